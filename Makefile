@@ -1,0 +1,32 @@
+PYTHON ?= python3
+# Where the tests get Kafka and PostgreSQL: `local` child processes, or `containers`.
+INFRA ?= local
+BIN := .venv/bin
+
+.PHONY: install demo test lint schemas
+
+install: .venv/.installed
+
+demo: install
+	$(BIN)/refundry demo
+
+test: .venv/.installed-dev
+	$(BIN)/pytest --infra=$(INFRA) $(ARGS)
+
+lint: .venv/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict
+	$(BIN)/lint-imports
+
+schemas: install
+	$(BIN)/refundry schemas contracts/schemas
+
+.venv/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --constraint constraints.txt --editable .
+	touch $@
+
+.venv/.installed-dev: .venv/.installed
+	$(BIN)/pip install --constraint constraints.txt --editable '.[dev]'
+	touch $@

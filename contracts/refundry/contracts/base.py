@@ -1,0 +1,34 @@
+"""The base of every record, and the narrow strings that keep free text out of lasting data."""
+
+import hashlib
+import json
+from typing import Annotated
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+
+ORDER_NUMBER = r"[A-Za-z0-9#][A-Za-z0-9#._/-]{0,63}"
+REFERENCE = r"[A-Za-z0-9][A-Za-z0-9._:/-]{0,127}"
+
+OrderNumber = Annotated[str, StringConstraints(pattern=f"^{ORDER_NUMBER}$")]
+Reference = Annotated[str, StringConstraints(pattern=f"^{REFERENCE}$")]
+Name = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$")]
+ShopId = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9]*(_[a-z0-9]+)*$", max_length=48)]
+Digest = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{64}$")]
+ZendeskId = Annotated[int, Field(gt=0, lt=2**63)]
+
+
+class Record(BaseModel):
+    """Immutable, and blind to fields it does not know, so that a version can gain fields."""
+
+    model_config = ConfigDict(frozen=True, extra="ignore", defer_build=True)
+
+
+def digest(document: object) -> str:
+    """SHA-256 of a JSON value written with sorted keys, no spaces and ASCII escapes."""
+    text = json.dumps(document, sort_keys=True, separators=(",", ":"))
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def fingerprint(record: BaseModel) -> str:
+    """The digest of a record as it is published, so that a consumer can check it unaided."""
+    return digest(record.model_dump(mode="json"))

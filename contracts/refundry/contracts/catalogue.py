@@ -1,0 +1,52 @@
+"""Every type of event, and how to read one from a topic."""
+
+from typing import Any
+
+from refundry.contracts.base import Record
+from refundry.contracts.dead_letters import DeadLetter
+from refundry.contracts.decisions import (
+    CaseMoved,
+    OperationDone,
+    PolicyAdopted,
+    ReviewersAppointed,
+)
+from refundry.contracts.envelope import Event, Payload, event_of
+from refundry.contracts.notices import Delivery, Notice, SpikeAlert
+from refundry.contracts.operations import OperationAnswered, OperationAsked
+from refundry.contracts.payouts import PauseSet, PayoutChanged, RefundOrdered
+from refundry.contracts.tickets import TicketRead, TicketUpdated
+
+PAYLOADS: tuple[type[Payload], ...] = (
+    TicketUpdated,
+    TicketRead,
+    OperationAsked,
+    OperationAnswered,
+    RefundOrdered,
+    PauseSet,
+    Notice,
+    SpikeAlert,
+    Delivery,
+    PayoutChanged,
+    CaseMoved,
+    PolicyAdopted,
+    ReviewersAppointed,
+    OperationDone,
+    DeadLetter,
+)
+_BY_TYPE = {payload.event_type: payload for payload in PAYLOADS}
+
+
+class UnknownEventType(ValueError):
+    pass
+
+
+class _Typed(Record):
+    type: str
+
+
+def decode(value: bytes | str) -> Event[Any]:
+    """Raises ValueError unless the value is a valid event of a type that this release knows."""
+    payload = _BY_TYPE.get(_Typed.model_validate_json(value).type)
+    if payload is None:
+        raise UnknownEventType("the event's type is not one that this release knows")
+    return event_of(payload).model_validate_json(value)

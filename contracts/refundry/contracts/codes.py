@@ -1,0 +1,199 @@
+"""The codes that stand in for words. A code is never renamed or removed; the sets may grow."""
+
+from enum import StrEnum, auto
+
+
+class State(StrEnum):
+    UNDECIDED = auto()
+    WAITING = auto()
+    EXECUTING = auto()
+    COMPLETED = auto()
+    REJECTED = auto()
+    IN_REVIEW = auto()
+    CLOSED = auto()
+
+
+class Trigger(StrEnum):
+    """What set a transition off."""
+
+    CUSTOMER = auto()
+    AGENT = auto()
+    CLICK = auto()
+    OUTCOME = auto()
+    DELIVERY = auto()
+    DEADLINE = auto()
+    RELEASE = auto()
+
+
+class Reason(StrEnum):
+    """Why a case is where it is."""
+
+    # Question 0: does the customer still want this from us?
+    ASKED_FOR_PERSON = auto()
+    REQUEST_WITHDRAWN = auto()
+    # Questions 1 to 4: the order, the payer and the payment.
+    ORDER_MISSING = auto()
+    ORDER_NOT_FOUND = auto()
+    SHOP_UNAVAILABLE = auto()
+    IDENTITY_MISMATCH = auto()
+    CONFIRM_IDENTITY = auto()
+    NOT_PAID = auto()
+    ALREADY_REFUNDED = auto()
+    # Question 5: does a rule apply?
+    NOT_ELIGIBLE = auto()
+    REASON_MISSING = auto()
+    AMOUNT_EXCEEDS_PAID = auto()
+    AMOUNT_UNCLEAR = auto()
+    CONFIRM_ACTION = auto()
+    # Question 6: the gates.
+    NEEDS_APPROVAL = auto()
+    NEEDS_OWNER = auto()
+    ORDER_LIMIT = auto()
+    CONVERSATION_LIMIT = auto()
+    REPEAT_CUSTOMER = auto()
+    CUSTOMER_LIMIT = auto()
+    MANUAL_REVIEW_FLAG = auto()
+    DELIVERY_UNKNOWN = auto()
+    OPEN_COMPLAINT = auto()
+    RULE_CHECK_UNANSWERED = auto()
+    DAILY_LIMIT = auto()
+    CURRENCY_UNLIMITED = auto()
+    OPEN_DISPUTE = auto()
+    DISPUTE_LOST = auto()
+    PAUSED = auto()
+    ACTION_OFF = auto()
+    PAYOUT_IN_PROGRESS = auto()
+    RULE_CHECK_FORBADE = auto()
+    # What became of a payout.
+    FACTS_CHANGED = auto()
+    PAYOUT_FAILED = auto()
+    PAYOUT_UNKNOWN = auto()
+    PAYOUT_OVERDUE = auto()
+    PAYOUT_NOT_SENT = auto()
+    # What became of the conversation.
+    APPEAL = auto()
+    CUSTOMER_REPLIED = auto()
+    MESSAGE_UNREADABLE = auto()
+    REVIEWER_REJECTED = auto()
+    AGENT_TOOK_OVER = auto()
+    TIMED_OUT = auto()
+    TICKET_UNREACHABLE = auto()
+    NOTICE_OVERDUE = auto()
+    SHADOW = auto()
+
+
+class Rule(StrEnum):
+    """The grounds for a refund, in order of precedence."""
+
+    DUPLICATE_CHARGE = auto()
+    SELLER_CANCELLED = auto()
+    TECHNICAL_FAILURE = auto()
+    WITHDRAWAL = auto()
+    SERVICE_FAILED = auto()
+
+
+class Intent(StrEnum):
+    REFUND = auto()
+    CANCEL_ORDER = auto()
+    CHANGE_ADDRESS = auto()
+    TRACK_ORDER = auto()
+    RESHIP = auto()
+    REFUND_STATUS = auto()
+    HUMAN = auto()
+    OTHER = auto()
+
+
+class ClaimReason(StrEnum):
+    """What the customer says went wrong. It selects a rule to check; it proves nothing."""
+
+    DAMAGED = auto()
+    SERVICE_FAILED = auto()
+    CHANGED_MIND = auto()
+    OTHER = auto()
+
+
+class Remedy(StrEnum):
+    REFUND = auto()
+    REDO = auto()
+    CREDIT = auto()
+    WAIVE_FEE = auto()
+
+
+class Phrase(StrEnum):
+    """The plain things that are understood without a model."""
+
+    YES = auto()
+    NO = auto()
+    THANKS = auto()
+    PERSON = auto()
+    NEVER_MIND = auto()
+
+
+class Mode(StrEnum):
+    OFF = auto()
+    SHADOW = auto()
+    APPROVE = auto()
+    AUTO = auto()
+
+
+class Role(StrEnum):
+    APPROVER = auto()
+    OWNER = auto()
+
+
+class ClickAction(StrEnum):
+    APPROVE = auto()
+    APPROVE_AMOUNT = auto()
+    REJECT = auto()
+
+
+class ReviewReason(StrEnum):
+    """Why a reviewer granted an exception, vouched for someone, or said no."""
+
+    GOODWILL = auto()
+    SHOP_ERROR = auto()
+    HARDSHIP = auto()
+    LEGAL_RIGHT = auto()
+    IDENTITY_VERIFIED = auto()
+    OUTSIDE_POLICY = auto()
+    NO_EVIDENCE = auto()
+    ALREADY_REMEDIED = auto()
+    SUSPECTED_ABUSE = auto()
+    OTHER = auto()
+
+
+class Refusal(StrEnum):
+    """Why a click changed nothing."""
+
+    NOT_AUTHORISED = auto()
+    STALE = auto()
+    NOTHING_TO_APPROVE = auto()
+    PAYOUT_UNRESOLVED = auto()
+    SHOP_UNAVAILABLE = auto()
+    AMOUNT_REQUIRED = auto()
+    AMOUNT_UNCLEAR = auto()
+    AMOUNT_TOO_LARGE = auto()
+    REASON_REQUIRED = auto()
+    NEEDS_OWNER = auto()
+    BLOCKED = auto()
+
+
+class Operation(StrEnum):
+    PAUSE = auto()
+    RESUME = auto()
+    RESET_ORDER = auto()
+    SHOW = auto()
+
+
+class OperationReason(StrEnum):
+    """Why an operator acted. `spike` is also the reason of an automatic pause."""
+
+    SPIKE = auto()
+    SUSPECTED_FRAUD = auto()
+    INCIDENT = auto()
+    MAINTENANCE = auto()
+    RESOLVED = auto()
+    FALSE_ALARM = auto()
+    NEW_PROBLEM = auto()
+    ROUTINE_CHECK = auto()
+    OTHER = auto()

@@ -1,0 +1,105 @@
+"""Reads the files that people write, and says in their terms what is wrong with them."""
+
+import codecs
+import re
+import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+from decimal import Decimal
+from typing import Annotated, Any
+
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    ValidationError,
+)
+
+from refundry.contracts.money import MAX_MINOR_UNITS
+
+MAX_DOCUMENT_BYTES = 4 * 2**20
+_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
+
+
+class BadInput(Exception):
+    """Something that the user can mend. The message names the file, the key and the cause."""
+
+
+class Section(BaseModel):
+    """Part of a file that a person wrote: a key that is not known is a mistake."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+
+
+def read_duration(value: object) -> timedelta:
+    if isinstance(value, timedelta):
+        return value
+    match = re.fullmatch(r"([0-9]{1,8}(?:\.[0-9]+)?) ?([smhd])", str(value).strip().lower())
+    if not match:
+        raise ValueError('write a duration as a number and a unit, like "30s", "5m", "4h" or "3d"')
+    return timedelta(seconds=float(match[1]) * _SECONDS[match[2]])
+
+
+def _read_amount(value: object) -> Decimal:
+    if not re.fullmatch(r"[0-9]{1,15}(\.[0-9]{1,6})?", str(value).strip()):
+        raise ValueError('write an amount with a decimal point and nothing else, like "1250.00"')
+    return Decimal(str(value).strip())
+
+
+Duration = Annotated[
+    timedelta,
+    BeforeValidator(read_duration),
+    Field(gt=timedelta(0), le=timedelta(days=3650)),
+    PlainSerializer(lambda value: f"{value.total_seconds():.15g}s", when_used="json"),
+]
+Amount = Annotated[
+    Decimal,
+    BeforeValidator(_read_amount),
+    Field(le=MAX_MINOR_UNITS // 1000),
+    PlainSerializer(lambda value: f"{value.normalize():f}", when_used="json"),
+]
+
+
+def decode_text(raw: bytes, source: str) -> str:
+    """Text as editors save it: UTF-8 or UTF-16, or else Windows-1252, with any line ends."""
+    if len(raw) > MAX_DOCUMENT_BYTES:
+        raise BadInput(f"{source}: larger than {MAX_DOCUMENT_BYTES // 2**20} MiB")
+    wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    for encoding in ("utf-16",) if wide else ("utf-8-sig", "cp1252"):
+        try:
+            text = raw.decode(encoding)
+        except UnicodeDecodeError:
+            continue
+        if "\0" not in text:
+            return re.sub(r"\r\n?", "\n", text)
+    raise BadInput(f"{source}: not a text file; save it as UTF-8")
+
+
+def read_toml(raw: bytes, source: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(decode_text(raw, source), parse_float=Decimal)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise BadInput(f"{source}: not valid TOML: {error}") from None
+
+
+def problems(error: ValidationError) -> list[str]:
+    """One `key: cause` for each mistake. The value is left out: it may be a secret."""
+    plainly = {"extra_forbidden": "unknown key", "missing": "missing"}
+    found = []
+    for problem in error.errors(include_input=False, include_url=False):
+        key = ".".join(str(part) for part in problem["loc"] if part != "[key]")
+        cause = plainly.get(problem["type"], problem["msg"].removeprefix("Value error, "))
+        found.append(f"{key}: {cause}" if key else cause)
+    return found
+
+
+@contextmanager
+def explained(source: str) -> Iterator[None]:
+    """Turns a failed validation into a message for the file's author."""
+    try:
+        yield
+    except ValidationError as error:
+        raise BadInput("\n".join(f"{source}: {line}" for line in problems(error))) from None

@@ -1,0 +1,27 @@
+"""Ids derive from what they name, never from chance or the clock, so a repeat is recognised."""
+
+import re
+
+from refundry.contracts.base import digest
+
+_REFUND_KEY = re.compile(r"(po_[0-9a-f]{24})\.[0-9]{1,3}")
+
+
+def case_id(shop: str, ticket_id: int) -> str:
+    return f"{shop}:{ticket_id}"
+
+
+def payout_id(case: str, first_audit_id: int, order: str, step: int) -> str:
+    """The audit id tells apart two Zendesk accounts that share a payment provider."""
+    return "po_" + digest([case, first_audit_id, order, step])[:24]
+
+
+def refund_key(payout: str, share: int) -> str:
+    """The idempotency key, and our reference at the provider, for one payment's share."""
+    return f"{payout}.{share}"
+
+
+def payout_of(reference: str | None) -> str | None:
+    """The payout that a provider's refund belongs to, if its reference is one of ours."""
+    match = _REFUND_KEY.fullmatch(reference or "")
+    return match[1] if match else None

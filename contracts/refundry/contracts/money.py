@@ -1,0 +1,76 @@
+"""Money is a whole number of minor units in one currency."""
+
+from collections.abc import Iterable
+from decimal import Decimal
+from typing import Annotated, Self
+
+from pydantic import Field, StringConstraints
+
+from refundry.contracts.base import Record
+
+Currency = Annotated[str, StringConstraints(pattern=r"^[A-Z]{3}$")]
+
+# Below 2^53, so that every JSON reader holds an amount exactly.
+MAX_MINOR_UNITS = 10**15
+MinorUnits = Annotated[int, Field(strict=True, ge=0, le=MAX_MINOR_UNITS)]
+
+# ISO 4217 gives every other currency two decimals.
+_NO_DECIMALS = "BIF CLP DJF GNF ISK JPY KMF KRW PYG RWF UGX VND VUV XAF XOF XPF"
+_THREE_DECIMALS = "BHD IQD JOD KWD LYD OMR TND"
+_DECIMALS = dict.fromkeys(_NO_DECIMALS.split(), 0) | dict.fromkeys(_THREE_DECIMALS.split(), 3)
+
+
+def decimals(currency: str) -> int:
+    return _DECIMALS.get(currency, 2)
+
+
+class Money(Record):
+    """An amount that is never negative. Mixing currencies is an error, never a conversion."""
+
+    minor: MinorUnits
+    currency: Currency
+
+    @classmethod
+    def of(cls, major: Decimal | str, currency: str) -> Self:
+        """From major units. Refuses what would need rounding."""
+        minor = Decimal(major).scaleb(decimals(currency))
+        if minor != minor.to_integral_value():
+            raise ValueError(f"{major} has more decimals than {currency} allows")
+        return cls(minor=int(minor), currency=currency)
+
+    @classmethod
+    def at_most(cls, major: Decimal, currency: str) -> Self:
+        """The largest amount that a limit in major units allows."""
+        return cls(minor=int(major.scaleb(decimals(currency))), currency=currency)
+
+    @classmethod
+    def total(cls, amounts: Iterable["Money"], currency: str) -> "Money":
+        return sum(amounts, cls(minor=0, currency=currency))
+
+    @property
+    def major(self) -> Decimal:
+        return Decimal(self.minor).scaleb(-decimals(self.currency))
+
+    def less(self, other: "Money") -> "Money":
+        """What remains after taking `other` away, or nothing."""
+        return Money(minor=max(0, self.minor - self._minor_of(other)), currency=self.currency)
+
+    def __add__(self, other: "Money") -> "Money":
+        return Money(minor=self.minor + self._minor_of(other), currency=self.currency)
+
+    def __lt__(self, other: "Money") -> bool:
+        return self.minor < self._minor_of(other)
+
+    def __le__(self, other: "Money") -> bool:
+        return self.minor <= self._minor_of(other)
+
+    def __bool__(self) -> bool:
+        return self.minor > 0
+
+    def __str__(self) -> str:
+        return f"{self.major} {self.currency}"
+
+    def _minor_of(self, other: "Money") -> int:
+        if other.currency != self.currency:
+            raise ValueError(f"cannot combine {self.currency} with {other.currency}")
+        return other.minor

@@ -1,0 +1,111 @@
+"""What to tell people, as codes and values, and whether it reached them."""
+
+from enum import StrEnum, auto
+
+from pydantic import AwareDatetime, Field
+
+from refundry.contracts import topics
+from refundry.contracts.base import ZendeskId
+from refundry.contracts.codes import Reason, Rule, State
+from refundry.contracts.decisions import People
+from refundry.contracts.envelope import AboutCase, Payload
+from refundry.contracts.facts import Facts, Verdict
+from refundry.contracts.operations import Spike
+
+
+class Reply(StrEnum):
+    """A public comment."""
+
+    QUESTION = auto()
+    REMINDER = auto()
+    ON_ITS_WAY = auto()
+    PAID = auto()
+    DECLINED = auto()
+    HANDED_OVER = auto()
+    PAYOUT_FAILED = auto()
+    TIMED_OUT = auto()
+
+
+class Note(StrEnum):
+    """A private comment."""
+
+    REVIEW = auto()
+    RAISED_AGAIN = auto()
+    CLICK_REFUSED = auto()
+    SHADOW = auto()
+
+
+class Placement(StrEnum):
+    """Where the ticket goes. `review` opens it in the review group."""
+
+    KEEP = auto()
+    OPEN = auto()
+    PENDING = auto()
+    SOLVED = auto()
+    REVIEW = auto()
+
+
+class Notice(AboutCase):
+    """What one transition means for its ticket."""
+
+    event_type = "refundry.notice.v1"
+    topic = topics.NOTICES
+
+    ticket_id: ZendeskId
+    sequence: int
+    read_through: int = Field(description="How many of the ticket's audits the decision had seen.")
+    state: State
+    reasons: tuple[Reason, ...]
+    rule: Rule | None
+    placement: Placement
+    reply: Reply | None = None
+    note: Note | None = None
+    prompt: int | None = Field(default=None, description="Names the question or proposal put.")
+    amount_required: bool = False
+    verdict: Verdict | None = None
+    facts: Facts
+    policy_version: str
+
+    @property
+    def identity(self) -> str:
+        return f"{self.ticket_id}/{self.sequence}"
+
+
+class SpikeAlert(Payload):
+    """Payouts paused themselves: the owner gets a ticket."""
+
+    event_type = "refundry.spike_alert.v1"
+    topic = topics.NOTICES
+
+    sequence: int
+    spike: Spike
+    owners: People
+
+    @property
+    def identity(self) -> str:
+        return str(self.sequence)
+
+
+class DeliveryResult(StrEnum):
+    DELIVERED = auto()
+    SUPERSEDED = auto()
+    UNDELIVERABLE = auto()
+
+
+class Delivery(AboutCase):
+    """What became of a notice."""
+
+    event_type = "refundry.delivery.v1"
+    topic = topics.DELIVERIES
+
+    ticket_id: ZendeskId
+    sequence: int
+    result: DeliveryResult
+    at: AwareDatetime
+    ticket_created: ZendeskId | None = Field(
+        default=None, description="Opened for the team because the first could not be written to."
+    )
+
+    @property
+    def identity(self) -> str:
+        return f"{self.ticket_id}/{self.sequence}"

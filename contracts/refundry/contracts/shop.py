@@ -1,0 +1,40 @@
+"""What every service knows about a shop."""
+
+from typing import Annotated
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+import regex
+from pydantic import AfterValidator, Field
+
+from refundry.contracts.base import ZendeskId
+from refundry.contracts.documents import Section
+
+
+def _check_time_zone(name: str) -> str:
+    try:
+        ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError):
+        raise ValueError('not a time zone; use a name like "Europe/Madrid"') from None
+    return name
+
+
+def _check_pattern(pattern: str) -> str:
+    try:
+        matches_nothing = regex.fullmatch(pattern, "", flags=regex.ASCII)
+    except regex.error as error:
+        raise ValueError(f"not a regular expression: {error}") from None
+    if matches_nothing:
+        raise ValueError("an order pattern must not match empty text")
+    return pattern
+
+
+TimeZone = Annotated[str, AfterValidator(_check_time_zone)]
+OrderPattern = Annotated[str, Field(max_length=200), AfterValidator(_check_pattern)]
+
+
+class Shop(Section):
+    brand_id: ZendeskId
+    form_id: ZendeskId
+    review_group_id: ZendeskId
+    order_pattern: OrderPattern
+    time_zone: TimeZone = "UTC"

@@ -1,0 +1,112 @@
+"""What is new on a ticket: in the customer's words (`tickets`), then as read (`requests`)."""
+
+from typing import Annotated, Literal
+
+from pydantic import AwareDatetime, Field
+
+from refundry.contracts import topics
+from refundry.contracts.base import Digest, OrderNumber, Record, ZendeskId
+from refundry.contracts.codes import (
+    ClaimReason,
+    ClickAction,
+    Intent,
+    Phrase,
+    Remedy,
+    ReviewReason,
+)
+from refundry.contracts.envelope import AboutCase
+from refundry.contracts.typed_amount import TypedAmount
+
+
+class Entry(Record):
+    position: int = Field(ge=1, description="The audit's place in the ticket's history.")
+    audit_id: ZendeskId
+    at: AwareDatetime
+
+
+class FromRequester(Entry):
+    flagged: bool = Field(default=False, description="Zendesk doubts who wrote it.")
+    automatic: bool = Field(default=False, description="A machine wrote it: an auto-reply.")
+    answers: int | None = Field(default=None, description="Our latest question before it.")
+
+
+class Form(Record):
+    """The refund form's fields, as set in one audit."""
+
+    order: str | None = None
+    request: str | None = None
+    reason: str | None = None
+    amount: str | None = None
+    remedy: str | None = None
+
+
+class Message(FromRequester):
+    kind: Literal["message"] = "message"
+    text: str | None = Field(description="Null if the ticket holds more text than an event can.")
+    form: Form | None = None
+
+
+class Reading(FromRequester):
+    """A message with its words replaced by what they say."""
+
+    kind: Literal["reading"] = "reading"
+    read_by: Literal["form", "bare_reply", "pattern", "model", "nobody"]
+    unreadable: bool = False
+    order: OrderNumber | None = None
+    several_orders: bool = False
+    intent: Intent | None = None
+    chosen_on_form: bool = False
+    reason: ClaimReason | None = None
+    amount: TypedAmount | None = None
+    remedy: Remedy | None = None
+    phrase: Phrase | None = None
+
+
+class AgentActed(Entry):
+    kind: Literal["agent"] = "agent"
+    act: Literal["replied", "solved"]
+    agent_id: ZendeskId
+
+
+class Click(Entry):
+    """A review macro. Who clicked comes from the audit, never from a tag or a webhook."""
+
+    kind: Literal["click"] = "click"
+    action: ClickAction
+    amount: TypedAmount | None = None
+    reason: ReviewReason | None = None
+    user_id: int
+    group_ids: tuple[ZendeskId, ...] = ()
+    by_independent_agent: bool = Field(
+        description="An active agent did it by hand, who is neither the requester nor Refundry."
+    )
+    answers: int | None = Field(default=None, description="Our latest proposal before it.")
+
+
+class TicketNews(AboutCase):
+    ticket_id: ZendeskId
+    requester: Digest | None = Field(description="Keyed fingerprint of the requester's e-mail.")
+    origin: Literal["form", "follow_up", "plain"]
+    read_through: int = Field(ge=1, description="How many of the ticket's audits were read.")
+
+    @property
+    def identity(self) -> str:
+        return f"{self.ticket_id}/{self.read_through}"
+
+
+class TicketUpdated(TicketNews):
+    """All that is new on one ticket, in order."""
+
+    event_type = "refundry.ticket_updated.v1"
+    topic = topics.TICKETS
+
+    entries: tuple[Annotated[Message | AgentActed | Click, Field(discriminator="kind")], ...]
+
+
+class TicketRead(TicketNews):
+    """All that is new on one ticket, with the words replaced by their reading."""
+
+    event_type = "refundry.ticket_read.v1"
+    topic = topics.REQUESTS
+
+    entries: tuple[Annotated[Reading | AgentActed | Click, Field(discriminator="kind")], ...]

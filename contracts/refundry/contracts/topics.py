@@ -1,0 +1,47 @@
+"""The topics: who writes them, who reads them, and for how long they are kept."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+ServiceName = Literal["intake", "understanding", "decision", "executor", "notifier"]
+SERVICES: tuple[ServiceName, ...] = get_args(ServiceName)
+
+# A ticket's whole history can arrive as one event; intake keeps it well below this.
+MAX_EVENT_BYTES = 8 * 2**20
+
+
+@dataclass(frozen=True)
+class Topic:
+    name: str
+    writers: tuple[str, ...]
+    readers: tuple[str, ...]
+    key: str
+    kept_days: int | None = 7
+
+    def address(self, namespace: str = "refundry") -> str:
+        return f"{namespace}.{self.name}.v1"
+
+
+TICKETS = Topic("tickets", ("intake",), ("understanding",), "ticket")
+REQUESTS = Topic("requests", ("understanding",), ("decision",), "ticket")
+SIGNALS = Topic("signals", ("intake",), ("decision",), "order or shop")
+RECEIPTS = Topic("receipts", ("decision",), ("intake",), "shop")
+COMMANDS = Topic("commands", ("decision",), ("executor",), "order or shop")
+NOTICES = Topic("notices", ("decision",), ("notifier",), "case or shop")
+DELIVERIES = Topic("deliveries", ("notifier",), ("decision",), "case")
+OUTCOMES = Topic("outcomes", ("executor",), ("decision", "auditors"), "order", None)
+DECISIONS = Topic("decisions", ("decision",), ("auditors",), "case or shop", None)
+DEAD_LETTERS = Topic("dead-letters", SERVICES, ("operators",), "as the original")
+
+TOPICS = (
+    TICKETS,
+    REQUESTS,
+    SIGNALS,
+    RECEIPTS,
+    COMMANDS,
+    NOTICES,
+    DELIVERIES,
+    OUTCOMES,
+    DECISIONS,
+    DEAD_LETTERS,
+)
