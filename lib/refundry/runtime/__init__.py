@@ -1,0 +1,1 @@
+"""The machinery that every service runs on: at-least-once delivery with one effect."""

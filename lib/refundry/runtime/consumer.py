@@ -1,0 +1,132 @@
+"""Feeds the inbox from Kafka, through FastStream. Every option that could lose a record is set."""
+
+import asyncio
+import contextlib
+import dataclasses
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any
+
+from aiokafka import AIOKafkaConsumer, ConsumerRecord
+from faststream import AckPolicy
+from faststream.kafka import KafkaBroker
+from faststream.message import StreamMessage
+
+from refundry.runtime.database import DATABASE_ERRORS
+from refundry.runtime.inbox import Inbox
+from refundry.runtime.lag import Lag, Offsets
+from refundry.runtime.logs import log
+from refundry.runtime.settings import Settings
+from refundry.runtime.waiting import RetryLater, back_off
+
+Records = tuple[ConsumerRecord, ...]
+
+_BATCH = 200
+# FastStream sleeps for as long again after an empty poll, so this bounds the added latency.
+_POLL_MS = 25
+_STALL_CHECK_S = 20
+
+
+class Consumer:
+    def __init__(
+        self, settings: Settings, service: str, topics: Sequence[str], inbox: Inbox, lag: Lag
+    ) -> None:
+        self._settings = settings
+        self._group = f"{settings.namespace}.{service}"
+        self._topics = topics
+        self._inbox = inbox
+        self._lag = lag
+        self._failures = 0
+        self._batches_seen = 0
+        self.connected = False
+
+    async def run(self) -> None:
+        """Connects, and connects afresh whenever Kafka was away or the client has stalled."""
+        failures = 0
+        while True:
+            broker, client = self._subscribe()
+            try:
+                await broker.start()
+                self.connected, failures = True, 0
+                await self._until_stalled(client())
+                log.warning("consumer_stalled")
+            except Exception as error:
+                failures += 1
+                log.warning("kafka_unreachable", exc_info=error, topics=self._topics)
+            finally:
+                self.connected = False
+                with contextlib.suppress(Exception):
+                    await asyncio.wait_for(broker.stop(), 10)
+            await self._pause_after(failures)
+
+    def _subscribe(self) -> tuple[KafkaBroker, Callable[[], AIOKafkaConsumer]]:
+        session_ms = int(self._settings.kafka.session_timeout.total_seconds() * 1000)
+        broker = KafkaBroker(
+            self._settings.kafka.brokers.split(","),
+            client_id=self._group,
+            consumer_only=True,
+            allow_auto_create_topics=False,
+            graceful_timeout=5,
+            logger=None,
+            apply_types=False,
+            serializer=None,
+        )
+        subscriber = broker.subscriber(
+            *self._topics,
+            group_id=self._group,
+            batch=True,
+            max_records=_BATCH,
+            batch_timeout_ms=_POLL_MS,
+            ack_policy=AckPolicy.NACK_ON_ERROR,
+            auto_offset_reset="earliest",
+            no_reply=True,
+            session_timeout_ms=session_ms,
+            heartbeat_interval_ms=session_ms // 6,
+            parser=_parse_without_headers,
+            decoder=_undecoded,
+        )
+        subscriber(self._handle)
+        return broker, lambda: subscriber.consumer
+
+    async def _handle(self, records: Records) -> None:
+        self._batches_seen += 1
+        try:
+            await self._inbox.take(records)
+        except Exception as error:
+            # Raising rewinds the batch, and FastStream would fetch it again without a pause.
+            self._failures += 1
+            log.warning("batch_rolled_back", exc_info=error, failures=self._failures)
+            await self._pause_after(self._failures)
+            raise
+        self._failures = 0
+
+    async def _until_stalled(self, client: AIOKafkaConsumer) -> None:
+        """aiokafka can fall silent after a broker restarts: records wait, and no batch comes."""
+        was_behind: Offsets = {}
+        while True:
+            seen = self._batches_seen
+            await asyncio.sleep(_STALL_CHECK_S)
+            try:
+                behind = await self._lag.behind(await self._lag.ends())
+            except (RetryLater, *DATABASE_ERRORS):
+                behind = {}
+            mine = client.assignment() or behind
+            stuck = any(p in mine and was_behind.get(p) == offset for p, offset in behind.items())
+            if stuck and seen == self._batches_seen:
+                return
+            was_behind = behind
+
+    async def _pause_after(self, failures: int) -> None:
+        delay = back_off(max(failures, 1), self._settings.timing.longest_back_off)
+        await asyncio.sleep(delay.total_seconds())
+
+
+async def _parse_without_headers(
+    records: Records, stock_parser: Callable[[Records], Awaitable[StreamMessage[Any]]]
+) -> StreamMessage[Any]:
+    """One null or non-UTF-8 header makes the stock parser raise, which drops the whole batch."""
+    return await stock_parser(tuple(dataclasses.replace(record, headers=()) for record in records))
+
+
+async def _undecoded(message: StreamMessage[Any]) -> Any:
+    """The inbox validates each record by itself, so that a bad one spoils no other."""
+    return message.raw_message

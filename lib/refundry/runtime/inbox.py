@@ -1,0 +1,132 @@
+"""Takes in a batch of records: inbox ids, effects and offsets in one transaction."""
+
+import base64
+from collections.abc import Awaitable, Callable, Container, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import asyncpg
+from aiokafka import ConsumerRecord
+from pydantic import ValidationError
+
+from refundry.contracts.catalogue import UnknownEventType, decode
+from refundry.contracts.dead_letters import UNKNOWN_SHOP, DeadLetter
+from refundry.contracts.documents import problems
+from refundry.contracts.envelope import Event, Payload
+from refundry.contracts.topics import MAX_EVENT_BYTES
+from refundry.runtime.database import DATABASE_ERRORS, Database, Transaction
+from refundry.runtime.logs import log
+
+# Called with the event's shop and its data.
+EventHandler = Callable[[Transaction, str, Any], Awaitable[None]]
+Handlers = Mapping[type[Payload], EventHandler]
+
+# Base64 adds a third, and the dead letter must still fit in a record.
+_MOST_BYTES_KEPT = MAX_EVENT_BYTES // 2
+
+
+@dataclass(frozen=True)
+class _Received:
+    record: ConsumerRecord
+    event: Event[Any] | None
+    fault: str | None = None
+
+
+class Inbox:
+    def __init__(
+        self, service: str, database: Database, shops: Container[str], handlers: Handlers
+    ) -> None:
+        self._service = service
+        self._database = database
+        self._shops = shops
+        self._handlers = handlers
+
+    async def take(self, records: Sequence[ConsumerRecord]) -> None:
+        """Raises only for a fault that is not a record's own. The batch must then come again."""
+        batch = [self._read(record) for record in records]
+        try:
+            await self._commit(batch)
+        except Exception as error:
+            if not _is_the_records_fault(error):
+                raise
+            for received in batch:
+                await self._take_alone(received)
+
+    async def _take_alone(self, received: _Received) -> None:
+        try:
+            await self._commit([received])
+        except Exception as error:
+            if not _is_the_records_fault(error):
+                raise
+            log.error("handler_failed", exc_info=error)
+            fault = f"could not be handled: {type(error).__name__}"
+            await self._commit([_Received(received.record, received.event, fault)])
+
+    def _read(self, record: ConsumerRecord) -> _Received:
+        try:
+            event = decode(record.value or b"")
+        except ValidationError as error:
+            return _Received(record, None, "; ".join(problems(error)[:5])[:500])
+        except UnknownEventType as error:
+            return _Received(record, None, str(error))
+        payload = type(event.data)
+        if payload not in self._handlers or not record.topic.endswith(f".{payload.topic.name}.v1"):
+            return _Received(record, event, "this type of event does not belong on this topic")
+        if event.shop not in self._shops:
+            return _Received(record, event, "the shop is not in this service's settings")
+        return _Received(record, event)
+
+    async def _commit(self, batch: Sequence[_Received]) -> None:
+        # Sorting gives all replicas one order in which to lock: cases, then their shop. It is
+        # stable, so the events of one case keep their order.
+        events = sorted(
+            (received.event for received in batch if received.event and not received.fault),
+            key=lambda event: (event.shop, event.subject is None, event.subject or ""),
+        )
+        async with self._database.transaction() as transaction:
+            rows = await transaction.sql.fetch(
+                "INSERT INTO inbox SELECT unnest($1::text[]) ON CONFLICT DO NOTHING RETURNING id",
+                [event.id for event in events],
+            )
+            unseen = {row["id"] for row in rows}
+            for event in events:
+                if event.id in unseen:
+                    unseen.remove(event.id)
+                    await self._handlers[type(event.data)](transaction, event.shop, event.data)
+            for received in batch:
+                if received.fault:
+                    self._set_aside(transaction, received, received.fault)
+            await _store_offsets(transaction, [received.record for received in batch])
+
+    def _set_aside(self, transaction: Transaction, received: _Received, cause: str) -> None:
+        record, value = received.record, received.record.value or b""
+        letter = DeadLetter(
+            service=self._service,
+            source_topic=record.topic,
+            partition=record.partition,
+            offset=record.offset,
+            key=(record.key or b"")[:500].decode(errors="replace").replace("\0", "") or None,
+            value_base64=base64.b64encode(value[:_MOST_BYTES_KEPT]).decode(),
+            truncated=len(value) > _MOST_BYTES_KEPT,
+            cause=cause,
+        )
+        transaction.publish(received.event.shop if received.event else UNKNOWN_SHOP, letter)
+        log.error("dead_letter", record=letter.identity)
+
+
+def _is_the_records_fault(error: Exception) -> bool:
+    """A database that is down, deadlocked or badly set up must never dead-letter good records."""
+    if isinstance(error, asyncpg.DataError | asyncpg.IntegrityConstraintViolationError):
+        return True
+    return not isinstance(error, (*DATABASE_ERRORS, asyncpg.InternalClientError, MemoryError))
+
+
+async def _store_offsets(transaction: Transaction, records: Sequence[ConsumerRecord]) -> None:
+    reached = {(record.topic, record.partition): record.offset + 1 for record in records}
+    await transaction.sql.executemany(
+        """
+        INSERT INTO offsets VALUES ($1, $2, $3) ON CONFLICT (topic, partition)
+        DO UPDATE SET next_offset = greatest(offsets.next_offset, excluded.next_offset)
+        """,
+        sorted((*partition, offset) for partition, offset in reached.items()),
+    )

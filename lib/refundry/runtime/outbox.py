@@ -1,0 +1,113 @@
+"""Carries committed events to Kafka, in order for each key, and deletes what it acknowledged."""
+
+import asyncio
+import contextlib
+from collections.abc import Sequence
+
+import asyncpg
+from aiokafka import AIOKafkaProducer
+
+from refundry.contracts.topics import MAX_EVENT_BYTES
+from refundry.runtime.database import Database
+from refundry.runtime.logs import log
+from refundry.runtime.settings import Settings
+from refundry.runtime.waiting import back_off, signalled
+
+_BATCH = 500
+_HEADERS = [("content-type", b"application/cloudevents+json")]
+
+# Only the oldest event of a key can be claimed. The next waits until that one is acknowledged and
+# deleted, so neither a failed send nor a second replica can change their order.
+_CLAIM = """
+    UPDATE outbox SET leased_until = now() + $1 WHERE id = ANY (ARRAY(
+        SELECT id FROM outbox this
+        WHERE leased_until <= now() AND NOT EXISTS (
+            SELECT FROM outbox earlier
+            WHERE (earlier.topic, earlier.key) = (this.topic, this.key) AND earlier.id < this.id
+        )
+        ORDER BY id LIMIT $2 FOR UPDATE SKIP LOCKED
+    ))
+    RETURNING id, topic, key, value
+"""
+
+
+class Relay:
+    def __init__(self, settings: Settings, database: Database) -> None:
+        self._settings = settings
+        self._database = database
+        self._producer: AIOKafkaProducer | None = None
+
+    async def run(self) -> None:
+        """Each commit wakes it. The sweep is for rows that a dead replica left behind."""
+        timing, waiting = self._settings.timing, self._database.events_waiting
+        failures = 0
+        try:
+            while True:
+                waiting.clear()
+                try:
+                    await self.drain()
+                except Exception as error:
+                    failures += 1
+                    log.warning("outbox_delayed", exc_info=error, failures=failures)
+                    await self._disconnect()
+                    await asyncio.sleep(back_off(failures, timing.longest_back_off).total_seconds())
+                else:
+                    failures = 0
+                    await signalled(waiting, timing.sweep)
+        finally:
+            await self._disconnect()
+
+    async def drain(self) -> None:
+        producer = await self._connect()
+        pool, lease = self._database.pool, self._settings.timing.lease
+        while rows := await pool.fetch(_CLAIM, lease, _BATCH):
+            acknowledged: list[int] = []
+            try:
+                async with asyncio.timeout(lease.total_seconds() * 0.8):
+                    await self._send(producer, rows, acknowledged)
+            finally:
+                await pool.execute(
+                    """
+                    WITH sent AS (DELETE FROM outbox WHERE id = ANY ($1))
+                    UPDATE outbox SET leased_until = '-infinity' WHERE id = ANY ($2)
+                    """,
+                    acknowledged,
+                    list({row["id"] for row in rows} - set(acknowledged)),
+                )
+
+    async def _send(
+        self, producer: AIOKafkaProducer, rows: Sequence[asyncpg.Record], acknowledged: list[int]
+    ) -> None:
+        receipts = [
+            await producer.send(row["topic"], row["value"], row["key"].encode(), headers=_HEADERS)
+            for row in rows
+        ]
+        results = await asyncio.gather(*receipts, return_exceptions=True)
+        errors = [result for result in results if isinstance(result, BaseException)]
+        acknowledged += [
+            row["id"]
+            for row, result in zip(rows, results, strict=True)
+            if not isinstance(result, BaseException)
+        ]
+        if errors:
+            raise errors[0]
+
+    async def _connect(self) -> AIOKafkaProducer:
+        if self._producer is None:
+            # Not idempotent: that producer retries for ever, and breaks after a long outage.
+            # Duplicates are the inbox's business.
+            self._producer = AIOKafkaProducer(
+                bootstrap_servers=self._settings.kafka.brokers.split(","),
+                acks="all",
+                enable_idempotence=False,
+                max_request_size=MAX_EVENT_BYTES,
+                request_timeout_ms=10_000,
+            )
+            await self._producer.start()
+        return self._producer
+
+    async def _disconnect(self) -> None:
+        producer, self._producer = self._producer, None
+        if producer is not None:
+            with contextlib.suppress(Exception):
+                await asyncio.wait_for(producer.stop(), 2)

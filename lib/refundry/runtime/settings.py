@@ -1,0 +1,255 @@
+"""One TOML file for a deployment. Any key can be overridden from the environment.
+
+Secrets are optional here, and demanded by the service that uses them. So the file can be shared,
+while each process is given only its own secrets.
+"""
+
+import os
+from collections.abc import Iterable
+from datetime import timedelta
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, Field, SecretStr, StringConstraints, model_validator
+from pydantic_settings import (
+    BaseSettings,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+    SettingsError,
+)
+
+from refundry.contracts.base import Digest, Name, ShopId, ZendeskId
+from refundry.contracts.documents import (
+    MAX_DOCUMENT_BYTES,
+    BadInput,
+    Duration,
+    Section,
+    explained,
+    read_toml,
+)
+from refundry.contracts.shop import Shop
+from refundry.contracts.topics import SERVICES, ServiceName
+
+_PORTS = {service: 8080 + place for place, service in enumerate(SERVICES)}
+
+
+def _url(*schemes: str) -> AfterValidator:
+    def check(url: str) -> str:
+        parts = urlsplit(url)
+        if parts.scheme not in schemes or not parts.hostname or parts.port == 0:
+            raise ValueError(f"must be an address that starts with {schemes[0]}://")
+        return url.rstrip("/")
+
+    return AfterValidator(check)
+
+
+WebAddress = Annotated[str, _url("https", "http")]
+Secret = Annotated[SecretStr, Field(min_length=1)]
+Concurrency = Annotated[int, Field(ge=1, le=256)]
+
+
+class Kafka(Section):
+    brokers: Annotated[str, StringConstraints(pattern=r"^[^\s,/]+:[0-9]+(,[^\s,/]+:[0-9]+)*$")]
+    partitions: int = Field(default=6, ge=1, le=1000)
+    replication: int = Field(default=3, ge=1, le=9)
+    session_timeout: Duration = timedelta(seconds=10)
+
+
+class Postgres(Section):
+    url: Annotated[str, _url("postgresql", "postgres")]
+    admin_url: Secret | None = None
+    passwords: dict[ServiceName, Secret] = Field(default_factory=dict)
+    pool_size: int = Field(default=8, ge=2, le=100)
+
+
+class Listen(Section):
+    host: str = "127.0.0.1"
+    ports: dict[ServiceName, Annotated[int, Field(ge=1, le=65535)]] = Field(default_factory=dict)
+
+    def port(self, service: ServiceName) -> int:
+        return self.ports.get(service, _PORTS[service])
+
+
+class Timing(Section):
+    lease: Duration = timedelta(seconds=30)
+    sweep: Duration = timedelta(seconds=1)
+    longest_back_off: Duration = timedelta(seconds=30)
+    http_timeout: Duration = timedelta(seconds=10)
+    command_expiry: Duration = timedelta(minutes=5)
+
+
+class ZendeskLogin(Section):
+    """An OAuth client, or else a legacy API token."""
+
+    client_id: str | None = None
+    client_secret: Secret | None = None
+    email: str | None = None
+    api_token: Secret | None = None
+
+
+class ZendeskFields(Section):
+    """The ids of the ticket fields. The last three are agent-only, and so are the click's."""
+
+    order: ZendeskId
+    request: ZendeskId | None = None
+    reason: ZendeskId | None = None
+    amount: ZendeskId | None = None
+    remedy: ZendeskId | None = None
+    click_action: ZendeskId | None = None
+    click_amount: ZendeskId | None = None
+    click_reason: ZendeskId | None = None
+    rule: ZendeskId | None = None
+    evidence: ZendeskId | None = None
+    outcome: ZendeskId | None = None
+
+    @model_validator(mode="after")
+    def _distinct(self) -> Self:
+        _require_distinct("field id", (value for _, value in self if value))
+        return self
+
+
+class Zendesk(Section):
+    url: WebAddress
+    user_id: ZendeskId
+    fields: ZendeskFields
+    signing_secret: Secret | None = None
+    shared_secret: Secret | None = None
+    intake: ZendeskLogin = ZendeskLogin()
+    notifier: ZendeskLogin = ZendeskLogin()
+    updates_per_minute: int = Field(default=90, ge=1)
+
+
+class Model(Section):
+    name: str = Field(min_length=1)
+    base_url: WebAddress | None = None
+    api_key: Secret | None = None
+    timeout: Duration = timedelta(seconds=5)
+
+
+class HttpBackend(Section):
+    kind: Literal["http"] = "http"
+    url: WebAddress
+    read_token: Secret | None = None
+    write_token: Secret | None = None
+    key_lifetime: Duration = timedelta(hours=24)
+    poll_pending: Duration = timedelta(minutes=1)
+    poll_succeeded: Duration = timedelta(hours=24)
+
+
+class ReviewerSettings(Section):
+    author: Name
+    approver_groups: tuple[ZendeskId, ...] = ()
+    approver_users: tuple[ZendeskId, ...] = ()
+    owner_groups: tuple[ZendeskId, ...] = ()
+    owner_users: tuple[ZendeskId, ...] = ()
+
+
+class RuleCheckSettings(Section):
+    url: WebAddress
+    token: Secret | None = None
+    timeout: Duration = timedelta(seconds=3)
+
+
+class ShopSettings(Shop):
+    policy: Path
+    backend: HttpBackend
+    reviewers: ReviewerSettings | None = None
+    rule_check: RuleCheckSettings | None = None
+
+
+class Operator(Section):
+    token_sha256: Digest
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        frozen=True, extra="forbid", env_prefix="REFUNDRY_", env_nested_delimiter="__"
+    )
+
+    namespace: Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]{0,31}$")] = "refundry"
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    concurrency: Concurrency = 8
+    fingerprint_key: Annotated[SecretStr, Field(min_length=32)] | None = None
+    kafka: Kafka
+    postgres: Postgres
+    listen: Listen = Listen()
+    timing: Timing = Timing()
+    zendesk: Zendesk
+    model: Model | None = None
+    shops: dict[ShopId, ShopSettings] = Field(min_length=1)
+    operators: dict[Name, Operator] = Field(default_factory=dict)
+
+    _file: Path = Path("refundry.toml")
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return env_settings, init_settings
+
+    @model_validator(mode="after")
+    def _unambiguous(self) -> Self:
+        _require_distinct("shops: brand_id", (shop.brand_id for shop in self.shops.values()))
+        _require_distinct("operators: token", (o.token_sha256 for o in self.operators.values()))
+        return self
+
+    @property
+    def file(self) -> Path:
+        return self._file
+
+    def role(self, service: str) -> str:
+        """The name of a service's PostgreSQL role, and of its schema."""
+        return f"{self.namespace}_{service}"
+
+    def secret(self, key: str) -> str:
+        """A secret that the caller cannot do without, by its dotted key."""
+        value: Any = self
+        for part in key.split("."):
+            value = value.get(part) if isinstance(value, dict) else getattr(value, part)
+        if not isinstance(value, SecretStr):
+            raise self.mistake(key, f"missing; set {variable_for(key)}")
+        return value.get_secret_value()
+
+    def mistake(self, key: str, cause: str) -> BadInput:
+        return BadInput(f"{self.file}: {key}: {cause}")
+
+
+def variable_for(key: str) -> str:
+    """The environment variable that overrides a dotted key."""
+    return "REFUNDRY_" + key.upper().replace(".", "__")
+
+
+def read_file(path: Path) -> bytes:
+    """Reads just enough of a file that is too large for the parser to say so."""
+    try:
+        with path.open("rb") as file:
+            return file.read(MAX_DOCUMENT_BYTES + 1)
+    except OSError as error:
+        raise BadInput(f"{path}: cannot be read: {os.strerror(error.errno or 0)}") from None
+
+
+def load_settings(path: Path) -> Settings:
+    values = read_toml(read_file(path), str(path))
+    for key in values:
+        # pydantic-settings would take these as options of its own.
+        if key.startswith("_"):
+            raise BadInput(f"{path}: {key}: unknown key")
+    try:
+        with explained(str(path)):
+            settings = Settings(**values)
+    except SettingsError as error:
+        raise BadInput(f"a REFUNDRY_ environment variable is malformed: {error}") from None
+    settings._file = path
+    return settings
+
+
+def _require_distinct(what: str, values: Iterable[object]) -> None:
+    seen = list(values)
+    if len(set(seen)) < len(seen):
+        raise ValueError(f"{what} must not be used twice")

@@ -1,0 +1,159 @@
+"""The leased work queue: ordered for each key, concurrent across keys, retried with back-off."""
+
+import asyncio
+from collections import Counter
+from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from datetime import timedelta
+
+from refundry.runtime.database import DATABASE_ERRORS, Database, Transaction
+from refundry.runtime.logs import log
+from refundry.runtime.settings import Settings
+from refundry.runtime.waiting import RetryLater, back_off, signalled
+
+# Each queue has its own room, so a slow shop or a slow model holds up no other queue.
+_CLAIM = """
+    UPDATE work SET leased = true, due_at = now() + $3, attempts = attempts + 1
+    WHERE id = ANY (ARRAY(
+        SELECT due.id FROM unnest($1::text[], $2::int[]) AS queues (name, room), LATERAL (
+            SELECT id FROM work this
+            WHERE queue = queues.name AND due_at <= now() AND NOT EXISTS (
+                SELECT FROM work earlier
+                WHERE (earlier.queue, earlier.key) = (this.queue, this.key) AND earlier.id < this.id
+            )
+            ORDER BY due_at LIMIT queues.room FOR UPDATE SKIP LOCKED
+        ) AS due
+    ))
+    RETURNING id, queue, key, payload, attempts, now() - created_at AS age
+"""
+_RENEW = """
+    UPDATE work SET due_at = now() + $3 WHERE id = ANY (ARRAY(
+        SELECT id FROM work
+        WHERE leased AND (id, attempts) IN (SELECT * FROM unnest($1::bigint[], $2::int[]))
+        FOR UPDATE SKIP LOCKED
+    ))
+"""
+_FINISH = "DELETE FROM work WHERE id = $1 AND attempts = $2 RETURNING id"
+_STILL_HELD = "SELECT id FROM work WHERE id = $1 AND attempts = $2 FOR UPDATE"
+_PUT_BACK = "UPDATE work SET leased = false, due_at = now() + $3 WHERE id = $1 AND attempts = $2"
+
+
+class LeaseLost(Exception):
+    """Another replica has this job now."""
+
+
+@dataclass(eq=False)
+class Job:
+    database: Database
+    id: int
+    queue: str
+    key: str
+    payload: str
+    attempts: int
+    age: timedelta
+    finished: bool = False
+
+    @asynccontextmanager
+    async def transaction(self) -> AsyncIterator[Transaction]:
+        """Commits only if the lease is still ours. Call `finish` inside it to end the job too."""
+        try:
+            async with self.database.transaction() as transaction:
+                yield transaction
+                check = _FINISH if self.finished else _STILL_HELD
+                if await transaction.sql.fetchval(check, self.id, self.attempts) is None:
+                    raise LeaseLost
+        except BaseException:
+            self.finished = False
+            raise
+
+    def finish(self) -> None:
+        self.finished = True
+
+
+JobHandler = Callable[[Job], Awaitable[None]]
+
+
+@dataclass(frozen=True)
+class Queue:
+    """A job is done when its handler returns, and is tried again when it raises."""
+
+    name: str
+    handler: JobHandler
+
+
+class Workers:
+    def __init__(self, settings: Settings, database: Database, queues: Sequence[Queue]) -> None:
+        self._timing = settings.timing
+        self._concurrency = settings.concurrency
+        self._database = database
+        self._handlers = {queue.name: queue.handler for queue in queues}
+        self._running: dict[Job, asyncio.Task[None]] = {}
+
+    async def run(self) -> None:
+        waiting = self._database.work_waiting
+        while True:
+            waiting.clear()
+            try:
+                await self._claim()
+            except DATABASE_ERRORS as error:
+                log.warning("work_delayed", exc_info=error)
+            await signalled(waiting, self._timing.sweep)
+
+    async def keep_leases(self) -> None:
+        while True:
+            await asyncio.sleep(self._timing.lease.total_seconds() / 3)
+            if jobs := list(self._running):
+                ids, attempts = [job.id for job in jobs], [job.attempts for job in jobs]
+                try:
+                    await self._database.pool.execute(_RENEW, ids, attempts, self._timing.lease)
+                except DATABASE_ERRORS as error:
+                    log.warning("leases_not_renewed", exc_info=error)
+
+    async def finish_running(self, grace: timedelta) -> None:
+        """Lets the jobs in hand end. Any that do not fall due again when their leases run out."""
+        if tasks := list(self._running.values()):
+            _, late = await asyncio.wait(tasks, timeout=grace.total_seconds())
+            for task in late:
+                task.cancel()
+            await asyncio.gather(*late, return_exceptions=True)
+
+    async def _claim(self) -> None:
+        busy = Counter(job.queue for job in self._running)
+        room = [self._concurrency - busy[queue] for queue in self._handlers]
+        rows = await self._database.pool.fetch(
+            _CLAIM, list(self._handlers), room, self._timing.lease
+        )
+        for row in rows:
+            job = Job(self._database, **dict(row))
+            self._running[job] = asyncio.create_task(self._work(job))
+
+    async def _work(self, job: Job) -> None:
+        try:
+            await self._attempt(job)
+        except DATABASE_ERRORS as error:
+            log.warning("job_left_to_its_lease", queue=job.queue, key=job.key, exc_info=error)
+        finally:
+            del self._running[job]
+            self._database.work_waiting.set()
+
+    async def _attempt(self, job: Job) -> None:
+        about = log.bind(queue=job.queue, key=job.key, attempt=job.attempts)
+        delay = back_off(job.attempts, self._timing.longest_back_off)
+        try:
+            await self._handlers[job.queue](job)
+        except LeaseLost:
+            about.warning("lease_lost")
+            return
+        except RetryLater as retry:
+            delay = max(delay, retry.after or delay)
+            about.warning("job_postponed", cause=retry.cause, delay_s=delay.total_seconds())
+        except Exception as error:
+            about.error("job_failed", exc_info=error)
+        else:
+            if not job.finished:
+                await self._database.pool.execute(_FINISH, job.id, job.attempts)
+            return
+        await self._database.pool.execute(_PUT_BACK, job.id, job.attempts, delay)
+        wake = self._database.work_waiting.set
+        asyncio.get_running_loop().call_later(delay.total_seconds() + 0.005, wake)
