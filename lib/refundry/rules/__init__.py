@@ -1,0 +1,1 @@
+"""The rules: pure functions of facts and a policy. Time is one of the facts."""

@@ -1,0 +1,81 @@
+"""What a reviewer's click comes to. It answers only the note that the reviewer was shown."""
+
+from refundry.contracts.codes import ClickAction, Reason, Refusal, Role, State
+from refundry.contracts.facts import Facts, Proposal, Review, Screen, Verdict
+from refundry.contracts.money import Money
+from refundry.contracts.orders import Order
+from refundry.rules.authority import beyond
+from refundry.rules.proposal import propose
+from refundry.rules.questions import judge
+from refundry.rules.terms import Policy
+
+# These say nothing new about the case, so they stop a click without making a new proposal.
+_PASSING_GATES = {
+    Reason.PAUSED,
+    Reason.ACTION_OFF,
+    Reason.PAYOUT_IN_PROGRESS,
+    Reason.RULE_CHECK_FORBADE,
+    Reason.RULE_CHECK_UNANSWERED,
+}
+
+
+def judge_click(facts: Facts, review: Review, policy: Policy) -> Verdict:
+    click, screen = review.click, review.screen
+    if review.role is None or not click.by_independent_agent:
+        return _refused(Refusal.NOT_AUTHORISED)
+    if facts.payout and not facts.payout.status.resolved and screen:
+        return _refused(Refusal.PAYOUT_UNRESOLVED)
+    if screen is None or click.answers != screen.prompt or facts.shadow:
+        return _refused(Refusal.STALE)
+    if click.action is ClickAction.REJECT:
+        if click.reason is None:
+            return _refused(Refusal.REASON_REQUIRED)
+        return Verdict(state=State.REJECTED, reasons=(Reason.REVIEWER_REJECTED,))
+
+    if facts.lookup == "unavailable":
+        return _refused(Refusal.SHOP_UNAVAILABLE)
+    proposal = propose(facts, policy)
+    if _has_changed(screen, facts.order, proposal):
+        reasons = dict.fromkeys((Reason.FACTS_CHANGED, *judge(facts, policy).reasons))
+        return Verdict(state=State.IN_REVIEW, reasons=tuple(reasons), proposal=proposal)
+    if proposal is None or facts.order is None:
+        return _refused(Refusal.NOTHING_TO_APPROVE)
+
+    amount = _amount_approved(review, screen, facts.order, proposal)
+    if isinstance(amount, Refusal):
+        return _refused(amount)
+    final = propose(facts, policy, approved=amount)
+    assert final is not None
+    if blocking := beyond(review.role, final.gates):
+        owner_could = not beyond(Role.OWNER, blocking)
+        return _refused(Refusal.NEEDS_OWNER if owner_could else Refusal.BLOCKED, *blocking)
+    if final.waivers and click.reason is None:
+        return _refused(Refusal.REASON_REQUIRED, *final.waivers)
+    return Verdict(state=State.EXECUTING, proposal=final)
+
+
+def _has_changed(screen: Screen, order: Order | None, fresh: Proposal | None) -> bool:
+    """A reviewer overrides only what they saw, so a gate that has newly failed is a change too."""
+    shown = screen.proposal
+    if shown is None or fresh is None:
+        return order != screen.order or fresh is not None
+    unseen = {*fresh.gates, *fresh.waivers} - {*shown.gates, *shown.waivers} - _PASSING_GATES
+    same_payout = (fresh.amount, fresh.rule) == (shown.amount, shown.rule)
+    return order != screen.order or bool(unseen) or not same_payout
+
+
+def _amount_approved(
+    review: Review, screen: Screen, order: Order, proposal: Proposal
+) -> Money | Refusal:
+    click = review.click
+    if click.amount is None:
+        must_type = screen.amount_required or click.action is ClickAction.APPROVE_AMOUNT
+        return Refusal.AMOUNT_REQUIRED if must_type else proposal.amount
+    amount = click.amount.to_money(order.currency)
+    if amount is None:
+        return Refusal.AMOUNT_UNCLEAR
+    return amount if amount <= order.left else Refusal.AMOUNT_TOO_LARGE
+
+
+def _refused(refusal: Refusal, *reasons: Reason) -> Verdict:
+    return Verdict(state=State.IN_REVIEW, reasons=reasons, refusal=refusal)

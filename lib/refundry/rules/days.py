@@ -1,0 +1,20 @@
+"""Windows and limits count calendar days in the shop's time zone, not spans of 24 hours."""
+
+from datetime import UTC, date, datetime, time, timedelta
+from zoneinfo import ZoneInfo
+
+
+def day_of(moment: datetime, time_zone: str) -> date:
+    return moment.astimezone(ZoneInfo(time_zone)).date()
+
+
+def days_between(earlier: datetime, later: datetime, time_zone: str) -> int:
+    return (day_of(later, time_zone) - day_of(earlier, time_zone)).days
+
+
+def start_of(day: date, time_zone: str) -> datetime:
+    return datetime.combine(day, time(), ZoneInfo(time_zone)).astimezone(UTC)
+
+
+def next_midnight(moment: datetime, time_zone: str) -> datetime:
+    return start_of(day_of(moment, time_zone) + timedelta(days=1), time_zone)

@@ -1,0 +1,51 @@
+"""Earlier refunds, ours and other people's, each counted once."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from refundry.contracts.facts import Facts, Usage
+from refundry.contracts.ids import payout_of
+from refundry.contracts.money import Money
+from refundry.contracts.orders import Order, RefundStatus
+from refundry.rules.days import days_between
+
+
+@dataclass(frozen=True)
+class PastRefund:
+    amount: Money
+    at: datetime
+    on_this_order: bool
+    by_refundry: bool
+
+
+def past_refunds(facts: Facts, order: Order, usage: Usage) -> list[PastRefund]:
+    """Oldest first. Ours come from our own record, which has them before the provider does."""
+    ours = {payout.id for payout in usage.payouts}
+    found = [
+        PastRefund(payout.amount, payout.at, payout.order.upper() == order.id.upper(), True)
+        for payout in usage.payouts
+    ]
+    reported = dict.fromkeys(facts.other_refunds, False) | dict.fromkeys(order.refunds, True)
+    found += [
+        PastRefund(refund.amount, refund.at, on_this_order, False)
+        for refund, on_this_order in reported.items()
+        if refund.status is not RefundStatus.FAILED and payout_of(refund.key) not in ours
+    ]
+    return sorted(found, key=lambda refund: refund.at)
+
+
+def order_had_a_remedy(facts: Facts, order: Order, usage: Usage) -> bool:
+    """A payout of ours that failed still counts: only a person may try again."""
+    reset_at = usage.order_reset_at
+    return any(
+        refund.on_this_order and (reset_at is None or refund.at > reset_at)
+        for refund in past_refunds(facts, order, usage)
+    )
+
+
+def customer_refunds(facts: Facts, order: Order, usage: Usage, days: int) -> list[PastRefund]:
+    return [
+        refund
+        for refund in past_refunds(facts, order, usage)
+        if refund.amount and days_between(refund.at, facts.now, facts.time_zone) <= days
+    ]

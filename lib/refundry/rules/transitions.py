@@ -1,0 +1,66 @@
+"""The state machine. A move that is not in this table is refused, whatever asks for it."""
+
+from refundry.contracts.codes import State, Trigger
+
+UNDECIDED = State.UNDECIDED
+WAITING = State.WAITING
+EXECUTING = State.EXECUTING
+COMPLETED = State.COMPLETED
+REJECTED = State.REJECTED
+IN_REVIEW = State.IN_REVIEW
+CLOSED = State.CLOSED
+
+_ANY_VERDICT = {WAITING, EXECUTING, REJECTED, IN_REVIEW}
+
+# From a state, on a trigger: the states that may follow. Staying put is a recorded transition too.
+TRANSITIONS: dict[State, dict[Trigger, set[State]]] = {
+    UNDECIDED: {
+        Trigger.CUSTOMER: {*_ANY_VERDICT, CLOSED},  # Closed at once in shadow mode.
+        Trigger.OUTCOME: _ANY_VERDICT,  # Decided afresh after a payout was voided.
+        Trigger.AGENT: {CLOSED},
+    },
+    WAITING: {
+        Trigger.CUSTOMER: _ANY_VERDICT,
+        Trigger.AGENT: {CLOSED},
+        Trigger.DEADLINE: {WAITING, CLOSED, IN_REVIEW},
+        Trigger.DELIVERY: {CLOSED},
+    },
+    EXECUTING: {
+        Trigger.CUSTOMER: {EXECUTING},
+        Trigger.AGENT: {EXECUTING},
+        Trigger.OUTCOME: {EXECUTING, COMPLETED, IN_REVIEW, UNDECIDED},
+        Trigger.DEADLINE: {IN_REVIEW},
+    },
+    COMPLETED: {
+        Trigger.CUSTOMER: {COMPLETED, IN_REVIEW},
+        Trigger.OUTCOME: {IN_REVIEW},
+        Trigger.DEADLINE: {IN_REVIEW},
+    },
+    REJECTED: {
+        Trigger.CUSTOMER: {REJECTED, UNDECIDED, IN_REVIEW},
+        Trigger.OUTCOME: {IN_REVIEW},
+        Trigger.DEADLINE: {IN_REVIEW},
+    },
+    IN_REVIEW: {
+        Trigger.CUSTOMER: {IN_REVIEW},
+        Trigger.AGENT: {CLOSED},
+        Trigger.CLICK: {EXECUTING, REJECTED},
+        Trigger.OUTCOME: {IN_REVIEW, EXECUTING, COMPLETED},
+        Trigger.DEADLINE: {IN_REVIEW},
+        Trigger.RELEASE: _ANY_VERDICT,
+        Trigger.DELIVERY: {CLOSED},
+    },
+    CLOSED: {
+        Trigger.CUSTOMER: {CLOSED, IN_REVIEW},
+        Trigger.OUTCOME: {IN_REVIEW},
+    },
+}
+
+# A refused click, or a notice that had to go to another ticket, is recorded in any state.
+_RECORDED_ANYWHERE = {Trigger.CLICK, Trigger.DELIVERY}
+
+
+def is_allowed(previous: State, trigger: Trigger, following: State) -> bool:
+    if previous is following and trigger in _RECORDED_ANYWHERE:
+        return True
+    return following in TRANSITIONS[previous].get(trigger, ())

@@ -1,0 +1,10 @@
+"""The one way into the rules, for the decision service and for anyone who replays its records."""
+
+from refundry.contracts.facts import Facts, Verdict
+from refundry.rules.approval import judge_click
+from refundry.rules.questions import judge
+from refundry.rules.terms import Policy
+
+
+def decide(facts: Facts, policy: Policy) -> Verdict:
+    return judge_click(facts, facts.review, policy) if facts.review else judge(facts, policy)
