@@ -1,0 +1,1 @@
+"""Zendesk Support's REST API, as far as Refundry uses it."""

@@ -1,0 +1,200 @@
+"""Reads and writes tickets."""
+
+import time
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import AsyncExitStack
+from datetime import timedelta
+from typing import Any, Self, TypeVar
+
+from refundry.connectors.http import Answer, Http, Unavailable
+from refundry.connectors.zendesk.login import Login, Party, login_for
+from refundry.connectors.zendesk.records import Audit, History, Ticket, User
+from refundry.contracts.base import Record
+from refundry.runtime.settings import Settings
+
+# 10,000 audits. Zendesk itself stops a ticket at 5,000 comments.
+MAX_PAGES = 100
+_WAIT_IF_NOT_TOLD = timedelta(seconds=10)
+
+
+class TicketGone(Exception):
+    """The ticket was deleted, or never existed."""
+
+
+class UpdateConflict(Unavailable):
+    """Someone else changed the ticket first. Nothing was written."""
+
+
+class UpdateRefused(Exception):
+    """Zendesk will never accept this update as it stands."""
+
+
+class RateLimited(Unavailable):
+    def __init__(self, after: timedelta, *, whole_account: bool) -> None:
+        super().__init__("Zendesk's rate limit is used up", after)
+        self.wait = after
+        self.whole_account = whole_account
+
+
+class _Meta(Record):
+    has_more: bool = False
+    after_cursor: str | None = None
+
+
+class _Page(Record):
+    meta: _Meta = _Meta()
+
+
+class _Audits(_Page):
+    audits: tuple[Audit, ...]
+    tickets: tuple[Ticket, ...] = ()
+    users: tuple[User, ...] = ()
+
+
+class _Membership(Record):
+    group_id: int
+
+
+class _Memberships(_Page):
+    group_memberships: tuple[_Membership, ...]
+
+
+class _OneTicket(Record):
+    ticket: Ticket
+    audit: Audit | None = None
+
+
+class _Tickets(Record):
+    tickets: tuple[Ticket, ...]
+
+
+class _OneUser(Record):
+    user: User
+
+
+PageType = TypeVar("PageType", bound=_Page)
+
+
+class ZendeskClient:
+    def __init__(self, url: str, http: Http, login: Login) -> None:
+        self._api = f"{url}/api/v2"
+        self._http = http
+        self._login = login
+        self._quiet_until = 0.0
+
+    @classmethod
+    async def open(cls, settings: Settings, party: Party, resources: AsyncExitStack) -> Self:
+        http = await resources.enter_async_context(Http("Zendesk", settings.timing.http_timeout))
+        return cls(settings.zendesk.url, http, login_for(settings, party, http))
+
+    async def history(self, ticket_id: int) -> History:
+        """One call for most tickets. What the side-loads leave out is asked for separately."""
+        path = f"/tickets/{ticket_id}"
+        pages = [p async for p in self._pages(f"{path}/audits", _Audits, include="users,tickets")]
+        if not pages[0].tickets:
+            # The stamp that guards an update must not be newer than the audits that were checked.
+            ticket = (await self._get(path)).parse(_OneTicket).ticket
+            pages = [p async for p in self._pages(f"{path}/audits", _Audits, include="users")]
+        else:
+            ticket = next(t for t in pages[0].tickets if t.id == ticket_id)
+        audits = tuple(audit for page in pages for audit in page.audits)
+        users = {user.id: user for page in pages for user in page.users}
+        authors = {audit.author_id for audit in audits if audit.author_id and audit.author_id > 0}
+        for user_id in ({ticket.requester_id} | authors) - users.keys():
+            answer = await self._call("GET", f"/users/{user_id}")
+            if answer.status != 404:
+                users[user_id] = answer.parse(_OneUser).user
+        return History(ticket, audits, users)
+
+    async def groups_of(self, user_id: int) -> tuple[int, ...]:
+        pages = self._pages(f"/users/{user_id}/group_memberships", _Memberships)
+        return tuple([member.group_id async for page in pages for member in page.group_memberships])
+
+    async def update(self, ticket: Ticket, changes: Mapping[str, Any]) -> Audit | None:
+        """Applies only if the ticket is as it was read. Returns the audit, if anything changed."""
+        guarded = {**changes, "safe_update": True, "updated_stamp": ticket.updated_at}
+        answer = await self._call("PUT", f"/tickets/{ticket.id}", body={"ticket": guarded})
+        return _written(answer).parse(_OneTicket).audit
+
+    async def add_tags(self, ticket_id: int, tags: Sequence[str]) -> None:
+        answer = _written(
+            await self._call("PUT", f"/tickets/{ticket_id}/tags", body={"tags": tags})
+        )
+        if not answer.ok:
+            raise answer.unexpected()
+
+    async def create_once(self, key: str, ticket: Mapping[str, Any]) -> int:
+        """Zendesk forgets an idempotency key in two hours, so the external id is checked first."""
+        found = (await self._call("GET", "/tickets", params={"external_id": key})).parse(_Tickets)
+        if found.tickets:
+            return found.tickets[0].id
+        body = {"ticket": {**ticket, "external_id": key}}
+        answer = await self._call("POST", "/tickets", body=body, headers={"idempotency-key": key})
+        return answer.parse(_OneTicket).ticket.id
+
+    async def _pages(
+        self, path: str, model: type[PageType], **params: str
+    ) -> AsyncIterator[PageType]:
+        # The cursor is followed, not the link: our token goes to no address that an answer names.
+        params["page[size]"] = "100"
+        for _ in range(MAX_PAGES):
+            page = (await self._get(path, params)).parse(model)
+            yield page
+            if not (page.meta.has_more and page.meta.after_cursor):
+                return
+            params["page[after]"] = page.meta.after_cursor
+        raise Unavailable(f"Zendesk has more than {MAX_PAGES} pages for {path}")
+
+    async def _get(self, path: str, params: Mapping[str, str] | None = None) -> Answer:
+        answer = await self._call("GET", path, params=params)
+        if _is_gone(answer):
+            raise TicketGone
+        return answer
+
+    async def _call(
+        self,
+        method: str,
+        path: str,
+        *,
+        params: Mapping[str, str] | None = None,
+        headers: Mapping[str, str] | None = None,
+        body: Any = None,
+    ) -> Answer:
+        if (wait_s := self._quiet_until - time.monotonic()) > 0:
+            raise RateLimited(timedelta(seconds=wait_s), whole_account=True)
+
+        async def send(authorization: str) -> Answer:
+            signed = {**(headers or {}), "authorization": authorization}
+            url = self._api + path
+            return await self._http.request(method, url, params=params, headers=signed, body=body)
+
+        authorization = await self._login.header()
+        answer = await send(authorization)
+        if answer.status == 401:
+            renewed = await self._login.header(refused=authorization)
+            answer = await send(renewed) if renewed != authorization else answer
+        if answer.status == 429:
+            raise self._rate_limited(answer)
+        return answer
+
+    def _rate_limited(self, answer: Answer) -> RateLimited:
+        wait = answer.retry_after or _WAIT_IF_NOT_TOLD
+        if "remaining=0;" in answer.headers.get("zendesk-ratelimit-per-ticket-updates", ""):
+            return RateLimited(wait, whole_account=False)
+        self._quiet_until = time.monotonic() + wait.total_seconds()
+        return RateLimited(wait, whole_account=True)
+
+
+def _is_gone(answer: Answer) -> bool:
+    """A 404 from a wrong address or a proxy must not pass for a deleted ticket."""
+    return answer.status == 404 and answer.error_code == "RecordNotFound"
+
+
+def _written(answer: Answer) -> Answer:
+    if _is_gone(answer):
+        raise TicketGone
+    if answer.status == 409:
+        raise UpdateConflict("the ticket changed under our update")
+    if answer.status in (400, 422):
+        raise UpdateRefused
+    return answer

@@ -1,0 +1,129 @@
+"""Zendesk's objects, reduced to the fields that are read."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, TypeVar
+
+from pydantic import AwareDatetime, Field, ValidationError
+
+from refundry.contracts.base import Record
+
+# Dropdown options are tags, and must be unique in the account: "refundry_reason_damaged".
+TAG_PREFIX = "refundry_"
+MARK_KEY = "refundry"
+
+Code = TypeVar("Code", bound=StrEnum)
+
+
+def option(field: str, code: str) -> str:
+    return f"{TAG_PREFIX}{field}_{code}"
+
+
+def chosen(codes: type[Code], field: str, value: object) -> Code | None:
+    """The code that a dropdown's value stands for."""
+    return next((code for code in codes if option(field, code) == value), None)
+
+
+class Source(Record):
+    rel: str | None = None
+
+
+class Via(Record):
+    channel: str | int | None = None
+    source: Source = Source()
+
+
+class User(Record):
+    id: int
+    email: str | None = None
+    role: str = "end-user"
+    active: bool = True
+    suspended: bool = False
+
+    @property
+    def is_agent(self) -> bool:
+        return self.role in ("agent", "admin")
+
+
+class FieldValue(Record):
+    id: int
+    value: Any = None
+
+
+class Ticket(Record):
+    id: int
+    status: str
+    requester_id: int
+    updated_at: str
+    brand_id: int | None = None
+    ticket_form_id: int | None = None
+    assignee_id: int | None = None
+    tags: tuple[str, ...] = ()
+    custom_fields: tuple[FieldValue, ...] = ()
+    via: Via = Via()
+
+
+class AuditEvent(Record):
+    type: str
+    author_id: int | None = None
+    body: Any = None
+    plain_body: str | None = None
+    public: bool = False
+    field_name: Any = None
+    value: Any = None
+    previous_value: Any = None
+    # Present when the event did not come the way its audit did: from a trigger, say.
+    via: Via | None = None
+
+    @property
+    def by_rule(self) -> bool:
+        return self.via is not None and self.via.channel == "rule"
+
+
+class Mark(Record):
+    """What the notifier writes into the audit of each of its updates."""
+
+    key: str
+    sequence: int | None = None
+    prompt: int | None = None
+
+
+class AuditMetadata(Record):
+    custom: Any = None
+    flags: tuple[int, ...] = ()
+    trusted: bool = True
+
+
+class Audit(Record):
+    id: int
+    created_at: AwareDatetime
+    author_id: int | None = None
+    via: Via = Via()
+    metadata: AuditMetadata = Field(default_factory=AuditMetadata)
+    events: tuple[AuditEvent, ...] = ()
+
+    @property
+    def comment(self) -> AuditEvent | None:
+        return next((e for e in self.events if e.type == "Comment" and not e.by_rule), None)
+
+    def mark(self, own_user_id: int) -> Mark | None:
+        """Anyone with API access can write metadata, so a mark counts only from our own user."""
+        if self.author_id != own_user_id or not isinstance(self.metadata.custom, dict):
+            return None
+        try:
+            return Mark.model_validate(self.metadata.custom.get(MARK_KEY))
+        except ValidationError:
+            return None
+
+
+@dataclass(frozen=True)
+class History:
+    """A ticket with all its audits, oldest first, and everyone who appears in them."""
+
+    ticket: Ticket
+    audits: tuple[Audit, ...]
+    users: dict[int, User]
+
+    def is_agent(self, user_id: int | None) -> bool:
+        user = self.users.get(user_id or 0)
+        return user is not None and user.is_agent
