@@ -1,0 +1,156 @@
+"""Finds, in a ticket's audits, what the requester wrote, what agents did, and who clicked."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from refundry.connectors.zendesk.records import Audit, AuditEvent, History, chosen
+from refundry.contracts.codes import ClickAction, ReviewReason
+from refundry.contracts.tickets import AgentActed, Click, Form, Message
+from refundry.contracts.typed_amount import TypedAmount
+from refundry.runtime.settings import Zendesk
+
+MAX_COMMENT_CHARACTERS = 64 * 1024
+MAX_TEXT_BYTES_PER_EVENT = 2 * 2**20
+_MAX_FIELD_CHARACTERS = 200
+
+# Zendesk's comment flags. Every other flag, known or not, is a doubt about who wrote it.
+_AUTO_GENERATED = 4
+_ATTACHMENT_TOO_LARGE = 5
+
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
+
+
+@dataclass(frozen=True)
+class _Set:
+    """A field's value, and whose hand set it. Nobody's, if it was inherited or a rule set it."""
+
+    value: str
+    by: int | None
+
+
+class AuditReader:
+    """Walks the whole history, because an entry means what it does given those before it."""
+
+    def __init__(self, history: History, zendesk: Zendesk) -> None:
+        self._history = history
+        self._own_user = zendesk.user_id
+        self._fields = zendesk.fields
+        self._question: int | None = None
+        self._proposal: int | None = None
+        self._values: dict[str, _Set] = {}
+        self._text_budget = MAX_TEXT_BYTES_PER_EVENT
+
+    def entries(self, after: int) -> Iterator[Message | AgentActed | Click]:
+        for position, audit in enumerate(self._history.audits, start=1):
+            changed = self._note_fields(audit)
+            if mark := audit.mark(self._own_user):
+                self._note_prompt(audit, mark.prompt)
+            elif position > after:
+                place = {"position": position, "audit_id": audit.id, "at": audit.created_at}
+                found = (self._message(audit, changed, place), self._click(audit, changed, place))
+                yield from (entry for entry in found if entry)
+                if act := self._agent_act(audit, place, clicked=found[1] is not None):
+                    yield act
+
+    def _note_fields(self, audit: Audit) -> dict[str, AuditEvent]:
+        changed = {}
+        for event in audit.events:
+            if event.type in ("Create", "Change"):
+                by_hand = event.type == "Change" and event.via is None
+                value = _clean(str(event.value or ""))[:_MAX_FIELD_CHARACTERS].strip()
+                name = str(event.field_name)
+                self._values[name] = _Set(value, audit.author_id if by_hand else None)
+                changed[name] = event
+        return changed
+
+    def _note_prompt(self, audit: Audit, prompt: int | None) -> None:
+        if prompt is not None and audit.comment:
+            if audit.comment.public:
+                self._question = prompt
+            else:
+                self._proposal = prompt
+
+    def _message(
+        self, audit: Audit, changed: dict[str, AuditEvent], place: dict[str, Any]
+    ) -> Message | None:
+        comment, requester = audit.comment, self._history.ticket.requester_id
+        if not (comment and comment.public and comment.author_id == requester):
+            return None
+        flags = set(audit.metadata.flags) - {_ATTACHMENT_TOO_LARGE}
+        text = _clean(comment.plain_body or str(comment.body or ""))[:MAX_COMMENT_CHARACTERS]
+        self._text_budget -= len(text.encode())
+        form = {
+            name: self._values[key].value
+            for name in Form.model_fields
+            if (key := str(getattr(self._fields, name))) in changed and not changed[key].by_rule
+        }
+        return Message(
+            **place,
+            text=text if self._text_budget >= 0 else None,
+            form=Form(**form) if form else None,
+            # An agent can write in the requester's name. The audit's author gives that away.
+            flagged=bool(flags) or not audit.metadata.trusted or audit.author_id != requester,
+            automatic=_AUTO_GENERATED in flags,
+            answers=self._question,
+        )
+
+    def _click(
+        self, audit: Audit, changed: dict[str, AuditEvent], place: dict[str, Any]
+    ) -> Click | None:
+        event = changed.get(str(self._fields.click_action))
+        # A follow-up ticket inherits fields as `Create` events. Those are nobody's click.
+        if event is None or event.type != "Change":
+            return None
+        action = chosen(ClickAction, "action", event.value)
+        if action is None:
+            return None
+        user_id = audit.author_id or 0
+        user = self._history.users.get(user_id)
+        independent = (
+            user is not None
+            and user.is_agent
+            and user.active
+            and not user.suspended
+            and user_id not in (self._own_user, self._history.ticket.requester_id)
+            and audit.via.channel == "web"
+            and event.via is None
+        )
+        reason = self._values.get(str(self._fields.click_reason), _Set("", None))
+        return Click(
+            **place,
+            action=action,
+            amount=self._amount_typed_by(user_id),
+            reason=chosen(ReviewReason, "review", reason.value) if reason.by == user_id else None,
+            user_id=user_id,
+            by_independent_agent=independent,
+            answers=self._proposal,
+        )
+
+    def _amount_typed_by(self, user_id: int) -> TypedAmount | None:
+        amount = self._values.get(str(self._fields.click_amount))
+        if amount is None or not amount.value:
+            return None
+        # An amount that someone else left in the field is neither paid nor ignored: it is unclear.
+        return TypedAmount.read(amount.value) if amount.by == user_id else TypedAmount()
+
+    def _agent_act(
+        self, audit: Audit, place: dict[str, Any], *, clicked: bool
+    ) -> AgentActed | None:
+        comment, agent = audit.comment, audit.author_id
+        if agent is None or agent == self._own_user or not self._history.is_agent(agent):
+            return None
+        solved = any(
+            event.field_name == "status" and event.value in ("solved", "closed") and not event.via
+            for event in audit.events
+        )
+        if solved and not clicked:
+            return AgentActed(**place, act="solved", agent_id=agent)
+        if comment and comment.public and comment.author_id != self._history.ticket.requester_id:
+            return AgentActed(**place, act="replied", agent_id=agent)
+        return None
+
+
+def _clean(text: str) -> str:
+    return _UNPRINTABLE.sub("", re.sub(r"\r\n?", "\n", text))

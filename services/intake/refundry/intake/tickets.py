@@ -1,0 +1,92 @@
+"""Follows a pointer: reads the ticket, and passes on all that is new as one event."""
+
+from typing import Literal
+
+from refundry.connectors.zendesk.client import TicketGone, ZendeskClient
+from refundry.connectors.zendesk.records import History, Ticket
+from refundry.contracts.ids import case_id
+from refundry.contracts.shop import Shop
+from refundry.contracts.tickets import AgentActed, Click, Message, TicketUpdated
+from refundry.intake.audits import AuditReader
+from refundry.runtime.fingerprints import email_fingerprint
+from refundry.runtime.logs import log
+from refundry.runtime.settings import Settings
+from refundry.runtime.waiting import RetryLater
+from refundry.runtime.work import Job
+
+# A webhook can outrun the ticket that it announces, so "not found" is not believed at once.
+_LOOKS_FOR_A_MISSING_TICKET = 4
+
+
+class TicketFollower:
+    def __init__(self, settings: Settings, zendesk: ZendeskClient) -> None:
+        self._settings = settings
+        self._zendesk = zendesk
+        self._key = settings.secret("fingerprint_key")
+        self._shop_of_brand = {shop.brand_id: name for name, shop in settings.shops.items()}
+
+    async def follow(self, job: Job) -> None:
+        ticket_id = int(job.key)
+        try:
+            history = await self._zendesk.history(ticket_id)
+        except TicketGone:
+            if job.attempts < _LOOKS_FOR_A_MISSING_TICKET:
+                raise RetryLater("Zendesk has no such ticket yet") from None
+            log.warning("ticket_gone", ticket=ticket_id)
+            return
+        shop = self._shop_of_brand.get(history.ticket.brand_id or 0)
+        if shop is None:
+            log.warning("brand_not_served", ticket=ticket_id, brand=history.ticket.brand_id)
+        elif history.ticket.requester_id != self._settings.zendesk.user_id:
+            await self._pass_on(job, shop, history)
+
+    async def _pass_on(self, job: Job, shop: str, history: History) -> None:
+        ticket, read_through = history.ticket, len(history.audits)
+        passed_on = await job.database.pool.fetchval(
+            "SELECT coalesce(max(read_through), 0) FROM tickets WHERE id = $1", ticket.id
+        )
+        if read_through <= passed_on:
+            return
+        reader = AuditReader(history, self._settings.zendesk)
+        entries = [await self._with_groups(entry) for entry in reader.entries(after=passed_on)]
+        requester = history.users.get(ticket.requester_id)
+        update = TicketUpdated(
+            case_id=case_id(shop, ticket.id),
+            ticket_id=ticket.id,
+            requester=email_fingerprint(self._key, requester.email if requester else None),
+            origin=_origin(ticket, self._settings.shops[shop]),
+            read_through=read_through,
+            entries=tuple(entries),
+        )
+        async with job.transaction() as transaction:
+            advanced = await transaction.sql.fetchval(
+                """
+                INSERT INTO tickets VALUES ($1, $2)
+                ON CONFLICT (id) DO UPDATE SET read_through = $2 WHERE tickets.read_through = $3
+                RETURNING true
+                """,
+                ticket.id,
+                read_through,
+                passed_on,
+            )
+            if not advanced:
+                raise RetryLater("another replica read this ticket meanwhile")
+            transaction.publish(shop, update)
+            job.finish()
+
+    async def _with_groups(
+        self, entry: Message | AgentActed | Click
+    ) -> Message | AgentActed | Click:
+        if isinstance(entry, Click) and entry.by_independent_agent:
+            groups = await self._zendesk.groups_of(entry.user_id)
+            return entry.model_copy(update={"group_ids": groups})
+        return entry
+
+
+def _origin(ticket: Ticket, shop: Shop) -> Literal["form", "follow_up", "plain"]:
+    # Zendesk gives e-mails the default form, which nobody chose.
+    if ticket.ticket_form_id != shop.form_id:
+        return "plain"
+    if ticket.via.source.rel == "follow_up":
+        return "follow_up"
+    return "plain" if ticket.via.channel == "email" else "form"

@@ -1,0 +1,94 @@
+"""A webhook is only a pointer to a ticket. It is authenticated, stored and answered at once."""
+
+import asyncio
+import base64
+import hmac
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Annotated, Self
+
+from fastapi import APIRouter, HTTPException, Request, Response
+from pydantic import BeforeValidator
+
+from refundry.contracts.documents import Section
+from refundry.intake.bodies import parse, read_body, try_again_shortly
+from refundry.runtime.database import DATABASE_ERRORS, Database
+from refundry.runtime.logs import log
+from refundry.runtime.settings import Settings
+
+QUEUE = "tickets"
+SHARED_SECRET_HEADER = "x-refundry-secret"  # noqa: S105 - the header's name.
+
+# Zendesk publishes this one, and signs every account's test requests with it.
+_PUBLIC_TEST_SECRET = "dGhpc19zZWNyZXRfaXNfZm9yX3Rlc3Rpbmdfb25seQ=="  # noqa: S105
+_SHORTEST_SECRET = 16
+# Well inside the ten seconds after which Zendesk gives a webhook up.
+_STORE_TIMEOUT_S = 5
+
+
+def _ticket_id(value: object) -> int:
+    if not (isinstance(value, str) and re.fullmatch(r"[1-9][0-9]{0,17}", value)):
+        raise ValueError('must be a ticket\'s number as a string, like "101"')
+    return int(value)
+
+
+class Pointer(Section):
+    ticket_id: Annotated[int, BeforeValidator(_ticket_id)]
+
+
+@dataclass(frozen=True)
+class WebhookSecrets:
+    signing: bytes | None = field(repr=False)
+    shared: bytes | None = field(repr=False)
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        def read(name: str) -> bytes | None:
+            if getattr(settings.zendesk, name) is None:
+                return None
+            secret = settings.secret(f"zendesk.{name}")
+            if secret == _PUBLIC_TEST_SECRET:
+                raise settings.mistake(f"zendesk.{name}", "this is Zendesk's public test secret")
+            if len(secret) < _SHORTEST_SECRET:
+                raise settings.mistake(f"zendesk.{name}", f"under {_SHORTEST_SECRET} characters")
+            return secret.encode()
+
+        shared = read("shared_secret")
+        if shared is None:
+            settings.secret("zendesk.signing_secret")
+        return cls(read("signing_secret"), shared)
+
+    def admit(self, headers: Mapping[str, str], body: bytes) -> bool:
+        """Age is not checked: Zendesk may deliver hours late, and a replay only causes a read."""
+
+        def header(name: str) -> bytes:
+            return headers.get(name, "").encode("latin-1")
+
+        if self.shared and hmac.compare_digest(self.shared, header(SHARED_SECRET_HEADER)):
+            return True
+        timestamp = header("x-zendesk-webhook-signature-timestamp")
+        if not (self.signing and timestamp):
+            return False
+        expected = base64.b64encode(hmac.digest(self.signing, timestamp + body, "sha256"))
+        return hmac.compare_digest(expected, header("x-zendesk-webhook-signature"))
+
+
+def webhook_routes(secrets: WebhookSecrets, database: Database) -> APIRouter:
+    router = APIRouter()
+
+    @router.post("/webhooks/zendesk")
+    async def accept(request: Request) -> Response:
+        body = await read_body(request)
+        if not secrets.admit(request.headers, body):
+            raise HTTPException(401, "the signature or the shared secret is wrong")
+        pointer = parse(body, Pointer)
+        try:
+            async with asyncio.timeout(_STORE_TIMEOUT_S):
+                await database.nudge(QUEUE, str(pointer.ticket_id))
+        except DATABASE_ERRORS as error:
+            log.error("webhook_not_stored", ticket=pointer.ticket_id, exc_info=error)
+            raise try_again_shortly() from None
+        return Response(status_code=202)
+
+    return router
