@@ -1,0 +1,117 @@
+"""What is remembered about one ticket between events."""
+
+from datetime import datetime
+from enum import StrEnum, auto
+
+from pydantic import BaseModel, Field
+
+from refundry.contracts.base import Record
+from refundry.contracts.codes import Reason, Rule, State, Trigger
+from refundry.contracts.facts import Claim, Screen
+from refundry.contracts.money import Money
+from refundry.contracts.notices import Notice
+from refundry.contracts.payouts import PayoutResult, PayoutStatus, RefundOrdered
+from refundry.contracts.tickets import Click
+from refundry.rules.authority import LIFTING_GATES
+
+
+class Payout(BaseModel):
+    command: RefundOrdered
+    customer: str | None
+    asked_at: datetime
+    approved_by: int | None
+    result: PayoutResult
+    outcomes_seen: int = 0
+
+    @property
+    def standing(self) -> Money:
+        """What counts against the limits: all of it, less what is known not to have been paid."""
+        unpaid = (PayoutStatus.FAILED, PayoutStatus.VOIDED)
+        released = (share.amount for share in self.result.shares if share.status in unpaid)
+        amount = self.command.amount
+        return amount.less(Money.total(released, amount.currency))
+
+
+class Awaiting(StrEnum):
+    ANSWER = auto()
+    ANSWER_AFTER_REMINDER = auto()
+    REVIEWER = auto()
+    OUTCOME = auto()
+    SETTLEMENT = auto()
+
+
+class Deadline(Record):
+    awaiting: Awaiting
+    at: datetime
+    missed: int = 0
+
+
+class Question(Record):
+    prompt: int
+    about: Reason
+    offered: Money | None
+
+
+class Undelivered(Record):
+    notice: Notice
+    overdue_at: datetime
+    missed: int = 0
+
+
+class Case(BaseModel):
+    id: str
+    ticket_id: int
+    state: State = State.UNDECIDED
+    reasons: tuple[Reason, ...] = ()
+    rule: Rule | None = None
+    sequence: int = 0
+    read_through: int = 0
+
+    # Without a claim, the ticket is not ours and is left untouched.
+    claim: Claim | None = None
+    shadow: bool = False
+    agent_has_it: bool = False
+    agent_solved_it: bool = False
+
+    # What the rules have yet to be consulted about. That needs the shop, so it is queued work.
+    due: Trigger | None = None
+    clicks: list[Click] = Field(default_factory=list)
+
+    question: Question | None = None
+    screen: Screen | None = None
+    payouts: list[Payout] = Field(default_factory=list)
+    untold_failure: PayoutResult | None = None
+    deadline: Deadline | None = None
+    undelivered: Undelivered | None = None
+
+    @property
+    def needs_deciding(self) -> bool:
+        return self.due is not None or bool(self.clicks)
+
+    @property
+    def payout_in_flight(self) -> Payout | None:
+        return next((p for p in self.payouts if not p.result.status.resolved), None)
+
+    @property
+    def payout_to_report(self) -> PayoutResult | None:
+        if in_flight := self.payout_in_flight:
+            return in_flight.result
+        return self.untold_failure or (self.payouts[-1].result if self.payouts else None)
+
+    @property
+    def is_held(self) -> bool:
+        """In review only because of gates that lift by themselves."""
+        if self.state is not State.IN_REVIEW or self.claim is None or self.claim.hold:
+            return False
+        return set(self.reasons) <= LIFTING_GATES
+
+    @property
+    def is_with_a_person(self) -> bool:
+        taken_over = Reason.AGENT_TOOK_OVER in self.reasons and not self.agent_solved_it
+        return self.state is State.IN_REVIEW or taken_over
+
+    @property
+    def next_alarm(self) -> datetime | None:
+        deadline = [self.deadline.at] if self.deadline else []
+        overdue = [self.undelivered.overdue_at] if self.undelivered else []
+        return min(deadline + overdue, default=None)

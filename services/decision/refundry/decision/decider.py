@@ -1,0 +1,147 @@
+"""Consults the rules. The shop is asked first; the verdict and its reservation commit together."""
+
+from dataclasses import replace
+
+from refundry.connectors.http import Unavailable
+from refundry.contracts.facts import Facts, Proposal, RuleCheck, Verdict
+from refundry.decision import cases, limits
+from refundry.decision.core.case import Case
+from refundry.decision.core.deciding import Lookup, act, gather, must_wait_for_shop, pays
+from refundry.decision.customers import customer_id
+from refundry.decision.desk import Desk
+from refundry.decision.operations import pause_for_spike
+from refundry.decision.shops import LockedShop
+from refundry.rules.days import next_midnight
+from refundry.rules.verdict import decide
+from refundry.runtime.database import Sql, Transaction
+from refundry.runtime.fingerprints import email_fingerprint
+from refundry.runtime.logs import log
+from refundry.runtime.waiting import RetryLater
+from refundry.runtime.work import Job
+
+# A case that keeps changing under us gives its worker back, and is tried again.
+_ROUNDS_PER_ATTEMPT = 20
+
+
+class _NeedsRuleCheck(Exception):
+    """Leaves the transaction, because no outside call is made inside one."""
+
+    def __init__(self, facts: Facts, proposal: Proposal) -> None:
+        self.facts, self.proposal = facts, proposal
+
+
+class Decider:
+    def __init__(self, desk: Desk, fingerprint_key: str) -> None:
+        self._desk = desk
+        self._key = fingerprint_key
+
+    async def decide(self, job: Job) -> None:
+        patient = job.age < self._desk.policy.deadlines.shop
+        for _ in range(_ROUNDS_PER_ATTEMPT):
+            stored = await cases.peek(job.database.pool, job.key)
+            if not stored.case.needs_deciding:
+                return
+            await self._decide_once(job, stored, patient=patient)
+        raise RetryLater("the case has more to decide")
+
+    async def release(self, job: Job) -> None:
+        """Decides again, oldest first, the cases that only a pause or the daily limit held."""
+        async with job.transaction() as transaction:
+            shop = await LockedShop.lock(transaction, self._desk)
+            held = await transaction.sql.fetch(
+                "SELECT id FROM cases WHERE shop = $1 AND held_since IS NOT NULL "
+                "ORDER BY held_since, (body ->> 'ticket_id')::bigint",
+                self._desk.shop,
+            )
+            # The daily limit lifts then. The timer's key is its own, so it holds up no release.
+            midnight = next_midnight(shop.now, self._desk.time_zone)
+            await transaction.set_timer(self._desk.release_queue, "midnight", midnight)
+        for row in () if shop.pause else held:
+            await self._release_case(job, row["id"])
+
+    async def _release_case(self, job: Job, case_id: str) -> None:
+        patient = job.age < self._desk.policy.deadlines.shop
+        for _ in range(_ROUNDS_PER_ATTEMPT):
+            stored = await cases.peek(job.database.pool, case_id)
+            if not stored.case.is_held:
+                return
+            # Anything else that the case has to decide comes first, and takes a round.
+            decided = await self._decide_once(job, stored, patient=patient)
+            if decided and not stored.case.needs_deciding:
+                return
+
+    async def _decide_once(self, job: Job, stored: cases.Stored, *, patient: bool) -> bool:
+        """False if the case changed meanwhile, so that the facts must be read again."""
+        lookup = await self._look_up(job.database.pool, stored.case, patient=patient)
+        check = None
+        for _ in range(_ROUNDS_PER_ATTEMPT):
+            try:
+                async with job.transaction() as transaction:
+                    await self._commit(transaction, stored, lookup, check)
+            except cases.Overtaken:
+                return False
+            except _NeedsRuleCheck as needed:
+                assert self._desk.rule_checker is not None
+                check = await self._desk.rule_checker.ask(
+                    self._desk.shop, needed.facts, needed.proposal
+                )
+            else:
+                return True
+        return False
+
+    async def _look_up(self, sql: Sql, case: Case, *, patient: bool) -> Lookup:
+        if case.claim is None or case.claim.order is None:
+            return Lookup("skipped")
+        try:
+            file = await self._desk.backend.order(case.claim.order)
+        except Unavailable as error:
+            if patient and must_wait_for_shop(case):
+                raise
+            log.warning("decided_without_shop", case=case.id, cause=error.cause)
+            return Lookup("unavailable")
+        if file is None:
+            return Lookup("not_found")
+        payer = await customer_id(sql, self._desk.shop, email_fingerprint(self._key, file.email))
+        return Lookup("found", file.order, payer, file.other_refunds)
+
+    async def _commit(
+        self,
+        transaction: Transaction,
+        stored: cases.Stored,
+        lookup: Lookup,
+        check: RuleCheck | None,
+    ) -> None:
+        desk, case_id = self._desk, stored.case.id
+        async with cases.turn_of(transaction, desk, case_id, stored.version) as turn:
+            shop = await LockedShop.lock(transaction, desk)
+            turn.now = shop.now
+            if lookup.order:
+                usage = await limits.read_usage(shop, case_id, lookup.order, lookup.payer)
+                lookup = replace(lookup, usage=usage)
+            facts, verdict = await self._judge(shop, gather(turn, lookup, desk.reviewers), check)
+            act(turn, facts, verdict)
+            if facts.shadow and verdict.proposal and verdict.proposal.rule:
+                await limits.store_shadow(
+                    transaction.sql, desk.shop, facts, verdict.proposal.amount
+                )
+
+    async def _judge(
+        self, shop: LockedShop, facts: Facts, check: RuleCheck | None
+    ) -> tuple[Facts, Verdict]:
+        """Two facts are sought only when money would move: the outside check, and a spike."""
+        policy = self._desk.policy
+        verdict = decide(facts, policy)
+        proposal = verdict.proposal
+        if proposal and pays(facts, verdict) and self._desk.rule_checker:
+            if check is None or check.amount != proposal.amount:
+                raise _NeedsRuleCheck(facts, proposal)
+            facts = facts.model_copy(update={"rule_check": check})
+            verdict = decide(facts, policy)
+        if proposal and facts.usage and pays(facts, verdict) and not facts.review:
+            spike = await limits.find_spike(shop, facts.claim.last_asked_at, proposal.amount)
+            if spike:
+                await pause_for_spike(shop, spike)
+                paused = {"paused": True, "pause_sequence": shop.pause_sequence}
+                facts = facts.model_copy(update={"usage": facts.usage.model_copy(update=paused)})
+                verdict = decide(facts, policy)
+        return facts, verdict

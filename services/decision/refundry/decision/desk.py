@@ -1,0 +1,60 @@
+"""All that is needed to decide for one shop."""
+
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+from typing import Self
+
+from refundry.connectors.backend import Backend
+from refundry.connectors.http_shop.client import HttpShop
+from refundry.connectors.rule_check import RuleChecker
+from refundry.contracts.decisions import People, Reviewers
+from refundry.rules.terms import Policy, read_policy
+from refundry.runtime.database import Transaction
+from refundry.runtime.settings import ReviewerSettings, Settings, read_file
+
+
+@dataclass(frozen=True)
+class Desk:
+    shop: str
+    time_zone: str
+    policy: Policy
+    reviewers: Reviewers
+    backend: Backend
+    rule_checker: RuleChecker | None
+
+    @classmethod
+    async def open(cls, settings: Settings, name: str, resources: AsyncExitStack) -> Self:
+        shop = settings.shops[name]
+        policy_file = settings.file.parent / shop.policy
+        check = shop.rule_check
+        return cls(
+            shop=name,
+            time_zone=shop.time_zone,
+            policy=read_policy(read_file(policy_file), str(policy_file)),
+            reviewers=_reviewers(shop.reviewers) if shop.reviewers else Reviewers(),
+            backend=await HttpShop.open(settings, name, "read", resources),
+            rule_checker=await RuleChecker.open(check, resources) if check else None,
+        )
+
+    @property
+    def deciding_queue(self) -> str:
+        return f"decide:{self.shop}"
+
+    @property
+    def alarm_queue(self) -> str:
+        return f"alarm:{self.shop}"
+
+    @property
+    def release_queue(self) -> str:
+        return f"release:{self.shop}"
+
+    def release_held_cases(self, transaction: Transaction) -> None:
+        transaction.enqueue(self.release_queue, "now")
+
+
+def _reviewers(named: ReviewerSettings) -> Reviewers:
+    return Reviewers(
+        author=named.author,
+        approvers=People(users=named.approver_users, groups=named.approver_groups),
+        owners=People(users=named.owner_users, groups=named.owner_groups),
+    )

@@ -1,0 +1,96 @@
+"""Carries out operators' commands, and the pause that a spike sets off."""
+
+from refundry.contracts.codes import Operation, OperationReason, State
+from refundry.contracts.decisions import OperationDone
+from refundry.contracts.ids import case_id
+from refundry.contracts.money import Money
+from refundry.contracts.notices import SpikeAlert
+from refundry.contracts.operations import (
+    CaseSummary,
+    DailyUse,
+    OperationAnswered,
+    OperationAsked,
+    Spike,
+)
+from refundry.decision import limits
+from refundry.decision.core.case import Case
+from refundry.decision.shops import LockedShop
+from refundry.rules.days import day_of
+from refundry.runtime.logs import log
+
+_MOST_CASES_SHOWN = 100
+
+
+async def operate(shop: LockedShop, asked: OperationAsked) -> None:
+    changes = {
+        Operation.PAUSE: shop.pause is None,
+        Operation.RESUME: shop.pause is not None,
+        Operation.RESET_ORDER: asked.order is not None,
+        Operation.SHOW: False,
+    }[asked.operation]
+    done = OperationDone(**asked.model_dump(), sequence=shop.next_sequence, changed=changes)
+    await shop.record(done)
+    if changes and asked.operation is Operation.RESET_ORDER and asked.order:
+        await limits.reset_order(shop, asked.order)
+    elif changes:
+        await shop.set_pause(done, paused=asked.operation is Operation.PAUSE)
+        shop.desk.release_held_cases(shop.transaction)
+    shop.transaction.publish(shop.desk.shop, await _receipt(shop, done))
+
+
+async def pause_for_spike(shop: LockedShop, spike: Spike) -> None:
+    done = OperationDone(
+        sequence=shop.next_sequence,
+        operation_id=f"spike-{shop.next_sequence}",
+        operation=Operation.PAUSE,
+        operator=None,
+        reason=OperationReason.SPIKE,
+        changed=True,
+        spike=spike,
+    )
+    await shop.record(done)
+    await shop.set_pause(done, paused=True)
+    alert = SpikeAlert(sequence=done.sequence, spike=spike, owners=shop.desk.reviewers.owners)
+    shop.transaction.publish(shop.desk.shop, alert)
+    log.warning("paused_for_spike", shop=shop.desk.shop, count=spike.count)
+
+
+async def _receipt(shop: LockedShop, done: OperationDone) -> OperationAnswered:
+    sql, desk = shop.transaction.sql, shop.desk
+    used = {desk.policy.currency: 0} | await limits.paid_today(sql, desk, shop.now)
+    today = []
+    for currency, minor in used.items():
+        ceilings = desk.policy.ceilings(currency, day_of(shop.now, desk.time_zone))
+        limit = Money.at_most(ceilings.per_day, currency) if ceilings else None
+        today.append(DailyUse(used=Money(minor=minor, currency=currency), limit=limit))
+    rows = await sql.fetch(
+        "SELECT body FROM cases WHERE (shop = $1 AND order_key = upper($2)) OR id = $3 "
+        "ORDER BY id LIMIT $4",
+        desk.shop,
+        done.order,
+        case_id(desk.shop, done.ticket_id) if done.ticket_id else None,
+        _MOST_CASES_SHOWN,
+    )
+    return OperationAnswered(
+        operation_id=done.operation_id,
+        changed=done.changed,
+        pause=shop.pause,
+        policy_version=desk.policy.version,
+        today=tuple(today),
+        in_review=await sql.fetchval(
+            "SELECT count(*) FROM cases WHERE shop = $1 AND state = $2", desk.shop, State.IN_REVIEW
+        ),
+        cases=tuple(_summary(Case.model_validate_json(row["body"])) for row in rows),
+    )
+
+
+def _summary(case: Case) -> CaseSummary:
+    amounts = [payout.standing for payout in case.payouts if payout.standing]
+    return CaseSummary(
+        ticket_id=case.ticket_id,
+        order=case.claim.order if case.claim else None,
+        state=case.state,
+        reasons=case.reasons,
+        rule=case.rule,
+        paid=Money.total(amounts, amounts[0].currency) if amounts else None,
+    )

@@ -1,0 +1,76 @@
+"""Wires decision together."""
+
+from functools import partial
+
+from refundry.contracts.notices import Delivery
+from refundry.contracts.operations import OperationAsked
+from refundry.contracts.payouts import PayoutChanged, PayoutStatus
+from refundry.contracts.tickets import TicketRead
+from refundry.decision import cases
+from refundry.decision.core import conversation, deadlines, outcomes
+from refundry.decision.core.case import Case
+from refundry.decision.customers import customer_id
+from refundry.decision.decider import Decider
+from refundry.decision.desk import Desk
+from refundry.decision.operations import operate
+from refundry.decision.shops import LockedShop, register
+from refundry.runtime.database import Transaction
+from refundry.runtime.service import Context, Service, for_shop
+from refundry.runtime.work import Job, Queue
+
+
+async def _on_ticket(transaction: Transaction, desk: Desk, news: TicketRead) -> None:
+    await cases.create(transaction.sql, desk.shop, Case(id=news.case_id, ticket_id=news.ticket_id))
+    sender = await customer_id(transaction.sql, desk.shop, news.requester)
+    async with cases.turn_of(transaction, desk, news.case_id) as turn:
+        conversation.hear(turn, news, sender)
+
+
+async def _on_outcome(transaction: Transaction, desk: Desk, outcome: PayoutChanged) -> None:
+    async with cases.turn_of(transaction, desk, outcome.case_id) as turn:
+        outcomes.learn(turn, outcome)
+    if outcome.status in (PayoutStatus.FAILED, PayoutStatus.VOIDED):
+        desk.release_held_cases(transaction)
+
+
+async def _on_delivery(transaction: Transaction, desk: Desk, delivery: Delivery) -> None:
+    async with cases.turn_of(transaction, desk, delivery.case_id) as turn:
+        deadlines.confirm(turn, delivery)
+
+
+async def _on_operation(transaction: Transaction, desk: Desk, asked: OperationAsked) -> None:
+    await operate(await LockedShop.lock(transaction, desk), asked)
+
+
+async def _on_alarm(desk: Desk, job: Job) -> None:
+    async with job.transaction() as transaction:
+        async with cases.turn_of(transaction, desk, job.key) as turn:
+            deadlines.wake(turn)
+        job.finish()
+
+
+async def build(context: Context) -> Service:
+    settings = context.settings
+    key = settings.secret("fingerprint_key")
+    desks = {name: await Desk.open(settings, name, context.resources) for name in settings.shops}
+    queues = []
+    for desk in desks.values():
+        async with context.database.transaction() as transaction:
+            await (await register(transaction, desk)).announce_terms()
+            # The policy may have changed, or a midnight passed, while no replica was running.
+            desk.release_held_cases(transaction)
+        decider = Decider(desk, key)
+        queues += [
+            Queue(desk.deciding_queue, decider.decide),
+            Queue(desk.release_queue, decider.release),
+            Queue(desk.alarm_queue, partial(_on_alarm, desk)),
+        ]
+    return Service(
+        handlers={
+            TicketRead: for_shop(desks, _on_ticket),
+            PayoutChanged: for_shop(desks, _on_outcome),
+            Delivery: for_shop(desks, _on_delivery),
+            OperationAsked: for_shop(desks, _on_operation),
+        },
+        queues=queues,
+    )

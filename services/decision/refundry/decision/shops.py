@@ -1,0 +1,117 @@
+"""A shop as a whole: its lock, its pause, and the records that are not about any one case."""
+
+import json
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any, Self
+
+from refundry.contracts.decisions import (
+    OperationDone,
+    PolicyAdopted,
+    ReviewersAppointed,
+    ShopRecord,
+)
+from refundry.contracts.operations import Pause
+from refundry.contracts.payouts import PauseSet
+from refundry.decision.desk import Desk
+from refundry.runtime.database import Transaction
+
+_NEVER = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+@dataclass
+class LockedShop:
+    """While this is held, no other replica decides anything for the shop. Lock the case first."""
+
+    transaction: Transaction
+    desk: Desk
+    now: datetime
+    records: int
+    pause: Pause | None
+    pause_sequence: int
+    resumed_at: datetime
+
+    @classmethod
+    async def lock(cls, transaction: Transaction, desk: Desk) -> Self:
+        # The outer query reads the clock once the lock is ours, so times follow the lock's order.
+        (row,) = await transaction.sql.fetch(
+            """
+            WITH locked AS MATERIALIZED (SELECT * FROM shops WHERE id = $1 FOR NO KEY UPDATE)
+            SELECT *, clock_timestamp() AS now FROM locked
+            """,
+            desk.shop,
+        )
+        return cls(
+            transaction,
+            desk,
+            now=row["now"],
+            records=row["records"],
+            pause=Pause.model_validate_json(row["pause"]) if row["pause"] else None,
+            pause_sequence=row["pause_sequence"],
+            resumed_at=row["resumed_at"] or _NEVER,
+        )
+
+    @property
+    def next_sequence(self) -> int:
+        return self.records + 1
+
+    async def record(self, record: ShopRecord) -> None:
+        assert record.sequence == self.next_sequence
+        self.records = record.sequence
+        await self.transaction.sql.execute(
+            """
+            WITH counted AS (UPDATE shops SET records = $2 WHERE id = $1)
+            INSERT INTO shop_records VALUES ($1, $2, $3, $4)
+            """,
+            self.desk.shop,
+            record.sequence,
+            record.event_type,
+            record.model_dump_json(),
+        )
+        self.transaction.publish(self.desk.shop, record)
+
+    async def set_pause(self, done: OperationDone, *, paused: bool) -> None:
+        pause = Pause(since=self.now, operator=done.operator, reason=done.reason)
+        self.pause, self.pause_sequence = pause if paused else None, done.sequence
+        self.resumed_at = self.resumed_at if paused else self.now
+        await self.transaction.sql.execute(
+            "UPDATE shops SET pause = $2, pause_sequence = $3, resumed_at = $4 WHERE id = $1",
+            self.desk.shop,
+            pause.model_dump_json() if paused else None,
+            done.sequence,
+            self.resumed_at,
+        )
+        self.transaction.publish(self.desk.shop, PauseSet(paused=paused, sequence=done.sequence))
+
+    async def announce_terms(self) -> None:
+        """Publishes the policy and the reviewers, if they are not what was last published."""
+        policy, reviewers = self.desk.policy, self.desk.reviewers
+        if (await self._latest(PolicyAdopted)).get("hash") != policy.hash:
+            await self.record(
+                PolicyAdopted(
+                    sequence=self.next_sequence,
+                    version=policy.version,
+                    hash=policy.hash,
+                    author=policy.author,
+                    policy=policy.model_dump(mode="json"),
+                )
+            )
+        named = reviewers.model_dump(mode="json")
+        latest = await self._latest(ReviewersAppointed)
+        if any(latest.get(key) != value for key, value in named.items()):
+            await self.record(ReviewersAppointed(sequence=self.next_sequence, **named))
+
+    async def _latest(self, kind: type[ShopRecord]) -> dict[str, Any]:
+        record = await self.transaction.sql.fetchval(
+            "SELECT record FROM shop_records WHERE shop = $1 AND type = $2 "
+            "ORDER BY sequence DESC LIMIT 1",
+            self.desk.shop,
+            kind.event_type,
+        )
+        return dict(json.loads(record or "{}"))
+
+
+async def register(transaction: Transaction, desk: Desk) -> LockedShop:
+    add = "INSERT INTO shops (id) VALUES ($1) ON CONFLICT DO NOTHING"
+    await transaction.sql.execute(add, desk.shop)
+    return await LockedShop.lock(transaction, desk)

@@ -1,0 +1,1 @@
+"""Owns the ledger. Records its intent, acts once, and reports what happened."""

@@ -1,0 +1,69 @@
+CREATE TABLE payouts (
+    id        text PRIMARY KEY,
+    shop      text NOT NULL,
+    order_key text NOT NULL,
+    resolved  boolean NOT NULL,
+    body      jsonb NOT NULL
+);
+CREATE UNIQUE INDEX one_unresolved_payout_per_order ON payouts (shop, order_key) WHERE NOT resolved;
+
+CREATE TABLE pauses (
+    shop     text PRIMARY KEY,
+    paused   boolean NOT NULL,
+    sequence int NOT NULL
+);
+
+-- Each row debits one account and credits another with one amount, so the books always balance.
+CREATE TABLE ledger (
+    id         text PRIMARY KEY,
+    shop       text NOT NULL,
+    payout_id  text NOT NULL REFERENCES payouts,
+    order_key  text NOT NULL,
+    payment_id text NOT NULL,
+    settled    bigint NOT NULL,
+    refund_key text NOT NULL,
+    kind       text NOT NULL,
+    debit      text NOT NULL,
+    credit     text NOT NULL,
+    currency   text NOT NULL,
+    minor      bigint NOT NULL CHECK (minor > 0),
+    -- Unique, so a reservation is posted or voided, never both, and a posting is reversed once.
+    follows    text UNIQUE REFERENCES ledger,
+    at         timestamptz NOT NULL DEFAULT now(),
+    CHECK ((kind, debit, credit) IN (
+        ('reserve', 'refunds', 'refunds_pending'),
+        ('post', 'refunds_pending', 'provider'),
+        ('void', 'refunds_pending', 'refunds'),
+        ('reverse', 'provider', 'refunds')
+    )),
+    CHECK ((kind = 'reserve') = (follows IS NULL))
+);
+CREATE INDEX ledger_by_payment ON ledger (shop, order_key, payment_id);
+CREATE TRIGGER append_only BEFORE UPDATE OR DELETE OR TRUNCATE ON ledger
+    EXECUTE FUNCTION refuse_change();
+
+-- What is reserved or paid against one payment.
+CREATE FUNCTION refunded(text, text, text) RETURNS bigint LANGUAGE sql AS $$
+    SELECT coalesce(sum(minor * ((debit = 'refunds')::int - (credit = 'refunds')::int)), 0)
+    FROM ledger WHERE (shop, order_key, payment_id) = ($1, $2, $3)
+$$;
+
+CREATE FUNCTION check_entry() RETURNS trigger LANGUAGE plpgsql SET search_path FROM CURRENT AS $$
+BEGIN
+    IF NEW.follows IS NULL THEN
+        PERFORM pg_advisory_xact_lock(hashtext(NEW.shop), hashtext(NEW.order_key));
+        IF refunded(NEW.shop, NEW.order_key, NEW.payment_id) + NEW.minor > NEW.settled THEN
+            RAISE EXCEPTION 'a payment cannot be refunded beyond what it took'
+                USING ERRCODE = 'check_violation';
+        END IF;
+    ELSIF NOT EXISTS (
+        SELECT FROM ledger earlier
+        WHERE (earlier.id, earlier.refund_key, earlier.currency, earlier.minor, earlier.credit)
+            = (NEW.follows, NEW.refund_key, NEW.currency, NEW.minor, NEW.debit)
+    ) THEN
+        RAISE EXCEPTION 'an entry must move on exactly what the entry before it moved'
+            USING ERRCODE = 'check_violation';
+    END IF;
+    RETURN NEW;
+END $$;
+CREATE TRIGGER check_entry BEFORE INSERT ON ledger FOR EACH ROW EXECUTE FUNCTION check_entry();

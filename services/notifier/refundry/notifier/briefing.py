@@ -1,0 +1,67 @@
+"""Works out what a reviewer should see at a glance, from the facts of the decision."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Literal
+
+from refundry.contracts.codes import Role
+from refundry.contracts.facts import Facts, Proposal
+from refundry.contracts.money import Money
+from refundry.contracts.orders import Dispute, Order, PaymentStatus, RefundStatus
+from refundry.rules.authority import beyond
+from refundry.rules.history import PastRefund, past_refunds
+from refundry.rules.policy import amount_asked, extra_charges
+from refundry.rules.proposal import sender_is_payer
+
+_MOST_REFUNDS_LISTED = 10
+
+
+@dataclass(frozen=True)
+class Briefing:
+    asked: Money | None
+    history: list[PastRefund]
+    more_history: int
+    unusual: list[str]
+
+
+def brief(facts: Facts) -> Briefing | None:
+    order, usage = facts.order, facts.usage
+    if order is None or usage is None:
+        return None
+    history = past_refunds(facts, order, usage)
+    return Briefing(
+        asked=amount_asked(facts, order),
+        history=history[-_MOST_REFUNDS_LISTED:],
+        more_history=max(0, len(history) - _MOST_REFUNDS_LISTED),
+        unusual=_unusual(facts, order, history),
+    )
+
+
+def who_may_approve(proposal: Proposal) -> Literal["approver", "owner", "nobody"]:
+    if beyond(Role.OWNER, proposal.gates):
+        return "nobody"
+    return "owner" if beyond(Role.APPROVER, proposal.gates) else "approver"
+
+
+def _unusual(facts: Facts, order: Order, history: list[PastRefund]) -> list[str]:
+    claim = facts.claim
+    signs = {
+        "The requester is not the payer.": not sender_is_payer(facts),
+        "Zendesk could not verify who wrote the request.": not claim.verified,
+        "The request was read from a message, not chosen on the form.": not claim.chosen_on_form,
+        "The request is older than the payment.": bool(order.settled)
+        and claim.first_asked_at < order.settled[0].at - timedelta(days=1),
+        "The order was charged more than once.": bool(extra_charges(order)),
+        "Less has settled than the order's total.": order.paid < order.total,
+        "An attempt to pay for it failed.": any(
+            payment.status is PaymentStatus.FAILED for payment in order.payments
+        ),
+        "A refund on it is still pending.": any(
+            refund.status is RefundStatus.PENDING for refund in order.refunds
+        ),
+        "The customer has had a refund outside Refundry.": any(
+            not refund.by_refundry for refund in history
+        ),
+        "The payment has been disputed.": order.dispute is not Dispute.NONE,
+    }
+    return [sign for sign, present in signs.items() if present]

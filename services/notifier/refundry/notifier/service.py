@@ -1,0 +1,30 @@
+"""Wires the notifier together."""
+
+from refundry.connectors.zendesk.client import ZendeskClient
+from refundry.contracts.notices import Notice, SpikeAlert
+from refundry.notifier.courier import Courier
+from refundry.notifier.pace import Pace
+from refundry.runtime.database import Transaction
+from refundry.runtime.service import Context, Service, for_shop
+
+
+async def _on_notice(transaction: Transaction, courier: Courier, notice: Notice) -> None:
+    transaction.enqueue(courier.notices.name, notice.case_id, notice.model_dump_json())
+
+
+async def _on_alert(transaction: Transaction, courier: Courier, alert: SpikeAlert) -> None:
+    transaction.enqueue(courier.alerts.name, alert.identity, alert.model_dump_json())
+
+
+async def build(context: Context) -> Service:
+    settings = context.settings
+    zendesk = await ZendeskClient.open(settings, "notifier", context.resources)
+    pace = Pace(context.database.pool, settings.zendesk.updates_per_minute)
+    couriers = {shop: Courier(settings, shop, zendesk, pace) for shop in settings.shops}
+    return Service(
+        handlers={
+            Notice: for_shop(couriers, _on_notice),
+            SpikeAlert: for_shop(couriers, _on_alert),
+        },
+        queues=[queue for c in couriers.values() for queue in (c.notices, c.alerts)],
+    )

@@ -1,0 +1,132 @@
+"""Turns a notice into guarded ticket updates, given the ticket as it stands. No I/O."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from refundry.connectors.zendesk.records import MARK_KEY, TAG_PREFIX, Audit, History, Mark, option
+from refundry.contracts.codes import Reason, State
+from refundry.contracts.notices import Notice, Placement, Reply
+from refundry.contracts.shop import Shop
+from refundry.notifier import wording
+from refundry.runtime.settings import Zendesk
+
+_SHADOW_TAG = f"{TAG_PREFIX}shadow"
+_UNSOLVED_TAG = f"{TAG_PREFIX}needs_solving"
+_OWN_TAGS = {f"{TAG_PREFIX}{state}" for state in State} | {_SHADOW_TAG, _UNSOLVED_TAG}
+# A dropdown's value is also a tag. Left in the list, it would fill the field in again.
+_CLICK_TAGS = (option("action", ""), option("review", ""))
+
+_STATUS = {
+    Placement.OPEN: "open",
+    Placement.REVIEW: "open",
+    Placement.PENDING: "pending",
+    Placement.SOLVED: "solved",
+}
+
+
+@dataclass(frozen=True)
+class Part:
+    """One update. Zendesk takes one comment in each, so a notice may need two."""
+
+    mark: Mark
+    comment: dict[str, Any] | None
+
+
+def parts_of(notice: Notice) -> list[Part]:
+    """The note goes first: the team has the case before the customer is told that they do."""
+
+    def part(kind: str, body: str | None, *, prompts: bool = False) -> Part:
+        key = f"{notice.case_id}/{notice.sequence}/{kind}"
+        mark = Mark(key=key, sequence=notice.sequence, prompt=notice.prompt if prompts else None)
+        # `public` is always sent: left out, it would be copied from the ticket's first comment.
+        return Part(mark, {"body": body, "public": kind == "reply"} if body else None)
+
+    parts = [part("note", wording.note(notice), prompts=True)] if notice.note else []
+    if notice.reply:
+        parts.append(part("reply", wording.reply(notice), prompts=notice.reply is Reply.QUESTION))
+    return parts or [part("silent", None)]
+
+
+class Updates:
+    def __init__(self, zendesk: Zendesk, shop: Shop) -> None:
+        self._own_user = zendesk.user_id
+        self._fields = zendesk.fields
+        self._review_group = shop.review_group_id
+
+    def full(self, notice: Notice, part: Part, history: History) -> dict[str, Any]:
+        ticket = history.ticket
+        update = self._comment_and_tags(notice, part, history)
+        if fields := self._cleared_click(history) | self._result(notice):
+            update["custom_fields"] = [{"id": id_, "value": value} for id_, value in fields.items()]
+        placement = notice.placement
+        if placement in (Placement.SOLVED, Placement.PENDING) and _has_unread(notice, history):
+            placement = Placement.KEEP
+        if placement in _STATUS:
+            update["status"] = _STATUS[placement]
+        if placement is Placement.SOLVED and ticket.assignee_id is None:
+            update["assignee_id"] = self._own_user
+        elif placement is Placement.REVIEW:
+            update |= self._to_review_group(history)
+        return update
+
+    def modest(self, notice: Notice, part: Part, history: History) -> dict[str, Any]:
+        """For when Zendesk refuses the full update: the words still go out, and a person tidies."""
+        update = self._comment_and_tags(notice, part, history)
+        if notice.placement is Placement.SOLVED:
+            update["tags"].append(_UNSOLVED_TAG)
+        if notice.placement in (Placement.SOLVED, Placement.REVIEW):
+            update |= {"status": "open", **self._to_review_group(history)}
+        return update
+
+    def _comment_and_tags(self, notice: Notice, part: Part, history: History) -> dict[str, Any]:
+        ours = [f"{TAG_PREFIX}{notice.state}", *[_SHADOW_TAG] * (Reason.SHADOW in notice.reasons)]
+        update: dict[str, Any] = {
+            "tags": [tag for tag in history.ticket.tags if not _is_ours(tag)] + ours,
+            "metadata": {MARK_KEY: part.mark.model_dump(exclude_none=True)},
+        }
+        return update | ({"comment": part.comment} if part.comment else {})
+
+    def _to_review_group(self, history: History) -> dict[str, Any]:
+        was_ours = history.ticket.assignee_id == self._own_user
+        return {"group_id": self._review_group} | ({"assignee_id": None} if was_ours else {})
+
+    def _cleared_click(self, history: History) -> dict[int, str | None]:
+        fields = self._fields
+        click_fields = (fields.click_action, fields.click_amount, fields.click_reason)
+        return {
+            f.id: None for f in history.ticket.custom_fields if f.value and f.id in click_fields
+        }
+
+    def _result(self, notice: Notice) -> dict[int, str | None]:
+        if notice.reply not in (Reply.PAID, Reply.DECLINED, Reply.PAYOUT_FAILED):
+            return {}
+        values = {
+            self._fields.rule: notice.rule,
+            self._fields.evidence: wording.evidence(notice),
+            self._fields.outcome: " ".join((notice.state, *notice.reasons)),
+        }
+        return {field: value for field, value in values.items() if field}
+
+
+def tags_dropped_by(audit: Audit) -> list[str]:
+    """Stamps count whole seconds, so a tag added in the same second can be overwritten."""
+
+    def tags(value: object) -> list[str]:
+        return [str(tag) for tag in value] if isinstance(value, list) else str(value or "").split()
+
+    return [
+        tag
+        for event in audit.events
+        if event.type == "Change" and event.field_name == "tags" and event.via is None
+        for tag in tags(event.previous_value)
+        if tag not in tags(event.value) and not _is_ours(tag)
+    ]
+
+
+def _is_ours(tag: str) -> bool:
+    return tag in _OWN_TAGS or tag.startswith(_CLICK_TAGS)
+
+
+def _has_unread(notice: Notice, history: History) -> bool:
+    comments = (audit.comment for audit in history.audits[notice.read_through :])
+    return any(comment and not history.is_agent(comment.author_id) for comment in comments)
