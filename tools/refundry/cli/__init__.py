@@ -1,0 +1,1 @@
+"""The `refundry` command. Each command imports what it needs only when it runs."""

@@ -1,0 +1,3 @@
+from refundry.cli.main import main
+
+main()

@@ -1,0 +1,125 @@
+"""The commands, and how they fail: one clear message, and a status of 2."""
+
+import asyncio
+import importlib
+import signal
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from refundry.cli import ops
+from refundry.cli.options import DEFAULT_CONFIG, AsJson, Config
+from refundry.contracts.documents import BadInput
+from refundry.contracts.topics import SERVICES
+
+app = typer.Typer(
+    help="Refundry works a shop's refund queue in Zendesk.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.add_typer(ops.app, name="ops")
+
+
+class Backend(StrEnum):
+    HTTP = "http"
+
+
+@app.command()
+def demo(
+    files: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="[FILE]...",
+            help="Scenario files, or the names of those included: academy (the default), "
+            "authority, conversations, daily-limit, payments, reviews.",
+        ),
+    ] = None,
+    backend: Annotated[Backend, typer.Option(help="The shop's back end.")] = Backend.HTTP,
+    as_json: AsJson = False,
+    replicas: Annotated[int, typer.Option(min=1, max=8, help="Of each service.")] = 1,
+    kafka: Annotated[
+        str | None, typer.Option(metavar="HOST:PORT", help="Use this Kafka, not a local one.")
+    ] = None,
+    postgres: Annotated[
+        str | None, typer.Option(metavar="URL", help="Use this PostgreSQL, as its administrator.")
+    ] = None,
+) -> None:
+    """Play scenarios through the five services, on real Kafka and PostgreSQL."""
+    from refundry.sandbox.demo import demo as play
+    from refundry.sandbox.processes import SandboxError
+
+    try:
+        passed = asyncio.run(
+            play(
+                files or ["academy"],
+                as_json=as_json,
+                replicas=replicas,
+                brokers=kafka,
+                admin_url=postgres,
+            )
+        )
+    except SandboxError as error:
+        typer.echo(f"The sandbox could not go on: {error}", err=True)
+        raise typer.Exit(3) from None
+    raise typer.Exit(0 if passed else 1)
+
+
+@app.command()
+def run(
+    service: Annotated[str, typer.Argument(help=f"{', '.join(SERVICES)}, or all.")],
+    config: Config = DEFAULT_CONFIG,
+) -> None:
+    """Run one service, or all five as child processes."""
+    from refundry.runtime.settings import load_settings
+
+    if service not in (*SERVICES, "all"):
+        raise BadInput(f"there is no service {service}; choose {', '.join(SERVICES)} or all")
+    settings = load_settings(config)
+    if service not in SERVICES:
+        from refundry.cli.supervisor import run_all
+
+        raise typer.Exit(asyncio.run(run_all(config)))
+
+    import uvloop
+
+    from refundry.runtime.service import serve
+
+    name = SERVICES[SERVICES.index(service)]
+    uvloop.run(serve(name, importlib.import_module(f"refundry.{name}.service").build, settings))
+
+
+@app.command()
+def migrate(config: Config = DEFAULT_CONFIG) -> None:
+    """Create or update the roles, schemas and topics. Safe to repeat."""
+    from refundry.admin.migrate import create_topics, migrate_database
+    from refundry.runtime.settings import load_settings
+
+    settings = load_settings(config)
+    for name in asyncio.run(migrate_database(settings)):
+        typer.echo(f"Applied {name}")
+    for name in asyncio.run(create_topics(settings)):
+        typer.echo(f"Created {name}")
+    typer.echo("Roles, schemas and topics are up to date.")
+
+
+@app.command()
+def schemas(folder: Annotated[Path, typer.Argument(help="Where to write them.")]) -> None:
+    """Write the events' JSON Schema and AsyncAPI, and the shop contract's OpenAPI."""
+    from refundry.admin.schemas import export
+
+    typer.echo(f"Wrote {len(export(folder))} files to {folder}.")
+
+
+def main() -> None:
+    try:
+        app(prog_name="refundry")
+    except BadInput as error:
+        typer.echo(str(error), err=True)
+        sys.exit(2)
+    except KeyboardInterrupt:
+        sys.exit(128 + signal.SIGINT)

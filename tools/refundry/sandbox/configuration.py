@@ -1,0 +1,145 @@
+"""Writes a deployment's settings and policies, as an administrator would."""
+
+import hashlib
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import urlsplit
+
+import tomli_w
+
+from refundry.contracts.documents import read_toml
+from refundry.contracts.topics import SERVICES, ServiceName
+from refundry.rules.presets import ORDER_PATTERNS, preset_file
+from refundry.runtime.settings import variable_for
+from refundry.sandbox.servers.pair import Servers
+from refundry.sandbox.simulators.shop import SimulatedShop
+from refundry.sandbox.simulators.zendesk.api import SimulatedZendesk
+from refundry.sandbox.simulators.zendesk.help_desk import HelpDesk
+
+OPERATOR = "sandbox"
+
+
+def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    result = dict(base)
+    for key, value in changes.items():
+        both_tables = isinstance(value, Mapping) and isinstance(result.get(key), Mapping)
+        result[key] = merged(result[key], value) if both_tables else value
+    return result
+
+
+@dataclass(frozen=True)
+class ShopPlan:
+    """A preset with its actions on `auto`, and what is changed in its policy and settings."""
+
+    preset: str = "academy"
+    policy: Mapping[str, Any] = field(default_factory=dict)
+    settings: Mapping[str, Any] = field(default_factory=dict)
+
+    def policy_values(self) -> dict[str, Any]:
+        preset = read_toml(preset_file(self.preset), self.preset)
+        return merged(merged(preset, {"actions": {"refund": "auto"}}), self.policy)
+
+
+@dataclass
+class Store:
+    """One shop in the sandbox: its help desk, and its orders and gateway."""
+
+    name: str
+    plan: ShopPlan
+    desk: HelpDesk
+    shop: SimulatedShop
+
+
+class Configuration:
+    def __init__(
+        self,
+        servers: Servers,
+        zendesk: SimulatedZendesk,
+        stores: Mapping[str, Store],
+        namespace: str,
+        changes: Mapping[str, Any],
+    ) -> None:
+        self._servers, self._zendesk, self._stores = servers, zendesk, stores
+        self._namespace, self._changes = namespace, changes
+        self._passwords = {service: secrets.token_hex(16) for service in SERVICES}
+        self._fingerprint_key = secrets.token_hex(32)
+        self.operator_token = secrets.token_hex(16)
+        self.file = servers.workshop.folder / namespace / "refundry.toml"
+
+    def write(self) -> None:
+        self.file.parent.mkdir(mode=0o700, exist_ok=True)
+        for store in self._stores.values():
+            policy = tomli_w.dumps(store.plan.policy_values())
+            self.file.with_name(f"{store.name}.policy.toml").write_text(policy, "utf-8")
+        self.file.write_text(tomli_w.dumps(merged(self._values(), self._changes)), "utf-8")
+
+    def secrets_of(self, service: ServiceName) -> dict[str, str]:
+        """Each service is given its own secrets and no others, as in production."""
+        zendesk = self._zendesk
+
+        def shop_tokens(name: str) -> dict[str, str]:
+            stores = self._stores.values()
+            return {f"shops.{s.name}.backend.{name}": getattr(s.shop, name) for s in stores}
+
+        own = {
+            "intake": {
+                "fingerprint_key": self._fingerprint_key,
+                "zendesk.signing_secret": zendesk.webhooks.secret,
+                "zendesk.intake.client_secret": zendesk.client_secret,
+            },
+            "understanding": {},
+            "decision": {"fingerprint_key": self._fingerprint_key, **shop_tokens("read_token")},
+            "executor": shop_tokens("write_token"),
+            "notifier": {"zendesk.notifier.client_secret": zendesk.client_secret},
+        }[service] | {f"postgres.passwords.{service}": self._passwords[service]}
+        return {variable_for(key): value for key, value in own.items()}
+
+    def _values(self) -> dict[str, Any]:
+        database = urlsplit(self._servers.admin_url)
+        return {
+            "namespace": self._namespace,
+            "kafka": {
+                "brokers": self._servers.brokers,
+                "partitions": 3,
+                "replication": 1,
+                "session_timeout": "4s",
+            },
+            "postgres": {"url": database._replace(netloc=database.netloc.split("@")[-1]).geturl()},
+            "timing": {"lease": "5s", "sweep": "0.25s", "longest_back_off": "1s"},
+            "zendesk": {
+                "url": self._zendesk.url,
+                "user_id": self._zendesk.refundry.id,
+                "updates_per_minute": 10_000_000,
+                "fields": self._zendesk.account.fields.model_dump(),
+                "intake": {"client_id": "refundry_intake"},
+                "notifier": {"client_id": "refundry_notifier"},
+            },
+            "shops": {name: _shop_values(store) for name, store in self._stores.items()},
+            "operators": {
+                OPERATOR: {"token_sha256": hashlib.sha256(self.operator_token.encode()).hexdigest()}
+            },
+        }
+
+    def for_administrator(self) -> dict[str, Any]:
+        postgres = {"admin_url": self._servers.admin_url, "passwords": self._passwords}
+        return merged(merged(self._values(), self._changes), {"postgres": postgres})
+
+
+def _shop_values(store: Store) -> dict[str, Any]:
+    desk = store.desk
+    values = {
+        "brand_id": desk.brand_id,
+        "form_id": desk.form_id,
+        "review_group_id": desk.review_group,
+        "order_pattern": ORDER_PATTERNS[store.plan.preset],
+        "policy": f"{store.name}.policy.toml",
+        "backend": {"url": store.shop.url, "poll_pending": "1s"},
+        "reviewers": {
+            "author": OPERATOR,
+            "approver_groups": [desk.review_group],
+            "owner_groups": [desk.owner_group],
+        },
+    }
+    return merged(values, store.plan.settings)

@@ -1,0 +1,186 @@
+"""The five services as separate processes, with the simulators that they talk to."""
+
+import asyncio
+import contextlib
+import signal
+import sys
+from collections.abc import AsyncIterator, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import aiohttp
+import asyncpg
+from aiokafka.admin import AIOKafkaAdminClient
+
+from refundry.admin.migrate import create_topics, migrate_database
+from refundry.contracts.topics import SERVICES, TOPICS, ServiceName, Topic
+from refundry.runtime.settings import Settings, variable_for
+from refundry.runtime.status import Backlog
+from refundry.sandbox.configuration import Configuration, ShopPlan, Store
+from refundry.sandbox.processes import LOOPBACK, Child, SandboxError, eventually, free_port
+from refundry.sandbox.servers.pair import Servers
+from refundry.sandbox.simulators.shop import SimulatedShop
+from refundry.sandbox.simulators.zendesk.api import SimulatedZendesk
+from refundry.sandbox.simulators.zendesk.help_desk import HelpDesk
+from refundry.sandbox.topic_reader import TopicReader
+
+
+@dataclass
+class Replica:
+    service: ServiceName
+    number: int
+    port: int
+    child: Child | None = None
+
+    @property
+    def url(self) -> str:
+        return f"http://{LOOPBACK}:{self.port}"
+
+
+class Deployment:
+    def __init__(
+        self,
+        servers: Servers,
+        zendesk: SimulatedZendesk,
+        stores: dict[str, Store],
+        configuration: Configuration,
+        replicas: Mapping[ServiceName, int],
+        resources: AsyncExitStack,
+    ) -> None:
+        self.servers, self.zendesk, self.stores = servers, zendesk, stores
+        self.configuration = configuration
+        self.settings = Settings.model_validate(configuration.for_administrator())
+        self.replicas = [
+            Replica(service, number, free_port())
+            for service in SERVICES
+            for number in range(1, replicas.get(service, 1) + 1)
+        ]
+        self._resources = resources
+        self._readers: dict[Topic, TopicReader] = {}
+        self._session = aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=10))
+        resources.push_async_callback(self._session.close)
+        zendesk.webhooks.targets = [f"{r.url}/webhooks/zendesk" for r in self.of("intake")]
+
+    def of(self, *services: ServiceName) -> list[Replica]:
+        return [replica for replica in self.replicas if replica.service in (services or SERVICES)]
+
+    def spawn(self, replica: Replica) -> Child:
+        service, file = replica.service, self.configuration.file
+        port = {variable_for(f"listen.ports.{service}"): str(replica.port)}
+        replica.child = self.servers.workshop.spawn(
+            f"{self.settings.namespace}-{service}-{replica.number}",
+            [sys.executable, "-m", "refundry.cli", "run", service, "--config", file],
+            environment=self.configuration.secrets_of(service) | port,
+        )
+        return replica.child
+
+    async def start(self, *services: ServiceName) -> None:
+        """Starts whichever replicas are not running, and waits until all are ready."""
+        for replica in self.of(*services):
+            if replica.child is None:
+                self.spawn(replica)
+        for replica in self.of(*services):
+            await eventually(f"{replica.service} to be ready", partial(self._get, replica, "ready"))
+
+    async def stop(self, *services: ServiceName, how: signal.Signals = signal.SIGTERM) -> list[int]:
+        children = [replica.child for replica in self.of(*services) if replica.child]
+        for replica in self.of(*services):
+            replica.child = None
+        return await asyncio.gather(*(child.stop(how) for child in children))
+
+    async def topic(self, topic: Topic) -> TopicReader:
+        if topic not in self._readers:
+            reader = TopicReader(self.servers.brokers, topic.address(self.settings.namespace))
+            self._readers[topic] = await self._resources.enter_async_context(reader)
+        return self._readers[topic]
+
+    async def idle(self, within_s: float = 120) -> None:
+        """Waits until two sweeps running find no work anywhere, and nothing moved between them."""
+        last: dict[ServiceName, Backlog | None] = {}
+        was_quiet = False
+
+        async def at_rest() -> bool:
+            nonlocal last, was_quiet
+            webhooks = self.zendesk.webhooks.undelivered
+            sweep = {service: await self._backlog(service) for service in SERVICES}
+            quiet = not webhooks and all(backlog and backlog.empty for backlog in sweep.values())
+            settled = quiet and was_quiet and sweep == last
+            last, was_quiet = sweep, quiet
+            return settled
+
+        try:
+            await eventually("the services to come to rest", at_rest, within_s)
+        except SandboxError as error:
+            report = [str(error)]
+            for replica in self.replicas:
+                backlog = last.get(replica.service)
+                if replica.child and not (backlog and backlog.empty):
+                    report += [f"{replica.service}: {backlog}", replica.child.tail(3)]
+            raise SandboxError("\n".join(report)) from None
+
+    async def _backlog(self, service: ServiceName) -> Backlog | None:
+        for replica in self.of(service):
+            if answer := await self._get(replica, "backlog"):
+                return Backlog.model_validate_json(answer)
+        return None
+
+    async def _get(self, replica: Replica, route: str) -> bytes | None:
+        if replica.child is None:
+            return None
+        replica.child.require_running()
+        with contextlib.suppress(aiohttp.ClientError, TimeoutError):
+            async with self._session.get(f"{replica.url}/{route}") as answer:
+                return await answer.read() if answer.ok else None
+        return None
+
+
+@asynccontextmanager
+async def deployment(
+    servers: Servers,
+    plans: Mapping[str, ShopPlan],
+    namespace: str,
+    *,
+    replicas: Mapping[ServiceName, int] | None = None,
+    settings: Mapping[str, Any] | None = None,
+) -> AsyncIterator[Deployment]:
+    """Migrated, but not started. What it makes on servers that were given is removed after."""
+    async with AsyncExitStack() as resources:
+        zendesk = await resources.enter_async_context(SimulatedZendesk())
+        stores = {
+            name: Store(
+                name,
+                plan,
+                HelpDesk(zendesk, name),
+                await resources.enter_async_context(SimulatedShop()),
+            )
+            for name, plan in plans.items()
+        }
+        configuration = Configuration(servers, zendesk, stores, namespace, settings or {})
+        configuration.write()
+        made = Deployment(servers, zendesk, stores, configuration, replicas or {}, resources)
+        await migrate_database(made.settings)
+        if servers.postgres is None:
+            resources.push_async_callback(_drop_schemas, made.settings)
+        await create_topics(made.settings)
+        if servers.kafka is None:
+            resources.push_async_callback(_delete_topics, made.settings)
+        try:
+            yield made
+        finally:
+            await made.stop(how=signal.SIGKILL)
+
+
+async def _drop_schemas(settings: Settings) -> None:
+    connection = await asyncpg.connect(settings.secret("postgres.admin_url"))
+    for role in map(settings.role, SERVICES):
+        await connection.execute(f'DROP SCHEMA "{role}" CASCADE; DROP ROLE "{role}"')
+    await connection.close()
+
+
+async def _delete_topics(settings: Settings) -> None:
+    admin = AIOKafkaAdminClient(bootstrap_servers=settings.kafka.brokers.split(","))
+    await admin.start()
+    await admin.delete_topics([topic.address(settings.namespace) for topic in TOPICS])
+    await admin.close()

@@ -1,0 +1,1 @@
+"""Scenario files: a shop, its orders, what people do, and what must follow."""

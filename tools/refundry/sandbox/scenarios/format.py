@@ -1,0 +1,174 @@
+"""The scenario file format. A key that is not here is refused by name."""
+
+from datetime import timedelta
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from refundry.contracts.base import OrderNumber
+from refundry.contracts.codes import ClaimReason, ReviewReason
+from refundry.contracts.documents import Amount, Section
+from refundry.contracts.money import Currency
+from refundry.contracts.orders import Dispute, Fulfilment, PaymentStatus
+from refundry.contracts.shop import TimeZone
+from refundry.sandbox.scenarios.times import Offset
+from refundry.sandbox.simulators.zendesk.help_desk import NEUTRAL_TEXT
+
+Email = Annotated[str, Field(pattern=r"^\s*[^@\s]+@[^@\s]+\s*$")]
+
+
+def _bare_amount(value: object) -> object:
+    return value if isinstance(value, dict | Section) else {"amount": value}
+
+
+def _blank(value: object) -> object:
+    return {} if value is None else value
+
+
+class PaymentSpec(Section):
+    amount: Amount
+    status: PaymentStatus = PaymentStatus.SETTLED
+
+
+class RefundSpec(Section):
+    amount: Amount
+    at: Offset = timedelta(0)
+
+
+def _listed(value: object) -> object:
+    return [value] if isinstance(value, dict | str) else value
+
+
+class OrderChange(Section):
+    id: OrderNumber
+    email: Email | None = None
+    total: Amount | None = None
+    currency: Currency | None = None
+    paid: Offset = timedelta(days=-1)
+    payments: tuple[Annotated[PaymentSpec, BeforeValidator(_bare_amount)], ...] | None = Field(
+        default=None, max_length=100
+    )
+    fulfilment: Fulfilment = Fulfilment.PENDING
+    fulfilled: Offset | None = None
+    flags: Annotated[
+        tuple[Literal["technical_failure", "manual_review"], ...], BeforeValidator(_listed)
+    ] = ()
+    dispute: Dispute | None = None
+    refunded: Annotated[tuple[RefundSpec, ...], BeforeValidator(_listed)] = ()
+
+
+class OrderSpec(OrderChange):
+    email: Email
+    total: Amount
+
+    def changed(self, change: OrderChange) -> "OrderSpec":
+        given = {name: getattr(change, name) for name in change.model_fields_set}
+        return OrderSpec.model_validate(dict(self) | given)
+
+
+class TicketSpec(Section):
+    sender: Email | None = Field(default=None, alias="from")
+    text: str = Field(default=NEUTRAL_TEXT)
+    at: Offset = timedelta(0)
+    signed_in: bool = True
+    tags: tuple[str, ...] = ()
+    form: bool = True
+    order: str | None = None
+    request: Literal["refund"] = "refund"
+    reason: ClaimReason | None = None
+    amount: str | None = None
+    remedy: Literal["refund"] | None = None
+
+    @model_validator(mode="after")
+    def _fields_need_a_form(self) -> Self:
+        if not self.form and (self.order or self.reason or self.amount or self.remedy):
+            raise ValueError("a plain e-mail (form: false) has no form fields")
+        return self
+
+
+class ReplySpec(Section):
+    text: str = NEUTRAL_TEXT
+    sender: Email | None = Field(default=None, alias="from")
+    signed_in: bool = True
+
+
+class AgentReplySpec(Section):
+    text: str = "Hello, I will look after this."
+
+
+class ClickSpec(Section):
+    by: Literal["approver", "owner", "outsider"] = "approver"
+    action: Literal["approve", "reject"] = "approve"
+    amount: str | None = None
+    reason: ReviewReason | None = ReviewReason.OTHER
+
+
+class Expectation(Section):
+    """A key that is left out is not checked. `state: null` expects that there is no case."""
+
+    state: str | None = None
+    rule: str | None = None
+    reasons: tuple[str, ...] = ()
+    paid: tuple[Amount, ...] = ()
+    actions: tuple[str, ...] = ()
+    submissions: int = 0
+    status: str | None = None
+    tags: tuple[str, ...] = ()
+    replies: int | tuple[str, ...] = 0
+    notes: int | tuple[str, ...] = 0
+
+
+class Step(Section):
+    ticket: Annotated[TicketSpec | None, BeforeValidator(_blank)] = None
+    together: tuple[TicketSpec, ...] | None = Field(default=None, min_length=1, max_length=5000)
+    reply: Annotated[ReplySpec | None, BeforeValidator(_blank)] = None
+    agent_reply: Annotated[AgentReplySpec | None, BeforeValidator(_blank)] = None
+    click: Annotated[ClickSpec | None, BeforeValidator(_blank)] = None
+    order: OrderChange | None = None
+    redeliver: int | None = Field(default=None, ge=0, le=1000)
+    gateway: Literal["lose_reply", "decline", "pending", "settle", "fail"] | None = None
+    expect: Annotated[Expectation | None, BeforeValidator(_blank)] = None
+
+    @model_validator(mode="after")
+    def _does_one_thing(self) -> Self:
+        if sum(value is not None for _, value in self) != 1:
+            raise ValueError("a step does exactly one thing; begin each with a dash")
+        return self
+
+
+class Scenario(Section):
+    name: str = Field(min_length=1)
+    orders: tuple[OrderSpec, ...] = ()
+    steps: tuple[Step, ...] = Field(min_length=1, max_length=500)
+
+    @model_validator(mode="after")
+    def _steps_have_their_objects(self) -> Self:
+        opened = False
+        for number, step in enumerate(self.steps):
+            opened = opened or bool(step.ticket or step.together)
+            if (step.reply or step.agent_reply or step.click) and not opened:
+                raise ValueError(f"steps.{number}: no ticket has been opened yet")
+            if step.order and step.order.id not in [order.id for order in self.orders]:
+                raise ValueError(f"steps.{number}.order.id: not one of this scenario's orders")
+        return self
+
+
+class ShopSpec(Section):
+    preset: str
+    currency: Currency = "USD"
+    time_zone: TimeZone = "UTC"
+    policy: dict[str, Any] = Field(default_factory=dict)
+
+
+class ScenarioFile(Section):
+    shop: ShopSpec
+    scenarios: tuple[Scenario, ...] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _orders_are_distinct(self) -> Self:
+        seen = set()
+        for order in (order for scenario in self.scenarios for order in scenario.orders):
+            if order.id.upper() in seen:
+                raise ValueError(f"order {order.id} is listed twice, and a file is one shop")
+            seen.add(order.id.upper())
+        return self

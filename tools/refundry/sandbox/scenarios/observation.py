@@ -1,0 +1,44 @@
+"""What can be seen of a scenario from outside, and whether it is what was expected."""
+
+from dataclasses import dataclass, field
+from decimal import Decimal
+
+from refundry.sandbox.scenarios.format import Expectation
+
+
+@dataclass(frozen=True)
+class Observation:
+    state: str | None
+    rule: str | None
+    reasons: list[str]
+    paid: list[str]
+    status: str | None
+    tags: list[str]
+    replies: list[str]
+    notes: list[str]
+    # The shop contract has no route for an order action or for dispute evidence.
+    actions: list[str] = field(default_factory=list)
+    submissions: int = 0
+
+
+def differences(expected: Expectation, seen: Observation) -> list[str]:
+    found = []
+    for key in Expectation.model_fields:
+        wanted, actual = getattr(expected, key), getattr(seen, key)
+        if key in expected.model_fields_set and not _holds(key, wanted, actual):
+            shown = [str(item) for item in wanted] if isinstance(wanted, tuple) else wanted
+            counted = isinstance(wanted, int) and isinstance(actual, list)
+            found.append(f"{key}: expected {shown}, saw {len(actual) if counted else actual}")
+    return found
+
+
+def _holds(key: str, wanted: object, actual: object) -> bool:
+    if not isinstance(actual, list):
+        return wanted == actual
+    if not isinstance(wanted, tuple):
+        return wanted == len(actual)
+    if key in ("reasons", "tags"):
+        return set(wanted) <= set(actual)
+    if key == "paid":
+        return sorted(wanted) == sorted(map(Decimal, actual))
+    return sorted(wanted) == sorted(actual) if key == "actions" else list(wanted) == actual

@@ -1,0 +1,61 @@
+"""Builds the shop's record of an order from its description in a scenario."""
+
+import re
+
+from refundry.connectors.http_shop.contract import ShopOrder, ShopPayment, ShopRefund
+from refundry.contracts.money import Money
+from refundry.contracts.orders import Dispute, Fulfilment, Method, PaymentStatus, RefundStatus
+from refundry.sandbox.scenarios.format import OrderSpec, PaymentSpec
+from refundry.sandbox.scenarios.times import Clock
+
+
+def shop_record(spec: OrderSpec, shop_currency: str, clock: Clock) -> ShopOrder:
+    """Raises ValueError if the amounts do not fit the currency, or each other."""
+    currency, name = spec.currency or shop_currency, re.sub(r"[^A-Za-z0-9]", "", spec.id)
+    described = (PaymentSpec(amount=spec.total),) if spec.payments is None else spec.payments
+    payments = tuple(
+        ShopPayment(
+            id=f"pay_{name}_{number}",
+            amount=Money.of(payment.amount, currency).minor,
+            status=payment.status,
+            method=Method.CARD,
+            created_at=clock.at(spec.paid),
+        )
+        for number, payment in enumerate(described, start=1)
+    )
+    left = {p.id: p.amount for p in payments if p.status is PaymentStatus.SETTLED}
+    refunds: list[ShopRefund] = []
+    for refund in spec.refunded:
+        minor = Money.of(refund.amount, currency).minor
+        for payment_id in left:
+            if part := min(minor, left[payment_id]):
+                left[payment_id] -= part
+                minor -= part
+                refunds.append(
+                    ShopRefund(
+                        id=f"manual_{name}_{len(refunds) + 1}",
+                        payment_id=payment_id,
+                        amount=part,
+                        currency=currency,
+                        status=RefundStatus.SUCCEEDED,
+                        created_at=clock.at(refund.at),
+                    )
+                )
+        if minor:
+            raise ValueError("refunded: more than was paid")
+    undated = spec.fulfilment in (Fulfilment.PENDING, Fulfilment.UNKNOWN)
+    fulfilled = spec.paid if spec.fulfilled is None else spec.fulfilled
+    return ShopOrder(
+        id=spec.id,
+        email=spec.email,
+        currency=currency,
+        total=Money.of(spec.total, currency).minor,
+        payments=payments,
+        refunds=tuple(refunds),
+        fulfilment=spec.fulfilment,
+        fulfilled_at=None if undated else clock.at(fulfilled),
+        technical_failure="technical_failure" in spec.flags,
+        manual_review="manual_review" in spec.flags,
+        dispute=spec.dispute or Dispute.NONE,
+        customer_refunds=(),
+    )

@@ -1,0 +1,178 @@
+"""Plays scenarios through the simulated Zendesk: all together, one step at a time."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime, timedelta
+
+from refundry.contracts import topics
+from refundry.contracts.codes import ClickAction
+from refundry.contracts.decisions import CaseMoved
+from refundry.contracts.money import Money
+from refundry.contracts.orders import RefundStatus
+from refundry.contracts.payouts import PayoutChanged
+from refundry.rules.days import next_midnight
+from refundry.sandbox.configuration import Store
+from refundry.sandbox.deployment import Deployment
+from refundry.sandbox.processes import eventually
+from refundry.sandbox.scenarios.format import (
+    ClickSpec,
+    Expectation,
+    OrderSpec,
+    Scenario,
+    Step,
+    TicketSpec,
+)
+from refundry.sandbox.scenarios.loading import Script
+from refundry.sandbox.scenarios.observation import Observation, differences
+from refundry.sandbox.scenarios.orders import shop_record
+from refundry.sandbox.scenarios.times import Clock
+from refundry.sandbox.servers.programs import Progress
+from refundry.sandbox.simulators.shop import Habit, Sale
+from refundry.sandbox.simulators.zendesk.account import Ticket
+
+_CLEAR_OF_MIDNIGHT = timedelta(seconds=45)
+
+
+class Performance:
+    """One scenario as it is played."""
+
+    def __init__(
+        self, system: Deployment, store: Store, script: Script, scenario: Scenario, clock: Clock
+    ) -> None:
+        self.script, self.scenario, self.store = script, scenario, store
+        self.tickets: list[Ticket] = []
+        self.observed: list[Observation] = []
+        self.failures: list[str] = []
+        self._system, self._clock = system, clock
+        self._habits: list[Habit] = []
+        self._orders: dict[str, tuple[OrderSpec, Sale]] = {}
+        for order in scenario.orders:
+            self._put(order)
+
+    @property
+    def paid(self) -> list[Money]:
+        return [amount for _, sale in self._orders.values() for amount in sale.paid_out]
+
+    def check(self, number: int, expected: Expectation, latest: Mapping[int, CaseMoved]) -> None:
+        desk, ticket = self.store.desk, self.tickets[-1] if self.tickets else None
+        case = latest.get(ticket.id) if ticket else None
+        seen = Observation(
+            state=case.state.value if case else None,
+            rule=case.rule.value if case and case.rule else None,
+            reasons=[reason.value for reason in case.reasons] if case else [],
+            paid=[str(amount.major) for amount in self.paid],
+            status=ticket.status if ticket else None,
+            tags=ticket.tags if ticket else [],
+            replies=desk.replies(ticket) if ticket else [],
+            notes=desk.notes(ticket) if ticket else [],
+        )
+        self.observed.append(seen)
+        self.failures += [f"step {number}: {found}" for found in differences(expected, seen)]
+
+    async def act(self, number: int, step: Step) -> None:
+        desk = self.store.desk
+        for ticket in (step.ticket,) if step.ticket else step.together or ():
+            self._open(ticket)
+        if step.reply:
+            write = desk.reply if step.reply.signed_in else desk.reply_signed_out
+            write(self.tickets[-1], step.reply.text, email=step.reply.sender)
+        elif step.agent_reply:
+            desk.agent_writes(self.tickets[-1], step.agent_reply.text, public=True)
+        elif step.click:
+            self._click(step.click)
+        elif step.order:
+            self._put(self._orders[step.order.id][0].changed(step.order))
+        elif step.redeliver:
+            webhooks = self._system.zendesk.webhooks
+            for opened in self.tickets:
+                for _ in range(step.redeliver * webhooks.sent[opened.id]):
+                    webhooks.send(opened.id)
+        elif step.gateway == "settle":
+            await self._end_last_refund(number, RefundStatus.SUCCEEDED)
+        elif step.gateway == "fail":
+            await self._end_last_refund(number, RefundStatus.FAILED)
+        elif step.gateway:
+            self._habits.append(step.gateway)
+
+    def _put(self, order: OrderSpec) -> None:
+        record = shop_record(order, self.script.file.shop.currency, self._clock)
+        sale = self.store.shop.put(record)
+        sale.habits = self._habits
+        self._orders[order.id] = (order, sale)
+
+    def _open(self, spec: TicketSpec) -> None:
+        orders = self.scenario.orders
+        fields = spec.model_dump(include={"order", "request", "reason", "amount", "remedy"})
+        ticket = self.store.desk.submit(
+            spec.sender or (orders[0].email if orders else "customer@example.com"),
+            spec.text,
+            form=fields if spec.form else None,
+            signed_in=spec.signed_in,
+            tags=spec.tags,
+            at=self._clock.at(spec.at),
+        )
+        self.tickets.append(ticket)
+
+    def _click(self, click: ClickSpec) -> None:
+        desk, another_amount = self.store.desk, click.action == "approve" and click.amount
+        action = ClickAction.APPROVE_AMOUNT if another_amount else click.action
+        by = getattr(desk, click.by)
+        desk.click(self.tickets[-1], by, action, amount=click.amount, reason=click.reason)
+
+    async def _end_last_refund(self, number: int, status: RefundStatus) -> None:
+        made = [(refund, sale) for _, sale in self._orders.values() for refund in sale.made]
+        refund, sale = max(made, key=lambda pair: pair[0].created_at, default=(None, None))
+        if refund is None or sale is None or refund.status is RefundStatus.FAILED:
+            self.failures.append(f"step {number}: gateway: there is no refund to settle or fail")
+            return
+        sale.set_status(refund, status)
+        outcomes = await self._system.topic(topics.OUTCOMES)
+
+        async def heard() -> bool:
+            changes = await outcomes.read(PayoutChanged, self.store.name)
+            shares = (share for change in changes for share in change.shares)
+            return any((s.key, s.status.value) == (refund.reference, status.value) for s in shares)
+
+        await eventually(f"the executor to hear that a refund has {status}", heard)
+
+
+async def latest_transitions(system: Deployment) -> dict[int, CaseMoved]:
+    moves = await (await system.topic(topics.DECISIONS)).read(CaseMoved)
+    return {move.ticket_id: move for move in sorted(moves, key=lambda move: move.sequence)}
+
+
+async def play(
+    system: Deployment, scripts: Mapping[str, Script], progress: Progress
+) -> Sequence[Performance]:
+    """`scripts` are keyed by the name of their shop in the deployment."""
+    start = await _start_clear_of_midnight(scripts, progress)
+    cast = [
+        Performance(system, system.stores[name], script, scenario, Clock(start, zone))
+        for name, script in scripts.items()
+        for zone in [script.file.shop.time_zone]
+        for scenario in script.file.scenarios
+    ]
+    longest = max(len(performance.scenario.steps) for performance in cast)
+    for number in range(1, longest + 1):
+        progress(f"Playing step {number} of {longest}")
+        steps = [(p, p.scenario.steps[number - 1]) for p in cast if number <= len(p.scenario.steps)]
+        latest = await latest_transitions(system)
+        for performance, step in steps:
+            if step.expect:
+                performance.check(number, step.expect, latest)
+        if acts := [
+            performance.act(number, step) for performance, step in steps if not step.expect
+        ]:
+            await asyncio.gather(*acts)
+            await system.idle()
+    return cast
+
+
+async def _start_clear_of_midnight(scripts: Mapping[str, Script], progress: Progress) -> datetime:
+    """A run that crossed a shop's midnight would have two daily limits to spend."""
+    now = datetime.now(UTC)
+    wait = min(next_midnight(now, s.file.shop.time_zone) - now for s in scripts.values())
+    if wait < _CLEAR_OF_MIDNIGHT:
+        progress(f"Waiting {wait.seconds + 1} s for the shop's midnight to pass")
+        await asyncio.sleep(wait.total_seconds() + 1)
+    return datetime.now(UTC)

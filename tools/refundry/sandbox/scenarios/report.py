@@ -1,0 +1,83 @@
+"""Shows how the scenarios went: as tables for a person, or as JSON Lines for a program."""
+
+import dataclasses
+import json
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+
+from rich import box
+from rich.console import Console
+from rich.table import Column, Table
+from rich.text import Text
+
+from refundry.contracts.decisions import CaseMoved
+from refundry.contracts.money import Money
+from refundry.contracts.payouts import Account, EntryKind, LedgerEntry
+from refundry.sandbox.scenarios.player import Performance
+
+
+def json_lines(cast: Sequence[Performance]) -> Iterator[str]:
+    for performance in cast:
+        observed = [dataclasses.asdict(seen) for seen in performance.observed]
+        name, passed = performance.scenario.name, not performance.failures
+        yield json.dumps({"name": name, "passed": passed, "observed": observed})
+
+
+def failures(cast: Sequence[Performance]) -> Iterator[str]:
+    for performance in cast:
+        for failure in performance.failures:
+            yield f"{performance.script.source}: {performance.scenario.name}: {failure}"
+
+
+def show_cases(
+    console: Console, cast: Sequence[Performance], latest: Mapping[int, CaseMoved]
+) -> None:
+    table = Table(
+        Column("Ticket", no_wrap=True),
+        Column("Scenario", overflow="fold"),
+        Column("Outcome", no_wrap=True),
+        Column("Rule", no_wrap=True),
+        Column("Money", justify="right", no_wrap=True),
+        show_edge=False,
+        box=box.SIMPLE_HEAD,
+        pad_edge=False,
+        collapse_padding=True,
+    )
+    for performance in cast:
+        ticket = performance.tickets[-1] if performance.tickets else None
+        case = latest.get(ticket.id) if ticket else None
+        outcome = Text(case.state if case else "untouched")
+        for reason in case.reasons if case else ():
+            outcome.append(f"\n {reason}", "dim")
+        mark = ("FAIL", "bold red") if performance.failures else ("ok", "green")
+        table.add_row(
+            Text.assemble(f"{ticket.id if ticket else '-'} ", mark),
+            Text(performance.scenario.name),
+            outcome,
+            case.rule if case else None,
+            "\n".join(map(str, performance.paid)),
+        )
+    console.print(table)
+
+
+def show_ledger(console: Console, entries: Sequence[LedgerEntry], paid: Sequence[Money]) -> bool:
+    """Returns whether the ledger agrees with what the simulated provider says that it paid."""
+    amounts = [Column(name, justify="right") for name in ("Debits", "Credits", "Balance")]
+    table = Table("Ledger account", *amounts, box=box.SIMPLE_HEAD, pad_edge=False)
+    agrees = True
+    for currency in sorted({amount.currency for amount in [*paid, *(e.amount for e in entries)]}):
+        ours = [entry for entry in entries if entry.amount.currency == currency]
+        for account in Account:
+            debits = Money.total((e.amount for e in ours if e.debit is account), currency)
+            credits_ = Money.total((e.amount for e in ours if e.credit is account), currency)
+            balance = f"{debits.major - credits_.major} {currency}"
+            table.add_row(account, str(debits), str(credits_), balance)
+            if account is Account.PROVIDER:
+                by_provider = Money.total((m for m in paid if m.currency == currency), currency)
+                agrees = agrees and debits + by_provider == credits_
+    console.print(table)
+    kinds = Counter(entry.kind for entry in entries)
+    counts = ", ".join(f"{kinds[kind]} {kind}" for kind in EntryKind if kinds[kind]) or "none"
+    verdict = "agrees with" if agrees else "DOES NOT AGREE WITH"
+    console.print(f"Entries: {counts}. The ledger {verdict} the provider.", highlight=False)
+    return agrees

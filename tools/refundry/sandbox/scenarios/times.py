@@ -1,0 +1,49 @@
+"""Times relative to the start of a run, such that results do not depend on the time of day."""
+
+import re
+from datetime import UTC, datetime, timedelta
+from typing import Annotated
+from zoneinfo import ZoneInfo
+
+from pydantic import BeforeValidator
+
+from refundry.contracts.documents import read_duration
+from refundry.rules.days import next_midnight, start_of
+
+_DAY = timedelta(days=1)
+_FURTHEST = timedelta(days=36_500)
+
+
+def _read_offset(value: object) -> timedelta:
+    if isinstance(value, timedelta):
+        return value
+    text = str(value).strip()
+    if text in ("now", "0"):
+        return timedelta(0)
+    match = re.fullmatch(r"([-+]?)([0-9]{1,6} ?[smhd])", text)
+    # Without a sign, "3d" could be meant either way.
+    if (
+        not match
+        or (not match[1] and read_duration(match[2]))
+        or read_duration(match[2]) > _FURTHEST
+    ):
+        raise ValueError('write a time relative to now, like "-3d" or "-2h"')
+    return -read_duration(match[2]) if match[1] == "-" else read_duration(match[2])
+
+
+Offset = Annotated[timedelta, BeforeValidator(_read_offset)]
+
+
+class Clock:
+    def __init__(self, start: datetime, time_zone: str) -> None:
+        self._start = start.astimezone(ZoneInfo(time_zone))
+        self._time_zone = time_zone
+
+    def at(self, offset: timedelta) -> datetime:
+        """Whole days are calendar days. What is left over never crosses one more midnight."""
+        days = int(offset / _DAY)
+        local = self._start + days * _DAY
+        moment = local.astimezone(UTC) + (offset - days * _DAY)
+        first = start_of(local.date(), self._time_zone)
+        last = next_midnight(first, self._time_zone) - timedelta(seconds=1)
+        return max(first, min(moment, last))

@@ -1,0 +1,67 @@
+"""One real Apache Kafka node in KRaft mode, tuned to start quickly on a small machine."""
+
+import base64
+import signal
+import uuid
+
+from refundry.sandbox.processes import LOOPBACK, Child, Workshop, eventually, free_port
+from refundry.sandbox.servers import programs
+
+_JAVA_OPTIONS = ("-Xms128m", "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1")
+_STARTED = "Kafka Server started"
+
+
+class LocalKafka:
+    def __init__(self, workshop: Workshop) -> None:
+        self._workshop = workshop
+        self._config = workshop.folder / "kafka.properties"
+        self._child: Child | None = None
+        self._starts = 0
+        self.brokers = f"{LOOPBACK}:{free_port()}"
+
+    async def create(self, progress: programs.Progress) -> None:
+        java = await programs.java(progress)
+        libraries = await programs.kafka_libraries(self._workshop, progress)
+        # Without its performance file, a JVM that is killed leaves nothing outside our folder.
+        self._java = [str(java), *_JAVA_OPTIONS, "-XX:-UsePerfData", "-cp", f"{libraries}/*"]
+        controller = f"{LOOPBACK}:{free_port()}"
+        settings = {
+            "process.roles": "broker,controller",
+            "node.id": 1,
+            "controller.quorum.voters": f"1@{controller}",
+            "controller.listener.names": "CONTROLLER",
+            "listeners": f"PLAINTEXT://{self.brokers},CONTROLLER://{controller}",
+            "advertised.listeners": f"PLAINTEXT://{self.brokers}",
+            "log.dirs": self._workshop.folder / "kafka",
+            "auto.create.topics.enable": "false",
+            "offsets.topic.replication.factor": 1,
+            "offsets.topic.num.partitions": 1,
+            "group.initial.rebalance.delay.ms": 0,
+            "group.min.session.timeout.ms": 1000,
+            "broker.heartbeat.interval.ms": 500,
+            "broker.session.timeout.ms": 6000,
+            "log.cleaner.dedupe.buffer.size": 2**21,
+        }
+        self._config.write_text("".join(f"{name}={value}\n" for name, value in settings.items()))
+        cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+        formatting = ["format", f"--cluster-id={cluster}", f"--config={self._config}"]
+        await self._workshop.run(
+            "kafka-format", [*self._java, "kafka.tools.StorageTool", *formatting]
+        )
+
+    async def start(self) -> None:
+        self._starts += 1
+        child = self._child = self._workshop.spawn(
+            f"kafka-{self._starts}", [*self._java, "kafka.Kafka", str(self._config)]
+        )
+
+        def started() -> bool:
+            child.require_running()
+            return _STARTED in child.log.read_text(errors="replace")
+
+        await eventually("Kafka to start", started)
+
+    async def stop(self) -> None:
+        """At once, as in a crash."""
+        if self._child:
+            await self._child.stop(signal.SIGKILL)

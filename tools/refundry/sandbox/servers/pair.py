@@ -1,0 +1,50 @@
+"""The two servers that a deployment needs: those that were given, or else new local ones."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+from refundry.sandbox.processes import Workshop
+from refundry.sandbox.servers.kafka import LocalKafka
+from refundry.sandbox.servers.postgres import LocalPostgres
+from refundry.sandbox.servers.programs import Progress
+
+
+@dataclass(frozen=True)
+class Servers:
+    workshop: Workshop
+    brokers: str
+    admin_url: str
+    kafka: LocalKafka | None
+    postgres: LocalPostgres | None
+
+
+@asynccontextmanager
+async def servers(
+    progress: Progress, brokers: str | None = None, admin_url: str | None = None
+) -> AsyncIterator[Servers]:
+    async def bring_up(server: LocalKafka | LocalPostgres, name: str) -> None:
+        await server.create(progress)
+        progress(f"Starting {name}")
+        await server.start()
+
+    async with Workshop() as workshop:
+        kafka = None if brokers else LocalKafka(workshop)
+        postgres = None if admin_url else LocalPostgres(workshop)
+        local = {"Apache Kafka": kafka, "PostgreSQL": postgres}
+        starting = [asyncio.create_task(bring_up(s, name)) for name, s in local.items() if s]
+        try:
+            await asyncio.gather(*starting)
+            yield Servers(
+                workshop,
+                kafka.brokers if kafka else str(brokers),
+                postgres.admin_url if postgres else str(admin_url),
+                kafka,
+                postgres,
+            )
+        finally:
+            for task in starting:
+                task.cancel()
+            if postgres:
+                await postgres.stop()

@@ -1,0 +1,109 @@
+"""A loopback HTTP server that records its requests, and misbehaves when told to."""
+
+import asyncio
+import json
+import re
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from aiohttp import web
+
+from refundry.sandbox.processes import LOOPBACK
+
+Proceed = Callable[[], Awaitable[web.StreamResponse]]
+Fault = Callable[[web.Request, Proceed], Awaitable[web.StreamResponse]]
+
+
+@dataclass(frozen=True)
+class Call:
+    method: str
+    path: str
+    body: Any
+
+
+@dataclass
+class _Planned:
+    route: re.Pattern[str]
+    fault: Fault
+    times: int
+
+
+class Simulator:
+    def __init__(self) -> None:
+        self.app = web.Application(middlewares=[self._misbehave], client_max_size=16 * 2**20)
+        self.calls: list[Call] = []
+        self.down = False
+        self.url = ""
+        self._planned: list[_Planned] = []
+
+    async def __aenter__(self) -> Self:
+        self._runner = web.AppRunner(self.app, access_log=None, shutdown_timeout=0.1)
+        await self._runner.setup()
+        await web.TCPSite(self._runner, LOOPBACK, 0).start()
+        self.url = f"http://{LOOPBACK}:{self._runner.addresses[0][1]}"
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._runner.cleanup()
+
+    def inject(self, route: str, fault: Fault, times: int = 1) -> None:
+        """Applies a fault to the next requests whose "METHOD /path" matches the expression."""
+        self._planned.append(_Planned(re.compile(route), fault, times))
+
+    def mend(self) -> None:
+        self._planned.clear()
+        self.down = False
+
+    def calls_to(self, route: str) -> list[Call]:
+        return [call for call in self.calls if re.fullmatch(route, f"{call.method} {call.path}")]
+
+    @web.middleware
+    async def _misbehave(
+        self, request: web.Request, handler: Callable[[web.Request], Awaitable[web.StreamResponse]]
+    ) -> web.StreamResponse:
+        raw = await request.read()
+        self.calls.append(Call(request.method, request.path, json.loads(raw) if raw else None))
+        if self.down:
+            return _hang_up(request)
+        for planned in self._planned:
+            if planned.times and planned.route.fullmatch(f"{request.method} {request.path}"):
+                planned.times -= 1
+                return await planned.fault(request, lambda: handler(request))
+        return await handler(request)
+
+
+def _hang_up(request: web.Request) -> web.StreamResponse:
+    if request.transport:
+        request.transport.abort()
+    return web.Response(status=500)
+
+
+async def lose_reply(request: web.Request, proceed: Proceed) -> web.StreamResponse:
+    """The request takes effect, and the connection drops before the answer."""
+    await proceed()
+    return _hang_up(request)
+
+
+def answer(status: int, body: Any = None, headers: Mapping[str, str] | None = None) -> Fault:
+    """The request has no effect, and gets this answer."""
+
+    async def fault(request: web.Request, proceed: Proceed) -> web.StreamResponse:
+        return web.json_response(body, status=status, headers=headers)
+
+    return fault
+
+
+@dataclass
+class Hold:
+    """Keeps a request waiting until it is released: before its effect, or after."""
+
+    after_effect: bool = False
+    reached: asyncio.Event = field(default_factory=asyncio.Event)
+    release: asyncio.Event = field(default_factory=asyncio.Event)
+
+    async def __call__(self, request: web.Request, proceed: Proceed) -> web.StreamResponse:
+        response = await proceed() if self.after_effect else None
+        self.reached.set()
+        await self.release.wait()
+        return await proceed() if response is None else response

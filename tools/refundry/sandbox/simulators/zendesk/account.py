@@ -1,0 +1,179 @@
+"""The account's users, tickets and audits, and what each kind of change does to them."""
+
+import itertools
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+from refundry.runtime.settings import ZendeskFields
+
+Json = dict[str, Any]
+
+# Above 2^32, as real ids now are.
+_FIRST_ID = 2**33
+_DROPDOWNS = ("request", "reason", "remedy", "click_action", "click_reason")
+
+
+class Invalid(Exception):
+    def __init__(self, member: str, description: str) -> None:
+        self.details = {member: [{"description": description}]}
+
+
+def stamp(moment: datetime | None = None) -> str:
+    """Whole seconds, so two changes in one second share a stamp."""
+    return (moment or datetime.now(UTC)).astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+@dataclass
+class User:
+    id: int
+    email: str | None
+    role: str = "end-user"
+    groups: tuple[int, ...] = ()
+    active: bool = True
+    suspended: bool = False
+
+
+@dataclass
+class Ticket:
+    id: int
+    via: Json
+    properties: Json
+    fields: dict[int, Any] = field(default_factory=dict)
+    audits: list[Json] = field(default_factory=list)
+    updated_at: str = ""
+    deleted: bool = False
+
+    @property
+    def status(self) -> str:
+        return str(self.properties["status"])
+
+    @property
+    def tags(self) -> list[str]:
+        return list(self.properties["tags"])
+
+    def comments(self, author: User, *, public: bool) -> list[str]:
+        events = (event for audit in self.audits for event in audit["events"])
+        wanted = ("Comment", author.id, public)
+        return [
+            e["body"] for e in events if (e["type"], e.get("author_id"), e.get("public")) == wanted
+        ]
+
+    def as_json(self) -> Json:
+        fields = [{"id": id_, "value": value} for id_, value in self.fields.items()]
+        own = {"id": self.id, "via": self.via, "updated_at": self.updated_at}
+        return self.properties | own | {"custom_fields": fields}
+
+
+class Account:
+    def __init__(self, on_audit: Callable[[Ticket, User], None]) -> None:
+        self._on_audit = on_audit
+        self._ids = itertools.count(_FIRST_ID)
+        self.ticket_ids = itertools.count(101)
+        self.users: dict[int, User] = {}
+        self._by_email: dict[str, User] = {}
+        self.tickets: dict[int, Ticket] = {}
+        self.fields = ZendeskFields(**{name: self.new_id() for name in ZendeskFields.model_fields})
+        self.required_to_solve: set[int] = set()
+
+    def new_id(self) -> int:
+        return next(self._ids)
+
+    def user(self, email: str, role: str = "end-user", groups: Sequence[int] = ()) -> User:
+        if email.lower() not in self._by_email:
+            user = User(self.new_id(), email, role, tuple(groups))
+            self.users[user.id] = self._by_email[email.lower()] = user
+        return self._by_email[email.lower()]
+
+    def create(self, author: User, changes: Mapping[str, Any], via: Json, **audit: Any) -> Ticket:
+        blank = dict.fromkeys(("brand_id", "ticket_form_id", "assignee_id", "group_id"))
+        properties = blank | {"status": "new", "tags": [], "requester_id": author.id}
+        ticket = Ticket(next(self.ticket_ids), via, properties)
+        self.tickets[ticket.id] = ticket
+        self.change(ticket, author, changes, via=via, **audit)
+        return ticket
+
+    def change(
+        self,
+        ticket: Ticket,
+        author: User,
+        changes: Mapping[str, Any],
+        *,
+        via: Json | None = None,
+        flags: Sequence[int] = (),
+        at: datetime | None = None,
+    ) -> Json | None:
+        """All of it applies, or none. A change that changes nothing leaves no audit."""
+        if ticket.status == "closed":
+            raise Invalid("status", "Status: closed prevents ticket update")
+        properties, fields = self._after(ticket, author, changes)
+        if properties["status"] == "solved" != ticket.status:
+            if not properties["assignee_id"]:
+                raise Invalid("base", "Assignee: is required when solving a ticket")
+            if not all(map(fields.get, self.required_to_solve)):
+                raise Invalid("base", "A field is required when solving a ticket")
+        events = self._events(ticket, author, changes.get("comment"), properties | fields)
+        if not events:
+            return None
+        ticket.properties, ticket.fields, ticket.updated_at = properties, fields, stamp()
+        metadata = {"system": {}, "custom": changes.get("metadata", {})}
+        ticket.audits.append(
+            {
+                "id": self.new_id(),
+                "ticket_id": ticket.id,
+                "created_at": stamp(at),
+                "author_id": author.id,
+                "via": via or {"channel": "web", "source": {"rel": None}},
+                "metadata": metadata | ({"flags": flags, "trusted": False} if flags else {}),
+                "events": events,
+            }
+        )
+        self._on_audit(ticket, author)
+        return ticket.audits[-1]
+
+    def _after(
+        self, ticket: Ticket, author: User, changes: Mapping[str, Any]
+    ) -> tuple[dict[Any, Any], dict[int, Any]]:
+        special = ("comment", "custom_fields", "metadata", "safe_update", "updated_stamp")
+        properties = ticket.properties | {k: v for k, v in changes.items() if k not in special}
+        fields = ticket.fields | {f["id"]: f["value"] for f in changes.get("custom_fields", ())}
+        # A dropdown's value and its tag follow each other, and a tag that is sent back wins.
+        tags = list(properties["tags"])
+        for name in _DROPDOWNS:
+            id_ = getattr(self.fields, name)
+            before, after = ticket.fields.get(id_), fields.get(id_)
+            if before and not after and before in changes.get("tags", ()):
+                fields[id_] = before
+            elif before != after:
+                tags = [tag for tag in tags if tag != before] + ([after] if after else [])
+        properties["tags"] = list(dict.fromkeys(tags))
+        reopens = author.role == "end-user" and changes.get("comment", {}).get("public")
+        resting = properties["status"] in ("pending", "hold", "solved")
+        if (reopens and resting) or (properties["status"] == "new" and properties["assignee_id"]):
+            properties["status"] = "open"
+        return properties, fields
+
+    def _events(
+        self, ticket: Ticket, author: User, comment: Json | None, after: dict[Any, Any]
+    ) -> list[Json]:
+        events: list[Json] = []
+        if comment:
+            first: Json = next((e for a in ticket.audits for e in a["events"] if "body" in e), {})
+            body = comment["body"].encode()[: 64 * 1024].decode(errors="ignore")
+            events.append(
+                {
+                    "type": "Comment",
+                    "author_id": comment.get("author_id", author.id),
+                    "body": body,
+                    "plain_body": body,
+                    "public": comment.get("public", first.get("public", True)),
+                }
+            )
+        before: dict[Any, Any] = {**ticket.properties, **ticket.fields} if ticket.audits else {}
+        for name, value in after.items():
+            if value != before.get(name):
+                change = {"type": "Change", "previous_value": before.get(name)}
+                kind = change if ticket.audits else {"type": "Create"}
+                events.append({**kind, "field_name": str(name), "value": value})
+        return [{"id": self.new_id(), **event} for event in events]

@@ -1,0 +1,172 @@
+"""Zendesk's REST API over a simulated account."""
+
+import base64
+import dataclasses
+import json
+import math
+import secrets
+import time
+from collections import deque
+from typing import Any
+
+from aiohttp import web
+
+from refundry.sandbox.simulators.base import Simulator
+from refundry.sandbox.simulators.zendesk.account import Account, Invalid, Json, Ticket, User
+from refundry.sandbox.simulators.zendesk.webhooks import Webhooks
+
+_VIA_API = {"channel": "api", "source": {"rel": None}}
+
+
+def _error(kind: type[web.HTTPError], error: str, **members: Any) -> web.HTTPError:
+    return kind(text=json.dumps({"error": error, **members}), content_type="application/json")
+
+
+class SimulatedZendesk(Simulator):
+    def __init__(self) -> None:
+        super().__init__()
+        self.webhooks = Webhooks()
+        self.account = Account(self._trigger)
+        self.refundry = self.account.user("refundry@help.example", "agent")
+        self.client_secret, self.api_token = secrets.token_hex(16), secrets.token_hex(16)
+        # Behaviour that Zendesk does not document, or that varies between accounts.
+        self.side_loads = True
+        self.tells_token_lifetime = True
+        self.updates_per_minute: int | None = None
+        self.throttled = 0
+        self._updates: deque[float] = deque()
+        self._scopes: dict[str, list[str]] = {}
+        self.app.add_routes(
+            [
+                web.post("/oauth/tokens", self._grant),
+                web.get("/api/v2/tickets", self._find),
+                web.post("/api/v2/tickets", self._create),
+                web.get("/api/v2/tickets/{id}", self._show),
+                web.put("/api/v2/tickets/{id}", self._update),
+                web.put("/api/v2/tickets/{id}/tags", self._add_tags),
+                web.get("/api/v2/tickets/{id}/audits", self._audits),
+                web.get("/api/v2/users/{id}", self._user),
+                web.get("/api/v2/users/{id}/group_memberships", self._memberships),
+            ]
+        )
+
+    async def __aexit__(self, *details: object) -> None:
+        await self.webhooks.close()
+        await super().__aexit__(*details)
+
+    def expire_tokens(self) -> None:
+        self._scopes.clear()
+
+    def _trigger(self, ticket: Ticket, author: User) -> None:
+        if author is not self.refundry:
+            self.webhooks.announce(ticket.id)
+
+    async def _grant(self, request: web.Request) -> web.Response:
+        asked = await request.json()
+        if (asked["grant_type"], asked["client_secret"]) != (
+            "client_credentials",
+            self.client_secret,
+        ):
+            raise _error(web.HTTPUnauthorized, "invalid_client")
+        token = secrets.token_hex(16)
+        self._scopes[f"Bearer {token}"] = asked["scope"].split()
+        lifetime = (
+            {"expires_in": asked.get("expires_in", 1800)} if self.tells_token_lifetime else {}
+        )
+        return web.json_response({"access_token": token, "token_type": "bearer", **lifetime})
+
+    def _authorise(self, request: web.Request) -> None:
+        shown = request.headers.get("authorization", "")
+        legacy = base64.b64encode(f"{self.refundry.email}/token:{self.api_token}".encode()).decode()
+        if shown == f"Basic {legacy}":
+            return
+        if shown not in self._scopes:
+            raise _error(web.HTTPUnauthorized, "invalid_token")
+        if ("read" if request.method == "GET" else "tickets:write") not in self._scopes[shown]:
+            raise _error(web.HTTPForbidden, "Forbidden")
+
+    def _ticket(self, request: web.Request) -> Ticket:
+        self._authorise(request)
+        ticket = self.account.tickets.get(int(request.match_info["id"]))
+        if ticket is None or ticket.deleted:
+            raise _error(web.HTTPNotFound, "RecordNotFound", description="Not found")
+        return ticket
+
+    async def _show(self, request: web.Request) -> web.Response:
+        return web.json_response({"ticket": self._ticket(request).as_json()})
+
+    async def _audits(self, request: web.Request) -> web.Response:
+        ticket = self._ticket(request)
+        start = int(request.query.get("page[after]", 0))
+        end = start + min(100, int(request.query.get("page[size]", 100)))
+        audits = ticket.audits[start:end]
+        meta = {"has_more": end < len(ticket.audits), "after_cursor": str(end)}
+        page: Json = {"audits": audits, "meta": meta}
+        wanted = request.query.get("include", "").split(",") if self.side_loads else []
+        if "tickets" in wanted:
+            page["tickets"] = [ticket.as_json()]
+        if "users" in wanted:
+            authors = {audit["author_id"] for audit in audits}
+            page["users"] = [dataclasses.asdict(self.account.users[id_]) for id_ in authors]
+        return web.json_response(page)
+
+    async def _update(self, request: web.Request) -> web.Response:
+        changes = (await request.json())["ticket"]
+        ticket = self._ticket(request)
+        self._count_update()
+        if "safe_update" in changes and changes.get("updated_stamp") != ticket.updated_at:
+            raise _error(web.HTTPConflict, "UpdateConflict")
+        audit = self._change(ticket, changes)
+        return web.json_response(
+            {"ticket": ticket.as_json(), **({"audit": audit} if audit else {})}
+        )
+
+    async def _add_tags(self, request: web.Request) -> web.Response:
+        added = (await request.json())["tags"]
+        ticket = self._ticket(request)
+        self._count_update()
+        self._change(ticket, {"tags": ticket.tags + added})
+        return web.json_response({"tags": ticket.tags})
+
+    def _change(self, ticket: Ticket, changes: Json) -> Json | None:
+        try:
+            return self.account.change(ticket, self.refundry, changes, via=_VIA_API)
+        except Invalid as invalid:
+            refusal = _error(web.HTTPUnprocessableEntity, "RecordInvalid", details=invalid.details)
+            raise refusal from None
+
+    def _count_update(self) -> None:
+        now = time.monotonic()
+        while self._updates and self._updates[0] <= now - 60:
+            self._updates.popleft()
+        if self.updates_per_minute and len(self._updates) >= self.updates_per_minute:
+            self.throttled += 1
+            wait = str(math.ceil(self._updates[0] + 60 - now))
+            raise web.HTTPTooManyRequests(text="Too many updates", headers={"retry-after": wait})
+        self._updates.append(now)
+
+    async def _find(self, request: web.Request) -> web.Response:
+        self._authorise(request)
+        wanted = request.query["external_id"]
+        tickets = self.account.tickets.values()
+        found = [t.as_json() for t in tickets if t.properties.get("external_id") == wanted]
+        return web.json_response({"tickets": found})
+
+    async def _create(self, request: web.Request) -> web.Response:
+        self._authorise(request)
+        ticket = self.account.create(self.refundry, (await request.json())["ticket"], _VIA_API)
+        return web.json_response({"ticket": ticket.as_json()}, status=201)
+
+    def _known_user(self, request: web.Request) -> User:
+        self._authorise(request)
+        if user := self.account.users.get(int(request.match_info["id"])):
+            return user
+        raise _error(web.HTTPNotFound, "RecordNotFound")
+
+    async def _user(self, request: web.Request) -> web.Response:
+        return web.json_response({"user": dataclasses.asdict(self._known_user(request))})
+
+    async def _memberships(self, request: web.Request) -> web.Response:
+        user = self._known_user(request)
+        memberships = [{"user_id": user.id, "group_id": group} for group in user.groups]
+        return web.json_response({"group_memberships": memberships, "meta": {"has_more": False}})

@@ -1,0 +1,112 @@
+"""One brand's help desk, as customers and agents use it."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+
+from refundry.connectors.zendesk.records import option
+from refundry.sandbox.simulators.zendesk.account import Json, Ticket, User
+from refundry.sandbox.simulators.zendesk.api import SimulatedZendesk
+
+NEUTRAL_TEXT = "Hello, please see my request."
+
+_NOT_SIGNED_IN = 3
+_OUTSIDE_THE_CONVERSATION = 2
+_OPTIONS = {
+    "request": "request",
+    "reason": "reason",
+    "remedy": "remedy",
+    "click_action": "action",
+    "click_reason": "review",
+}
+
+
+class HelpDesk:
+    def __init__(self, zendesk: SimulatedZendesk, name: str) -> None:
+        self._zendesk = zendesk
+        account = self._account = zendesk.account
+        self.brand_id, self.form_id = account.new_id(), account.new_id()
+        self.review_group, self.owner_group = account.new_id(), account.new_id()
+        self.approver = account.user(f"approver@{name}.example", "agent", [self.review_group])
+        self.owner = account.user(f"owner@{name}.example", "admin", [self.owner_group])
+        self.outsider = account.user(f"agent@{name}.example", "agent", [account.new_id()])
+
+    def submit(
+        self,
+        email: str,
+        text: str = NEUTRAL_TEXT,
+        *,
+        form: Mapping[str, str | None] | None,
+        signed_in: bool = True,
+        tags: Sequence[str] = (),
+        at: datetime | None = None,
+    ) -> Ticket:
+        """Fills in the refund form, or without one sends a plain e-mail."""
+        changes = {
+            "brand_id": self.brand_id,
+            "ticket_form_id": None if form is None else self.form_id,
+            "tags": list(tags),
+            "comment": {"body": text, "public": True},
+            "custom_fields": self.field_values(form or {}),
+        }
+        via = {"channel": "email" if form is None else "web", "source": {"rel": None}}
+        flags = () if signed_in else (_NOT_SIGNED_IN,)
+        return self._account.create(self._account.user(email), changes, via, flags=flags, at=at)
+
+    def reply(
+        self, ticket: Ticket, text: str, *, email: str | None = None, flags: Sequence[int] = ()
+    ) -> None:
+        requester = self._account.users[ticket.properties["requester_id"]]
+        author = self._account.user(email) if email else requester
+        # A stranger's reply arrives as a flagged private note.
+        comment = {"body": text, "public": author is requester}
+        flags = flags if author is requester else (_OUTSIDE_THE_CONVERSATION,)
+        via = {"channel": "email", "source": {"rel": None}}
+        self._account.change(ticket, author, {"comment": comment}, via=via, flags=flags)
+
+    def reply_signed_out(self, ticket: Ticket, text: str, *, email: str | None = None) -> None:
+        self.reply(ticket, text, email=email, flags=(_NOT_SIGNED_IN,))
+
+    def agent_writes(self, ticket: Ticket, text: str, *, public: bool) -> None:
+        self._account.change(ticket, self.outsider, {"comment": {"body": text, "public": public}})
+
+    def click(
+        self,
+        ticket: Ticket,
+        by: User,
+        action: str,
+        *,
+        amount: str | None = None,
+        reason: str | None = None,
+    ) -> None:
+        typed = {"click_action": action, "click_amount": amount, "click_reason": reason}
+        self._account.change(ticket, by, {"custom_fields": self.field_values(typed)})
+
+    def follow_up(self, closed: Ticket, text: str) -> Ticket:
+        """A reply to a closed ticket makes a new one, with the old one's tags and fields."""
+        inherited = {
+            name: closed.properties[name] for name in ("brand_id", "ticket_form_id", "tags")
+        }
+        changes = inherited | {
+            "comment": {"body": text, "public": True},
+            "custom_fields": closed.as_json()["custom_fields"],
+        }
+        via = {"channel": "web", "source": {"rel": "follow_up"}}
+        return self._account.create(
+            self._account.users[closed.properties["requester_id"]], changes, via
+        )
+
+    def replies(self, ticket: Ticket) -> list[str]:
+        return ticket.comments(self._zendesk.refundry, public=True)
+
+    def notes(self, ticket: Ticket) -> list[str]:
+        return ticket.comments(self._zendesk.refundry, public=False)
+
+    def field_values(self, values: Mapping[str, str | None]) -> list[Json]:
+        return [
+            {
+                "id": getattr(self._account.fields, name),
+                "value": option(_OPTIONS[name], value) if name in _OPTIONS else value,
+            }
+            for name, value in values.items()
+            if value is not None
+        ]
