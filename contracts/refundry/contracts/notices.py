@@ -65,6 +65,7 @@ class Notice(AboutCase):
     verdict: Verdict | None = None
     facts: Facts
     policy_version: str
+    windows: dict[str, int] = Field(description="Days, for each rule in force that has a window.")
 
     @property
     def identity(self) -> str:

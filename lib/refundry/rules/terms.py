@@ -121,6 +121,14 @@ class Policy(Section):
         """Covers every value in force, defaults included, and no comment or line ending."""
         return fingerprint(self)
 
+    @property
+    def windows_in_force(self) -> dict[str, int]:
+        days = {
+            Rule.WITHDRAWAL: self.windows.withdrawal_days,
+            Rule.SERVICE_FAILED: self.windows.service_days,
+        }
+        return {rule: days[rule] for rule in self.rules if rule in days}
+
     def ceilings(self, currency: str, day: date) -> Ceilings | None:
         if currency != self.currency:
             return self.other_currencies.get(currency)

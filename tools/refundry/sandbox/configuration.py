@@ -2,7 +2,8 @@
 
 import hashlib
 import secrets
-from collections.abc import Mapping
+import tomllib
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
@@ -74,6 +75,12 @@ class Configuration:
             policy = tomli_w.dumps(store.plan.policy_values())
             self.file.with_name(f"{store.name}.policy.toml").write_text(policy, "utf-8")
         self.file.write_text(tomli_w.dumps(merged(self._values(), self._changes)), "utf-8")
+
+    def rewrite(self, edit: Callable[[dict[str, Any]], object]) -> None:
+        """Edits the settings file. Services see the change when they next start."""
+        values = tomllib.loads(self.file.read_text("utf-8"))
+        edit(values)
+        self.file.write_text(tomli_w.dumps(values), "utf-8")
 
     def secrets_of(self, service: ServiceName) -> dict[str, str]:
         """Each service is given its own secrets and no others, as in production."""

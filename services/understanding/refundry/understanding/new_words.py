@@ -16,8 +16,8 @@ _DIVIDER = re.compile(
     re.IGNORECASE,
 )
 _WROTE = re.compile(
-    r"\b(wrote|writes|schrieb|escribió|escreveu|a écrit|ha scritto|schreef|skrev|napisał|kirjoitti"
-    r"|написал|пишет)\b.*:$|写道:$|<\S+@\S+> ?:$",
+    r"(?<!\bi )\b(wrote|writes|schrieb|escribió|escreveu|a écrit|ha scritto|schreef|skrev"
+    r"|napisał|kirjoitti|написал|пишет)\b.*:$|写道:$|<\S+@\S+> ?:$",
     re.IGNORECASE,
 )
 _OPENS_ATTRIBUTION = re.compile(r"(on|am|el|em|le|il|op|den) .*[0-9]", re.IGNORECASE)

@@ -32,7 +32,8 @@ _NEGATED = re.compile(r"\b(?:don't|dont|do not|no need to|not|never)(?: \w+){0,2
 
 _THANKS = (
     r"(?:many )?thanks?(?: you)?(?: (?:so|very) much| a lot| again)?"
-    r"(?: for (?:your|the|all the) (?:quick |fast )?(?:help|refund|reply|response))?"
+    r"(?: for (?:your|the|all the|all your) (?:quick |fast )?(?:help|refund|reply|response)"
+    r"| for (?:sorting|handling) (?:it|this|that)(?: out)?(?: so quickly)?)?"
     r"|thankyou|thx|ty|cheers|much appreciated|(?:i )?appreciate it"
 )
 _YES = (
@@ -40,7 +41,11 @@ _YES = (
     r"|please do|that's (?:right|correct|me)|that is (?:right|correct|me)|it's me|it was me"
 )
 _NO = r"no|nope|nah|n|i don't|please don't"
-_PLEASED = r"great|perfect|awesome|wonderful|brilliant|excellent|got it|received|all good"
+_PLEASED = (
+    r"(?:that's |that is |that was )?(?:great|perfect|awesome|wonderful|brilliant|excellent|quick)"
+    r"|(?:i |i've |i have )?(?:got|received)(?: it| (?:the|my) (?:refund|money))?|all good"
+    r"|have a (?:nice|good|great) day"
+)
 _FILLER = r"please|hi|hello|hey"
 
 _GREETING = re.compile(r"(?:hi|hello|hey|dear)\b[\w ]{0,20}[,!]?")

@@ -11,6 +11,25 @@ _JAVA_OPTIONS = ("-Xms128m", "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLe
 _STARTED = "Kafka Server started"
 
 
+def single_node(listener: str, advertised: str, controller: str) -> dict[str, object]:
+    return {
+        "process.roles": "broker,controller",
+        "node.id": 1,
+        "controller.quorum.voters": f"1@{controller}",
+        "controller.listener.names": "CONTROLLER",
+        "listeners": f"PLAINTEXT://{listener},CONTROLLER://{controller}",
+        "advertised.listeners": f"PLAINTEXT://{advertised}",
+        "auto.create.topics.enable": "false",
+        "offsets.topic.replication.factor": 1,
+        "offsets.topic.num.partitions": 1,
+        "group.initial.rebalance.delay.ms": 0,
+        "group.min.session.timeout.ms": 1000,
+        "broker.heartbeat.interval.ms": 500,
+        "broker.session.timeout.ms": 6000,
+        "log.cleaner.dedupe.buffer.size": 2**21,
+    }
+
+
 class LocalKafka:
     def __init__(self, workshop: Workshop) -> None:
         self._workshop = workshop
@@ -25,23 +44,8 @@ class LocalKafka:
         # Without its performance file, a JVM that is killed leaves nothing outside our folder.
         self._java = [str(java), *_JAVA_OPTIONS, "-XX:-UsePerfData", "-cp", f"{libraries}/*"]
         controller = f"{LOOPBACK}:{free_port()}"
-        settings = {
-            "process.roles": "broker,controller",
-            "node.id": 1,
-            "controller.quorum.voters": f"1@{controller}",
-            "controller.listener.names": "CONTROLLER",
-            "listeners": f"PLAINTEXT://{self.brokers},CONTROLLER://{controller}",
-            "advertised.listeners": f"PLAINTEXT://{self.brokers}",
-            "log.dirs": self._workshop.folder / "kafka",
-            "auto.create.topics.enable": "false",
-            "offsets.topic.replication.factor": 1,
-            "offsets.topic.num.partitions": 1,
-            "group.initial.rebalance.delay.ms": 0,
-            "group.min.session.timeout.ms": 1000,
-            "broker.heartbeat.interval.ms": 500,
-            "broker.session.timeout.ms": 6000,
-            "log.cleaner.dedupe.buffer.size": 2**21,
-        }
+        settings = single_node(self.brokers, self.brokers, controller)
+        settings["log.dirs"] = self._workshop.folder / "kafka"
         self._config.write_text("".join(f"{name}={value}\n" for name, value in settings.items()))
         cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
         formatting = ["format", f"--cluster-id={cluster}", f"--config={self._config}"]

@@ -129,6 +129,7 @@ class Turn:
             verdict=moved.verdict,
             facts=moved.facts,
             policy_version=moved.policy_version,
+            windows=self.policy.windows_in_force,
         )
         overdue_at = self.now + self.policy.deadlines.notice
         case.undelivered = Undelivered(notice=notice, overdue_at=overdue_at)

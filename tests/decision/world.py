@@ -1,0 +1,212 @@
+"""A shop in memory around the real cores of decision and the executor. Time is ours to move."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from refundry.contracts.decisions import CaseMoved, People, Reviewers
+from refundry.contracts.facts import PastPayout, Usage
+from refundry.contracts.money import Money
+from refundry.contracts.notices import Delivery, Notice
+from refundry.contracts.payouts import RefundOrdered, VoidCause
+from refundry.contracts.tickets import AgentActed, Click, Reading, TicketRead
+from refundry.contracts.typed_amount import TypedAmount
+from refundry.decision.core import conversation, deadlines, outcomes
+from refundry.decision.core.case import Case
+from refundry.decision.core.deciding import Lookup, act, gather
+from refundry.decision.core.turn import Turn
+from refundry.executor.payout import Payout
+from refundry.notifier.updates import parts_of
+from refundry.rules.days import day_of
+from refundry.rules.verdict import decide
+from tests.builders import NOW, a_refund
+
+APPROVER, OWNER, OUTSIDER = 1, 2, 3
+REVIEWERS = Reviewers(approvers=People(users=[APPROVER]), owners=People(users=[OWNER]))
+ZONE = "Europe/Madrid"
+
+
+@dataclass
+class Ticket:
+    case: Case
+    sender: str
+    position: int = 0
+    question: int | None = None
+    proposal: int | None = None
+    delivered: int = 0
+
+
+class World:
+    def __init__(self, policy, now=NOW):
+        self.policy, self.now = policy, now
+        self.paused = self.shop_down = False
+        self.orders, self.payers = {}, {}
+        self.tickets, self.events = [], []
+        self.payouts, self.unheard = {}, []
+
+    def sell(self, order, payer="ana"):
+        self.orders[order.id], self.payers[order.id] = order, payer
+
+    def change(self, number, **changes):
+        order = self.orders[number]
+        self.orders[number] = order.model_validate(dict(order) | changes)
+
+    def open(self, sender="ana", origin="form", **said):
+        number = len(self.tickets) + 1
+        self.tickets.append(Ticket(Case(id=f"shop:{number}", ticket_id=number), sender))
+        form = {"intent": "refund", "chosen_on_form": origin != "plain"}
+        self.write(self.tickets[-1], origin, **form | said)
+        return self.tickets[-1]
+
+    def write(self, ticket, origin="form", **said):
+        self._hear(
+            ticket, Reading, origin, **{"read_by": "form", "answers": ticket.question} | said
+        )
+
+    def click(self, ticket, user=APPROVER, action="approve", amount=None, **more):
+        details = {"by_independent_agent": True, "answers": ticket.proposal, "reason": "other"}
+        typed = TypedAmount.read(amount) if amount else None
+        self._hear(ticket, Click, user_id=user, action=action, amount=typed, **details | more)
+
+    def agent(self, ticket, did):
+        self._hear(ticket, AgentActed, act=did, agent_id=OUTSIDER)
+
+    def _hear(self, ticket, kind, origin="form", **details):
+        ticket.position += 1
+        news = TicketRead(
+            case_id=ticket.case.id,
+            ticket_id=ticket.case.ticket_id,
+            requester=None,
+            origin=origin,
+            read_through=ticket.position,
+            entries=[kind(position=ticket.position, audit_id=1, at=self.now, **details)],
+        )
+        # Twice, because every event may be delivered twice.
+        for _ in range(2):
+            self._turn(ticket, conversation.hear, news, ticket.sender)
+
+    def _turn(self, ticket, step, *arguments):
+        turn = Turn(ticket.case, self.policy, ZONE, self.now)
+        step(turn, *arguments)
+        ticket.case = Case.model_validate_json(turn.case.model_dump_json())
+        self.events += turn.events
+        for command in turn.events:
+            if isinstance(command, RefundOrdered):
+                self.payouts.setdefault(command.payout_id, Payout.reserve(command))
+
+    def decide(self, ticket):
+        def step(turn):
+            facts = gather(turn, self._look_up(turn.case), REVIEWERS)
+            act(turn, facts, decide(facts, self.policy))
+
+        if ticket.case.needs_deciding or ticket.case.is_held:
+            self._turn(ticket, step)
+
+    def _look_up(self, case):
+        number = case.claim.order
+        if number is None or self.shop_down:
+            return Lookup("unavailable" if number else "skipped")
+        if number not in self.orders:
+            return Lookup("not_found")
+        payer, cases = self.payers[number], [ticket.case for ticket in self.tickets]
+        standing = [p for c in cases for p in c.payouts if p.result.status != "voided"]
+        today = [p for p in standing if day_of(p.command.issued_at, ZONE) == day_of(self.now, ZONE)]
+        usage = Usage(
+            payouts=[_past(payout) for payout in standing if payout.customer == payer],
+            today=Money.total((payout.standing for payout in today), "USD"),
+            open_complaint=any(
+                c.is_with_a_person and c.claim.order == number for c in cases if c.id != case.id
+            ),
+            paused=self.paused,
+        )
+        others = [o for n, o in self.orders.items() if n != number and self.payers[n] == payer]
+        elsewhere = tuple(refund for order in others for refund in order.refunds)
+        return Lookup("found", self.orders[number], payer, elsewhere, usage)
+
+    def execute(self, payout, gateway="succeeded"):
+        """`gateway` is a refund's status, or declined, expired, lost_request or lost_reply."""
+        order = self.orders[payout.command.order]
+        if payout.status != "reserved":
+            payout.found_in(order)
+        elif self.paused or gateway == "expired":
+            payout.void(VoidCause.PAUSED if self.paused else VoidCause.EXPIRED)
+        elif not payout.still_fits(order):
+            payout.void(VoidCause.FACTS_CHANGED)
+        else:
+            payout.begin_sending(self.now)
+            for share in payout.shares:
+                self._call_gateway(payout, share, gateway)
+            payout.give_up()
+        self.unheard.append(payout.outcome())
+
+    def _call_gateway(self, payout, share, gateway):
+        if gateway == "declined":
+            payout.declined(share.key)
+        elif gateway != "lost_request":
+            status = "succeeded" if gateway == "lost_reply" else gateway
+            refund = self.refund(
+                payout.command.order, share.payment_id, share.amount, status, share.key
+            )
+            if gateway != "lost_reply":
+                payout.reported(share.key, refund)
+
+    def refund(self, number, payment_id, amount, status="succeeded", key=None):
+        earlier = self.orders[number].refunds
+        name = f"re_{number}_{len(earlier)}"
+        refund = a_refund(amount.major, status, self.now, key, payment_id[-1], name)
+        self.change(number, refunds=(*earlier, refund))
+        return refund
+
+    def end_refund(self, number, refund, status):
+        ended = refund.model_validate(dict(refund) | {"status": status})
+        self.change(
+            number, refunds=[ended if r == refund else r for r in self.orders[number].refunds]
+        )
+
+    def learn(self, outcome):
+        ticket = next(t for t in self.tickets if t.case.id == outcome.case_id)
+        self._turn(ticket, outcomes.learn, outcome)
+
+    def deliver(self, ticket, result="delivered"):
+        for notice in self.notices(ticket):
+            if notice.sequence > ticket.delivered:
+                ticket.delivered = notice.sequence
+                for part in parts_of(notice):
+                    if part.mark.prompt:
+                        prompted = "question" if part.comment["public"] else "proposal"
+                        setattr(ticket, prompted, part.mark.prompt)
+                about = notice.model_dump(include={"case_id", "ticket_id", "sequence"})
+                self._turn(ticket, deadlines.confirm, Delivery(**about, result=result, at=self.now))
+
+    def wait(self, **duration):
+        self.now += timedelta(**duration)
+        for ticket in self.tickets:
+            self._turn(ticket, deadlines.wake)
+
+    def settle(self, gateway="succeeded"):
+        """Lets every service catch up."""
+        for _ in range(4):
+            for ticket in self.tickets:
+                self.decide(ticket)
+                self.deliver(ticket)
+            for payout in self.payouts.values():
+                self.execute(payout, gateway)
+            while self.unheard:
+                self.learn(self.unheard.pop(0))
+
+    def notices(self, ticket):
+        return [e for e in self.events if isinstance(e, Notice) and e.case_id == ticket.case.id]
+
+    def moves(self, ticket):
+        return [e for e in self.events if isinstance(e, CaseMoved) and e.case_id == ticket.case.id]
+
+
+def _past(payout):
+    command = payout.command
+    return PastPayout(
+        id=command.payout_id,
+        case_id=command.case_id,
+        order=command.order,
+        amount=payout.standing,
+        at=command.issued_at,
+        resolved=payout.result.status.resolved,
+    )

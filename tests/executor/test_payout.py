@@ -1,0 +1,110 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from refundry.contracts.payouts import RefundOrdered, VoidCause
+from refundry.executor.payout import Payout
+from refundry.rules.proposal import shares
+from tests.builders import NOW, a_refund, an_order, usd
+
+ORDER = an_order("50", ["30", "20"])
+
+
+def reserved(amount="20"):
+    command = RefundOrdered(
+        case_id="shop:1",
+        payout_id="po_1",
+        order=ORDER.id,
+        transition=1,
+        shares=shares(ORDER, usd(amount)),
+        refunded_seen=usd("0"),
+        pause_seen=0,
+        issued_at=NOW,
+    )
+    return Payout.reserve(command)
+
+
+def sent(amount="20"):
+    payout = reserved(amount)
+    payout.begin_sending(NOW)
+    return payout
+
+
+def report(payout, status, share=0):
+    ours = payout.shares[share]
+    refund = a_refund(str(ours.amount.major), status, key=ours.key, payment=ours.payment_id[-1])
+    payout.reported(ours.key, refund)
+
+
+@pytest.mark.parametrize(
+    ("reports", "status", "entries"),
+    [
+        ("succeeded succeeded", "succeeded", "reserve post"),
+        ("pending", "pending", "reserve"),
+        ("pending failed", "failed", "reserve void"),
+        ("succeeded pending", "succeeded", "reserve post"),
+        ("succeeded failed succeeded", "failed", "reserve post reverse"),
+    ],
+)
+def test_each_step_makes_one_entry_and_stale_news_makes_none(reports, status, entries):
+    payout = sent()
+    for reported in reports.split():
+        report(payout, reported)
+    outcome = payout.outcome()
+    assert (outcome.status, [entry.kind for entry in outcome.entries]) == (status, entries.split())
+
+
+def test_what_may_have_been_sent_is_never_voided():
+    payout = sent()
+    payout.give_up()
+    with pytest.raises(AssertionError):
+        payout.void(VoidCause.EXPIRED)
+    assert payout.status == "unknown"
+
+
+def test_a_refund_of_another_amount_settles_nothing():
+    payout = sent()
+    payout.reported(payout.shares[0].key, a_refund("19.99", payment=2))
+    assert (payout.status, len(payout.outcome().entries)) == ("unknown", 1)
+
+
+def test_a_split_has_failed_only_once_all_of_it_is_settled():
+    payout = sent("50")
+    report(payout, "failed")
+    report(payout, "pending", share=1)
+    assert payout.status == "pending"
+    report(payout, "succeeded", share=1)
+    assert payout.status == "failed"
+
+
+@pytest.mark.parametrize(
+    ("order", "fits"),
+    [
+        (ORDER, True),
+        (an_order("50", ["30", "20"], refunds=[a_refund("5", "failed")]), True),
+        (an_order("50", ["30", "20"], refunds=[a_refund("5", "pending")]), False),
+        (an_order("50", ["30", "20"], dispute="open"), False),
+        (an_order("50", ["30", "19"]), False),
+        (an_order("50", ["30"]), False),
+        (an_order("50", ["30", "20"], currency="EUR"), False),
+    ],
+)
+def test_looking_again_sees_any_change_in_the_money(order, fits):
+    assert reserved().still_fits(order) is fits
+
+
+@given(st.lists(st.tuples(st.sampled_from(["pending", "succeeded", "failed"]), st.integers(0, 1))))
+def test_the_ledger_matches_the_shares_whatever_is_reported(reports):
+    payout = sent("50")
+    for status, share in reports:
+        report(payout, status, share)
+    balances = dict.fromkeys(("refunds", "refunds_pending", "provider"), 0)
+    for entry in payout.outcome().entries:
+        balances[entry.debit] += entry.amount.minor
+        balances[entry.credit] -= entry.amount.minor
+
+    def total(*statuses):
+        return sum(share.amount.minor for share in payout.shares if share.status in statuses)
+
+    assert -balances["provider"] == total("succeeded")
+    assert -balances["refunds_pending"] == total("sending", "pending")

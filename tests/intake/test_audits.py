@@ -1,0 +1,149 @@
+import pytest
+
+from refundry.connectors.zendesk.records import Audit, History, Ticket, User
+from refundry.contracts.typed_amount import TypedAmount
+from refundry.intake.audits import MAX_TEXT_BYTES_PER_EVENT, AuditReader
+from refundry.runtime.settings import Zendesk, ZendeskFields
+from tests.builders import NOW
+
+CUSTOMER, COPIED, AGENT, COLLEAGUE, SUSPENDED, REFUNDRY = 1, 2, 3, 4, 5, 6
+ORDER, ACTION, AMOUNT, REASON = 11, 12, 13, 14
+USERS = [
+    *(User(id=id_) for id_ in (CUSTOMER, COPIED)),
+    *(User(id=id_, role="agent") for id_ in (AGENT, COLLEAGUE, REFUNDRY)),
+    User(id=SUSPENDED, role="agent", suspended=True),
+]
+FIELDS = ZendeskFields(order=ORDER, click_action=ACTION, click_amount=AMOUNT, click_reason=REASON)
+BY_RULE = {"channel": "rule"}
+
+
+def says(author, body="Hello", public=True, **more):
+    return {"type": "Comment", "author_id": author, "body": body, "public": public, **more}
+
+
+def sets(field, value, kind="Change", **more):
+    return {"type": kind, "field_name": str(field), "value": value, **more}
+
+
+def audit(author, *events, channel="web", **metadata):
+    return {
+        "author_id": author,
+        "events": events,
+        "via": {"channel": channel},
+        "metadata": metadata,
+    }
+
+
+def ours(public, prompt=None, author=REFUNDRY):
+    mark = {"refundry": {"key": "k", "prompt": prompt}}
+    return audit(author, says(author, public=public), channel="api", custom=mark)
+
+
+def entries(*audits, after=0, requester=CUSTOMER):
+    history = History(
+        Ticket(id=1, status="open", requester_id=requester, updated_at=""),
+        tuple(Audit(id=n, created_at=NOW, **a) for n, a in enumerate(audits, start=1)),
+        {user.id: user for user in USERS},
+    )
+    zendesk = Zendesk(url="https://help.example", user_id=REFUNDRY, fields=FIELDS)
+    return list(AuditReader(history, zendesk).entries(after))
+
+
+APPROVE = sets(ACTION, "refundry_action_approve")
+
+
+def test_only_the_requesters_public_words_are_passed_on():
+    found = entries(
+        audit(CUSTOMER, says(CUSTOMER, "mine"), {"type": "SomethingNew", "value": {"a": 1}}),
+        audit(COPIED, says(COPIED, "a cc")),
+        audit(AGENT, says(AGENT, "a note", public=False)),
+        audit(AGENT, says(AGENT, "a trigger's", via=BY_RULE)),
+        ours(public=True),
+    )
+    assert [entry.text for entry in found] == ["mine"]
+
+
+def test_a_form_field_counts_only_in_the_requesters_audit_that_set_it():
+    first, second = entries(
+        audit(CUSTOMER, says(CUSTOMER), sets(ORDER, "ORD-1001", "Create")),
+        audit(AGENT, sets(ORDER, "ORD-2002")),
+        audit(CUSTOMER, says(CUSTOMER), sets(ORDER, "ORD-3003", via=BY_RULE)),
+    )
+    assert (first.form.order, second.form) == ("ORD-1001", None)
+
+
+@pytest.mark.parametrize(
+    ("author", "metadata", "flagged"),
+    [
+        (CUSTOMER, {}, False),
+        (CUSTOMER, {"flags": [5]}, False),
+        (CUSTOMER, {"flags": [3]}, True),
+        (CUSTOMER, {"flags": [99]}, True),
+        (CUSTOMER, {"trusted": False}, True),
+        (AGENT, {}, True),
+    ],
+)
+def test_any_doubt_about_who_wrote_a_message_flags_it(author, metadata, flagged):
+    (message,) = entries(audit(author, says(CUSTOMER), **metadata))
+    assert message.flagged is flagged
+
+
+def test_a_reply_or_click_answers_our_latest_prompt_before_it():
+    reply, click = entries(
+        ours(public=True, prompt=1),
+        ours(public=False, prompt=2),
+        ours(public=False),
+        ours(public=False, prompt=9, author=COLLEAGUE),
+        audit(CUSTOMER, says(CUSTOMER)),
+        audit(AGENT, APPROVE),
+        ours(public=False, prompt=3),
+        after=4,
+    )
+    assert (reply.answers, click.answers) == (1, 2)
+
+
+@pytest.mark.parametrize(
+    ("made", "requester", "independent"),
+    [
+        (audit(AGENT, APPROVE), CUSTOMER, True),
+        (audit(AGENT, APPROVE), AGENT, False),
+        (audit(CUSTOMER, APPROVE), CUSTOMER, False),
+        (audit(COPIED, APPROVE), CUSTOMER, False),
+        (audit(REFUNDRY, APPROVE), CUSTOMER, False),
+        (audit(SUSPENDED, APPROVE), CUSTOMER, False),
+        (audit(-1, APPROVE, channel="rule"), CUSTOMER, False),
+        (audit(AGENT, APPROVE, channel="email"), CUSTOMER, False),
+        (audit(AGENT, APPROVE, channel="api"), CUSTOMER, False),
+        (audit(AGENT, APPROVE | {"via": BY_RULE}), CUSTOMER, False),
+    ],
+)
+def test_a_click_must_be_an_independent_agents_own_act(made, requester, independent):
+    (click,) = entries(made, requester=requester)
+    assert click.by_independent_agent is independent
+
+
+def test_a_tag_or_an_inherited_field_is_no_click():
+    tagged = sets("tags", ["refundry_action_approve"])
+    assert entries(audit(AGENT, APPROVE | {"type": "Create"}), audit(AGENT, tagged)) == []
+
+
+@pytest.mark.parametrize(
+    ("typist", "amount", "reason"),
+    [(AGENT, TypedAmount(digits="90"), "goodwill"), (COLLEAGUE, TypedAmount(), None)],
+)
+def test_an_amount_or_reason_counts_only_from_the_clickers_own_hand(typist, amount, reason):
+    typed = audit(typist, sets(AMOUNT, "90"), sets(REASON, "refundry_review_goodwill"))
+    (click,) = entries(typed, audit(AGENT, APPROVE))
+    assert (click.amount, click.reason) == (amount, reason)
+
+
+def test_submitting_a_click_as_solved_does_not_take_the_case_over():
+    solved = sets("status", "solved")
+    assert [entry.kind for entry in entries(audit(AGENT, APPROVE, solved))] == ["click"]
+    assert [entry.act for entry in entries(audit(AGENT, solved))] == ["solved"]
+
+
+def test_text_beyond_what_an_event_holds_is_marked_as_unread():
+    count = MAX_TEXT_BYTES_PER_EVENT // 60_000 + 1
+    found = entries(*[audit(CUSTOMER, says(CUSTOMER, "x" * 60_000 + "\0"))] * count)
+    assert [message.text for message in found] == ["x" * 60_000] * (count - 1) + [None]

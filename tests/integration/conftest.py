@@ -1,0 +1,57 @@
+import secrets
+from contextlib import ExitStack, asynccontextmanager
+
+import pytest
+
+from refundry.sandbox.deployment import deployment
+from refundry.sandbox.servers.pair import servers as start_servers
+from tests.integration.counter import PLANS, Counter
+
+
+@pytest.fixture(scope="session")
+async def servers(request):
+    with ExitStack() as stack:
+        given = ()
+        if request.config.getoption("--infra") == "containers":
+            from tests.integration.containers import containers
+
+            given = stack.enter_context(containers())
+        async with start_servers(print, *given) as pair:
+            yield pair
+
+
+@pytest.fixture(scope="session")
+def deploy(servers):
+    @asynccontextmanager
+    async def started(plans=PLANS, **options):
+        async with deployment(servers, plans, f"t{secrets.token_hex(4)}", **options) as system:
+            await system.start()
+            yield system
+
+    return started
+
+
+@pytest.fixture(scope="module")
+async def system(deploy):
+    """A deployment for each file. A file that needs other settings overrides this."""
+    async with deploy() as started:
+        yield started
+
+
+@pytest.fixture
+async def mended(system):
+    """Whatever a test breaks or stops is put right after it."""
+    yield system
+    for simulator in (system.zendesk, *(store.shop for store in system.stores.values())):
+        simulator.mend()
+    await system.start()
+
+
+@pytest.fixture
+def academy(mended):
+    return Counter(mended, "academy")
+
+
+@pytest.fixture
+def homes(mended):
+    return Counter(mended, "homes")

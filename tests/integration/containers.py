@@ -1,0 +1,26 @@
+"""Kafka and PostgreSQL in containers, for `make test INFRA=containers`."""
+
+from contextlib import contextmanager
+
+from testcontainers.community.postgres import PostgresContainer
+from testcontainers.core.container import DockerContainer
+from testcontainers.core.wait_strategies import LogMessageWaitStrategy
+
+from refundry.sandbox.processes import LOOPBACK, free_port
+from refundry.sandbox.servers.kafka import single_node
+from refundry.sandbox.servers.programs import KAFKA_VERSION
+
+
+@contextmanager
+def containers():
+    """Yields the brokers and the administrator's address."""
+    port = free_port()
+    # testcontainers' own Kafka class needs Confluent's scripts, which Apache's image lacks.
+    kafka = DockerContainer(f"apache/kafka:{KAFKA_VERSION}")
+    kafka.with_bind_ports(9092, (LOOPBACK, port))
+    for name, value in single_node(":9092", f"{LOOPBACK}:{port}", "localhost:9093").items():
+        kafka.with_env("KAFKA_" + name.upper().replace(".", "_"), str(value))
+    kafka.waiting_for(LogMessageWaitStrategy("Kafka Server started"))
+    postgres = PostgresContainer("postgres:17", driver=None).with_command("-c max_connections=400")
+    with kafka, postgres:
+        yield f"{LOOPBACK}:{port}", postgres.get_connection_url()

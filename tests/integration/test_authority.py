@@ -1,0 +1,353 @@
+"""Approvals, pauses, modes and deadlines, through Zendesk and the `ops` command."""
+
+import asyncio
+import json
+import sys
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from aiohttp import web
+
+from refundry.contracts import topics
+from refundry.contracts.decisions import OperationDone, PolicyAdopted, ReviewersAppointed
+from refundry.sandbox.configuration import OPERATOR, ShopPlan
+from refundry.sandbox.processes import eventually
+from refundry.sandbox.simulators.base import Hold, Simulator, answer
+from tests.integration.counter import (
+    PLANS,
+    READ_ORDER,
+    REFUND,
+    ROOMY,
+    Counter,
+    paid,
+    query,
+    reached,
+)
+
+
+@pytest.fixture(scope="module")
+async def risk():
+    async def allow(_request):
+        return web.json_response({"allow": True})
+
+    simulator = Simulator()
+    simulator.app.router.add_post("/check", allow)
+    async with simulator:
+        yield simulator
+
+
+@pytest.fixture(scope="module")
+async def system(deploy, risk):
+    hurried = {"remind_customer": "0.5s", "close": "1s", "raise_again": "0.5s"}
+    plans = PLANS | {
+        "tight": ShopPlan(policy={"limits": {"per_day": "100"}}),
+        "pilot": ShopPlan(policy={"actions": {"refund": "shadow"}}),
+        "spiky": ShopPlan(policy=ROOMY | {"actions": {"refund": "shadow"}}),
+        "hurried": ShopPlan(policy={"deadlines": hurried}),
+        "checked": ShopPlan(policy=ROOMY, settings={"rule_check": {"url": f"{risk.url}/check"}}),
+        "lenient": ShopPlan("home-services", {"limits": {"repeat_customer": "allow"}}),
+    }
+    async with deploy(plans) as started:
+        yield started
+
+
+async def ops(counter, *arguments, token=None):
+    system = counter.system
+    process = await asyncio.create_subprocess_exec(
+        *(sys.executable, "-m", "refundry.cli", "ops", *arguments),
+        *("--shop", counter.name, "--url", system.of("intake")[0].url),
+        env={"REFUNDRY_OPERATOR_TOKEN": token or system.configuration.operator_token},
+        stdout=asyncio.subprocess.PIPE,
+        stderr=asyncio.subprocess.STDOUT,
+    )
+    said, _ = await process.communicate()
+    return process.returncode, said.decode()
+
+
+async def recorded(counter, kind):
+    return await (await counter.system.topic(topics.DECISIONS)).read(kind, counter.name)
+
+
+async def adopt(counter, **changes):
+    """Edits the shop's policy and restarts decision, as a deployment would."""
+    store = counter.system.stores[counter.name]
+    store.plan = ShopPlan(store.plan.preset, {**store.plan.policy, **changes}, store.plan.settings)
+    await counter.system.stop("decision")
+    counter.system.configuration.write()
+    await counter.system.start()
+
+
+async def test_an_approval_names_its_approver_and_its_fields_are_cleared(system, homes):
+    sale, fields = homes.sell("280.00"), homes.account.fields
+    ticket = homes.ask(sale)
+    await system.idle()
+    assert ticket.properties["group_id"] == homes.desk.review_group
+    homes.desk.click(ticket, homes.desk.approver, "approve_amount", amount="90", reason="goodwill")
+    assert (await homes.standing(ticket), paid(sale)) == (("completed",), ["90.00"])
+    (approval,) = [move for move in await homes.moves(ticket) if move.payout_id]
+    assert (approval.agent_id, approval.facts.review.role) == (homes.desk.approver.id, "approver")
+    cleared = (fields.click_action, fields.click_amount, fields.click_reason)
+    assert [ticket.fields[field] for field in cleared] == [None] * 3
+
+
+async def test_neither_the_requester_nor_refundry_can_approve(system, homes, monkeypatch):
+    owner, robot = homes.desk.owner, system.zendesk.refundry
+    monkeypatch.setattr(robot, "groups", owner.groups)
+    sale = homes.sell("280.00", email=owner.email)
+    ticket = homes.ask(sale)
+    for clicker in (owner, robot):
+        await system.idle()
+        homes.desk.click(ticket, clicker, "approve", reason="other")
+        system.zendesk.webhooks.send(ticket.id)
+    await system.idle()
+    assert ["`not_authorised`" in note for note in homes.desk.notes(ticket)] == [False, True, True]
+    assert sale.made == []
+
+
+async def test_a_follow_up_that_inherits_an_approval_approves_nothing(system, homes):
+    sale, desk = homes.sell("280.00"), homes.desk
+    ticket = homes.ask(sale)
+    await system.idle()
+    homes.account.change(ticket, desk.outsider, {"status": "closed"})
+    ticket.fields[homes.account.fields.click_action] = "refundry_action_approve"
+    ticket.properties["tags"] += ["refundry_action_approve", "refundry_completed"]
+    follow_up = desk.follow_up(ticket, "Any news?")
+    assert (await homes.standing(follow_up))[:2] == ("in_review", "customer_replied")
+    assert sale.made == []
+    assert not {"refundry_action_approve", "refundry_completed"} & set(follow_up.tags)
+    # The inherited value was cleared, so a real click is a change that Zendesk records.
+    desk.click(follow_up, desk.approver, "approve")
+    assert await homes.standing(follow_up) == ("completed",)
+
+
+async def test_two_approvals_of_one_duplicate_charge_make_one_refund(system, homes):
+    sale, desk = homes.sell("280.00", payments=["280.00", "280.00"]), homes.desk
+    tickets = [homes.ask(sale), homes.ask(sale)]
+    await system.idle()
+    # The first ticket's note is out of date, as it does not mention the second. Renew it.
+    first = min(tickets, key=lambda ticket: "open_complaint" in desk.notes(ticket)[0])
+    desk.click(first, desk.approver, "approve")
+    await system.idle()
+    hold = Hold()
+    homes.shop.inject(REFUND, hold)
+    for ticket in tickets:
+        desk.click(ticket, desk.approver, "approve_amount", amount="280.00")
+    await reached(hold)
+
+    async def both_heard():
+        latest = [(await homes.moves(ticket))[-1] for ticket in tickets]
+        return all(move.facts.review and move.facts.review.click.amount for move in latest)
+
+    await eventually("both clicks to be decided", both_heard)
+    hold.release.set()
+    states = sorted([(await homes.standing(ticket))[0] for ticket in tickets])
+    assert (states, paid(sale)) == (["completed", "in_review"], ["280.00"])
+
+
+async def test_a_pause_stops_what_is_not_yet_sent_and_resuming_pays_oldest_first(mended):
+    tight, hold = Counter(mended, "tight"), Hold()
+    tight.shop.inject(READ_ORDER, lambda _, proceed: proceed())
+    tight.shop.inject(READ_ORDER, hold)
+    sales = [tight.sell("40.00") for _ in range(3)]
+    issued = tight.ask(sales[0])
+    await reached(hold)
+    status, said = await ops(tight, "pause", "--reason", "incident")
+    assert (status, f"paused by {OPERATOR} (incident)" in said) == (0, True)
+    await eventually("the executor to hear", lambda: query(mended, "executor", "TABLE pauses"))
+    hold.release.set()
+    older = [
+        tight.desk.submit(s.record.email, form={"order": s.record.id}, at=datetime.now(UTC) - age)
+        for s, age in zip(sales[1:], (timedelta(hours=1), timedelta(hours=2)), strict=True)
+    ]
+    assert (await tight.standing(issued))[-1] == "paused"
+    tight.desk.click(issued, tight.desk.owner, "approve")
+    await mended.idle()
+    assert tight.shop.calls_to(REFUND) == []
+    assert "`paused`" in tight.desk.notes(issued)[-1]
+
+    assert (await ops(tight, "resume", "--reason", "resolved"))[0] == 0
+    assert [await tight.standing(ticket) for ticket in older] == [("completed",)] * 2
+    assert await tight.standing(issued) == ("in_review", "daily_limit")
+    done = [(d.operation, d.operator, d.reason) for d in await recorded(tight, OperationDone)]
+    assert done == [("pause", OPERATOR, "incident"), ("resume", OPERATOR, "resolved")]
+
+    today = datetime.now(UTC).date()
+    sale_days = {"first_day": today, "last_day": today + timedelta(days=1), "per_day": "120"}
+    await adopt(tight, version="sale", author="the-owner", overrides=[sale_days])
+    assert await tight.standing(issued) == ("completed",)
+    adopted = [(p.version, p.author) for p in await recorded(tight, PolicyAdopted)]
+    assert adopted == [("academy-1", "refundry"), ("sale", "the-owner")]
+
+
+async def test_a_pause_counts_even_if_the_executor_was_away_when_it_was_made(system, academy):
+    hold, sale = Hold(), academy.sell()
+    academy.shop.inject(READ_ORDER, lambda _, proceed: proceed())
+    academy.shop.inject(READ_ORDER, hold)
+    ticket = academy.ask(sale)
+    await reached(hold)
+    await system.stop("executor", how=9)
+    await ops(academy, "pause", "--reason", "suspected_fraud")
+    await query(system, "executor", "UPDATE work SET due_at = now() WHERE leased")
+    await system.start()
+    assert (await academy.standing(ticket), sale.made) == (("in_review", "paused"), [])
+    await ops(academy, "resume", "--reason", "false_alarm")
+    assert (await academy.standing(ticket), paid(sale)) == (("completed",), ["45.00"])
+
+
+async def test_a_case_held_by_the_daily_limit_is_decided_again_at_midnight(mended):
+    lenient = Counter(mended, "lenient")
+    sales = [lenient.sell("240.00") for _ in range(11)]
+    tickets = [lenient.ask(sale) for sale in sales]
+    await mended.idle()
+    (held,) = [ticket for ticket in tickets if ticket.status == "open"]
+    assert await lenient.standing(held) == ("in_review", "daily_limit")
+    timer = "WHERE queue = 'release:lenient' AND key = 'midnight' AND attempts = 0"
+    ((due_at,),) = await query(mended, "decision", f"SELECT due_at FROM work {timer}")
+    assert (due_at.hour, due_at.minute, due_at.second) == (0, 0, 0)
+    yesterday = "UPDATE payouts SET issued_at = issued_at - interval '1 day' WHERE shop = 'lenient'"
+    await query(mended, "decision", yesterday)
+    await query(mended, "decision", f"UPDATE work SET due_at = now() {timer}")
+    assert await lenient.standing(held) == ("completed",)
+    assert len(await query(mended, "decision", f"SELECT FROM work {timer}")) == 1
+
+
+async def test_resetting_an_order_allows_one_more_refund(mended):
+    lenient = Counter(mended, "lenient")
+    sale = lenient.sell("100.00", refunded=[{"amount": "5.00", "at": "-1d"}])
+    for expected in (["10.00"], ["10.00", "10.00"]):
+        await ops(lenient, "reset-order", sale.record.id.lower(), "--reason", "new_problem")
+        await lenient.standing(lenient.ask(sale, amount="10"))
+        assert paid(sale) == expected
+    assert await lenient.standing(lenient.ask(sale, amount="10")) == ("in_review", "order_limit")
+
+    status, said = await ops(lenient, "show", "--order", sale.record.id, "--json")
+    states = [case["state"] for case in json.loads(said)["cases"]]
+    assert (status, states) == (0, ["completed", "completed", "in_review"])
+
+
+async def test_an_unknown_token_does_nothing(system, homes):
+    status, said = await ops(homes, "pause", "--reason", "incident", token="a guess")
+    await system.idle()
+    assert (status, "401" in said, await recorded(homes, OperationDone)) == (2, True, [])
+
+
+async def test_a_change_of_reviewers_is_recorded_once_with_its_author(system, homes):
+    def appoint(values):
+        values["shops"]["homes"]["reviewers"] |= {"author": "cfo", "owner_users": [outsider.id]}
+
+    outsider = homes.desk.outsider
+    system.configuration.rewrite(appoint)
+    for _ in range(2):
+        await system.stop("decision")
+        await system.start()
+    sale = homes.sell("1500.00")
+    ticket = homes.ask(sale)
+    await system.idle()
+    homes.desk.click(ticket, outsider, "approve")
+    assert await homes.standing(ticket) == ("completed",)
+    appointed = [(r.author, r.owners.users) for r in await recorded(homes, ReviewersAppointed)]
+    assert appointed == [(OPERATOR, ()), ("cfo", (outsider.id,))]
+
+
+async def test_shadow_only_notes_and_its_cases_never_pay(mended):
+    pilot = Counter(mended, "pilot")
+    sale = pilot.sell()
+    ticket = pilot.ask(sale)
+    assert await pilot.standing(ticket) == ("closed", "shadow")
+    (note,) = pilot.desk.notes(ticket)
+    assert "would pay" in note
+    assert "45.00 USD" in note
+    assert (ticket.status, ticket.properties["group_id"]) == ("new", None)
+
+    await adopt(pilot, actions={"refund": "auto"})
+    pilot.desk.reply(ticket, sale.record.id)
+    pilot.desk.click(ticket, pilot.desk.owner, "approve")
+    await mended.idle()
+    assert (sale.made, pilot.desk.replies(ticket), ticket.status) == ([], [], "new")
+    # Nothing was reserved, so a new ticket is the order's first refund.
+    await pilot.paid_and_told_once(sale, pilot.ask(sale))
+
+
+async def test_a_spike_against_a_shadow_baseline_pauses_and_opens_one_ticket(mended):
+    spiky = Counter(mended, "spiky")
+    spiky.ask(spiky.sell())
+    await mended.idle()
+    await adopt(spiky, actions={"refund": "auto"})
+
+    async def rush(count):
+        sales = [spiky.sell("5.00") for _ in range(count)]
+        for sale in sales:
+            spiky.ask(sale)
+        await mended.idle()
+        return sales
+
+    def age(status, by):
+        moved = f"issued_at = issued_at - interval '{by}', asked_at = asked_at - interval '{by}'"
+        sql = f"UPDATE payouts SET {moved} WHERE shop = 'spiky' AND status = '{status}'"
+        return query(mended, "decision", sql)
+
+    await age("shadow", "6 days 23 hours")
+    assert all(map(paid, await rush(21)))
+    await age("shadow", "1 hour")
+    await age("resolved", "2 hours")
+    sales = await rush(25)
+    paid_before_the_pause = sum(map(bool, map(paid, sales)))
+    # The pause may also catch payouts that were ordered but not yet sent.
+    assert paid_before_the_pause <= 19
+    (pause,) = await recorded(spiky, OperationDone)
+    assert (pause.operator, pause.reason, pause.spike.count) == (None, "spike", 20)
+    (alert,) = [t for t in spiky.account.tickets.values() if "refundry_spike" in t.tags]
+    assert alert.properties["group_id"] == spiky.desk.owner_group
+
+    await ops(spiky, "resume", "--reason", "false_alarm")
+    await mended.idle()
+    assert all(map(paid, sales))
+
+
+async def test_a_waiting_case_is_reminded_and_closed_and_a_review_is_raised_again(mended):
+    hurried = Counter(mended, "hurried")
+    waiting, reviewed = hurried.ask(hurried.sell(), order=None), hurried.ask(hurried.sell("280"))
+    await hurried.reaches(waiting, "closed")
+    _, reminder, last = hurried.desk.replies(waiting)
+    assert ("still waiting" in reminder, "closing" in last, waiting.status) == (
+        True,
+        True,
+        "solved",
+    )
+    await eventually("a second note", lambda: len(hurried.desk.notes(reviewed)) > 1)
+    assert "still needs a person" in hurried.desk.notes(reviewed)[1]
+    hurried.desk.click(reviewed, hurried.desk.approver, "approve")
+    await hurried.reaches(reviewed, "completed")
+
+
+@pytest.mark.parametrize(
+    ("reply", "reason", "after_a_click"),
+    [
+        (answer(200, {"allow": False}), "rule_check_forbade", []),
+        (answer(500), "rule_check_unanswered", ["45.00"]),
+        (answer(200, {"allow": "yes"}), "rule_check_unanswered", ["45.00"]),
+    ],
+)
+async def test_the_outside_check_can_forbid_and_silence_means_a_person(
+    mended, risk, reply, reason, after_a_click
+):
+    checked = Counter(mended, "checked")
+    sale = checked.sell()
+    risk.inject("POST /check", reply, times=2)
+    ticket = checked.ask(sale)
+    assert await checked.standing(ticket) == ("in_review", reason)
+    checked.desk.click(ticket, checked.desk.owner, "approve")
+    await mended.idle()
+    assert paid(sale) == after_a_click
+
+
+async def test_the_outside_check_is_asked_only_when_money_would_move(mended, risk):
+    checked = Counter(mended, "checked")
+    risk.mend()
+    risk.calls.clear()
+    sale = checked.sell()
+    checked.ask(checked.sell("280"))
+    await checked.paid_and_told_once(sale, checked.ask(sale))
+    (call,) = risk.calls
+    assert (call.body["order"], call.body["amount"]["minor"]) == (sale.record.id, 4500)
+    assert "@" not in json.dumps(call.body)

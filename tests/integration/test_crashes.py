@@ -1,0 +1,257 @@
+"""Whatever is killed, frozen or down, a ticket ends with one refund and one reply."""
+
+import signal
+from contextlib import asynccontextmanager
+
+import aiohttp
+import pytest
+
+from refundry.contracts.topics import SERVICES
+from refundry.sandbox.processes import eventually
+from refundry.sandbox.simulators.base import Hold, answer
+from refundry.sandbox.simulators.model import SimulatedModel
+from tests.integration.counter import (
+    READ_ORDER,
+    READ_TICKET,
+    REFUND,
+    UPDATE_TICKET,
+    Counter,
+    database,
+    paid,
+    query,
+    reached,
+)
+
+
+@pytest.fixture(scope="module")
+async def model():
+    async with SimulatedModel() as simulated:
+        yield simulated
+
+
+@pytest.fixture(scope="module")
+async def system(deploy, model):
+    settings = {
+        "model": {"name": "m", "base_url": f"{model.url}/v1", "api_key": "k", "timeout": "90s"}
+    }
+    async with deploy(settings=settings | {"timing": {"http_timeout": "90s"}}) as started:
+        yield started
+
+
+async def kill_and_restart(system, service):
+    assert await system.stop(service, how=signal.SIGKILL) == [-signal.SIGKILL]
+    await system.start(service)
+
+
+@pytest.mark.parametrize(
+    ("service", "route", "after_effect"),
+    [
+        ("intake", READ_TICKET, False),
+        ("decision", READ_ORDER, False),
+        ("executor", REFUND, False),
+        ("executor", REFUND, True),
+        ("notifier", UPDATE_TICKET, True),
+    ],
+)
+async def test_kill_9_during_an_outside_call(system, academy, service, route, after_effect):
+    hold = Hold(after_effect)
+    (academy.shop if "orders" in route else academy.zendesk).inject(route, hold)
+    sale = academy.sell()
+    ticket = academy.ask(sale)
+    await reached(hold)
+    await kill_and_restart(system, service)
+    await academy.reaches(ticket, "completed")
+    # The dead process's request arrives after all, when its successor has finished.
+    hold.release.set()
+    await academy.paid_and_told_once(sale, ticket)
+
+
+async def test_kill_9_while_the_model_reads_and_a_form_ticket_does_not_wait(system, academy, model):
+    sale, other, hold = academy.sell(), academy.sell(), Hold()
+    model.reading = {"intent": "refund", "order_number": sale.record.id, "confidence": 0.9}
+    model.inject("POST .*", hold)
+    ticket = academy.ask(sale, f"I would like my money for {sale.record.id}.", order=None)
+    await reached(hold)
+    await academy.reaches(academy.ask(other), "completed")
+    assert len(model.calls) == 1
+    await kill_and_restart(system, "understanding")
+    await academy.paid_and_told_once(sale, ticket)
+
+
+@pytest.mark.parametrize("service", SERVICES)
+async def test_kill_9_with_a_transaction_all_but_committed(system, academy, service):
+    async with database(system, service) as blocker, blocker.transaction():
+        await blocker.execute("LOCK outbox IN SHARE MODE")
+        sale = academy.sell()
+        ticket = academy.ask(sale)
+        waiting = (
+            "SELECT FROM pg_stat_activity WHERE usename = $1 AND query LIKE 'INSERT INTO outbox%' "
+        )
+        waiting += "AND wait_event_type = 'Lock'"
+        role = system.settings.role(service)
+        await eventually("its last write", lambda: query(system, service, waiting, role))
+        await system.stop(service, how=signal.SIGKILL)
+    await system.start(service)
+    await academy.paid_and_told_once(sale, ticket)
+
+
+@asynccontextmanager
+async def failing_at_commit(system, service, table, condition="true"):
+    """Every statement succeeds, and then the commit fails. Yields a wait for that to happen."""
+    async with database(system, service) as connection:
+        await connection.execute(
+            f"""
+            CREATE SEQUENCE failures;
+            CREATE FUNCTION fail() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER AS $$
+            BEGIN PERFORM nextval('failures'); RAISE EXCEPTION 'the disk is full'; END $$;
+            CREATE CONSTRAINT TRIGGER fail AFTER INSERT ON {table} INITIALLY DEFERRED
+            FOR EACH ROW WHEN ({condition}) EXECUTE FUNCTION fail();
+            """
+        )
+        twice = "SELECT last_value > 1 FROM failures"
+        try:
+            yield lambda: eventually("two failed commits", lambda: connection.fetchval(twice))
+        finally:
+            await connection.execute("DROP FUNCTION fail CASCADE; DROP SEQUENCE failures")
+
+
+async def counts(system, service, *tables):
+    return [(await query(system, service, f"SELECT count(*) FROM {t}"))[0][0] for t in tables]
+
+
+@pytest.mark.parametrize(
+    ("service", "table", "untouched"),
+    [
+        ("decision", "cases", ("inbox", "cases", "customers", "transitions", "outbox")),
+        ("decision", "payouts", ("transitions", "payouts", "outbox")),
+        ("executor", "ledger", ("inbox", "payouts", "ledger", "work", "outbox")),
+    ],
+)
+async def test_a_late_failure_leaves_nothing_half_written(
+    system, academy, service, table, untouched
+):
+    await system.idle()
+    before, sale = await counts(system, service, *untouched), academy.sell()
+    async with failing_at_commit(system, service, table) as failed:
+        ticket = academy.ask(sale)
+        await failed()
+        assert await counts(system, service, *untouched) == before
+        assert (paid(sale), academy.desk.replies(ticket)) == ([], [])
+    await academy.paid_and_told_once(sale, ticket)
+
+
+async def test_a_refund_whose_posting_fails_is_found_and_not_made_again(system, academy):
+    sale = academy.sell()
+    async with failing_at_commit(system, "executor", "ledger", "NEW.kind = 'post'") as failed:
+        ticket = academy.ask(sale)
+        await failed()
+        assert (paid(sale), academy.desk.replies(ticket)) == (["45.00"], [])
+    await academy.paid_and_told_once(sale, ticket)
+    assert len(academy.shop.calls_to(f"POST /orders/{sale.record.id}/refunds")) == 1
+
+
+@pytest.mark.parametrize("which", ["shop", "zendesk"])
+async def test_work_waits_while_an_outside_service_is_down(academy, which):
+    simulator, sale = getattr(academy, which), academy.sell()
+    simulator.down, before = True, len(simulator.calls)
+    ticket = academy.ask(sale)
+    await eventually("three attempts", lambda: len(simulator.calls) >= before + 3)
+    assert paid(sale) == []
+    simulator.down = False
+    await academy.paid_and_told_once(sale, ticket)
+
+
+async def test_a_shop_that_hangs_delays_no_other(system, academy, homes):
+    hold, busy = Hold(), system.settings.concurrency + 2
+    academy.shop.inject(READ_ORDER, hold, times=busy)
+    stuck = [(sale, academy.ask(sale)) for sale in [academy.sell() for _ in range(busy)]]
+    await reached(hold)
+    await homes.reaches(homes.ask(homes.sell()), "completed")
+    hold.release.set()
+    for sale, ticket in stuck:
+        await academy.paid_and_told_once(sale, ticket)
+
+
+async def test_a_process_told_to_stop_finishes_the_call_that_it_is_making(system, academy):
+    hold, sale = Hold(), academy.sell()
+    academy.shop.inject(REFUND, hold)
+    ticket = academy.ask(sale)
+    await reached(hold)
+    (executor,) = system.of("executor")
+    executor.child.send(signal.SIGTERM)
+    await eventually("its port to close", lambda: refuses_connections(executor.url))
+    hold.release.set()
+    assert await executor.child.ended() == 0
+    await academy.reaches(ticket, "completed")
+    assert await system.stop() == [0] * len(SERVICES)
+
+
+async def refuses_connections(url):
+    try:
+        async with aiohttp.request("GET", url):
+            return False
+    except aiohttp.ClientError:
+        return True
+
+
+async def test_a_process_frozen_past_its_lease_cannot_send(deploy):
+    async with deploy(replicas={"executor": 2}) as pair:
+        academy, look_again = Counter(pair, "academy"), Hold(after_effect=True)
+        frozen, other = pair.of("executor")
+        await other.child.stop()
+        other.child = None
+        academy.shop.inject(READ_ORDER, lambda _, proceed: proceed())
+        academy.shop.inject(READ_ORDER, look_again)
+        sale = academy.sell()
+        ticket = academy.ask(sale)
+        await reached(look_again)
+        frozen.child.send(signal.SIGSTOP)
+        academy.change(sale, dispute="open")
+        pair.spawn(other)
+        await academy.reaches(ticket, "in_review")
+        look_again.release.set()
+        frozen.child.send(signal.SIGCONT)
+        await eventually("it to wake", lambda: '"queue": "pay:' in frozen.child.log.read_text())
+        assert (await academy.standing(ticket))[:2] == ("in_review", "facts_changed")
+        assert academy.shop.calls_to(REFUND) == []
+
+
+async def test_a_gateway_that_fails_before_paying_is_asked_again_under_the_same_key(academy):
+    sale = academy.sell()
+    academy.shop.inject(REFUND, answer(503), times=2)
+    await academy.paid_and_told_once(sale, academy.ask(sale))
+    calls = academy.shop.calls_to(f"POST /orders/{sale.record.id}/refunds")
+    assert [call.body for call in calls] == [calls[0].body] * 3
+
+
+def local(server):
+    return server or pytest.skip("only a server that the sandbox started can be stopped")
+
+
+async def test_work_is_accepted_while_kafka_is_down_and_then_completes(system, academy):
+    kafka, sale = local(system.servers.kafka), academy.sell()
+    await kafka.stop()
+    try:
+        await system.stop("intake", how=signal.SIGKILL)
+        system.spawn(*system.of("intake"))
+        ticket = academy.ask(sale)
+        await eventually("the ticket to be stored", lambda: query(system, "intake", "TABLE outbox"))
+    finally:
+        await kafka.start()
+    await academy.paid_and_told_once(sale, ticket)
+
+
+async def test_zendesk_is_told_to_try_again_while_postgresql_is_down(system, academy):
+    postgres, sale = local(system.servers.postgres), academy.sell()
+    webhooks, body = system.zendesk.webhooks, b'{"ticket_id": "1"}'
+    await postgres.stop()
+    try:
+        ticket = academy.ask(sale)
+        post = aiohttp.request(
+            "POST", webhooks.targets[0], data=body, headers=webhooks.signed(body)
+        )
+        async with post as response:
+            assert (response.status, response.headers["retry-after"]) == (503, "10")
+    finally:
+        await postgres.start()
+    await academy.paid_and_told_once(sale, ticket)

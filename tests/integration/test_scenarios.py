@@ -1,0 +1,119 @@
+"""Every included scenario on two replicas of each service, and what such a run leaves behind."""
+
+import json
+
+import pytest
+
+from refundry.contracts import topics
+from refundry.contracts.base import digest
+from refundry.contracts.dead_letters import DeadLetter
+from refundry.contracts.decisions import CaseMoved, PolicyAdopted
+from refundry.contracts.payouts import PayoutChanged
+from refundry.contracts.topics import SERVICES
+from refundry.rules.terms import Policy
+from refundry.rules.verdict import decide
+from refundry.sandbox.scenarios.loading import load, shipped
+from refundry.sandbox.scenarios.player import play
+from tests.integration.counter import logs, query
+
+SCRIPTS = {name.replace("-", "_"): load(name) for name in shipped()}
+NAMES = [scenario.name for script in SCRIPTS.values() for scenario in script.file.scenarios]
+
+
+@pytest.fixture(scope="module")
+async def system(deploy):
+    plans = {name: script.plan for name, script in SCRIPTS.items()}
+    async with deploy(plans, replicas=dict.fromkeys(SERVICES, 2)) as started:
+        yield started
+
+
+@pytest.fixture(scope="module")
+async def cast(system):
+    return {played.scenario.name: played for played in await play(system, SCRIPTS, print)}
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_scenario(cast, name):
+    assert cast[name].failures == []
+    assert cast[name].observed
+
+
+async def test_both_replicas_worked_and_nothing_went_wrong(system, cast):
+    for replica in system.of("decision", "executor", "notifier"):
+        assert '"case"' in replica.child.log.read_text()
+    lines = [json.loads(line) for line in logs(system).splitlines()]
+    assert [line for line in lines if line["event"] in ("job_failed", "handler_failed")] == []
+    assert await (await system.topic(topics.DEAD_LETTERS)).read(DeadLetter) == []
+
+
+async def test_every_verdict_can_be_derived_again_from_the_topic_alone(system, cast):
+    decisions = await system.topic(topics.DECISIONS)
+    adopted = await decisions.read(PolicyAdopted)
+    policies = {digest(record.policy): Policy.model_validate(record.policy) for record in adopted}
+    judged = [move for move in await decisions.read(CaseMoved) if move.verdict]
+    assert len(judged) > len(NAMES)
+    for move in judged:
+        assert decide(move.facts, policies[move.policy_hash]) == move.verdict
+    for data in (json.loads(value)["data"] for value in decisions.values):
+        assert "facts" not in data or digest(data["facts"]) == data["facts_fingerprint"]
+
+
+async def test_what_is_stored_is_what_was_published(system, cast):
+    published = await (await system.topic(topics.DECISIONS)).read(CaseMoved)
+    rows = await query(system, "decision", "SELECT record FROM transitions")
+    stored = [CaseMoved.model_validate_json(row["record"]) for row in rows]
+    assert {m.identity: m for m in stored} == {m.identity: m for m in published}
+
+    outcomes = await (await system.topic(topics.OUTCOMES)).read(PayoutChanged)
+    entries = {(e.id, e.amount.minor) for outcome in outcomes for e in outcome.entries}
+    assert entries == {
+        tuple(r) for r in await query(system, "executor", "SELECT id, minor FROM ledger")
+    }
+
+
+async def test_the_ledger_agrees_with_the_provider(system, cast):
+    posted = await query(
+        system,
+        "executor",
+        "SELECT refund_key, minor FROM ledger WHERE kind = 'post' "
+        "AND id NOT IN (SELECT follows FROM ledger WHERE kind = 'reverse')",
+    )
+    sales = [sale for store in system.stores.values() for sale in store.shop.sales.values()]
+    made = [(r.reference, r.amount) for s in sales for r in s.made if r.status == "succeeded"]
+    assert made
+    assert sorted(map(tuple, posted)) == sorted(made)
+
+
+async def test_no_text_or_address_is_in_any_table_lasting_topic_or_log(system, cast):
+    async def everything_on(*some_topics):
+        readers = [await system.topic(topic) for topic in some_topics]
+        for reader in readers:
+            await reader.catch_up()
+        return b"".join(value for reader in readers for value in reader.values).decode()
+
+    typed = [
+        "hospital",
+        "pottery",
+        "charged me twice",
+        "ORD-1OO9",
+        "still leaking",
+        "please see my",
+    ]
+    typed += ["example.com"]
+    in_passing = await everything_on(topics.TICKETS)
+    assert [words for words in typed if words not in in_passing] == []
+
+    kept = await everything_on(*(topic for topic in topics.TOPICS if topic is not topics.TICKETS))
+    kept += logs(system)
+    for service in SERVICES:
+        listed = "SELECT tablename FROM pg_tables WHERE schemaname = current_schema"
+        for (table,) in await query(system, service, listed):
+            kept += repr([tuple(row) for row in await query(system, service, f"TABLE {table}")])
+    assert "ORD-1001" in kept
+    assert [words for words in typed if words.lower() in kept.lower()] == []
+
+    # The lasting topics do not even hold the fingerprints, which could not be erased from them.
+    lasting = await everything_on(topics.DECISIONS, topics.OUTCOMES)
+    fingerprints = await query(system, "decision", "SELECT fingerprint FROM customers")
+    assert fingerprints
+    assert [row for row in fingerprints if row["fingerprint"] in lasting] == []
