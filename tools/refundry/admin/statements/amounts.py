@@ -1,0 +1,138 @@
+"""Amounts in major units, with either decimal mark, read exactly or not at all."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from refundry.admin.statements import currencies
+from refundry.admin.statements.cells import NumberCell, Unreadable, bare, shown
+from refundry.contracts.money import MAX_MINOR_UNITS, Money, decimals
+
+_MINUS = "-\u2212\u2010\u2011\u2012\u2013\u2014"
+# Nearly every amount looks like -1250.00 or 1.250,00, and is spared the general reading.
+_USUAL = re.compile(r"(-?)([0-9]{1,15}|[1-9][0-9]{0,2}([.,])[0-9]{3})(?!\3)([.,])([0-9]{1,2})")
+_PARTS = re.compile(r"([^0-9]*?)((?<![^\W\d])[.,][0-9]+|[0-9](?:[0-9.,' ]*[0-9])?)([^0-9]*)")
+_EXPONENT = re.compile(r"[0-9][Ee][-+]?[0-9]")
+_AROUND = re.compile(r"[-+() ]|\b(?:CR|DR)\b", re.IGNORECASE)
+_PLAIN_FORMS = str.maketrans(dict.fromkeys(_MINUS, "-") | dict.fromkeys("\u2019\u02bc", "'"))
+# Groups of three, or India's groups of two before the last three.
+_WHOLE = r"[0-9]*|[1-9][0-9]{0,2}(?P<gap>[%s' ])(?:(?:[0-9]{3}(?P=gap))*|(?:[0-9]{2}(?P=gap))+)"
+_NUMBER = {
+    mark: re.compile(rf"(?P<whole>{_WHOLE % other}[0-9]{{3}})(?:[{mark}](?P<fraction>[0-9]+))?")
+    for mark, other in (".,", ",.")
+}
+_MARK_NAMES = {".": "point", ",": "comma"}
+# Far less than any minor unit, and far more than a sum of binary floats is off by.
+_NOISE_PLACES = 9
+
+
+class _Written(NamedTuple):
+    """`readings` has the whole and the fractional digits under each decimal mark that fits."""
+
+    readings: dict[str, tuple[str, str]]
+    negative: bool
+    sign: str
+
+
+@lru_cache(maxsize=1024)
+def _written(cell: str) -> _Written | None:
+    if usual := _USUAL.fullmatch(cell):
+        whole = usual[2].replace(".", "").replace(",", "")
+        return _Written({usual[4]: (whole, usual[5])}, bool(usual[1]), "")
+    parts = _PARTS.fullmatch(bare(cell).translate(_PLAIN_FORMS)) if len(cell) <= 64 else None
+    if not parts:
+        return None
+    # In "30,-" the dash stands for no cents.
+    before, after = parts[1], re.sub(r"^[.,]--?", "", parts[3])
+    around = f"{before} {after}"
+    signs = _AROUND.sub(" ", around).split()
+    meanings = [set(currencies.meant_by(sign)) for sign in signs]
+    if around.count("(") != around.count(")") or (signs and not set.intersection(*meanings)):
+        return None
+    readings = {
+        mark: (re.sub("[^0-9]", "", number["whole"]), number["fraction"] or "")
+        for mark, pattern in _NUMBER.items()
+        if (number := pattern.fullmatch(parts[2]))
+    }
+    sign = min(signs, key=lambda sign: len(currencies.meant_by(sign)), default="")
+    return _Written(readings, "-" in around or "(" in around, sign) if readings else None
+
+
+def is_amount(cell: str) -> bool:
+    return _written(cell) is not None
+
+
+def is_negative(cell: str) -> bool:
+    written = _written(cell)
+    return written is not None and written.negative
+
+
+class Amounts:
+    """Is shown all of a file's amounts first, since "1,234" is settled by a "5.60" elsewhere."""
+
+    def __init__(self, decimal: str | None) -> None:
+        self._told = decimal
+        self._first_rows: dict[str, int] = {}
+
+    def observe(self, row: int, cell: str) -> None:
+        if cell[-3:-2] in self._first_rows or not cell or isinstance(cell, NumberCell):
+            return
+        written = _written(cell)
+        if written and len(written.readings) == 1:
+            self._first_rows.setdefault(next(iter(written.readings)), row)
+
+    def read(self, cell: str, stated_currency: str) -> Money:
+        written = _written(cell)
+        if written is None:
+            if not bare(cell):
+                raise Unreadable("a refund has no amount; fill it in")
+            if _EXPONENT.search(cell):
+                raise Unreadable(
+                    f"{shown(cell)} is in scientific notation, which hides rounding;"
+                    " format the column as a number with all its decimals"
+                )
+            raise Unreadable(f"{shown(cell)} is not an amount; write it like 1250.00")
+        whole, fraction = self._digits(cell, written.readings)
+        currency = _currency(stated_currency, written.sign)
+        places = decimals(currency)
+        minor = int(whole + fraction[:places].ljust(places, "0") or "0")
+        if fraction[places:].strip("0"):
+            # The noise of a binary float also reaches CSV, through programs that print it whole.
+            excess = set(fraction[places:_NOISE_PLACES])
+            if len(fraction) <= _NOISE_PLACES or excess not in ({"0"}, {"9"}):
+                raise Unreadable(
+                    f"{shown(cell)} has more decimals than {currency} allows, and is not rounded;"
+                    " write the amount that was paid"
+                )
+            minor += excess == {"9"}
+        if minor > MAX_MINOR_UNITS:
+            raise Unreadable(f"{shown(cell)} is too large for a refund")
+        return Money(minor=minor, currency=currency)
+
+    def _digits(self, cell: str, readings: dict[str, tuple[str, str]]) -> tuple[str, str]:
+        if isinstance(cell, NumberCell) and "." in readings:
+            return readings["."]
+        if self._told:
+            if self._told not in readings:
+                raise Unreadable(
+                    f"{shown(cell)} cannot have a decimal {_MARK_NAMES[self._told]};"
+                    " correct the cell or --decimal"
+                )
+            return readings[self._told]
+        if len(readings) == 1 or readings["."] == readings[","]:
+            return next(iter(readings.values()))
+        if len(self._first_rows) == 1:
+            return readings[next(iter(self._first_rows))]
+        if self._first_rows:
+            raise Unreadable(
+                f"{shown(cell)} can be read two ways, since row {self._first_rows['.']} has a"
+                f" decimal point and row {self._first_rows[',']} a decimal comma; use one mark"
+                " throughout, and name it with --decimal"
+            )
+        raise Unreadable(
+            f"{shown(cell)} may hold thousands or decimals, and no other amount tells which;"
+            " pass --decimal . or --decimal ,"
+        )
+
+
+_currency = lru_cache(maxsize=256)(currencies.settle)

@@ -1,0 +1,139 @@
+"""CSV and its relatives, in any common encoding, a row at a time."""
+
+import codecs
+import csv
+import io
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from refundry.admin.statements.cells import (
+    HEADER_WITHIN_ROWS,
+    ROWS_PER_PROGRESS,
+    Progress,
+    Row,
+    Table,
+)
+from refundry.contracts.documents import BadInput
+
+DELIMITERS = ",;\t|"
+MAX_ROW_CHARACTERS = 2**20
+_TOP_BYTES = 2**18
+_SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t|]*(?:\r\n?|\n)', re.IGNORECASE)
+_DATE_LIKE = re.compile(r"[0-9][-/. ]\w{1,9}[-/., ]+[0-9]{2}|[0-9]{8}")
+_OR_WINDOWS = "refundry.windows-1252"
+
+
+def _as_windows(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+# The first accent may come late in a file, or after a part that was pasted in from UTF-8.
+codecs.register_error(_OR_WINDOWS, _as_windows)
+
+
+def splittings(path: Path) -> list[Table]:
+    """The file as each delimiter would split it. The header tells which of them is right."""
+    with path.open("rb") as file:
+        start = file.read(_TOP_BYTES)
+        file.seek(max(0, path.stat().st_size - 4))
+        ends_mid_line = not file.read().rstrip(b"\0").endswith((b"\r", b"\n"))
+    encoding, errors = _encoding(start)
+    text = start.decode(encoding, errors).removeprefix("\ufeff")
+    if not text.strip():
+        raise BadInput(f"{path}: the file is empty")
+    if text.count("\0") > 1 + len(text) // 1000:
+        raise BadInput(f"{path}: neither text nor an xlsx workbook; save it as CSV or xlsx")
+    # A spreadsheet obeys this line and does not show it, so it has no row number.
+    sep = _SEP_LINE.match(text)
+    text = text[sep.end() :] if sep else text
+    declared = sep[1] if sep and sep[1] not in '"\r ' else ""
+    tables = []
+    for delimiter in dict.fromkeys(declared + DELIMITERS):
+        top, lines = _top(text, delimiter)
+        body = _Body(path, encoding, errors, delimiter, top, [n + bool(sep) for n in lines])
+        tables.append(Table(str(path), top, body.rows_after, delimiter, ends_mid_line))
+    return tables
+
+
+def _encoding(start: bytes) -> tuple[str, str]:
+    if start.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return "utf-32", "replace"
+    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16", "replace"
+    # Without a mark, UTF-16 shows in the zero half of each Latin letter.
+    even, odd = start[0::2].count(0), start[1::2].count(0)
+    if max(even, odd) > len(start) // 4:
+        return ("utf-16-be" if even > odd else "utf-16-le"), "replace"
+    if not start[:-3].isascii() and start.decode("utf-8", "ignore").isascii():
+        return "cp1252", "replace"
+    return "utf-8", _OR_WINDOWS
+
+
+def _top(text: str, delimiter: str) -> tuple[list[Row], list[int]]:
+    """The first rows, and the line on which each ends. Lenient: a title may be quoted anyhow."""
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
+    rows, lines = [], []
+    with suppress(csv.Error):
+        for row in enumerate(islice(reader, HEADER_WITHIN_ROWS), 1):
+            rows.append(row)
+            lines.append(reader.line_num)
+    return rows, lines
+
+
+@dataclass(frozen=True)
+class _Body:
+    path: Path
+    encoding: str
+    errors: str
+    delimiter: str
+    top: list[Row]
+    last_lines: list[int]
+
+    def rows_after(self, header: int, progress: Progress) -> Iterator[Row]:
+        size = max(1, self.path.stat().st_size)
+        width = len(self.top[header - 1][1])
+        number, room, line_number = header, MAX_ROW_CHARACTERS, 0
+        raw = self.path.open("rb")
+        with io.TextIOWrapper(raw, self.encoding, self.errors, newline="") as file:
+
+            def lines() -> Iterator[str]:
+                nonlocal room
+                while line := file.readline(room):
+                    room -= len(line)
+                    if not room:
+                        raise csv.Error
+                    # Old DOS programs end a file with Ctrl-Z; a joined file has marks inside.
+                    yield line.strip("\ufeff\x1a")
+
+            for _ in range(self.last_lines[header - 1]):
+                file.readline(MAX_ROW_CHARACTERS)
+            reader = csv.reader(
+                lines(), delimiter=self.delimiter, skipinitialspace=True, strict=True
+            )
+            try:
+                for cells in reader:
+                    line_number += 1
+                    if reader.line_num != line_number:
+                        line_number = reader.line_num
+                        self._refuse_swallowed_rows(cells, width)
+                    number, room = number + 1, MAX_ROW_CHARACTERS
+                    yield number, cells
+                    if not number % ROWS_PER_PROGRESS:
+                        progress(raw.tell() / size)
+            except csv.Error:
+                raise BadInput(
+                    f"{self.path}, row {number + 1}: a quotation mark is out of place or never"
+                    " closed, or the row is far too long; mend the row or export the file again"
+                ) from None
+
+    def _refuse_swallowed_rows(self, cells: list[str], width: int) -> None:
+        """Two stray quotation marks make valid CSV that hides the rows between them in a cell."""
+        for cell in cells:
+            spans_lines = "\n" in cell or "\r" in cell
+            if spans_lines and cell.count(self.delimiter) >= width - 1 and _DATE_LIKE.search(cell):
+                raise csv.Error

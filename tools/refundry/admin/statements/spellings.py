@@ -1,0 +1,135 @@
+"""The many ways to write a moment. Which of day and month comes first is left open."""
+
+import re
+from datetime import UTC, date, datetime, time, timedelta, timezone
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+from babel.dates import get_day_names, get_month_names
+
+from refundry.admin.statements.cells import bare
+from refundry.admin.statements.layouts import words
+
+_LANGUAGES = ("en", "de", "fr", "es", "it", "nl", "pt")
+_FILLERS = {"de", "of", "at", "um", "a", "st", "nd", "rd", "th", "er"}
+# None for an abbreviation that several zones share.
+_ZONE_HOURS = {
+    "z": 0, "utc": 0, "gmt": 0, "cet": 1, "cest": 2, "mez": 1, "mesz": 2, "eet": 2, "eest": 3,
+    "est": -5, "edt": -4, "mst": -7, "mdt": -6, "pst": -8, "pdt": -7, "jst": 9, "aest": 10,
+    "aedt": 11, "cst": None, "cdt": None, "bst": None, "ist": None,
+}  # fmt: skip
+_CLOCK = re.compile(
+    r"(?P<day>.+?)(?:[ ,]+(?:- )?|(?<=[0-9])t)(?P<hour>[0-9]{1,2})"
+    r"(?:(?P<colon>[:h]|(?<=[0-9]{4}[ t][0-9]{2})\.)(?P<minute>[0-9]{2})"
+    r"(?:[:.](?P<second>[0-9]{2})(?:[.,](?P<fraction>[0-9]{1,9}))?)?|(?= ?[ap]\.? ?m))"
+    r" ?(?:(?P<half>[ap])\.? ?m\.?|uhr)? ?(?P<zone>[a-z]{1,4})?"
+    r" ?(?:(?P<sign>[-+])(?P<hours>[0-9]{1,2}):?(?P<minutes>[0-5][0-9])?)?"
+)
+_YEAR_FIRST = re.compile(r"([0-9]{4})[-/. 年]+([0-9]{1,2})[-/. 月]+([0-9]{1,2})[.日]?")
+_YEAR_LAST = re.compile(r"([0-9]{1,2})([-/. ]) ?([0-9]{1,2})\2 ?([0-9]{4}|[0-9]{2})")
+_NUMBER = re.compile(r"([0-9]{5}|[0-9]{9,10}|[0-9]{13})(?:[.,]([0-9]+))?")
+_COMPACT = re.compile(r"((?:19|20)[0-9]{6})t?([0-9]{6}z?)")
+_SERIAL_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
+
+
+class Day(NamedTuple):
+    """`readings` is keyed by "dmy" and "mdy", as far as each gives a real date."""
+
+    readings: dict[str, date]
+    dotted: bool = False
+    # The first and last number, if the year has two digits and so could be either.
+    ends: tuple[int, int] | None = None
+
+
+def spelled(cell: str) -> tuple[Day, time | None] | None:
+    text = bare(cell).lower().replace("\u2212", "-") if len(cell) <= 64 else ""
+    try:
+        if number := _NUMBER.fullmatch(text):
+            return _counted(number[1], float(f"0.{number[2] or 0}"))
+        if compact := _COMPACT.fullmatch(text):
+            day, clock = _day(compact[1]), time.fromisoformat(compact[2].upper())
+        elif timed := _CLOCK.fullmatch(text):
+            day, clock = _day(timed["day"]), _clock(timed)
+        else:
+            day, clock = _day(text), None
+    except (ValueError, KeyError):
+        return None
+    return (day, clock) if day.readings else None
+
+
+def _counted(whole: str, fraction: float) -> tuple[Day, time | None]:
+    """Days since 1900 as spreadsheets count them, or Unix seconds or milliseconds."""
+    clock: time | None
+    if len(whole) == 5:
+        at = _SERIAL_EPOCH + timedelta(days=int(whole), seconds=round(fraction * 86_400))
+        clock = at.time() if fraction else None
+    else:
+        at = datetime.fromtimestamp((int(whole) + fraction) / (1000 if whole[10:] else 1), UTC)
+        clock = at.timetz()
+    return _certain(at.year, at.month, at.day), clock
+
+
+def _clock(timed: re.Match[str]) -> time:
+    hour = int(timed["hour"])
+    if timed["half"]:
+        if hour > 12:
+            raise ValueError("not an hour of half a day")
+        hour = hour % 12 + (12 if timed["half"] == "p" else 0)
+    hours = _ZONE_HOURS[timed["zone"]] if timed["zone"] else None
+    zone = None if hours is None else timezone(timedelta(hours=hours))
+    if timed["sign"]:
+        offset = timedelta(hours=int(timed["hours"]), minutes=int(timed["minutes"] or 0))
+        zone = timezone(-offset if timed["sign"] == "-" else offset)
+    microsecond = int((timed["fraction"] or "")[:6].ljust(6, "0"))
+    return time(hour, int(timed["minute"] or 0), int(timed["second"] or 0), microsecond, zone)
+
+
+# A statement has many rows for each day.
+@lru_cache(maxsize=4096)
+def _day(text: str) -> Day:
+    if re.fullmatch(r"[0-9]{8}", text):
+        return _certain(int(text[:4]), int(text[4:6]), int(text[6:]))
+    if parts := _YEAR_FIRST.fullmatch(text):
+        return _certain(*map(int, parts.groups()))
+    if not (parts := _YEAR_LAST.fullmatch(text)):
+        return _named(text)
+    first, second, year = int(parts[1]), int(parts[3]), _year(parts[4])
+    readings = {}
+    for order, month, day in (("dmy", second, first), ("mdy", first, second)):
+        try:
+            readings[order] = date(year, month, day)
+        except ValueError:
+            continue
+    return Day(readings, parts[2] == ".", None if parts[4][2:] else (first, int(parts[4])))
+
+
+def _named(text: str) -> Day:
+    months, weekdays = _names()
+    tokens = [word for word in re.findall(r"[0-9]+|[^0-9 ]+", words(text)) if word not in _FILLERS]
+    # "mar" is a month, and in three languages also a weekday.
+    if len(tokens) == 4 and tokens[0] in weekdays:
+        del tokens[0]
+    (month,) = (months[word] for word in tokens if not word.isdigit())
+    first, last = (word for word in tokens if word.isdigit())
+    day, year = (last, first) if len(first) == 4 else (first, last)
+    return _certain(_year(year), month, int(day))
+
+
+def _year(digits: str) -> int:
+    return int(digits) + (2000 if len(digits) == 2 else 0)
+
+
+def _certain(year: int, month: int, day: int) -> Day:
+    return Day(dict.fromkeys(("dmy", "mdy"), date(year, month, day)))
+
+
+@cache
+def _names() -> tuple[dict[str, int], set[str]]:
+    months, weekdays = {"mrz": 3}, set[str]()
+    for language in _LANGUAGES:
+        for width in ("wide", "abbreviated"):
+            for context in ("format", "stand-alone"):
+                names = get_month_names(width, context, language)
+                months |= {words(name): number for number, name in names.items()}
+                weekdays |= set(map(words, get_day_names(width, context, language).values()))
+    return months, weekdays
