@@ -10,7 +10,7 @@ from refundry.contracts.tickets import Click
 from refundry.contracts.typed_amount import TypedAmount
 from refundry.rules.terms import Policy
 from refundry.rules.verdict import decide
-from refundry.sandbox.configuration import ShopPlan
+from refundry.sandbox.stores import ShopPlan
 
 NOW = datetime(2026, 6, 15, 12, tzinfo=UTC)
 

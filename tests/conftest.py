@@ -1,3 +1,7 @@
+import os
+from pathlib import Path
+
+import pytest
 from hypothesis import HealthCheck, settings
 
 settings.register_profile(
@@ -17,3 +21,20 @@ def pytest_addoption(parser):
         default="local",
         help="Run Kafka and PostgreSQL as child processes, or in containers.",
     )
+    parser.addoption(
+        "--outside",
+        type=Path,
+        default=os.environ.get("REFUNDRY_OUTSIDE"),
+        help="A folder with other people's `specs/` and `data/`. Tests that need it skip without.",
+    )
+
+
+@pytest.fixture(scope="session")
+def outside(request):
+    def find(name):
+        folder = request.config.getoption("--outside")
+        if not (folder and (folder / name).exists()):
+            pytest.skip(f"needs {name} in the folder given as --outside")
+        return folder / name
+
+    return find

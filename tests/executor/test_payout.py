@@ -18,6 +18,8 @@ def reserved(amount="20"):
         transition=1,
         shares=shares(ORDER, usd(amount)),
         refunded_seen=usd("0"),
+        refunds_seen=(),
+        payments=(),
         pause_seen=0,
         issued_at=NOW,
     )
@@ -108,3 +110,35 @@ def test_the_ledger_matches_the_shares_whatever_is_reported(reports):
 
     assert -balances["provider"] == total("succeeded")
     assert -balances["refunds_pending"] == total("sending", "pending")
+
+
+@pytest.mark.parametrize(
+    ("reports", "paid", "entries"),
+    [
+        ("", "20", ["post 20.00"]),
+        ("", "0", ["void 20.00"]),
+        ("", "15", ["post 20.00", "correct 5.00"]),
+        ("succeeded", "20", []),
+        ("succeeded", "0", ["correct 20.00"]),
+        ("succeeded failed", "20", ["correct 20.00"]),
+    ],
+)
+def test_a_correction_is_a_named_entry_after_the_last_and_news_cannot_undo_it(
+    reports, paid, entries
+):
+    payout = sent()
+    payout.give_up()
+    for reported in reports.split():
+        report(payout, reported)
+    earlier = payout.outcome().entries
+    payout.correct(payout.shares[0].key, usd(paid), "re_1", "ana", "provider_confirmed")
+    report(payout, "failed")
+    new = payout.outcome().entries
+    assert [f"{entry.kind} {entry.amount.major}" for entry in new] == entries
+    assert all(entry.operator == "ana" for entry in new)
+    everything = earlier + new
+    assert [e.follows for e in everything] == [None] + [e.id for e in everything[:-1]]
+    signs = [(e.credit == "provider") - (e.debit == "provider") for e in everything]
+    assert (
+        sum(s * e.amount.minor for s, e in zip(signs, everything, strict=True)) == usd(paid).minor
+    )

@@ -42,7 +42,10 @@ async def system(deploy):
 async def mended(system):
     """Whatever a test breaks or stops is put right after it."""
     yield system
-    for simulator in (system.zendesk, *(store.shop for store in system.stores.values())):
+    for simulator in (
+        system.zendesk,
+        *(s for store in system.stores.values() for s in store.simulators),
+    ):
         simulator.mend()
     await system.start()
 

@@ -4,17 +4,20 @@ import asyncio
 import itertools
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime
+from functools import partial
 
 import asyncpg
 from aiokafka import AIOKafkaProducer
+from typer.testing import CliRunner
 
+from refundry.cli.main import app
 from refundry.contracts import topics
 from refundry.contracts.decisions import CaseMoved
-from refundry.sandbox.configuration import ShopPlan
 from refundry.sandbox.processes import eventually
 from refundry.sandbox.scenarios.format import OrderSpec
 from refundry.sandbox.scenarios.orders import shop_record
 from refundry.sandbox.scenarios.times import Clock
+from refundry.sandbox.stores import ShopPlan
 
 ROOMY = {"limits": {"per_day": "1000000"}}
 PLANS = {"academy": ShopPlan("academy", ROOMY), "homes": ShopPlan("home-services", ROOMY)}
@@ -30,7 +33,8 @@ class Counter:
         self.system, self.name = system, name
         self.zendesk, self.account = system.zendesk, system.zendesk.account
         store = system.stores[name]
-        self.desk, self.shop = store.desk, store.shop
+        self.desk, self.books = store.desk, store.books
+        self.shop, self.stripe = store.shop, store.stripe
         self._serves = store.plan.preset == "home-services"
 
     def sell(self, total="45.00", **details):
@@ -39,7 +43,7 @@ class Counter:
         if self._serves:
             usual |= {"id": f"INV-{number}", "fulfilment": "delivered"}
         spec = OrderSpec.model_validate({"total": total} | usual | details)
-        return self.shop.put(shop_record(spec, "USD", Clock(datetime.now(UTC), "UTC")))
+        return self.books.put(shop_record(spec, "USD", Clock(datetime.now(UTC), "UTC")))
 
     def change(self, sale, **details):
         record = sale.record
@@ -68,6 +72,27 @@ class Counter:
         assert await self.standing(ticket) == ("completed",)
         assert paid(sale) == [amount]
         assert (len(self.desk.replies(ticket)), ticket.status) == (1, "solved")
+
+    async def run(self, *arguments, token=None):
+        """Runs a `refundry` command for this shop, as the sandbox's operator."""
+        environment = {
+            "REFUNDRY_OPERATOR_TOKEN": token or self.system.configuration.operator_token,
+            "REFUNDRY_INTAKE_URL": self.system.of("intake")[0].url,
+            "REFUNDRY_SHOP": self.name,
+        }
+        command = partial(CliRunner().invoke, app, list(map(str, arguments)), env=environment)
+        return await asyncio.to_thread(command)
+
+    def team_tickets(self, tag):
+        tickets = self.account.tickets.values()
+        return [
+            t for t in tickets if tag in t.tags and t.properties["brand_id"] == self.desk.brand_id
+        ]
+
+
+async def entries(system, sale):
+    sql = "SELECT kind FROM ledger WHERE order_key = $1 ORDER BY at, id"
+    return [row["kind"] for row in await query(system, "executor", sql, sale.record.id)]
 
 
 def paid(sale):

@@ -5,15 +5,16 @@ import pytest
 
 from refundry.contracts import topics
 from refundry.contracts.catalogue import decode
-from refundry.sandbox.configuration import ShopPlan
 from refundry.sandbox.processes import eventually
 from refundry.sandbox.simulators.base import Hold, answer
+from refundry.sandbox.stores import ShopPlan
 from tests.integration.counter import (
     PLANS,
     READ_ORDER,
     REFUND,
     Counter,
     database,
+    entries,
     paid,
     produce,
     query,
@@ -29,11 +30,6 @@ async def system(deploy):
     }
     async with deploy(plans) as started:
         yield started
-
-
-async def entries(system, sale):
-    sql = "SELECT kind FROM ledger WHERE order_key = $1 ORDER BY at, kind"
-    return [row["kind"] for row in await query(system, "executor", sql, sale.record.id)]
 
 
 async def command_for(system, sale):
@@ -59,7 +55,7 @@ async def test_a_lost_reply_and_a_command_that_comes_again_make_one_refund(syste
     await homes.paid_and_told_once(sale, ticket, "30.00")
 
     # A day later the provider has forgotten the key, and suppose that the inbox has too.
-    homes.shop.forget_keys()
+    homes.shop.keys.forget_all()
     await query(system, "executor", "DELETE FROM inbox")
     await produce(system, topics.COMMANDS, command)
     await homes.paid_and_told_once(sale, ticket, "30.00")
@@ -182,8 +178,8 @@ COPY = (
         (
             "decision",
             (
-                "INSERT INTO payouts SELECT 'new', shop, case_id, order_key, customer, currency, 1, "
-                "status, true, false, now(), now() FROM payouts WHERE order_key = '{order}'"
+                "INSERT INTO payouts SELECT 'new', shop, case_id, order_key, customer, currency, "
+                "1, status, true, false, now(), now() FROM payouts WHERE order_key = '{order}'"
             ),
             "one_automatic_payout_per_order",
         ),

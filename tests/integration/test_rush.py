@@ -3,7 +3,7 @@
 import random
 from collections import Counter as Tally
 
-from refundry.sandbox.configuration import ShopPlan
+from refundry.sandbox.stores import ShopPlan
 from tests.integration.counter import Counter
 
 PER_CUSTOMER, PER_DAY, LARGEST = 30_000, 100_000, 12_000

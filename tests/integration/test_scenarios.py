@@ -1,4 +1,4 @@
-"""Every included scenario on two replicas of each service, and what such a run leaves behind."""
+"""The included scenarios on two replicas of each service, and what such a run leaves behind."""
 
 import json
 
@@ -16,8 +16,20 @@ from refundry.sandbox.scenarios.loading import load, shipped
 from refundry.sandbox.scenarios.player import play
 from tests.integration.counter import logs, query
 
-SCRIPTS = {name.replace("-", "_"): load(name) for name in shipped()}
-NAMES = [scenario.name for script in SCRIPTS.values() for scenario in script.file.scenarios]
+ELSEWHERE = {
+    "stripe": ("academy", "authority", "payments"),
+    "shopify": ("academy", "authority", "payments"),
+}
+SCRIPTS = {
+    f"{backend}_{name.replace('-', '_')}": load(name, backend)
+    for backend, names in ({"http": shipped()} | ELSEWHERE).items()
+    for name in names
+}
+NAMES = [
+    f"{script.plan.backend}: {scenario.name}"
+    for script in SCRIPTS.values()
+    for scenario in script.file.scenarios
+]
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +41,8 @@ async def system(deploy):
 
 @pytest.fixture(scope="module")
 async def cast(system):
-    return {played.scenario.name: played for played in await play(system, SCRIPTS, print)}
+    played = await play(system, SCRIPTS, print)
+    return {f"{one.store.plan.backend}: {one.scenario.name}": one for one in played}
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -78,7 +91,7 @@ async def test_the_ledger_agrees_with_the_provider(system, cast):
         "SELECT refund_key, minor FROM ledger WHERE kind = 'post' "
         "AND id NOT IN (SELECT follows FROM ledger WHERE kind = 'reverse')",
     )
-    sales = [sale for store in system.stores.values() for sale in store.shop.sales.values()]
+    sales = [sale for store in system.stores.values() for sale in store.books.sales.values()]
     made = [(r.reference, r.amount) for s in sales for r in s.made if r.status == "succeeded"]
     assert made
     assert sorted(map(tuple, posted)) == sorted(made)

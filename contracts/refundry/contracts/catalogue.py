@@ -12,8 +12,24 @@ from refundry.contracts.decisions import (
 )
 from refundry.contracts.envelope import Event, Payload, event_of
 from refundry.contracts.notices import Delivery, Notice, SpikeAlert
-from refundry.contracts.operations import OperationAnswered, OperationAsked
+from refundry.contracts.operations import (
+    BookOperationOrdered,
+    BooksAnswered,
+    OperationAnswered,
+    OperationAsked,
+)
 from refundry.contracts.payouts import PauseSet, PayoutChanged, RefundOrdered
+from refundry.contracts.provider_news import ProviderNews, ProviderNewsRelayed
+from refundry.contracts.reconciliation import (
+    BreakAlert,
+    BreakFound,
+    BreakResolved,
+    DecisionsListed,
+    Reconciled,
+    ReconciliationOrdered,
+    StatementListed,
+    StatementPage,
+)
 from refundry.contracts.tickets import TicketRead, TicketUpdated
 
 PAYLOADS: tuple[type[Payload], ...] = (
@@ -32,6 +48,18 @@ PAYLOADS: tuple[type[Payload], ...] = (
     ReviewersAppointed,
     OperationDone,
     DeadLetter,
+    ProviderNews,
+    ProviderNewsRelayed,
+    BookOperationOrdered,
+    BooksAnswered,
+    StatementPage,
+    StatementListed,
+    DecisionsListed,
+    ReconciliationOrdered,
+    BreakFound,
+    BreakAlert,
+    BreakResolved,
+    Reconciled,
 )
 _BY_TYPE = {payload.event_type: payload for payload in PAYLOADS}
 

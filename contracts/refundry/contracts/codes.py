@@ -34,6 +34,8 @@ class Reason(StrEnum):
     # Questions 1 to 4: the order, the payer and the payment.
     ORDER_MISSING = auto()
     ORDER_NOT_FOUND = auto()
+    ORDER_OUT_OF_REACH = auto()
+    ORDER_UNCLEAR = auto()
     SHOP_UNAVAILABLE = auto()
     IDENTITY_MISMATCH = auto()
     CONFIRM_IDENTITY = auto()
@@ -70,6 +72,8 @@ class Reason(StrEnum):
     PAYOUT_UNKNOWN = auto()
     PAYOUT_OVERDUE = auto()
     PAYOUT_NOT_SENT = auto()
+    PAYOUT_CORRECTED = auto()
+    LIVE_NOT_ALLOWED = auto()
     # What became of the conversation.
     APPEAL = auto()
     CUSTOMER_REPLIED = auto()
@@ -183,6 +187,10 @@ class Operation(StrEnum):
     RESUME = auto()
     RESET_ORDER = auto()
     SHOW = auto()
+    RECONCILE = auto()
+    CORRECT = auto()
+    LIST_BREAKS = auto()
+    RESOLVE_BREAK = auto()
 
 
 class OperationReason(StrEnum):
@@ -196,4 +204,8 @@ class OperationReason(StrEnum):
     FALSE_ALARM = auto()
     NEW_PROBLEM = auto()
     ROUTINE_CHECK = auto()
+    PROVIDER_CONFIRMED = auto()
+    LEDGER_CORRECTED = auto()
+    RECOVERED = auto()
+    WRITTEN_OFF = auto()
     OTHER = auto()

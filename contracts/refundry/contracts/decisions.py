@@ -86,5 +86,5 @@ class OperationDone(ShopRecord, OperationDetails):
     event_type = "refundry.operation_done.v1"
     topic = topics.DECISIONS
 
-    changed: bool
+    changed: bool | None = Field(description="Null if the executor carries it out: see outcomes.")
     spike: Spike | None = None

@@ -99,13 +99,16 @@ class RuleCheck(Record):
     answer: Literal["allowed", "forbidden", "unanswered"]
 
 
+LookupResult = Literal["skipped", "found", "not_found", "out_of_reach", "unclear", "unavailable"]
+
+
 class Facts(Record):
     case_id: str
     now: AwareDatetime
     time_zone: str
     shadow: bool = False
     claim: Claim
-    lookup: Literal["skipped", "found", "not_found", "unavailable"] = "skipped"
+    lookup: LookupResult = "skipped"
     order: Order | None = None
     payer: str | None = Field(default=None, description="The payer's random customer id.")
     other_refunds: tuple[Refund, ...] = Field(

@@ -11,6 +11,10 @@ def case_id(shop: str, ticket_id: int) -> str:
     return f"{shop}:{ticket_id}"
 
 
+def ticket_of(case: str) -> int:
+    return int(case.rpartition(":")[2])
+
+
 def payout_id(case: str, first_audit_id: int, order: str, step: int) -> str:
     """The audit id tells apart two Zendesk accounts that share a payment provider."""
     return "po_" + digest([case, first_audit_id, order, step])[:24]
@@ -25,3 +29,8 @@ def payout_of(reference: str | None) -> str | None:
     """The payout that a provider's refund belongs to, if its reference is one of ours."""
     match = _REFUND_KEY.fullmatch(reference or "")
     return match[1] if match else None
+
+
+def our_key(reference: str | None) -> str | None:
+    """Any other reference may be something that a person typed, and is not kept."""
+    return reference if payout_of(reference) else None

@@ -1,12 +1,35 @@
 """Operators' commands, and the receipts that answer them."""
 
+from datetime import date
+from enum import StrEnum, auto
+
 from pydantic import AwareDatetime, Field
 
 from refundry.contracts import topics
-from refundry.contracts.base import Name, OrderNumber, Record, ZendeskId
+from refundry.contracts.base import Name, OrderNumber, Record, Reference, ZendeskId
 from refundry.contracts.codes import Operation, OperationReason, Reason, Rule, State
 from refundry.contracts.envelope import Payload
 from refundry.contracts.money import Money
+from refundry.contracts.payouts import LedgerEntry
+from refundry.contracts.reconciliation import Break, Period, Reconciled
+from refundry.contracts.typed_amount import TypedAmount
+
+
+class Correction(Record):
+    """What the provider really paid on one of our refunds."""
+
+    refund_key: Reference
+    paid: TypedAmount
+    provider_id: Reference | None = None
+
+
+class Coverage(Record):
+    """What to reconcile: some of the shop's days, or else the span that a statement covers."""
+
+    first_day: date | None = None
+    last_day: date | None = None
+    span: Period | None = None
+    statement_pages: int | None = Field(default=None, ge=0, description="Null: ask the provider.")
 
 
 class OperationDetails(Payload):
@@ -16,6 +39,9 @@ class OperationDetails(Payload):
     reason: OperationReason
     order: OrderNumber | None = None
     ticket_id: ZendeskId | None = None
+    correction: Correction | None = None
+    coverage: Coverage | None = None
+    break_id: Name | None = None
 
     @property
     def identity(self) -> str:
@@ -27,6 +53,13 @@ class OperationAsked(OperationDetails):
 
     event_type = "refundry.operation_asked.v1"
     topic = topics.SIGNALS
+
+
+class BookOperationOrdered(OperationDetails):
+    """An operator's command about the ledger, passed on to the executor."""
+
+    event_type = "refundry.book_operation_ordered.v1"
+    topic = topics.COMMANDS
 
 
 class Spike(Record):
@@ -58,20 +91,45 @@ class CaseSummary(Record):
     paid: Money | None = Field(description="Paid, or on its way.")
 
 
-class OperationAnswered(Payload):
+class Receipt(Payload):
+    operation_id: Name
+    changed: bool
+
+    @property
+    def identity(self) -> str:
+        return self.operation_id
+
+
+class OperationAnswered(Receipt):
     """How the shop stands after an operator's command."""
 
     event_type = "refundry.operation_answered.v1"
     topic = topics.RECEIPTS
 
-    operation_id: Name
-    changed: bool
     pause: Pause | None
     policy_version: str
     today: tuple[DailyUse, ...]
     in_review: int
     cases: tuple[CaseSummary, ...] = Field(description="Those of the order or ticket named.")
 
-    @property
-    def identity(self) -> str:
-        return self.operation_id
+
+class BookRefusal(StrEnum):
+    NO_SUCH_REFUND = auto()
+    NOT_SENT = auto()
+    AMOUNT_UNCLEAR = auto()
+    MORE_THAN_SETTLED = auto()
+    PROVIDER_ID_REQUIRED = auto()
+    NO_SUCH_BREAK = auto()
+
+
+class BooksAnswered(Receipt):
+    """What the executor did about an operator's command."""
+
+    event_type = "refundry.books_answered.v1"
+    topic = topics.RECEIPTS
+
+    refusal: BookRefusal | None = None
+    entries: tuple[LedgerEntry, ...] = ()
+    reconciled: Reconciled | None = None
+    breaks: tuple[Break, ...] = Field(default=(), description="The oldest that are open.")
+    open_breaks: int = 0

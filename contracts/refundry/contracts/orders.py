@@ -1,5 +1,6 @@
 """An order as the shop and the payment provider report it, without its owner's details."""
 
+from collections.abc import Iterable
 from enum import StrEnum, auto
 
 from pydantic import AwareDatetime, Field
@@ -33,6 +34,7 @@ class Fulfilment(StrEnum):
     DELIVERED = auto()
     LOST = auto()
     SELLER_CANCELLED = auto()
+    CUSTOMER_CANCELLED = auto()
     UNKNOWN = auto()
 
 
@@ -41,6 +43,11 @@ class Dispute(StrEnum):
     OPEN = auto()
     WON = auto()
     LOST = auto()
+
+    @classmethod
+    def gravest(cls, disputes: Iterable["Dispute"]) -> "Dispute":
+        """An order can have several."""
+        return min(disputes, key=(cls.OPEN, cls.LOST, cls.WON, cls.NONE).index, default=cls.NONE)
 
 
 class Payment(Record):

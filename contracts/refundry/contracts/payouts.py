@@ -5,7 +5,8 @@ from enum import StrEnum, auto
 from pydantic import AwareDatetime, Field
 
 from refundry.contracts import topics
-from refundry.contracts.base import OrderNumber, Record, Reference
+from refundry.contracts.base import Name, OrderNumber, Record, Reference
+from refundry.contracts.codes import OperationReason
 from refundry.contracts.envelope import AboutCase, Payload
 from refundry.contracts.money import Money
 from refundry.contracts.orders import Method
@@ -37,6 +38,8 @@ class RefundOrdered(AboutPayout):
     transition: int = Field(description="The sequence number of the transition that decided it.")
     shares: tuple[Share, ...] = Field(min_length=1)
     refunded_seen: Money = Field(description="The order's refunded total that the decision saw.")
+    refunds_seen: tuple[Reference, ...] = Field(description="The refunds that made up that total.")
+    payments: tuple[Reference, ...] = Field(description="All of the order's settled payments.")
     pause_seen: int = Field(description="Only a pause with a higher sequence number stops it.")
     issued_at: AwareDatetime
 
@@ -81,12 +84,16 @@ class VoidCause(StrEnum):
     FACTS_CHANGED = auto()
     EXPIRED = auto()
     PAUSED = auto()
+    LIVE_NOT_ALLOWED = auto()
 
 
 class ShareResult(Share):
     key: Reference
     status: PayoutStatus
     provider_id: Reference | None = None
+    corrected_by: Name | None = Field(
+        default=None, description="If set, the status and amount are this owner's word."
+    )
 
 
 class Account(StrEnum):
@@ -100,6 +107,7 @@ class EntryKind(StrEnum):
     POST = auto()
     VOID = auto()
     REVERSE = auto()
+    CORRECT = auto()
 
 
 class LedgerEntry(Record):
@@ -113,6 +121,8 @@ class LedgerEntry(Record):
     credit: Account
     amount: Money
     follows: Reference | None = Field(description="The entry that this one settles or undoes.")
+    operator: Name | None = Field(default=None, description="Who made it, if a person did.")
+    reason: OperationReason | None = None
 
 
 class PayoutResult(Record):

@@ -36,5 +36,6 @@ class Shop(Section):
     brand_id: ZendeskId
     form_id: ZendeskId
     review_group_id: ZendeskId
+    finance_group_id: ZendeskId | None = None
     order_pattern: OrderPattern
     time_zone: TimeZone = "UTC"

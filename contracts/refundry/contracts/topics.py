@@ -25,11 +25,11 @@ class Topic:
 TICKETS = Topic("tickets", ("intake",), ("understanding",), "ticket")
 REQUESTS = Topic("requests", ("understanding",), ("decision",), "ticket")
 SIGNALS = Topic("signals", ("intake",), ("decision",), "order or shop")
-RECEIPTS = Topic("receipts", ("decision",), ("intake",), "shop")
+RECEIPTS = Topic("receipts", ("decision", "executor"), ("intake",), "shop")
 COMMANDS = Topic("commands", ("decision",), ("executor",), "order or shop")
 NOTICES = Topic("notices", ("decision",), ("notifier",), "case or shop")
 DELIVERIES = Topic("deliveries", ("notifier",), ("decision",), "case")
-OUTCOMES = Topic("outcomes", ("executor",), ("decision", "auditors"), "order", None)
+OUTCOMES = Topic("outcomes", ("executor",), ("decision", "auditors"), "order or shop", None)
 DECISIONS = Topic("decisions", ("decision",), ("auditors",), "case or shop", None)
 DEAD_LETTERS = Topic("dead-letters", SERVICES, ("operators",), "as the original")
 

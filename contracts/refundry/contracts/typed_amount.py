@@ -40,13 +40,16 @@ class TypedAmount(Record):
 
     def to_money(self, currency: str) -> Money | None:
         """The amount, or None if it is zero, in another currency or open to two readings."""
+        return self.to_money_or_zero(currency) or None
+
+    def to_money_or_zero(self, currency: str) -> Money | None:
         if self.digits is None:
             return None
         if self.unit and currency not in _SIGNS.get(self.unit, self.unit).split():
             return None
         major = _major_units(self.digits, decimals(currency))
         try:
-            return (Money.of(major, currency) or None) if major else None
+            return Money.of(major, currency) if major else None
         except ValueError:
             return None
 

@@ -45,6 +45,10 @@ def _stops(facts: Facts, policy: Policy, proposal: Proposal | None) -> Iterator[
     # 2. Does the order exist?
     if facts.lookup == "not_found":
         yield State.REJECTED, (Reason.ORDER_NOT_FOUND,)
+    if facts.lookup == "out_of_reach":
+        yield State.IN_REVIEW, (Reason.ORDER_NOT_FOUND, Reason.ORDER_OUT_OF_REACH)
+    if facts.lookup == "unclear":
+        yield State.IN_REVIEW, (Reason.ORDER_UNCLEAR,)
     if order is None:
         yield State.IN_REVIEW, (Reason.SHOP_UNAVAILABLE,)
     assert order is not None

@@ -22,6 +22,7 @@ TRANSITIONS: dict[State, dict[Trigger, set[State]]] = {
     WAITING: {
         Trigger.CUSTOMER: _ANY_VERDICT,
         Trigger.AGENT: {CLOSED},
+        Trigger.OUTCOME: {IN_REVIEW},
         Trigger.DEADLINE: {WAITING, CLOSED, IN_REVIEW},
         Trigger.DELIVERY: {CLOSED},
     },

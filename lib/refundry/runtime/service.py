@@ -54,6 +54,13 @@ def for_shop(
     return lambda transaction, shop, data: handler(transaction, shops[shop], data)
 
 
+def method_of(
+    shops: Mapping[str, T], method: Callable[[T, Transaction, Any], Awaitable[None]]
+) -> EventHandler:
+    """The same, for a handler that is a method of what is kept."""
+    return lambda transaction, shop, data: method(shops[shop], transaction, data)
+
+
 Builder = Callable[[Context], Awaitable[Service]]
 
 

@@ -9,9 +9,8 @@ from collections.abc import Iterable
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
-from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, SecretStr, StringConstraints, model_validator
+from pydantic import Field, SecretStr, StringConstraints, model_validator
 from pydantic_settings import (
     BaseSettings,
     PydanticBaseSettingsSource,
@@ -30,22 +29,12 @@ from refundry.contracts.documents import (
 )
 from refundry.contracts.shop import Shop
 from refundry.contracts.topics import SERVICES, ServiceName
+from refundry.runtime.backend_settings import BackendSettings
+from refundry.runtime.setting_types import Secret, WebAddress, url_of
 
 _PORTS = {service: 8080 + place for place, service in enumerate(SERVICES)}
 
 
-def _url(*schemes: str) -> AfterValidator:
-    def check(url: str) -> str:
-        parts = urlsplit(url)
-        if parts.scheme not in schemes or not parts.hostname or parts.port == 0:
-            raise ValueError(f"must be an address that starts with {schemes[0]}://")
-        return url.rstrip("/")
-
-    return AfterValidator(check)
-
-
-WebAddress = Annotated[str, _url("https", "http")]
-Secret = Annotated[SecretStr, Field(min_length=1)]
 Concurrency = Annotated[int, Field(ge=1, le=256)]
 
 
@@ -57,7 +46,7 @@ class Kafka(Section):
 
 
 class Postgres(Section):
-    url: Annotated[str, _url("postgresql", "postgres")]
+    url: Annotated[str, url_of("postgresql", "postgres")]
     admin_url: Secret | None = None
     passwords: dict[ServiceName, Secret] = Field(default_factory=dict)
     pool_size: int = Field(default=8, ge=2, le=100)
@@ -127,16 +116,6 @@ class Model(Section):
     timeout: Duration = timedelta(seconds=5)
 
 
-class HttpBackend(Section):
-    kind: Literal["http"] = "http"
-    url: WebAddress
-    read_token: Secret | None = None
-    write_token: Secret | None = None
-    key_lifetime: Duration = timedelta(hours=24)
-    poll_pending: Duration = timedelta(minutes=1)
-    poll_succeeded: Duration = timedelta(hours=24)
-
-
 class ReviewerSettings(Section):
     author: Name
     approver_groups: tuple[ZendeskId, ...] = ()
@@ -151,15 +130,31 @@ class RuleCheckSettings(Section):
     timeout: Duration = timedelta(seconds=3)
 
 
+class Reconciling(Section):
+    after_midnight: Duration = timedelta(hours=1)
+    in_flight_for: Duration = timedelta(minutes=15)
+    pending_for: Duration = timedelta(days=10)
+    unknown_for: Duration = timedelta(hours=1)
+    give_up_after: Duration = timedelta(hours=6)
+
+    @model_validator(mode="after")
+    def _day_has_settled(self) -> Self:
+        if not self.in_flight_for <= self.after_midnight < timedelta(hours=23):
+            raise ValueError("after_midnight must be at least in_flight_for, and under 23h")
+        return self
+
+
 class ShopSettings(Shop):
     policy: Path
-    backend: HttpBackend
+    backend: BackendSettings
+    reconciling: Reconciling = Reconciling()
     reviewers: ReviewerSettings | None = None
     rule_check: RuleCheckSettings | None = None
 
 
 class Operator(Section):
     token_sha256: Digest
+    owner: bool = False
 
 
 class Settings(BaseSettings):

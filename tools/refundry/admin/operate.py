@@ -1,55 +1,92 @@
-"""Sends an operator's command through intake, and waits for decision's receipt."""
+"""Sends an operator's command through intake, and waits for the receipt."""
 
 import asyncio
 import json
+import time
+from collections.abc import Iterable, Iterator
 from datetime import timedelta
+from typing import Any, Self, TypeVar
 
 from refundry.connectors.http import Answer, Http, Unavailable
 from refundry.contracts.documents import BadInput
-from refundry.contracts.operations import OperationAnswered
+from refundry.contracts.operations import Receipt
+from refundry.contracts.reconciliation import ROWS_PER_PAGE, ReportedRefund
+from refundry.intake.bodies import MAX_BODY_BYTES
 from refundry.intake.operations import OperationRequest
 
+R = TypeVar("R", bound=Receipt)
+
 _ASK_AGAIN_S = 0.2
+_PATIENCE_WITH_INTAKE_S = 30
 
 
-async def operate(
-    url: str, token: str, request: OperationRequest, patience: timedelta
-) -> OperationAnswered:
-    """Repeating the request is safe: intake knows it by its id."""
-    accepted, trouble = False, "intake did not answer"
-    async with Http("intake", timedelta(seconds=5), token) as http:
-        try:
-            async with asyncio.timeout(patience.total_seconds()):
-                while True:
-                    try:
-                        answer = await _post(http, url, request)
-                    except Unavailable as error:
-                        trouble = error.cause
-                    else:
-                        if answer.status == 200:
-                            return answer.parse(OperationAnswered)
-                        accepted = True
-                    await asyncio.sleep(_ASK_AGAIN_S)
-        except TimeoutError:
-            pass
-    if accepted:
-        raise BadInput(
-            "Intake has stored the command, but decision has not confirmed it. "
-            "It takes effect when decision reads it."
-        )
-    raise BadInput(f"{url}: {trouble}. The command may not have been stored; run it again.")
+class IntakeClient:
+    """Repeating a request is safe: intake knows it by its id."""
 
+    def __init__(self, url: str, token: str) -> None:
+        self._url = url.rstrip("/")
+        self._http = Http("intake", timedelta(seconds=10), token)
 
-async def _post(http: Http, url: str, request: OperationRequest) -> Answer:
-    answer = await http.request(
-        "POST", f"{url.rstrip('/')}/operations", body=request.model_dump(mode="json")
-    )
-    if 400 <= answer.status < 500:
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *details: object) -> None:
+        await self._http.__aexit__(*details)
+
+    async def operate(self, request: OperationRequest, receipt: type[R], patience: timedelta) -> R:
+        deadline = time.monotonic() + patience.total_seconds()
+        body = request.model_dump(mode="json")
+        while (answer := await self._post("operations", body)).status != 200:
+            if time.monotonic() > deadline:
+                raise BadInput(
+                    "Intake has stored the command, but it has not been confirmed. "
+                    "It takes effect when the services reach it."
+                )
+            await asyncio.sleep(_ASK_AGAIN_S)
+        return answer.parse(receipt)
+
+    async def upload(self, shop: str, operation_id: str, rows: Iterable[ReportedRefund]) -> int:
+        """Returns how many pages it sent."""
+        sent = 0
+        for page in _pages(rows):
+            body = {"operation_id": operation_id, "shop": shop, "page": sent, "rows": page}
+            await self._post("operations/pages", body)
+            sent += 1
+        return sent
+
+    async def _post(self, route: str, body: object) -> Answer:
+        deadline = time.monotonic() + _PATIENCE_WITH_INTAKE_S
+        while True:
+            try:
+                answer = await self._http.request("POST", f"{self._url}/{route}", body=body)
+                if 400 <= answer.status < 500:
+                    raise self._refusal(answer)
+                if not answer.ok:
+                    raise answer.unexpected()
+            except Unavailable as error:
+                if time.monotonic() > deadline:
+                    advice = "The command may not have been stored; run it again."
+                    raise BadInput(f"{self._url}: {error.cause}. {advice}") from None
+                await asyncio.sleep(_ASK_AGAIN_S)
+            else:
+                return answer
+
+    def _refusal(self, answer: Answer) -> BadInput:
         try:
             cause = json.loads(answer.body)["detail"]
         except (ValueError, KeyError, TypeError):
             cause = "is that intake's address?"
-        raise BadInput(f"{url} refused the command ({answer.status}): {cause}")
-    if not answer.ok:
-        raise answer.unexpected()
-    return answer
+        return BadInput(f"{self._url} refused the command ({answer.status}): {cause}")
+
+
+def _pages(rows: Iterable[ReportedRefund]) -> Iterator[list[Any]]:
+    page: list[Any] = []
+    size = 0
+    for row in rows:
+        page.append(row.model_dump(mode="json", exclude_defaults=True))
+        size += len(str(page[-1]))
+        if len(page) == ROWS_PER_PAGE or size > MAX_BODY_BYTES * 0.9:
+            yield page
+            page, size = [], 0
+    if page:
+        yield page

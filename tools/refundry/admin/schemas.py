@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 from typing import Any
 
-from refundry.connectors.http_shop.contract import openapi
+from refundry.connectors.http_shop.openapi import openapi
 from refundry.contracts.catalogue import PAYLOADS
 from refundry.contracts.compatibility import breaking_changes
 from refundry.contracts.documents import BadInput

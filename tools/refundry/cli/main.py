@@ -10,8 +10,9 @@ from typing import Annotated
 
 import typer
 
-from refundry.cli import ops
+from refundry.cli import books, ops
 from refundry.cli.options import DEFAULT_CONFIG, AsJson, Config
+from refundry.cli.reconcile import reconcile
 from refundry.contracts.documents import BadInput
 from refundry.contracts.topics import SERVICES
 
@@ -22,11 +23,15 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+ops.app.add_typer(books.app)
 app.add_typer(ops.app, name="ops")
+app.command()(reconcile)
 
 
 class Backend(StrEnum):
     HTTP = "http"
+    STRIPE = "stripe"
+    SHOPIFY = "shopify"
 
 
 @app.command()
@@ -57,6 +62,7 @@ def demo(
         passed = asyncio.run(
             play(
                 files or ["academy"],
+                backend=backend.value,
                 as_json=as_json,
                 replicas=replicas,
                 brokers=kafka,

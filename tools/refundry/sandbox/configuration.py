@@ -4,53 +4,19 @@ import hashlib
 import secrets
 import tomllib
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
 
 import tomli_w
 
-from refundry.contracts.documents import read_toml
 from refundry.contracts.topics import SERVICES, ServiceName
-from refundry.rules.presets import ORDER_PATTERNS, preset_file
+from refundry.rules.presets import ORDER_PATTERNS
 from refundry.runtime.settings import variable_for
 from refundry.sandbox.servers.pair import Servers
-from refundry.sandbox.simulators.shop import SimulatedShop
 from refundry.sandbox.simulators.zendesk.api import SimulatedZendesk
-from refundry.sandbox.simulators.zendesk.help_desk import HelpDesk
+from refundry.sandbox.stores import Store, merged
 
 OPERATOR = "sandbox"
-
-
-def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    result = dict(base)
-    for key, value in changes.items():
-        both_tables = isinstance(value, Mapping) and isinstance(result.get(key), Mapping)
-        result[key] = merged(result[key], value) if both_tables else value
-    return result
-
-
-@dataclass(frozen=True)
-class ShopPlan:
-    """A preset with its actions on `auto`, and what is changed in its policy and settings."""
-
-    preset: str = "academy"
-    policy: Mapping[str, Any] = field(default_factory=dict)
-    settings: Mapping[str, Any] = field(default_factory=dict)
-
-    def policy_values(self) -> dict[str, Any]:
-        preset = read_toml(preset_file(self.preset), self.preset)
-        return merged(merged(preset, {"actions": {"refund": "auto"}}), self.policy)
-
-
-@dataclass
-class Store:
-    """One shop in the sandbox: its help desk, and its orders and gateway."""
-
-    name: str
-    plan: ShopPlan
-    desk: HelpDesk
-    shop: SimulatedShop
 
 
 class Configuration:
@@ -86,10 +52,6 @@ class Configuration:
         """Each service is given its own secrets and no others, as in production."""
         zendesk = self._zendesk
 
-        def shop_tokens(name: str) -> dict[str, str]:
-            stores = self._stores.values()
-            return {f"shops.{s.name}.backend.{name}": getattr(s.shop, name) for s in stores}
-
         own = {
             "intake": {
                 "fingerprint_key": self._fingerprint_key,
@@ -97,10 +59,12 @@ class Configuration:
                 "zendesk.intake.client_secret": zendesk.client_secret,
             },
             "understanding": {},
-            "decision": {"fingerprint_key": self._fingerprint_key, **shop_tokens("read_token")},
-            "executor": shop_tokens("write_token"),
+            "decision": {"fingerprint_key": self._fingerprint_key},
+            "executor": {},
             "notifier": {"zendesk.notifier.client_secret": zendesk.client_secret},
         }[service] | {f"postgres.passwords.{service}": self._passwords[service]}
+        for store in self._stores.values():
+            own |= store.secrets_of(service)
         return {variable_for(key): value for key, value in own.items()}
 
     def _values(self) -> dict[str, Any]:
@@ -125,7 +89,10 @@ class Configuration:
             },
             "shops": {name: _shop_values(store) for name, store in self._stores.items()},
             "operators": {
-                OPERATOR: {"token_sha256": hashlib.sha256(self.operator_token.encode()).hexdigest()}
+                OPERATOR: {
+                    "token_sha256": hashlib.sha256(self.operator_token.encode()).hexdigest(),
+                    "owner": True,
+                }
             },
         }
 
@@ -142,7 +109,7 @@ def _shop_values(store: Store) -> dict[str, Any]:
         "review_group_id": desk.review_group,
         "order_pattern": ORDER_PATTERNS[store.plan.preset],
         "policy": f"{store.name}.policy.toml",
-        "backend": {"url": store.shop.url, "poll_pending": "1s"},
+        "backend": store.backend_values(),
         "reviewers": {
             "author": OPERATOR,
             "approver_groups": [desk.review_group],

@@ -18,13 +18,16 @@ from refundry.sandbox.servers.pair import servers
 async def demo(
     sources: Sequence[str],
     *,
+    backend: str = "http",
     as_json: bool = False,
     replicas: int = 1,
     brokers: str | None = None,
     admin_url: str | None = None,
 ) -> bool:
     """Returns whether every expectation held."""
-    scripts = {f"shop{number}": load(source) for number, source in enumerate(sources, start=1)}
+    scripts = {
+        f"shop{number}": load(source, backend) for number, source in enumerate(sources, start=1)
+    }
     plans = {name: script.plan for name, script in scripts.items()}
     # On servers that are not ours alone, a name of our own keeps us out of anyone's data.
     namespace = f"sandbox_{secrets.token_hex(4)}" if brokers or admin_url else "refundry"

@@ -18,12 +18,13 @@ from refundry.admin.migrate import create_topics, migrate_database
 from refundry.contracts.topics import SERVICES, TOPICS, ServiceName, Topic
 from refundry.runtime.settings import Settings, variable_for
 from refundry.runtime.status import Backlog
-from refundry.sandbox.configuration import Configuration, ShopPlan, Store
+from refundry.sandbox.configuration import Configuration
 from refundry.sandbox.processes import LOOPBACK, Child, SandboxError, eventually, free_port
 from refundry.sandbox.servers.pair import Servers
-from refundry.sandbox.simulators.shop import SimulatedShop
+from refundry.sandbox.simulators.sender import Sender
 from refundry.sandbox.simulators.zendesk.api import SimulatedZendesk
 from refundry.sandbox.simulators.zendesk.help_desk import HelpDesk
+from refundry.sandbox.stores import ShopPlan, Store
 from refundry.sandbox.topic_reader import TopicReader
 
 
@@ -62,6 +63,10 @@ class Deployment:
         self._session = aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=10))
         resources.push_async_callback(self._session.close)
         zendesk.webhooks.targets = [f"{r.url}/webhooks/zendesk" for r in self.of("intake")]
+        self._senders: list[Sender] = [zendesk.webhooks]
+        for stripe in filter(None, (store.stripe for store in stores.values())):
+            stripe.events.targets = [f"{r.url}/webhooks/stripe" for r in self.of("intake")]
+            self._senders.append(stripe.events)
 
     def of(self, *services: ServiceName) -> list[Replica]:
         return [replica for replica in self.replicas if replica.service in (services or SERVICES)]
@@ -103,7 +108,7 @@ class Deployment:
 
         async def at_rest() -> bool:
             nonlocal last, was_quiet
-            webhooks = self.zendesk.webhooks.undelivered
+            webhooks = any(sender.undelivered for sender in self._senders)
             sweep = {service: await self._backlog(service) for service in SERVICES}
             quiet = not webhooks and all(backlog and backlog.empty for backlog in sweep.values())
             settled = quiet and was_quiet and sweep == last
@@ -149,12 +154,7 @@ async def deployment(
     async with AsyncExitStack() as resources:
         zendesk = await resources.enter_async_context(SimulatedZendesk())
         stores = {
-            name: Store(
-                name,
-                plan,
-                HelpDesk(zendesk, name),
-                await resources.enter_async_context(SimulatedShop()),
-            )
+            name: await Store.open(name, plan, HelpDesk(zendesk, name), resources)
             for name, plan in plans.items()
         }
         configuration = Configuration(servers, zendesk, stores, namespace, settings or {})

@@ -1,20 +1,30 @@
 """Speaks the shop contract."""
 
-from collections.abc import Iterable
+from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack
-from typing import Literal, Self
+from typing import Self
 from urllib.parse import quote
 
-from refundry.connectors.backend import Declined, OrderFile
+from refundry.connectors.backend import (
+    Access,
+    Backend,
+    Declined,
+    OrderFile,
+    as_reported,
+    oldest_first,
+)
 from refundry.connectors.http import Http, Unavailable
-from refundry.connectors.http_shop.contract import RefundRequest, ShopOrder, ShopRefund
-from refundry.contracts.ids import payout_of
+from refundry.connectors.http_shop.contract import RefundPage, RefundRequest, ShopOrder, ShopRefund
+from refundry.contracts.ids import our_key
 from refundry.contracts.money import Money
 from refundry.contracts.orders import Order, Payment, Refund
+from refundry.contracts.reconciliation import Period, ReportedRefund
 from refundry.runtime.settings import Settings
 
+_MOST_PAGES = 100_000
 
-class HttpShop:
+
+class HttpShop(Backend):
     def __init__(self, url: str, http: Http) -> None:
         self._url = url
         self._http = http
@@ -24,21 +34,23 @@ class HttpShop:
         cls,
         settings: Settings,
         shop: str,
-        access: Literal["read", "write"],
+        access: Access,
         resources: AsyncExitStack,
     ) -> Self:
         token = settings.secret(f"shops.{shop}.backend.{access}_token")
         http = Http("the shop", settings.timing.http_timeout, token)
         return cls(settings.shops[shop].backend.url, await resources.enter_async_context(http))
 
-    async def order(self, number: str) -> OrderFile | None:
+    async def order(self, number: str, *, with_history: bool = False) -> OrderFile | None:
         answer = await self._http.request("GET", self._address(number))
         if answer.status == 404 and answer.error_code == "order_not_found":
             return None
         found = answer.parse(ShopOrder)
         if found.id.upper() != number.upper():
             raise Unavailable("the shop answered with another order than was asked for")
-        return OrderFile(_order(found), found.email, _refunds(found.customer_refunds))
+        return OrderFile(
+            _order(found), found.email, oldest_first(map(_refund, found.customer_refunds))
+        )
 
     async def refund(self, order: str, payment_id: str, amount: Money, key: str) -> Refund:
         request = RefundRequest(
@@ -52,14 +64,26 @@ class HttpShop:
         )
         if answer.status == 422 and answer.error_code == "declined":
             raise Declined
-        return _refunds([answer.parse(ShopRefund)])[0]
+        return _refund(answer.parse(ShopRefund))
+
+    async def refunds_in(self, period: Period) -> AsyncIterator[list[ReportedRefund]]:
+        asked = {"from": period.start.isoformat(), "to": period.end.isoformat()}
+        for _ in range(_MOST_PAGES):
+            answer = await self._http.request("GET", f"{self._url}/refunds", params=asked)
+            page = answer.parse(RefundPage)
+            yield [as_reported(_refund(refund), refund.order) for refund in page.refunds]
+            if page.next is None:
+                return
+            if page.next == asked.get("cursor"):
+                break
+            asked["cursor"] = page.next
+        raise Unavailable("the shop's list of refunds does not end")
 
     def _address(self, number: str) -> str:
         return f"{self._url}/orders/{quote(number, safe='')}"
 
 
 def _order(found: ShopOrder) -> Order:
-    # Lists are sorted, so that a shop that returns them in any order does not seem to have changed.
     payments = (
         Payment(
             id=payment.id,
@@ -68,13 +92,13 @@ def _order(found: ShopOrder) -> Order:
             method=payment.method,
             at=payment.created_at,
         )
-        for payment in sorted(found.payments, key=lambda payment: (payment.created_at, payment.id))
+        for payment in found.payments
     )
     return Order(
         id=found.id,
         total=Money(minor=found.total, currency=found.currency),
-        payments=tuple(payments),
-        refunds=_refunds(found.refunds),
+        payments=oldest_first(payments),
+        refunds=oldest_first(map(_refund, found.refunds)),
         fulfilment=found.fulfilment,
         fulfilled_at=found.fulfilled_at,
         technical_failure=found.technical_failure,
@@ -83,16 +107,12 @@ def _order(found: ShopOrder) -> Order:
     )
 
 
-def _refunds(found: Iterable[ShopRefund]) -> tuple[Refund, ...]:
-    return tuple(
-        Refund(
-            id=refund.id,
-            payment_id=refund.payment_id,
-            amount=Money(minor=refund.amount, currency=refund.currency),
-            status=refund.status,
-            at=refund.created_at,
-            # Any other reference may be something that a person typed.
-            key=refund.reference if payout_of(refund.reference) else None,
-        )
-        for refund in sorted(found, key=lambda refund: (refund.created_at, refund.id))
+def _refund(refund: ShopRefund) -> Refund:
+    return Refund(
+        id=refund.id,
+        payment_id=refund.payment_id,
+        amount=Money(minor=refund.amount, currency=refund.currency),
+        status=refund.status,
+        at=refund.created_at,
+        key=our_key(refund.reference),
     )

@@ -1,9 +1,8 @@
-"""The documents of the shop contract, and its OpenAPI description."""
+"""The documents of the shop contract."""
 
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 from pydantic import AwareDatetime, Field, StrictBool, model_validator
-from pydantic.json_schema import models_json_schema
 
 from refundry.contracts.base import OrderNumber, Record, Reference
 from refundry.contracts.money import Currency, MinorUnits
@@ -64,6 +63,15 @@ class ShopOrder(Record):
         return self
 
 
+class ListedRefund(ShopRefund):
+    order: OrderNumber
+
+
+class RefundPage(Record):
+    refunds: tuple[ListedRefund, ...] = Field(max_length=1000)
+    next: str | None = Field(description="The cursor of the next page. Null on the last.")
+
+
 class RefundRequest(Record):
     payment_id: Reference
     amount: MinorUnits = Field(description=_AMOUNT)
@@ -77,57 +85,3 @@ class OrderNotFound(Record):
 
 class RefundDeclined(Record):
     error: Literal["declined"]
-
-
-def openapi() -> dict[str, Any]:
-    documents = (ShopOrder, ShopRefund, RefundRequest, OrderNotFound, RefundDeclined)
-    _, schemas = models_json_schema(
-        [(document, "validation") for document in documents],
-        ref_template="#/components/schemas/{model}",
-    )
-
-    def body(document: type[Record], description: str) -> dict[str, Any]:
-        schema = {"$ref": f"#/components/schemas/{document.__name__}"}
-        return {"description": description, "content": {"application/json": {"schema": schema}}}
-
-    def parameter(name: str, place: str, description: str) -> dict[str, Any]:
-        required = {"required": True, "schema": {"type": "string"}}
-        return {"name": name, "in": place, "description": description, **required}
-
-    number = parameter("number", "path", "Percent-encoded. Compare it without letter case.")
-    key = parameter(
-        "Idempotency-Key",
-        "header",
-        "A key that was seen in the last 24 hours makes no second refund, even while the first "
-        "request is still running.",
-    )
-    read = {
-        "operationId": "readOrder",
-        "summary": "Read an order. Both tokens may.",
-        "parameters": [number],
-        "responses": {
-            "200": body(ShopOrder, "The order."),
-            "404": body(OrderNotFound, "There is no such order. Any other 404 is an outage."),
-        },
-    }
-    refund = {
-        "operationId": "createRefund",
-        "summary": "Refund part or all of one payment. Only the write token may.",
-        "parameters": [number, key],
-        "requestBody": {"required": True, **body(RefundRequest, "The refund to make.")},
-        "responses": {
-            "201": body(ShopRefund, "The refund, new or already made under this key."),
-            "422": body(RefundDeclined, "No money moved, and none will under this key."),
-            "default": {"description": "The result is unknown. Refundry reads the order to learn."},
-        },
-    }
-    return {
-        "openapi": "3.1.0",
-        "info": {"title": "The shop contract for Refundry's http back end", "version": "1"},
-        "security": [{"token": []}],
-        "paths": {"/orders/{number}": {"get": read}, "/orders/{number}/refunds": {"post": refund}},
-        "components": {
-            "schemas": schemas["$defs"],
-            "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
-        },
-    }

@@ -7,7 +7,8 @@ from datetime import timedelta
 from typing import Any, Self, TypeVar
 
 from refundry.connectors.http import Answer, Http, Unavailable
-from refundry.connectors.zendesk.login import Login, Party, login_for
+from refundry.connectors.login import Login, logged_in
+from refundry.connectors.zendesk.login import Party, login_for
 from refundry.connectors.zendesk.records import Audit, History, Ticket, User
 from refundry.contracts.base import Record
 from refundry.runtime.settings import Settings
@@ -168,11 +169,7 @@ class ZendeskClient:
             url = self._api + path
             return await self._http.request(method, url, params=params, headers=signed, body=body)
 
-        authorization = await self._login.header()
-        answer = await send(authorization)
-        if answer.status == 401:
-            renewed = await self._login.header(refused=authorization)
-            answer = await send(renewed) if renewed != authorization else answer
+        answer = await logged_in(self._login, send)
         if answer.status == 429:
             raise self._rate_limited(answer)
         return answer

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from refundry.connectors.backend import Inconclusive
 from refundry.connectors.http import Unavailable
 from refundry.contracts.facts import Facts, Proposal, RuleCheck, Verdict
 from refundry.decision import cases, limits
@@ -93,7 +94,10 @@ class Decider:
         if case.claim is None or case.claim.order is None:
             return Lookup("skipped")
         try:
-            file = await self._desk.backend.order(case.claim.order)
+            file = await self._desk.backend.order(case.claim.order, with_history=True)
+        except Inconclusive as error:
+            log.warning("order_inconclusive", case=case.id, cause=error.cause)
+            return Lookup(error.result)
         except Unavailable as error:
             if patient and must_wait_for_shop(case):
                 raise

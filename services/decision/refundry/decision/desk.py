@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import Self
 
 from refundry.connectors.backend import Backend
-from refundry.connectors.http_shop.client import HttpShop
+from refundry.connectors.backends import open_backend
 from refundry.connectors.rule_check import RuleChecker
 from refundry.contracts.decisions import People, Reviewers
 from refundry.rules.terms import Policy, read_policy
 from refundry.runtime.database import Transaction
-from refundry.runtime.settings import ReviewerSettings, Settings, read_file
+from refundry.runtime.settings import Reconciling, ReviewerSettings, Settings, read_file
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,7 @@ class Desk:
     policy: Policy
     reviewers: Reviewers
     backend: Backend
+    reconciling: Reconciling
     rule_checker: RuleChecker | None
 
     @classmethod
@@ -32,7 +33,8 @@ class Desk:
             time_zone=shop.time_zone,
             policy=read_policy(read_file(policy_file), str(policy_file)),
             reviewers=_reviewers(shop.reviewers) if shop.reviewers else Reviewers(),
-            backend=await HttpShop.open(settings, name, "read", resources),
+            backend=await open_backend(settings, name, "read", resources),
+            reconciling=shop.reconciling,
             rule_checker=await RuleChecker.open(check, resources) if check else None,
         )
 
@@ -47,6 +49,14 @@ class Desk:
     @property
     def release_queue(self) -> str:
         return f"release:{self.shop}"
+
+    @property
+    def daily_queue(self) -> str:
+        return f"daily:{self.shop}"
+
+    @property
+    def listing_queue(self) -> str:
+        return f"list:{self.shop}"
 
     def release_held_cases(self, transaction: Transaction) -> None:
         transaction.enqueue(self.release_queue, "now")

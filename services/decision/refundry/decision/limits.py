@@ -16,8 +16,8 @@ from refundry.runtime.database import Sql
 
 _UPSERT = """
     INSERT INTO payouts (id, shop, case_id, order_key, customer, currency, minor, status,
-        automatic, asked_at, issued_at)
-    VALUES ($1, $2, $3, upper($4), $5, $6, $7, $8, $9, $10, $11)
+        automatic, asked_at, issued_at, ordered)
+    VALUES ($1, $2, $3, upper($4), $5, $6, $7, $8, $9, $10, $11, $7)
     ON CONFLICT (id) DO UPDATE SET minor = $7, status = $8
 """
 

@@ -6,22 +6,32 @@ from refundry.contracts.ids import case_id
 from refundry.contracts.money import Money
 from refundry.contracts.notices import SpikeAlert
 from refundry.contracts.operations import (
+    BookOperationOrdered,
     CaseSummary,
     DailyUse,
     OperationAnswered,
     OperationAsked,
     Spike,
 )
-from refundry.decision import limits
+from refundry.decision import limits, reconciling
 from refundry.decision.core.case import Case
 from refundry.decision.shops import LockedShop
 from refundry.rules.days import day_of
 from refundry.runtime.logs import log
 
 _MOST_CASES_SHOWN = 100
+_FOR_THE_EXECUTOR = (
+    Operation.RECONCILE,
+    Operation.CORRECT,
+    Operation.LIST_BREAKS,
+    Operation.RESOLVE_BREAK,
+)
 
 
 async def operate(shop: LockedShop, asked: OperationAsked) -> None:
+    if asked.operation in _FOR_THE_EXECUTOR:
+        await _pass_on(shop, asked)
+        return
     changes = {
         Operation.PAUSE: shop.pause is None,
         Operation.RESUME: shop.pause is not None,
@@ -36,6 +46,14 @@ async def operate(shop: LockedShop, asked: OperationAsked) -> None:
         await shop.set_pause(done, paused=asked.operation is Operation.PAUSE)
         shop.desk.release_held_cases(shop.transaction)
     shop.transaction.publish(shop.desk.shop, await _receipt(shop, done))
+
+
+async def _pass_on(shop: LockedShop, asked: OperationAsked) -> None:
+    await shop.record(OperationDone(**dict(asked), sequence=shop.next_sequence, changed=None))
+    if asked.operation is Operation.RECONCILE:
+        reconciling.order_on_demand(shop, asked)
+    else:
+        shop.transaction.publish(shop.desk.shop, BookOperationOrdered(**dict(asked)))
 
 
 async def pause_for_spike(shop: LockedShop, spike: Spike) -> None:

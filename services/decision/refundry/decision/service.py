@@ -5,8 +5,17 @@ from functools import partial
 from refundry.contracts.notices import Delivery
 from refundry.contracts.operations import OperationAsked
 from refundry.contracts.payouts import PayoutChanged, PayoutStatus
+from refundry.contracts.provider_news import ProviderNews, ProviderNewsRelayed
+from refundry.contracts.reconciliation import (
+    BreakAlert,
+    BreakFound,
+    BreakResolved,
+    Reconciled,
+    StatementListed,
+    StatementPage,
+)
 from refundry.contracts.tickets import TicketRead
-from refundry.decision import cases
+from refundry.decision import cases, reconciling
 from refundry.decision.core import conversation, deadlines, outcomes
 from refundry.decision.core.case import Case
 from refundry.decision.customers import customer_id
@@ -42,6 +51,23 @@ async def _on_operation(transaction: Transaction, desk: Desk, asked: OperationAs
     await operate(await LockedShop.lock(transaction, desk), asked)
 
 
+async def _on_news(transaction: Transaction, shop: str, news: ProviderNews) -> None:
+    if news.about == "refund":
+        transaction.publish(shop, ProviderNewsRelayed(**dict(news)))
+
+
+async def _on_statement(transaction: Transaction, shop: str, page: StatementPage) -> None:
+    transaction.publish(shop, StatementListed(**dict(page)))
+
+
+async def _on_break(transaction: Transaction, shop: str, found: BreakFound) -> None:
+    transaction.publish(shop, BreakAlert(**dict(found)))
+
+
+async def _for_the_auditors(transaction: Transaction, shop: str, outcome: object) -> None:
+    """It shares a topic with what decision needs."""
+
+
 async def _on_alarm(desk: Desk, job: Job) -> None:
     async with job.transaction() as transaction:
         async with cases.turn_of(transaction, desk, job.key) as turn:
@@ -56,7 +82,9 @@ async def build(context: Context) -> Service:
     queues = []
     for desk in desks.values():
         async with context.database.transaction() as transaction:
-            await (await register(transaction, desk)).announce_terms()
+            shop = await register(transaction, desk)
+            await shop.announce_terms()
+            await reconciling.order_those_due(shop)
             # The policy may have changed, or a midnight passed, while no replica was running.
             desk.release_held_cases(transaction)
         decider = Decider(desk, key)
@@ -64,6 +92,8 @@ async def build(context: Context) -> Service:
             Queue(desk.deciding_queue, decider.decide),
             Queue(desk.release_queue, decider.release),
             Queue(desk.alarm_queue, partial(_on_alarm, desk)),
+            Queue(desk.daily_queue, partial(reconciling.on_daily_timer, desk)),
+            Queue(desk.listing_queue, partial(reconciling.list_decisions, desk)),
         ]
     return Service(
         handlers={
@@ -71,6 +101,11 @@ async def build(context: Context) -> Service:
             PayoutChanged: for_shop(desks, _on_outcome),
             Delivery: for_shop(desks, _on_delivery),
             OperationAsked: for_shop(desks, _on_operation),
+            ProviderNews: _on_news,
+            StatementPage: _on_statement,
+            BreakFound: _on_break,
+            BreakResolved: _for_the_auditors,
+            Reconciled: _for_the_auditors,
         },
         queues=queues,
     )

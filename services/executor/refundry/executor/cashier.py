@@ -4,10 +4,12 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from datetime import datetime, timedelta
 
-from refundry.connectors.backend import Backend, Declined
+from refundry.connectors.backend import Backend, Declined, Inconclusive, OrderFile
 from refundry.connectors.http import Unavailable
+from refundry.contracts.ids import payout_of
 from refundry.contracts.orders import Order
 from refundry.contracts.payouts import PayoutStatus, RefundOrdered, ShareResult, VoidCause
+from refundry.contracts.provider_news import ProviderNews
 from refundry.executor import ledger
 from refundry.executor.payout import Payout
 from refundry.runtime.database import Sql, Transaction, now
@@ -30,6 +32,7 @@ class Cashier:
         self._lag = context.lag
         self.paying = Queue(f"pay:{shop}", self._pay)
         self.watching = Queue(f"watch:{shop}", self._watch)
+        self.hearing = Queue(f"hear:{shop}", self._hear)
 
     async def reserve(self, transaction: Transaction, command: RefundOrdered) -> None:
         """Step 1. A payout is remembered for ever, so its command can never be obeyed twice."""
@@ -40,6 +43,13 @@ class Cashier:
             transaction.enqueue(self.paying.name, command.payout_id)
         else:
             await ledger.report(transaction, self._shop, Payout.refuse(command))
+
+    async def take_news(self, transaction: Transaction, news: ProviderNews) -> None:
+        """A provider's account may serve other shops, whose refunds are not this one's business."""
+        query = "SELECT true FROM shares WHERE key = $1 AND shop = $2"
+        payout_id = payout_of(news.refund_key)
+        if payout_id and await transaction.sql.fetchval(query, news.refund_key, self._shop):
+            transaction.enqueue(self.hearing.name, payout_id, news.object_id)
 
     async def _pay(self, job: Job) -> None:
         payout = await self._load(job.database.pool, job.key)
@@ -58,16 +68,19 @@ class Cashier:
 
     async def _clear_for_sending(self, job: Job, payout: Payout) -> list[ShareResult]:
         """Step 2, and the commit that begins step 3. That commit holds only under our lease."""
-        command, order = payout.command, None
+        command, file = payout.command, None
         if not await self._reason_to_void(job.database.pool, command):
-            order = await self._order(command)
+            file = await self._file(command)
             if now() - command.issued_at > _FRESH_FOR:
                 await self._lag.require_caught_up()
+        order = file.order if file else None
         async with job.transaction() as transaction:
             payout = await self._load(transaction.sql, job.key, lock=True)
             if payout.status is not PayoutStatus.RESERVED:
                 raise RetryLater("the payout moved on meanwhile")
             cause = await self._reason_to_void(transaction.sql, command)
+            if file and file.live and not self._terms.live:
+                cause = VoidCause.LIVE_NOT_ALLOWED
             # Our key can be there already only if this database was restored from a backup.
             already_there = order is not None and payout.is_at_provider(order)
             if not already_there and (cause or order is None or not payout.still_fits(order)):
@@ -111,6 +124,8 @@ class Cashier:
             )
         except Declined:
             refund = None
+        except Inconclusive as error:
+            raise Unavailable(error.cause) from None
         async with self._changing(job) as (_, payout):
             if refund:
                 payout.reported(share.key, refund)
@@ -120,7 +135,7 @@ class Cashier:
                 job.finish()
 
     async def _watch(self, job: Job) -> None:
-        """This back end sends no events, so a refund is read again until it can change no more."""
+        """Events may never come, so a refund is read again until it can change no more."""
         payout = await self._load(job.database.pool, job.key)
         try:
             order = await self._order(payout.command)
@@ -131,6 +146,14 @@ class Cashier:
                 payout.found_in(order)
             await transaction.set_timer(self.watching.name, job.key, self._next_look(payout))
             job.finish()
+
+    async def _hear(self, job: Job) -> None:
+        """Events come late, twice and out of order, so the refund itself is read."""
+        refund = await self._backend.announced_refund(job.payload)
+        if refund and refund.key:
+            async with self._changing(job) as (_, payout):
+                payout.reported(refund.key, refund)
+                job.finish()
 
     @asynccontextmanager
     async def _changing(self, job: Job) -> AsyncIterator[tuple[Transaction, Payout]]:
@@ -151,8 +174,14 @@ class Cashier:
         return None
 
     async def _order(self, command: RefundOrdered) -> Order | None:
-        file = await self._backend.order(command.order)
+        file = await self._file(command)
         return file.order if file else None
+
+    async def _file(self, command: RefundOrdered) -> OrderFile | None:
+        try:
+            return await self._backend.order(command.order)
+        except Inconclusive:
+            return None
 
     @staticmethod
     async def _load(sql: Sql, payout_id: str, *, lock: bool = False) -> Payout:

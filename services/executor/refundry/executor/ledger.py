@@ -33,16 +33,39 @@ async def has_room(sql: Sql, shop: str, command: RefundOrdered) -> bool:
 
 
 async def save(transaction: Transaction, shop: str, payout: Payout) -> None:
+    command = payout.command
     await transaction.sql.execute(
         """
-        INSERT INTO payouts VALUES ($1, $2, upper($3), $4, $5)
-        ON CONFLICT (id) DO UPDATE SET resolved = $4, body = $5
+        WITH saved AS (
+            INSERT INTO payouts VALUES ($1, $2, upper($3), $4, $5, $6, $7, $8, $9, $10, $11)
+            ON CONFLICT (id) DO UPDATE SET resolved = $4, body = $5
+        )
+        INSERT INTO shares
+        SELECT key, $2, $1, upper($3), payment_id, provider_id, $7, (amount ->> 'minor')::bigint,
+            status, corrected_by IS NOT NULL, $12
+        FROM jsonb_to_recordset($5::jsonb -> 'shares') AS share (
+            key text, payment_id text, provider_id text, amount jsonb, status text,
+            corrected_by text
+        )
+        ON CONFLICT (key) DO UPDATE
+        SET (provider_id, minor, status, corrected, sent_at, changed_at) = (
+            excluded.provider_id, excluded.minor, excluded.status, excluded.corrected, $12, now()
+        )
+        WHERE (shares.status, shares.minor, shares.provider_id)
+            IS DISTINCT FROM (excluded.status, excluded.minor, excluded.provider_id)
         """,
-        payout.command.payout_id,
+        command.payout_id,
         shop,
-        payout.command.order,
+        command.order,
         payout.status.resolved,
         payout.model_dump_json(),
+        command.case_id,
+        command.amount.currency,
+        command.amount.minor,
+        command.issued_at,
+        command.payments,
+        command.refunds_seen,
+        payout.sent_at,
     )
 
 
@@ -53,8 +76,8 @@ async def report(transaction: Transaction, shop: str, payout: Payout) -> None:
     settled = {share.key: share.settled.minor for share in payout.shares}
     for entry in outcome.entries:
         await transaction.sql.execute(
-            "INSERT INTO ledger "
-            "VALUES ($1, $2, $3, upper($4), $5, $6, $7, $8, $9, $10, $11, $12, $13)",
+            "INSERT INTO ledger VALUES ($1, $2, $3, upper($4), $5, "
+            "$6, $7, $8, $9, $10, $11, $12, $13, now(), $14, $15)",
             entry.id,
             shop,
             outcome.payout_id,
@@ -68,6 +91,8 @@ async def report(transaction: Transaction, shop: str, payout: Payout) -> None:
             entry.amount.currency,
             entry.amount.minor,
             entry.follows,
+            entry.operator,
+            entry.reason,
         )
     transaction.publish(shop, outcome)
     log.info(

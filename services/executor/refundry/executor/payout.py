@@ -5,6 +5,7 @@ from typing import Self
 
 from pydantic import BaseModel, Field
 
+from refundry.contracts.codes import OperationReason
 from refundry.contracts.ids import refund_key
 from refundry.contracts.money import Money
 from refundry.contracts.orders import Dispute, Order, Refund, RefundStatus
@@ -39,14 +40,16 @@ _STEPS: dict[PayoutStatus, dict[PayoutStatus, EntryKind | None]] = {
     VOIDED: {},
 }
 
-# Debit, credit, and the kind of entry that each follows.
-_ENTRIES: dict[EntryKind, tuple[Account, Account, EntryKind | None]] = {
-    EntryKind.RESERVE: (Account.REFUNDS, Account.REFUNDS_PENDING, None),
-    EntryKind.POST: (Account.REFUNDS_PENDING, Account.PROVIDER, EntryKind.RESERVE),
-    EntryKind.VOID: (Account.REFUNDS_PENDING, Account.REFUNDS, EntryKind.RESERVE),
-    EntryKind.REVERSE: (Account.PROVIDER, Account.REFUNDS, EntryKind.POST),
+# Debit and credit. A correction that lowers what was paid goes the other way.
+_ENTRIES: dict[EntryKind, tuple[Account, Account]] = {
+    EntryKind.RESERVE: (Account.REFUNDS, Account.REFUNDS_PENDING),
+    EntryKind.POST: (Account.REFUNDS_PENDING, Account.PROVIDER),
+    EntryKind.VOID: (Account.REFUNDS_PENDING, Account.REFUNDS),
+    EntryKind.REVERSE: (Account.PROVIDER, Account.REFUNDS),
+    EntryKind.CORRECT: (Account.REFUNDS, Account.PROVIDER),
 }
-
+# What was sent, and is not being sent again.
+CORRECTABLE = (UNKNOWN, PENDING, SUCCEEDED, FAILED)
 # A payout stands where its least settled share does.
 _LEAST_SETTLED_FIRST = (UNKNOWN, SENDING, RESERVED, PENDING, VOIDED, FAILED, SUCCEEDED)
 
@@ -63,12 +66,15 @@ class Payout(BaseModel):
     void_cause: VoidCause | None = None
     sent_at: datetime | None = None
     outcomes: int = 0
+    # For each refund key, the ids of its entries, oldest first. Each follows the one before.
+    entry_ids: dict[str, list[str]] = Field(default_factory=dict)
     new_entries: list[LedgerEntry] = Field(default_factory=list, exclude=True)
 
     @classmethod
     def reserve(cls, command: RefundOrdered) -> Self:
         payout = cls(command=command, shares=_shares(command, RESERVED))
-        payout.new_entries += [_entry(share, EntryKind.RESERVE) for share in payout.shares]
+        for share in payout.shares:
+            payout._enter(share, EntryKind.RESERVE)
         return payout
 
     @classmethod
@@ -118,7 +124,11 @@ class Payout(BaseModel):
     def reported(self, key: str, refund: Refund) -> None:
         """The provider's word on a refund. One that is not what we asked for settles nothing."""
         for share in self.shares:
-            if share.key == key and share.provider_id in (None, refund.id):
+            if (
+                share.key == key
+                and share.provider_id in (None, refund.id)
+                and not share.corrected_by
+            ):
                 as_asked = (refund.amount, refund.payment_id) == (share.amount, share.payment_id)
                 self._move(key, _REPORTED[refund.status] if as_asked else UNKNOWN, refund.id)
 
@@ -126,6 +136,33 @@ class Payout(BaseModel):
         for refund in order.refunds:
             if refund.key:
                 self.reported(refund.key, refund)
+
+    def correct(
+        self, key: str, paid: Money, provider_id: str | None, operator: str, reason: OperationReason
+    ) -> None:
+        """The owner's word on what was paid. From then on, only an owner changes this share."""
+        index = [share.key for share in self.shares].index(key)
+        assert self.shares[index].status in CORRECTABLE
+        if not self.shares[index].status.resolved:
+            self._move(key, SUCCEEDED if paid else FAILED)
+        share = self.shares[index]
+        posted = share.amount.minor if share.status is SUCCEEDED else 0
+        if difference := paid.minor - posted:
+            accounts = _ENTRIES[EntryKind.CORRECT][:: 1 if difference > 0 else -1]
+            amount = Money(minor=abs(difference), currency=paid.currency)
+            self._enter(
+                share, EntryKind.CORRECT, amount=amount, debit=accounts[0], credit=accounts[1]
+            )
+        named = {"operator": operator, "reason": reason}
+        self.new_entries = [entry.model_copy(update=named) for entry in self.new_entries]
+        self.shares[index] = share.model_copy(
+            update={
+                "status": SUCCEEDED if paid else FAILED,
+                "amount": paid or share.amount,
+                "provider_id": provider_id or share.provider_id,
+                "corrected_by": operator,
+            }
+        )
 
     def outcome(self) -> PayoutChanged:
         self.outcomes += 1
@@ -149,9 +186,25 @@ class Payout(BaseModel):
         for index, share in enumerate(self.shares):
             if share.key == key and status in _STEPS[share.status]:
                 if kind := _STEPS[share.status][status]:
-                    self.new_entries.append(_entry(share, kind))
+                    self._enter(share, kind)
                 changes = {"status": status, "provider_id": provider_id or share.provider_id}
                 self.shares[index] = share.model_copy(update=changes)
+
+    def _enter(self, share: ShareResult, kind: EntryKind, **otherwise: object) -> None:
+        earlier = self.entry_ids.setdefault(share.key, [])
+        debit, credit = _ENTRIES[kind]
+        entry = LedgerEntry(
+            id=f"{share.key}/{len(earlier) + 1}",
+            kind=kind,
+            refund_key=share.key,
+            payment_id=share.payment_id,
+            debit=debit,
+            credit=credit,
+            amount=share.amount,
+            follows=earlier[-1] if earlier else None,
+        )
+        earlier.append(entry.id)
+        self.new_entries.append(entry.model_copy(update=otherwise))
 
 
 def _shares(command: RefundOrdered, status: PayoutStatus) -> list[ShareResult]:
@@ -159,17 +212,3 @@ def _shares(command: RefundOrdered, status: PayoutStatus) -> list[ShareResult]:
         ShareResult(**dict(share), key=refund_key(command.payout_id, number), status=status)
         for number, share in enumerate(command.shares, start=1)
     ]
-
-
-def _entry(share: ShareResult, kind: EntryKind) -> LedgerEntry:
-    debit, credit, follows = _ENTRIES[kind]
-    return LedgerEntry(
-        id=f"{share.key}/{kind}",
-        kind=kind,
-        refund_key=share.key,
-        payment_id=share.payment_id,
-        debit=debit,
-        credit=credit,
-        amount=share.amount,
-        follows=f"{share.key}/{follows}" if follows else None,
-    )

@@ -1,23 +1,38 @@
 """Wires the executor together."""
 
-from refundry.connectors.http_shop.client import HttpShop
+from refundry.connectors.backends import open_backend
+from refundry.contracts.operations import BookOperationOrdered
 from refundry.contracts.payouts import PauseSet, RefundOrdered
+from refundry.contracts.provider_news import ProviderNewsRelayed
+from refundry.contracts.reconciliation import (
+    DecisionsListed,
+    ReconciliationOrdered,
+    StatementListed,
+)
+from refundry.executor import corrections
 from refundry.executor.cashier import Cashier
 from refundry.executor.ledger import set_pause
-from refundry.runtime.database import Transaction
-from refundry.runtime.service import Context, Service, for_shop
-
-
-async def _on_command(transaction: Transaction, cashier: Cashier, command: RefundOrdered) -> None:
-    await cashier.reserve(transaction, command)
+from refundry.executor.reconciliation import sides
+from refundry.executor.reconciliation.reconciler import Reconciler
+from refundry.runtime.service import Context, Service, method_of
 
 
 async def build(context: Context) -> Service:
-    cashiers = {}
-    for shop in context.settings.shops:
-        backend = await HttpShop.open(context.settings, shop, "write", context.resources)
-        cashiers[shop] = Cashier(context, shop, backend)
+    cashiers, reconcilers, queues = {}, {}, []
+    for name, shop in context.settings.shops.items():
+        backend = await open_backend(context.settings, name, "write", context.resources)
+        cashier = cashiers[name] = Cashier(context, name, backend)
+        reconcilers[name] = Reconciler(name, shop.reconciling, backend, cashier.watching.name)
+        queues += [cashier.paying, cashier.watching, cashier.hearing, reconcilers[name].queue]
     return Service(
-        handlers={RefundOrdered: for_shop(cashiers, _on_command), PauseSet: set_pause},
-        queues=[queue for c in cashiers.values() for queue in (c.paying, c.watching)],
+        handlers={
+            RefundOrdered: method_of(cashiers, Cashier.reserve),
+            ProviderNewsRelayed: method_of(cashiers, Cashier.take_news),
+            PauseSet: set_pause,
+            BookOperationOrdered: corrections.operate,
+            DecisionsListed: sides.take_decisions,
+            StatementListed: sides.take_statement,
+            ReconciliationOrdered: method_of(reconcilers, Reconciler.accept),
+        },
+        queues=queues,
     )

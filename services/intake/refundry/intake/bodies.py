@@ -1,7 +1,9 @@
-"""Reads a request's body strictly, and refuses it with the cause."""
+"""Reads a request's body strictly, and refuses it, or asks for it again, with the cause."""
 
 import asyncio
 import json
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 
 from fastapi import HTTPException, Request
@@ -9,9 +11,13 @@ from pydantic import BaseModel, ValidationError
 from starlette.requests import ClientDisconnect
 
 from refundry.contracts.documents import problems
+from refundry.runtime.database import DATABASE_ERRORS
+from refundry.runtime.logs import log
 
 MAX_BODY_BYTES = 256 * 1024
 _READ_TIMEOUT_S = 10
+# Well inside the ten seconds after which Zendesk gives a webhook up.
+_STORE_TIMEOUT_S = 5
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -46,9 +52,15 @@ def parse(body: bytes, model: type[M]) -> M:
         raise _unprocessable("; ".join(problems(error)[:10])) from None
 
 
-def try_again_shortly() -> HTTPException:
+@asynccontextmanager
+async def storing() -> AsyncIterator[None]:
     """Zendesk repeats a webhook after a 503 only if it is told to wait under a minute."""
-    return HTTPException(503, "it could not be stored", headers={"retry-after": "10"})
+    try:
+        async with asyncio.timeout(_STORE_TIMEOUT_S):
+            yield
+    except DATABASE_ERRORS as error:
+        log.error("request_not_stored", exc_info=error)
+        raise HTTPException(503, "it could not be stored", headers={"retry-after": "10"}) from None
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

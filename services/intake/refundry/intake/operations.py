@@ -5,15 +5,23 @@ import hmac
 from typing import Self
 
 from fastapi import APIRouter, HTTPException, Request, Response
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from refundry.contracts.base import Name, OrderNumber, ShopId, ZendeskId
 from refundry.contracts.codes import Operation, OperationReason
 from refundry.contracts.documents import Section
-from refundry.contracts.operations import OperationAnswered, OperationAsked
-from refundry.intake.bodies import parse, read_body, try_again_shortly
-from refundry.runtime.database import DATABASE_ERRORS, Database, Transaction
+from refundry.contracts.operations import Correction, Coverage, OperationAsked, Receipt
+from refundry.contracts.reconciliation import ReportedRefund, StatementPage
+from refundry.intake.bodies import parse, read_body, storing
+from refundry.runtime.database import Database, Transaction
 from refundry.runtime.settings import Settings
+
+_OBJECTS = {
+    Operation.RESET_ORDER: "order",
+    Operation.CORRECT: "correction",
+    Operation.RESOLVE_BREAK: "break_id",
+}
+_LONGEST_PERIOD_DAYS = 366
 
 
 class OperationRequest(Section):
@@ -25,37 +33,68 @@ class OperationRequest(Section):
     reason: OperationReason
     order: OrderNumber | None = None
     ticket_id: ZendeskId | None = None
+    correction: Correction | None = None
+    coverage: Coverage | None = None
+    break_id: Name | None = None
 
     @model_validator(mode="after")
     def _has_its_object(self) -> Self:
-        if self.operation is Operation.RESET_ORDER and self.order is None:
-            raise ValueError("order: missing")
+        if (needed := _OBJECTS.get(self.operation)) and getattr(self, needed) is None:
+            raise ValueError(f"{needed}: missing")
+        if self.coverage and (last := self.coverage.last_day or self.coverage.first_day):
+            first = self.coverage.first_day
+            if not (first and 0 <= (last - first).days < _LONGEST_PERIOD_DAYS):
+                raise ValueError("give a first day that is at most a year before the last")
+            if not 2000 <= first.year < 3000:
+                raise ValueError("the first day is not in this millennium")
         whole_shop = self.operation in (Operation.PAUSE, Operation.RESUME)
         if whole_shop and (self.order or self.ticket_id):
             raise ValueError(f"{self.operation} applies to a whole shop, not an order or ticket")
         return self
 
 
+class PageRequest(Section):
+    """Some rows of a statement, for the `reconcile` command that will have the same id."""
+
+    operation_id: Name
+    shop: ShopId
+    page: int = Field(ge=0, lt=2**31)
+    rows: tuple[ReportedRefund, ...] = Field(min_length=1)
+
+
 def operation_routes(settings: Settings, database: Database) -> APIRouter:
     router = APIRouter()
+
+    def require_shop(shop: str) -> None:
+        if shop not in settings.shops:
+            raise HTTPException(422, f"shop: not one of {', '.join(settings.shops)}")
 
     @router.post("/operations")
     async def operate(request: Request) -> Response:
         operator = _operator(settings, request.headers.get("authorization", ""))
         asked = parse(await read_body(request), OperationRequest)
-        if asked.shop not in settings.shops:
-            raise HTTPException(422, f"shop: not one of {', '.join(settings.shops)}")
+        require_shop(asked.shop)
+        if asked.operation is Operation.CORRECT and not settings.operators[operator].owner:
+            raise HTTPException(403, "only an operator with `owner = true` may correct the ledger")
         signal = OperationAsked(operator=operator, **asked.model_dump(exclude={"shop"}))
-        try:
+        async with storing():
             receipt = await _store(database, asked.shop, signal)
-        except DATABASE_ERRORS:
-            raise try_again_shortly() from None
         return Response(receipt, 200 if receipt else 202, media_type="application/json")
+
+    @router.post("/operations/pages")
+    async def take_page(request: Request) -> Response:
+        _operator(settings, request.headers.get("authorization", ""))
+        sent = parse(await read_body(request), PageRequest)
+        require_shop(sent.shop)
+        async with storing(), database.transaction() as transaction:
+            page = StatementPage(run_id=sent.operation_id, page=sent.page, rows=sent.rows)
+            transaction.publish(sent.shop, page)
+        return Response(status_code=202)
 
     return router
 
 
-async def keep_receipt(transaction: Transaction, shop: str, answer: OperationAnswered) -> None:
+async def keep_receipt(transaction: Transaction, shop: str, answer: Receipt) -> None:
     await transaction.sql.execute(
         "UPDATE operations SET receipt = $2 WHERE id = $1",
         answer.operation_id,

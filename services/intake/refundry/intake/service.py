@@ -1,7 +1,7 @@
 """Wires intake together."""
 
 from refundry.connectors.zendesk.client import ZendeskClient
-from refundry.contracts.operations import OperationAnswered
+from refundry.contracts.operations import BooksAnswered, OperationAnswered
 from refundry.intake.operations import keep_receipt, operation_routes
 from refundry.intake.tickets import TicketFollower
 from refundry.intake.webhook import QUEUE, WebhookSecrets, webhook_routes
@@ -12,11 +12,18 @@ from refundry.runtime.work import Queue
 async def build(context: Context) -> Service:
     settings, database = context.settings, context.database
     zendesk = await ZendeskClient.open(settings, "intake", context.resources)
+    routes = [
+        webhook_routes(WebhookSecrets.of(settings), database),
+        operation_routes(settings, database),
+    ]
+    on_stripe = [name for name, shop in settings.shops.items() if shop.backend.kind == "stripe"]
+    if on_stripe:
+        from refundry.intake.stripe_events import stripe_routes
+
+        secrets = {s: settings.secret(f"shops.{s}.backend.signing_secret") for s in on_stripe}
+        routes.append(stripe_routes(secrets, database))
     return Service(
-        handlers={OperationAnswered: keep_receipt},
+        handlers={OperationAnswered: keep_receipt, BooksAnswered: keep_receipt},
         queues=[Queue(QUEUE, TicketFollower(settings, zendesk).follow)],
-        routes=[
-            webhook_routes(WebhookSecrets.of(settings), database),
-            operation_routes(settings, database),
-        ],
+        routes=routes,
     )

@@ -1,6 +1,5 @@
 """A webhook is only a pointer to a ticket. It is authenticated, stored and answered at once."""
 
-import asyncio
 import base64
 import hmac
 import re
@@ -12,9 +11,8 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from pydantic import BeforeValidator
 
 from refundry.contracts.documents import Section
-from refundry.intake.bodies import parse, read_body, try_again_shortly
-from refundry.runtime.database import DATABASE_ERRORS, Database
-from refundry.runtime.logs import log
+from refundry.intake.bodies import parse, read_body, storing
+from refundry.runtime.database import Database
 from refundry.runtime.settings import Settings
 
 QUEUE = "tickets"
@@ -23,8 +21,6 @@ SHARED_SECRET_HEADER = "x-refundry-secret"  # noqa: S105 - the header's name.
 # Zendesk publishes this one, and signs every account's test requests with it.
 _PUBLIC_TEST_SECRET = "dGhpc19zZWNyZXRfaXNfZm9yX3Rlc3Rpbmdfb25seQ=="  # noqa: S105
 _SHORTEST_SECRET = 16
-# Well inside the ten seconds after which Zendesk gives a webhook up.
-_STORE_TIMEOUT_S = 5
 
 
 def _ticket_id(value: object) -> int:
@@ -83,12 +79,8 @@ def webhook_routes(secrets: WebhookSecrets, database: Database) -> APIRouter:
         if not secrets.admit(request.headers, body):
             raise HTTPException(401, "the signature or the shared secret is wrong")
         pointer = parse(body, Pointer)
-        try:
-            async with asyncio.timeout(_STORE_TIMEOUT_S):
-                await database.nudge(QUEUE, str(pointer.ticket_id))
-        except DATABASE_ERRORS as error:
-            log.error("webhook_not_stored", ticket=pointer.ticket_id, exc_info=error)
-            raise try_again_shortly() from None
+        async with storing():
+            await database.nudge(QUEUE, str(pointer.ticket_id))
         return Response(status_code=202)
 
     return router

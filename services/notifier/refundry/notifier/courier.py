@@ -12,6 +12,7 @@ from refundry.connectors.zendesk.client import (
 )
 from refundry.connectors.zendesk.records import TAG_PREFIX, Audit, History
 from refundry.contracts.notices import Delivery, DeliveryResult, Note, Notice, SpikeAlert
+from refundry.contracts.reconciliation import BreakAlert
 from refundry.notifier import wording
 from refundry.notifier.pace import Pace
 from refundry.notifier.updates import Part, Updates, parts_of, tags_dropped_by
@@ -36,6 +37,7 @@ class Courier:
         self._pace = pace
         self.notices = Queue(f"notices:{shop}", self._deliver)
         self.alerts = Queue(f"alerts:{shop}", self._alert)
+        self.breaks = Queue(f"breaks:{shop}", self._report_break)
 
     async def _deliver(self, job: Job) -> None:
         notice = Notice.model_validate_json(job.payload)
@@ -117,6 +119,17 @@ class Courier:
                 "collaborator_ids": users,
                 "tags": [f"{TAG_PREFIX}spike"],
             },
+        )
+
+    async def _report_break(self, job: Job) -> None:
+        found = BreakAlert.model_validate_json(job.payload).found
+        group = self._settings.finance_group_id or self._settings.review_group_id
+        await self._pace.await_turn()
+        await self._open_ticket(
+            f"{self._shop}/break/{found.id}",
+            f"Reconciliation break {found.id}: {found.kind.replace('_', ' ')}",
+            wording.a_break(self._shop, found),
+            {"group_id": group, "tags": [f"{TAG_PREFIX}break"]},
         )
 
     async def _open_ticket(self, key: str, subject: str, body: str, routing: dict[str, Any]) -> int:

@@ -1,6 +1,7 @@
 """What each code means, in words for the support team."""
 
 from refundry.contracts.codes import Reason, Refusal, Rule
+from refundry.contracts.reconciliation import BreakKind
 
 RULES = {
     Rule.DUPLICATE_CHARGE: "the same amount was charged again, beyond the order's total",
@@ -15,6 +16,9 @@ REASONS = {
     Reason.REQUEST_WITHDRAWN: "the customer took the request back",
     Reason.ORDER_MISSING: "we do not have exactly one order number",
     Reason.ORDER_NOT_FOUND: "the shop has no such order",
+    Reason.ORDER_OUT_OF_REACH: "it may be older than the 60 days that Refundry is allowed to see",
+    Reason.ORDER_UNCLEAR: "the shop's and the provider's records of it cannot be acted on: two "
+    "orders share its number, it was paid outside the gateway, or its currencies are mixed",
     Reason.SHOP_UNAVAILABLE: "the shop did not answer; Approve reads the order again",
     Reason.IDENTITY_MISMATCH: "the requester is not the payer; reveal nothing of the order",
     Reason.CONFIRM_IDENTITY: "Zendesk cannot tell that the payer wrote this",
@@ -48,6 +52,8 @@ REASONS = {
     Reason.PAYOUT_UNKNOWN: "the refund may or may not have been made; do not refund by hand",
     Reason.PAYOUT_OVERDUE: "the refund is still pending at the provider; do not refund by hand",
     Reason.PAYOUT_NOT_SENT: "the refund was stopped before it was sent",
+    Reason.PAYOUT_CORRECTED: "the owner corrected this refund in the ledger; tell the customer",
+    Reason.LIVE_NOT_ALLOWED: "this is real money, and the shop's settings lack `live = true`",
     Reason.APPEAL: "the customer answered a refusal",
     Reason.CUSTOMER_REPLIED: "the customer wrote again after the case had ended",
     Reason.MESSAGE_UNREADABLE: "the ticket holds more text than Refundry reads",
@@ -73,4 +79,18 @@ REFUSALS = {
     Refusal.REASON_REQUIRED: "it needs a reason code",
     Refusal.NEEDS_OWNER: "only the owner may approve this",
     Refusal.BLOCKED: "nobody may approve this as things stand",
+}
+
+BREAKS = {
+    BreakKind.DECIDED_NOT_BOOKED: "a payout was decided, but the executor has no record of it",
+    BreakKind.BOOKED_NOT_DECIDED: "the executor has a payout that decision has no record of",
+    BreakKind.BOOKED_OTHERWISE: "the executor's payout is not the one that was decided",
+    BreakKind.MISSING_AT_PROVIDER: "the ledger says that a refund was paid; the provider does not",
+    BreakKind.MISSING_IN_LEDGER: "the provider paid a refund of ours that the ledger does not show",
+    BreakKind.WRONG_AMOUNT: "the provider paid another amount than the ledger shows",
+    BreakKind.WRONG_CURRENCY: "the provider paid in another currency than the ledger shows",
+    BreakKind.DUPLICATE: "one of our refunds seems to have been paid a second time",
+    BreakKind.STUCK_PENDING: "a refund has been pending at the provider for too long",
+    BreakKind.STUCK_UNKNOWN: "nobody knows yet whether a refund was made",
+    BreakKind.NOT_RECONCILED: "a day could not be reconciled, so nothing is known about it",
 }

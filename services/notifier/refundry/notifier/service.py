@@ -2,6 +2,7 @@
 
 from refundry.connectors.zendesk.client import ZendeskClient
 from refundry.contracts.notices import Notice, SpikeAlert
+from refundry.contracts.reconciliation import BreakAlert
 from refundry.notifier.courier import Courier
 from refundry.notifier.pace import Pace
 from refundry.runtime.database import Transaction
@@ -16,6 +17,10 @@ async def _on_alert(transaction: Transaction, courier: Courier, alert: SpikeAler
     transaction.enqueue(courier.alerts.name, alert.identity, alert.model_dump_json())
 
 
+async def _on_break(transaction: Transaction, courier: Courier, alert: BreakAlert) -> None:
+    transaction.enqueue(courier.breaks.name, alert.identity, alert.model_dump_json())
+
+
 async def build(context: Context) -> Service:
     settings = context.settings
     zendesk = await ZendeskClient.open(settings, "notifier", context.resources)
@@ -25,6 +30,7 @@ async def build(context: Context) -> Service:
         handlers={
             Notice: for_shop(couriers, _on_notice),
             SpikeAlert: for_shop(couriers, _on_alert),
+            BreakAlert: for_shop(couriers, _on_break),
         },
-        queues=[queue for c in couriers.values() for queue in (c.notices, c.alerts)],
+        queues=[queue for c in couriers.values() for queue in (c.notices, c.alerts, c.breaks)],
     )

@@ -8,6 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from refundry.contracts.money import Money
 from refundry.contracts.notices import Notice, SpikeAlert
 from refundry.contracts.payouts import PayoutStatus, ShareResult
+from refundry.contracts.reconciliation import Break
 from refundry.notifier import explanations
 from refundry.notifier.briefing import brief, who_may_approve
 from refundry.rules.days import day_of
@@ -29,6 +30,7 @@ _TEMPLATES.filters |= {
     "reason": explanations.REASONS.__getitem__,
     "rule": explanations.RULES.__getitem__,
     "refusal": explanations.REFUSALS.__getitem__,
+    "break": explanations.BREAKS.__getitem__,
     "who_may_approve": who_may_approve,
 }
 
@@ -57,6 +59,10 @@ def undeliverable(notice: Notice) -> str:
 
 def spike(shop: str, alert: SpikeAlert) -> str:
     return _fill("notes/spike.txt", shop=shop, spike=alert.spike)
+
+
+def a_break(shop: str, found: Break) -> str:
+    return _fill("notes/break.txt", shop=shop, found=found)
 
 
 def _about_case(template: str, notice: Notice, **extra: object) -> str:

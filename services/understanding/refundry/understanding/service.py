@@ -11,7 +11,7 @@ from refundry.contracts.tickets import (
     TicketUpdated,
 )
 from refundry.runtime.database import Transaction
-from refundry.runtime.service import Context, Service, for_shop
+from refundry.runtime.service import Context, Service, method_of
 from refundry.runtime.work import Job, Queue
 from refundry.understanding.order_numbers import OrderNumbers
 from refundry.understanding.reader import Draft
@@ -75,10 +75,6 @@ def _as_read(update: TicketUpdated, entries: list[Reading | AgentActed | Click])
     return TicketRead(**update.model_dump(exclude={"entries"}), entries=tuple(entries))
 
 
-async def _on_update(transaction: Transaction, reader: ShopReader, update: TicketUpdated) -> None:
-    await reader.receive(transaction, update)
-
-
 async def build(context: Context) -> Service:
     settings, model = context.settings, None
     if settings.model:
@@ -90,6 +86,6 @@ async def build(context: Context) -> Service:
         name: ShopReader(name, shop.order_pattern, model) for name, shop in settings.shops.items()
     }
     return Service(
-        handlers={TicketUpdated: for_shop(readers, _on_update)},
+        handlers={TicketUpdated: method_of(readers, ShopReader.receive)},
         queues=[reader.queue for reader in readers.values()],
     )

@@ -17,10 +17,10 @@ from refundry.contracts.shop import OrderPattern
 from refundry.rules.presets import ORDER_PATTERNS
 from refundry.rules.terms import read_policy
 from refundry.runtime.settings import read_file
-from refundry.sandbox.configuration import ShopPlan
 from refundry.sandbox.scenarios.format import Scenario, ScenarioFile
 from refundry.sandbox.scenarios.orders import shop_record
 from refundry.sandbox.scenarios.times import Clock
+from refundry.sandbox.stores import ShopPlan
 
 _SHIPPED = resources.files("refundry.sandbox.scenarios") / "files"
 _MOST_VALUES = 1_000_000
@@ -57,7 +57,7 @@ def shipped() -> list[str]:
     return sorted(file.name.removesuffix(".yaml") for file in _SHIPPED.iterdir())
 
 
-def load(source: str) -> Script:
+def load(source: str, backend: str = "http") -> Script:
     """`source` is a path, or the name of a file that comes with Refundry."""
     is_shipped = source in shipped() and not Path(source).is_file()
     raw = (_SHIPPED / f"{source}.yaml").read_bytes() if is_shipped else read_file(Path(source))
@@ -65,7 +65,7 @@ def load(source: str) -> Script:
         file = ScenarioFile.model_validate(_read_yaml(raw, source))
     for scenario in file.scenarios:
         _check_orders(source, file, scenario)
-    return Script(source, file, _plan(source, file))
+    return Script(source, file, _plan(source, file, backend))
 
 
 def _read_yaml(raw: bytes, source: str) -> object:
@@ -104,7 +104,7 @@ def _check_orders(source: str, file: ScenarioFile, scenario: Scenario) -> None:
             raise BadInput(f"{where}: {error}") from None
 
 
-def _plan(source: str, file: ScenarioFile) -> ShopPlan:
+def _plan(source: str, file: ScenarioFile, backend: str) -> ShopPlan:
     shop = file.shop
     if shop.preset not in ORDER_PATTERNS:
         known = ", ".join(ORDER_PATTERNS)
@@ -117,9 +117,11 @@ def _plan(source: str, file: ScenarioFile) -> ShopPlan:
             policy.pop("order_pattern", ORDER_PATTERNS[shop.preset])
         )
     settings: dict[str, Any] = {"order_pattern": pattern, "time_zone": shop.time_zone}
-    if any(step.gateway == "fail" for scenario in file.scenarios for step in scenario.steps):
+    steps = [step for scenario in file.scenarios for step in scenario.steps]
+    # Stripe sends an event. The others have to be asked.
+    if backend != "stripe" and any(step.gateway == "fail" for step in steps):
         settings["backend"] = {"poll_succeeded": "2s"}
-    plan = ShopPlan(shop.preset, policy, settings)
+    plan = ShopPlan(shop.preset, policy, settings, backend)
     try:
         read_policy(tomli_w.dumps(plan.policy_values()).encode(), f"{source}: shop.policy")
     except TypeError:

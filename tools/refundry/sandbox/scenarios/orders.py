@@ -15,7 +15,7 @@ def shop_record(spec: OrderSpec, shop_currency: str, clock: Clock) -> ShopOrder:
     described = (PaymentSpec(amount=spec.total),) if spec.payments is None else spec.payments
     payments = tuple(
         ShopPayment(
-            id=f"pay_{name}_{number}",
+            id=f"ch_{name}_{number}",
             amount=Money.of(payment.amount, currency).minor,
             status=payment.status,
             method=Method.CARD,

@@ -11,7 +11,6 @@ from refundry.contracts.money import Money
 from refundry.contracts.orders import RefundStatus
 from refundry.contracts.payouts import PayoutChanged
 from refundry.rules.days import next_midnight
-from refundry.sandbox.configuration import Store
 from refundry.sandbox.deployment import Deployment
 from refundry.sandbox.processes import eventually
 from refundry.sandbox.scenarios.format import (
@@ -27,8 +26,9 @@ from refundry.sandbox.scenarios.observation import Observation, differences
 from refundry.sandbox.scenarios.orders import shop_record
 from refundry.sandbox.scenarios.times import Clock
 from refundry.sandbox.servers.programs import Progress
-from refundry.sandbox.simulators.shop import Habit, Sale
+from refundry.sandbox.simulators.books import Habit, Sale
 from refundry.sandbox.simulators.zendesk.account import Ticket
+from refundry.sandbox.stores import Store
 
 _CLEAR_OF_MIDNIGHT = timedelta(seconds=45)
 
@@ -96,7 +96,7 @@ class Performance:
 
     def _put(self, order: OrderSpec) -> None:
         record = shop_record(order, self.script.file.shop.currency, self._clock)
-        sale = self.store.shop.put(record)
+        sale = self.store.books.put(record)
         sale.habits = self._habits
         self._orders[order.id] = (order, sale)
 

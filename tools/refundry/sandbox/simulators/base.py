@@ -6,6 +6,7 @@ import re
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
+from urllib.parse import parse_qsl
 
 from aiohttp import web
 
@@ -63,9 +64,9 @@ class Simulator:
         self, request: web.Request, handler: Callable[[web.Request], Awaitable[web.StreamResponse]]
     ) -> web.StreamResponse:
         raw = await request.read()
-        self.calls.append(Call(request.method, request.path, json.loads(raw) if raw else None))
+        self.calls.append(Call(request.method, request.path, _decoded(request, raw)))
         if self.down:
-            return _hang_up(request)
+            return hang_up(request)
         for planned in self._planned:
             if planned.times and planned.route.fullmatch(f"{request.method} {request.path}"):
                 planned.times -= 1
@@ -73,7 +74,13 @@ class Simulator:
         return await handler(request)
 
 
-def _hang_up(request: web.Request) -> web.StreamResponse:
+def _decoded(request: web.Request, raw: bytes) -> Any:
+    if request.content_type == "application/x-www-form-urlencoded":
+        return dict(parse_qsl(raw.decode(), keep_blank_values=True))
+    return json.loads(raw) if raw and request.content_type == "application/json" else raw or None
+
+
+def hang_up(request: web.Request) -> web.StreamResponse:
     if request.transport:
         request.transport.abort()
     return web.Response(status=500)
@@ -82,7 +89,7 @@ def _hang_up(request: web.Request) -> web.StreamResponse:
 async def lose_reply(request: web.Request, proceed: Proceed) -> web.StreamResponse:
     """The request takes effect, and the connection drops before the answer."""
     await proceed()
-    return _hang_up(request)
+    return hang_up(request)
 
 
 def answer(status: int, body: Any = None, headers: Mapping[str, str] | None = None) -> Fault:

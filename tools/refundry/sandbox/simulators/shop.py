@@ -1,137 +1,86 @@
-"""A shop and its payment gateway, speaking the `http` contract."""
+"""A shop, with or without a payment gateway of its own, speaking the `http` contract."""
 
-import itertools
 import secrets
-from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
-from typing import Literal
+from typing import Any
 
 from aiohttp import web
 
-from refundry.connectors.http_shop.contract import RefundRequest, ShopOrder, ShopPayment, ShopRefund
-from refundry.contracts.money import Money
-from refundry.contracts.orders import PaymentStatus, RefundStatus
-from refundry.sandbox.simulators.base import Simulator, lose_reply
+from refundry.connectors.http_shop.contract import ListedRefund, RefundPage, RefundRequest
+from refundry.contracts.orders import Dispute
+from refundry.sandbox.simulators.base import Simulator, hang_up
+from refundry.sandbox.simulators.books import Books, KeyReused, Keys, Sale
 
-Habit = Literal["lose_reply", "decline", "pending"]
-
-_KEY_LIFETIME = timedelta(hours=24)
-
-
-@dataclass
-class Sale:
-    """The shop's record of an order, and the refunds that were asked for over HTTP."""
-
-    record: ShopOrder
-    made: list[ShopRefund] = field(default_factory=list)
-    # How the gateway treats the next refunds. Several orders may share one list.
-    habits: list[Habit] = field(default_factory=list)
-
-    @property
-    def refunds(self) -> tuple[ShopRefund, ...]:
-        return (*self.record.refunds, *self.made)
-
-    @property
-    def paid_out(self) -> list[Money]:
-        succeeded = (r for r in self.made if r.status is RefundStatus.SUCCEEDED)
-        return [Money(minor=refund.amount, currency=refund.currency) for refund in succeeded]
-
-    def left_on(self, payment: ShopPayment) -> int:
-        standing = (r for r in self.refunds if r.status is not RefundStatus.FAILED)
-        taken = payment.amount if payment.status is PaymentStatus.SETTLED else 0
-        return taken - sum(refund.amount for refund in standing if refund.payment_id == payment.id)
-
-    def set_status(self, refund: ShopRefund, status: RefundStatus) -> None:
-        self.made[self.made.index(refund)] = refund.model_copy(update={"status": status})
-
-
-@dataclass(frozen=True)
-class _Remembered:
-    request: RefundRequest
-    refund: ShopRefund | None
-    at: datetime
+_PAGE = 100
 
 
 class SimulatedShop(Simulator):
-    def __init__(self) -> None:
+    def __init__(self, books: Books, *, has_gateway: bool = True) -> None:
         super().__init__()
+        self.books, self._has_gateway = books, has_gateway
         self.read_token, self.write_token = secrets.token_hex(16), secrets.token_hex(16)
-        self.sales: dict[str, Sale] = {}
-        self._by_customer: dict[str, set[str]] = {}
-        self._keys: dict[str, _Remembered] = {}
-        self._numbers = itertools.count(1)
+        self.keys = Keys[tuple[int, Any]]()
         self.app.router.add_get("/orders/{number}", self._read)
-        self.app.router.add_post("/orders/{number}/refunds", self._refund)
+        if has_gateway:
+            self.app.router.add_post("/orders/{number}/refunds", self._refund)
+            self.app.router.add_get("/refunds", self._list)
 
-    def put(self, record: ShopOrder) -> Sale:
-        """Adds an order, or replaces the shop's record of it."""
-        key = record.id.upper()
-        sale = self.sales.setdefault(key, Sale(record))
-        sale.record = record
-        self._by_customer.setdefault(_customer(record), set()).add(key)
-        return sale
-
-    def forget_keys(self) -> None:
-        self._keys.clear()
-
-    def _sale(self, request: web.Request, *tokens: str) -> Sale:
+    def _authorise(self, request: web.Request) -> None:
+        tokens = [self.write_token, *[self.read_token] * (request.method == "GET")]
         if request.headers.get("authorization") not in [f"Bearer {token}" for token in tokens]:
             raise web.HTTPUnauthorized
-        if sale := self.sales.get(request.match_info["number"].upper()):
+
+    def _sale(self, request: web.Request) -> Sale:
+        self._authorise(request)
+        if sale := self.books.sales.get(request.match_info["number"].upper()):
             return sale
         raise web.HTTPNotFound(text='{"error": "order_not_found"}', content_type="application/json")
 
     async def _read(self, request: web.Request) -> web.Response:
-        sale = self._sale(request, self.read_token, self.write_token)
-        customer = _customer(sale.record)
-        others = [self.sales[key] for key in self._by_customer[customer]] if customer else []
+        sale = self._sale(request)
         since = datetime.now(UTC) - timedelta(days=92)
         elsewhere = tuple(
-            refund
-            for other in others
-            if other is not sale and _customer(other.record) == customer
+            refund if self._has_gateway else refund.model_copy(update={"reference": None})
+            for other in self.books.sales_to(sale.customer)
+            if other is not sale
             for refund in other.refunds
             if refund.created_at > since
         )
-        shown = sale.record.model_copy(
-            update={"refunds": sale.refunds, "customer_refunds": elsewhere}
+        # Without a gateway, it knows nothing of what became of this order's payments.
+        money = (
+            {"refunds": sale.refunds}
+            if self._has_gateway
+            else {"refunds": (), "dispute": Dispute.NONE}
         )
+        shown = sale.record.model_copy(update={**money, "customer_refunds": elsewhere})
         return web.json_response(text=shown.model_dump_json())
 
-    async def _refund(self, request: web.Request) -> web.StreamResponse:
-        sale = self._sale(request, self.write_token)
-        asked = RefundRequest.model_validate_json(await request.read())
-        key, now = request.headers["idempotency-key"], datetime.now(UTC)
-        known, habit = self._keys.get(key), None
-        if known is None or now - known.at > _KEY_LIFETIME:
-            habit = sale.habits.pop(0) if sale.habits else None
-            known = self._keys[key] = _Remembered(asked, self._pay(sale, asked, habit, now), now)
-
-        async def respond() -> web.Response:
-            if known.request != asked:
-                return web.json_response({"error": "key_reused"}, status=409)
-            if known.refund is None:
-                return web.json_response({"error": "declined"}, status=422)
-            return web.json_response(text=known.refund.model_dump_json(), status=201)
-
-        return await (lose_reply(request, respond) if habit == "lose_reply" else respond())
-
-    def _pay(
-        self, sale: Sale, asked: RefundRequest, habit: Habit | None, now: datetime
-    ) -> ShopRefund | None:
-        payment = next((p for p in sale.record.payments if p.id == asked.payment_id), None)
-        fits = payment is not None and 0 < asked.amount <= sale.left_on(payment)
-        if habit == "decline" or not fits or asked.currency != sale.record.currency:
-            return None
-        refund = ShopRefund(
-            id=f"re_{next(self._numbers)}",
-            status=RefundStatus.PENDING if habit == "pending" else RefundStatus.SUCCEEDED,
-            created_at=now,
-            **asked.model_dump(),
+    async def _list(self, request: web.Request) -> web.Response:
+        self._authorise(request)
+        start, end = (datetime.fromisoformat(request.query[edge]) for edge in ("from", "to"))
+        made = [(s, r) for s, r in self.books.all_refunds() if start <= r.created_at < end]
+        skip = int(request.query.get("cursor", 0))
+        page = RefundPage(
+            refunds=tuple(
+                ListedRefund(**dict(refund), order=sale.record.id)
+                for sale, refund in made[skip : skip + _PAGE]
+            ),
+            next=str(skip + _PAGE) if skip + _PAGE < len(made) else None,
         )
-        sale.made.append(refund)
-        return refund
+        return web.json_response(text=page.model_dump_json())
 
-
-def _customer(record: ShopOrder) -> str:
-    return (record.email or "").strip().lower()
+    async def _refund(self, request: web.Request) -> web.StreamResponse:
+        sale, key = self._sale(request), request.headers["idempotency-key"]
+        asked, habit = RefundRequest.model_validate_json(await request.read()), None
+        try:
+            known = self.keys.recall(key, asked)
+        except KeyReused:
+            return web.json_response({"error": "key_reused"}, status=409)
+        if known is None:
+            habit, known = sale.next_habit(), (422, {"error": "declined"})
+            if habit != "decline" and sale.can_refund(asked):
+                known = (201, self.books.refund(sale, asked, habit).model_dump(mode="json"))
+            self.keys.remember(key, asked, known)
+        if habit == "lose_reply":
+            return hang_up(request)
+        return web.json_response(known[1], status=known[0])

@@ -27,9 +27,9 @@ class Payout(BaseModel):
     def standing(self) -> Money:
         """What counts against the limits: all of it, less what is known not to have been paid."""
         unpaid = (PayoutStatus.FAILED, PayoutStatus.VOIDED)
-        released = (share.amount for share in self.result.shares if share.status in unpaid)
-        amount = self.command.amount
-        return amount.less(Money.total(released, amount.currency))
+        ordered = self.command.amount
+        kept = (share.amount for share in self.result.shares if share.status not in unpaid)
+        return Money.total(kept, ordered.currency) if self.result.shares else ordered
 
 
 class Awaiting(StrEnum):

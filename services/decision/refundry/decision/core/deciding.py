@@ -1,12 +1,11 @@
 """Gathers the facts for the rules, and acts on their verdict."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 from refundry.contracts import ids
 from refundry.contracts.codes import ClickAction, Reason, Role, State, Trigger
 from refundry.contracts.decisions import CaseMoved, Reviewers
-from refundry.contracts.facts import Facts, Review, Screen, Usage, Verdict
+from refundry.contracts.facts import Facts, LookupResult, Review, Screen, Usage, Verdict
 from refundry.contracts.notices import Note, Placement, Reply
 from refundry.contracts.orders import Order, Refund
 from refundry.contracts.payouts import PayoutResult, PayoutStatus, RefundOrdered
@@ -19,7 +18,7 @@ from refundry.decision.core.turn import Turn
 class Lookup:
     """What the shop said about the claim's order, and how the limits stand for it."""
 
-    result: Literal["skipped", "found", "not_found", "unavailable"]
+    result: LookupResult
     order: Order | None = None
     payer: str | None = None
     other_refunds: tuple[Refund, ...] = ()
@@ -139,6 +138,8 @@ def _order_refund(turn: Turn, trigger: Trigger, facts: Facts, verdict: Verdict) 
         transition=moved.sequence,
         shares=proposal.proof.paid,
         refunded_seen=order.refunded,
+        refunds_seen=tuple(refund.id for refund in order.standing_refunds),
+        payments=tuple(payment.id for payment in order.settled),
         pause_seen=usage.pause_sequence,
         issued_at=turn.now,
     )

@@ -27,6 +27,10 @@ def learn(turn: Turn, outcome: PayoutChanged) -> None:
     if outcome.status is before and payout.standing == standing:
         return
     match outcome.status:
+        case _ if before.resolved and payout.standing >= standing:
+            _corrected(turn)
+        case PayoutStatus.SUCCEEDED if before.resolved:
+            _corrected(turn)
         case PayoutStatus.SUCCEEDED:
             _succeeded(turn, payout)
         case PayoutStatus.FAILED:
@@ -47,6 +51,13 @@ def _succeeded(turn: Turn, payout: Payout) -> None:
     moved = turn.move(Trigger.OUTCOME, State.COMPLETED, facts=facts)
     turn.notify(moved, Placement.SOLVED, reply=Reply.PAID)
     _report_failure(turn)
+
+
+def _corrected(turn: Turn) -> None:
+    """What the customer was told has turned out wrong, and a person must put that right."""
+    if turn.case.payout_in_flight is None:
+        turn.case.untold_failure = None
+        turn.hand_over(Trigger.OUTCOME, Reason.PAYOUT_CORRECTED)
 
 
 def _report_failure(turn: Turn) -> None:
@@ -73,6 +84,8 @@ def _voided(turn: Turn, payout: Payout) -> None:
         turn.hand_over(Trigger.OUTCOME, hold)
     elif payout.result.void_cause is VoidCause.FACTS_CHANGED:
         turn.hand_over(Trigger.OUTCOME, Reason.FACTS_CHANGED)
+    elif payout.result.void_cause is VoidCause.LIVE_NOT_ALLOWED:
+        turn.hand_over(Trigger.OUTCOME, Reason.LIVE_NOT_ALLOWED)
     elif afresh and voided <= _MOST_FRESH_STARTS:
         turn.move(Trigger.OUTCOME, State.UNDECIDED, (Reason.PAYOUT_NOT_SENT,))
         case.due = Trigger.OUTCOME

@@ -4,7 +4,9 @@ CREATE TABLE shops (
     records        int NOT NULL DEFAULT 0,
     pause          jsonb,
     pause_sequence int NOT NULL DEFAULT 0,
-    resumed_at     timestamptz
+    resumed_at     timestamptz,
+    -- The first of the shop's days for which no reconciliation has been ordered yet.
+    unreconciled   date
 );
 
 -- Lasting records name a customer by the random id alone. Deleting a row here unlinks them.
@@ -44,12 +46,13 @@ CREATE TABLE payouts (
     automatic boolean NOT NULL,
     reset     boolean NOT NULL DEFAULT false,
     asked_at  timestamptz NOT NULL,
-    issued_at timestamptz NOT NULL
+    issued_at timestamptz NOT NULL,
+    ordered   bigint NOT NULL DEFAULT 0
 );
 CREATE INDEX payouts_by_case ON payouts (case_id);
 CREATE INDEX payouts_by_order ON payouts (shop, order_key);
 CREATE INDEX payouts_by_customer ON payouts (customer, issued_at);
-CREATE INDEX payouts_by_time ON payouts (shop, issued_at);
+CREATE INDEX payouts_by_time ON payouts (shop, issued_at, id);
 CREATE INDEX payouts_by_request ON payouts (shop, asked_at);
 -- The rules enforce both of these. So does the database, in case the rules are ever wrong.
 CREATE UNIQUE INDEX one_unresolved_payout_per_order ON payouts (shop, order_key)

@@ -1,0 +1,38 @@
+"""Time and peak memory of a process. Linux only."""
+
+import asyncio
+import contextlib
+import os
+import re
+import sys
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Run:
+    output: str
+    seconds: float
+    megabytes: int
+
+
+def peak_megabytes(pid: int) -> int:
+    match = re.search(r"VmHWM:\s+([0-9]+)", Path(f"/proc/{pid}/status").read_text())
+    return int(match[1]) // 1024 if match else 0
+
+
+async def timed(arguments: Sequence[str], environment: Mapping[str, str] | None = None) -> Run:
+    """Runs a `refundry` command. Its progress bar goes to this process's terminal."""
+    began, peak = time.monotonic(), 0
+    process = await asyncio.create_subprocess_exec(
+        *(sys.executable, "-m", "refundry.cli", *arguments),
+        env={**os.environ, **(environment or {})},
+        stdout=asyncio.subprocess.PIPE,
+    )
+    ending = asyncio.create_task(process.communicate())
+    while not (await asyncio.wait([ending], timeout=0.1))[0]:
+        with contextlib.suppress(OSError):
+            peak = max(peak, peak_megabytes(process.pid))
+    return Run(ending.result()[0].decode(), time.monotonic() - began, peak)

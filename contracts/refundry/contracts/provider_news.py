@@ -1,0 +1,35 @@
+"""What a payment provider announces. It is only a pointer: whoever acts on it reads afresh."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from refundry.contracts import topics
+from refundry.contracts.base import Reference
+from refundry.contracts.envelope import Payload
+
+
+class ProviderNews(Payload):
+    """Something changed at the provider."""
+
+    event_type = "refundry.provider_news.v1"
+    topic = topics.SIGNALS
+
+    news_id: Reference
+    about: Literal["refund", "dispute", "fraud_warning"]
+    object_id: Reference
+    refund_key: Reference | None = Field(default=None, description="Set if the refund is ours.")
+
+    @property
+    def identity(self) -> str:
+        return self.news_id
+
+    def partition_key(self, shop: str) -> str:
+        return f"{shop}:{self.object_id}"
+
+
+class ProviderNewsRelayed(ProviderNews):
+    """News of one of our refunds, passed on to the executor."""
+
+    event_type = "refundry.provider_news_relayed.v1"
+    topic = topics.COMMANDS

@@ -1,0 +1,194 @@
+"""What is compared when the books are reconciled, and what comes of it."""
+
+from enum import StrEnum, auto
+from typing import Literal
+
+from pydantic import AwareDatetime, Field
+
+from refundry.contracts import topics
+from refundry.contracts.base import Name, OrderNumber, Record, Reference, ZendeskId
+from refundry.contracts.codes import OperationReason
+from refundry.contracts.envelope import Payload
+from refundry.contracts.money import Currency, Money
+from refundry.contracts.orders import RefundStatus
+
+ROWS_PER_PAGE = 500
+
+
+class Period(Record):
+    start: AwareDatetime
+    end: AwareDatetime = Field(description="Not included.")
+
+
+class DecidedPayout(Record):
+    """A payout as decision ordered it."""
+
+    id: Reference
+    order: OrderNumber
+    amount: Money
+
+
+class ReportedRefund(Record):
+    """A refund as the provider lists it. Statements differ in which ids they give."""
+
+    id: Reference | None = None
+    key: Reference | None = Field(default=None, description="Our reference, if it carries one.")
+    payment_id: Reference | None = None
+    order: OrderNumber | None = None
+    amount: Money
+    in_settlement_currency: bool = Field(
+        default=False, description="The amount may have been converted from what the customer got."
+    )
+    status: RefundStatus = RefundStatus.SUCCEEDED
+    at: AwareDatetime
+
+
+class Page(Payload):
+    run_id: Name
+    page: int = Field(ge=0)
+
+    @property
+    def identity(self) -> str:
+        return f"{self.run_id}/{self.page}"
+
+    def partition_key(self, shop: str) -> str:
+        """Pages need no order, and under the shop's key they would hold up a pause."""
+        return f"{shop}:{self.identity}"
+
+
+class StatementPage(Page):
+    """Some rows of a statement, ahead of the operator's command to reconcile it."""
+
+    event_type = "refundry.statement_page.v1"
+    topic = topics.SIGNALS
+
+    rows: tuple[ReportedRefund, ...]
+
+
+class StatementListed(StatementPage):
+    """The same rows, passed on to the executor."""
+
+    event_type = "refundry.statement_listed.v1"
+    topic = topics.COMMANDS
+
+
+class DecisionsListed(Page):
+    """Some of the payouts that were decided in the period of a reconciliation."""
+
+    event_type = "refundry.decisions_listed.v1"
+    topic = topics.COMMANDS
+
+    rows: tuple[DecidedPayout, ...]
+
+
+class Run(Payload):
+    run_id: Name
+    period: Period
+    source: Literal["provider", "statement"]
+    operator: Name | None = Field(description="Null for the daily run.")
+
+    @property
+    def identity(self) -> str:
+        return self.run_id
+
+
+class ReconciliationOrdered(Run):
+    """Asks for a run, and says how many pages it must wait for."""
+
+    event_type = "refundry.reconciliation_ordered.v1"
+    topic = topics.COMMANDS
+
+    settled_before: AwareDatetime = Field(description="What is younger may still be in flight.")
+    settlement_currency: Currency
+    decided_pages: int
+    statement_pages: int
+
+
+class BreakKind(StrEnum):
+    DECIDED_NOT_BOOKED = auto()
+    BOOKED_NOT_DECIDED = auto()
+    BOOKED_OTHERWISE = auto()
+    MISSING_AT_PROVIDER = auto()
+    MISSING_IN_LEDGER = auto()
+    WRONG_AMOUNT = auto()
+    WRONG_CURRENCY = auto()
+    DUPLICATE = auto()
+    STUCK_PENDING = auto()
+    STUCK_UNKNOWN = auto()
+    NOT_RECONCILED = auto()
+
+
+class Break(Record):
+    """One disagreement. Its id derives from its kind and subject, so it is recorded once."""
+
+    id: Name
+    kind: BreakKind
+    about: Reference = Field(description="A payout, a refund key, or a run that did not finish.")
+    order: OrderNumber | None = None
+    ticket_id: ZendeskId | None = None
+    provider_id: Reference | None = None
+    decided: Money | None = None
+    booked: Money | None = None
+    reported: Money | None = None
+
+
+class BreakFound(Payload):
+    """The books disagree. It stays open until it is resolved by name."""
+
+    event_type = "refundry.break_found.v1"
+    topic = topics.OUTCOMES
+
+    run_id: Name
+    found: Break
+
+    @property
+    def identity(self) -> str:
+        return self.found.id
+
+
+class BreakAlert(BreakFound):
+    """A break gets a ticket for a person."""
+
+    event_type = "refundry.break_alert.v1"
+    topic = topics.NOTICES
+
+
+class BreakResolved(Payload):
+    """A named operator has dealt with a break."""
+
+    event_type = "refundry.break_resolved.v1"
+    topic = topics.OUTCOMES
+
+    break_id: Name
+    operator: Name
+    reason: OperationReason
+
+    @property
+    def identity(self) -> str:
+        return self.break_id
+
+
+class Sum(Record):
+    count: int
+    amount: Money
+
+
+class RunFailure(StrEnum):
+    PROVIDER_UNAVAILABLE = auto()
+    PAGES_MISSING = auto()
+    TOO_MANY_BREAKS = auto()
+
+
+class Reconciled(Run):
+    """The end of one run, clean or not."""
+
+    event_type = "refundry.reconciled.v1"
+    topic = topics.OUTCOMES
+
+    failure: RunFailure | None = Field(default=None, description="If set, nothing was concluded.")
+    matched: tuple[Sum, ...] = Field(default=(), description="Our refunds that agree, by currency.")
+    external: tuple[Sum, ...] = Field(default=(), description="Made by hand, by currency.")
+    converted: int = Field(default=0, description="Matched by id, in another currency's amount.")
+    in_flight: int = 0
+    breaks: int = Field(default=0, description="Found by this run, including those found before.")
+    new_breaks: int = 0

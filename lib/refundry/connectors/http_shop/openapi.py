@@ -1,0 +1,83 @@
+"""The shop contract's OpenAPI description."""
+
+from typing import Any
+
+from pydantic.json_schema import models_json_schema
+
+from refundry.connectors.http_shop.contract import (
+    OrderNotFound,
+    RefundDeclined,
+    RefundPage,
+    RefundRequest,
+    ShopOrder,
+    ShopRefund,
+)
+from refundry.contracts.base import Record
+
+
+def openapi() -> dict[str, Any]:
+    documents = (ShopOrder, ShopRefund, RefundPage, RefundRequest, OrderNotFound, RefundDeclined)
+    _, schemas = models_json_schema(
+        [(document, "validation") for document in documents],
+        ref_template="#/components/schemas/{model}",
+    )
+
+    def body(document: type[Record], description: str) -> dict[str, Any]:
+        schema = {"$ref": f"#/components/schemas/{document.__name__}"}
+        return {"description": description, "content": {"application/json": {"schema": schema}}}
+
+    def parameter(name: str, place: str, description: str) -> dict[str, Any]:
+        required = {"required": name != "cursor", "schema": {"type": "string"}}
+        return {"name": name, "in": place, "description": description, **required}
+
+    number = parameter("number", "path", "Percent-encoded. Compare it without letter case.")
+    key = parameter(
+        "Idempotency-Key",
+        "header",
+        "A key that was seen in the last 24 hours makes no second refund, even while the first "
+        "request is still running.",
+    )
+    read = {
+        "operationId": "readOrder",
+        "summary": "Read an order. Both tokens may.",
+        "parameters": [number],
+        "responses": {
+            "200": body(ShopOrder, "The order."),
+            "404": body(OrderNotFound, "There is no such order. Any other 404 is an outage."),
+        },
+    }
+    refund = {
+        "operationId": "createRefund",
+        "summary": "Refund part or all of one payment. Only the write token may.",
+        "parameters": [number, key],
+        "requestBody": {"required": True, **body(RefundRequest, "The refund to make.")},
+        "responses": {
+            "201": body(ShopRefund, "The refund, new or already made under this key."),
+            "422": body(RefundDeclined, "No money moved, and none will under this key."),
+            "default": {"description": "The result is unknown. Refundry reads the order to learn."},
+        },
+    }
+    listing = {
+        "operationId": "listRefunds",
+        "summary": "List every refund made in a period, by anyone, for reconciliation.",
+        "parameters": [
+            parameter("from", "query", "An RFC 3339 time, included."),
+            parameter("to", "query", "An RFC 3339 time, not included."),
+            parameter("cursor", "query", "The `next` of the page before."),
+        ],
+        "responses": {"200": body(RefundPage, "One page, in any order that is stable.")},
+    }
+    return {
+        "openapi": "3.1.0",
+        "info": {"title": "The shop contract for Refundry's http back end", "version": "1"},
+        "security": [{"token": []}],
+        "paths": {
+            "/orders/{number}": {"get": read},
+            "/orders/{number}/refunds": {"post": refund},
+            "/refunds": {"get": listing},
+        },
+        "components": {
+            "schemas": schemas["$defs"],
+            "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
+        },
+    }

@@ -1,0 +1,59 @@
+"""Credentials that are sent with each call: a fixed one, or a token that expires."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Protocol
+
+from refundry.connectors.http import Answer, Http
+from refundry.contracts.base import Record
+
+LIFETIME_S = 1800
+
+
+class Login(Protocol):
+    async def credential(self, refused: str | None = None) -> str:
+        """`refused` is one that has just been answered with 401."""
+
+
+class FixedLogin:
+    def __init__(self, credential: str) -> None:
+        self._credential = credential
+
+    async def credential(self, refused: str | None = None) -> str:
+        return self._credential
+
+
+class _Grant(Record):
+    access_token: str
+    expires_in: int | None = None
+
+
+class ClientCredentials:
+    def __init__(
+        self, http: Http, url: str, client: Mapping[str, object], prefix: str = ""
+    ) -> None:
+        self._http, self._url, self._prefix = http, url, prefix
+        self._request = {"grant_type": "client_credentials", **client}
+        self._credential = ""
+        self._renew_at = 0.0
+        self._lock = asyncio.Lock()
+
+    async def credential(self, refused: str | None = None) -> str:
+        # Under the lock, many calls refused at once share one new token.
+        async with self._lock:
+            if self._credential in ("", refused) or time.monotonic() >= self._renew_at:
+                answer = await self._http.request("POST", self._url, body=self._request)
+                grant = answer.parse(_Grant)
+                self._credential = self._prefix + grant.access_token
+                self._renew_at = time.monotonic() + (grant.expires_in or LIFETIME_S) * 0.9
+            return self._credential
+
+
+async def logged_in(login: Login, send: Callable[[str], Awaitable[Answer]]) -> Answer:
+    """A call that was refused with 401 did nothing, so it is made once more with a new token."""
+    credential = await login.credential()
+    answer = await send(credential)
+    if answer.status == 401 and (renewed := await login.credential(credential)) != credential:
+        return await send(renewed)
+    return answer

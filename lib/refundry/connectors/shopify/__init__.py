@@ -1,0 +1,1 @@
+"""The `shopify` back end, on the GraphQL Admin API."""

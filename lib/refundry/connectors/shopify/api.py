@@ -1,0 +1,175 @@
+"""Sends GraphQL to Shopify, inside its cost limit. An error can hide inside a 200."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Mapping
+from contextlib import AsyncExitStack
+from datetime import timedelta
+from typing import Any, Generic, Self, TypeVar
+
+from pydantic import ConfigDict, Field, ValidationError
+from pydantic.alias_generators import to_camel
+
+from refundry.connectors.backend import Access
+from refundry.connectors.http import Answer, Http, Unavailable
+from refundry.connectors.login import ClientCredentials, FixedLogin, Login, logged_in
+from refundry.connectors.shopify.documents import documents
+from refundry.contracts.base import Record
+from refundry.contracts.documents import problems
+from refundry.runtime.backend_settings import ShopifyApp
+from refundry.runtime.settings import Settings
+
+API_VERSION = "2026-10"
+
+# A longer wait for points gives the worker back, and the job is tried again later.
+_LONGEST_WAIT_S = 15
+_TRIES_WHILE_THROTTLED = 3
+
+
+class Node(Record):
+    model_config = ConfigDict(alias_generator=to_camel)
+
+
+N = TypeVar("N", bound=Node)
+
+
+class PageInfo(Node):
+    has_next_page: bool = False
+    end_cursor: str | None = None
+
+
+class Connection(Node, Generic[N]):
+    nodes: tuple[N, ...]
+    page_info: PageInfo = PageInfo()
+
+
+class _ThrottleStatus(Node):
+    maximum_available: float
+    currently_available: float
+    restore_rate: float = Field(gt=0)
+
+
+class _Cost(Node):
+    requested_query_cost: float
+    throttle_status: _ThrottleStatus
+
+
+class _Extensions(Node):
+    cost: _Cost | None = None
+    code: str | None = Field(default=None, pattern=r"^\w{1,60}$")
+
+
+class _Error(Node):
+    extensions: _Extensions = _Extensions()
+
+
+class _Reply(Node):
+    data: dict[str, Any] | None = None
+    errors: tuple[_Error, ...] = ()
+    extensions: _Extensions = _Extensions()
+
+
+class _Bucket:
+    """Our reckoning of the points left. Every answer corrects it, for other replicas spend too."""
+
+    def __init__(self) -> None:
+        self._costs: dict[str, float] = {}
+        self._status: _ThrottleStatus | None = None
+        self._points = self._counted_at = 0.0
+
+    async def take(self, operation: str) -> None:
+        if self._status is None:
+            return
+        rate, now = self._status.restore_rate, time.monotonic()
+        points = min(self._status.maximum_available, self._points + (now - self._counted_at) * rate)
+        left = points - self._costs.get(operation, 0)
+        wait_s = max(0, -left / rate)
+        if wait_s > _LONGEST_WAIT_S:
+            raise Unavailable("Shopify's cost limit is used up", timedelta(seconds=wait_s))
+        self._points, self._counted_at = left, now
+        await asyncio.sleep(wait_s)
+
+    def learn(self, operation: str, cost: _Cost) -> None:
+        self._costs[operation], self._status = cost.requested_query_cost, cost.throttle_status
+        self._points, self._counted_at = self._status.currently_available, time.monotonic()
+
+
+class ShopifyApi:
+    def __init__(self, url: str, http: Http, login: Login) -> None:
+        self._url = f"{url}/admin/api/{API_VERSION}/graphql.json"
+        self.http, self._login = http, login
+        self._bucket = _Bucket()
+
+    @classmethod
+    async def open(
+        cls, settings: Settings, shop: str, access: Access, resources: AsyncExitStack
+    ) -> Self:
+        backend, key = settings.shops[shop].backend, f"shops.{shop}.backend.{access}"
+        app: ShopifyApp = getattr(backend, access)
+        http = await resources.enter_async_context(Http("Shopify", settings.timing.http_timeout))
+        if app.access_token:
+            return cls(backend.url, http, FixedLogin(app.access_token.get_secret_value()))
+        if not app.client_id:
+            raise settings.mistake(key, "give client_id and client_secret, or access_token")
+        client = {
+            "client_id": app.client_id,
+            "client_secret": settings.secret(f"{key}.client_secret"),
+        }
+        login = ClientCredentials(http, f"{backend.url}/admin/oauth/access_token", client)
+        return cls(backend.url, http, login)
+
+    async def send(self, operation: str, model: type[N], **variables: object) -> N | None:
+        """The operation's one top-level field. Any error spoils the whole answer."""
+        data = await self._data(operation, variables)
+        try:
+            (value,) = data.values()
+            return None if value is None else model.model_validate(value)
+        except ValidationError as error:
+            raise Unavailable(
+                f"Shopify's answer is not as expected: {problems(error)[0]}"
+            ) from None
+
+    async def demand(self, operation: str, model: type[N], **variables: object) -> N:
+        found = await self.send(operation, model, **variables)
+        if found is None:
+            raise Unavailable(f"Shopify gave nothing for {operation}")
+        return found
+
+    async def pages(
+        self, operation: str, model: type[N], **variables: object
+    ) -> AsyncIterator[tuple[N, ...]]:
+        connection: type[Connection[N]] = Connection[model]  # type: ignore[valid-type]
+        after = None
+        while True:
+            page = await self.demand(operation, connection, after=after, **variables)
+            yield page.nodes
+            if not page.page_info.has_next_page:
+                return
+            if page.page_info.end_cursor in (None, after):
+                raise Unavailable("Shopify's list does not end")
+            after = page.page_info.end_cursor
+
+    async def _data(self, operation: str, variables: Mapping[str, object]) -> dict[str, Any]:
+        body = {"query": documents()[operation], "operationName": operation, "variables": variables}
+
+        async def post(token: str) -> Answer:
+            headers = {"x-shopify-access-token": token}
+            return await self.http.request("POST", self._url, headers=headers, body=body)
+
+        for _ in range(_TRIES_WHILE_THROTTLED):
+            await self._bucket.take(operation)
+            reply = (await logged_in(self._login, post)).parse(_Reply)
+            if reply.extensions.cost:
+                self._bucket.learn(operation, reply.extensions.cost)
+            codes = {error.extensions.code or "an error" for error in reply.errors}
+            # A throttled call was never begun, so even a mutation may be sent again.
+            if codes != {"THROTTLED"}:
+                break
+        if codes or not reply.data:
+            raise Unavailable(f"Shopify answered {operation} with {min(codes, default='no data')}")
+        return reply.data
+
+
+def quoted(value: str) -> str:
+    """A value that the search language takes as text, whatever it holds."""
+    return '"' + value.replace("\\", "\\\\").replace('"', '\\"') + '"'

@@ -1,0 +1,23 @@
+"""Cuts `operations.graphql` into the documents that are sent."""
+
+import re
+from functools import cache
+from importlib import resources
+
+
+@cache
+def documents() -> dict[str, str]:
+    """Each operation by name, followed by its fragments. Shopify refuses one that goes unused."""
+    text = (resources.files(__package__) / "operations.graphql").read_text("utf-8")
+    found = re.finditer(r"^(query|mutation|fragment) (\w+).*?^}", text, re.MULTILINE | re.DOTALL)
+    definitions = {match[2]: (match[1], " ".join(match[0].split())) for match in found}
+
+    def needed_by(name: str) -> list[str]:
+        spreads = re.findall(r"\.\.\.(\w+)", definitions[name][1])
+        return [name, *(needed for spread in spreads for needed in needed_by(spread))]
+
+    return {
+        name: " ".join(definitions[needed][1] for needed in dict.fromkeys(needed_by(name)))
+        for name, (kind, _) in definitions.items()
+        if kind != "fragment"
+    }

@@ -1,0 +1,224 @@
+"""Shopify's objects, reduced to the fields that are read, and what they mean as an order."""
+
+import re
+from datetime import datetime
+from decimal import Decimal
+from typing import Any
+
+from pydantic import AwareDatetime, Field
+
+from refundry.connectors.backend import Inconclusive, oldest_first
+from refundry.connectors.shopify.api import Connection, Node
+from refundry.contracts.ids import our_key
+from refundry.contracts.money import Money
+from refundry.contracts.orders import (
+    Dispute,
+    Fulfilment,
+    Method,
+    Order,
+    Payment,
+    PaymentStatus,
+    Refund,
+    RefundStatus,
+)
+from refundry.runtime.backend_settings import OrderTags
+
+# Shopify cuts its plain lists off at the length asked for, and has no way to ask for the rest.
+_LIST_LENGTH = 100
+# A refund has no metadata, so our key travels in its note.
+_NOTE = re.compile(r"Refundry (\S+)")
+_FAILED = ("FAILURE", "ERROR")
+_METHODS = {"CardPaymentDetails": Method.CARD, "PaypalWalletPaymentDetails": Method.WALLET}
+_DISPUTES = {
+    "WON": Dispute.WON,
+    "LOST": Dispute.LOST,
+    "ACCEPTED": Dispute.LOST,
+    "PREVENTED": Dispute.LOST,
+    "CHARGE_REFUNDED": Dispute.WON,
+}
+_RECEIVED = ("DELIVERED", "PICKED_UP")
+_ON_ITS_WAY = (
+    "ATTEMPTED_DELIVERY",
+    "CARRIER_PICKED_UP",
+    "CONFIRMED",
+    "DELAYED",
+    "IN_TRANSIT",
+    "LABEL_PRINTED",
+    "LABEL_PURCHASED",
+    "OUT_FOR_DELIVERY",
+    "READY_FOR_PICKUP",
+)
+_NOT_BEGUN = ("UNFULFILLED", "OPEN", "ON_HOLD", "SCHEDULED", "RESTOCKED", "REQUEST_DECLINED")
+
+
+def note_for(key: str) -> str:
+    return f"Refundry {key}"
+
+
+class Identified(Node):
+    id: str
+
+    @property
+    def number(self) -> str:
+        """The end of a global id, which is what Shopify's own screens and exports show."""
+        return self.id.rpartition("/")[2]
+
+
+class Named(Identified):
+    name: str
+
+
+class Amount(Node):
+    amount: Decimal = Field(ge=0)
+    currency_code: str
+
+    def as_money(self) -> Money:
+        try:
+            return Money.of(self.amount, self.currency_code)
+        except ValueError:
+            raise Inconclusive("Shopify gave an amount that its currency cannot hold") from None
+
+
+class MoneyBag(Node):
+    """What the customer paid, not what the shop booked it as."""
+
+    presentment_money: Amount
+
+    def as_money(self) -> Money:
+        return self.presentment_money.as_money()
+
+
+class Transaction(Identified):
+    kind: str
+    status: str
+    created_at: AwareDatetime
+    amount_set: MoneyBag
+    parent_transaction: Identified | None = None
+    gateway: str | None = None
+    manual_payment_gateway: bool = False
+    test: bool = False
+    payment_details: dict[str, Any] | None = None
+
+    def as_payment(self) -> Payment:
+        settled = self.status == "SUCCESS" and self.kind != "AUTHORIZATION"
+        if settled and self.manual_payment_gateway:
+            raise Inconclusive("it was paid outside any gateway, so a refund would move no money")
+        unsettled = PaymentStatus.FAILED if self.status in _FAILED else PaymentStatus.PENDING
+        return Payment(
+            id=self.number,
+            amount=self.amount_set.as_money(),
+            status=PaymentStatus.SETTLED if settled else unsettled,
+            method=_METHODS.get((self.payment_details or {}).get("__typename", ""), Method.OTHER),
+            at=self.created_at,
+        )
+
+    def as_refund(self, key: str | None) -> Refund:
+        """A refund's record proves nothing. Only its transaction says whether money moved."""
+        unsettled = RefundStatus.FAILED if self.status in _FAILED else RefundStatus.PENDING
+        return Refund(
+            id=self.number,
+            payment_id=(self.parent_transaction or self).number,
+            amount=self.amount_set.as_money(),
+            status=RefundStatus.SUCCEEDED if self.status == "SUCCESS" else unsettled,
+            at=self.created_at,
+            key=key,
+        )
+
+
+class RefundRecord(Node):
+    note: str | None = Field(default=None, repr=False)
+    transactions: Connection[Identified]
+
+    @property
+    def key(self) -> str | None:
+        match = _NOTE.fullmatch(self.note or "")
+        return our_key(match[1]) if match else None
+
+
+class Movements(Named):
+    email: str | None = Field(repr=False)
+    transactions: tuple[Transaction, ...]
+    refunds: tuple[RefundRecord, ...]
+
+    def money_back(self) -> tuple[Refund, ...]:
+        keys = {t.id: refund.key for refund in self.refunds for t in refund.transactions.nodes}
+        back = (t for t in self.transactions if t.kind == "REFUND")
+        return oldest_first(t.as_refund(keys.get(t.id)) for t in back)
+
+    def money_in(self) -> tuple[Payment, ...]:
+        """An authorisation counts only until it is captured or voided."""
+        followed = {t.parent_transaction.id for t in self.transactions if t.parent_transaction}
+        return oldest_first(
+            t.as_payment()
+            for t in self.transactions
+            if t.kind in ("SALE", "CAPTURE") or (t.kind == "AUTHORIZATION" and t.id not in followed)
+        )
+
+
+class Shipment(Node):
+    status: str
+    display_status: str | None
+    created_at: AwareDatetime
+    delivered_at: AwareDatetime | None
+
+
+class DisputeSummary(Node):
+    status: str
+
+
+class ShopifyOrder(Movements):
+    tags: tuple[str, ...] = Field(repr=False)
+    cancelled_at: AwareDatetime | None
+    cancel_reason: str | None
+    display_fulfillment_status: str
+    total_price_set: MoneyBag
+    fulfillments: tuple[Shipment, ...]
+    disputes: tuple[DisputeSummary, ...]
+
+    def as_order(self, number: str, tags: OrderTags) -> Order:
+        if max(map(len, (self.transactions, self.refunds, self.fulfillments))) >= _LIST_LENGTH:
+            raise Inconclusive("the order's history is longer than Shopify lists")
+        total, payments, refunds = (
+            self.total_price_set.as_money(),
+            self.money_in(),
+            self.money_back(),
+        )
+        amounts = [*(p.amount for p in payments), *(refund.amount for refund in refunds)]
+        if any(amount.currency != total.currency for amount in amounts):
+            raise Inconclusive("the order was paid in more than one currency")
+        fulfilment, since = self._fulfilment(tags)
+        return Order(
+            id=number,
+            total=total,
+            payments=payments,
+            refunds=refunds,
+            fulfilment=fulfilment,
+            fulfilled_at=since,
+            technical_failure=self._is_tagged(tags.technical_failure),
+            manual_review=self._is_tagged(tags.manual_review) or self.cancel_reason == "FRAUD",
+            dispute=Dispute.gravest(_DISPUTES.get(d.status, Dispute.OPEN) for d in self.disputes),
+        )
+
+    def _is_tagged(self, tag: str) -> bool:
+        return tag.lower() in (mine.strip().lower() for mine in self.tags)
+
+    def _fulfilment(self, tags: OrderTags) -> tuple[Fulfilment, datetime | None]:
+        sent = [s for s in self.fulfillments if s.status in ("SUCCESS", "OPEN", "PENDING")]
+        last_sent = max((shipment.created_at for shipment in sent), default=None)
+        if self.cancelled_at:
+            asked = self.cancel_reason == "CUSTOMER"
+            by = Fulfilment.CUSTOMER_CANCELLED if asked else Fulfilment.SELLER_CANCELLED
+            return by, self.cancelled_at
+        if self._is_tagged(tags.lost):
+            return Fulfilment.LOST, last_sent
+        if not sent:
+            not_begun = self.display_fulfillment_status in _NOT_BEGUN
+            return Fulfilment.PENDING if not_begun else Fulfilment.UNKNOWN, None
+        if all(shipment.display_status in _ON_ITS_WAY for shipment in sent):
+            return Fulfilment.SHIPPED, last_sent
+        received = all(shipment.display_status in _RECEIVED for shipment in sent)
+        if received and self.display_fulfillment_status == "FULFILLED":
+            times = (shipment.delivered_at for shipment in sent if shipment.delivered_at)
+            return Fulfilment.DELIVERED, max(times, default=None)
+        # "Fulfilled" only says that it left. Without tracking, nobody knows whether it arrived.
+        return Fulfilment.UNKNOWN, None

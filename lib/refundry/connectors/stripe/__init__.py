@@ -1,0 +1,1 @@
+"""The `stripe` back end: orders from the shop contract, money from Stripe."""

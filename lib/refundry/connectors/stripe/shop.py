@@ -1,0 +1,138 @@
+"""The shop says which payments belong to an order. All else about them is Stripe's word."""
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import AsyncExitStack
+from fractions import Fraction
+from typing import Self
+
+from refundry.connectors.backend import (
+    Access,
+    Backend,
+    Declined,
+    Inconclusive,
+    OrderFile,
+    as_reported,
+    oldest_first,
+)
+from refundry.connectors.http_shop.client import HttpShop
+from refundry.connectors.stripe.api import Refused, StripeApi
+from refundry.connectors.stripe.records import KEY_METADATA, Charge, StripeDispute, StripeRefund
+from refundry.connectors.stripe.units import to_stripe
+from refundry.contracts.money import Money
+from refundry.contracts.orders import Dispute, Order, Payment, PaymentStatus, Refund
+from refundry.contracts.reconciliation import Period, ReportedRefund
+from refundry.runtime.backend_settings import StripeBackend
+from refundry.runtime.settings import Settings
+
+# Any further refunds on the payer's other orders count as the shop reports them.
+_MOST_OTHER_REFUNDS_CONFIRMED = 20
+
+
+class StripeShop(Backend):
+    def __init__(self, shop: HttpShop, api: StripeApi, *, live_key: bool) -> None:
+        self._shop, self._api, self._live_key = shop, api, live_key
+
+    @classmethod
+    async def open(
+        cls, settings: Settings, shop: str, access: Access, resources: AsyncExitStack
+    ) -> Self:
+        backend = settings.shops[shop].backend
+        assert isinstance(backend, StripeBackend)
+        key = settings.secret(f"shops.{shop}.backend.{access}_key")
+        api = StripeApi.open(key, backend.stripe_url, settings.timing.http_timeout, resources)
+        orders = await HttpShop.open(settings, shop, access, resources)
+        return cls(orders, api, live_key="_test_" not in key)
+
+    async def order(self, number: str, *, with_history: bool = False) -> OrderFile | None:
+        file = await self._shop.order(number)
+        if file is None:
+            return None
+        booked = [(p, c) for p in file.order.payments for c in await self._charges_of(p)]
+        # A shop may list both a payment intent and its charge.
+        charges = {charge.id: charge for _, charge in booked}.values()
+        refunds: list[StripeRefund] = []
+        disputes: list[StripeDispute] = []
+        v1, listed = self._api.v1, self._api.listed
+        for charge in charges:
+            of_it = {"charge": charge.id}
+            if charge.captured:
+                refunds += await listed(v1.refunds.list_async, of_it, StripeRefund)
+            if charge.disputed:
+                found = await listed(v1.disputes.list_async, of_it, StripeDispute)
+                disputes += found or [StripeDispute(id=charge.id, status="not yet listed")]
+        order = _as_paid(file.order, [(ours, charge.as_payment()) for ours, charge in booked])
+        confirmed = {
+            "payments": oldest_first(charge.as_payment() for charge in charges),
+            "refunds": oldest_first(refund.as_refund() for refund in refunds),
+            "dispute": Dispute.gravest(dispute.standing for dispute in disputes),
+        }
+        return OrderFile(
+            order.model_copy(update=confirmed),
+            file.email,
+            await self._confirmed(file.other_refunds) if with_history else (),
+            live=self._live_key or any(charge.livemode for charge in charges),
+        )
+
+    async def refund(self, order: str, payment_id: str, amount: Money, key: str) -> Refund:
+        try:
+            request = self._api.v1.refunds.create_async(
+                {
+                    "charge": payment_id,
+                    "amount": to_stripe(amount),
+                    # Never `fraudulent`, which would block the customer's card.
+                    "reason": "requested_by_customer",
+                    "metadata": {KEY_METADATA: key, "refundry_order": order},
+                },
+                {"idempotency_key": key},
+            )
+            made = await self._api.call(request, StripeRefund)
+        except (Refused, Inconclusive):
+            raise Declined from None
+        return made.as_refund()
+
+    async def refunds_in(self, period: Period) -> AsyncIterator[list[ReportedRefund]]:
+        created = {"gte": int(period.start.timestamp()), "lte": int(period.end.timestamp())}
+        listing = self._api.v1.refunds.list_async
+        async for page in self._api.pages(listing, {"created": created}, StripeRefund):
+            # Refundry never refunds in this currency, and could only guess at its amounts.
+            yield [as_reported(refund.as_refund()) for refund in page if refund.currency != "ugx"]
+
+    async def announced_refund(self, refund_id: str) -> Refund | None:
+        found = await self._api.find(self._api.v1.refunds.retrieve_async(refund_id), StripeRefund)
+        return found.as_refund() if found else None
+
+    async def _charges_of(self, payment: Payment) -> list[Charge]:
+        charges = self._api.v1.charges
+        if payment.id.startswith("pi_"):
+            found = await self._api.listed(
+                charges.list_async, {"payment_intent": payment.id}, Charge
+            )
+        else:
+            charge = await self._api.find(charges.retrieve_async(payment.id), Charge)
+            found = [charge] if charge else []
+        # It may have been paid some other way, or the key may be another account's.
+        if not found and payment.status is PaymentStatus.SETTLED:
+            raise Inconclusive("Stripe does not know a payment that the shop says has settled")
+        return found
+
+    async def _confirmed(self, refunds: Sequence[Refund]) -> tuple[Refund, ...]:
+        """The shop cannot tell which refunds were ours, and each must be counted once."""
+        at_stripe = [r.id for r in refunds if r.id.startswith(("re_", "pyr_"))]
+        asked = at_stripe[-_MOST_OTHER_REFUNDS_CONFIRMED:]
+        found = {refund_id: await self.announced_refund(refund_id) for refund_id in asked}
+        return tuple(found.get(refund.id) or refund for refund in refunds)
+
+
+def _as_paid(order: Order, payments: Sequence[tuple[Payment, Payment]]) -> Order:
+    """The order in the currency that the customer paid in, at the rate of its own payment.
+
+    Each pair is a payment as the shop booked it, and as Stripe charged it.
+    """
+    currencies = {charged.amount.currency for _, charged in payments}
+    if currencies <= {order.currency}:
+        return order
+    booked, charged = max(payments, key=lambda pair: pair[1].status is PaymentStatus.SETTLED)
+    if len(currencies) > 1 or not booked.amount:
+        raise Inconclusive("the order was paid in more than one currency")
+    minor = round(Fraction(order.total.minor * charged.amount.minor, booked.amount.minor))
+    return order.model_copy(update={"total": Money(minor=minor, currency=currencies.pop())})

@@ -1,0 +1,31 @@
+"""Stripe's units are ISO 4217's minor units, with exceptions that would be wrong a hundredfold."""
+
+from decimal import Decimal
+
+from refundry.connectors.backend import Inconclusive
+from refundry.contracts.money import Money, decimals
+
+_STRIPE_DECIMALS = {"ISK": 2, "MGA": 0}
+# Stripe's documentation gives this one both no decimals and two.
+_CONTRADICTORY = "UGX"
+
+
+def from_stripe(amount: int, currency: str) -> Money:
+    currency = currency.upper()
+    try:
+        return Money.of(Decimal(amount).scaleb(-_decimals(currency)), currency)
+    except ValueError:
+        raise Inconclusive(f"Stripe gave an amount that {currency} cannot hold") from None
+
+
+def to_stripe(amount: Money) -> int:
+    units = amount.major.scaleb(_decimals(amount.currency))
+    if units != int(units):
+        raise Inconclusive(f"Stripe takes no fractions of {amount.currency}")
+    return int(units)
+
+
+def _decimals(currency: str) -> int:
+    if currency == _CONTRADICTORY:
+        raise Inconclusive(f"Stripe's units for {currency} are not certain")
+    return _STRIPE_DECIMALS.get(currency, decimals(currency))

@@ -1,0 +1,70 @@
+"""How a shop and its payment gateway are reached."""
+
+from datetime import timedelta
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field
+
+from refundry.contracts.documents import Duration, Section
+from refundry.runtime.setting_types import Secret, WebAddress
+
+
+class Gateway(Section):
+    key_lifetime: Duration = timedelta(hours=24)
+    poll_pending: Duration = timedelta(minutes=1)
+    poll_succeeded: Duration = timedelta(hours=24)
+    live: bool = False
+
+
+class ContractShop(Gateway):
+    url: WebAddress
+    read_token: Secret | None = None
+    write_token: Secret | None = None
+
+
+class HttpBackend(ContractShop):
+    kind: Literal["http"] = "http"
+
+
+class StripeBackend(ContractShop):
+    kind: Literal["stripe"]
+    stripe_url: WebAddress | None = None
+    read_key: Secret | None = None
+    write_key: Secret | None = None
+    signing_secret: Secret | None = None
+    # Events bring the news. Polling only backs them up.
+    poll_pending: Duration = timedelta(minutes=15)
+    poll_succeeded: Duration = timedelta(days=7)
+
+
+class ShopifyApp(Section):
+    """Client credentials, or else a permanent token of the kind that can no longer be made."""
+
+    client_id: str | None = None
+    client_secret: Secret | None = None
+    access_token: Secret | None = None
+
+
+class OrderTags(Section):
+    technical_failure: str = "technical_failure"
+    manual_review: str = "manual_review"
+    lost: str = "lost"
+
+
+class ShopifyBackend(Gateway):
+    kind: Literal["shopify"]
+    url: WebAddress
+    read: ShopifyApp = ShopifyApp()
+    write: ShopifyApp = ShopifyApp()
+    tags: OrderTags = OrderTags()
+
+
+def _http_unless_told(values: object) -> object:
+    return {"kind": "http"} | values if isinstance(values, dict) else values
+
+
+BackendSettings = Annotated[
+    HttpBackend | StripeBackend | ShopifyBackend,
+    Field(discriminator="kind"),
+    BeforeValidator(_http_unless_told),
+]

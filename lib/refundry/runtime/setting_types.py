@@ -1,0 +1,20 @@
+"""The kinds of value that several sections of the settings take."""
+
+from typing import Annotated
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, Field, SecretStr
+
+
+def url_of(*schemes: str) -> AfterValidator:
+    def check(url: str) -> str:
+        parts = urlsplit(url)
+        if parts.scheme not in schemes or not parts.hostname or parts.port == 0:
+            raise ValueError(f"must be an address that starts with {schemes[0]}://")
+        return url.rstrip("/")
+
+    return AfterValidator(check)
+
+
+WebAddress = Annotated[str, url_of("https", "http")]
+Secret = Annotated[SecretStr, Field(min_length=1)]

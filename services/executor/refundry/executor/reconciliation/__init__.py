@@ -1,0 +1,1 @@
+"""Decisions against the ledger against the provider."""

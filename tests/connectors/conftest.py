@@ -1,0 +1,59 @@
+"""A production connector in front of its simulators, with no services between."""
+
+import itertools
+from contextlib import AsyncExitStack
+from datetime import UTC, datetime
+from pathlib import Path
+
+import pytest
+
+from refundry.connectors.backends import open_backend
+from refundry.contracts.documents import read_toml
+from refundry.runtime.settings import Settings
+from refundry.sandbox.scenarios.format import OrderSpec
+from refundry.sandbox.scenarios.orders import shop_record
+from refundry.sandbox.scenarios.times import Clock
+from refundry.sandbox.stores import ShopPlan, Store, merged
+
+EXAMPLE = Path(__file__).parents[2] / "deploy" / "refundry.example.toml"
+_keys = itertools.count()
+
+
+class Bench:
+    def __init__(self, store, resources):
+        self.store, self._resources = store, resources
+        self.shop, self.stripe, self.books = store.shop, store.stripe, store.books
+
+    async def connect(self, access="write"):
+        values = read_toml(EXAMPLE.read_bytes(), "example")
+        values["shops"]["academy"]["backend"] = self.store.backend_values()
+        secrets = self.store.secrets_of("executor" if access == "write" else "decision")
+        for key, secret in secrets.items():
+            for part in reversed(key.split(".")):
+                secret = {part: secret}
+            values = merged(values, secret)
+        return await open_backend(Settings(**values), "academy", access, self._resources)
+
+    def sell(self, total="45.00", **details):
+        spec = OrderSpec(**{"id": "#1001", "email": "ana@example.com", "total": total} | details)
+        return self.books.put(shop_record(spec, "USD", Clock(datetime.now(UTC), "UTC")))
+
+    async def order(self, number="#1001"):
+        return (await self.backend.order(number)).order
+
+    async def refund(self, sale, amount, key=None):
+        key = key or f"po_{next(_keys):024x}.1"
+        return await self.backend.refund(sale.record.id, sale.record.payments[0].id, amount, key)
+
+
+@pytest.fixture
+async def bench_on():
+    async with AsyncExitStack() as resources:
+
+        async def made(backend):
+            store = await Store.open("academy", ShopPlan(backend=backend), None, resources)
+            bench = Bench(store, resources)
+            bench.backend = await bench.connect()
+            return bench
+
+        yield made

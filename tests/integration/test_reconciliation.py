@@ -1,0 +1,215 @@
+"""Decisions against the ledger against the provider."""
+
+import hashlib
+import json
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from refundry.contracts import topics
+from refundry.contracts.decisions import OperationDone
+from refundry.contracts.orders import RefundStatus
+from refundry.contracts.reconciliation import BreakResolved, Reconciled
+from refundry.sandbox.simulators.base import answer
+from refundry.sandbox.stores import ShopPlan
+from tests.integration.counter import ROOMY, Counter, entries, query
+
+INSTANT = {"in_flight_for": "0.001s", "pending_for": "1d", "after_midnight": "0.001s"}
+TODAY, DAY = datetime.now(UTC).date(), timedelta(days=1)
+DAYS = ("--day", TODAY - DAY, "--to", TODAY + DAY)
+
+
+@pytest.fixture(scope="module")
+async def system(deploy):
+    settings = {"reconciling": INSTANT, "backend": {"key_lifetime": "0.001s"}}
+    plans = {name: ShopPlan("academy", ROOMY, settings) for name in ("planted", "mended", "daily")}
+    plans["patient"] = ShopPlan("academy", ROOMY)
+    for backend in ("stripe", "shopify"):
+        plans[backend] = ShopPlan("academy", ROOMY, {"reconciling": INSTANT}, backend)
+    clerk = {"token_sha256": hashlib.sha256(b"clerk").hexdigest()}
+    async with deploy(plans, settings={"operators": {"clerk": clerk}}) as started:
+        yield started
+
+
+async def refunded(shop, count, total="45.00", **details):
+    sales = [shop.sell(total, **details) for _ in range(count)]
+    for sale in sales:
+        shop.ask(sale)
+    await shop.system.idle()
+    return sales
+
+
+async def reconcile(shop, *options):
+    return json.loads((await shop.run("reconcile", "--json", *options)).stdout)
+
+
+def found(receipt):
+    return sorted((one["kind"], one["order"] or "") for one in receipt["breaks"])
+
+
+def alter(sale, **changes):
+    sale.made[0] = sale.made[0].model_copy(update=changes)
+
+
+async def test_a_clean_run_finds_nothing_and_then_exactly_what_is_planted(system, mended):
+    shop = Counter(system, "planted")
+    sales = await refunded(shop, 9, "20.00", payments=["20.00", "20.00"])
+    shop.sell(refunded={"amount": "7.00"})
+    pending, unknown, young = shop.sell(), shop.sell(), shop.sell()
+    pending.habits.append("pending")
+    young.habits.append("pending")
+    shop.shop.inject(f"POST /orders/{unknown.record.id}/refunds", answer(500))
+    for sale in (pending, unknown, young):
+        shop.ask(sale)
+    await system.idle()
+    clean = await reconcile(shop)
+    assert found(clean) == []
+    assert clean["reconciled"]["matched"] == [
+        {"count": 9, "amount": {"minor": 18000, "currency": "USD"}}
+    ]
+    assert clean["reconciled"]["external"] == [
+        {"count": 1, "amount": {"minor": 700, "currency": "USD"}}
+    ]
+    assert clean["reconciled"]["in_flight"] == 3
+
+    gone, more, euros, twice, by_hand, undecided, otherwise, stray, _ = sales
+    gone.made.clear()
+    alter(more, amount=2001)
+    alter(euros, currency="EUR")
+    twice.made.append(twice.made[0].model_copy(update={"id": "re_twice"}))
+    # An agent makes the duplicate charge good as well, through the other payment.
+    manual = {"id": "re_manual", "reference": None, "payment_id": by_hand.record.payments[0].id}
+    by_hand.made.append(by_hand.made[0].model_copy(update=manual))
+    stray.made.append(
+        stray.made[0].model_copy(update={"id": "re_x", "reference": f"po_{'f' * 24}.1"})
+    )
+    for service, sql, sale in [
+        ("decision", "UPDATE payouts SET id = 'po_other' WHERE order_key = $1", undecided),
+        ("decision", "UPDATE payouts SET ordered = 1 WHERE order_key = $1", otherwise),
+        (
+            "executor",
+            "UPDATE shares SET sent_at = now() - interval '2 days' WHERE order_key = $1",
+            pending,
+        ),
+        (
+            "executor",
+            "UPDATE shares SET sent_at = now() - interval '2 hours' WHERE order_key = $1",
+            unknown,
+        ),
+    ]:
+        await query(system, service, sql, sale.record.id)
+    planted = [
+        ("missing_at_provider", gone),
+        ("wrong_amount", more),
+        ("wrong_currency", euros),
+        ("duplicate", twice),
+        ("duplicate", by_hand),
+        ("decided_not_booked", undecided),
+        ("booked_not_decided", undecided),
+        ("booked_otherwise", otherwise),
+        ("stuck_pending", pending),
+        ("stuck_unknown", unknown),
+    ]
+    expected = sorted(
+        [*((kind, sale.record.id) for kind, sale in planted), ("missing_in_ledger", "")]
+    )
+    first, again = await reconcile(shop), await reconcile(shop)
+    assert found(first) == found(again) == expected
+    assert (first["reconciled"]["new_breaks"], again["reconciled"]["new_breaks"]) == (11, 0)
+    await system.idle()
+    assert len(shop.team_tickets("refundry_break")) == 11
+    assert (
+        await query(system, "executor", "SELECT FROM reported UNION ALL SELECT FROM decided") == []
+    )
+
+
+async def test_a_break_is_mended_by_an_owners_entry_and_stays_open_until_resolved(system):
+    shop = Counter(system, "mended")
+    (sale,) = await refunded(shop, 1)
+    alter(sale, amount=4000)
+    shown = await shop.run("reconcile")
+    assert (shown.exit_code, "ledger 45.00 USD, provider 40.00 USD" in shown.stdout) == (1, True)
+    (one,) = (await reconcile(shop))["breaks"]
+    correct = ("ops", "correct", one["about"], "--reason", "provider_confirmed", "--paid")
+    assert "owner = true" in str((await shop.run(*correct, "40", token="clerk")).exception)
+    assert "more than the payment took" in str((await shop.run(*correct, "46")).exception)
+    assert "5.00 USD from refunds to provider" in (await shop.run(*correct, "40,00")).stdout
+    assert await entries(system, sale) == ["reserve", "post", "correct"]
+    ticket = shop.account.tickets[one["ticket_id"]]
+    assert (await shop.standing(ticket))[:2] == ("in_review", "payout_corrected")
+
+    after = await reconcile(shop)
+    assert (after["reconciled"]["breaks"], after["open_breaks"]) == (0, 1)
+    resolve = ("ops", "resolve", one["id"], "--reason", "ledger_corrected")
+    assert "Open breaks: none" in (await shop.run(*resolve, token="clerk")).stdout
+    (resolved,) = await (await system.topic(topics.OUTCOMES)).read(BreakResolved, "mended")
+    assert (resolved.break_id, resolved.operator) == (one["id"], "clerk")
+    done = await (await system.topic(topics.DECISIONS)).read(OperationDone, "mended")
+    assert ("correct", "sandbox") in [(d.operation, d.operator) for d in done]
+
+
+async def test_a_late_failure_that_no_poll_has_seen_is_reversed_rather_than_a_break(system):
+    shop = Counter(system, "shopify")
+    (sale,) = await refunded(shop, 1)
+    sale.set_status(sale.made[0], RefundStatus.FAILED)
+    assert found(await reconcile(shop)) == []
+    await system.idle()
+    assert await entries(system, sale) == ["reserve", "post", "reverse"]
+
+
+async def test_what_is_still_in_flight_at_the_edge_is_no_break(system):
+    shop = Counter(system, "patient")
+    (sale,) = await refunded(shop, 1)
+    sale.made.clear()
+    assert found(await reconcile(shop)) == []
+
+
+async def test_each_missed_day_is_reconciled_once_by_itself_and_recorded_though_clean(
+    system, mended
+):
+    await query(
+        system, "decision", "UPDATE shops SET unreconciled = current_date - 3 WHERE id = 'daily'"
+    )
+    await query(system, "decision", "UPDATE work SET due_at = now() WHERE queue = 'daily:daily'")
+    await system.idle()
+    runs = await (await system.topic(topics.OUTCOMES)).read(Reconciled, "daily")
+    assert len({run.period.start for run in runs}) == len(runs) >= 3
+    assert {(run.operator, run.breaks, run.failure) for run in runs} == {(None, 0, None)}
+
+
+async def test_a_provider_that_cannot_be_read_is_never_a_clean_run(system, mended):
+    shop = Counter(system, "daily")
+    shop.shop.inject("GET /refunds", answer(503), times=100)
+    assert "could not be read" in str((await shop.run("reconcile")).exception)
+
+
+async def test_a_stripe_statement_matches_by_refund_or_by_charge(system, tmp_path):
+    shop, file = Counter(system, "stripe"), tmp_path / "balance.csv"
+    first, second, third = await refunded(shop, 3, "30.00")
+
+    def row(source, amount, kind="refund"):
+        return f"txn_1;{kind};{source};{amount};usd;{datetime.now(UTC):%Y-%m-%d %H:%M:%S}\r\n"
+
+    header = "Balance history\r\n\r\nID;Type;Source;Amount;Currency;Created (UTC)\r\n"
+    charge = row("ch_1", "1.030,00", "charge")
+    rows = [row(first.made[0].id, "-30,00"), row(second.record.payments[0].id, "(30,00)")]
+    file.write_text(header + charge + "".join(rows) + row(third.made[0].id, "-30,00"), "utf-16")
+    clean = await reconcile(shop, "--statement", file, *DAYS)
+    assert (found(clean), clean["reconciled"]["matched"][0]["count"]) == ([], 3)
+
+    file.write_text(header + rows[0].replace("30,00", "3,00") + rows[1] * 2, "cp1252")
+    assert found(await reconcile(shop, "--statement", file, *DAYS)) == [
+        ("duplicate", second.record.id),
+        ("missing_at_provider", third.record.id),
+        ("wrong_amount", first.record.id),
+    ]
+
+
+async def test_a_statement_of_another_account_opens_no_flood_of_tickets(system, tmp_path):
+    shop, file = Counter(system, "daily"), tmp_path / "other.csv"
+    rows = (f"re_{n},po_{n:024x}.1,1.00,USD,2026-01-15T10:00:00Z\n" for n in range(1200))
+    file.write_text("refund_id,reference,amount,currency,created_at\n" + "".join(rows))
+    assert "over 1,000 new breaks" in str(
+        (await shop.run("reconcile", "--statement", file)).exception
+    )
+    assert "Open breaks: none" in (await shop.run("ops", "breaks")).stdout

@@ -1,0 +1,53 @@
+"""What the commands that go through intake share."""
+
+import asyncio
+import os
+import uuid
+from datetime import timedelta
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+
+import typer
+
+from refundry.contracts.codes import OperationReason
+from refundry.contracts.documents import BadInput, explained
+
+if TYPE_CHECKING:
+    from refundry.admin.operate import IntakeClient
+    from refundry.contracts.operations import Receipt
+    from refundry.intake.operations import OperationRequest
+
+R = TypeVar("R", bound="Receipt")
+
+LOCAL_INTAKE = "http://127.0.0.1:8080"
+_PATIENCE = timedelta(seconds=30)
+
+Shop = Annotated[str, typer.Option(envvar="REFUNDRY_SHOP", help="Its name in the settings.")]
+Reason = Annotated[OperationReason, typer.Option(help="Why, for the auditors.")]
+Url = Annotated[str, typer.Option(envvar="REFUNDRY_INTAKE_URL", help="Intake's address.")]
+
+
+def intake_at(url: str) -> "IntakeClient":
+    from refundry.admin.operate import IntakeClient
+
+    # Not an option: a token on the command line would show in the list of processes.
+    token = os.environ.get("REFUNDRY_OPERATOR_TOKEN", "").strip()
+    if not token or not token.isascii():
+        raise BadInput("Set REFUNDRY_OPERATOR_TOKEN to your operator's token.")
+    if not url.startswith(("http://", "https://")):
+        raise BadInput("--url: must start with http:// or https://")
+    return IntakeClient(url, token)
+
+
+def request_for(**details: Any) -> "OperationRequest":
+    from refundry.intake.operations import OperationRequest
+
+    with explained("refundry"):
+        return OperationRequest(**{"operation_id": uuid.uuid4().hex} | details)
+
+
+def operate(url: str, receipt: type[R], **details: Any) -> R:
+    async def send() -> R:
+        async with intake_at(url) as intake:
+            return await intake.operate(request_for(**details), receipt, _PATIENCE)
+
+    return asyncio.run(send())

@@ -1,0 +1,128 @@
+"""What a simulated shop has sold and refunded. Each back end's simulator is a view of these."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from typing import Any, Generic, Literal, TypeVar
+
+from refundry.connectors.http_shop.contract import RefundRequest, ShopOrder, ShopPayment, ShopRefund
+from refundry.contracts.money import Money
+from refundry.contracts.orders import PaymentStatus, RefundStatus
+
+Habit = Literal["lose_reply", "decline", "pending"]
+T = TypeVar("T")
+
+_KEY_LIFETIME = timedelta(hours=24)
+
+
+@dataclass
+class Sale:
+    """The shop's record of an order, and the refunds that were asked for over HTTP."""
+
+    record: ShopOrder
+    made: list[ShopRefund] = field(default_factory=list)
+    # How the gateway treats the next refunds. Several orders may share one list.
+    habits: list[Habit] = field(default_factory=list)
+    on_refund: Callable[[ShopRefund], None] = lambda _: None
+
+    @property
+    def refunds(self) -> tuple[ShopRefund, ...]:
+        return (*self.record.refunds, *self.made)
+
+    @property
+    def paid_out(self) -> list[Money]:
+        succeeded = (r for r in self.made if r.status is RefundStatus.SUCCEEDED)
+        return [Money(minor=refund.amount, currency=refund.currency) for refund in succeeded]
+
+    @property
+    def customer(self) -> str:
+        return (self.record.email or "").strip().lower()
+
+    def payment(self, payment_id: str) -> ShopPayment | None:
+        return next((p for p in self.record.payments if p.id == payment_id), None)
+
+    def left_on(self, payment: ShopPayment) -> int:
+        standing = (r for r in self.refunds if r.status is not RefundStatus.FAILED)
+        taken = payment.amount if payment.status is PaymentStatus.SETTLED else 0
+        return taken - sum(refund.amount for refund in standing if refund.payment_id == payment.id)
+
+    def can_refund(self, asked: RefundRequest) -> bool:
+        payment = self.payment(asked.payment_id)
+        fits = payment is not None and 0 < asked.amount <= self.left_on(payment)
+        return fits and asked.currency == self.record.currency
+
+    def next_habit(self) -> Habit | None:
+        return self.habits.pop(0) if self.habits else None
+
+    def set_status(self, refund: ShopRefund, status: RefundStatus) -> None:
+        changed = refund.model_copy(update={"status": status})
+        self.made[self.made.index(refund)] = changed
+        self.on_refund(changed)
+
+
+class Books:
+    def __init__(self) -> None:
+        self.sales: dict[str, Sale] = {}
+        self.by_payment: dict[str, Sale] = {}
+        self.listeners: list[Callable[[ShopRefund], None]] = []
+        self._by_customer: dict[str, dict[str, Sale]] = {}
+        self._numbers = itertools.count(1)
+
+    def put(self, record: ShopOrder) -> Sale:
+        """Adds an order, or replaces the shop's record of it."""
+        key = record.id.upper()
+        sale = self.sales.setdefault(key, Sale(record, on_refund=self._announce))
+        sale.record = record
+        self.by_payment |= {payment.id: sale for payment in record.payments}
+        self._by_customer.setdefault(sale.customer, {})[key] = sale
+        return sale
+
+    def sales_to(self, email: str) -> list[Sale]:
+        customer = email.strip().lower()
+        listed = self._by_customer.get(customer, {}).values() if customer else ()
+        return [sale for sale in listed if sale.customer == customer]
+
+    def all_refunds(self) -> Iterator[tuple[Sale, ShopRefund]]:
+        return ((sale, refund) for sale in self.sales.values() for refund in sale.refunds)
+
+    def refund(self, sale: Sale, asked: RefundRequest, habit: Habit | None) -> ShopRefund:
+        statuses = {"pending": RefundStatus.PENDING, "decline": RefundStatus.FAILED}
+        refund = ShopRefund(
+            id=f"re_{next(self._numbers)}",
+            status=statuses.get(habit or "", RefundStatus.SUCCEEDED),
+            created_at=datetime.now(UTC),
+            **asked.model_dump(include=set(ShopRefund.model_fields)),
+        )
+        sale.made.append(refund)
+        self._announce(refund)
+        return refund
+
+    def _announce(self, refund: ShopRefund) -> None:
+        for listener in self.listeners:
+            listener(refund)
+
+
+class KeyReused(Exception):
+    """The key was last sent with another request."""
+
+
+class Keys(Generic[T]):
+    """Idempotency keys. One that has been forgotten executes anew."""
+
+    def __init__(self) -> None:
+        self._known: dict[str, tuple[Any, T, datetime]] = {}
+
+    def recall(self, key: str, request: Any) -> T | None:
+        if key not in self._known or datetime.now(UTC) - self._known[key][2] > _KEY_LIFETIME:
+            return None
+        if self._known[key][0] != request:
+            raise KeyReused
+        return self._known[key][1]
+
+    def remember(self, key: str, request: Any, result: T) -> T:
+        self._known[key] = (request, result, datetime.now(UTC))
+        return result
+
+    def forget_all(self) -> None:
+        self._known.clear()

@@ -1,0 +1,76 @@
+"""Shopify's GraphQL endpoint: tokens that expire, a bucket of points, and errors inside a 200."""
+
+import secrets
+import time
+
+from aiohttp import web
+
+from refundry.sandbox.simulators.base import Simulator, hang_up
+from refundry.sandbox.simulators.books import Books
+from refundry.sandbox.simulators.shopify.graph import Json, Operation
+from refundry.sandbox.simulators.shopify.store import Store
+
+_DEAREST_QUERY = 1000
+
+
+def error(code: str) -> Json:
+    return {"errors": [{"message": code.title(), "extensions": {"code": code}}]}
+
+
+class SimulatedShopify(Simulator):
+    def __init__(self, books: Books) -> None:
+        super().__init__()
+        self.store = Store(books)
+        self.secrets = {"read": secrets.token_hex(16), "write": secrets.token_hex(16)}
+        # The bucket's size, and what flows back each second. A real store has 2,000 and 100.
+        self.bucket, self.restore_rate = 10**9, 10**9
+        self.throttled = 0
+        self._spent, self._counted_at = 0.0, time.monotonic()
+        self._tokens: dict[str, str] = {}
+        self.app.router.add_post("/admin/oauth/access_token", self._grant)
+        self.app.router.add_post("/admin/api/2026-10/graphql.json", self._graphql)
+
+    def expire_tokens(self) -> None:
+        self._tokens.clear()
+
+    async def _grant(self, request: web.Request) -> web.Response:
+        asked = await request.json()
+        app = asked["client_id"]
+        if (asked["grant_type"], asked["client_secret"]) != (
+            "client_credentials",
+            self.secrets.get(app),
+        ):
+            return web.json_response({"error": "invalid_client"}, status=400)
+        token = f"shpat_{secrets.token_hex(16)}"
+        self._tokens[token] = app
+        return web.json_response({"access_token": token, "expires_in": 86_399})
+
+    async def _graphql(self, request: web.Request) -> web.StreamResponse:
+        app = self._tokens.get(request.headers.get("x-shopify-access-token", ""))
+        if app is None:
+            return web.json_response({"errors": "Invalid API key or access token"}, status=401)
+        asked = await request.json()
+        operation = Operation(asked["query"], asked["variables"])
+        cost, now = operation.cost, time.monotonic()
+        self._spent = max(0, self._spent - (now - self._counted_at) * self.restore_rate)
+        self._counted_at = now
+        if cost > _DEAREST_QUERY:
+            answer = error("MAX_COST_EXCEEDED")
+        elif self._spent + cost > self.bucket:
+            self.throttled += 1
+            answer = error("THROTTLED")
+        elif operation.mutates and app != "write":
+            answer = {"data": None, **error("ACCESS_DENIED")}
+        else:
+            self._spent += cost
+            answer = {"data": operation.answer(self.store.root(operation.idempotency_key))}
+        if self.store.loses_reply:
+            self.store.loses_reply = False
+            return hang_up(request)
+        status = {
+            "maximumAvailable": self.bucket,
+            "currentlyAvailable": self.bucket - self._spent,
+            "restoreRate": self.restore_rate,
+        }
+        cost_of_it = {"requestedQueryCost": cost, "throttleStatus": status}
+        return web.json_response(answer | {"extensions": {"cost": cost_of_it}})

@@ -1,0 +1,93 @@
+"""Answers a GraphQL operation from plain data, and prices it as Shopify does.
+
+There is no schema here. A field is a key of a dictionary, and a function if it takes arguments.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import Any
+
+import graphql
+from graphql import FieldNode, FragmentDefinitionNode, OperationDefinitionNode, SelectionSetNode
+
+Json = dict[str, Any]
+
+_MUTATION_COST = 10
+
+
+def connection(items: Sequence[Any], first: int, after: str | None = None) -> Json:
+    start = int(after or 0)
+    end = start + first
+    info = {"hasNextPage": end < len(items), "endCursor": str(min(end, len(items)))}
+    return {"nodes": list(items[start:end]), "pageInfo": info}
+
+
+@lru_cache(maxsize=64)
+def _parsed(query: str) -> graphql.DocumentNode:
+    return graphql.parse(query)
+
+
+class Operation:
+    def __init__(self, query: str, variables: Json) -> None:
+        definitions = _parsed(query).definitions
+        self._fragments = {
+            d.name.value: d for d in definitions if isinstance(d, FragmentDefinitionNode)
+        }
+        self._operation = next(d for d in definitions if isinstance(d, OperationDefinitionNode))
+        self._variables = variables
+        self.mutates = self._operation.operation is graphql.OperationType.MUTATION
+
+    @property
+    def idempotency_key(self) -> str | None:
+        directives = (
+            d for f in self._fields(self._operation.selection_set) for d in f.directives or ()
+        )
+        return next((self._arguments(d)["key"] for d in directives), None)
+
+    @property
+    def cost(self) -> int:
+        return _MUTATION_COST if self.mutates else self._cost(self._operation.selection_set)
+
+    def answer(self, root: Json) -> Any:
+        return self._select(root, self._operation.selection_set)
+
+    def _select(self, value: Any, wanted: SelectionSetNode | None) -> Any:
+        if value is None or wanted is None:
+            return value
+        if isinstance(value, list):
+            return [self._select(item, wanted) for item in value]
+        selected = {}
+        for field in self._fields(wanted):
+            member = value[field.name.value]
+            resolved = member(**self._arguments(field)) if callable(member) else member
+            selected[field.name.value] = self._select(resolved, field.selection_set)
+        return selected
+
+    def _cost(self, wanted: SelectionSetNode) -> int:
+        """An object costs one. A connection costs two, and its nodes as often as are asked for."""
+        total = 0
+        for field in self._fields(wanted):
+            if field.selection_set is None or field.name.value == "pageInfo":
+                continue
+            inside = self._cost(field.selection_set)
+            if any(child.name.value == "nodes" for child in self._fields(field.selection_set)):
+                total += 2 + self._arguments(field)["first"] * inside
+            else:
+                total += 1 + inside
+        return total
+
+    def _fields(self, wanted: SelectionSetNode) -> Iterator[FieldNode]:
+        for selection in wanted.selections:
+            if isinstance(selection, FieldNode):
+                yield selection
+            elif isinstance(selection, graphql.FragmentSpreadNode):
+                yield from self._fields(self._fragments[selection.name.value].selection_set)
+
+    def _arguments(self, node: FieldNode | graphql.DirectiveNode) -> Json:
+        given = {
+            argument.name.value: graphql.value_from_ast_untyped(argument.value, self._variables)
+            for argument in node.arguments or ()
+        }
+        return {
+            name: value for name, value in given.items() if value not in (None, graphql.Undefined)
+        }

@@ -1,0 +1,118 @@
+"""The books as Shopify's objects."""
+
+from datetime import UTC, datetime
+from decimal import Decimal
+from functools import partial
+
+from refundry.connectors.http_shop.contract import ShopPayment, ShopRefund
+from refundry.contracts.money import Money
+from refundry.contracts.orders import Dispute, Fulfilment
+from refundry.sandbox.simulators.books import Sale
+from refundry.sandbox.simulators.shopify.graph import Json, connection
+
+GATEWAY = "shopify_payments"
+
+_STATUS = {"settled": "SUCCESS", "succeeded": "SUCCESS", "pending": "PENDING", "failed": "FAILURE"}
+_DISPUTES = {Dispute.OPEN: "NEEDS_RESPONSE", Dispute.WON: "WON", Dispute.LOST: "LOST"}
+_CANCELLED = {Fulfilment.SELLER_CANCELLED: "INVENTORY", Fulfilment.CUSTOMER_CANCELLED: "CUSTOMER"}
+_TRACKING = {
+    Fulfilment.SHIPPED: "IN_TRANSIT",
+    Fulfilment.LOST: "IN_TRANSIT",
+    Fulfilment.DELIVERED: "DELIVERED",
+    Fulfilment.UNKNOWN: "FULFILLED",
+}
+
+
+def gid(kind: str, number: str) -> str:
+    return f"gid://shopify/{kind}/{number}"
+
+
+def number_of(global_id: str) -> str:
+    return global_id.split("/", 4)[4]
+
+
+def stamp(moment: datetime | None) -> str | None:
+    return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ") if moment else None
+
+
+def money(minor: int, currency: str) -> Json:
+    return {"amount": str(Money(minor=minor, currency=currency).major), "currencyCode": currency}
+
+
+def bag(minor: int, currency: str) -> Json:
+    """The shop books every sale in dollars, whatever the customer paid in."""
+    paid = money(minor, currency)
+    booked = f"{Decimal(paid['amount']) * Decimal('1.1'):.2f}"
+    shop_money = paid if currency == "USD" else {"amount": booked, "currencyCode": "USD"}
+    return {"presentmentMoney": paid, "shopMoney": shop_money}
+
+
+def updated_at(sale: Sale) -> datetime:
+    paid = (payment.created_at for payment in sale.record.payments)
+    return max((*paid, *(r.created_at for r in sale.refunds)), default=datetime.now(UTC))
+
+
+def transaction(moved: ShopPayment | ShopRefund, currency: str, *, live: bool) -> Json:
+    parent = moved.payment_id if isinstance(moved, ShopRefund) else None
+    return {
+        "id": gid("OrderTransaction", moved.id),
+        "kind": "REFUND" if parent else "SALE",
+        "status": _STATUS[moved.status],
+        "gateway": GATEWAY,
+        "manualPaymentGateway": False,
+        "test": not live,
+        "createdAt": stamp(moved.created_at),
+        "amountSet": bag(moved.amount, currency),
+        "parentTransaction": {"id": gid("OrderTransaction", parent)} if parent else None,
+        "paymentDetails": {"__typename": "CardPaymentDetails"},
+    }
+
+
+def refund(made: ShopRefund, *, live: bool) -> Json:
+    return {
+        "note": f"Refundry {made.reference}" if made.reference else "Sorry for the trouble",
+        "transactions": partial(connection, [transaction(made, made.currency, live=live)]),
+    }
+
+
+def order(sale: Sale, *, live: bool) -> Json:
+    record = sale.record
+    moved: list[ShopPayment | ShopRefund] = [*record.payments, *sale.refunds]
+    flags = {
+        "technical_failure": record.technical_failure,
+        "Manual_Review": record.manual_review,
+        "lost": record.fulfilment is Fulfilment.LOST,
+    }
+    shipments = [_shipment(sale)] if record.fulfilment in _TRACKING else []
+    cancelled_at = record.fulfilled_at or updated_at(sale)
+    return {
+        "id": gid("Order", record.id),
+        "name": record.id,
+        "email": record.email,
+        "tags": [tag for tag, is_set in flags.items() if is_set],
+        "cancelledAt": stamp(cancelled_at) if record.fulfilment in _CANCELLED else None,
+        "cancelReason": _CANCELLED.get(record.fulfilment),
+        "displayFulfillmentStatus": "FULFILLED" if shipments else "UNFULFILLED",
+        "totalPriceSet": bag(record.total, record.currency),
+        "transactions": lambda first: [
+            transaction(m, record.currency, live=live) for m in moved[:first]
+        ],
+        "refunds": lambda first: [refund(made, live=live) for made in sale.refunds[:first]],
+        "fulfillments": lambda first: shipments[:first],
+        "disputes": [{"status": _DISPUTES[record.dispute]}] if record.dispute in _DISPUTES else [],
+    }
+
+
+def _shipment(sale: Sale) -> Json:
+    record = sale.record
+    delivered = record.fulfilment is Fulfilment.DELIVERED
+    return {
+        "status": "SUCCESS",
+        "displayStatus": _TRACKING[record.fulfilment],
+        "createdAt": stamp(
+            record.fulfilled_at or record.payments[0].created_at
+            if record.payments
+            else updated_at(sale)
+        ),
+        "deliveredAt": stamp(record.fulfilled_at) if delivered else None,
+    }

@@ -1,0 +1,157 @@
+"""Stripe's v1 API over a shop's books, with its stored answers and its paging."""
+
+import json
+import secrets
+from collections.abc import Callable
+from urllib.parse import parse_qsl
+
+from aiohttp import web
+from aiohttp.typedefs import Handler
+
+from refundry.connectors.http_shop.contract import RefundRequest, ShopPayment
+from refundry.contracts.orders import Dispute
+from refundry.sandbox.simulators.base import Simulator, hang_up
+from refundry.sandbox.simulators.books import Books, KeyReused, Keys, Sale
+from refundry.sandbox.simulators.stripe import objects
+from refundry.sandbox.simulators.stripe.events import Events
+from refundry.sandbox.simulators.stripe.objects import Json
+
+Stored = tuple[int, Json]
+
+
+def failure(status: int, kind: str, code: str | None = None) -> Stored:
+    return status, {"error": {"type": kind, "message": kind, **({"code": code} if code else {})}}
+
+
+def _missing() -> web.HTTPError:
+    _, body = failure(404, "invalid_request_error", "resource_missing")
+    return web.HTTPNotFound(text=json.dumps(body), content_type="application/json")
+
+
+class SimulatedStripe(Simulator):
+    def __init__(self, books: Books) -> None:
+        super().__init__()
+        self.books, self.events, self.keys = books, Events(), Keys[Stored]()
+        self.read_key = f"rk_test_{secrets.token_hex(12)}"
+        self.write_key = f"rk_test_{secrets.token_hex(12)}"
+        self.live = False
+        # The next refunds that are asked for end in a 500, which is stored under their key. Each
+        # leaves behind a way to complete it after all.
+        self.crashes = 0
+        self.unfinished: list[Callable[[], object]] = []
+        # While this is set, lists lag: they leave out what was made over HTTP.
+        self.lists_lag = False
+        books.listeners.append(lambda r: self.events.announce("refund.updated", objects.refund(r)))
+        self.app.middlewares.append(self._authorise)
+        self.app.add_routes(
+            [
+                web.get("/v1/charges", self._charges),
+                web.get("/v1/charges/{id}", self._charge),
+                web.get("/v1/refunds", self._refunds),
+                web.get("/v1/refunds/{id}", self._one_refund),
+                web.post("/v1/refunds", self._create_refund),
+                web.get("/v1/disputes", self._disputes),
+            ]
+        )
+
+    async def __aexit__(self, *details: object) -> None:
+        await self.events.close()
+        await super().__aexit__(*details)
+
+    @web.middleware
+    async def _authorise(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        key = request.headers.get("authorization", "").removeprefix("Bearer ")
+        if key == self.write_key or (key == self.read_key and request.method == "GET"):
+            return await handler(request)
+        status, body = failure(403 if key == self.read_key else 401, "invalid_request_error")
+        return web.json_response(body, status=status)
+
+    def _payment(self, charge_id: str) -> tuple[Sale, ShopPayment]:
+        sale = self.books.by_payment.get(charge_id)
+        if sale is None or (payment := sale.payment(charge_id)) is None:
+            raise _missing()
+        return sale, payment
+
+    async def _charge(self, request: web.Request) -> web.Response:
+        sale, payment = self._payment(request.match_info["id"])
+        return web.json_response(objects.charge(sale, payment, live=self.live))
+
+    async def _charges(self, request: web.Request) -> web.Response:
+        sale, payment = self._payment(request.query["payment_intent"].removeprefix("pi_"))
+        return page_of(request, [objects.charge(sale, payment, live=self.live)])
+
+    async def _disputes(self, request: web.Request) -> web.Response:
+        return page_of(request, objects.disputes(*self._payment(request.query["charge"])))
+
+    async def _refunds(self, request: web.Request) -> web.Response:
+        query = request.query
+        sales = (
+            [self._payment(query["charge"])[0]] if "charge" in query else self.books.sales.values()
+        )
+        first, last = int(query.get("created[gte]", 0)), int(query.get("created[lte]", 2**40))
+        found = [
+            objects.refund(refund)
+            for sale in sales
+            for refund in (sale.record.refunds if self.lists_lag else sale.refunds)
+            if query.get("charge") in (None, refund.payment_id)
+            and first <= objects.seconds(refund.created_at) <= last
+        ]
+        return page_of(request, sorted(found, key=lambda refund: -refund["created"]))
+
+    async def _one_refund(self, request: web.Request) -> web.Response:
+        for _, refund in self.books.all_refunds():
+            if refund.id == request.match_info["id"]:
+                return web.json_response(objects.refund(refund))
+        raise _missing()
+
+    async def _create_refund(self, request: web.Request) -> web.StreamResponse:
+        return await self.once(request, self._make_refund)
+
+    async def once(
+        self, request: web.Request, execute: Callable[[dict[str, str]], tuple[Stored, bool]]
+    ) -> web.StreamResponse:
+        """`execute` gives the answer to store, and whether this time it is lost on the way."""
+        form, key = dict(parse_qsl(await request.text())), request.headers["idempotency-key"]
+        try:
+            stored = self.keys.recall(key, (request.path, form))
+        except KeyReused:
+            stored = failure(400, "idempotency_error")
+        headers = {"idempotent-replayed": "true"} if stored else {}
+        if stored is None:
+            stored, lost = execute(form)
+            self.keys.remember(key, (request.path, form), stored)
+            if lost:
+                return hang_up(request)
+        return web.json_response(stored[1], status=stored[0], headers=headers)
+
+    def _make_refund(self, form: dict[str, str]) -> tuple[Stored, bool]:
+        sale, payment = self._payment(form["charge"])
+        currency, habit = sale.record.currency, sale.next_habit()
+        # With no amount, Stripe refunds all that is left.
+        units = int(form.get("amount", objects.in_stripe_units(sale.left_on(payment), currency)))
+        asked = RefundRequest(
+            payment_id=payment.id,
+            amount=objects.in_minor_units(units, currency),
+            currency=currency,
+            reference=form.get("metadata[refundry_key]", "none"),
+        )
+        if self.crashes:
+            self.crashes -= 1
+            self.unfinished.append(lambda: self.books.refund(sale, asked, None))
+            return failure(500, "api_error"), False
+        if sale.record.dispute in (Dispute.OPEN, Dispute.LOST):
+            return failure(400, "invalid_request_error", "charge_disputed"), False
+        if habit == "decline":
+            return failure(400, "invalid_request_error", "charge_not_refundable"), False
+        if not sale.can_refund(asked):
+            # Refunding too much gives no code at all.
+            return failure(400, "invalid_request_error"), False
+        return (200, objects.refund(self.books.refund(sale, asked, habit))), habit == "lose_reply"
+
+
+def page_of(request: web.Request, items: list[Json]) -> web.Response:
+    ids, after = [item["id"] for item in items], request.query.get("starting_after")
+    start = ids.index(after) + 1 if after else 0
+    end = start + min(100, int(request.query.get("limit", 10)))
+    listed = {"object": "list", "url": request.path, "has_more": end < len(items)}
+    return web.json_response(listed | {"data": items[start:end]})

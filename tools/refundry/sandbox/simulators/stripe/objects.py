@@ -1,0 +1,63 @@
+"""The books as Stripe's objects. Its units are worked out here afresh, to test the connector's."""
+
+from datetime import datetime
+from typing import Any
+
+from refundry.connectors.http_shop.contract import ShopPayment, ShopRefund
+from refundry.contracts.orders import Dispute, PaymentStatus
+from refundry.sandbox.simulators.books import Sale
+
+Json = dict[str, Any]
+
+_DISPUTES = {Dispute.OPEN: "needs_response", Dispute.WON: "won", Dispute.LOST: "lost"}
+
+
+def in_stripe_units(minor: int, currency: str) -> int:
+    return {"ISK": minor * 100, "MGA": minor // 100}.get(currency, minor)
+
+
+def in_minor_units(amount: int, currency: str) -> int:
+    return {"ISK": amount // 100, "MGA": amount * 100}.get(currency, amount)
+
+
+def seconds(moment: datetime) -> int:
+    return int(moment.timestamp())
+
+
+def charge(sale: Sale, payment: ShopPayment, *, live: bool) -> Json:
+    currency, settled = sale.record.currency, payment.status is PaymentStatus.SETTLED
+    amount = in_stripe_units(payment.amount, currency)
+    return {
+        "object": "charge",
+        "id": payment.id,
+        "payment_intent": f"pi_{payment.id}",
+        "amount": amount,
+        "amount_captured": amount if settled else 0,
+        "currency": currency.lower(),
+        "status": "succeeded" if settled else payment.status.value,
+        "captured": settled,
+        "disputed": bool(disputes(sale, payment)),
+        "livemode": live,
+        "created": seconds(payment.created_at),
+        "payment_method_details": {"type": payment.method.value},
+    }
+
+
+def refund(made: ShopRefund) -> Json:
+    return {
+        "object": "refund",
+        "id": made.id,
+        "charge": made.payment_id,
+        "amount": in_stripe_units(made.amount, made.currency),
+        "currency": made.currency.lower(),
+        "status": made.status.value,
+        "created": seconds(made.created_at),
+        "metadata": {"refundry_key": made.reference} if made.reference else {},
+    }
+
+
+def disputes(sale: Sale, payment: ShopPayment) -> list[Json]:
+    if sale.record.dispute is Dispute.NONE or payment.status is not PaymentStatus.SETTLED:
+        return []
+    status = _DISPUTES[sale.record.dispute]
+    return [{"object": "dispute", "id": f"du_{payment.id}", "charge": payment.id, "status": status}]

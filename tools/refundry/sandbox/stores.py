@@ -1,0 +1,89 @@
+"""One shop in the sandbox: its plan, its help desk, and the simulators of its back end."""
+
+from collections.abc import Mapping
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from refundry.contracts.documents import read_toml
+from refundry.contracts.topics import ServiceName
+from refundry.rules.presets import preset_file
+from refundry.sandbox.simulators.base import Simulator
+from refundry.sandbox.simulators.books import Books
+from refundry.sandbox.simulators.shop import SimulatedShop
+from refundry.sandbox.simulators.shopify.api import SimulatedShopify
+from refundry.sandbox.simulators.stripe.api import SimulatedStripe
+from refundry.sandbox.simulators.zendesk.help_desk import HelpDesk
+
+
+def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    result = dict(base)
+    for key, value in changes.items():
+        both_tables = isinstance(value, Mapping) and isinstance(result.get(key), Mapping)
+        result[key] = merged(result[key], value) if both_tables else value
+    return result
+
+
+@dataclass(frozen=True)
+class ShopPlan:
+    """A preset with its actions on `auto`, and what is changed in its policy and settings."""
+
+    preset: str = "academy"
+    policy: Mapping[str, Any] = field(default_factory=dict)
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    backend: str = "http"
+
+    def policy_values(self) -> dict[str, Any]:
+        preset = read_toml(preset_file(self.preset), self.preset)
+        return merged(merged(preset, {"actions": {"refund": "auto"}}), self.policy)
+
+
+@dataclass
+class Store:
+    name: str
+    plan: ShopPlan
+    desk: HelpDesk
+    books: Books
+    shop: SimulatedShop | SimulatedShopify
+    stripe: SimulatedStripe | None
+
+    @classmethod
+    async def open(
+        cls, name: str, plan: ShopPlan, desk: HelpDesk, resources: AsyncExitStack
+    ) -> Self:
+        books = Books()
+        stripe = SimulatedStripe(books) if plan.backend == "stripe" else None
+        on_shopify = plan.backend == "shopify"
+        shop = (
+            SimulatedShopify(books) if on_shopify else SimulatedShop(books, has_gateway=not stripe)
+        )
+        store = cls(name, plan, desk, books, shop, stripe)
+        for simulator in store.simulators:
+            await resources.enter_async_context(simulator)
+        return store
+
+    @property
+    def simulators(self) -> list[Simulator]:
+        return [self.shop, *([self.stripe] if self.stripe else [])]
+
+    def backend_values(self) -> dict[str, Any]:
+        values: dict[str, Any] = {"kind": self.plan.backend, "url": self.shop.url}
+        if self.stripe:
+            return values | {"stripe_url": self.stripe.url}
+        if isinstance(self.shop, SimulatedShopify):
+            values |= {app: {"client_id": app} for app in self.shop.secrets}
+        return values | {"poll_pending": "1s"}
+
+    def secrets_of(self, service: ServiceName) -> dict[str, str]:
+        """By their keys in the settings."""
+        own = {}
+        if access := {"decision": "read", "executor": "write"}.get(service):
+            if isinstance(self.shop, SimulatedShopify):
+                own[f"{access}.client_secret"] = self.shop.secrets[access]
+            else:
+                own[f"{access}_token"] = getattr(self.shop, f"{access}_token")
+            if self.stripe:
+                own[f"{access}_key"] = getattr(self.stripe, f"{access}_key")
+        elif self.stripe and service == "intake":
+            own["signing_secret"] = self.stripe.events.secret
+        return {f"shops.{self.name}.backend.{key}": secret for key, secret in own.items()}
