@@ -2,29 +2,35 @@
 
 import re
 
+from refundry.understanding import mail_headers
+from refundry.understanding.mail_attributions import (
+    LONGEST_MARK,
+    attribution_length,
+    attributions_set_apart,
+)
+from refundry.understanding.mail_html import html_as_text, is_html
+
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200c\u200d\u200e\u200f\u2060\ufeff"))
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 _LOOK_ALIKES = {0x00A0: " ", 0x3000: " ", 0x2018: "'", 0x2019: "'", 0x2010: "-", 0x2011: "-"}
 _SPELLING = str.maketrans({**_INVISIBLE, **_FULL_WIDTH, **_LOOK_ALIKES})
 
-# No header that a mail program writes is longer. This also bounds the patterns' work.
-_LONGEST_HEADER = 400
-
-_DIVIDER = re.compile(
-    r"##-.*-##|_{20,}|-{2,} ?(original|forwarded|reply|ursprüngliche|mensaje|message d|messaggio"
-    r"|mensagem|oorspronkelijk|weitergeleitete).*-{2,}|begin forwarded message:",
+_LINES_AHEAD = 8
+_TAGLINE = re.compile(
+    r"(?:sent from my|envoyé (?:de|depuis) mon|enviado (?:desde mi|do meu)|inviato da(?:l mio)?"
+    r"|(?:verstuurd|verzonden) vanaf mijn|sendt fra min|skickat från min|wysłane z mojego)"
+    r"(?: [\w-]+){1,5}|von meinem(?: [\w-]+){1,4} gesendet",
     re.IGNORECASE,
 )
-_WROTE = re.compile(
-    r"(?<!\bi )\b(wrote|writes|schrieb|escribió|escreveu|a écrit|ha scritto|schreef|skrev"
-    r"|napisał|kirjoitti|написал|пишет)\b.*:$|写道:$|<\S+@\S+> ?:$",
-    re.IGNORECASE,
+_DEVICE = re.compile(
+    r"phone|pad|android|galaxy|samsung|mobil|móvil|tablet|berry|\b[345]G$", re.IGNORECASE
 )
-_OPENS_ATTRIBUTION = re.compile(r"(on|am|el|em|le|il|op|den) .*[0-9]", re.IGNORECASE)
-_SENDER_FIELD = re.compile(r"\*{0,2}(from|von|de|da|van|från|fra|od|от) ?:", re.IGNORECASE)
-_OTHER_FIELD = re.compile(
-    r"\*{0,2}(sent|date|to|subject|gesendet|datum|an|enviad[oa]( el| em)?|fecha|para|envoyé|à"
-    r"|inviato|verzonden|aan|skickat|sendt|wysłano|отправлено|кому|reply-to) ?:",
+_LONGEST_AFTERTHOUGHT = 250
+_POSTSCRIPT = re.compile(r"^p\.? ?s\b", re.IGNORECASE | re.MULTILINE)
+# Our own mails ask for an answer, and the customer's earlier ones give it.
+_ASKS_OR_AGREES = re.compile(
+    r"\b(?:yes|ok|okay|go ahead|confirm|reply|sí|sì|sim|oui|ja|да|respond\w*|répond\w*|rispond\w*"
+    r"|antwort\w*|antwoord\w*)\b",
     re.IGNORECASE,
 )
 
@@ -35,37 +41,74 @@ def respell(text: str) -> str:
 
 
 def new_words(text: str) -> str:
-    lines = [line.strip() for line in respell(text).split("\n")]
-    kept = []
+    """A signature stays: an order number under "Thanks, Anna" counts."""
+    text = "\n".join(text.splitlines())
+    if is_html(text):
+        text = html_as_text(text)
+    text = attributions_set_apart(mail_headers.dividers_set_apart(respell(text)))
+    words, beneath = _part([line.strip() for line in text.split("\n")])
+    if words:
+        return words
+    # With nothing above it, what looks like history is all that was sent: a bare forward, or an
+    # answer typed under the attribution. But an old "yes" must never pass for a new one.
+    words, _ = _part(beneath)
+    return "" if _ASKS_OR_AGREES.search(words) else words
+
+
+def _part(lines: list[str]) -> tuple[str, list[str]]:
+    """The new words, and any unmarked lines that follow an attribution or a forward's headers."""
+    marks = [" ".join(line[:LONGEST_MARK].split()) for line in lines]
+    kept: list[str] = []
     index = 0
     while index < len(lines):
-        ahead = [line[:_LONGEST_HEADER] for line in lines[index : index + 3]]
-        if _DIVIDER.fullmatch(ahead[0]) or _is_header_block(ahead):
-            break
-        if length := _attribution_length(ahead):
-            index += length
-            # Where the quotation is marked line by line, new words may follow it.
-            if not next(filter(None, lines[index : index + 5]), "").startswith(">"):
-                break
-            continue
-        if not lines[index].startswith(">"):
-            kept.append(lines[index])
+        line, ahead = lines[index], marks[index : index + _LINES_AHEAD]
+        if _is_quoted(line):
+            index += 1
+        elif line and mail_headers.starts_copy(ahead):
+            forwarded = mail_headers.is_forwarding(ahead[0])
+            return _tidied(kept), _below_headers(lines[index + 1 :]) if forwarded else []
+        elif line and (length := attribution_length(ahead)):
+            index = _past_blanks(lines, index + length)
+            # Only where the quotation is marked line by line can new words be told from it.
+            if index < len(lines) and not _is_quoted(lines[index]):
+                return _tidied(kept), lines[index:]
+        else:
+            kept.append(line)
+            index += 1
+    return _tidied(_without_unmarked_history(kept)), []
+
+
+def _is_quoted(line: str) -> bool:
+    return line.startswith((">", "&gt;"))
+
+
+def _past_blanks(lines: list[str], index: int) -> int:
+    while index < len(lines) and not lines[index]:
         index += 1
-    return "\n".join(kept).strip()
+    return index
 
 
-def _is_header_block(ahead: list[str]) -> bool:
-    return bool(_SENDER_FIELD.match(ahead[0])) and any(map(_OTHER_FIELD.match, ahead[1:]))
+def _below_headers(lines: list[str]) -> list[str]:
+    lines = lines[_past_blanks(lines, 0) :]
+    if lines and mail_headers.is_header(lines[0]):
+        return lines[lines.index("") :] if "" in lines else []
+    return lines
 
 
-def _attribution_length(ahead: list[str]) -> int:
-    """How many lines "On Monday, Ana wrote:" takes up here. Mail programs wrap it."""
-    if _WROTE.search(ahead[0]) and not ahead[0].startswith(">"):
-        return 1
-    if _OPENS_ATTRIBUTION.match(ahead[0]):
-        for length, line in enumerate(ahead[1:], start=2):
-            if not line or line.startswith(">") or _OPENS_ATTRIBUTION.match(line):
-                break
-            if _WROTE.search(line):
-                return length
-    return 0
+def _without_unmarked_history(lines: list[str]) -> list[str]:
+    """Some phones put the old mail straight under "Sent from my ...", with no mark at all."""
+    for index, line in enumerate(lines):
+        if len(line) < LONGEST_MARK and _TAGLINE.fullmatch(line) and _DEVICE.search(line):
+            above, below = "".join(lines[:index]), "\n".join(lines[index + 1 :]).strip()
+            # Whoever types under the tagline by mistake has left little or nothing above it.
+            is_old = len(above) > len(below) > _LONGEST_AFTERTHOUGHT
+            return lines[: index + 1] if is_old and not _POSTSCRIPT.search(below) else lines
+    return lines
+
+
+def _tidied(lines: list[str]) -> str:
+    """Outlook draws a rule above the history, which is none of the customer's words."""
+    end = len(lines)
+    while end and (not lines[end - 1] or mail_headers.is_rule(lines[end - 1])):
+        end -= 1
+    return "\n".join(lines[:end]).strip()
