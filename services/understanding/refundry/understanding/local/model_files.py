@@ -60,11 +60,12 @@ def _from_hub(model: str, name: str, *, download: bool) -> Path | None:
         return Path(hf_hub_download(model, name, revision=revision, local_files_only=not download))
     except Exception as error:  # The client lets its HTTP library's errors through.
         # A mirror answers for a missing file with a bare 404, without the hub's own error code.
-        status = getattr(getattr(error, "response", None), "status_code", None)
+        failure = error.__cause__ or error
+        status = getattr(getattr(failure, "response", None), "status_code", None)
         lacks_file = status == 404 and not isinstance(error, errors.RepositoryNotFoundError)
         if lacks_file or not download:
             return None
-        cause = str(error.__cause__ or error).strip().partition("\n")[0] or type(error).__name__
+        cause = str(failure).strip().partition("\n")[0] or type(error).__name__
         raise BadInput(
             f"{model}: no such folder, and {name} could not be fetched from Hugging Face: {cause}"
         ) from None
