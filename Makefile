@@ -11,7 +11,7 @@ demo: install
 	$(BIN)/refundry demo
 
 test: .venv/.installed-dev
-	$(BIN)/pytest --infra=$(INFRA) $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile --infra=$(INFRA) $(ARGS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

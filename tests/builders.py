@@ -8,7 +8,6 @@ from refundry.contracts.money import Money
 from refundry.contracts.orders import Order, Payment, Refund
 from refundry.contracts.tickets import Click
 from refundry.contracts.typed_amount import TypedAmount
-from refundry.rules.terms import Policy
 from refundry.rules.verdict import decide
 from refundry.sandbox.stores import ShopPlan
 
@@ -24,7 +23,7 @@ def usd(major):
 
 
 def a_policy(preset="academy", **changes):
-    return Policy.model_validate(ShopPlan(preset, changes).policy_values())
+    return ShopPlan(preset, changes).as_policy()
 
 
 def a_payment(amount, number=1, status="settled", at=None, currency="USD"):

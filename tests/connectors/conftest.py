@@ -8,12 +8,12 @@ from pathlib import Path
 import pytest
 
 from refundry.connectors.backends import open_backend
-from refundry.contracts.documents import read_toml
+from refundry.contracts.documents import merged, read_toml
 from refundry.runtime.settings import Settings
 from refundry.sandbox.scenarios.format import OrderSpec
 from refundry.sandbox.scenarios.orders import shop_record
 from refundry.sandbox.scenarios.times import Clock
-from refundry.sandbox.stores import ShopPlan, Store, merged
+from refundry.sandbox.stores import ShopPlan, Store
 
 EXAMPLE = Path(__file__).parents[2] / "deploy" / "refundry.example.toml"
 _keys = itertools.count()

@@ -5,15 +5,18 @@ import json
 import graphql
 import pytest
 
-from refundry.connectors.backend import Inconclusive
+from refundry.connectors.backend import Errand, Inconclusive
 from refundry.connectors.http import Unavailable
 from refundry.connectors.shopify.api import quoted
 from refundry.connectors.shopify.documents import documents
+from refundry.contracts.orders import LineKind, Units
+from refundry.contracts.particulars import Address
+from refundry.contracts.payouts import Deed
 from refundry.sandbox.simulators.base import answer
 from refundry.sandbox.simulators.shopify import objects
 from refundry.sandbox.simulators.shopify.api import error
 from refundry.sandbox.simulators.shopify.graph import Operation
-from tests.builders import usd
+from tests.builders import NOW, usd
 
 GRAPHQL = "POST .*graphql.json"
 
@@ -51,6 +54,18 @@ async def test_what_is_sent_and_what_the_simulator_answers_fit_the_schema(bench,
     await bench.backend.order("#1001", with_history=True)
     await bench.backend.order("#404")
     await bench.refund(sale, usd("10"))
+    await bench.backend.recent_orders("ana@example.com")
+    lines = [{"name": f"Mug {n}", "price": "1", "returned": n % 2} for n in range(22)]
+    bench.sell(id="#1002", lines=lines)
+    home = Address(line1="5 Elm Row", city="Portland", region="OR", postcode="97201", country="US")
+    for number, action in enumerate(
+        ["change_address", "open_return", "reship", "credit", "cancel_order"]
+    ):
+        deed = Deed(action=action, credit=usd("1") if action == "credit" else None, expires_at=NOW)
+        units = (Units(line_id="1", count=1),)
+        await bench.backend.do(Errand("#1002", deed, f"po_{number:024}.0", units, home))
+    assert len((await bench.order("#1002")).lines_of(LineKind.GOODS)) == 22
+    assert {call.body["operationName"] for call in bench.shop.calls_to(GRAPHQL)} == set(documents())
 
     def resolve(source, info, **arguments):
         member = source[info.field_name]
@@ -93,7 +108,12 @@ async def test_without_access_to_old_orders_not_found_is_not_believed(bench):
 
 
 async def test_a_full_refund_is_what_was_captured_not_what_the_lines_add_up_to(bench):
-    sale = bench.sell("87.96")
+    sale = bench.sell("87.96", lines=[{"name": "Mug", "price": "87.96"}])
+    shown = objects.order(sale, live=False)["lineItems"](1)
+    shown["nodes"][0] |= {"discountAllocations": [], "taxLines": []}
+    shown["nodes"][0]["originalTotalSet"]["presentmentMoney"]["amount"] = "87.957975"
+    bench.shop.store.overrides["#1001"] = {"lineItems": shown}
+    assert [line.price for line in (await bench.order()).lines] == [usd("87.96")]
     await bench.refund(sale, (await bench.order()).left)
     assert sale.paid_out == [usd("87.96")]
 

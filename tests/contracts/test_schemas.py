@@ -13,7 +13,7 @@ from refundry.contracts.documents import BadInput
 PUBLISHED = Path(__file__).parents[2] / "contracts" / "schemas"
 # Events as they were first published. Lines are added for new types, and never changed.
 SAMPLES = Path(__file__).with_name("events-v1.jsonl").read_text().splitlines()
-COMMAND = "refundry.refund_ordered.v1.json"
+COMMAND = "refundry.action_ordered.v1.json"
 
 
 def test_no_published_schema_is_broken():

@@ -1,11 +1,11 @@
 import pytest
 
 from refundry.contracts.codes import State, Trigger
-from refundry.contracts.payouts import RefundOrdered
+from refundry.contracts.payouts import ActionOrdered
 from refundry.decision.core.turn import IllegalTransition, Turn
 from refundry.rules.transitions import TRANSITIONS
-from tests.builders import NOW, a_policy, an_order
-from tests.decision.world import OWNER, World
+from tests.builders import NOW, a_policy, ago, an_order
+from tests.decision.world import OUTSIDER, OWNER, World
 
 ORDER = "ORD-1001"
 
@@ -75,7 +75,7 @@ def test_an_overdue_command_is_published_again_and_then_goes_to_a_person():
     for _ in range(4):
         world.decide(ticket)
         world.wait(minutes=10)
-    first, *again = [event for event in world.events if isinstance(event, RefundOrdered)]
+    first, *again = [event for event in world.events if isinstance(event, ActionOrdered)]
     assert again == [first, first]
     assert standing(ticket)[:2] == ("in_review", "payout_unknown")
     world.settle()
@@ -113,7 +113,7 @@ def test_an_older_outcome_never_undoes_a_newer():
     world.execute(payout)
     for outcome in reversed(world.unheard):
         world.learn(outcome)
-    assert (standing(ticket), replies(world, ticket)) == (("completed",), ["paid"])
+    assert (standing(ticket), replies(world, ticket)) == (("completed",), ["done"])
 
 
 def test_everything_that_is_new_is_heard_before_anything_is_decided():
@@ -227,3 +227,100 @@ def test_an_agent_who_solves_a_case_in_review_ends_it():
     world.agent(ticket, "solved")
     assert standing(ticket) == ("closed", "agent_took_over")
     assert (ticket.case.deadline, ticket.case.is_with_a_person) == (None, False)
+
+
+def test_a_reviewer_whose_click_was_refused_is_not_overruled_when_the_pause_lifts():
+    for click in ({"action": "reject", "reason": None}, {"user": OWNER, "amount": "20"}):
+        world = shop()
+        world.paused, ticket = True, world.open(order=ORDER)
+        world.settle()
+        world.click(ticket, **click)
+        world.settle()
+        world.paused = False
+        world.settle()
+        assert (ticket.case.state, world.payouts) == ("in_review", {})
+
+
+def test_an_agents_solve_counts_even_behind_a_strangers_click():
+    world = shop()
+    world.paused, ticket = True, world.open(order=ORDER)
+    world.settle()
+    world.click(ticket, user=OUTSIDER)
+    world.agent(ticket, "solved")
+    world.settle()
+    world.paused = False
+    world.settle()
+    assert world.payouts == {}
+
+
+def test_whoever_disowns_the_request_has_not_confirmed_it():
+    world = shop()
+    ticket = world.open(order=ORDER, flagged=True)
+    world.settle()
+    world.write(ticket, objects=True)
+    world.settle()
+    assert standing(ticket) == ("in_review", "request_withdrawn")
+
+
+def test_another_order_mentioned_in_passing_is_not_the_one_refunded():
+    world = shop()
+    world.sell(an_order(id="ORD-1002"))
+    ticket = world.open(order=ORDER, flagged=True)
+    world.settle()
+    world.write(ticket, order="ORD-1002", read_by="pattern")
+    world.settle()
+    assert (standing(ticket), world.payouts) == (("waiting", "order_missing"), {})
+
+
+def test_a_yes_confirms_only_the_order_that_was_offered():
+    world = shop()
+    world.sell(an_order(id="ORD-1002"))
+    ticket = world.open(origin="plain", order=ORDER)
+    world.settle()
+    world.write(ticket, order="ORD-1002", read_by="bare_reply")
+    world.write(ticket, phrase="yes")
+    world.settle()
+    assert (standing(ticket), world.payouts) == (("waiting", "confirm_action"), {})
+
+
+def test_a_request_taken_back_stays_so_when_its_refund_fails():
+    world = shop()
+    ticket = world.open(order=ORDER)
+    world.settle("pending")
+    world.write(ticket, phrase="never_mind")
+    world.end_refund(ORDER, world.orders[ORDER].refunds[0], "failed")
+    world.settle()
+    world.click(ticket)
+    world.settle()
+    assert (standing(ticket), len(world.payouts)) == (
+        ("in_review", "payout_failed", "request_withdrawn"),
+        1,
+    )
+
+
+def test_a_person_asked_for_while_the_refund_is_pending_gets_the_ticket():
+    world = shop()
+    ticket = world.open(order=ORDER)
+    world.settle("pending")
+    world.write(ticket, phrase="person")
+    world.end_refund(ORDER, world.orders[ORDER].refunds[0], "succeeded")
+    world.settle()
+    last = world.notices(ticket)[-1]
+    assert (last.state, last.reply, last.placement) == ("completed", "done", "review")
+
+
+def test_a_form_is_no_consent_to_what_only_a_model_read():
+    world = shop()
+    ticket = world.open(order=ORDER, model_supplied=True)
+    world.settle()
+    assert standing(ticket) == ("waiting", "confirm_action")
+
+
+def test_more_than_is_owed_is_an_exception_that_needs_a_reason():
+    world = World(a_policy())
+    world.sell(an_order("300", ["300", "300"], paid=ago(40)))
+    ticket = world.open(order=ORDER)
+    world.settle()
+    world.click(ticket, amount="600", reason=None)
+    world.settle()
+    assert world.moves(ticket)[-1].verdict.refusal == "reason_required"

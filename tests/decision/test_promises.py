@@ -8,8 +8,10 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from refundry.contracts.base import fingerprint
+from refundry.contracts.codes import Action
 from refundry.contracts.decisions import CaseMoved
 from refundry.contracts.notices import Notice
+from refundry.contracts.particulars import Address
 from refundry.contracts.typed_amount import TypedAmount
 from refundry.rules.days import day_of
 from refundry.rules.verdict import decide
@@ -20,8 +22,17 @@ from tests.decision.world import APPROVER, OUTSIDER, OWNER, ZONE, World
 START = datetime(2026, 3, 27, 21, tzinfo=UTC)
 PER_DAY, PER_CUSTOMER = 20_000, 15_000
 POLICY = a_policy(
-    rules=["duplicate_charge", "withdrawal", "service_failed"],
-    limits={"per_day": "200", "per_customer": "150", "repeat_customer": "allow"},
+    rules=["duplicate_charge", "withdrawal", "returned", "damaged", "service_failed"],
+    actions=dict.fromkeys(Action, "auto"),
+    offers=["redo", "half"],
+    limits={
+        "band_1": "100",
+        "band_2": "100",
+        "band_1_inclusive": True,
+        "per_day": "200",
+        "per_customer": "150",
+        "repeat_customer": "allow",
+    },
 )
 SERVED = {"fulfilment": "delivered", "fulfilled_at": START - timedelta(days=13)}
 SALES = [
@@ -40,6 +51,13 @@ amounts = st.sampled_from([None, None, "30", "140", "1100", "5000"])
 gateways = st.sampled_from(
     ["succeeded", "succeeded", "pending", "declined", "expired", "lost_request", "lost_reply"]
 )
+wishes = st.sampled_from(
+    [{"remedy": "refund"}] * 6
+    + [{}, {"reason": "changed_mind"}, {"reason": "damaged"}]
+    + [{"remedy": remedy, "remedy_on_form": True} for remedy in ("credit", "redo", "waive_fee")]
+    + [{"intent": intent} for intent in ("cancel_order", "reship", "track_order", "refund_status")]
+    + [{"intent": "change_address", "address": Address(line1="1 Elm", city="Ayr", country="GB")}]
+)
 with_tickets = precondition(lambda self: self.world.tickets)
 
 
@@ -56,25 +74,36 @@ class Shop(RuleBasedStateMachine):
             self.world.sell(order, payer)
         self.checked = 0
         self.ever_succeeded = set()
-        self.said_yes = set()
+        # What the test itself sent, so that no check rests on the product's own account of it.
+        self.said_yes, self.withdrew, self.doubted = set(), set(), set()
+        self.sent_clicks, self.sent_keys = {}, set()
 
     @initialize(opened=st.lists(numbers, min_size=2, max_size=4))
     def begin(self, opened):
         for number in opened:
-            self.world.open(self.world.payers[number], order=number, reason="service_failed")
+            self.world.open(
+                self.world.payers[number], order=number, reason="service_failed", remedy="refund"
+            )
 
     @rule(
-        number=numbers, given=rarely, stranger=rarely, flagged=rarely, plain=rarely, amount=amounts
+        number=numbers,
+        given=rarely,
+        stranger=rarely,
+        flagged=rarely,
+        plain=rarely,
+        amount=amounts,
+        wish=wishes,
     )
-    def ticket(self, number, given, stranger, flagged, plain, amount):
-        self.world.open(
+    def ticket(self, number, given, stranger, flagged, plain, amount, wish):
+        ticket = self.world.open(
             "eve" if stranger else self.world.payers[number],
             "plain" if plain else "form",
             order=None if given else number,
             flagged=flagged,
-            reason="service_failed",
             amount=amount and TypedAmount.read(amount),
+            **{"reason": "service_failed"} | wish,
         )
+        self.doubted |= {ticket.case.id} if flagged else set()
 
     @with_tickets
     @rule(
@@ -87,19 +116,28 @@ class Shop(RuleBasedStateMachine):
         ticket = nth(self.world.tickets, index)
         if phrase == "yes" and not flagged:
             self.said_yes.add(ticket.case.id)
+        if ticket.case.state in ("undecided", "waiting"):
+            (self.doubted.add if flagged else self.doubted.discard)(ticket.case.id)
+            self.withdrew |= {ticket.case.id} if phrase == "never_mind" else set()
         self.world.write(ticket, phrase=phrase, order=number, flagged=flagged)
 
     @with_tickets
     @rule(
         index=pick,
-        user=st.sampled_from([APPROVER, OWNER, OWNER, OUTSIDER]),
+        user=st.sampled_from([APPROVER, APPROVER, OWNER, OUTSIDER]),
         rejects=rarely,
         amount=amounts,
+        stale=rarely,
+        own=rarely,
     )
-    def click(self, index, user, rejects, amount):
+    def click(self, index, user, rejects, amount, stale, own):
         in_review = [t for t in self.world.tickets if t.case.state == "in_review"]
         ticket = nth(in_review or self.world.tickets, index)
-        self.world.click(ticket, user, "reject" if rejects else "approve", amount)
+        more = {"by_independent_agent": not own, "answers": 0 if stale else ticket.proposal}
+        self.world.click(ticket, user, "reject" if rejects else "approve", amount, **more)
+        self.sent_clicks[ticket.case.id, ticket.position] = (amount, not (stale or own or rejects))
+        if index % 2:
+            self.world.decide(ticket)
 
     @with_tickets
     @rule(index=pick, did=st.sampled_from(["replied", "solved"]))
@@ -181,7 +219,10 @@ class Shop(RuleBasedStateMachine):
             ours = [
                 (r, alone[p]) for r in order.refunds if (p := (r.key or "").split(".")[0]) in alone
             ]
-            assert len({command.payout_id for _, command in ours}) <= 1
+            remedies = {
+                d.key.split(".")[0] for d in order.deeds if d.action in ("redo", "credit", "reship")
+            }
+            assert len({command.payout_id for _, command in ours} | (remedies & alone.keys())) <= 1
             for refund, command in ours:
                 if refund.status != "failed":
                     by_day[day_of(command.issued_at, ZONE)] += refund.amount.minor
@@ -189,6 +230,21 @@ class Shop(RuleBasedStateMachine):
         assert max(by_day.values(), default=0) <= PER_DAY
         if self.world.now - START < timedelta(days=89):
             assert max(by_customer.values(), default=0) <= PER_CUSTOMER
+
+    @invariant()
+    def nothing_is_sent_once_the_order_has_changed(self):
+        for payout in self.world.payouts.values():
+            order, keys = self.world.orders[payout.command.order], {s.key for s in payout.shares}
+            for place, refund in enumerate(order.refunds):
+                if refund.key in keys - self.sent_keys:
+                    self.sent_keys.add(refund.key)
+                    before = {
+                        r.id
+                        for r in order.refunds[:place]
+                        if r.status != "failed" and r.key not in keys
+                    }
+                    assert before == set(payout.command.refunds_seen)
+                    assert order.dispute != "open"
 
     @invariant()
     def no_case_is_silent_or_ownerless(self):
@@ -211,7 +267,7 @@ class Shop(RuleBasedStateMachine):
                 self._is_evidence(event)
                 if event.payout_id:
                     self._had_authority(event)
-            elif isinstance(event, Notice) and event.reply == "paid":
+            elif isinstance(event, Notice) and event.reply == "done":
                 assert {s.provider_id for s in event.facts.payout.shares} <= self.ever_succeeded
         self.checked = len(self.world.events)
 
@@ -226,21 +282,32 @@ class Shop(RuleBasedStateMachine):
         assert move.verdict is None or decide(published.facts, POLICY) == move.verdict
 
     def _had_authority(self, move):
-        facts, amount = move.facts, move.verdict.proposal.amount
-        ticket = self.world.tickets[move.ticket_id - 1]
+        facts, proposal = move.facts, move.verdict.proposal
+        ticket, amount = self.world.tickets[move.ticket_id - 1], proposal.amount
         assert facts.order.dispute != "open"
         assert not facts.usage.paused
-        assert facts.claim.hold != "request_withdrawn"
         if move.trigger == "click":
-            assert move.agent_id in ([OWNER] if amount > usd("1000") else [APPROVER, OWNER])
-        else:
-            assert ticket.sender == self.world.payers[facts.order.id]
-            assert facts.claim.verified
-            assert facts.claim.chosen_on_form or move.case_id in self.said_yes
-            assert move.rule
-            assert amount < usd("250")
-            assert not facts.order.standing_refunds
+            self._is_what_was_approved(move, ticket)
+            return
+        assert ticket.sender == self.world.payers[facts.order.id]
+        assert move.case_id not in self.doubted | self.withdrew
+        must_agree = proposal.action in ("cancel_order", "change_address")
+        assert (facts.claim.chosen_on_form and not must_agree) or move.case_id in self.said_yes
+        assert move.rule or proposal.action not in ("refund", "credit", "redo", "waive_fee")
+        assert amount <= usd("100")
+        assert not (amount and facts.order.standing_refunds)
+
+    def _is_what_was_approved(self, move, ticket):
+        click, amount = move.facts.review.click, move.verdict.proposal.amount
+        typed, valid = self.sent_clicks[move.case_id, click.position]
+        shown = self.world.moves(ticket)[click.answers - 1]
+        assert valid
+        assert amount == (usd(typed) if typed else shown.verdict.proposal.amount)
+        assert shown.facts.order == move.facts.order
+        over_the_day = amount and move.facts.usage.today.minor + amount.minor > PER_DAY
+        only_the_owner = amount > usd("100") or over_the_day
+        assert move.agent_id in ([OWNER] if only_the_owner else [APPROVER, OWNER])
 
 
 TestPromises = Shop.TestCase
-TestPromises.settings = settings(max_examples=150, stateful_step_count=50)
+TestPromises.settings = settings(max_examples=200, stateful_step_count=50)

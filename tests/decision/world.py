@@ -1,13 +1,15 @@
 """A shop in memory around the real cores of decision and the executor. Time is ours to move."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 
 from refundry.contracts.decisions import CaseMoved, People, Reviewers
 from refundry.contracts.facts import PastPayout, Usage
 from refundry.contracts.money import Money
 from refundry.contracts.notices import Delivery, Notice
-from refundry.contracts.payouts import RefundOrdered, VoidCause
+from refundry.contracts.orders import DeedDone
+from refundry.contracts.particulars import Particulars
+from refundry.contracts.payouts import ActionOrdered, VoidCause
 from refundry.contracts.tickets import AgentActed, Click, Reading, TicketRead
 from refundry.contracts.typed_amount import TypedAmount
 from refundry.decision.core import conversation, deadlines, outcomes
@@ -16,12 +18,14 @@ from refundry.decision.core.deciding import Lookup, act, gather
 from refundry.decision.core.turn import Turn
 from refundry.executor.payout import Payout
 from refundry.notifier.updates import parts_of
+from refundry.notifier.wording import Wording
 from refundry.rules.days import day_of
 from refundry.rules.verdict import decide
 from tests.builders import NOW, a_refund
 
 APPROVER, OWNER, OUTSIDER = 1, 2, 3
 REVIEWERS = Reviewers(approvers=People(users=[APPROVER]), owners=People(users=[OWNER]))
+WORDING = Wording()
 ZONE = "Europe/Madrid"
 
 
@@ -33,6 +37,7 @@ class Ticket:
     question: int | None = None
     proposal: int | None = None
     delivered: int = 0
+    particulars: Particulars = field(default_factory=Particulars)
 
 
 class World:
@@ -85,12 +90,13 @@ class World:
             self._turn(ticket, conversation.hear, news, ticket.sender)
 
     def _turn(self, ticket, step, *arguments):
-        turn = Turn(ticket.case, self.policy, ZONE, self.now)
+        turn = Turn(ticket.case, self.policy, ZONE, self.now, ticket.particulars)
         step(turn, *arguments)
+        ticket.particulars = turn.particulars
         ticket.case = Case.model_validate_json(turn.case.model_dump_json())
         self.events += turn.events
         for command in turn.events:
-            if isinstance(command, RefundOrdered):
+            if isinstance(command, ActionOrdered):
                 self.payouts.setdefault(command.payout_id, Payout.reserve(command))
 
     def decide(self, ticket):
@@ -125,15 +131,15 @@ class World:
     def execute(self, payout, gateway="succeeded"):
         """`gateway` is a refund's status, or declined, expired, lost_request or lost_reply."""
         order = self.orders[payout.command.order]
-        if payout.status != "reserved":
+        if not payout.is_ready:
             payout.found_in(order)
         elif self.paused or gateway == "expired":
             payout.void(VoidCause.PAUSED if self.paused else VoidCause.EXPIRED)
-        elif not payout.still_fits(order):
-            payout.void(VoidCause.FACTS_CHANGED)
+        elif cause := payout.changed_in(order):
+            payout.void(cause)
         else:
             payout.begin_sending(self.now)
-            for share in payout.shares:
+            for share in payout.stage:
                 self._call_gateway(payout, share, gateway)
             payout.give_up()
         self.unheard.append(payout.outcome())
@@ -141,6 +147,8 @@ class World:
     def _call_gateway(self, payout, share, gateway):
         if gateway == "declined":
             payout.declined(share.key)
+        elif gateway != "lost_request" and share is payout.deed:
+            self._do(payout, told=gateway != "lost_reply")
         elif gateway != "lost_request":
             status = "succeeded" if gateway == "lost_reply" else gateway
             refund = self.refund(
@@ -148,6 +156,15 @@ class World:
             )
             if gateway != "lost_reply":
                 payout.reported(share.key, refund)
+
+    def _do(self, payout, *, told):
+        number, deed = payout.command.order, payout.deed
+        done = DeedDone(id=deed.key, action=deed.action, at=self.now, key=deed.key)
+        self.change(number, deeds=(*self.orders[number].deeds, done))
+        if deed.action == "cancel_order":
+            self.change(number, fulfilment="customer_cancelled")
+        if told:
+            payout.deed_done(done.id)
 
     def refund(self, number, payment_id, amount, status="succeeded", key=None):
         earlier = self.orders[number].refunds
@@ -171,11 +188,21 @@ class World:
             if notice.sequence > ticket.delivered:
                 ticket.delivered = notice.sequence
                 for part in parts_of(notice):
+                    self._write_out(notice, part)
                     if part.mark.prompt:
-                        prompted = "question" if part.comment["public"] else "proposal"
+                        prompted = "question" if part.kind == "reply" else "proposal"
                         setattr(ticket, prompted, part.mark.prompt)
                 about = notice.model_dump(include={"case_id", "ticket_id", "sequence"})
-                self._turn(ticket, deadlines.confirm, Delivery(**about, result=result, at=self.now))
+                created = (
+                    99 if result == "undeliverable" and (notice.reply or notice.note) else None
+                )
+                delivery = Delivery(**about, result=result, at=self.now, ticket_created=created)
+                self._turn(ticket, deadlines.confirm, delivery)
+
+    def _write_out(self, notice, part):
+        """Whatever state a case gets into, there must be words for it."""
+        if part.kind != "silent":
+            assert getattr(WORDING, part.kind)(notice)
 
     def wait(self, **duration):
         self.now += timedelta(**duration)
@@ -206,6 +233,8 @@ def _past(payout):
         id=command.payout_id,
         case_id=command.case_id,
         order=command.order,
+        action=command.action,
+        lines=command.lines,
         amount=payout.standing,
         at=command.issued_at,
         resolved=payout.result.status.resolved,

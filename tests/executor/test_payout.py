@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from refundry.contracts.payouts import RefundOrdered, VoidCause
+from refundry.contracts.payouts import ActionOrdered, VoidCause
 from refundry.executor.payout import Payout
 from refundry.rules.proposal import shares
 from tests.builders import NOW, a_refund, an_order, usd
@@ -11,11 +11,14 @@ ORDER = an_order("50", ["30", "20"])
 
 
 def reserved(amount="20"):
-    command = RefundOrdered(
+    command = ActionOrdered(
         case_id="shop:1",
         payout_id="po_1",
         order=ORDER.id,
         transition=1,
+        action="refund",
+        amount=usd(amount),
+        fulfilment_seen="pending",
         shares=shares(ORDER, usd(amount)),
         refunded_seen=usd("0"),
         refunds_seen=(),
@@ -92,7 +95,7 @@ def test_a_split_has_failed_only_once_all_of_it_is_settled():
     ],
 )
 def test_looking_again_sees_any_change_in_the_money(order, fits):
-    assert reserved().still_fits(order) is fits
+    assert (reserved().changed_in(order) is None) is fits
 
 
 @given(st.lists(st.tuples(st.sampled_from(["pending", "succeeded", "failed"]), st.integers(0, 1))))

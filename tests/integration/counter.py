@@ -50,7 +50,10 @@ class Counter:
         self.sell(f"{record.total / 100:.2f}", id=record.id, email=record.email, **details)
 
     def ask(self, sale, text="Hello.", **fields):
-        form = {"order": sale.record.id, "reason": "service_failed" if self._serves else None}
+        form = {
+            "order": sale.record.id,
+            **({"reason": "service_failed", "remedy": "refund"} if self._serves else {}),
+        }
         return self.desk.submit(sale.record.email, text, form=form | fields)
 
     async def moves(self, ticket):

@@ -59,7 +59,7 @@ async def test_the_demo_runs_from_a_wheel_outside_the_checkout(servers, tmp_path
     holds, does_not = map(json.loads, played.stdout.splitlines())
     assert (played.returncode, holds["passed"], does_not["passed"]) == (1, True, False)
     assert [seen["state"] for seen in holds["observed"]] == [None, "completed"]
-    assert "45.00 EUR" in holds["observed"][1]["replies"][0]
+    assert "€45.00" in holds["observed"][1]["replies"][0]
     assert "does not: step 2: state: expected completed, saw waiting" in played.stderr
 
     shown = await run(*demo, cwd=tmp_path)

@@ -105,7 +105,7 @@ async def test_a_split_that_partly_fails_ends_in_a_true_ledger_and_a_true_messag
     assert paid(sale) == ["20.00"]
     assert await entries(mended, sale) == ["reserve", "reserve", "post", "void"]
     (reply,) = shop.desk.replies(ticket)
-    assert reply.index("30.00 USD") < reply.index("did go through") < reply.index("20.00 USD")
+    assert reply.index("$30.00") < reply.index("did go through") < reply.index("$20.00")
     assert json.loads((await shop.run("reconcile", "--json")).stdout)["open_breaks"] == 0
 
 

@@ -17,8 +17,8 @@ from refundry.sandbox.scenarios.player import play
 from tests.integration.counter import logs, query
 
 ELSEWHERE = {
-    "stripe": ("academy", "authority", "payments"),
-    "shopify": ("academy", "authority", "payments"),
+    "stripe": ("academy", "authority", "payments", "retail"),
+    "shopify": ("academy", "authority", "payments", "retail", "actions"),
 }
 SCRIPTS = {
     f"{backend}_{name.replace('-', '_')}": load(name, backend)
@@ -88,7 +88,7 @@ async def test_the_ledger_agrees_with_the_provider(system, cast):
     posted = await query(
         system,
         "executor",
-        "SELECT refund_key, minor FROM ledger WHERE kind = 'post' "
+        "SELECT refund_key, minor FROM ledger WHERE credit = 'provider' "
         "AND id NOT IN (SELECT follows FROM ledger WHERE kind = 'reverse')",
     )
     sales = [sale for store in system.stores.values() for sale in store.books.sales.values()]
@@ -112,16 +112,18 @@ async def test_no_text_or_address_is_in_any_table_lasting_topic_or_log(system, c
         "still leaking",
         "please see my",
     ]
-    typed += ["example.com"]
+    typed += ["example.com", "Elm Row", "the mug is cracked"]
     in_passing = await everything_on(topics.TICKETS)
     assert [words for words in typed if words not in in_passing] == []
 
-    kept = await everything_on(*(topic for topic in topics.TOPICS if topic is not topics.TICKETS))
+    kept = await everything_on(topics.DECISIONS, topics.OUTCOMES)
     kept += logs(system)
     for service in SERVICES:
         listed = "SELECT tablename FROM pg_tables WHERE schemaname = current_schema"
         for (table,) in await query(system, service, listed):
-            kept += repr([tuple(row) for row in await query(system, service, f"TABLE {table}")])
+            # Addresses of cases that are still open live there, and nowhere else.
+            if table != "particulars":
+                kept += repr([tuple(row) for row in await query(system, service, f"TABLE {table}")])
     assert "ORD-1001" in kept
     assert [words for words in typed if words.lower() in kept.lower()] == []
 

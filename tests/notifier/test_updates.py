@@ -1,17 +1,19 @@
 from refundry.connectors.zendesk.records import Audit, History, Ticket, User
-from refundry.contracts.codes import Reason, Refusal, Rule
+from refundry.contracts.codes import Action, Reason, Refusal, Rule
+from refundry.contracts.reconciliation import BreakKind
 from refundry.contracts.shop import Shop
-from refundry.notifier import explanations, wording
+from refundry.notifier import explanations
 from refundry.notifier.updates import Updates, parts_of
 from refundry.runtime.settings import Zendesk, ZendeskFields
 from tests.builders import NOW, a_policy, ago, an_order, usd
-from tests.decision.world import World
+from tests.decision.world import WORDING, World
 
 CUSTOMER, REFUNDRY, REVIEW_GROUP = 1, 2, 3
 FIELDS = ZendeskFields(order=10, click_action=11, click_amount=12, rule=13)
 UPDATES = Updates(
     Zendesk(url="https://help.example", user_id=REFUNDRY, fields=FIELDS),
     Shop(brand_id=1, form_id=1, review_group_id=REVIEW_GROUP, order_pattern="x"),
+    WORDING,
 )
 
 
@@ -31,11 +33,14 @@ def update_for(notice, comments=1, **ticket):
         (Audit(id=1, created_at=NOW, events=[comment]),) * comments,
         {CUSTOMER: User(id=CUSTOMER)},
     )
-    return UPDATES.full(notice, parts_of(notice)[0], history)
+    part = parts_of(notice)[0]
+    return UPDATES.full(notice, part, getattr(WORDING, part.kind)(notice), history)
 
 
 def test_every_code_has_words():
     assert set(explanations.REASONS) == set(Reason)
+    assert set(explanations.ACTIONS) == set(Action)
+    assert set(explanations.BREAKS) == set(BreakKind)
     assert set(explanations.RULES) == set(Rule)
     assert set(explanations.REFUSALS) == set(Refusal)
 
@@ -44,7 +49,7 @@ def test_a_payout_is_one_update_that_tells_solves_and_records():
     notice = notice_for(an_order())
     update = update_for(notice, tags=["vip", "refundry_waiting"])
     assert len(parts_of(notice)) == 1
-    assert "45.00 USD to the card you paid with (reference re_" in update["comment"]["body"]
+    assert "$45.00 to the card you paid with (reference re_" in update["comment"]["body"]
     assert (update["status"], update["tags"]) == ("solved", ["vip", "refundry_completed"])
     assert update["custom_fields"] == [{"id": 13, "value": "withdrawal"}]
 
@@ -65,13 +70,13 @@ def test_a_clicks_fields_are_cleared_with_their_tags():
 
 def test_a_stranger_learns_nothing_of_the_order():
     notice = notice_for(an_order("47.11"), sender="eve")
-    assert not any(character.isdigit() for character in wording.reply(notice))
-    assert "The requester is not the payer." in wording.note(notice)
+    assert not any(character.isdigit() for character in WORDING.reply(notice))
+    assert "The requester is not the payer." in WORDING.note(notice)
 
 
 def test_a_refusal_says_why_and_how_to_appeal():
-    reply = wording.reply(notice_for(an_order(paid=ago(8))))
-    assert "paid on 2026-06-07, and that you asked on 2026-06-15." in reply
+    reply = WORDING.reply(notice_for(an_order(paid=ago(8))))
+    assert "paid on June 7, 2026, and that you asked on June 15, 2026." in reply
     assert "within 7 days of payment" in reply
     assert "a person will look at it again" in reply
 
@@ -79,7 +84,7 @@ def test_a_refusal_says_why_and_how_to_appeal():
 def test_the_note_is_the_whole_approval_screen():
     order = an_order("1200", manual_review=True)
     notice = notice_for(order, prepare=lambda world: world.refund(order.id, "pay_1", usd("20")))
-    note = wording.note(notice)
+    note = WORDING.note(notice)
     assert note.startswith("**Refundry: 1,180.00 USD needs the owner.**")
     for shown in (
         "1,180.00 USD back to card payment `pay_1`",

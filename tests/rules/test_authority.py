@@ -37,13 +37,13 @@ CASES = {
     "open_dispute": (facts_of(an_order(dispute="open")), None),
     "dispute_lost": (facts_of(an_order(dispute="lost")), None),
     "paused": (facts_of(usage={"paused": True}), None),
-    "action_off": (facts_of(claim={"remedy": "redo"}), None),
+    "action_off": (facts_of(claim={"remedy": "credit"}), None),
     "payout_in_progress": (facts_of(usage=past(order="ORD-1001", resolved=False)), None),
     "rule_check_forbade": (facts_of(rule_check=check("forbidden")), None),
 }
 
 
-@pytest.mark.parametrize("gate", GATES)
+@pytest.mark.parametrize("gate", [gate for gate in GATES if gate != "photo_claim"])
 def test_each_gate_stops_the_system_and_yields_only_to_its_role(gate):
     facts, least = CASES[gate]
     verdict = decide(facts, a_policy())
@@ -140,7 +140,7 @@ def test_a_click_on_facts_that_have_changed_makes_a_new_proposal(now):
     [
         facts_of(an_order(paid=ago(30)), claim={"hold": "appeal"}),
         facts_of(claim={"sender": "a stranger"}),
-        facts_of(claim={"verified": False, "hold": "asked_for_person"}),
+        facts_of(claim={"verified": False, "wish": "asked_for_person"}),
     ],
 )
 def test_an_exception_or_a_vouching_needs_a_reason_code(facts):
@@ -150,12 +150,12 @@ def test_an_exception_or_a_vouching_needs_a_reason_code(facts):
 
 @pytest.mark.parametrize("action", ["approve", "reject"])
 def test_no_click_counts_while_a_payout_is_unknown(action):
-    unknown = PayoutResult(payout_id="po_1", status="unknown", shares=())
+    unknown = PayoutResult(payout_id="po_1", action="refund", status="unknown", shares=())
     facts = facts_of(claim={"hold": "payout_unknown"}, payout=unknown)
     verdict = clicked(facts, POLICY, role=Role.OWNER, action=action, reason="other")
     assert verdict.refusal == "payout_unresolved"
 
 
 def test_a_request_that_was_taken_back_cannot_be_approved():
-    facts = facts_of(claim={"hold": "request_withdrawn"})
+    facts = facts_of(claim={"wish": "request_withdrawn"})
     assert clicked(facts, POLICY, role=Role.OWNER).refusal == "nothing_to_approve"

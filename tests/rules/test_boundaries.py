@@ -43,7 +43,10 @@ def test_band_one_can_include_its_limit(total, band):
 @pytest.mark.parametrize(("total", "band"), [("50.00", 0), ("50.01", 2)])
 def test_band_zero_has_no_age(total, band):
     order = an_order(total, fulfilment="delivered", fulfilled_at=ago(20))
-    assert decide(facts_of(order, claim=CLAIM), a_policy("home-services")).proposal.band == band
+    assert (
+        decide(facts_of(order, claim=CLAIM), a_policy("home-services", offers=[])).proposal.band
+        == band
+    )
 
 
 @pytest.mark.parametrize(("today", "reasons"), [("2455.00", ()), ("2455.01", ("daily_limit",))])
@@ -65,7 +68,8 @@ def withdrawal_applies(then, now):
 def served(then, now):
     order = an_order("100", paid=then, fulfilment="delivered", fulfilled_at=then)
     return decide(
-        facts_of(order, claim=CLAIM, asked=now, time_zone=ZONE), a_policy("home-services")
+        facts_of(order, claim=CLAIM, asked=now, time_zone=ZONE),
+        a_policy("home-services", offers=[]),
     )
 
 

@@ -14,7 +14,7 @@ BARE = b'version = "1"\nauthor = "ana"\ncurrency = "USD"\nrules = []'
 
 @pytest.mark.parametrize("raw", [BARE, *map(preset_file, ORDER_PATTERNS)])
 def test_a_new_policy_starts_in_shadow(raw):
-    assert read_policy(raw, "p.toml").actions.refund == "shadow"
+    assert set(read_policy(raw, "p.toml").actions.values()) == {"shadow"}
 
 
 @pytest.mark.parametrize(

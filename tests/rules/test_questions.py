@@ -1,10 +1,11 @@
 import pytest
 
+from refundry.contracts.facts import Terms
 from refundry.contracts.typed_amount import TypedAmount
 from refundry.rules.verdict import decide
 from tests.builders import a_payment, a_policy, a_refund, ago, an_order, facts_of, usd
 
-ACADEMY, HOMES = a_policy(), a_policy("home-services")
+ACADEMY, HOMES = a_policy(), a_policy("home-services", offers=[])
 NO_ORDER = {"order": None, "usage": None}
 
 
@@ -22,11 +23,11 @@ def served(total="40.00", days=3, **claim):
 
 def test_the_first_question_without_a_certain_answer_stops_the_case():
     """Everything is wrong at first. Mending one thing at a time reveals the next, in order."""
-    claim = {"hold": "asked_for_person", "order": None, "sender": "other", "verified": False}
+    claim = {"wish": "asked_for_person", "order": None, "sender": "other", "verified": False}
     order = {"payments": [], "paid": ago(9), "manual_review": True}
     lookup = {"lookup": "not_found", **NO_ORDER}
     for expected, mend in [
-        (("in_review", "asked_for_person"), lambda: claim.pop("hold")),
+        (("in_review", "asked_for_person"), lambda: claim.pop("wish")),
         (("waiting", "order_missing"), lambda: claim.pop("order")),
         (("rejected", "order_not_found"), lambda: lookup.update(lookup="unavailable")),
         (("in_review", "shop_unavailable"), lookup.clear),
@@ -147,7 +148,8 @@ def test_a_service_that_has_not_happened_cannot_have_failed():
     ("confirmed", "state"), [(None, "waiting"), (usd("44"), "waiting"), (usd("45"), "executing")]
 )
 def test_an_inferred_intent_needs_a_yes_to_the_exact_amount(confirmed, state):
-    facts = facts_of(claim={"chosen_on_form": False, "confirmed": confirmed})
+    terms = confirmed and Terms(order="ORD-1001", action="refund", amount=confirmed)
+    facts = facts_of(claim={"chosen_on_form": False, "confirmed": terms})
     assert decide(facts, ACADEMY).state == state
 
 

@@ -41,7 +41,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(read, text, encoding):
 
 def test_off_is_a_mode_and_not_a_boolean(read):
     script = read(FILE.replace("academy", "academy, policy: {actions: {refund: off}}"))
-    assert script.plan.policy_values()["actions"] == {"refund": "off"}
+    assert script.plan.policy_values()["actions"]["refund"] == "off"
 
 
 @pytest.mark.parametrize(
@@ -75,7 +75,9 @@ def test_how_many_days_ago_does_not_depend_on_the_time_of_day(hour, hours, days)
     assert days_between(Clock(start, zone).at(timedelta(hours=hours)), start, zone) == days
 
 
-SEEN = Observation("completed", None, ["a", "b"], ["30.00", "20.00"], "solved", ["vip"], ["Hi"], [])
+SEEN = Observation(
+    "completed", None, ["a", "b"], ["30.00", "20.00"], "solved", ["vip"], ["Hi"], [], []
+)
 
 
 @pytest.mark.parametrize(

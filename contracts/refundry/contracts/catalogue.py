@@ -18,7 +18,7 @@ from refundry.contracts.operations import (
     OperationAnswered,
     OperationAsked,
 )
-from refundry.contracts.payouts import PauseSet, PayoutChanged, RefundOrdered
+from refundry.contracts.payouts import ActionOrdered, PauseSet, PayoutChanged
 from refundry.contracts.provider_news import ProviderNews, ProviderNewsRelayed
 from refundry.contracts.reconciliation import (
     BreakAlert,
@@ -37,7 +37,7 @@ PAYLOADS: tuple[type[Payload], ...] = (
     TicketRead,
     OperationAsked,
     OperationAnswered,
-    RefundOrdered,
+    ActionOrdered,
     PauseSet,
     Notice,
     SpikeAlert,

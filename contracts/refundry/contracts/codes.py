@@ -46,6 +46,16 @@ class Reason(StrEnum):
     REASON_MISSING = auto()
     AMOUNT_EXCEEDS_PAID = auto()
     AMOUNT_UNCLEAR = auto()
+    ITEMS_MISSING = auto()
+    PHOTO_MISSING = auto()
+    ADDRESS_MISSING = auto()
+    AWAITING_RETURN = auto()
+    RETURN_OVERDUE = auto()
+    FINAL_SALE = auto()
+    ALREADY_SHIPPED = auto()
+    ALREADY_CANCELLED = auto()
+    NO_ARTICLE = auto()
+    OFFER_MADE = auto()
     CONFIRM_ACTION = auto()
     # Question 6: the gates.
     NEEDS_APPROVAL = auto()
@@ -56,6 +66,7 @@ class Reason(StrEnum):
     CUSTOMER_LIMIT = auto()
     MANUAL_REVIEW_FLAG = auto()
     DELIVERY_UNKNOWN = auto()
+    PHOTO_CLAIM = auto()
     OPEN_COMPLAINT = auto()
     RULE_CHECK_UNANSWERED = auto()
     DAILY_LIMIT = auto()
@@ -78,6 +89,8 @@ class Reason(StrEnum):
     APPEAL = auto()
     CUSTOMER_REPLIED = auto()
     MESSAGE_UNREADABLE = auto()
+    OTHERS_REPLIED = auto()
+    REVIEWER_INVOLVED = auto()
     REVIEWER_REJECTED = auto()
     AGENT_TOOK_OVER = auto()
     TIMED_OUT = auto()
@@ -93,7 +106,24 @@ class Rule(StrEnum):
     SELLER_CANCELLED = auto()
     TECHNICAL_FAILURE = auto()
     WITHDRAWAL = auto()
+    RETURNED = auto()
+    DAMAGED = auto()
     SERVICE_FAILED = auto()
+
+
+class Action(StrEnum):
+    """What Refundry can do for a customer, from the harmless to the irreversible."""
+
+    TRACK_ORDER = auto()
+    REFUND_STATUS = auto()
+    OPEN_RETURN = auto()
+    CHANGE_ADDRESS = auto()
+    REDO = auto()
+    CREDIT = auto()
+    RESHIP = auto()
+    WAIVE_FEE = auto()
+    REFUND = auto()
+    CANCEL_ORDER = auto()
 
 
 class Intent(StrEnum):
@@ -177,6 +207,7 @@ class Refusal(StrEnum):
     AMOUNT_REQUIRED = auto()
     AMOUNT_UNCLEAR = auto()
     AMOUNT_TOO_LARGE = auto()
+    AMOUNT_FIXED = auto()
     REASON_REQUIRED = auto()
     NEEDS_OWNER = auto()
     BLOCKED = auto()

@@ -3,7 +3,7 @@
 import codecs
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import timedelta
 from decimal import Decimal
@@ -83,6 +83,14 @@ def read_toml(raw: bytes, source: str) -> dict[str, Any]:
         return tomllib.loads(decode_text(raw, source), parse_float=Decimal)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise BadInput(f"{source}: not valid TOML: {error}") from None
+
+
+def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    result = dict(base)
+    for key, value in changes.items():
+        both_tables = isinstance(value, Mapping) and isinstance(result.get(key), Mapping)
+        result[key] = merged(result[key], value) if both_tables else value
+    return result
 
 
 def problems(error: ValidationError) -> list[str]:

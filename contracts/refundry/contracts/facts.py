@@ -6,12 +6,32 @@ from typing import Literal
 from pydantic import AwareDatetime, Field
 
 from refundry.contracts.base import OrderNumber, Record, Reference
-from refundry.contracts.codes import ClaimReason, Intent, Reason, Refusal, Remedy, Role, Rule, State
+from refundry.contracts.codes import (
+    Action,
+    ClaimReason,
+    Intent,
+    Reason,
+    Refusal,
+    Remedy,
+    Role,
+    Rule,
+    State,
+)
 from refundry.contracts.money import Money
-from refundry.contracts.orders import Fulfilment, Order, Refund
-from refundry.contracts.payouts import PayoutResult, Share
+from refundry.contracts.orders import Fulfilment, Order, RecentOrder, Refund, Units
+from refundry.contracts.payouts import Deed, PayoutResult, Share
 from refundry.contracts.tickets import Click
 from refundry.contracts.typed_amount import TypedAmount
+
+
+class Terms(Record):
+    """Exactly what a customer is asked to agree to."""
+
+    order: OrderNumber
+    action: Action
+    amount: Money | None = Field(description="Null: the lines' prices, as they were listed.")
+    lines: tuple[Units, ...] = ()
+    address_from: int | None = None
 
 
 class Claim(Record):
@@ -28,8 +48,17 @@ class Claim(Record):
     reason: ClaimReason | None = None
     amount: TypedAmount | None = None
     remedy: Remedy | None = None
-    confirmed: Money | None = Field(default=None, description="The refund they said yes to.")
+    remedy_on_form: bool = False
+    model_supplied: bool = Field(default=False, description="If so, the form is no consent.")
+    lines: tuple[Units, ...] = ()
+    photo: bool = False
+    address_from: int | None = Field(default=None, description="The audit that gave the address.")
+    asks_status: bool = False
+    passage: Reference | None = None
+    offers_declined: int = 0
+    confirmed: Terms | None = Field(default=None, description="What they said yes to.")
     asked_for: tuple[Reason, ...] = Field(default=(), description="Our questions so far.")
+    wish: Reason | None = Field(default=None, description="For a person, or to take it back.")
     hold: Reason | None = Field(default=None, description="Why a person must see this case.")
 
 
@@ -39,6 +68,8 @@ class PastPayout(Record):
     id: Reference
     case_id: str
     order: OrderNumber
+    action: Action = Action.REFUND
+    lines: tuple[Units, ...] = ()
     amount: Money = Field(description="What still counts: failed shares are released.")
     at: AwareDatetime
     resolved: bool
@@ -67,9 +98,12 @@ class Proof(Record):
 
 
 class Proposal(Record):
-    """An exact payout, and all that stands between it and being paid."""
+    """An exact action, and all that stands between it and being done."""
 
+    action: Action
     amount: Money
+    lines: tuple[Units, ...] = ()
+    deed: Deed | None = None
     rule: Rule | None = Field(description="Null for an exception, which only a person grants.")
     band: int | None = Field(description="Null where no limits are set for the currency.")
     gates: tuple[Reason, ...]
@@ -114,6 +148,9 @@ class Facts(Record):
     other_refunds: tuple[Refund, ...] = Field(
         default=(), description="On the payer's other orders, as the shop reports them."
     )
+    recent_orders: tuple[RecentOrder, ...] = Field(
+        default=(), description="The sender's own, to choose from when they give no number."
+    )
     usage: Usage | None = None
     review: Review | None = None
     rule_check: RuleCheck | None = None
@@ -131,4 +168,5 @@ class Verdict(Record):
     state: State
     reasons: tuple[Reason, ...] = ()
     proposal: Proposal | None = None
+    choices: tuple[Units, ...] = Field(default=(), description="The lines to pick from, in order.")
     refusal: Refusal | None = None

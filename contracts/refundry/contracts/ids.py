@@ -21,7 +21,7 @@ def payout_id(case: str, first_audit_id: int, order: str, step: int) -> str:
 
 
 def refund_key(payout: str, share: int) -> str:
-    """The idempotency key, and our reference at the provider, for one payment's share."""
+    """The idempotency key, and our reference, for one payment's share. The deed's is number 0."""
     return f"{payout}.{share}"
 
 
@@ -34,3 +34,7 @@ def payout_of(reference: str | None) -> str | None:
 def our_key(reference: str | None) -> str | None:
     """Any other reference may be something that a person typed, and is not kept."""
     return reference if payout_of(reference) else None
+
+
+def is_deed_key(key: str | None) -> bool:
+    return key is not None and key.endswith(".0")

@@ -1,6 +1,6 @@
 """Money is a whole number of minor units in one currency."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from decimal import Decimal
 from typing import Annotated, Self
 
@@ -54,6 +54,16 @@ class Money(Record):
     def less(self, other: "Money") -> "Money":
         """What remains after taking `other` away, or nothing."""
         return Money(minor=max(0, self.minor - self._minor_of(other)), currency=self.currency)
+
+    def allocate(self, weights: Sequence[int]) -> list["Money"]:
+        """Parts in proportion to the weights, which always add up to the whole."""
+        whole, running, given, parts = sum(weights), 0, 0, []
+        for weight in weights:
+            running += weight
+            due = self.minor * running // whole if whole else 0
+            parts.append(Money(minor=due - given, currency=self.currency))
+            given = due
+        return parts
 
     def __add__(self, other: "Money") -> "Money":
         return Money(minor=self.minor + self._minor_of(other), currency=self.currency)

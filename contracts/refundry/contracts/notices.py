@@ -10,7 +10,9 @@ from refundry.contracts.codes import Reason, Rule, State
 from refundry.contracts.decisions import People
 from refundry.contracts.envelope import AboutCase, Payload
 from refundry.contracts.facts import Facts, Verdict
+from refundry.contracts.money import Money
 from refundry.contracts.operations import Spike
+from refundry.contracts.particulars import Particulars
 
 
 class Reply(StrEnum):
@@ -19,7 +21,8 @@ class Reply(StrEnum):
     QUESTION = auto()
     REMINDER = auto()
     ON_ITS_WAY = auto()
-    PAID = auto()
+    DONE = auto()
+    ANSWER = auto()
     DECLINED = auto()
     HANDED_OVER = auto()
     PAYOUT_FAILED = auto()
@@ -32,6 +35,7 @@ class Note(StrEnum):
     REVIEW = auto()
     RAISED_AGAIN = auto()
     CLICK_REFUSED = auto()
+    PERSON_WANTED = auto()
     SHADOW = auto()
 
 
@@ -64,7 +68,9 @@ class Notice(AboutCase):
     amount_required: bool = False
     verdict: Verdict | None = None
     facts: Facts
+    particulars: Particulars = Particulars()
     policy_version: str
+    return_fee: Money | None = None
     windows: dict[str, int] = Field(description="Days, for each rule in force that has a window.")
 
     @property

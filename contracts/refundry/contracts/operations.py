@@ -19,7 +19,8 @@ class Correction(Record):
     """What the provider really paid on one of our refunds."""
 
     refund_key: Reference
-    paid: TypedAmount
+    paid: TypedAmount | None = None
+    done: bool | None = Field(default=None, description="For a deed, which has no amount.")
     provider_id: Reference | None = None
 
 
@@ -118,6 +119,7 @@ class BookRefusal(StrEnum):
     NOT_SENT = auto()
     AMOUNT_UNCLEAR = auto()
     MORE_THAN_SETTLED = auto()
+    DONE_REQUIRED = auto()
     PROVIDER_ID_REQUIRED = auto()
     NO_SUCH_BREAK = auto()
 

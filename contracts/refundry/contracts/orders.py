@@ -1,11 +1,12 @@
 """An order as the shop and the payment provider report it, without its owner's details."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import StrEnum, auto
 
 from pydantic import AwareDatetime, Field
 
 from refundry.contracts.base import OrderNumber, Record, Reference
+from refundry.contracts.codes import Action
 from refundry.contracts.money import Money
 
 
@@ -67,6 +68,62 @@ class Refund(Record):
     key: Reference | None = Field(default=None, description="Set if Refundry asked for it.")
 
 
+class LineKind(StrEnum):
+    GOODS = auto()
+    FEE = auto()
+    SHIPPING = auto()
+
+
+class Line(Record):
+    """Its name is not here: a product's name can hold what a customer typed."""
+
+    id: Reference
+    kind: LineKind = LineKind.GOODS
+    price: Money = Field(description="For all its units, with their share of discount and tax.")
+    quantity: int = Field(default=1, ge=1)
+    returned: int = Field(default=0, ge=0, description="Units that the shop has received back.")
+    refunded: int = Field(default=0, ge=0, description="Units that the shop knows to be refunded.")
+    final_sale: bool = False
+
+    def worth(self, units: int, after: int = 0) -> Money:
+        """Of the next units, when `after` are refunded already. All add up to the price."""
+        return self.price.allocate([after, units, self.quantity - after - units])[1]
+
+
+class Units(Record):
+    """Some of one line."""
+
+    line_id: Reference
+    count: int = Field(ge=1)
+
+
+def fitted(lines: Sequence[Line], total: Money) -> tuple[Line, ...]:
+    """Lines that add up to the total. An excess is a discount on all; a shortfall is shipping."""
+    if not lines:
+        return (Line(id="order", price=total),)
+    if rest := total.less(Money.total((line.price for line in lines), total.currency)):
+        return (*lines, Line(id="rest", kind=LineKind.SHIPPING, price=rest))
+    prices = total.allocate([line.price.minor for line in lines])
+    return tuple(
+        line.model_copy(update={"price": p}) for line, p in zip(lines, prices, strict=True)
+    )
+
+
+class DeedDone(Record):
+    """Something other than a refund that the shop has done about an order."""
+
+    id: Reference
+    action: Action
+    at: AwareDatetime
+    key: Reference | None = Field(default=None, description="Set if Refundry asked for it.")
+
+
+class RecentOrder(Record):
+    id: OrderNumber
+    total: Money
+    at: AwareDatetime
+
+
 class Order(Record):
     id: OrderNumber
     total: Money
@@ -77,6 +134,9 @@ class Order(Record):
     technical_failure: bool = False
     manual_review: bool = False
     dispute: Dispute = Dispute.NONE
+    lines: tuple[Line, ...] = ()
+    deeds: tuple[DeedDone, ...] = ()
+    return_open: bool = False
 
     @property
     def currency(self) -> str:
@@ -104,6 +164,9 @@ class Order(Record):
     @property
     def left(self) -> Money:
         return self.paid.less(self.refunded)
+
+    def lines_of(self, kind: LineKind) -> tuple[Line, ...]:
+        return tuple(line for line in self.lines or fitted((), self.total) if line.kind is kind)
 
     def left_on(self, payment: Payment) -> Money:
         refunds = (r.amount for r in self.standing_refunds if r.payment_id == payment.id)

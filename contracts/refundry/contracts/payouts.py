@@ -1,15 +1,17 @@
 """Commands to the executor, and its outcomes."""
 
 from enum import StrEnum, auto
+from typing import Self
 
-from pydantic import AwareDatetime, Field
+from pydantic import AwareDatetime, Field, model_validator
 
 from refundry.contracts import topics
 from refundry.contracts.base import Name, OrderNumber, Record, Reference
-from refundry.contracts.codes import OperationReason
+from refundry.contracts.codes import Action, OperationReason
 from refundry.contracts.envelope import AboutCase, Payload
 from refundry.contracts.money import Money
-from refundry.contracts.orders import Method
+from refundry.contracts.orders import Fulfilment, Method, Units
+from refundry.contracts.particulars import Address
 
 
 class Share(Record):
@@ -21,6 +23,14 @@ class Share(Record):
     method: Method
 
 
+class Deed(Record):
+    """A change at the shop, other than money going back."""
+
+    action: Action
+    credit: Money | None = Field(default=None, description="Store credit that it grants.")
+    expires_at: AwareDatetime | None = None
+
+
 class AboutPayout(AboutCase):
     payout_id: Reference
     order: OrderNumber
@@ -29,14 +39,21 @@ class AboutPayout(AboutCase):
         return f"{shop}:{self.order}"
 
 
-class RefundOrdered(AboutPayout):
-    """The decision to pay."""
+class ActionOrdered(AboutPayout):
+    """The decision to act: a deed, money, or a deed and then money. Its record is a payout."""
 
-    event_type = "refundry.refund_ordered.v1"
+    event_type = "refundry.action_ordered.v1"
     topic = topics.COMMANDS
 
     transition: int = Field(description="The sequence number of the transition that decided it.")
-    shares: tuple[Share, ...] = Field(min_length=1)
+    action: Action
+    amount: Money = Field(description="What it is worth, and so what it counts against limits.")
+    deed: Deed | None = None
+    shares: tuple[Share, ...]
+    lines: tuple[Units, ...] = ()
+    address: Address | None = Field(default=None, description="Never stored with the payout.")
+    fulfilment_seen: Fulfilment = Field(description="A deed is done only while this still holds.")
+    deeds_seen: tuple[Reference, ...] = ()
     refunded_seen: Money = Field(description="The order's refunded total that the decision saw.")
     refunds_seen: tuple[Reference, ...] = Field(description="The refunds that made up that total.")
     payments: tuple[Reference, ...] = Field(description="All of the order's settled payments.")
@@ -47,9 +64,12 @@ class RefundOrdered(AboutPayout):
     def identity(self) -> str:
         return self.payout_id
 
-    @property
-    def amount(self) -> Money:
-        return Money.total((share.amount for share in self.shares), self.refunded_seen.currency)
+    @model_validator(mode="after")
+    def _adds_up(self) -> Self:
+        cash = Money.total((share.amount for share in self.shares), self.amount.currency)
+        if cash != self.amount if self.shares else self.deed is None:
+            raise ValueError("it needs a deed, or shares that add up to its amount")
+        return self
 
 
 class PauseSet(Payload):
@@ -82,12 +102,15 @@ class PayoutStatus(StrEnum):
 
 class VoidCause(StrEnum):
     FACTS_CHANGED = auto()
+    ORDER_MOVED_ON = auto()
     EXPIRED = auto()
     PAUSED = auto()
     LIVE_NOT_ALLOWED = auto()
 
 
-class ShareResult(Share):
+class Step(Record):
+    """How far one outside call has come."""
+
     key: Reference
     status: PayoutStatus
     provider_id: Reference | None = None
@@ -96,10 +119,20 @@ class ShareResult(Share):
     )
 
 
+class ShareResult(Share, Step):
+    pass
+
+
+class DeedResult(Deed, Step):
+    pass
+
+
 class Account(StrEnum):
     REFUNDS = auto()
     REFUNDS_PENDING = auto()
     PROVIDER = auto()
+    CREDIT_GRANTED = auto()
+    STORE_CREDIT = auto()
 
 
 class EntryKind(StrEnum):
@@ -116,7 +149,7 @@ class LedgerEntry(Record):
     id: Reference
     kind: EntryKind
     refund_key: Reference
-    payment_id: Reference
+    payment_id: Reference | None
     debit: Account
     credit: Account
     amount: Money
@@ -129,9 +162,15 @@ class PayoutResult(Record):
     """Where a payout stands. It has `failed` once all is settled and any share has failed."""
 
     payout_id: Reference
+    action: Action
     status: PayoutStatus
+    deed: DeedResult | None = None
     shares: tuple[ShareResult, ...]
     void_cause: VoidCause | None = None
+
+    @property
+    def steps(self) -> tuple[DeedResult | ShareResult, ...]:
+        return (self.deed, *self.shares) if self.deed else self.shares
 
 
 class PayoutChanged(AboutPayout, PayoutResult):

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import AwareDatetime, Field
 
 from refundry.contracts import topics
-from refundry.contracts.base import Digest, OrderNumber, Record, ZendeskId
+from refundry.contracts.base import Digest, OrderNumber, Record, Reference, ZendeskId
 from refundry.contracts.codes import (
     ClaimReason,
     ClickAction,
@@ -15,6 +15,7 @@ from refundry.contracts.codes import (
     ReviewReason,
 )
 from refundry.contracts.envelope import AboutCase
+from refundry.contracts.particulars import Address, Mention
 from refundry.contracts.typed_amount import TypedAmount
 
 
@@ -28,6 +29,7 @@ class FromRequester(Entry):
     flagged: bool = Field(default=False, description="Zendesk doubts who wrote it.")
     automatic: bool = Field(default=False, description="A machine wrote it: an auto-reply.")
     answers: int | None = Field(default=None, description="Our latest question before it.")
+    photos: int = Field(default=0, description="Attached images that are large enough to be one.")
 
 
 class Form(Record):
@@ -38,11 +40,19 @@ class Form(Record):
     reason: str | None = None
     amount: str | None = None
     remedy: str | None = None
+    items: str | None = None
+    address_line1: str | None = None
+    address_line2: str | None = None
+    address_city: str | None = None
+    address_region: str | None = None
+    address_postcode: str | None = None
+    address_country: str | None = None
 
 
 class Message(FromRequester):
     kind: Literal["message"] = "message"
     text: str | None = Field(description="Null if the ticket holds more text than an event can.")
+    subject: str | None = Field(default=None, description="With the first message only.")
     form: Form | None = None
 
 
@@ -59,7 +69,22 @@ class Reading(FromRequester):
     reason: ClaimReason | None = None
     amount: TypedAmount | None = None
     remedy: Remedy | None = None
+    remedy_on_form: bool = False
     phrase: Phrase | None = None
+    model_supplied: bool = Field(default=False, description="Some detail rests on a model alone.")
+    wants_cash: bool = Field(default=False, description="It asks for a refund in so many words.")
+    objects: bool = Field(default=False, description="It denies something, or says to stop.")
+    asks_status: bool = Field(default=False, description="It asks where a refund is.")
+    picks: tuple[int, ...] = Field(default=(), description="Places in a numbered list; 0 is all.")
+    mentions: tuple[Mention, ...] = ()
+    address: Address | None = None
+    passage: Reference | None = Field(default=None, description="The help article that fits.")
+
+
+class OtherReplied(Entry):
+    """Someone in copy wrote in public, which reopens the ticket. Their words are not read."""
+
+    kind: Literal["other"] = "other"
 
 
 class AgentActed(Entry):
@@ -83,9 +108,13 @@ class Click(Entry):
     answers: int | None = Field(default=None, description="Our latest proposal before it.")
 
 
+Wordless = AgentActed | Click | OtherReplied
+
+
 class TicketNews(AboutCase):
     ticket_id: ZendeskId
     requester: Digest | None = Field(description="Keyed fingerprint of the requester's e-mail.")
+    email: str | None = Field(default=None, repr=False, description="Only while it may be needed.")
     origin: Literal["form", "follow_up", "plain"]
     read_through: int = Field(ge=1, description="How many of the ticket's audits were read.")
 
@@ -100,7 +129,7 @@ class TicketUpdated(TicketNews):
     event_type = "refundry.ticket_updated.v1"
     topic = topics.TICKETS
 
-    entries: tuple[Annotated[Message | AgentActed | Click, Field(discriminator="kind")], ...]
+    entries: tuple[Annotated[Message | Wordless, Field(discriminator="kind")], ...]
 
 
 class TicketRead(TicketNews):
@@ -109,4 +138,4 @@ class TicketRead(TicketNews):
     event_type = "refundry.ticket_read.v1"
     topic = topics.REQUESTS
 
-    entries: tuple[Annotated[Reading | AgentActed | Click, Field(discriminator="kind")], ...]
+    entries: tuple[Annotated[Reading | Wordless, Field(discriminator="kind")], ...]

@@ -6,11 +6,15 @@ from dataclasses import dataclass, field
 from typing import Literal, TypeVar
 
 from refundry.contracts.money import Money
-from refundry.contracts.orders import Order, Payment, Refund
+from refundry.contracts.orders import DeedDone, Order, Payment, RecentOrder, Refund, Units
+from refundry.contracts.particulars import Address, Parcel
+from refundry.contracts.payouts import Deed
 from refundry.contracts.reconciliation import Period, ReportedRefund
 
+_MOST_RECENT_ORDERS = 5
+
 Access = Literal["read", "write"]
-Dated = TypeVar("Dated", Payment, Refund)
+Dated = TypeVar("Dated", Payment, Refund, DeedDone, RecentOrder)
 
 
 @dataclass(frozen=True)
@@ -22,10 +26,23 @@ class OrderFile:
     other_refunds: tuple[Refund, ...] = ()
     # The provider says that this is real money, as opposed to its test mode.
     live: bool = False
+    line_names: dict[str, str] = field(default_factory=dict, repr=False)
+    parcels: tuple[Parcel, ...] = ()
+
+
+@dataclass(frozen=True)
+class Errand:
+    """A deed, with all that the shop needs to do it."""
+
+    order: str
+    deed: Deed
+    key: str
+    lines: tuple[Units, ...] = ()
+    address: Address | None = field(default=None, repr=False)
 
 
 class Declined(Exception):
-    """The provider says for certain that this refund was not made, and never will be."""
+    """The provider says for certain that this was not done, and never will be."""
 
 
 class Inconclusive(Exception):
@@ -47,12 +64,30 @@ class Backend(ABC):
         """
 
     @abstractmethod
-    async def refund(self, order: str, payment_id: str, amount: Money, key: str) -> Refund:
+    async def refund(
+        self, order: str, payment_id: str, amount: Money, key: str, lines: tuple[Units, ...] = ()
+    ) -> Refund:
         """Refunds once for each key, and stores the key so that `order` reports it."""
 
     @abstractmethod
     def refunds_in(self, period: Period) -> AsyncIterator[list[ReportedRefund]]:
         """Every refund made in the period, by anyone, a page at a time."""
+
+    @abstractmethod
+    async def do(self, errand: Errand) -> DeedDone:
+        """Returns only once the shop shows the deed as done."""
+
+    @abstractmethod
+    async def recent_orders(self, email: str) -> tuple[RecentOrder, ...]:
+        """The newest few that were placed with exactly this address."""
+
+    def takes_key(self, deed: Deed) -> bool:
+        """If not, asking twice could do it twice."""
+        return True
+
+    async def confirm(self, errand: Errand, file: OrderFile) -> DeedDone | None:
+        """Looks for a deed whose call went unanswered."""
+        return next((deed for deed in file.order.deeds if deed.key == errand.key), None)
 
     async def announced_refund(self, refund_id: str) -> Refund | None:
         """The refund that an event named. Only a provider that sends events is asked."""
@@ -66,3 +101,7 @@ def oldest_first(items: Iterable[Dated]) -> tuple[Dated, ...]:
 
 def as_reported(refund: Refund, order: str | None = None) -> ReportedRefund:
     return ReportedRefund(**dict(refund), order=order)
+
+
+def newest_few(orders: Iterable[RecentOrder]) -> tuple[RecentOrder, ...]:
+    return oldest_first(orders)[::-1][:_MOST_RECENT_ORDERS]

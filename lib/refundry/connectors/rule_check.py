@@ -31,7 +31,7 @@ class RuleChecker:
         question = {
             "shop": shop,
             "case_id": facts.case_id,
-            "action": facts.claim.intent,
+            "action": proposal.action,
             "order": facts.order.id if facts.order else None,
             "customer": facts.payer,
             "amount": proposal.amount.model_dump(),

@@ -4,8 +4,9 @@ from refundry.contracts.codes import ClickAction, Reason, Refusal, Role, State
 from refundry.contracts.facts import Facts, Proposal, Review, Screen, Verdict
 from refundry.contracts.money import Money
 from refundry.contracts.orders import Order
+from refundry.rules.actions.choice import KINDS
 from refundry.rules.authority import beyond
-from refundry.rules.proposal import propose
+from refundry.rules.proposal import going_ahead, planned, propose
 from refundry.rules.questions import judge
 from refundry.rules.terms import Policy
 
@@ -34,7 +35,8 @@ def judge_click(facts: Facts, review: Review, policy: Policy) -> Verdict:
 
     if facts.lookup == "unavailable":
         return _refused(Refusal.SHOP_UNAVAILABLE)
-    proposal = propose(facts, policy)
+    plan = planned(facts, policy)
+    proposal = propose(facts, policy, plan)
     if _has_changed(screen, facts.order, proposal):
         reasons = dict.fromkeys((Reason.FACTS_CHANGED, *judge(facts, policy).reasons))
         return Verdict(state=State.IN_REVIEW, reasons=tuple(reasons), proposal=proposal)
@@ -44,14 +46,14 @@ def judge_click(facts: Facts, review: Review, policy: Policy) -> Verdict:
     amount = _amount_approved(review, screen, facts.order, proposal)
     if isinstance(amount, Refusal):
         return _refused(amount)
-    final = propose(facts, policy, approved=amount)
+    final = propose(facts, policy, plan, approved=amount)
     assert final is not None
     if blocking := beyond(review.role, final.gates):
         owner_could = not beyond(Role.OWNER, blocking)
         return _refused(Refusal.NEEDS_OWNER if owner_could else Refusal.BLOCKED, *blocking)
     if final.waivers and click.reason is None:
         return _refused(Refusal.REASON_REQUIRED, *final.waivers)
-    return Verdict(state=State.EXECUTING, proposal=final)
+    return Verdict(state=going_ahead(final.action), proposal=final)
 
 
 def _has_changed(screen: Screen, order: Order | None, fresh: Proposal | None) -> bool:
@@ -60,7 +62,9 @@ def _has_changed(screen: Screen, order: Order | None, fresh: Proposal | None) ->
     if shown is None or fresh is None:
         return order != screen.order or fresh is not None
     unseen = {*fresh.gates, *fresh.waivers} - {*shown.gates, *shown.waivers} - _PASSING_GATES
-    same_payout = (fresh.amount, fresh.rule) == (shown.amount, shown.rule)
+    same_payout = all(
+        getattr(fresh, part) == getattr(shown, part) for part in ("action", "amount", "rule")
+    )
     return order != screen.order or bool(unseen) or not same_payout
 
 
@@ -70,10 +74,12 @@ def _amount_approved(
     click = review.click
     if click.amount is None:
         must_type = screen.amount_required or click.action is ClickAction.APPROVE_AMOUNT
-        return Refusal.AMOUNT_REQUIRED if must_type else proposal.amount
+        return Refusal.AMOUNT_REQUIRED if must_type and proposal.amount else proposal.amount
     amount = click.amount.to_money(order.currency)
     if amount is None:
         return Refusal.AMOUNT_UNCLEAR
+    if amount != proposal.amount and not KINDS[proposal.action].adjustable:
+        return Refusal.AMOUNT_FIXED
     return amount if amount <= order.left else Refusal.AMOUNT_TOO_LARGE
 
 

@@ -3,10 +3,12 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from refundry.contracts.codes import Intent, Mode, Reason, Remedy, Role
+from refundry.contracts.codes import Action, Mode, Reason, Role, Rule
 from refundry.contracts.facts import Facts, Usage
 from refundry.contracts.money import Money
 from refundry.contracts.orders import Dispute, Fulfilment, Order
+from refundry.rules.actions.choice import KINDS, is_remedy
+from refundry.rules.actions.shape import Effect, Plan
 from refundry.rules.days import day_of
 from refundry.rules.history import customer_refunds, order_had_a_remedy
 from refundry.rules.policy import days_since_delivery
@@ -25,6 +27,7 @@ GATES: dict[Reason, Role | None] = {
     Reason.CUSTOMER_LIMIT: Role.APPROVER,
     Reason.MANUAL_REVIEW_FLAG: Role.APPROVER,
     Reason.DELIVERY_UNKNOWN: Role.APPROVER,
+    Reason.PHOTO_CLAIM: Role.APPROVER,
     Reason.OPEN_COMPLAINT: Role.APPROVER,
     Reason.RULE_CHECK_UNANSWERED: Role.APPROVER,
     Reason.DAILY_LIMIT: Role.OWNER,
@@ -37,6 +40,21 @@ GATES: dict[Reason, Role | None] = {
     Reason.RULE_CHECK_FORBADE: None,
 }
 
+# An action that costs nothing passes no limit, and one that only answers passes almost no gate.
+_LIMITS = {
+    Reason.ORDER_LIMIT,
+    Reason.CONVERSATION_LIMIT,
+    Reason.REPEAT_CUSTOMER,
+    Reason.CUSTOMER_LIMIT,
+    Reason.DAILY_LIMIT,
+    Reason.CURRENCY_UNLIMITED,
+}
+_GATES_FOR = {
+    Effect.REMEDY: set(GATES),
+    Effect.CHANGE: set(GATES) - _LIMITS,
+    Effect.ANSWER: {Reason.NEEDS_APPROVAL, Reason.ACTION_OFF},
+}
+
 # These lift by themselves. A case that nothing else holds is then decided again.
 LIFTING_GATES = frozenset({Reason.DAILY_LIMIT, Reason.PAUSED})
 
@@ -47,11 +65,12 @@ class Authority:
     failed_gates: tuple[Reason, ...]
 
 
-def authority(facts: Facts, order: Order, amount: Money, usage: Usage, policy: Policy) -> Authority:
+def authority(facts: Facts, order: Order, plan: Plan, usage: Usage, policy: Policy) -> Authority:
     """Every limit counts the amount that is being asked for."""
+    amount = plan.amount
     ceilings = policy.ceilings(amount.currency, day_of(facts.now, facts.time_zone))
     band = _band(facts, order, amount, ceilings, policy) if ceilings else None
-    mode = mode_of(facts, policy)
+    mode = mode_of(facts, plan.action, policy)
     earlier = customer_refunds(facts, order, usage, policy.limits.customer_days)
     customer_total = amount + Money.total(
         (refund.amount for refund in earlier if refund.amount.currency == amount.currency),
@@ -62,11 +81,16 @@ def authority(facts: Facts, order: Order, amount: Money, usage: Usage, policy: P
         Reason.NEEDS_APPROVAL: band == 2 or (mode is Mode.APPROVE and band != 3),
         Reason.NEEDS_OWNER: band == 3,
         Reason.ORDER_LIMIT: order_had_a_remedy(facts, order, usage),
-        Reason.CONVERSATION_LIMIT: any(p.case_id == facts.case_id for p in usage.payouts),
+        Reason.CONVERSATION_LIMIT: any(
+            p.case_id == facts.case_id and is_remedy(p.action) for p in usage.payouts
+        ),
         Reason.REPEAT_CUSTOMER: bool(earlier) and policy.limits.repeat_customer == "review",
         Reason.CUSTOMER_LIMIT: ceilings and customer_total.major > ceilings.per_customer,
         Reason.MANUAL_REVIEW_FLAG: order.manual_review,
         Reason.DELIVERY_UNKNOWN: _delivery_unknown(order),
+        Reason.PHOTO_CLAIM: plan.rule is Rule.DAMAGED
+        and facts.claim.photo
+        and policy.damage.photo_claims == "review",
         Reason.OPEN_COMPLAINT: usage.open_complaint,
         Reason.RULE_CHECK_UNANSWERED: check == "unanswered",
         Reason.DAILY_LIMIT: ceilings and (usage.today + amount).major > ceilings.per_day,
@@ -80,7 +104,8 @@ def authority(facts: Facts, order: Order, amount: Money, usage: Usage, policy: P
         ),
         Reason.RULE_CHECK_FORBADE: check == "forbidden",
     }
-    return Authority(band, tuple(gate for gate in GATES if fails[gate]))
+    applies = _GATES_FOR[KINDS[plan.action].effect]
+    return Authority(band, tuple(gate for gate in GATES if fails[gate] and gate in applies))
 
 
 def beyond(role: Role, gates: Iterable[Reason]) -> tuple[Reason, ...]:
@@ -88,11 +113,9 @@ def beyond(role: Role, gates: Iterable[Reason]) -> tuple[Reason, ...]:
     return tuple(gate for gate in gates if GATES[gate] not in (Role.APPROVER, role))
 
 
-def mode_of(facts: Facts, policy: Policy) -> Mode:
-    """Off, approve or auto: how this claim is to be judged."""
-    claim, mode = facts.claim, policy.actions.refund
-    if claim.intent is not Intent.REFUND or claim.remedy not in (None, Remedy.REFUND):
-        return Mode.OFF
+def mode_of(facts: Facts, action: Action, policy: Policy) -> Mode:
+    """Off, approve or auto: how this action is to be judged."""
+    mode = policy.mode(action)
     if mode is Mode.SHADOW:
         # A shadow case shows what `auto` would do. One that began live stops at a person.
         return Mode.AUTO if facts.shadow else Mode.OFF

@@ -1,5 +1,6 @@
 """Windows and limits count calendar days in the shop's time zone, not spans of 24 hours."""
 
+import calendar
 from datetime import UTC, date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
@@ -18,3 +19,10 @@ def start_of(day: date, time_zone: str) -> datetime:
 
 def next_midnight(moment: datetime, time_zone: str) -> datetime:
     return start_of(day_of(moment, time_zone) + timedelta(days=1), time_zone)
+
+
+def end_of_day_months_later(moment: datetime, months: int, time_zone: str) -> datetime:
+    today = day_of(moment, time_zone)
+    year, month = divmod(today.year * 12 + today.month - 1 + months, 12)
+    day = date(year, month + 1, min(today.day, calendar.monthrange(year, month + 1)[1]))
+    return start_of(day + timedelta(days=1), time_zone) - timedelta(seconds=1)

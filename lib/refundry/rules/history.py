@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+from refundry.contracts.codes import Action
 from refundry.contracts.facts import Facts, Usage
 from refundry.contracts.ids import payout_of
 from refundry.contracts.money import Money
 from refundry.contracts.orders import Order, RefundStatus
+from refundry.rules.actions.choice import is_remedy
 from refundry.rules.days import days_between
 
 
@@ -24,6 +26,7 @@ def past_refunds(facts: Facts, order: Order, usage: Usage) -> list[PastRefund]:
     found = [
         PastRefund(payout.amount, payout.at, payout.order.upper() == order.id.upper(), True)
         for payout in usage.payouts
+        if is_remedy(payout.action)
     ]
     reported = dict.fromkeys(facts.other_refunds, False) | dict.fromkeys(order.refunds, True)
     found += [
@@ -37,10 +40,11 @@ def past_refunds(facts: Facts, order: Order, usage: Usage) -> list[PastRefund]:
 def order_had_a_remedy(facts: Facts, order: Order, usage: Usage) -> bool:
     """A payout of ours that failed still counts: only a person may try again."""
     reset_at = usage.order_reset_at
-    return any(
-        refund.on_this_order and (reset_at is None or refund.at > reset_at)
-        for refund in past_refunds(facts, order, usage)
-    )
+    times = [refund.at for refund in past_refunds(facts, order, usage) if refund.on_this_order]
+    # A cancellation by itself gives the customer nothing. Its refund is what counts.
+    given = (d for d in order.deeds if is_remedy(d.action) and d.action is not Action.CANCEL_ORDER)
+    times += [deed.at for deed in given]
+    return any(reset_at is None or at > reset_at for at in times)
 
 
 def customer_refunds(facts: Facts, order: Order, usage: Usage, days: int) -> list[PastRefund]:

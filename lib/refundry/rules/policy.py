@@ -1,13 +1,14 @@
 """What the customer is owed. Who may grant it is another question, answered in `authority`."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from refundry.contracts.codes import ClaimReason, Rule
+from refundry.contracts.codes import ClaimReason, Reason, Rule
 from refundry.contracts.facts import Facts
 from refundry.contracts.money import Money
-from refundry.contracts.orders import Fulfilment, Order, Payment
+from refundry.contracts.orders import Fulfilment, Order, Payment, Units
 from refundry.rules.days import days_between
+from refundry.rules.goods import Goods
 from refundry.rules.terms import Policy
 
 # Goes up whenever the same facts and policy could give another answer.
@@ -18,13 +19,16 @@ VERSION = 1
 class Owed:
     rule: Rule
     amount: Money
+    lines: tuple[Units, ...] = ()
+    # What the customer must still supply. Until then the amount is the most that it could be.
+    missing: tuple[Reason, ...] = ()
 
 
 def owed(facts: Facts, order: Order, policy: Policy) -> Owed | None:
     """The first rule, of those that the policy switches on, that applies."""
     for rule, owed_under in _RULES.items():
-        if rule in policy.rules and (amount := owed_under(facts, order, policy)):
-            return Owed(rule, min(amount, order.left))
+        if rule in policy.rules and (due := owed_under(facts, order, policy)) and due.amount:
+            return replace(due, amount=min(due.amount, order.left))
     return None
 
 
@@ -45,35 +49,68 @@ def extra_charges(order: Order) -> list[Payment]:
     return extra
 
 
-def _duplicate_charge(facts: Facts, order: Order, policy: Policy) -> Money | None:
+def _duplicate_charge(facts: Facts, order: Order, policy: Policy) -> Owed | None:
     extra = Money.total((payment.amount for payment in extra_charges(order)), order.currency)
     # Whichever payment an earlier refund went through, it has made good that much of the excess.
-    return extra.less(order.refunded)
+    return Owed(Rule.DUPLICATE_CHARGE, extra.less(order.refunded))
 
 
-def _seller_cancelled(facts: Facts, order: Order, policy: Policy) -> Money | None:
-    return order.left if order.fulfilment is Fulfilment.SELLER_CANCELLED else None
+def _seller_cancelled(facts: Facts, order: Order, policy: Policy) -> Owed | None:
+    cancelled = order.fulfilment is Fulfilment.SELLER_CANCELLED
+    return Owed(Rule.SELLER_CANCELLED, order.left) if cancelled else None
 
 
-def _technical_failure(facts: Facts, order: Order, policy: Policy) -> Money | None:
-    return order.left if order.technical_failure else None
+def _technical_failure(facts: Facts, order: Order, policy: Policy) -> Owed | None:
+    return Owed(Rule.TECHNICAL_FAILURE, order.left) if order.technical_failure else None
 
 
-def _withdrawal(facts: Facts, order: Order, policy: Policy) -> Money | None:
+def _withdrawal(facts: Facts, order: Order, policy: Policy) -> Owed | None:
     days = days_between(order.settled[0].at, facts.asked_at, facts.time_zone)
+    in_time = days <= policy.windows.withdrawal_days
     took_place = order.fulfilment is Fulfilment.DELIVERED
-    return order.left if days <= policy.windows.withdrawal_days and not took_place else None
+    return Owed(Rule.WITHDRAWAL, order.left) if in_time and not took_place else None
 
 
-def _service_failed(facts: Facts, order: Order, policy: Policy) -> Money | None:
+def _returned(facts: Facts, order: Order, policy: Policy) -> Owed | None:
+    goods = Goods(facts, order, policy)
+    if not (goods.back_at_the_shop and delivered_within(facts, order, policy.windows.return_days)):
+        return None
+    amount = goods.worth(goods.back_at_the_shop).less(policy.return_fee(order.currency))
+    return Owed(Rule.RETURNED, amount, goods.back_at_the_shop)
+
+
+def _damaged(facts: Facts, order: Order, policy: Policy) -> Owed | None:
+    claim = facts.claim
+    if claim.reason is not ClaimReason.DAMAGED:
+        return None
+    if not delivered_within(facts, order, policy.windows.damage_days - 1):
+        return None
+    goods, asked = Goods(facts, order, policy), amount_asked(facts, order) or order.left
+    lines = goods.named or goods.unrefunded
+    amount = min(goods.worth(lines), asked)
+    # While the lines are not known, a photo is asked for only if any choice would need one.
+    least = amount if goods.named else min([amount, *(goods.worth((units,)) for units in lines)])
+    missing = {
+        Reason.ITEMS_MISSING: not goods.named,
+        Reason.PHOTO_MISSING: least.major > policy.damage.photo_over and not claim.photo,
+    }
+    return Owed(Rule.DAMAGED, amount, lines, tuple(what for what in missing if missing[what]))
+
+
+def _service_failed(facts: Facts, order: Order, policy: Policy) -> Owed | None:
     if facts.claim.reason is not ClaimReason.SERVICE_FAILED:
         return None
+    if not delivered_within(facts, order, policy.windows.service_days):
+        return None
+    return Owed(Rule.SERVICE_FAILED, amount_asked(facts, order) or order.left)
+
+
+def delivered_within(facts: Facts, order: Order, most_days: int) -> bool:
+    """What the shop cannot say passes here, and fails the gate `delivery_unknown` instead."""
     if order.fulfilment not in (Fulfilment.DELIVERED, Fulfilment.UNKNOWN):
-        return None
+        return False
     days = days_since_delivery(facts, order)
-    if days is not None and days > policy.windows.service_days:
-        return None
-    return amount_asked(facts, order) or order.left
+    return days is None or days <= most_days
 
 
 def days_since_delivery(facts: Facts, order: Order) -> int | None:
@@ -83,13 +120,15 @@ def days_since_delivery(facts: Facts, order: Order) -> int | None:
     return days_between(order.fulfilled_at, facts.asked_at, facts.time_zone)
 
 
-_RULES: dict[Rule, Callable[[Facts, Order, Policy], Money | None]] = {
+_RULES: dict[Rule, Callable[[Facts, Order, Policy], Owed | None]] = {
     Rule.DUPLICATE_CHARGE: _duplicate_charge,
     Rule.SELLER_CANCELLED: _seller_cancelled,
     Rule.TECHNICAL_FAILURE: _technical_failure,
     Rule.WITHDRAWAL: _withdrawal,
+    Rule.RETURNED: _returned,
+    Rule.DAMAGED: _damaged,
     Rule.SERVICE_FAILED: _service_failed,
 }
 
 # The rules that a customer's claim selects. The others need no word from the customer.
-CLAIMED = {Rule.SERVICE_FAILED: ClaimReason.SERVICE_FAILED}
+CLAIMED = (Rule.DAMAGED, Rule.SERVICE_FAILED)

@@ -1,44 +1,114 @@
-"""Turns what is owed into an exact payout: which payments, and what stands in the way."""
+"""Turns a plan into an exact proposal: which payments, and what stands in the way."""
 
-from refundry.contracts.codes import Reason
-from refundry.contracts.facts import Facts, Proof, Proposal
+from dataclasses import replace
+
+from refundry.contracts.codes import Action, Reason, Remedy, Rule, State
+from refundry.contracts.facts import Claim, Facts, Proof, Proposal, Terms
 from refundry.contracts.money import Money
 from refundry.contracts.orders import Order
 from refundry.contracts.payouts import Share
+from refundry.rules.actions.choice import KINDS, plan_for
+from refundry.rules.actions.shape import Effect, Plan, Stop
 from refundry.rules.authority import authority
 from refundry.rules.history import past_refunds
-from refundry.rules.policy import amount_asked, extra_charges, owed
+from refundry.rules.policy import extra_charges
 from refundry.rules.terms import Policy
 
+MOST_ASKS = 3
 
-def propose(facts: Facts, policy: Policy, approved: Money | None = None) -> Proposal | None:
+# These stop the system. A person who approves has read the amount for themselves.
+_NO_REASON_NEEDED = (Reason.AMOUNT_EXCEEDS_PAID, Reason.AMOUNT_UNCLEAR)
+
+
+def planned(facts: Facts, policy: Policy) -> Plan | Stop | None:
+    if facts.order is None or facts.claim.wish is Reason.REQUEST_WITHDRAWN:
+        return None
+    plan = plan_for(facts, facts.order, policy)
+    # A person is shown what is owed, not an offer that the customer has not taken.
+    if isinstance(plan, Plan) and plan.is_offer and _is_for_a_person(facts):
+        declined = facts.claim.model_copy(update={"offers_declined": len(policy.offers)})
+        accepted = has_consent(facts, plan)
+        return plan if accepted else planned(facts.model_copy(update={"claim": declined}), policy)
+    return plan
+
+
+def propose(
+    facts: Facts, policy: Policy, plan: Plan | Stop | None, approved: Money | None = None
+) -> Proposal | None:
     """None if there is nothing that anyone could approve. `approved` is a reviewer's own amount."""
     order, usage, claim = facts.order, facts.usage, facts.claim
-    if order is None or usage is None or not order.left or claim.hold is Reason.REQUEST_WITHDRAWN:
+    if order is None or usage is None or not isinstance(plan, Plan):
         return None
-    due = owed(facts, order, policy)
-    suggested = due.amount if due else min(amount_asked(facts, order) or order.left, order.left)
-    amount = approved or suggested
-    consented = claim.chosen_on_form or claim.confirmed == suggested or facts.shadow
+    unmet = [r for r in (plan.stop[1] if plan.stop else ()) if r not in _NO_REASON_NEEDED]
     waivers = {
         Reason.IDENTITY_MISMATCH: not sender_is_payer(facts),
         Reason.CONFIRM_IDENTITY: sender_is_payer(facts) and not (claim.verified or facts.shadow),
-        Reason.NOT_ELIGIBLE: due is None,
-        Reason.CONFIRM_ACTION: not consented,
+        **dict.fromkeys(unmet, True),
+        # More than is owed is an exception too.
+        Reason.NOT_ELIGIBLE: (bool(unmet) and plan.rule is None)
+        or plan.amount < (approved or plan.amount),
+        Reason.CONFIRM_ACTION: not has_consent(facts, plan),
     }
-    granted = authority(facts, order, amount, usage, policy)
+    if approved and approved != plan.amount:
+        deed = plan.deed and plan.deed.model_copy(update={"credit": approved})
+        plan = replace(plan, amount=approved, deed=deed, lines=())
+    granted = authority(facts, order, plan, usage, policy)
     return Proposal(
-        amount=amount,
-        rule=due.rule if due else None,
+        action=plan.action,
+        amount=plan.amount,
+        lines=plan.lines,
+        deed=plan.deed,
+        rule=plan.rule,
         band=granted.band,
         gates=granted.failed_gates,
         waivers=tuple(reason for reason, stands in waivers.items() if stands),
         proof=Proof(
-            paid=shares(order, amount),
+            paid=shares(order, plan.amount) if plan.pays_cash else (),
             delivered=order.fulfilment,
             delivered_at=order.fulfilled_at,
             first=not any(refund.on_this_order for refund in past_refunds(facts, order, usage)),
         ),
+    )
+
+
+def terms_of(claim: Claim, plan: Plan | Proposal) -> Terms:
+    assert claim.order is not None
+    return Terms(
+        order=claim.order,
+        action=plan.action,
+        amount=plan.amount,
+        lines=plan.lines,
+        address_from=claim.address_from if plan.action is Action.CHANGE_ADDRESS else None,
+    )
+
+
+def has_consent(facts: Facts, plan: Plan) -> bool:
+    """What was inferred from prose changes nothing until the customer confirms exactly that."""
+    claim, kind = facts.claim, KINDS[plan.action]
+    if facts.shadow or kind.effect is Effect.ANSWER:
+        return True
+    if claim.confirmed:
+        terms = terms_of(claim, plan)
+        if claim.confirmed in (terms, terms.model_copy(update={"amount": None})):
+            return True
+        # Whoever agreed to a return has agreed to its refund.
+        if claim.confirmed.action is Action.OPEN_RETURN and plan.rule is Rule.RETURNED:
+            return True
+    remedy_inferred = claim.remedy not in (None, Remedy.REFUND) and not claim.remedy_on_form
+    inferred = remedy_inferred or claim.model_supplied or not claim.chosen_on_form
+    return not (inferred or kind.always_confirmed or plan.is_offer)
+
+
+def going_ahead(action: Action) -> State:
+    return State.COMPLETED if KINDS[action].effect is Effect.ANSWER else State.EXECUTING
+
+
+def _is_for_a_person(facts: Facts) -> bool:
+    claim = facts.claim
+    return (
+        bool(claim.hold or claim.wish)
+        or not sender_is_payer(facts)
+        or claim.asked_for.count(Reason.OFFER_MADE) >= MOST_ASKS
     )
 
 

@@ -2,56 +2,49 @@
 
 from collections.abc import Iterator
 
-from refundry.contracts.codes import Mode, Reason, State
+from refundry.contracts.codes import Intent, Mode, Reason, State
 from refundry.contracts.facts import Facts, Proposal, Verdict
-from refundry.contracts.orders import Fulfilment, Order, RefundStatus
+from refundry.rules.actions.choice import asked_for
+from refundry.rules.actions.shape import Plan, Stop
 from refundry.rules.authority import mode_of
-from refundry.rules.policy import CLAIMED, amount_asked, owed
-from refundry.rules.proposal import propose, sender_is_payer
+from refundry.rules.proposal import MOST_ASKS, going_ahead, planned, propose, sender_is_payer
 from refundry.rules.terms import Policy
-
-MOST_ASKS = 3
-
-Stop = tuple[State, tuple[Reason, ...]]
 
 
 def judge(facts: Facts, policy: Policy) -> Verdict:
-    proposal = propose(facts, policy)
-    state, reasons = next(_stops(facts, policy, proposal), (State.EXECUTING, ()))
-    hold = facts.claim.hold
-    if hold and hold not in reasons:
-        state, reasons = State.IN_REVIEW, (hold, *reasons)
-    if state is State.WAITING and facts.claim.asked_for.count(reasons[0]) >= MOST_ASKS:
+    claim, plan = facts.claim, planned(facts, policy)
+    proposal = propose(facts, policy, plan)
+    state, reasons = next(_answers(facts, policy, plan, proposal))
+    if claim.hold:
+        state, reasons = State.IN_REVIEW, tuple(dict.fromkeys((claim.hold, *reasons)))
+    if state is State.WAITING and claim.asked_for.count(reasons[0]) >= MOST_ASKS:
         state = State.IN_REVIEW
-    # A proposal goes only where it is acted on, approved or confirmed.
-    shown = state in (State.EXECUTING, State.IN_REVIEW) or Reason.CONFIRM_ACTION in reasons
-    return Verdict(state=state, reasons=reasons, proposal=proposal if shown else None)
+    choices = proposal.lines if proposal and Reason.ITEMS_MISSING in reasons else ()
+    # A proposal goes only where it is acted on, approved or agreed to.
+    to_agree = {Reason.CONFIRM_ACTION, Reason.OFFER_MADE, Reason.ITEMS_MISSING} & set(reasons)
+    shown = state not in (State.WAITING, State.REJECTED) or to_agree
+    return Verdict(
+        state=state, reasons=reasons, proposal=proposal if shown else None, choices=choices
+    )
 
 
-def _stops(facts: Facts, policy: Policy, proposal: Proposal | None) -> Iterator[Stop]:
+def _answers(
+    facts: Facts, policy: Policy, plan: Plan | Stop | None, proposal: Proposal | None
+) -> Iterator[Stop]:
     """Only the first is ever taken, so each question may rely on those before it."""
-    claim, order = facts.claim, facts.order
+    claim = facts.claim
 
     # 0. Does the customer still want this from us?
-    if claim.hold in (Reason.ASKED_FOR_PERSON, Reason.REQUEST_WITHDRAWN):
-        yield State.IN_REVIEW, (claim.hold,)
-    if mode_of(facts, policy) is Mode.OFF:
-        yield State.IN_REVIEW, (Reason.ACTION_OFF,)
+    yield from _not_for_the_system(facts, policy)
 
-    # 1. Exactly one order number?
+    # 1. Exactly one order number? Whatever else is sure to be needed is asked for with it.
     if claim.order is None:
-        yield State.WAITING, (Reason.ORDER_MISSING,)
+        needs_address = claim.intent is Intent.CHANGE_ADDRESS and claim.address_from is None
+        yield State.WAITING, (Reason.ORDER_MISSING, *[Reason.ADDRESS_MISSING] * needs_address)
 
     # 2. Does the order exist?
-    if facts.lookup == "not_found":
-        yield State.REJECTED, (Reason.ORDER_NOT_FOUND,)
-    if facts.lookup == "out_of_reach":
-        yield State.IN_REVIEW, (Reason.ORDER_NOT_FOUND, Reason.ORDER_OUT_OF_REACH)
-    if facts.lookup == "unclear":
-        yield State.IN_REVIEW, (Reason.ORDER_UNCLEAR,)
-    if order is None:
-        yield State.IN_REVIEW, (Reason.SHOP_UNAVAILABLE,)
-    assert order is not None
+    if facts.order is None:
+        yield _NO_ORDER.get(facts.lookup, (State.IN_REVIEW, (Reason.SHOP_UNAVAILABLE,)))
 
     # 3. Is the sender the payer?
     if not sender_is_payer(facts):
@@ -59,48 +52,44 @@ def _stops(facts: Facts, policy: Policy, proposal: Proposal | None) -> Iterator[
     if not (claim.verified or facts.shadow):
         yield State.WAITING, (Reason.CONFIRM_IDENTITY,)
 
-    # 4. Paid, with something left?
-    if not order.left:
-        yield _nothing_left(order)
+    # 4 and 5. Paid, with something left, and does a rule apply? Each action asks these its own way.
+    assert plan is not None
+    if not isinstance(plan, Plan):
+        yield plan
+    assert isinstance(plan, Plan)
     assert proposal is not None
-
-    # 5. Does a rule apply?
-    yield from _unsettled_claim(facts, order, policy, proposal)
+    yield from _unsettled(plan, proposal)
 
     # 6. May the system act alone?
-    if proposal.gates:
-        yield State.IN_REVIEW, proposal.gates
+    yield State.IN_REVIEW if proposal.gates else going_ahead(plan.action), proposal.gates
 
 
-def _nothing_left(order: Order) -> Stop:
-    if not order.paid:
-        return State.REJECTED, (Reason.NOT_PAID,)
-    if any(refund.status is RefundStatus.PENDING for refund in order.refunds):
-        # It would be untrue to say "already refunded" while that refund can still fail.
-        return State.IN_REVIEW, (Reason.ORDER_LIMIT,)
-    return State.REJECTED, (Reason.ALREADY_REFUNDED,)
+_NO_ORDER: dict[str, Stop] = {
+    "not_found": (State.REJECTED, (Reason.ORDER_NOT_FOUND,)),
+    "out_of_reach": (State.IN_REVIEW, (Reason.ORDER_NOT_FOUND, Reason.ORDER_OUT_OF_REACH)),
+    "unclear": (State.IN_REVIEW, (Reason.ORDER_UNCLEAR,)),
+}
 
 
-def _unsettled_claim(
-    facts: Facts, order: Order, policy: Policy, proposal: Proposal
-) -> Iterator[Stop]:
-    if proposal.rule is None:
-        if _a_reason_would_help(facts, order, policy):
-            yield State.WAITING, (Reason.REASON_MISSING,)
-        declines = policy.not_eligible == "rejected"
-        yield State.REJECTED if declines else State.IN_REVIEW, (Reason.NOT_ELIGIBLE,)
-    asked = amount_asked(facts, order)
-    # These are for a person, who is also shown every gate.
-    if asked and order.left < asked:
-        yield State.IN_REVIEW, (Reason.AMOUNT_EXCEEDS_PAID, *proposal.gates)
-    if facts.claim.amount and not asked and proposal.rule in CLAIMED:
-        yield State.IN_REVIEW, (Reason.AMOUNT_UNCLEAR, *proposal.gates)
-    if Reason.CONFIRM_ACTION in proposal.waivers:
-        yield State.WAITING, (Reason.CONFIRM_ACTION,)
+def _not_for_the_system(facts: Facts, policy: Policy) -> Iterator[Stop]:
+    claim, action = facts.claim, asked_for(facts.claim)
+    if claim.wish:
+        yield State.IN_REVIEW, (claim.wish,)
+    route = policy.route(claim.intent)
+    if route == "conversation":
+        yield (State.COMPLETED, ()) if claim.passage else (State.IN_REVIEW, (Reason.NO_ARTICLE,))
+    if route != "flow" or action is None or mode_of(facts, action, policy) is Mode.OFF:
+        yield State.IN_REVIEW, (Reason.ACTION_OFF,)
 
 
-def _a_reason_would_help(facts: Facts, order: Order, policy: Policy) -> bool:
-    if facts.claim.reason is not None or order.fulfilment is not Fulfilment.DELIVERED:
-        return False
-    claims = (facts.claim.model_copy(update={"reason": reason}) for reason in CLAIMED.values())
-    return any(owed(facts.model_copy(update={"claim": claim}), order, policy) for claim in claims)
+def _unsettled(plan: Plan, proposal: Proposal) -> Iterator[Stop]:
+    unconfirmed = Reason.CONFIRM_ACTION in proposal.waivers
+    if plan.stop:
+        state, reasons = plan.stop
+        if state is State.WAITING:
+            # The question also states the action, so that one answer can settle both.
+            yield state, (*reasons, *[Reason.CONFIRM_ACTION] * (unconfirmed and bool(plan.rule)))
+        # A person is also shown every gate.
+        yield state, (*reasons, *(proposal.gates if plan.rule else ()))
+    if unconfirmed:
+        yield State.WAITING, (Reason.OFFER_MADE if plan.is_offer else Reason.CONFIRM_ACTION,)

@@ -1,29 +1,52 @@
 """A shop's policy file: its terms, their defaults, and the hash that identifies them."""
 
+from collections.abc import Collection, Mapping
 from datetime import date, timedelta
 from decimal import Decimal
 from functools import cached_property
 from itertools import pairwise
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, StringConstraints, model_validator
 
 from refundry.contracts.base import Name, fingerprint
-from refundry.contracts.codes import Mode, Rule
-from refundry.contracts.documents import Amount, Duration, Section, explained, read_toml
-from refundry.contracts.money import Currency
+from refundry.contracts.codes import Action, Intent, Mode, Rule
+from refundry.contracts.documents import (
+    Amount,
+    BadInput,
+    Duration,
+    Section,
+    explained,
+    merged,
+    read_toml,
+)
+from refundry.contracts.money import Currency, Money
+from refundry.rules.presets import ORDER_PATTERNS, preset_values
 
 Days = Annotated[int, Field(ge=0, le=3650)]
 Factor = Annotated[Amount, Field(ge=1)]
 
 
-class Actions(Section):
-    refund: Mode = Mode.SHADOW
+Route = Literal["flow", "person", "conversation"]
+_READ_ONLY_INTENTS = (Intent.TRACK_ORDER, Intent.REFUND_STATUS, Intent.OTHER)
 
 
 class Windows(Section):
     withdrawal_days: Days = 7
     service_days: Days = 30
+    return_days: Days = 30
+    damage_days: Days = 30
+
+
+class Damage(Section):
+    photo_over: Amount = Decimal(50)
+    photo_claims: Literal["auto", "review"] = "auto"
+
+
+class Returns(Section):
+    fee: Amount = Decimal(0)
+    shipping: Literal["never", "whole_order"] = "whole_order"
+    final_sale: Literal["refuse", "accept"] = "refuse"
 
 
 class Ceilings(Section):
@@ -83,6 +106,8 @@ class Deadlines(Section):
     shop: Duration = timedelta(minutes=30)
     command: Duration = timedelta(minutes=10)
     pending_payout: Duration = timedelta(days=14)
+    check_return: Duration = timedelta(hours=6)
+    receive_return: Duration = timedelta(days=21)
     notice: Duration = timedelta(hours=4)
 
     @model_validator(mode="after")
@@ -98,7 +123,13 @@ class Policy(Section):
     currency: Currency
     rules: tuple[Rule, ...]
     not_eligible: Literal["rejected", "review"] = "review"
-    actions: Actions = Actions()
+    actions: dict[Action, Mode] = Field(default_factory=lambda: {Action.REFUND: Mode.SHADOW})
+    offers: tuple[Literal["redo", "credit", "half"], ...] = ()
+    credit_months: int = Field(default=12, ge=1, le=120)
+    intents: dict[Intent, Route] = Field(default_factory=dict)
+    offer_recent_orders: bool = False
+    damage: Damage = Damage()
+    returns: Returns = Returns()
     windows: Windows = Windows()
     limits: Limits = Limits()
     other_currencies: dict[Currency, Ceilings] = Field(default_factory=dict)
@@ -110,6 +141,11 @@ class Policy(Section):
     def _unambiguous(self) -> Self:
         if self.currency in self.other_currencies:
             raise ValueError(f"other_currencies: {self.currency} has its limits under [limits]")
+        for intent, route in self.intents.items():
+            if route == "conversation" and intent not in _READ_ONLY_INTENTS:
+                raise ValueError(f"intents.{intent}: only a flow or a person may handle this")
+            if route == "flow" and intent in (Intent.HUMAN, Intent.OTHER):
+                raise ValueError(f"intents.{intent}: there is no flow for this")
         spans = sorted(self.overrides, key=lambda override: override.first_day)
         for earlier, later in pairwise(spans):
             if later.first_day <= earlier.last_day:
@@ -125,9 +161,25 @@ class Policy(Section):
     def windows_in_force(self) -> dict[str, int]:
         days = {
             Rule.WITHDRAWAL: self.windows.withdrawal_days,
+            Rule.RETURNED: self.windows.return_days,
+            Rule.DAMAGED: self.windows.damage_days,
             Rule.SERVICE_FAILED: self.windows.service_days,
         }
         return {rule: days[rule] for rule in self.rules if rule in days}
+
+    def return_fee(self, currency: str) -> Money:
+        """It is set in the policy's currency, and is not guessed at in any other."""
+        return Money.at_most(
+            self.returns.fee if currency == self.currency else Decimal(0), currency
+        )
+
+    def mode(self, action: Action) -> Mode:
+        return self.actions.get(action, Mode.OFF)
+
+    def route(self, intent: Intent) -> Route | None:
+        """None if a plain e-mail with this intent is not Refundry's business."""
+        has_flow = any(a.value == intent and m is not Mode.OFF for a, m in self.actions.items())
+        return self.intents.get(intent, "flow" if has_flow else None)
 
     def ceilings(self, currency: str, day: date) -> Ceilings | None:
         if currency != self.currency:
@@ -150,6 +202,34 @@ class Policy(Section):
         return next((o for o in self.overrides if o.first_day <= day <= o.last_day), None)
 
 
-def read_policy(raw: bytes, source: str) -> Policy:
+def read_policy(raw: bytes, source: str, possible: Collection[Action] = tuple(Action)) -> Policy:
+    return policy_from(read_toml(raw, source), source, possible)
+
+
+def policy_from(
+    written: Mapping[str, Any], source: str, possible: Collection[Action] = tuple(Action)
+) -> Policy:
+    """`possible` is what the shop's back end can do. A preset drops the rest; a policy may not."""
+    written = dict(written)
+    preset = written.pop("preset", None)
+    if preset is not None and preset not in list(ORDER_PATTERNS):
+        raise BadInput(f"{source}: preset: choose from {', '.join(ORDER_PATTERNS)}")
+    inherited = preset_values(preset) if preset else {}
+    for key in ("version", "author"):
+        inherited.pop(key, None)
     with explained(source):
-        return Policy.model_validate(read_toml(raw, source))
+        policy = Policy.model_validate(merged(inherited, written))
+    wanted = {action for action, mode in policy.actions.items() if mode is not Mode.OFF}
+    for action in sorted(wanted - set(possible)):
+        if action in written.get("actions", {}):
+            raise BadInput(f"{source}: actions.{action}: the shop's back end cannot do this")
+    for offer in written.get("offers", ()):
+        if offer != "half" and offer not in wanted & set(possible):
+            raise BadInput(f"{source}: offers: {offer} is off, or the back end cannot do it")
+    actions = {
+        action: policy.actions[action]
+        for action in Action
+        if action in wanted and action in possible
+    }
+    offers = tuple(offer for offer in policy.offers if offer == "half" or offer in actions)
+    return policy.model_copy(update={"actions": actions, "offers": offers})

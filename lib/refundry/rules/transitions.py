@@ -10,20 +10,20 @@ REJECTED = State.REJECTED
 IN_REVIEW = State.IN_REVIEW
 CLOSED = State.CLOSED
 
-_ANY_VERDICT = {WAITING, EXECUTING, REJECTED, IN_REVIEW}
+_ANY_VERDICT = {WAITING, EXECUTING, COMPLETED, REJECTED, IN_REVIEW}
 
 # From a state, on a trigger: the states that may follow. Staying put is a recorded transition too.
 TRANSITIONS: dict[State, dict[Trigger, set[State]]] = {
     UNDECIDED: {
         Trigger.CUSTOMER: {*_ANY_VERDICT, CLOSED},  # Closed at once in shadow mode.
-        Trigger.OUTCOME: _ANY_VERDICT,  # Decided afresh after a payout was voided.
+        Trigger.OUTCOME: _ANY_VERDICT,  # Decided afresh after a void, or a return opened.
         Trigger.AGENT: {CLOSED},
     },
     WAITING: {
         Trigger.CUSTOMER: _ANY_VERDICT,
         Trigger.AGENT: {CLOSED},
         Trigger.OUTCOME: {IN_REVIEW},
-        Trigger.DEADLINE: {WAITING, CLOSED, IN_REVIEW},
+        Trigger.DEADLINE: {*_ANY_VERDICT, CLOSED},  # A return is checked on by the clock.
         Trigger.DELIVERY: {CLOSED},
     },
     EXECUTING: {
@@ -45,8 +45,8 @@ TRANSITIONS: dict[State, dict[Trigger, set[State]]] = {
     IN_REVIEW: {
         Trigger.CUSTOMER: {IN_REVIEW},
         Trigger.AGENT: {CLOSED},
-        Trigger.CLICK: {EXECUTING, REJECTED},
-        Trigger.OUTCOME: {IN_REVIEW, EXECUTING, COMPLETED},
+        Trigger.CLICK: {EXECUTING, COMPLETED, REJECTED},
+        Trigger.OUTCOME: {IN_REVIEW, EXECUTING, COMPLETED, UNDECIDED},
         Trigger.DEADLINE: {IN_REVIEW},
         Trigger.RELEASE: _ANY_VERDICT,
         Trigger.DELIVERY: {CLOSED},

@@ -1,12 +1,25 @@
 """How a shop and its payment gateway are reached."""
 
 from datetime import timedelta
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import BeforeValidator, Field
 
+from refundry.contracts.codes import Action
 from refundry.contracts.documents import Duration, Section
 from refundry.runtime.setting_types import Secret, WebAddress
+
+# What a shop may add to the contract. The other actions only read, or refund.
+DEEDS = frozenset(
+    {
+        Action.OPEN_RETURN,
+        Action.CHANGE_ADDRESS,
+        Action.REDO,
+        Action.CREDIT,
+        Action.RESHIP,
+        Action.CANCEL_ORDER,
+    }
+)
 
 
 class Gateway(Section):
@@ -20,6 +33,11 @@ class ContractShop(Gateway):
     url: WebAddress
     read_token: Secret | None = None
     write_token: Secret | None = None
+    actions: frozenset[Action] = frozenset()
+
+    @property
+    def possible(self) -> frozenset[Action]:
+        return frozenset(Action) - DEEDS | self.actions
 
 
 class HttpBackend(ContractShop):
@@ -49,14 +67,21 @@ class OrderTags(Section):
     technical_failure: str = "technical_failure"
     manual_review: str = "manual_review"
     lost: str = "lost"
+    final_sale: str = "final_sale"
 
 
 class ShopifyBackend(Gateway):
+    CAN: ClassVar = frozenset(Action) - {Action.REDO, Action.WAIVE_FEE}
+
     kind: Literal["shopify"]
     url: WebAddress
     read: ShopifyApp = ShopifyApp()
     write: ShopifyApp = ShopifyApp()
     tags: OrderTags = OrderTags()
+
+    @property
+    def possible(self) -> frozenset[Action]:
+        return self.CAN
 
 
 def _http_unless_told(values: object) -> object:

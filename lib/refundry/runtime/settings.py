@@ -66,6 +66,7 @@ class Timing(Section):
     longest_back_off: Duration = timedelta(seconds=30)
     http_timeout: Duration = timedelta(seconds=10)
     command_expiry: Duration = timedelta(minutes=5)
+    confirm_within: Duration = timedelta(minutes=2)
 
 
 class ZendeskLogin(Section):
@@ -85,6 +86,13 @@ class ZendeskFields(Section):
     reason: ZendeskId | None = None
     amount: ZendeskId | None = None
     remedy: ZendeskId | None = None
+    items: ZendeskId | None = None
+    address_line1: ZendeskId | None = None
+    address_line2: ZendeskId | None = None
+    address_city: ZendeskId | None = None
+    address_region: ZendeskId | None = None
+    address_postcode: ZendeskId | None = None
+    address_country: ZendeskId | None = None
     click_action: ZendeskId | None = None
     click_amount: ZendeskId | None = None
     click_reason: ZendeskId | None = None
@@ -110,10 +118,20 @@ class Zendesk(Section):
 
 
 class Model(Section):
-    name: str = Field(min_length=1)
+    reader: Literal["pattern", "local", "openai"] = "openai"
+    name: str | None = Field(default=None, min_length=1)
+    examples: tuple[Path, ...] = ()
+    calls_per_ticket: int = Field(default=10, ge=0)
+    calls_per_day: int = Field(default=5000, ge=0)
     base_url: WebAddress | None = None
     api_key: Secret | None = None
     timeout: Duration = timedelta(seconds=5)
+
+    @model_validator(mode="after")
+    def _is_named(self) -> Self:
+        if self.reader == "openai" and self.name is None:
+            raise ValueError("name: missing")
+        return self
 
 
 class ReviewerSettings(Section):
@@ -148,6 +166,10 @@ class ShopSettings(Shop):
     policy: Path
     backend: BackendSettings
     reconciling: Reconciling = Reconciling()
+    wording: Path | None = None
+    articles: Path | None = None
+    language: Literal["en", "es", "de", "fr", "pt"] = "en"
+    model_worded: bool = False
     reviewers: ReviewerSettings | None = None
     rule_check: RuleCheckSettings | None = None
 

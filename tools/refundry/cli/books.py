@@ -19,6 +19,7 @@ _REFUSALS = {
     "not_sent": "that refund was never sent, or is still being sent",
     "amount_unclear": "--paid: write it like 12.50, in the refund's own currency",
     "more_than_settled": "--paid: that is more than the payment took",
+    "done_required": "a deed takes --done or --not-done, and only while its result is unknown",
     "provider_id_required": "--provider-id: give the provider's id of the refund",
     "no_such_break": "this shop has no such break",
 }
@@ -27,9 +28,12 @@ _REFUSALS = {
 @app.command()
 def correct(
     key: Annotated[str, typer.Argument(help="The refund's key, from its note or its break.")],
-    paid: Annotated[str, typer.Option(help="What the provider really paid. 0 if nothing.")],
     shop: Shop,
     reason: Reason,
+    paid: Annotated[str | None, typer.Option(help="What was really paid. 0 if nothing.")] = None,
+    done: Annotated[
+        bool | None, typer.Option("--done/--not-done", help="For a key that ends in .0: a deed.")
+    ] = None,
     provider_id: Annotated[str | None, typer.Option(help="Its id there, if we lack it.")] = None,
     url: Url = LOCAL_INTAKE,
     as_json: AsJson = False,
@@ -37,7 +41,12 @@ def correct(
     """Record what the provider really paid on one refund, as a new entry. For owners only."""
     from refundry.contracts.typed_amount import TypedAmount
 
-    correction = {"refund_key": key, "paid": TypedAmount.read(paid), "provider_id": provider_id}
+    correction = {
+        "refund_key": key,
+        "paid": TypedAmount.read(paid) if paid else None,
+        "done": done,
+        "provider_id": provider_id,
+    }
     receipt = _ask(
         url, operation=Operation.CORRECT, shop=shop, reason=reason, correction=correction
     )
@@ -45,7 +54,7 @@ def correct(
         f"Entry {e.id} ({e.kind}, after {e.follows}): {e.amount} from {e.credit} to {e.debit}"
         for e in receipt.entries
     ]
-    said = "\n".join(lines) or "The ledger says so already."
+    said = "\n".join(lines) or ("Recorded." if receipt.changed else "The ledger says so already.")
     typer.echo(receipt.model_dump_json() if as_json else said)
 
 

@@ -12,6 +12,7 @@ import typer
 
 from refundry.cli import books, ops
 from refundry.cli.options import DEFAULT_CONFIG, AsJson, Config
+from refundry.cli.read import read
 from refundry.cli.reconcile import reconcile
 from refundry.contracts.documents import BadInput
 from refundry.contracts.topics import SERVICES
@@ -26,6 +27,7 @@ app = typer.Typer(
 ops.app.add_typer(books.app)
 app.add_typer(ops.app, name="ops")
 app.command()(reconcile)
+app.command()(read)
 
 
 class Backend(StrEnum):
@@ -41,7 +43,8 @@ def demo(
         typer.Argument(
             metavar="[FILE]...",
             help="Scenario files, or the names of those included: academy (the default), "
-            "authority, conversations, daily-limit, payments, reviews.",
+            "actions, authority, conversations, daily-limit, emails, payments, "
+            "remedies, retail, reviews.",
         ),
     ] = None,
     backend: Annotated[Backend, typer.Option(help="The shop's back end.")] = Backend.HTTP,

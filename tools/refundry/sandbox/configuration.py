@@ -9,12 +9,13 @@ from urllib.parse import urlsplit
 
 import tomli_w
 
+from refundry.contracts.documents import merged
 from refundry.contracts.topics import SERVICES, ServiceName
 from refundry.rules.presets import ORDER_PATTERNS
 from refundry.runtime.settings import variable_for
 from refundry.sandbox.servers.pair import Servers
 from refundry.sandbox.simulators.zendesk.api import SimulatedZendesk
-from refundry.sandbox.stores import Store, merged
+from refundry.sandbox.stores import Store
 
 OPERATOR = "sandbox"
 
@@ -78,7 +79,12 @@ class Configuration:
                 "session_timeout": "4s",
             },
             "postgres": {"url": database._replace(netloc=database.netloc.split("@")[-1]).geturl()},
-            "timing": {"lease": "5s", "sweep": "0.25s", "longest_back_off": "1s"},
+            "timing": {
+                "lease": "5s",
+                "sweep": "0.25s",
+                "longest_back_off": "1s",
+                "confirm_within": "3s",
+            },
             "zendesk": {
                 "url": self._zendesk.url,
                 "user_id": self._zendesk.refundry.id,

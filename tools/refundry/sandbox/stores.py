@@ -5,23 +5,18 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from refundry.contracts.documents import read_toml
+from refundry.contracts.codes import Action
+from refundry.contracts.documents import merged
 from refundry.contracts.topics import ServiceName
-from refundry.rules.presets import preset_file
+from refundry.rules.presets import preset_values
+from refundry.rules.terms import Policy, policy_from
+from refundry.runtime.backend_settings import DEEDS, ShopifyBackend
 from refundry.sandbox.simulators.base import Simulator
 from refundry.sandbox.simulators.books import Books
 from refundry.sandbox.simulators.shop import SimulatedShop
 from refundry.sandbox.simulators.shopify.api import SimulatedShopify
 from refundry.sandbox.simulators.stripe.api import SimulatedStripe
 from refundry.sandbox.simulators.zendesk.help_desk import HelpDesk
-
-
-def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    result = dict(base)
-    for key, value in changes.items():
-        both_tables = isinstance(value, Mapping) and isinstance(result.get(key), Mapping)
-        result[key] = merged(result[key], value) if both_tables else value
-    return result
 
 
 @dataclass(frozen=True)
@@ -34,8 +29,17 @@ class ShopPlan:
     backend: str = "http"
 
     def policy_values(self) -> dict[str, Any]:
-        preset = read_toml(preset_file(self.preset), self.preset)
-        return merged(merged(preset, {"actions": {"refund": "auto"}}), self.policy)
+        preset = preset_values(self.preset)
+        actions = {action: "auto" for action in preset["actions"] if action in self._possible}
+        own = {key: preset[key] for key in ("version", "author")}
+        return merged({"preset": self.preset, **own, "actions": actions}, self.policy)
+
+    def as_policy(self, source: str = "policy") -> Policy:
+        return policy_from(self.policy_values(), source, self._possible)
+
+    @property
+    def _possible(self) -> frozenset[Action]:
+        return ShopifyBackend.CAN if self.backend == "shopify" else frozenset(Action)
 
 
 @dataclass
@@ -68,6 +72,8 @@ class Store:
 
     def backend_values(self) -> dict[str, Any]:
         values: dict[str, Any] = {"kind": self.plan.backend, "url": self.shop.url}
+        if isinstance(self.shop, SimulatedShop):
+            values["actions"] = sorted(DEEDS)
         if self.stripe:
             return values | {"stripe_url": self.stripe.url}
         if isinstance(self.shop, SimulatedShopify):

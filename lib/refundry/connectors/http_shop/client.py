@@ -9,15 +9,36 @@ from refundry.connectors.backend import (
     Access,
     Backend,
     Declined,
+    Errand,
     OrderFile,
     as_reported,
+    newest_few,
     oldest_first,
 )
-from refundry.connectors.http import Http, Unavailable
-from refundry.connectors.http_shop.contract import RefundPage, RefundRequest, ShopOrder, ShopRefund
+from refundry.connectors.http import Answer, Http, Unavailable
+from refundry.connectors.http_shop.contract import (
+    ActionRequest,
+    LineRequest,
+    OrderList,
+    RefundPage,
+    RefundRequest,
+    ShopAction,
+    ShopOrder,
+    ShopRefund,
+)
 from refundry.contracts.ids import our_key
 from refundry.contracts.money import Money
-from refundry.contracts.orders import Order, Payment, Refund
+from refundry.contracts.orders import (
+    DeedDone,
+    Line,
+    Order,
+    Payment,
+    RecentOrder,
+    Refund,
+    Units,
+    fitted,
+)
+from refundry.contracts.particulars import inert
 from refundry.contracts.reconciliation import Period, ReportedRefund
 from refundry.runtime.settings import Settings
 
@@ -49,22 +70,56 @@ class HttpShop(Backend):
         if found.id.upper() != number.upper():
             raise Unavailable("the shop answered with another order than was asked for")
         return OrderFile(
-            _order(found), found.email, oldest_first(map(_refund, found.customer_refunds))
+            _order(found),
+            found.email,
+            oldest_first(map(_refund, found.customer_refunds)),
+            line_names={line.id: inert(line.name) for line in found.lines},
+            parcels=found.parcels,
         )
 
-    async def refund(self, order: str, payment_id: str, amount: Money, key: str) -> Refund:
+    async def refund(
+        self, order: str, payment_id: str, amount: Money, key: str, lines: tuple[Units, ...] = ()
+    ) -> Refund:
         request = RefundRequest(
-            payment_id=payment_id, amount=amount.minor, currency=amount.currency, reference=key
+            payment_id=payment_id,
+            amount=amount.minor,
+            currency=amount.currency,
+            reference=key,
+            lines=_asked(lines),
         )
+        return _refund((await self._post(order, "refunds", request)).parse(ShopRefund))
+
+    async def do(self, errand: Errand) -> DeedDone:
+        credit = errand.deed.credit
+        request = ActionRequest(
+            action=errand.deed.action,
+            reference=errand.key,
+            lines=_asked(errand.lines),
+            address=errand.address,
+            amount=credit.minor if credit else None,
+            currency=credit.currency if credit else None,
+            expires_at=errand.deed.expires_at,
+        )
+        return _deed((await self._post(errand.order, "actions", request)).parse(ShopAction))
+
+    async def recent_orders(self, email: str) -> tuple[RecentOrder, ...]:
+        answer = await self._http.request("GET", f"{self._url}/orders", params={"email": email})
+        return newest_few(
+            RecentOrder(id=o.id, total=Money(minor=o.total, currency=o.currency), at=o.created_at)
+            for o in answer.parse(OrderList).orders
+            if o.email.strip().lower() == email.strip().lower()
+        )
+
+    async def _post(self, order: str, route: str, request: RefundRequest | ActionRequest) -> Answer:
         answer = await self._http.request(
             "POST",
-            f"{self._address(order)}/refunds",
-            headers={"idempotency-key": key},
-            body=request.model_dump(),
+            f"{self._address(order)}/{route}",
+            headers={"idempotency-key": request.reference},
+            body=request.model_dump(mode="json", exclude_defaults=True),
         )
         if answer.status == 422 and answer.error_code == "declined":
             raise Declined
-        return _refund(answer.parse(ShopRefund))
+        return answer
 
     async def refunds_in(self, period: Period) -> AsyncIterator[list[ReportedRefund]]:
         asked = {"from": period.start.isoformat(), "to": period.end.isoformat()}
@@ -94,9 +149,17 @@ def _order(found: ShopOrder) -> Order:
         )
         for payment in found.payments
     )
+    total = Money(minor=found.total, currency=found.currency)
+    lines = [
+        Line(**dict(line) | {"price": Money(minor=line.price, currency=found.currency)})
+        for line in found.lines
+    ]
     return Order(
         id=found.id,
-        total=Money(minor=found.total, currency=found.currency),
+        total=total,
+        lines=fitted(lines, total) if lines else (),
+        deeds=oldest_first(map(_deed, found.actions)),
+        return_open=found.return_open,
         payments=oldest_first(payments),
         refunds=oldest_first(map(_refund, found.refunds)),
         fulfilment=found.fulfilment,
@@ -116,3 +179,13 @@ def _refund(refund: ShopRefund) -> Refund:
         at=refund.created_at,
         key=our_key(refund.reference),
     )
+
+
+def _deed(action: ShopAction) -> DeedDone:
+    return DeedDone(
+        id=action.id, action=action.action, at=action.created_at, key=our_key(action.reference)
+    )
+
+
+def _asked(lines: tuple[Units, ...]) -> tuple[LineRequest, ...]:
+    return tuple(LineRequest(id=units.line_id, quantity=units.count) for units in lines)

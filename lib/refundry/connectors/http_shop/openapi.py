@@ -5,10 +5,13 @@ from typing import Any
 from pydantic.json_schema import models_json_schema
 
 from refundry.connectors.http_shop.contract import (
+    ActionRequest,
+    OrderList,
     OrderNotFound,
     RefundDeclined,
     RefundPage,
     RefundRequest,
+    ShopAction,
     ShopOrder,
     ShopRefund,
 )
@@ -16,7 +19,17 @@ from refundry.contracts.base import Record
 
 
 def openapi() -> dict[str, Any]:
-    documents = (ShopOrder, ShopRefund, RefundPage, RefundRequest, OrderNotFound, RefundDeclined)
+    documents = (
+        ShopOrder,
+        ShopRefund,
+        ShopAction,
+        ActionRequest,
+        OrderList,
+        RefundPage,
+        RefundRequest,
+        OrderNotFound,
+        RefundDeclined,
+    )
     _, schemas = models_json_schema(
         [(document, "validation") for document in documents],
         ref_template="#/components/schemas/{model}",
@@ -34,7 +47,7 @@ def openapi() -> dict[str, Any]:
     key = parameter(
         "Idempotency-Key",
         "header",
-        "A key that was seen in the last 24 hours makes no second refund, even while the first "
+        "A key that was seen in the last 24 hours makes nothing happen again, even while the first "
         "request is still running.",
     )
     read = {
@@ -57,6 +70,23 @@ def openapi() -> dict[str, Any]:
             "default": {"description": "The result is unknown. Refundry reads the order to learn."},
         },
     }
+    act = {
+        "operationId": "createAction",
+        "summary": "Optional. Do one of the actions that the shop's settings list.",
+        "parameters": [number, key],
+        "requestBody": {"required": True, **body(ActionRequest, "What to do.")},
+        "responses": {
+            "201": body(ShopAction, "It is done, now or earlier under this key."),
+            "422": body(RefundDeclined, "Nothing was done, and nothing will be under this key."),
+            "default": {"description": "The result is unknown. Refundry reads the order to learn."},
+        },
+    }
+    recent = {
+        "operationId": "listOrders",
+        "summary": "Optional. A customer's newest orders, for one who gives no number.",
+        "parameters": [parameter("email", "query", "Compare it without letter case.")],
+        "responses": {"200": body(OrderList, "Those of the last 90 days.")},
+    }
     listing = {
         "operationId": "listRefunds",
         "summary": "List every refund made in a period, by anyone, for reconciliation.",
@@ -74,6 +104,8 @@ def openapi() -> dict[str, Any]:
         "paths": {
             "/orders/{number}": {"get": read},
             "/orders/{number}/refunds": {"post": refund},
+            "/orders/{number}/actions": {"post": act},
+            "/orders": {"get": recent},
             "/refunds": {"get": listing},
         },
         "components": {

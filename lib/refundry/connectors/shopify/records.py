@@ -1,17 +1,20 @@
 """Shopify's objects, reduced to the fields that are read, and what they mean as an order."""
 
 import re
+from collections.abc import Mapping
 from datetime import datetime
-from decimal import Decimal
 from typing import Any
 
 from pydantic import AwareDatetime, Field
 
 from refundry.connectors.backend import Inconclusive, oldest_first
 from refundry.connectors.shopify.api import Connection, Node
-from refundry.contracts.ids import our_key
-from refundry.contracts.money import Money
+from refundry.connectors.shopify.basics import Identified, MoneyBag, Named, has_tag
+from refundry.connectors.shopify.lines import LineItem
+from refundry.contracts.codes import Action
+from refundry.contracts.ids import is_deed_key, our_key
 from refundry.contracts.orders import (
+    DeedDone,
     Dispute,
     Fulfilment,
     Method,
@@ -20,7 +23,9 @@ from refundry.contracts.orders import (
     PaymentStatus,
     Refund,
     RefundStatus,
+    fitted,
 )
+from refundry.contracts.particulars import Parcel
 from refundry.runtime.backend_settings import OrderTags
 
 # Shopify cuts its plain lists off at the length asked for, and has no way to ask for the rest.
@@ -55,37 +60,9 @@ def note_for(key: str) -> str:
     return f"Refundry {key}"
 
 
-class Identified(Node):
-    id: str
-
-    @property
-    def number(self) -> str:
-        """The end of a global id, which is what Shopify's own screens and exports show."""
-        return self.id.rpartition("/")[2]
-
-
-class Named(Identified):
-    name: str
-
-
-class Amount(Node):
-    amount: Decimal = Field(ge=0)
-    currency_code: str
-
-    def as_money(self) -> Money:
-        try:
-            return Money.of(self.amount, self.currency_code)
-        except ValueError:
-            raise Inconclusive("Shopify gave an amount that its currency cannot hold") from None
-
-
-class MoneyBag(Node):
-    """What the customer paid, not what the shop booked it as."""
-
-    presentment_money: Amount
-
-    def as_money(self) -> Money:
-        return self.presentment_money.as_money()
+def key_in(note: str | None) -> str | None:
+    match = _NOTE.fullmatch(note or "")
+    return our_key(match[1]) if match else None
 
 
 class Transaction(Identified):
@@ -129,11 +106,6 @@ class RefundRecord(Node):
     note: str | None = Field(default=None, repr=False)
     transactions: Connection[Identified]
 
-    @property
-    def key(self) -> str | None:
-        match = _NOTE.fullmatch(self.note or "")
-        return our_key(match[1]) if match else None
-
 
 class Movements(Named):
     email: str | None = Field(repr=False)
@@ -141,7 +113,13 @@ class Movements(Named):
     refunds: tuple[RefundRecord, ...]
 
     def money_back(self) -> tuple[Refund, ...]:
-        keys = {t.id: refund.key for refund in self.refunds for t in refund.transactions.nodes}
+        """Our store credit is a refund to Shopify, and a deed to us."""
+        return tuple(r for r in self.refund_transactions() if not is_deed_key(r.key))
+
+    def refund_transactions(self) -> tuple[Refund, ...]:
+        keys = {
+            t.id: key_in(refund.note) for refund in self.refunds for t in refund.transactions.nodes
+        }
         back = (t for t in self.transactions if t.kind == "REFUND")
         return oldest_first(t.as_refund(keys.get(t.id)) for t in back)
 
@@ -155,11 +133,22 @@ class Movements(Named):
         )
 
 
+class _Tracking(Node):
+    company: str | None
+    number: str | None
+    url: str | None
+
+
+class _Cancellation(Node):
+    staff_note: str | None = Field(repr=False)
+
+
 class Shipment(Node):
     status: str
     display_status: str | None
     created_at: AwareDatetime
     delivered_at: AwareDatetime | None
+    tracking_info: tuple[_Tracking, ...]
 
 
 class DisputeSummary(Node):
@@ -174,8 +163,12 @@ class ShopifyOrder(Movements):
     total_price_set: MoneyBag
     fulfillments: tuple[Shipment, ...]
     disputes: tuple[DisputeSummary, ...]
+    cancellation: _Cancellation | None
+    taxes_included: bool
+    return_status: str
+    line_items: Connection[LineItem]
 
-    def as_order(self, number: str, tags: OrderTags) -> Order:
+    def as_order(self, tags: OrderTags, received: Mapping[str, int]) -> Order:
         if max(map(len, (self.transactions, self.refunds, self.fulfillments))) >= _LIST_LENGTH:
             raise Inconclusive("the order's history is longer than Shopify lists")
         total, payments, refunds = (
@@ -186,21 +179,50 @@ class ShopifyOrder(Movements):
         amounts = [*(p.amount for p in payments), *(refund.amount for refund in refunds)]
         if any(amount.currency != total.currency for amount in amounts):
             raise Inconclusive("the order was paid in more than one currency")
+        lines = [
+            item.as_line(
+                received.get(item.number, 0), tags.final_sale, taxes_included=self.taxes_included
+            )
+            for item in self.line_items.nodes
+            if item.quantity
+        ]
         fulfilment, since = self._fulfilment(tags)
         return Order(
-            id=number,
+            id=self.name,
+            lines=fitted(lines, total) if lines else (),
+            deeds=self.deeds(),
+            return_open=self.return_status in ("IN_PROGRESS", "INSPECTION_COMPLETE"),
             total=total,
             payments=payments,
             refunds=refunds,
             fulfilment=fulfilment,
             fulfilled_at=since,
-            technical_failure=self._is_tagged(tags.technical_failure),
-            manual_review=self._is_tagged(tags.manual_review) or self.cancel_reason == "FRAUD",
+            technical_failure=has_tag(self.tags, tags.technical_failure),
+            manual_review=has_tag(self.tags, tags.manual_review) or self.cancel_reason == "FRAUD",
             dispute=Dispute.gravest(_DISPUTES.get(d.status, Dispute.OPEN) for d in self.disputes),
         )
 
-    def _is_tagged(self, tag: str) -> bool:
-        return tag.lower() in (mine.strip().lower() for mine in self.tags)
+    def deeds(self) -> tuple[DeedDone, ...]:
+        """Those that carry our key. Shopify keeps no record of a replacement on the order."""
+        done = [
+            DeedDone(id=credit.id, action=Action.CREDIT, at=credit.at, key=credit.key)
+            for credit in self.refund_transactions()
+            if is_deed_key(credit.key) and credit.status is RefundStatus.SUCCEEDED
+        ]
+        key = key_in(self.cancellation.staff_note if self.cancellation else None)
+        if key and self.cancelled_at:
+            done.append(
+                DeedDone(id=self.number, action=Action.CANCEL_ORDER, at=self.cancelled_at, key=key)
+            )
+        return oldest_first(done)
+
+    def parcels(self) -> tuple[Parcel, ...]:
+        return tuple(
+            Parcel(carrier=one.company or "", number=one.number or "", url=one.url)
+            for shipment in self.fulfillments
+            if shipment.status == "SUCCESS"
+            for one in shipment.tracking_info
+        )
 
     def _fulfilment(self, tags: OrderTags) -> tuple[Fulfilment, datetime | None]:
         sent = [s for s in self.fulfillments if s.status in ("SUCCESS", "OPEN", "PENDING")]
@@ -209,7 +231,7 @@ class ShopifyOrder(Movements):
             asked = self.cancel_reason == "CUSTOMER"
             by = Fulfilment.CUSTOMER_CANCELLED if asked else Fulfilment.SELLER_CANCELLED
             return by, self.cancelled_at
-        if self._is_tagged(tags.lost):
+        if has_tag(self.tags, tags.lost):
             return Fulfilment.LOST, last_sent
         if not sent:
             not_begun = self.display_fulfillment_status in _NOT_BEGUN

@@ -6,27 +6,36 @@ from contextlib import AsyncExitStack
 from datetime import UTC, datetime, timedelta
 from typing import Self
 
+from pydantic import AwareDatetime, Field
+
 from refundry.connectors.backend import (
     Access,
     Backend,
     Declined,
+    Errand,
     Inconclusive,
     OrderFile,
     as_reported,
+    newest_few,
     oldest_first,
 )
 from refundry.connectors.http import Unavailable
 from refundry.connectors.shopify.api import Connection, N, Node, ShopifyApi, quoted
+from refundry.connectors.shopify.basics import MoneyBag, Named, UserError
+from refundry.connectors.shopify.deeds import Deeds
+from refundry.connectors.shopify.lines import MoreLines, Returns
 from refundry.connectors.shopify.records import (
     Movements,
-    Named,
     ShopifyOrder,
     Transaction,
     note_for,
 )
 from refundry.contracts.base import ORDER_NUMBER
+from refundry.contracts.codes import Action
 from refundry.contracts.money import Money
-from refundry.contracts.orders import Refund
+from refundry.contracts.orders import DeedDone, RecentOrder, Refund, RefundStatus, Units
+from refundry.contracts.particulars import inert
+from refundry.contracts.payouts import Deed
 from refundry.contracts.reconciliation import Period, ReportedRefund
 from refundry.runtime.backend_settings import OrderTags, ShopifyBackend
 from refundry.runtime.settings import Settings
@@ -34,14 +43,17 @@ from refundry.runtime.settings import Settings
 _HISTORY = timedelta(days=92)
 # A search that matches more than this has ignored its filter.
 _MOST_PAGES_SEARCHED = 10
+_MOST_LINES = 1000
 # These errors have no code. Any other, a clash of keys included, leaves the result unknown.
 _CERTAIN_REFUSAL = re.compile(
     r"greater than (the )?net payment|cannot be refunded|not refundable", re.IGNORECASE
 )
 
 
-class UserError(Node):
-    message: str
+class _Recent(Named):
+    email: str | None = Field(repr=False)
+    created_at: AwareDatetime
+    total_price_set: MoneyBag
 
 
 class _Made(Node):
@@ -63,7 +75,7 @@ class _Installation(Node):
 
 class ShopifyShop(Backend):
     def __init__(self, api: ShopifyApi, tags: OrderTags) -> None:
-        self._api, self._tags = api, tags
+        self._api, self._tags, self._deeds = api, tags, Deeds(api)
 
     @classmethod
     async def open(
@@ -79,19 +91,24 @@ class ShopifyShop(Backend):
             if "read_all_orders" not in await self.scopes():
                 raise Inconclusive("orders over 60 days old are hidden from us", "out_of_reach")
             return None
+        received: dict[str, int] = {}
+        if found.return_status != "NO_RETURN":
+            received = (await self._api.demand("ReadReturns", Returns, id=found.id)).received()
         return OrderFile(
-            found.as_order(found.name, self._tags),
+            found.as_order(self._tags, received),
             found.email,
             await self._other_refunds(found) if with_history else (),
             live=any(not transaction.test for transaction in found.transactions),
+            line_names={item.number: inert(item.name) for item in found.line_items.nodes},
+            parcels=found.parcels(),
         )
 
-    async def refund(self, order: str, payment_id: str, amount: Money, key: str) -> Refund:
-        found = await self._read(order)
-        paid = (
-            next((t for t in found.transactions if t.number == payment_id), None) if found else None
-        )
-        if found is None or paid is None:
+    async def refund(
+        self, order: str, payment_id: str, amount: Money, key: str, lines: tuple[Units, ...] = ()
+    ) -> Refund:
+        found = await self._known(order)
+        paid = next((t for t in found.transactions if t.number == payment_id), None)
+        if paid is None:
             raise Unavailable("Shopify no longer shows the payment")
         # Without a transaction, Shopify would record a refund and move no money.
         transaction = {
@@ -101,13 +118,65 @@ class ShopifyShop(Backend):
             "kind": "REFUND",
             "amount": str(amount.major),
         }
+        items = {item.number: item.id for item in found.line_items.nodes}
+        for_lines = [
+            {
+                "lineItemId": items[units.line_id],
+                "quantity": units.count,
+                "restockType": "NO_RESTOCK",
+            }
+            for units in lines
+            if units.line_id in items
+        ]
+        return await self._create_refund(
+            found, amount, key, transactions=[transaction], refundLineItems=for_lines
+        )
+
+    async def do(self, errand: Errand) -> DeedDone:
+        found, deed = await self._known(errand.order), errand.deed
+        if deed.credit is None:
+            await self._deeds.send(errand, found)
+        else:
+            # Unlike a plain credit to the customer's account, this is keyed and tied to the order.
+            amount = {"amount": str(deed.credit.major), "currencyCode": deed.credit.currency}
+            credit = {
+                "amount": amount,
+                "expiresAt": deed.expires_at and deed.expires_at.isoformat(),
+            }
+            methods = [{"storeCreditRefund": credit}]
+            made = await self._create_refund(found, deed.credit, errand.key, refundMethods=methods)
+            if made.status is RefundStatus.FAILED:
+                raise Declined
+        if done := await self._deeds.find(errand, await self._known(errand.order)):
+            return done
+        raise Unavailable("Shopify has accepted it, but does not show it yet")
+
+    def takes_key(self, deed: Deed) -> bool:
+        return deed.action is Action.CREDIT
+
+    async def confirm(self, errand: Errand, file: OrderFile) -> DeedDone | None:
+        return await self._deeds.find(errand, await self._known(errand.order))
+
+    async def recent_orders(self, email: str) -> tuple[RecentOrder, ...]:
+        search = f"email:{quoted(email)} {_changed_since(datetime.now(UTC) - _HISTORY)}"
+        listed = await self._api.demand("RecentOrders", Connection[_Recent], search=search)
+        return newest_few(
+            RecentOrder(id=order.name, total=order.total_price_set.as_money(), at=order.created_at)
+            for order in listed.nodes
+            if (order.email or "").lower() == email.lower()
+            and re.fullmatch(ORDER_NUMBER, order.name)
+        )
+
+    async def _create_refund(
+        self, order: ShopifyOrder, amount: Money, key: str, **how: object
+    ) -> Refund:
         asked = {
-            "orderId": found.id,
+            "orderId": order.id,
             "currency": amount.currency,
             "note": note_for(key),
             "notify": False,
             "allowOverRefunding": False,
-            "transactions": [transaction],
+            **how,
         }
         result = await self._api.demand("Refund", _RefundPayload, input=asked, key=key)
         if result.refund and len(result.refund.transactions.nodes) == 1:
@@ -136,7 +205,26 @@ class ShopifyShop(Backend):
         exact = {order.id for order in named if order.name.upper() == number.upper()}
         if len(exact) > 1:
             raise Inconclusive("several orders have this name")
-        return await self._api.demand("ReadOrder", ShopifyOrder, id=exact.pop()) if exact else None
+        if not exact:
+            return None
+        order = await self._api.demand("ReadOrder", ShopifyOrder, id=exact.pop())
+        page, lines = order.line_items, list(order.line_items.nodes)
+        while page.page_info.has_next_page:
+            if len(lines) > _MOST_LINES:
+                raise Inconclusive("the order has too many lines")
+            after = page.page_info.end_cursor
+            page = (
+                await self._api.demand("MoreLines", MoreLines, id=order.id, after=after)
+            ).line_items
+            lines += page.nodes
+        return order.model_copy(
+            update={"line_items": page.model_copy(update={"nodes": tuple(lines)})}
+        )
+
+    async def _known(self, number: str) -> ShopifyOrder:
+        if found := await self._read(number):
+            return found
+        raise Unavailable("Shopify no longer shows the order")
 
     async def _other_refunds(self, order: ShopifyOrder) -> tuple[Refund, ...]:
         if not order.email:

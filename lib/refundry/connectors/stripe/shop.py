@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AsyncExitStack
+from dataclasses import replace
 from fractions import Fraction
 from typing import Self
 
@@ -9,6 +10,7 @@ from refundry.connectors.backend import (
     Access,
     Backend,
     Declined,
+    Errand,
     Inconclusive,
     OrderFile,
     as_reported,
@@ -19,7 +21,16 @@ from refundry.connectors.stripe.api import Refused, StripeApi
 from refundry.connectors.stripe.records import KEY_METADATA, Charge, StripeDispute, StripeRefund
 from refundry.connectors.stripe.units import to_stripe
 from refundry.contracts.money import Money
-from refundry.contracts.orders import Dispute, Order, Payment, PaymentStatus, Refund
+from refundry.contracts.orders import (
+    DeedDone,
+    Dispute,
+    Order,
+    Payment,
+    PaymentStatus,
+    RecentOrder,
+    Refund,
+    Units,
+)
 from refundry.contracts.reconciliation import Period, ReportedRefund
 from refundry.runtime.backend_settings import StripeBackend
 from refundry.runtime.settings import Settings
@@ -66,14 +77,16 @@ class StripeShop(Backend):
             "refunds": oldest_first(refund.as_refund() for refund in refunds),
             "dispute": Dispute.gravest(dispute.standing for dispute in disputes),
         }
-        return OrderFile(
-            order.model_copy(update=confirmed),
-            file.email,
-            await self._confirmed(file.other_refunds) if with_history else (),
+        return replace(
+            file,
+            order=order.model_copy(update=confirmed),
+            other_refunds=await self._confirmed(file.other_refunds) if with_history else (),
             live=self._live_key or any(charge.livemode for charge in charges),
         )
 
-    async def refund(self, order: str, payment_id: str, amount: Money, key: str) -> Refund:
+    async def refund(
+        self, order: str, payment_id: str, amount: Money, key: str, lines: tuple[Units, ...] = ()
+    ) -> Refund:
         try:
             request = self._api.v1.refunds.create_async(
                 {
@@ -89,6 +102,12 @@ class StripeShop(Backend):
         except (Refused, Inconclusive):
             raise Declined from None
         return made.as_refund()
+
+    async def do(self, errand: Errand) -> DeedDone:
+        return await self._shop.do(errand)
+
+    async def recent_orders(self, email: str) -> tuple[RecentOrder, ...]:
+        return await self._shop.recent_orders(email)
 
     async def refunds_in(self, period: Period) -> AsyncIterator[list[ReportedRefund]]:
         created = {"gte": int(period.start.timestamp()), "lte": int(period.end.timestamp())}
@@ -135,4 +154,9 @@ def _as_paid(order: Order, payments: Sequence[tuple[Payment, Payment]]) -> Order
     if len(currencies) > 1 or not booked.amount:
         raise Inconclusive("the order was paid in more than one currency")
     minor = round(Fraction(order.total.minor * charged.amount.minor, booked.amount.minor))
-    return order.model_copy(update={"total": Money(minor=minor, currency=currencies.pop())})
+    total = Money(minor=minor, currency=currencies.pop())
+    prices = total.allocate([line.price.minor for line in order.lines])
+    lines = (
+        line.model_copy(update={"price": p}) for line, p in zip(order.lines, prices, strict=True)
+    )
+    return order.model_copy(update={"total": total, "lines": tuple(lines)})

@@ -39,6 +39,7 @@ class User(Record):
     role: str = "end-user"
     active: bool = True
     suspended: bool = False
+    locale: str | None = None
 
     @property
     def is_agent(self) -> bool:
@@ -55,6 +56,7 @@ class Ticket(Record):
     status: str
     requester_id: int
     updated_at: str
+    subject: str | None = None
     brand_id: int | None = None
     ticket_form_id: int | None = None
     assignee_id: int | None = None
@@ -63,12 +65,25 @@ class Ticket(Record):
     via: Via = Via()
 
 
+class Attachment(Record):
+    id: int = 0
+    file_name: str = ""
+    content_type: str = ""
+    size: int = 0
+    width: int | str | None = None
+    height: int | str | None = None
+    inline: bool = False
+    deleted: bool = False
+    malware_scan_result: str | None = None
+
+
 class AuditEvent(Record):
     type: str
     author_id: int | None = None
     body: Any = None
     plain_body: str | None = None
     public: bool = False
+    attachments: tuple[Attachment, ...] = ()
     field_name: Any = None
     value: Any = None
     previous_value: Any = None

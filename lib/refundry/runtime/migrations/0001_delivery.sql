@@ -40,6 +40,13 @@ CREATE TABLE work (
 CREATE INDEX work_by_key ON work (queue, key, id);
 CREATE INDEX work_by_due ON work (queue, due_at);
 
+-- Calls to a model, for each ticket and for each of a shop's days.
+CREATE TABLE model_calls (
+    key   text PRIMARY KEY,
+    calls int NOT NULL,
+    since timestamptz NOT NULL DEFAULT now()
+);
+
 -- For the tables that are evidence. A service's role does not own them, so it cannot lift this.
 CREATE FUNCTION refuse_change() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN

@@ -4,7 +4,11 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
+import asyncpg
+
+from refundry.contracts.codes import State
 from refundry.contracts.decisions import CaseMoved
+from refundry.contracts.particulars import Particulars
 from refundry.decision import limits
 from refundry.decision.core.case import Case
 from refundry.decision.core.turn import Turn
@@ -21,13 +25,33 @@ class UnknownCase(Exception):
 class Stored:
     case: Case
     version: int
+    particulars: Particulars
+
+
+# The database's clock is the one clock that all replicas share.
+_LOAD = """
+    SELECT body, version, clock_timestamp() AS now,
+        (SELECT body FROM particulars WHERE case_id = $1 AND expires_at > now()) AS particulars
+    FROM cases WHERE id = $1
+"""
+_NONE = Particulars()
 
 
 async def peek(sql: Sql, case_id: str) -> Stored:
-    row = await sql.fetchrow("SELECT body, version FROM cases WHERE id = $1", case_id)
+    return _stored(await sql.fetchrow(_LOAD, case_id), case_id)
+
+
+def _stored(row: asyncpg.Record | None, case_id: str) -> Stored:
     if row is None:
         raise UnknownCase(case_id)
-    return Stored(Case.model_validate_json(row["body"]), row["version"])
+    particulars = (
+        Particulars.model_validate_json(row["particulars"]) if row["particulars"] else _NONE
+    )
+    return Stored(Case.model_validate_json(row["body"]), row["version"], particulars)
+
+
+async def forget_expired(sql: Sql) -> None:
+    await sql.execute("DELETE FROM particulars WHERE expires_at <= now()")
 
 
 async def create(sql: Sql, shop: str, case: Case) -> None:
@@ -47,22 +71,35 @@ class Overtaken(Exception):
 async def turn_of(
     transaction: Transaction, desk: Desk, case_id: str, version: int | None = None
 ) -> AsyncIterator[Turn]:
-    # The database's clock is the one clock that all replicas share.
-    row = await transaction.sql.fetchrow(
-        "SELECT body, version, clock_timestamp() AS now FROM cases WHERE id = $1 AND shop = $2 "
-        "FOR NO KEY UPDATE",
-        case_id,
-        desk.shop,
-    )
-    if row is None:
-        raise UnknownCase(case_id)
-    if version not in (None, row["version"]):
+    # The lock is taken first, so that the particulars are read as its last holder left them.
+    lock = "SELECT FROM cases WHERE id = $1 AND shop = $2 FOR NO KEY UPDATE"
+    locked = await transaction.sql.fetchrow(lock, case_id, desk.shop) is not None
+    row = await transaction.sql.fetchrow(_LOAD, case_id) if locked else None
+    before = _stored(row, case_id)
+    assert row is not None
+    if version not in (None, before.version):
         raise Overtaken
-    before, case = Case.model_validate_json(row["body"]), Case.model_validate_json(row["body"])
-    turn = Turn(case, desk.policy, desk.time_zone, row["now"])
+    case = Case.model_validate_json(row["body"])
+    turn = Turn(case, desk.policy, desk.time_zone, row["now"], before.particulars)
     yield turn
-    if case != before:
-        await _store(transaction, desk, before, turn)
+    if case != before.case:
+        await _store(transaction, desk, before.case, turn)
+    await _keep_particulars(transaction.sql, before.particulars, turn)
+
+
+async def _keep_particulars(sql: Sql, before: Particulars, turn: Turn) -> None:
+    case = turn.case
+    ended = case.state in (State.COMPLETED, State.REJECTED, State.CLOSED)
+    needed = _NONE if ended and not (case.undelivered or case.needs_deciding) else turn.particulars
+    if needed == _NONE != before:
+        await sql.execute("DELETE FROM particulars WHERE case_id = $1", case.id)
+    elif needed != before:
+        await sql.execute(
+            "INSERT INTO particulars VALUES ($1, $2) ON CONFLICT (case_id) "
+            "DO UPDATE SET body = $2, expires_at = excluded.expires_at",
+            case.id,
+            needed.model_dump_json(),
+        )
 
 
 async def _store(transaction: Transaction, desk: Desk, before: Case, turn: Turn) -> None:

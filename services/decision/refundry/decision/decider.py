@@ -5,8 +5,8 @@ from dataclasses import replace
 from refundry.connectors.backend import Inconclusive
 from refundry.connectors.http import Unavailable
 from refundry.contracts.facts import Facts, Proposal, RuleCheck, Verdict
+from refundry.contracts.orders import RecentOrder
 from refundry.decision import cases, limits
-from refundry.decision.core.case import Case
 from refundry.decision.core.deciding import Lookup, act, gather, must_wait_for_shop, pays
 from refundry.decision.customers import customer_id
 from refundry.decision.desk import Desk
@@ -14,14 +14,15 @@ from refundry.decision.operations import pause_for_spike
 from refundry.decision.shops import LockedShop
 from refundry.rules.days import next_midnight
 from refundry.rules.verdict import decide
-from refundry.runtime.database import Sql, Transaction
+from refundry.runtime.database import DATABASE_ERRORS, Sql, Transaction
 from refundry.runtime.fingerprints import email_fingerprint
 from refundry.runtime.logs import log
 from refundry.runtime.waiting import RetryLater
-from refundry.runtime.work import Job
+from refundry.runtime.work import Job, LeaseLost
 
 # A case that keeps changing under us gives its worker back, and is tried again.
 _ROUNDS_PER_ATTEMPT = 20
+_FAILURES_IN_AN_OUTAGE = 5
 
 
 class _NeedsRuleCheck(Exception):
@@ -42,7 +43,16 @@ class Decider:
             stored = await cases.peek(job.database.pool, job.key)
             if not stored.case.needs_deciding:
                 return
-            await self._decide_once(job, stored, patient=patient)
+            try:
+                await self._decide_once(job, stored, patient=patient)
+            except (RetryLater, LeaseLost, *DATABASE_ERRORS):
+                raise
+            except Exception as error:
+                if patient:
+                    raise
+                # Whatever is wrong with this order, its case must reach a person in the end.
+                log.error("decided_without_order", case=job.key, exc_info=error)
+                await self._decide_on(job, stored, Lookup("unavailable"))
         raise RetryLater("the case has more to decide")
 
     async def release(self, job: Job) -> None:
@@ -57,8 +67,17 @@ class Decider:
             # The daily limit lifts then. The timer's key is its own, so it holds up no release.
             midnight = next_midnight(shop.now, self._desk.time_zone)
             await transaction.set_timer(self._desk.release_queue, "midnight", midnight)
+        failures: list[Unavailable] = []
         for row in () if shop.pause else held:
-            await self._release_case(job, row["id"])
+            try:
+                await self._release_case(job, row["id"])
+            except Unavailable as error:
+                # One order that the shop chokes on holds up no other. An outage holds up all.
+                failures.append(error)
+                if len(failures) >= _FAILURES_IN_AN_OUTAGE:
+                    break
+        if failures:
+            raise failures[0]
 
     async def _release_case(self, job: Job, case_id: str) -> None:
         patient = job.age < self._desk.policy.deadlines.shop
@@ -73,7 +92,10 @@ class Decider:
 
     async def _decide_once(self, job: Job, stored: cases.Stored, *, patient: bool) -> bool:
         """False if the case changed meanwhile, so that the facts must be read again."""
-        lookup = await self._look_up(job.database.pool, stored.case, patient=patient)
+        lookup = await self._look_up(job.database.pool, stored, patient=patient)
+        return await self._decide_on(job, stored, lookup)
+
+    async def _decide_on(self, job: Job, stored: cases.Stored, lookup: Lookup) -> bool:
         check = None
         for _ in range(_ROUNDS_PER_ATTEMPT):
             try:
@@ -90,9 +112,10 @@ class Decider:
                 return True
         return False
 
-    async def _look_up(self, sql: Sql, case: Case, *, patient: bool) -> Lookup:
+    async def _look_up(self, sql: Sql, stored: cases.Stored, *, patient: bool) -> Lookup:
+        case = stored.case
         if case.claim is None or case.claim.order is None:
-            return Lookup("skipped")
+            return Lookup("skipped", recent_orders=await self._recent_orders(stored))
         try:
             file = await self._desk.backend.order(case.claim.order, with_history=True)
         except Inconclusive as error:
@@ -106,7 +129,19 @@ class Decider:
         if file is None:
             return Lookup("not_found")
         payer = await customer_id(sql, self._desk.shop, email_fingerprint(self._key, file.email))
-        return Lookup("found", file.order, payer, file.other_refunds)
+        return Lookup(
+            "found", file.order, payer, file.other_refunds, None, file.line_names, file.parcels
+        )
+
+    async def _recent_orders(self, stored: cases.Stored) -> tuple[RecentOrder, ...]:
+        """A courtesy, so a shop that cannot say is not waited for."""
+        claim, email = stored.case.claim, stored.particulars.email
+        if not (claim and claim.verified and email and self._desk.policy.offer_recent_orders):
+            return ()
+        try:
+            return await self._desk.backend.recent_orders(email)
+        except (Unavailable, Inconclusive):
+            return ()
 
     async def _commit(
         self,
@@ -141,7 +176,13 @@ class Decider:
                 raise _NeedsRuleCheck(facts, proposal)
             facts = facts.model_copy(update={"rule_check": check})
             verdict = decide(facts, policy)
-        if proposal and facts.usage and pays(facts, verdict) and not facts.review:
+        if (
+            proposal
+            and proposal.amount
+            and facts.usage
+            and pays(facts, verdict)
+            and not facts.review
+        ):
             spike = await limits.find_spike(shop, facts.claim.last_asked_at, proposal.amount)
             if spike:
                 await pause_for_spike(shop, spike)

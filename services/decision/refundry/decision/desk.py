@@ -31,7 +31,7 @@ class Desk:
         return cls(
             shop=name,
             time_zone=shop.time_zone,
-            policy=read_policy(read_file(policy_file), str(policy_file)),
+            policy=read_policy(read_file(policy_file), str(policy_file), shop.backend.possible),
             reviewers=_reviewers(shop.reviewers) if shop.reviewers else Reviewers(),
             backend=await open_backend(settings, name, "read", resources),
             reconciling=shop.reconciling,

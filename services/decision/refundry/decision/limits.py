@@ -1,7 +1,9 @@
 """Reads and reserves the limits. Reading them for a decision needs the shop's lock."""
 
+import json
 from datetime import datetime, timedelta
 
+from refundry.contracts.codes import Action
 from refundry.contracts.facts import Facts, PastPayout, Usage
 from refundry.contracts.money import Money
 from refundry.contracts.operations import Spike
@@ -11,13 +13,14 @@ from refundry.decision.core.case import Payout
 from refundry.decision.desk import Desk
 from refundry.decision.shops import LockedShop
 from refundry.rules import spike
+from refundry.rules.actions.choice import is_remedy
 from refundry.rules.days import day_of, start_of
 from refundry.runtime.database import Sql
 
 _UPSERT = """
     INSERT INTO payouts (id, shop, case_id, order_key, customer, currency, minor, status,
-        automatic, asked_at, issued_at, ordered)
-    VALUES ($1, $2, $3, upper($4), $5, $6, $7, $8, $9, $10, $11, $7)
+        automatic, asked_at, issued_at, ordered, action, lines)
+    VALUES ($1, $2, $3, upper($4), $5, $6, $7, $8, $9, $10, $11, $7, $12, $13)
     ON CONFLICT (id) DO UPDATE SET minor = $7, status = $8
 """
 
@@ -28,7 +31,8 @@ async def read_usage(shop: LockedShop, case_id: str, order: Order, payer: str | 
     lately = shop.now - timedelta(days=desk.policy.limits.customer_days + 2)
     payouts = await sql.fetch(
         """
-        SELECT id, case_id, order_key, minor, currency, issued_at, status FROM payouts
+        SELECT id, case_id, order_key, minor, currency, issued_at, status, action, lines
+        FROM payouts
         WHERE status IN ('unresolved', 'resolved') AND (
             case_id = $2 OR (shop = $1 AND order_key = upper($3))
             OR (customer = $4 AND issued_at >= $5)
@@ -61,6 +65,8 @@ async def read_usage(shop: LockedShop, case_id: str, order: Order, payer: str | 
                 id=row["id"],
                 case_id=row["case_id"],
                 order=row["order_key"],
+                action=row["action"],
+                lines=json.loads(row["lines"]),
                 amount=Money(minor=row["minor"], currency=row["currency"]),
                 at=row["issued_at"],
                 resolved=row["status"] == "resolved",
@@ -101,9 +107,11 @@ async def store_payout(sql: Sql, shop: str, payout: Payout) -> None:
         payout.standing.currency,
         payout.standing.minor,
         resolved if status.resolved else "unresolved",
-        payout.approved_by is None,
+        payout.approved_by is None and is_remedy(command.action),
         payout.asked_at,
         command.issued_at,
+        command.action,
+        json.dumps([units.model_dump() for units in command.lines]),
     )
 
 
@@ -121,6 +129,8 @@ async def store_shadow(sql: Sql, shop: str, facts: Facts, amount: Money) -> None
         False,
         facts.claim.last_asked_at,
         facts.now,
+        Action.REFUND,
+        "[]",
     )
 
 
@@ -149,7 +159,8 @@ async def find_spike(shop: LockedShop, asked_at: datetime, amount: Money) -> Spi
         (row,) = await sql.fetch(
             """
             SELECT count(*), coalesce(sum(minor) FILTER (WHERE currency = $4), 0)::bigint AS minor
-            FROM payouts WHERE shop = $1 AND asked_at > $2 AND asked_at <= $3 AND status <> 'voided'
+            FROM payouts WHERE shop = $1 AND asked_at > $2 AND asked_at <= $3
+                AND status <> 'voided' AND ordered > 0
             """,
             desk.shop,
             start,

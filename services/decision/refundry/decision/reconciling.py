@@ -11,6 +11,7 @@ from refundry.contracts.reconciliation import (
     Period,
     ReconciliationOrdered,
 )
+from refundry.decision import cases
 from refundry.decision.desk import Desk
 from refundry.decision.shops import LockedShop
 from refundry.rules.days import day_of, start_of
@@ -47,6 +48,7 @@ async def order_those_due(shop: LockedShop) -> None:
 async def on_daily_timer(desk: Desk, job: Job) -> None:
     async with job.transaction() as transaction:
         await order_those_due(await LockedShop.lock(transaction, desk))
+        await cases.forget_expired(transaction.sql)
         job.finish()
 
 

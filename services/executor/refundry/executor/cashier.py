@@ -1,17 +1,18 @@
-"""Pays one shop's refunds: reserve, look again, send, then post or void."""
+"""Carries out one shop's payouts: reserve, look again, send, then post or void."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from datetime import datetime, timedelta
 
-from refundry.connectors.backend import Backend, Declined, Inconclusive, OrderFile
+from refundry.connectors.backend import Backend, Declined, Errand, Inconclusive, OrderFile
 from refundry.connectors.http import Unavailable
 from refundry.contracts.ids import payout_of
-from refundry.contracts.orders import Order
-from refundry.contracts.payouts import PayoutStatus, RefundOrdered, ShareResult, VoidCause
+from refundry.contracts.orders import DeedDone, Order, Refund
+from refundry.contracts.particulars import Address
+from refundry.contracts.payouts import ActionOrdered, PayoutStatus, ShareResult, VoidCause
 from refundry.contracts.provider_news import ProviderNews
 from refundry.executor import ledger
-from refundry.executor.payout import Payout
+from refundry.executor.payout import Payout, Step
 from refundry.runtime.database import Sql, Transaction, now
 from refundry.runtime.service import Context
 from refundry.runtime.waiting import RetryLater
@@ -29,18 +30,18 @@ class Cashier:
         self._backend = backend
         self._terms = context.settings.shops[shop].backend
         self._expiry = context.settings.timing.command_expiry
+        self._confirm_within = context.settings.timing.confirm_within
         self._lag = context.lag
-        self.paying = Queue(f"pay:{shop}", self._pay)
+        self.paying = Queue(ledger.paying_queue(shop), self._pay)
         self.watching = Queue(f"watch:{shop}", self._watch)
         self.hearing = Queue(f"hear:{shop}", self._hear)
 
-    async def reserve(self, transaction: Transaction, command: RefundOrdered) -> None:
+    async def reserve(self, transaction: Transaction, command: ActionOrdered) -> None:
         """Step 1. A payout is remembered for ever, so its command can never be obeyed twice."""
         if await ledger.find(transaction.sql, command.payout_id):
             return
         if await ledger.has_room(transaction.sql, self._shop, command):
-            await ledger.report(transaction, self._shop, Payout.reserve(command))
-            transaction.enqueue(self.paying.name, command.payout_id)
+            await ledger.report(transaction, self._shop, Payout.reserve(command), command.address)
         else:
             await ledger.report(transaction, self._shop, Payout.refuse(command))
 
@@ -54,98 +55,123 @@ class Cashier:
     async def _pay(self, job: Job) -> None:
         payout = await self._load(job.database.pool, job.key)
         try:
-            if payout.status is PayoutStatus.RESERVED:
+            if payout.is_ready:
                 unsent = await self._clear_for_sending(job, payout)
             else:
                 unsent = await self._look_before_resending(job)
-            for share in unsent:
-                await self._send(job, payout.command, share)
-        except RetryLater:
-            if payout.sent_at is None or now() - payout.sent_at < self._expiry:
+            for step in unsent:
+                await self._send(job, payout, step)
+        except Exception:
+            # Whatever keeps going wrong, a person must hear of it in the end.
+            if payout.is_ready or payout.sent_at is None or now() - payout.sent_at < self._expiry:
                 raise
             async with self._changing(job) as (_, payout):
                 payout.give_up()
 
-    async def _clear_for_sending(self, job: Job, payout: Payout) -> list[ShareResult]:
+    async def _clear_for_sending(self, job: Job, payout: Payout) -> list[Step]:
         """Step 2, and the commit that begins step 3. That commit holds only under our lease."""
-        command, file = payout.command, None
-        if not await self._reason_to_void(job.database.pool, command):
-            file = await self._file(command)
-            if now() - command.issued_at > _FRESH_FOR:
+        file = None
+        if not await self._reason_to_void(job.database.pool, job, payout):
+            file = await self._file(payout.command)
+            if now() - payout.command.issued_at > _FRESH_FOR:
                 await self._lag.require_caught_up()
-        order = file.order if file else None
         async with job.transaction() as transaction:
             payout = await self._load(transaction.sql, job.key, lock=True)
-            if payout.status is not PayoutStatus.RESERVED:
+            if not payout.is_ready:
                 raise RetryLater("the payout moved on meanwhile")
-            cause = await self._reason_to_void(transaction.sql, command)
+            cause = await self._reason_to_void(transaction.sql, job, payout)
             if file and file.live and not self._terms.live:
                 cause = VoidCause.LIVE_NOT_ALLOWED
+            cause = cause or (payout.changed_in(file.order) if file else VoidCause.FACTS_CHANGED)
             # Our key can be there already only if this database was restored from a backup.
-            already_there = order is not None and payout.is_at_provider(order)
-            if not already_there and (cause or order is None or not payout.still_fits(order)):
-                payout.void(cause or VoidCause.FACTS_CHANGED)
+            already_there = file is not None and payout.is_at_provider(file.order)
+            if cause and not already_there:
+                payout.void(cause)
                 await ledger.report(transaction, self._shop, payout)
                 return []
             payout.begin_sending(now())
             await ledger.save(transaction, self._shop, payout)
-        return await self._look_before_resending(job) if already_there else payout.shares
+        return await self._look_before_resending(job) if already_there else payout.stage
 
-    async def _reason_to_void(self, sql: Sql, command: RefundOrdered) -> VoidCause | None:
-        if await ledger.is_paused(sql, self._shop, command):
+    async def _reason_to_void(self, sql: Sql, job: Job, payout: Payout) -> VoidCause | None:
+        if await ledger.is_paused(sql, self._shop, payout.command):
             return VoidCause.PAUSED
-        return VoidCause.EXPIRED if now() - command.issued_at > self._expiry else None
+        # The money that follows a deed has its own time, however long the deed took to confirm.
+        waited = job.age if payout.deed_is_done else now() - payout.command.issued_at
+        return VoidCause.EXPIRED if waited > self._expiry else None
 
-    async def _look_before_resending(self, job: Job) -> list[ShareResult]:
+    async def _look_before_resending(self, job: Job) -> list[Step]:
         """An earlier call may have taken effect. Finding nothing does not prove that it did not."""
         payout = await self._load(job.database.pool, job.key)
         if not payout.having(PayoutStatus.SENDING):
             return []
-        order = await self._order(payout.command)
+        order, done = await self._look(job, payout)
+        keyless = (
+            payout.deed and not payout.deed_is_done and not self._backend.takes_key(payout.deed)
+        )
         async with self._changing(job) as (_, payout):
-            if order:
-                payout.found_in(order)
+            _take_in(payout, order, done)
             assert payout.sent_at is not None
-            key_is_fresh = now() - payout.sent_at < self._terms.key_lifetime / 2
-            if not (order and key_is_fresh and payout.still_fits(order)):
+            waited = now() - payout.sent_at
+            fits = order is not None and payout.changed_in(order) is None
+            if (
+                waited > self._confirm_within
+                if keyless
+                else not (fits and waited < self._terms.key_lifetime / 2)
+            ):
                 payout.give_up()
         unsent = payout.having(PayoutStatus.SENDING)
+        if unsent and keyless:
+            raise RetryLater("a call that takes no key is made only once")
         if unsent:
             await self._lag.require_caught_up()
             if await ledger.is_paused(job.database.pool, self._shop, payout.command):
                 raise RetryLater("payouts are paused")
         return unsent
 
-    async def _send(self, job: Job, command: RefundOrdered, share: ShareResult) -> None:
+    async def _send(self, job: Job, payout: Payout, step: Step) -> None:
         """Steps 3 and 4."""
+        command = payout.command
+        result: Refund | DeedDone | None = None
         try:
-            refund = await self._backend.refund(
-                command.order, share.payment_id, share.amount, share.key
-            )
+            if isinstance(step, ShareResult):
+                # Lines belong to the order as a whole, so only the first refund names them.
+                lines = command.lines if step.key == payout.shares[0].key else ()
+                result = await self._backend.refund(
+                    command.order, step.payment_id, step.amount, step.key, lines
+                )
+            else:
+                result = await self._backend.do(_errand(job, payout))
         except Declined:
-            refund = None
+            pass
         except Inconclusive as error:
             raise Unavailable(error.cause) from None
         async with self._changing(job) as (_, payout):
-            if refund:
-                payout.reported(share.key, refund)
+            if result is None:
+                payout.declined(step.key)
+            elif isinstance(result, Refund):
+                payout.reported(step.key, result)
             else:
-                payout.declined(share.key)
+                payout.deed_done(result.id)
             if not payout.having(PayoutStatus.SENDING):
                 job.finish()
 
     async def _watch(self, job: Job) -> None:
         """Events may never come, so a refund is read again until it can change no more."""
-        payout = await self._load(job.database.pool, job.key)
         try:
-            order = await self._order(payout.command)
+            order, done = await self._look(job, await self._load(job.database.pool, job.key))
         except Unavailable:
-            order = None
+            order = done = None
         async with self._changing(job) as (transaction, payout):
-            if order:
-                payout.found_in(order)
+            _take_in(payout, order, done)
             await transaction.set_timer(self.watching.name, job.key, self._next_look(payout))
             job.finish()
+
+    async def _look(self, job: Job, payout: Payout) -> tuple[Order | None, DeedDone | None]:
+        file = await self._file(payout.command)
+        if file and payout.deed and not payout.deed.status.resolved:
+            return file.order, await self._backend.confirm(_errand(job, payout), file)
+        return file.order if file else None, None
 
     async def _hear(self, job: Job) -> None:
         """Events come late, twice and out of order, so the refund itself is read."""
@@ -159,9 +185,9 @@ class Cashier:
     async def _changing(self, job: Job) -> AsyncIterator[tuple[Transaction, Payout]]:
         async with job.transaction() as transaction:
             payout = await self._load(transaction.sql, job.key, lock=True)
-            before = list(payout.shares)
+            before = payout.steps
             yield transaction, payout
-            if payout.shares != before:
+            if payout.steps != before:
                 await ledger.report(transaction, self._shop, payout)
                 await transaction.set_timer(self.watching.name, job.key, self._next_look(payout))
 
@@ -169,15 +195,11 @@ class Cashier:
         if payout.having(PayoutStatus.PENDING) or payout.having(PayoutStatus.UNKNOWN):
             return now() + self._terms.poll_pending
         recent = payout.sent_at is not None and now() - payout.sent_at < _WATCHED_FOR
-        if recent and payout.having(PayoutStatus.SUCCEEDED):
+        if recent and payout.shares and payout.having(PayoutStatus.SUCCEEDED):
             return now() + self._terms.poll_succeeded
         return None
 
-    async def _order(self, command: RefundOrdered) -> Order | None:
-        file = await self._file(command)
-        return file.order if file else None
-
-    async def _file(self, command: RefundOrdered) -> OrderFile | None:
+    async def _file(self, command: ActionOrdered) -> OrderFile | None:
         try:
             return await self._backend.order(command.order)
         except Inconclusive:
@@ -188,3 +210,16 @@ class Cashier:
         payout = await ledger.find(sql, payout_id, lock=lock)
         assert payout is not None, "a job commits together with its payout"
         return payout
+
+
+def _errand(job: Job, payout: Payout) -> Errand:
+    assert payout.deed is not None
+    address = Address.model_validate_json(job.payload) if job.payload else None
+    return Errand(payout.command.order, payout.deed, payout.deed.key, payout.command.lines, address)
+
+
+def _take_in(payout: Payout, order: Order | None, done: DeedDone | None) -> None:
+    if order:
+        payout.found_in(order)
+    if done:
+        payout.deed_done(done.id)

@@ -2,13 +2,14 @@
 
 from refundry.contracts.codes import Operation
 from refundry.contracts.ids import payout_of
+from refundry.contracts.money import Money
 from refundry.contracts.operations import (
     BookOperationOrdered,
     BookRefusal,
     BooksAnswered,
     Correction,
 )
-from refundry.contracts.payouts import LedgerEntry
+from refundry.contracts.payouts import LedgerEntry, ShareResult
 from refundry.executor import ledger
 from refundry.executor.payout import CORRECTABLE
 from refundry.executor.reconciliation import breaks
@@ -26,7 +27,7 @@ async def operate(transaction: Transaction, shop: str, asked: BookOperationOrder
     try:
         if asked.operation is Operation.CORRECT and asked.correction:
             entries = await _correct(transaction, shop, asked, asked.correction)
-            result = {"changed": bool(entries), "entries": entries}
+            result = {"changed": entries is not None, "entries": entries or ()}
         elif asked.operation is Operation.RESOLVE_BREAK:
             changed = await breaks.resolve(transaction, shop, asked)
             if changed is None:
@@ -39,25 +40,39 @@ async def operate(transaction: Transaction, shop: str, asked: BookOperationOrder
 
 async def _correct(
     transaction: Transaction, shop: str, asked: BookOperationOrdered, correction: Correction
-) -> tuple[LedgerEntry, ...]:
+) -> tuple[LedgerEntry, ...] | None:
+    """None if the ledger says so already."""
     assert asked.operator is not None
     key, sql = correction.refund_key, transaction.sql
-    ours = await sql.fetchval("SELECT true FROM shares WHERE key = $1 AND shop = $2", key, shop)
-    payout = await ledger.find(sql, payout_of(key) or "", lock=True) if ours else None
-    if payout is None:
+    query = "SELECT id FROM payouts WHERE id = $1 AND shop = $2"
+    payout = await ledger.find(sql, await sql.fetchval(query, payout_of(key), shop), lock=True)
+    if payout is None or key not in [step.key for step in payout.steps]:
         raise _Refused(BookRefusal.NO_SUCH_REFUND)
-    share = next(share for share in payout.shares if share.key == key)
-    paid = correction.paid.to_money_or_zero(share.amount.currency)
-    if share.status not in CORRECTABLE:
+    step = payout.step(key)
+    if step.status not in CORRECTABLE:
         raise _Refused(BookRefusal.NOT_SENT)
+    word: Money | bool
+    if isinstance(step, ShareResult):
+        word = _paid(step, correction)
+    elif correction.done is None or step.status.resolved:
+        raise _Refused(BookRefusal.DONE_REQUIRED)
+    else:
+        word = correction.done
+    before = payout.status
+    payout.correct(key, word, correction.provider_id, asked.operator, asked.reason)
+    entries = tuple(payout.new_entries)
+    if not entries and payout.status is before:
+        return None
+    await ledger.report(transaction, shop, payout)
+    return entries
+
+
+def _paid(share: ShareResult, correction: Correction) -> Money:
+    paid = correction.paid.to_money_or_zero(share.amount.currency) if correction.paid else None
     if paid is None:
         raise _Refused(BookRefusal.AMOUNT_UNCLEAR)
     if share.settled < paid:
         raise _Refused(BookRefusal.MORE_THAN_SETTLED)
     if paid and not (correction.provider_id or share.provider_id):
         raise _Refused(BookRefusal.PROVIDER_ID_REQUIRED)
-    payout.correct(key, paid, correction.provider_id, asked.operator, asked.reason)
-    entries = tuple(payout.new_entries)
-    if entries:
-        await ledger.report(transaction, shop, payout)
-    return entries
+    return paid

@@ -1,6 +1,7 @@
 """Stores payouts and their entries. An entry and the outcome that reports it commit together."""
 
-from refundry.contracts.payouts import PauseSet, RefundOrdered
+from refundry.contracts.particulars import Address
+from refundry.contracts.payouts import ActionOrdered, PauseSet
 from refundry.executor.payout import Payout
 from refundry.runtime.database import Sql, Transaction
 from refundry.runtime.logs import log
@@ -12,7 +13,7 @@ async def find(sql: Sql, payout_id: str, *, lock: bool = False) -> Payout | None
     return Payout.model_validate_json(body) if body else None
 
 
-async def has_room(sql: Sql, shop: str, command: RefundOrdered) -> bool:
+async def has_room(sql: Sql, shop: str, command: ActionOrdered) -> bool:
     """The executor's own check, whatever was decided. The schema enforces the same two things."""
     return bool(
         await sql.fetchval(
@@ -69,8 +70,18 @@ async def save(transaction: Transaction, shop: str, payout: Payout) -> None:
     )
 
 
-async def report(transaction: Transaction, shop: str, payout: Payout) -> None:
-    """Saves the payout, writes its new entries, and publishes both."""
+def paying_queue(shop: str) -> str:
+    return f"pay:{shop}"
+
+
+async def report(
+    transaction: Transaction, shop: str, payout: Payout, address: Address | None = None
+) -> None:
+    """Saves the payout, writes its new entries, publishes both, and queues what is to be sent."""
+    if payout.is_ready:
+        # An address lives only as long as the job that needs it.
+        payload = address.model_dump_json() if address else ""
+        transaction.enqueue(paying_queue(shop), payout.command.payout_id, payload)
     outcome = payout.outcome()
     await save(transaction, shop, payout)
     settled = {share.key: share.settled.minor for share in payout.shares}
@@ -83,7 +94,7 @@ async def report(transaction: Transaction, shop: str, payout: Payout) -> None:
             outcome.payout_id,
             outcome.order,
             entry.payment_id,
-            settled[entry.refund_key],
+            settled.get(entry.refund_key),
             entry.refund_key,
             entry.kind,
             entry.debit,
@@ -112,7 +123,7 @@ async def set_pause(transaction: Transaction, shop: str, pause: PauseSet) -> Non
     )
 
 
-async def is_paused(sql: Sql, shop: str, command: RefundOrdered) -> bool:
+async def is_paused(sql: Sql, shop: str, command: ActionOrdered) -> bool:
     """A pause that the decision had already seen lifted does not count, even if we have not."""
     query = "SELECT paused FROM pauses WHERE shop = $1 AND sequence > $2"
     return bool(await sql.fetchval(query, shop, command.pause_seen))

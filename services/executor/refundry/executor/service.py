@@ -2,7 +2,7 @@
 
 from refundry.connectors.backends import open_backend
 from refundry.contracts.operations import BookOperationOrdered
-from refundry.contracts.payouts import PauseSet, RefundOrdered
+from refundry.contracts.payouts import ActionOrdered, PauseSet
 from refundry.contracts.provider_news import ProviderNewsRelayed
 from refundry.contracts.reconciliation import (
     DecisionsListed,
@@ -26,7 +26,7 @@ async def build(context: Context) -> Service:
         queues += [cashier.paying, cashier.watching, cashier.hearing, reconcilers[name].queue]
     return Service(
         handlers={
-            RefundOrdered: method_of(cashiers, Cashier.reserve),
+            ActionOrdered: method_of(cashiers, Cashier.reserve),
             ProviderNewsRelayed: method_of(cashiers, Cashier.take_news),
             PauseSet: set_pause,
             BookOperationOrdered: corrections.operate,

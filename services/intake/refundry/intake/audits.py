@@ -1,19 +1,21 @@
 """Finds, in a ticket's audits, what the requester wrote, what agents did, and who clicked."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from refundry.connectors.zendesk.records import Audit, AuditEvent, History, chosen
 from refundry.contracts.codes import ClickAction, ReviewReason
-from refundry.contracts.tickets import AgentActed, Click, Form, Message
+from refundry.contracts.tickets import AgentActed, Click, Form, Message, OtherReplied, Wordless
 from refundry.contracts.typed_amount import TypedAmount
+from refundry.intake.cards import masked
+from refundry.intake.photos import is_photo
 from refundry.runtime.settings import Zendesk
 
 MAX_COMMENT_CHARACTERS = 64 * 1024
 MAX_TEXT_BYTES_PER_EVENT = 2 * 2**20
-_MAX_FIELD_CHARACTERS = 200
+_MAX_FIELD_CHARACTERS = 4000
 
 # Zendesk's comment flags. Every other flag, known or not, is a doubt about who wrote it.
 _AUTO_GENERATED = 4
@@ -33,7 +35,10 @@ class _Set:
 class AuditReader:
     """Walks the whole history, because an entry means what it does given those before it."""
 
-    def __init__(self, history: History, zendesk: Zendesk) -> None:
+    def __init__(
+        self, history: History, zendesk: Zendesk, is_order: Callable[[str], bool] = lambda _: False
+    ) -> None:
+        self._is_order = is_order
         self._history = history
         self._own_user = zendesk.user_id
         self._fields = zendesk.fields
@@ -42,7 +47,7 @@ class AuditReader:
         self._values: dict[str, _Set] = {}
         self._text_budget = MAX_TEXT_BYTES_PER_EVENT
 
-    def entries(self, after: int) -> Iterator[Message | AgentActed | Click]:
+    def entries(self, after: int) -> Iterator[Message | Wordless]:
         for position, audit in enumerate(self._history.audits, start=1):
             changed = self._note_fields(audit)
             if mark := audit.mark(self._own_user):
@@ -74,27 +79,36 @@ class AuditReader:
 
     def _message(
         self, audit: Audit, changed: dict[str, AuditEvent], place: dict[str, Any]
-    ) -> Message | None:
+    ) -> Message | OtherReplied | None:
         comment, requester = audit.comment, self._history.ticket.requester_id
-        if not (comment and comment.public and comment.author_id == requester):
+        if not (comment and comment.public):
             return None
+        if comment.author_id != requester:
+            author = self._history.users.get(comment.author_id or 0)
+            return OtherReplied(**place) if author and not author.is_agent else None
         flags = set(audit.metadata.flags) - {_ATTACHMENT_TOO_LARGE}
-        text = _clean(comment.plain_body or str(comment.body or ""))[:MAX_COMMENT_CHARACTERS]
+        text = self._safe(comment.plain_body or str(comment.body or ""))
+        subject = self._history.ticket.subject if place["position"] == 1 else None
         self._text_budget -= len(text.encode())
         form = {
-            name: self._values[key].value
+            name: self._safe(self._values[key].value)
             for name in Form.model_fields
             if (key := str(getattr(self._fields, name))) in changed and not changed[key].by_rule
         }
         return Message(
             **place,
             text=text if self._text_budget >= 0 else None,
+            subject=self._safe(subject) if subject else None,
+            photos=sum(map(is_photo, comment.attachments)),
             form=Form(**form) if form else None,
             # An agent can write in the requester's name. The audit's author gives that away.
             flagged=bool(flags) or not audit.metadata.trusted or audit.author_id != requester,
             automatic=_AUTO_GENERATED in flags,
             answers=self._question,
         )
+
+    def _safe(self, text: str) -> str:
+        return masked(_clean(text), self._is_order)[:MAX_COMMENT_CHARACTERS]
 
     def _click(
         self, audit: Audit, changed: dict[str, AuditEvent], place: dict[str, Any]

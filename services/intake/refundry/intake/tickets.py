@@ -5,8 +5,9 @@ from typing import Literal
 from refundry.connectors.zendesk.client import TicketGone, ZendeskClient
 from refundry.connectors.zendesk.records import History, Ticket
 from refundry.contracts.ids import case_id
+from refundry.contracts.order_numbers import OrderNumbers
 from refundry.contracts.shop import Shop
-from refundry.contracts.tickets import AgentActed, Click, Message, TicketUpdated
+from refundry.contracts.tickets import Click, Message, TicketUpdated, Wordless
 from refundry.intake.audits import AuditReader
 from refundry.runtime.fingerprints import email_fingerprint
 from refundry.runtime.logs import log
@@ -23,6 +24,9 @@ class TicketFollower:
         self._settings = settings
         self._zendesk = zendesk
         self._key = settings.secret("fingerprint_key")
+        self._numbers = {
+            name: OrderNumbers(shop.order_pattern) for name, shop in settings.shops.items()
+        }
         self._shop_of_brand = {shop.brand_id: name for name, shop in settings.shops.items()}
 
     async def follow(self, job: Job) -> None:
@@ -47,13 +51,14 @@ class TicketFollower:
         )
         if read_through <= passed_on:
             return
-        reader = AuditReader(history, self._settings.zendesk)
+        reader = AuditReader(history, self._settings.zendesk, self._numbers[shop].is_one)
         entries = [await self._with_groups(entry) for entry in reader.entries(after=passed_on)]
         requester = history.users.get(ticket.requester_id)
         update = TicketUpdated(
             case_id=case_id(shop, ticket.id),
             ticket_id=ticket.id,
             requester=email_fingerprint(self._key, requester.email if requester else None),
+            email=requester.email if requester else None,
             origin=_origin(ticket, self._settings.shops[shop]),
             read_through=read_through,
             entries=tuple(entries),
@@ -74,9 +79,7 @@ class TicketFollower:
             transaction.publish(shop, update)
             job.finish()
 
-    async def _with_groups(
-        self, entry: Message | AgentActed | Click
-    ) -> Message | AgentActed | Click:
+    async def _with_groups(self, entry: Message | Wordless) -> Message | Wordless:
         if isinstance(entry, Click) and entry.by_independent_agent:
             groups = await self._zendesk.groups_of(entry.user_id)
             return entry.model_copy(update={"group_ids": groups})

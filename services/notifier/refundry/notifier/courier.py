@@ -1,7 +1,7 @@
 """Delivers one shop's notices. Zendesk's own audits say what has been written already."""
 
 from datetime import timedelta
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from refundry.connectors.http import Unavailable
 from refundry.connectors.zendesk.client import (
@@ -13,13 +13,18 @@ from refundry.connectors.zendesk.client import (
 from refundry.connectors.zendesk.records import TAG_PREFIX, Audit, History
 from refundry.contracts.notices import Delivery, DeliveryResult, Note, Notice, SpikeAlert
 from refundry.contracts.reconciliation import BreakAlert
-from refundry.notifier import wording
 from refundry.notifier.pace import Pace
+from refundry.notifier.rewording import REWORDED, reworded
 from refundry.notifier.updates import Part, Updates, parts_of, tags_dropped_by
+from refundry.notifier.wording import Wording
+from refundry.runtime.budget import may_call_model
 from refundry.runtime.database import now
 from refundry.runtime.logs import log
 from refundry.runtime.settings import Settings
 from refundry.runtime.work import Job, Queue
+
+if TYPE_CHECKING:
+    from refundry.connectors.model import ChatModel
 
 # After this long, and this many tries, the team is told on a new ticket if one can be made.
 _DEADLINE = timedelta(hours=1)
@@ -27,12 +32,21 @@ _LEAST_ATTEMPTS = 10
 
 
 class Courier:
-    def __init__(self, settings: Settings, shop: str, zendesk: ZendeskClient, pace: Pace) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        shop: str,
+        zendesk: ZendeskClient,
+        pace: Pace,
+        model: "ChatModel | None",
+    ) -> None:
+        self._wording = Wording.of(settings, shop)
+        self._model, self._budget = model, settings.model
         self._shop = shop
         self._namespace = settings.namespace
         self._settings = settings.shops[shop]
         self._own_user = settings.zendesk.user_id
-        self._updates = Updates(settings.zendesk, self._settings)
+        self._updates = Updates(settings.zendesk, self._settings, self._wording)
         self._zendesk = zendesk
         self._pace = pace
         self.notices = Queue(f"notices:{shop}", self._deliver)
@@ -42,7 +56,7 @@ class Courier:
     async def _deliver(self, job: Job) -> None:
         notice = Notice.model_validate_json(job.payload)
         try:
-            result = await self._write(notice)
+            result = await self._write(job, notice)
         except (TicketGone, UpdateRefused):
             result = DeliveryResult.UNDELIVERABLE
         except RateLimited as limit:
@@ -67,7 +81,7 @@ class Courier:
             job.finish()
         log.info("notice_handled", case=notice.case_id, sequence=notice.sequence, result=result)
 
-    async def _write(self, notice: Notice) -> DeliveryResult:
+    async def _write(self, job: Job, notice: Notice) -> DeliveryResult:
         for part in parts_of(notice):
             # The turn is taken before the read, so that the stamp is fresh when it is used.
             await self._pace.await_turn()
@@ -79,21 +93,47 @@ class Courier:
                     return DeliveryResult.SUPERSEDED
                 if history.ticket.status == "closed":
                     return DeliveryResult.UNDELIVERABLE
-                written = await self._update(notice, part, history)
+                body = await self._body(job, notice, part, history)
+                written = await self._update(notice, part, body, history)
             dropped = tags_dropped_by(written) if written else []
             if dropped and history.ticket.status != "closed":
                 await self._pace.await_turn()
                 await self._zendesk.add_tags(notice.ticket_id, dropped)
         return DeliveryResult.DELIVERED
 
-    async def _update(self, notice: Notice, part: Part, history: History) -> Audit | None:
+    async def _body(self, job: Job, notice: Notice, part: Part, history: History) -> str | None:
+        if part.kind != "reply":
+            return self._wording.note(notice) if part.kind == "note" else None
+        requester = history.users.get(history.ticket.requester_id)
+        text, values = self._wording.reply_with_values(
+            notice, requester.locale if requester else None
+        )
+        if (
+            self._model
+            and self._budget
+            and self._settings.model_worded
+            and notice.reply in REWORDED
+        ):
+            affordable = await may_call_model(
+                job.database.pool, self._budget, self._shop, notice.case_id
+            )
+            return await reworded(self._model, text, values) if affordable else text
+        return text
+
+    async def _update(
+        self, notice: Notice, part: Part, body: str | None, history: History
+    ) -> Audit | None:
         ticket = history.ticket
         try:
-            return await self._zendesk.update(ticket, self._updates.full(notice, part, history))
+            return await self._zendesk.update(
+                ticket, self._updates.full(notice, part, body, history)
+            )
         except UpdateRefused:
             log.warning("update_refused", case=notice.case_id, placement=notice.placement)
             await self._pace.await_turn()
-            return await self._zendesk.update(ticket, self._updates.modest(notice, part, history))
+            return await self._zendesk.update(
+                ticket, self._updates.modest(notice, part, body, history)
+            )
 
     async def _tell_team(self, notice: Notice) -> int | None:
         if not (notice.reply or notice.note) or notice.note is Note.SHADOW:
@@ -101,7 +141,7 @@ class Courier:
         return await self._open_ticket(
             f"{notice.case_id}/{notice.sequence}",
             f"Refundry could not write to ticket {notice.ticket_id}",
-            wording.undeliverable(notice),
+            self._wording.undeliverable(notice),
             {"group_id": self._settings.review_group_id, "tags": [f"{TAG_PREFIX}undeliverable"]},
         )
 
@@ -112,7 +152,7 @@ class Courier:
         await self._open_ticket(
             f"{self._shop}/spike/{alert.sequence}",
             f"Refundry paused payouts for {self._shop}",
-            wording.spike(self._shop, alert),
+            self._wording.fill("spike", shop=self._shop, spike=alert.spike),
             {
                 **owner,
                 "priority": "urgent",
@@ -128,7 +168,7 @@ class Courier:
         await self._open_ticket(
             f"{self._shop}/break/{found.id}",
             f"Reconciliation break {found.id}: {found.kind.replace('_', ' ')}",
-            wording.a_break(self._shop, found),
+            self._wording.fill("break", shop=self._shop, found=found),
             {"group_id": group, "tags": [f"{TAG_PREFIX}break"]},
         )
 

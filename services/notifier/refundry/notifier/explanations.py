@@ -1,6 +1,6 @@
 """What each code means, in words for the support team."""
 
-from refundry.contracts.codes import Reason, Refusal, Rule
+from refundry.contracts.codes import Action, Reason, Refusal, Rule
 from refundry.contracts.reconciliation import BreakKind
 
 RULES = {
@@ -8,7 +8,22 @@ RULES = {
     Rule.SELLER_CANCELLED: "the shop cancelled the order",
     Rule.TECHNICAL_FAILURE: "the shop's record confirms a technical failure",
     Rule.WITHDRAWAL: "asked within the withdrawal period, and it has not taken place",
+    Rule.RETURNED: "the shop has these goods back",
+    Rule.DAMAGED: "the customer says that these arrived damaged; nothing has judged any photo",
     Rule.SERVICE_FAILED: "the customer says that a recent service failed; nothing confirms it",
+}
+
+ACTIONS = {
+    Action.TRACK_ORDER: "say where the order is",
+    Action.REFUND_STATUS: "say where the order's refunds are",
+    Action.OPEN_RETURN: "open a return",
+    Action.CHANGE_ADDRESS: "change the delivery address",
+    Action.REDO: "book the job again, free",
+    Action.CREDIT: "grant store credit",
+    Action.RESHIP: "send a free replacement",
+    Action.WAIVE_FEE: "refund the fees",
+    Action.REFUND: "refund",
+    Action.CANCEL_ORDER: "cancel the order and refund it",
 }
 
 REASONS = {
@@ -28,11 +43,24 @@ REASONS = {
     Reason.REASON_MISSING: "the customer has not said what went wrong",
     Reason.AMOUNT_EXCEEDS_PAID: "the customer asked for more than is left",
     Reason.AMOUNT_UNCLEAR: "the amount on the form could not be read for certain",
-    Reason.CONFIRM_ACTION: "the customer has not confirmed this refund",
+    Reason.ITEMS_MISSING: "we do not know which items it is about",
+    Reason.PHOTO_MISSING: "the policy wants a photo, and none has come",
+    Reason.ADDRESS_MISSING: "we do not have a complete new address",
+    Reason.AWAITING_RETURN: "the shop has not recorded the goods as received",
+    Reason.RETURN_OVERDUE: "the return has not arrived in time",
+    Reason.FINAL_SALE: "the items were sold as final sale",
+    Reason.ALREADY_SHIPPED: "the order has already left",
+    Reason.ALREADY_CANCELLED: "the order is already cancelled",
+    Reason.NO_ARTICLE: "no help article fits the question",
+    Reason.OFFER_MADE: "the customer has not clearly accepted or declined our offer",
+    Reason.PHOTO_CLAIM: "the policy wants a person to look at the photo",
+    Reason.OTHERS_REPLIED: "someone in copy wrote on the ticket",
+    Reason.REVIEWER_INVOLVED: "a person has begun on this, so Refundry does not go on by itself",
+    Reason.CONFIRM_ACTION: "the customer has not confirmed this",
     Reason.NEEDS_APPROVAL: "the policy wants an approver for this refund",
     Reason.NEEDS_OWNER: "the amount is above what an approver may grant",
-    Reason.ORDER_LIMIT: "this order has had a refund already, or an attempt at one",
-    Reason.CONVERSATION_LIMIT: "this ticket has had a refund already, or an attempt at one",
+    Reason.ORDER_LIMIT: "this order has had a remedy already, or an attempt at one",
+    Reason.CONVERSATION_LIMIT: "this ticket has had a remedy already, or an attempt at one",
     Reason.REPEAT_CUSTOMER: "this customer had another refund recently",
     Reason.CUSTOMER_LIMIT: "it would take this customer over their limit",
     Reason.MANUAL_REVIEW_FLAG: "the shop flagged this order for review",
@@ -48,8 +76,8 @@ REASONS = {
     Reason.PAYOUT_IN_PROGRESS: "another refund on this order has no result yet",
     Reason.RULE_CHECK_FORBADE: "the outside rule check forbade it",
     Reason.FACTS_CHANGED: "the facts changed after the last decision, so that was not paid",
-    Reason.PAYOUT_FAILED: "the provider declined the refund, or it failed afterwards",
-    Reason.PAYOUT_UNKNOWN: "the refund may or may not have been made; do not refund by hand",
+    Reason.PAYOUT_FAILED: "the shop or the provider declined it, or it failed afterwards",
+    Reason.PAYOUT_UNKNOWN: "it may or may not have been done; do not do it by hand",
     Reason.PAYOUT_OVERDUE: "the refund is still pending at the provider; do not refund by hand",
     Reason.PAYOUT_NOT_SENT: "the refund was stopped before it was sent",
     Reason.PAYOUT_CORRECTED: "the owner corrected this refund in the ledger; tell the customer",
@@ -76,6 +104,7 @@ REFUSALS = {
     Refusal.AMOUNT_UNCLEAR: "the amount must be typed by whoever clicks, like 12.50, in the "
     "order's currency",
     Refusal.AMOUNT_TOO_LARGE: "the amount is more than is left on the order",
+    Refusal.AMOUNT_FIXED: "this action has no amount to choose; apply Approve",
     Refusal.REASON_REQUIRED: "it needs a reason code",
     Refusal.NEEDS_OWNER: "only the owner may approve this",
     Refusal.BLOCKED: "nobody may approve this as things stand",

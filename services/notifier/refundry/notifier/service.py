@@ -25,7 +25,16 @@ async def build(context: Context) -> Service:
     settings = context.settings
     zendesk = await ZendeskClient.open(settings, "notifier", context.resources)
     pace = Pace(context.database.pool, settings.zendesk.updates_per_minute)
-    couriers = {shop: Courier(settings, shop, zendesk, pace) for shop in settings.shops}
+    model = None
+    if any(shop.model_worded for shop in settings.shops.values()):
+        from refundry.connectors.model import ChatModel
+
+        if settings.model is None or settings.model.reader == "local" or not settings.model.name:
+            raise settings.mistake("model", "model_worded needs an OpenAI-compatible model")
+        model = await ChatModel.open(
+            settings.model, settings.secret("model.api_key"), context.resources
+        )
+    couriers = {shop: Courier(settings, shop, zendesk, pace, model) for shop in settings.shops}
     return Service(
         handlers={
             Notice: for_shop(couriers, _on_notice),

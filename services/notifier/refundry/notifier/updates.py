@@ -1,13 +1,13 @@
 """Turns a notice into guarded ticket updates, given the ticket as it stands. No I/O."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 from refundry.connectors.zendesk.records import MARK_KEY, TAG_PREFIX, Audit, History, Mark, option
 from refundry.contracts.codes import Reason, State
-from refundry.contracts.notices import Notice, Placement, Reply
+from refundry.contracts.notices import Note, Notice, Placement, Reply
 from refundry.contracts.shop import Shop
-from refundry.notifier import wording
+from refundry.notifier.wording import Wording
 from refundry.runtime.settings import Zendesk
 
 _SHADOW_TAG = f"{TAG_PREFIX}shadow"
@@ -28,36 +28,39 @@ _STATUS = {
 class Part:
     """One update. Zendesk takes one comment in each, so a notice may need two."""
 
+    kind: Literal["note", "reply", "silent"]
     mark: Mark
-    comment: dict[str, Any] | None
 
 
 def parts_of(notice: Notice) -> list[Part]:
     """The note goes first: the team has the case before the customer is told that they do."""
 
-    def part(kind: str, body: str | None, *, prompts: bool = False) -> Part:
+    def part(kind: Literal["note", "reply", "silent"], *, prompts: bool = False) -> Part:
         key = f"{notice.case_id}/{notice.sequence}/{kind}"
-        mark = Mark(key=key, sequence=notice.sequence, prompt=notice.prompt if prompts else None)
-        # `public` is always sent: left out, it would be copied from the ticket's first comment.
-        return Part(mark, {"body": body, "public": kind == "reply"} if body else None)
+        return Part(
+            kind, Mark(key=key, sequence=notice.sequence, prompt=notice.prompt if prompts else None)
+        )
 
-    parts = [part("note", wording.note(notice), prompts=True)] if notice.note else []
+    parts = [part("note", prompts=True)] if notice.note else []
     if notice.reply:
-        parts.append(part("reply", wording.reply(notice), prompts=notice.reply is Reply.QUESTION))
-    return parts or [part("silent", None)]
+        parts.append(part("reply", prompts=notice.reply is Reply.QUESTION))
+    return parts or [part("silent")]
 
 
 class Updates:
-    def __init__(self, zendesk: Zendesk, shop: Shop) -> None:
+    def __init__(self, zendesk: Zendesk, shop: Shop, wording: Wording) -> None:
+        self._wording = wording
         self._own_user = zendesk.user_id
         self._fields = zendesk.fields
         self._review_group = shop.review_group_id
 
-    def full(self, notice: Notice, part: Part, history: History) -> dict[str, Any]:
+    def full(
+        self, notice: Notice, part: Part, body: str | None, history: History
+    ) -> dict[str, Any]:
         ticket = history.ticket
-        update = self._comment_and_tags(notice, part, history)
-        if fields := self._cleared_click(history) | self._result(notice):
-            update["custom_fields"] = [{"id": id_, "value": value} for id_, value in fields.items()]
+        update = self._comment_and_tags(notice, part, body, history)
+        if fields := self._cleared_click(notice, history) | self._result(notice):
+            update["custom_fields"] = _listed(fields)
         placement = notice.placement
         if placement in (Placement.SOLVED, Placement.PENDING) and _has_unread(notice, history):
             placement = Placement.KEEP
@@ -69,40 +72,54 @@ class Updates:
             update |= self._to_review_group(history)
         return update
 
-    def modest(self, notice: Notice, part: Part, history: History) -> dict[str, Any]:
+    def modest(
+        self, notice: Notice, part: Part, body: str | None, history: History
+    ) -> dict[str, Any]:
         """For when Zendesk refuses the full update: the words still go out, and a person tidies."""
-        update = self._comment_and_tags(notice, part, history)
+        update = self._comment_and_tags(notice, part, body, history)
+        if cleared := self._cleared_click(notice, history):
+            update["custom_fields"] = _listed(cleared)
         if notice.placement is Placement.SOLVED:
             update["tags"].append(_UNSOLVED_TAG)
         if notice.placement in (Placement.SOLVED, Placement.REVIEW):
             update |= {"status": "open", **self._to_review_group(history)}
         return update
 
-    def _comment_and_tags(self, notice: Notice, part: Part, history: History) -> dict[str, Any]:
+    def _comment_and_tags(
+        self, notice: Notice, part: Part, body: str | None, history: History
+    ) -> dict[str, Any]:
         ours = [f"{TAG_PREFIX}{notice.state}", *[_SHADOW_TAG] * (Reason.SHADOW in notice.reasons)]
+        dropped = _is_ours if self._cleared_click(notice, history) else _OWN_TAGS.__contains__
         update: dict[str, Any] = {
-            "tags": [tag for tag in history.ticket.tags if not _is_ours(tag)] + ours,
+            "tags": [tag for tag in history.ticket.tags if not dropped(tag)] + ours,
             "metadata": {MARK_KEY: part.mark.model_dump(exclude_none=True)},
         }
-        return update | ({"comment": part.comment} if part.comment else {})
+        # `public` is always sent: left out, it would be copied from the ticket's first comment.
+        return update | (
+            {"comment": {"body": body, "public": part.kind == "reply"}} if body else {}
+        )
 
     def _to_review_group(self, history: History) -> dict[str, Any]:
         was_ours = history.ticket.assignee_id == self._own_user
         return {"group_id": self._review_group} | ({"assignee_id": None} if was_ours else {})
 
-    def _cleared_click(self, history: History) -> dict[int, str | None]:
+    def _cleared_click(self, notice: Notice, history: History) -> dict[int, str | None]:
+        """An amount that a reviewer has typed, and not yet clicked on, outlasts a reminder."""
         fields = self._fields
         click_fields = (fields.click_action, fields.click_amount, fields.click_reason)
-        return {
-            f.id: None for f in history.ticket.custom_fields if f.value and f.id in click_fields
-        }
+        filled = [f.id for f in history.ticket.custom_fields if f.value and f.id in click_fields]
+        return (
+            dict.fromkeys(filled)
+            if fields.click_action in filled or notice.note is Note.REVIEW
+            else {}
+        )
 
     def _result(self, notice: Notice) -> dict[int, str | None]:
-        if notice.reply not in (Reply.PAID, Reply.DECLINED, Reply.PAYOUT_FAILED):
+        if notice.reply not in (Reply.DONE, Reply.DECLINED, Reply.PAYOUT_FAILED):
             return {}
         values = {
             self._fields.rule: notice.rule,
-            self._fields.evidence: wording.evidence(notice),
+            self._fields.evidence: self._wording.evidence(notice),
             self._fields.outcome: " ".join((notice.state, *notice.reasons)),
         }
         return {field: value for field, value in values.items() if field}
@@ -130,3 +147,7 @@ def _is_ours(tag: str) -> bool:
 def _has_unread(notice: Notice, history: History) -> bool:
     comments = (audit.comment for audit in history.audits[notice.read_through :])
     return any(comment and not history.is_agent(comment.author_id) for comment in comments)
+
+
+def _listed(fields: dict[int, str | None]) -> list[dict[str, object]]:
+    return [{"id": id_, "value": value} for id_, value in fields.items()]

@@ -1,95 +1,151 @@
-"""Fills the fixed templates. Every value is a code, a number or an id: never anyone's text."""
+"""All of one shop's wording. Every value is a code, a number, an id, or text made inert."""
 
 import re
+from collections.abc import Mapping
 from datetime import datetime
+from pathlib import Path
+from typing import Self
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import (
+    BaseLoader,
+    ChoiceLoader,
+    DictLoader,
+    PackageLoader,
+    StrictUndefined,
+    TemplateError,
+    meta,
+)
+from jinja2.sandbox import ImmutableSandboxedEnvironment
 
+from refundry.contracts.documents import BadInput, decode_text
 from refundry.contracts.money import Money
-from refundry.contracts.notices import Notice, SpikeAlert
-from refundry.contracts.payouts import PayoutStatus, ShareResult
-from refundry.contracts.reconciliation import Break
-from refundry.notifier import explanations
+from refundry.contracts.notices import Notice
+from refundry.contracts.payouts import PayoutStatus
+from refundry.notifier import explanations, replies
 from refundry.notifier.briefing import brief, who_may_approve
+from refundry.notifier.phrasebook import Phrasebook
+from refundry.rules.actions.choice import KINDS
 from refundry.rules.days import day_of
+from refundry.runtime.articles import Passage, passages_of
+from refundry.runtime.logs import log
+from refundry.runtime.settings import Settings, read_file
+
+_BUILT_IN = PackageLoader("refundry.notifier")
+
+
+def _environment(loader: BaseLoader) -> ImmutableSandboxedEnvironment:
+    environment = ImmutableSandboxedEnvironment(
+        loader=loader,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.filters |= {
+        "money": _money,
+        "reason": explanations.REASONS.__getitem__,
+        "rule": explanations.RULES.__getitem__,
+        "refusal": explanations.REFUSALS.__getitem__,
+        "break": explanations.BREAKS.__getitem__,
+        "action": explanations.ACTIONS.__getitem__,
+        "is_adjustable": lambda proposal: KINDS[proposal.action].adjustable,
+        "who_may_approve": who_may_approve,
+    }
+    return environment
 
 
 def _money(amount: Money) -> str:
     return f"{amount.major:,} {amount.currency}"
 
 
-_TEMPLATES = Environment(  # noqa: S701 - plain text, not HTML.
-    loader=PackageLoader("refundry.notifier"),
-    undefined=StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    auto_reload=False,
-)
-_TEMPLATES.filters |= {
-    "money": _money,
-    "reason": explanations.REASONS.__getitem__,
-    "rule": explanations.RULES.__getitem__,
-    "refusal": explanations.REFUSALS.__getitem__,
-    "break": explanations.BREAKS.__getitem__,
-    "who_may_approve": who_may_approve,
-}
+_STOCK = _environment(_BUILT_IN)
+_ABOUT_A_CASE = {"notice", "facts", "reasons", "verdict", "proposal", "briefing", "paid", "day"}
 
 
-def reply(notice: Notice) -> str:
-    return _about_case(f"replies/{notice.reply}.txt", notice)
+class Wording:
+    def __init__(
+        self,
+        language: str = "en",
+        folder: Path | None = None,
+        articles: Mapping[str, Passage] | None = None,
+    ) -> None:
+        self._phrasebook, self._articles = Phrasebook(language, folder), articles or {}
+        own = (
+            {f"notes/{f.name}": _checked_note(f) for f in (folder / "notes").glob("*")}
+            if folder
+            else {}
+        )
+        self._notes = _environment(ChoiceLoader([DictLoader(own), _BUILT_IN])) if own else _STOCK
+
+    @classmethod
+    def of(cls, settings: Settings, name: str) -> Self:
+        shop = settings.shops[name]
+        folder = settings.file.parent / shop.wording if shop.wording else None
+        if folder and not folder.is_dir():
+            raise settings.mistake(f"shops.{name}.wording", f"{folder} is not a folder")
+        return cls(shop.language, folder, passages_of(settings, name))
+
+    def reply(self, notice: Notice, locale: str | None = None) -> str:
+        return self.reply_with_values(notice, locale)[0]
+
+    def reply_with_values(self, notice: Notice, locale: str | None) -> tuple[str, list[str]]:
+        voice = self._phrasebook.voice(locale, notice.facts.time_zone)
+        return replies.reply(notice, voice, self._articles), voice.filled
+
+    def note(self, notice: Notice) -> str:
+        return self._about_case(str(notice.note), notice)
+
+    def evidence(self, notice: Notice) -> str:
+        """One line for the agent-only field."""
+        return " ".join(self._about_case("evidence", notice).split())
+
+    def undeliverable(self, notice: Notice) -> str:
+        reply = self.reply(notice) if notice.reply else None
+        note = self.note(notice) if notice.note else None
+        return self._about_case("undeliverable", notice, reply=reply, note=note)
+
+    def fill(self, name: str, **values: object) -> str:
+        try:
+            text = self._notes.get_template(f"notes/{name}.txt").render(values)
+        except Exception as error:
+            if self._notes is _STOCK:
+                raise
+            # A shop's own template can fail on a case that start-up could not foresee.
+            log.error("template_failed", template=name, exc_info=error)
+            text = _STOCK.get_template(f"notes/{name}.txt").render(values)
+        return re.sub(r"\n{3,}", "\n\n", text).strip()
+
+    def _about_case(self, name: str, notice: Notice, **extra: object) -> str:
+        facts = notice.facts
+        shares = facts.payout.shares if facts.payout else ()
+
+        def day(moment: datetime) -> str:
+            return day_of(moment, facts.time_zone).isoformat()
+
+        return self.fill(
+            name,
+            notice=notice,
+            facts=facts,
+            reasons=notice.reasons,
+            verdict=notice.verdict,
+            proposal=notice.verdict.proposal if notice.verdict else None,
+            briefing=brief(facts),
+            paid=[share for share in shares if share.status is PayoutStatus.SUCCEEDED],
+            day=day,
+            **extra,
+        )
 
 
-def note(notice: Notice) -> str:
-    return _about_case(f"notes/{notice.note}.txt", notice)
-
-
-def evidence(notice: Notice) -> str:
-    """One line for the agent-only field."""
-    return " ".join(_about_case("notes/evidence.txt", notice).split())
-
-
-def undeliverable(notice: Notice) -> str:
-    return _about_case(
-        "notes/undeliverable.txt",
-        notice,
-        reply=reply(notice) if notice.reply else None,
-        note=note(notice) if notice.note else None,
-    )
-
-
-def spike(shop: str, alert: SpikeAlert) -> str:
-    return _fill("notes/spike.txt", shop=shop, spike=alert.spike)
-
-
-def a_break(shop: str, found: Break) -> str:
-    return _fill("notes/break.txt", shop=shop, found=found)
-
-
-def _about_case(template: str, notice: Notice, **extra: object) -> str:
-    facts = notice.facts
-    shares = facts.payout.shares if facts.payout else ()
-
-    def having(status: PayoutStatus) -> list[ShareResult]:
-        return [share for share in shares if share.status is status]
-
-    def day(moment: datetime) -> str:
-        return day_of(moment, facts.time_zone).isoformat()
-
-    return _fill(
-        template,
-        notice=notice,
-        facts=facts,
-        reasons=notice.reasons,
-        verdict=notice.verdict,
-        proposal=notice.verdict.proposal if notice.verdict else None,
-        briefing=brief(facts),
-        paid=having(PayoutStatus.SUCCEEDED),
-        pending=having(PayoutStatus.PENDING),
-        failed=having(PayoutStatus.FAILED),
-        day=day,
-        **extra,
-    )
-
-
-def _fill(template: str, **values: object) -> str:
-    return re.sub(r"\n{3,}", "\n\n", _TEMPLATES.get_template(template).render(values)).strip()
+def _checked_note(file: Path) -> str:
+    text, name = decode_text(read_file(file), str(file)), f"notes/{file.name}"
+    if name not in _BUILT_IN.list_templates():
+        raise BadInput(f"{file}: there is no such template")
+    stock = meta.find_undeclared_variables(_STOCK.parse(_BUILT_IN.get_source(_STOCK, name)[0]))
+    try:
+        _STOCK.compile(text)
+        used = meta.find_undeclared_variables(_STOCK.parse(text))
+    except TemplateError as error:
+        raise BadInput(f"{file}: line {getattr(error, 'lineno', 1)}: {error.message}") from None
+    if unknown := used - stock - (_ABOUT_A_CASE if stock & _ABOUT_A_CASE else set()):
+        raise BadInput(f"{file}: {min(unknown)}: there is no such value")
+    return text

@@ -1,27 +1,19 @@
 """Reads one message: the form first, then a bare reply, and only then the prose."""
 
-from dataclasses import dataclass
+from typing import Any
 
 from refundry.connectors.zendesk.records import chosen
 from refundry.contracts.codes import ClaimReason, Intent, Phrase, Remedy
+from refundry.contracts.order_numbers import OrderNumbers
+from refundry.contracts.particulars import Mention, word_digests
 from refundry.contracts.tickets import Form, FromRequester, Message, Reading
 from refundry.contracts.typed_amount import TypedAmount
-from refundry.understanding import phrases
+from refundry.understanding import addresses, items, phrases, requests
+from refundry.understanding.guess import Guess
 from refundry.understanding.new_words import new_words, respell
-from refundry.understanding.order_numbers import OrderNumbers
+from refundry.understanding.vocabulary import flat
 
-LEAST_CONFIDENCE = 0.80
-_HANDLED_INTENTS = {Intent.REFUND}
-
-
-@dataclass(frozen=True)
-class Guess:
-    """What a model made of some prose. Nothing in it has been checked."""
-
-    intent: Intent
-    reason: ClaimReason | None
-    order_number: str | None
-    confidence: float
+_HANDLED_INTENTS = set(Intent) - {Intent.HUMAN, Intent.OTHER}
 
 
 class Draft:
@@ -29,61 +21,121 @@ class Draft:
 
     def __init__(self, message: Message, numbers: OrderNumbers, *, opens_form: bool) -> None:
         self._numbers = numbers
-        self.words = new_words(message.text or "")
-        form = message.form or Form()
-        in_field = numbers.alone(respell(form.order or ""))
-        bare = numbers.alone(self.words)
-        request = chosen(Intent, "request", form.request) if form.request else Intent.REFUND
+        self._subject = respell(message.subject or "")
+        self.words = words = new_words(message.text or "")
+        form = Form(**{name: respell(value) for name, value in message.form or () if value})
+        in_field = numbers.alone(form.order or "")
+        picks = () if opens_form else items.picks_in(words)
+        bare = None if picks else numbers.alone(phrases.without_courtesies(words))
+        self._on_form = _form_choices(form, opens_form=opens_form)
+        phrase = phrases.phrase_in(words)
+        automatic = message.automatic or (
+            not opens_form and phrases.is_auto_reply(self._subject, words)
+        )
+        intent = requests.intent_in(words) or (
+            None if opens_form else requests.intent_in(self._subject)
+        )
         self._reading = Reading(
-            **message.model_dump(include=set(FromRequester.model_fields)),
+            **message.model_dump(include=set(FromRequester.model_fields))
+            | {"automatic": automatic},
             read_by="form" if in_field else "bare_reply",
             unreadable=message.text is None,
             order=in_field or bare,
-            intent=(request or Intent.OTHER) if opens_form else None,
+            intent=intent or (Intent.HUMAN if phrase is Phrase.PERSON else None),
             chosen_on_form=opens_form,
-            reason=chosen(ClaimReason, "reason", form.reason) or phrases.reason_in(self.words),
-            amount=TypedAmount.read(respell(form.amount)) if form.amount else None,
-            remedy=chosen(Remedy, "remedy", form.remedy),
-            phrase=phrases.phrase_in(self.words),
+            reason=requests.reason_in(words),
+            # Beside a completed form, a figure in the text is not taken for the amount.
+            amount=None if in_field else requests.amount_in(words),
+            remedy=requests.remedy_in(words),
+            phrase=phrase,
+            wants_cash=requests.wants_cash(words),
+            objects=phrases.objects(words),
+            asks_status=intent is Intent.REFUND_STATUS,
+            picks=picks,
+            mentions=() if phrase or picks or bare else items.mentions_in(words),
+            address=addresses.address_in(words),
         )
-        self._reason_on_form = bool(form.reason)
-        plain = self._reading.phrase in (Phrase.YES, Phrase.NO, Phrase.THANKS)
-        self.is_prose = bool(self.words) and not (in_field or bare or plain or message.automatic)
+        plain = picks or phrase in (Phrase.YES, Phrase.NO, Phrase.THANKS)
+        self.is_prose = bool(words or self._subject) and not (
+            in_field or bare or plain or automatic
+        )
+
+    @property
+    def prose(self) -> str:
+        return f"{self._subject}\n\n{self.words}".strip()
 
     def by_pattern(self) -> Reading:
         if not self.is_prose:
-            return self._with(intent=self._intent(self._asks_for_refund()))
-        found = self._numbers.within(self.words)
-        return self._with(
-            read_by="pattern",
-            order=next(iter(found)) if len(found) == 1 else None,
-            several_orders=len(found) > 1,
-            intent=self._intent(self._asks_for_refund()),
-        )
+            return self._with()
+        found = self._numbers.within(self.prose)
+        order = next(iter(found)) if len(found) == 1 else None
+        return self._with(read_by="pattern", order=order, several_orders=len(found) > 1)
 
     def by_model(self, guess: Guess | None) -> Reading:
-        """The model can only pick out what the pattern finds in the text by itself."""
-        found = self._numbers.within(self.words)
-        if guess is None or not LEAST_CONFIDENCE <= guess.confidence <= 1:
+        """The model can only pick out what is in the text, and never overrules the form."""
+        by_pattern = self.by_pattern()
+        if guess is None or (guess.extracts and not guess.is_sure):
             # The request is not dropped for want of a model: the customer is asked for the number.
-            intent = self._intent(self._asks_for_refund())
-            return self._with(read_by="nobody", several_orders=len(found) > 1, intent=intent)
-        handled = guess.intent in _HANDLED_INTENTS
-        number = self._numbers.alone(guess.order_number or "")
-        reason = self._reading.reason
-        return self._with(
-            read_by="model",
-            order=number if handled and found == {number} else None,
-            several_orders=len(found) > 1,
-            intent=self._intent(guess.intent),
-            reason=reason if self._reason_on_form or not handled else guess.reason or reason,
-        )
+            return by_pattern.model_copy(update={"read_by": "nobody", "order": None})
+        if not guess.extracts and requests.asks_in_another_language(self.prose):
+            # The local model knows only English, and is sure that anything else is `other`.
+            return by_pattern
+        if not guess.is_sure:
+            # A guess that is not sure still counts where the plain words say the same.
+            agreed = by_pattern.intent in (guess.intent, self._on_form.get("intent"))
+            return (
+                by_pattern
+                if agreed
+                else by_pattern.model_copy(update={"intent": None, "wants_cash": False})
+            )
+        changes: dict[str, Any] = {
+            "read_by": "model",
+            "intent": guess.intent,
+            "wants_cash": by_pattern.wants_cash and guess.intent in _HANDLED_INTENTS,
+            "asks_status": guess.intent is Intent.REFUND_STATUS,
+        }
+        if guess.extracts:
+            handled = guess.intent in _HANDLED_INTENTS
+            agreed = handled and self._numbers.alone(guess.order_number or "") == by_pattern.order
+            changes["order"] = by_pattern.order if agreed else None
+            changes |= self._extracted(guess) if handled else {}
+        return by_pattern.model_copy(update=changes | self._on_form)
 
-    def _asks_for_refund(self) -> Intent | None:
-        return Intent.REFUND if phrases.asks_for_refund(self.words) else None
+    def _extracted(self, guess: Guess) -> dict[str, Any]:
+        def is_quoted(part: str | None) -> bool:
+            return bool(part and flat(part) in flat(self.words))
 
-    def _intent(self, inferred: Intent | None) -> Intent | None:
-        return self._reading.intent or inferred
+        named = [item for item in guess.items if is_quoted(item)]
+        found = {
+            "reason": guess.reason,
+            "remedy": guess.remedy,
+            "amount": requests.typed(guess.amount or "") if is_quoted(guess.amount) else None,
+            "address": addresses.address_in(guess.address or "")
+            if is_quoted(guess.address)
+            else None,
+            "mentions": tuple(Mention(words=word_digests(item)) for item in named),
+        }
+        new = {
+            name: value
+            for name, value in found.items()
+            if value and value != getattr(self._reading, name)
+        }
+        return new | {"model_supplied": bool(new.keys() - self._on_form.keys())}
 
     def _with(self, **changes: object) -> Reading:
-        return self._reading.model_copy(update=changes)
+        return self._reading.model_copy(update=changes | self._on_form)
+
+
+def _form_choices(form: Form, *, opens_form: bool) -> dict[str, Any]:
+    request = chosen(Intent, "request", form.request) if form.request else Intent.REFUND
+    remedy = chosen(Remedy, "remedy", form.remedy)
+    choices = {
+        "intent": (request or Intent.OTHER) if opens_form else None,
+        "reason": chosen(ClaimReason, "reason", form.reason),
+        "amount": TypedAmount.read(form.amount) if form.amount else None,
+        "remedy": remedy,
+        "remedy_on_form": remedy is not None,
+        "mentions": items.mentions_on_form(form.items or ""),
+        "address": addresses.address_on_form(form),
+    }
+    return {name: value for name, value in choices.items() if value}

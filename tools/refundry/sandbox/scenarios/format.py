@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from refundry.contracts.base import OrderNumber
-from refundry.contracts.codes import ClaimReason, ReviewReason
+from refundry.contracts.codes import ClaimReason, Intent, Remedy, ReviewReason
 from refundry.contracts.documents import Amount, Section
 from refundry.contracts.money import Currency
 from refundry.contracts.orders import Dispute, Fulfilment, PaymentStatus
@@ -39,6 +39,28 @@ def _listed(value: object) -> object:
     return [value] if isinstance(value, dict | str) else value
 
 
+class LineSpec(Section):
+    name: str
+    price: Amount
+    quantity: int = Field(default=1, ge=1)
+    returned: int = Field(default=0, ge=0)
+    fee: bool = False
+    final_sale: bool = False
+
+
+class AddressSpec(Section):
+    line1: str | None = None
+    line2: str | None = None
+    city: str | None = None
+    region: str | None = None
+    postcode: str | None = None
+    country: str | None = None
+
+
+def _on_one_line(value: object) -> object:
+    return {"line1": value} if isinstance(value, str) else value
+
+
 class OrderChange(Section):
     id: OrderNumber
     email: Email | None = None
@@ -53,6 +75,7 @@ class OrderChange(Section):
     flags: Annotated[
         tuple[Literal["technical_failure", "manual_review"], ...], BeforeValidator(_listed)
     ] = ()
+    lines: tuple[LineSpec, ...] = Field(default=(), max_length=1000)
     dispute: Dispute | None = None
     refunded: Annotated[tuple[RefundSpec, ...], BeforeValidator(_listed)] = ()
 
@@ -66,6 +89,9 @@ class OrderSpec(OrderChange):
         return OrderSpec.model_validate(dict(self) | given)
 
 
+_FORM_FIELDS = {"order", "request", "reason", "amount", "remedy", "items", "address"}
+
+
 class TicketSpec(Section):
     sender: Email | None = Field(default=None, alias="from")
     text: str = Field(default=NEUTRAL_TEXT)
@@ -74,22 +100,34 @@ class TicketSpec(Section):
     tags: tuple[str, ...] = ()
     form: bool = True
     order: str | None = None
-    request: Literal["refund"] = "refund"
+    photo: bool = False
+    subject: str | None = None
+    locale: str | None = None
+    items: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
+    address: Annotated[AddressSpec | None, BeforeValidator(_on_one_line)] = None
+    request: Intent = Intent.REFUND
     reason: ClaimReason | None = None
     amount: str | None = None
-    remedy: Literal["refund"] | None = None
+    remedy: Remedy | None = None
 
     @model_validator(mode="after")
     def _fields_need_a_form(self) -> Self:
-        if not self.form and (self.order or self.reason or self.amount or self.remedy):
+        if not self.form and self.model_fields_set & _FORM_FIELDS:
             raise ValueError("a plain e-mail (form: false) has no form fields")
         return self
+
+    @property
+    def form_fields(self) -> dict[str, str | None]:
+        address = {f"address_{part}": value for part, value in self.address or ()}
+        fields = self.model_dump(include=_FORM_FIELDS - {"items", "address"})
+        return fields | address | {"items": "\n".join(self.items) or None}
 
 
 class ReplySpec(Section):
     text: str = NEUTRAL_TEXT
     sender: Email | None = Field(default=None, alias="from")
     signed_in: bool = True
+    photo: bool = False
 
 
 class AgentReplySpec(Section):
@@ -127,6 +165,7 @@ class Step(Section):
     order: OrderChange | None = None
     redeliver: int | None = Field(default=None, ge=0, le=1000)
     gateway: Literal["lose_reply", "decline", "pending", "settle", "fail"] | None = None
+    shop: Literal["lose_reply", "decline"] | None = None
     expect: Annotated[Expectation | None, BeforeValidator(_blank)] = None
 
     @model_validator(mode="after")

@@ -15,7 +15,6 @@ from pydantic import TypeAdapter
 from refundry.contracts.documents import BadInput, decode_text, explained
 from refundry.contracts.shop import OrderPattern
 from refundry.rules.presets import ORDER_PATTERNS
-from refundry.rules.terms import read_policy
 from refundry.runtime.settings import read_file
 from refundry.sandbox.scenarios.format import Scenario, ScenarioFile
 from refundry.sandbox.scenarios.orders import shop_record
@@ -123,7 +122,8 @@ def _plan(source: str, file: ScenarioFile, backend: str) -> ShopPlan:
         settings["backend"] = {"poll_succeeded": "2s"}
     plan = ShopPlan(shop.preset, policy, settings, backend)
     try:
-        read_policy(tomli_w.dumps(plan.policy_values()).encode(), f"{source}: shop.policy")
+        tomli_w.dumps(plan.policy_values())
     except TypeError:
         raise BadInput(f"{source}: shop.policy: a key has no value") from None
+    plan.as_policy(f"{source}: shop.policy")
     return plan

@@ -1,6 +1,6 @@
 """What can be seen of a scenario from outside, and whether it is what was expected."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from decimal import Decimal
 
 from refundry.sandbox.scenarios.format import Expectation
@@ -16,8 +16,7 @@ class Observation:
     tags: list[str]
     replies: list[str]
     notes: list[str]
-    # The shop contract has no route for an order action or for dispute evidence.
-    actions: list[str] = field(default_factory=list)
+    actions: list[str]
     submissions: int = 0
 
 

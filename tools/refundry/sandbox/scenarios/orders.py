@@ -2,9 +2,17 @@
 
 import re
 
-from refundry.connectors.http_shop.contract import ShopOrder, ShopPayment, ShopRefund
+from refundry.connectors.http_shop.contract import ShopLine, ShopOrder, ShopPayment, ShopRefund
 from refundry.contracts.money import Money
-from refundry.contracts.orders import Dispute, Fulfilment, Method, PaymentStatus, RefundStatus
+from refundry.contracts.orders import (
+    Dispute,
+    Fulfilment,
+    LineKind,
+    Method,
+    PaymentStatus,
+    RefundStatus,
+)
+from refundry.contracts.particulars import Parcel
 from refundry.sandbox.scenarios.format import OrderSpec, PaymentSpec
 from refundry.sandbox.scenarios.times import Clock
 
@@ -45,6 +53,7 @@ def shop_record(spec: OrderSpec, shop_currency: str, clock: Clock) -> ShopOrder:
             raise ValueError("refunded: more than was paid")
     undated = spec.fulfilment in (Fulfilment.PENDING, Fulfilment.UNKNOWN)
     fulfilled = spec.paid if spec.fulfilled is None else spec.fulfilled
+    parcel = Parcel(carrier="Example Post", number=f"EP{name}", url=f"https://post.example/{name}")
     return ShopOrder(
         id=spec.id,
         email=spec.email,
@@ -57,5 +66,14 @@ def shop_record(spec: OrderSpec, shop_currency: str, clock: Clock) -> ShopOrder:
         technical_failure="technical_failure" in spec.flags,
         manual_review="manual_review" in spec.flags,
         dispute=spec.dispute or Dispute.NONE,
+        lines=tuple(
+            ShopLine(
+                **dict(line) | {"price": Money.of(line.price, currency).minor},
+                id=str(number),
+                kind=LineKind.FEE if line.fee else LineKind.GOODS,
+            )
+            for number, line in enumerate(spec.lines, start=1)
+        ),
+        parcels=(parcel,) if spec.fulfilment in (Fulfilment.SHIPPED, Fulfilment.LOST) else (),
         customer_refunds=(),
     )

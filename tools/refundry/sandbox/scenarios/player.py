@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 
 from refundry.contracts import topics
-from refundry.contracts.codes import ClickAction
+from refundry.contracts.codes import Action, ClickAction
 from refundry.contracts.decisions import CaseMoved
 from refundry.contracts.money import Money
 from refundry.contracts.orders import RefundStatus
@@ -28,6 +28,7 @@ from refundry.sandbox.scenarios.times import Clock
 from refundry.sandbox.servers.programs import Progress
 from refundry.sandbox.simulators.books import Habit, Sale
 from refundry.sandbox.simulators.zendesk.account import Ticket
+from refundry.sandbox.simulators.zendesk.help_desk import NOT_SIGNED_IN, PHOTO
 from refundry.sandbox.stores import Store
 
 _CLEAR_OF_MIDNIGHT = timedelta(seconds=45)
@@ -45,6 +46,7 @@ class Performance:
         self.failures: list[str] = []
         self._system, self._clock = system, clock
         self._habits: list[Habit] = []
+        self._shop_habits: list[Habit] = []
         self._orders: dict[str, tuple[OrderSpec, Sale]] = {}
         for order in scenario.orders:
             self._put(order)
@@ -61,6 +63,12 @@ class Performance:
             rule=case.rule.value if case and case.rule else None,
             reasons=[reason.value for reason in case.reasons] if case else [],
             paid=[str(amount.major) for amount in self.paid],
+            actions=[
+                action.action.value
+                for _, sale in self._orders.values()
+                for _, action in sale.done
+                if action.action is not Action.OPEN_RETURN
+            ],
             status=ticket.status if ticket else None,
             tags=ticket.tags if ticket else [],
             replies=desk.replies(ticket) if ticket else [],
@@ -74,8 +82,11 @@ class Performance:
         for ticket in (step.ticket,) if step.ticket else step.together or ():
             self._open(ticket)
         if step.reply:
-            write = desk.reply if step.reply.signed_in else desk.reply_signed_out
-            write(self.tickets[-1], step.reply.text, email=step.reply.sender)
+            reply = step.reply
+            flags, files = () if reply.signed_in else (NOT_SIGNED_IN,), [PHOTO] * reply.photo
+            desk.reply(
+                self.tickets[-1], reply.text, email=reply.sender, flags=flags, attachments=files
+            )
         elif step.agent_reply:
             desk.agent_writes(self.tickets[-1], step.agent_reply.text, public=True)
         elif step.click:
@@ -93,20 +104,24 @@ class Performance:
             await self._end_last_refund(number, RefundStatus.FAILED)
         elif step.gateway:
             self._habits.append(step.gateway)
+        elif step.shop:
+            self._shop_habits.append(step.shop)
 
     def _put(self, order: OrderSpec) -> None:
         record = shop_record(order, self.script.file.shop.currency, self._clock)
         sale = self.store.books.put(record)
-        sale.habits = self._habits
+        sale.habits, sale.shop_habits = self._habits, self._shop_habits
         self._orders[order.id] = (order, sale)
 
     def _open(self, spec: TicketSpec) -> None:
         orders = self.scenario.orders
-        fields = spec.model_dump(include={"order", "request", "reason", "amount", "remedy"})
         ticket = self.store.desk.submit(
             spec.sender or (orders[0].email if orders else "customer@example.com"),
             spec.text,
-            form=fields if spec.form else None,
+            form=spec.form_fields if spec.form else None,
+            subject=spec.subject,
+            locale=spec.locale,
+            attachments=[PHOTO] * spec.photo,
             signed_in=spec.signed_in,
             tags=spec.tags,
             at=self._clock.at(spec.at),

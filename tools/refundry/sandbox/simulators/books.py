@@ -6,9 +6,17 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Any, Generic, Literal, TypeVar
 
-from refundry.connectors.http_shop.contract import RefundRequest, ShopOrder, ShopPayment, ShopRefund
+from refundry.connectors.http_shop.contract import (
+    ActionRequest,
+    RefundRequest,
+    ShopAction,
+    ShopOrder,
+    ShopPayment,
+    ShopRefund,
+)
+from refundry.contracts.codes import Action
 from refundry.contracts.money import Money
-from refundry.contracts.orders import PaymentStatus, RefundStatus
+from refundry.contracts.orders import Fulfilment, PaymentStatus, RefundStatus
 
 Habit = Literal["lose_reply", "decline", "pending"]
 T = TypeVar("T")
@@ -22,13 +30,37 @@ class Sale:
 
     record: ShopOrder
     made: list[ShopRefund] = field(default_factory=list)
-    # How the gateway treats the next refunds. Several orders may share one list.
+    done: list[tuple[ActionRequest, ShopAction]] = field(default_factory=list)
+    # How the next refunds, and the next actions, are treated. Several orders may share one list.
     habits: list[Habit] = field(default_factory=list)
+    shop_habits: list[Habit] = field(default_factory=list)
     on_refund: Callable[[ShopRefund], None] = lambda _: None
 
     @property
     def refunds(self) -> tuple[ShopRefund, ...]:
         return (*self.record.refunds, *self.made)
+
+    @property
+    def current(self) -> ShopOrder:
+        """The record, with all that has been done over HTTP."""
+        record, actions = self.record, tuple(action for _, action in self.done)
+        changes: dict[str, Any] = {"refunds": self.refunds, "actions": record.actions + actions}
+        for action in actions:
+            if action.action is Action.CANCEL_ORDER:
+                changes |= {
+                    "fulfilment": Fulfilment.CUSTOMER_CANCELLED,
+                    "fulfilled_at": action.created_at,
+                }
+            elif action.action is Action.OPEN_RETURN:
+                changes["return_open"] = True
+        return record.model_copy(update=changes)
+
+    def can_do(self, asked: ActionRequest) -> bool:
+        needs_it_here = asked.action in (Action.CANCEL_ORDER, Action.CHANGE_ADDRESS)
+        return not needs_it_here or self.current.fulfilment in (
+            Fulfilment.PENDING,
+            Fulfilment.UNKNOWN,
+        )
 
     @property
     def paid_out(self) -> list[Money]:
@@ -52,8 +84,9 @@ class Sale:
         fits = payment is not None and 0 < asked.amount <= self.left_on(payment)
         return fits and asked.currency == self.record.currency
 
-    def next_habit(self) -> Habit | None:
-        return self.habits.pop(0) if self.habits else None
+    def next_habit(self, asked: object = None) -> Habit | None:
+        habits = self.shop_habits if isinstance(asked, ActionRequest) else self.habits
+        return habits.pop(0) if habits else None
 
     def set_status(self, refund: ShopRefund, status: RefundStatus) -> None:
         changed = refund.model_copy(update={"status": status})
@@ -97,6 +130,16 @@ class Books:
         sale.made.append(refund)
         self._announce(refund)
         return refund
+
+    def do(self, sale: Sale, asked: ActionRequest) -> ShopAction:
+        action = ShopAction(
+            id=f"act_{next(self._numbers)}",
+            action=asked.action,
+            created_at=datetime.now(UTC),
+            reference=asked.reference,
+        )
+        sale.done.append((asked, action))
+        return action
 
     def _announce(self, refund: ShopRefund) -> None:
         for listener in self.listeners:

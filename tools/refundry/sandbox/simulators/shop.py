@@ -1,15 +1,25 @@
 """A shop, with or without a payment gateway of its own, speaking the `http` contract."""
 
 import secrets
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from typing import Any
 
 from aiohttp import web
 
-from refundry.connectors.http_shop.contract import ListedRefund, RefundPage, RefundRequest
+from refundry.connectors.http_shop.contract import (
+    ActionRequest,
+    ListedOrder,
+    ListedRefund,
+    OrderList,
+    RefundPage,
+    RefundRequest,
+)
+from refundry.contracts.base import Record
 from refundry.contracts.orders import Dispute
 from refundry.sandbox.simulators.base import Simulator, hang_up
-from refundry.sandbox.simulators.books import Books, KeyReused, Keys, Sale
+from refundry.sandbox.simulators.books import Books, Habit, KeyReused, Keys, Sale
 
 _PAGE = 100
 
@@ -21,6 +31,8 @@ class SimulatedShop(Simulator):
         self.read_token, self.write_token = secrets.token_hex(16), secrets.token_hex(16)
         self.keys = Keys[tuple[int, Any]]()
         self.app.router.add_get("/orders/{number}", self._read)
+        self.app.router.add_get("/orders", self._recent)
+        self.app.router.add_post("/orders/{number}/actions", self._act)
         if has_gateway:
             self.app.router.add_post("/orders/{number}/refunds", self._refund)
             self.app.router.add_get("/refunds", self._list)
@@ -47,12 +59,8 @@ class SimulatedShop(Simulator):
             if refund.created_at > since
         )
         # Without a gateway, it knows nothing of what became of this order's payments.
-        money = (
-            {"refunds": sale.refunds}
-            if self._has_gateway
-            else {"refunds": (), "dispute": Dispute.NONE}
-        )
-        shown = sale.record.model_copy(update={**money, "customer_refunds": elsewhere})
+        hidden = {} if self._has_gateway else {"refunds": (), "dispute": Dispute.NONE}
+        shown = sale.current.model_copy(update={**hidden, "customer_refunds": elsewhere})
         return web.json_response(text=shown.model_dump_json())
 
     async def _list(self, request: web.Request) -> web.Response:
@@ -69,17 +77,42 @@ class SimulatedShop(Simulator):
         )
         return web.json_response(text=page.model_dump_json())
 
+    async def _recent(self, request: web.Request) -> web.Response:
+        self._authorise(request)
+        records = (sale.record for sale in self.books.sales_to(request.query["email"]))
+        listed = (
+            ListedOrder(**dict(r), created_at=r.payments[0].created_at)
+            for r in records
+            if r.payments
+        )
+        return web.json_response(text=OrderList(orders=tuple(listed)[:100]).model_dump_json())
+
     async def _refund(self, request: web.Request) -> web.StreamResponse:
-        sale, key = self._sale(request), request.headers["idempotency-key"]
-        asked, habit = RefundRequest.model_validate_json(await request.read()), None
+        sale, asked = self._sale(request), RefundRequest.model_validate_json(await request.read())
+        return self._once(
+            request, asked, sale.can_refund(asked), partial(self.books.refund, sale, asked)
+        )
+
+    async def _act(self, request: web.Request) -> web.StreamResponse:
+        sale, asked = self._sale(request), ActionRequest.model_validate_json(await request.read())
+        return self._once(request, asked, sale.can_do(asked), lambda _: self.books.do(sale, asked))
+
+    def _once(
+        self,
+        request: web.Request,
+        asked: Record,
+        possible: bool,
+        make: Callable[[Habit | None], Record],
+    ) -> web.StreamResponse:
+        key, habit = request.headers["idempotency-key"], None
         try:
             known = self.keys.recall(key, asked)
         except KeyReused:
             return web.json_response({"error": "key_reused"}, status=409)
         if known is None:
-            habit, known = sale.next_habit(), (422, {"error": "declined"})
-            if habit != "decline" and sale.can_refund(asked):
-                known = (201, self.books.refund(sale, asked, habit).model_dump(mode="json"))
+            habit, known = self._sale(request).next_habit(asked), (422, {"error": "declined"})
+            if possible and habit != "decline":
+                known = (201, make(habit).model_dump(mode="json"))
             self.keys.remember(key, asked, known)
         if habit == "lose_reply":
             return hang_up(request)

@@ -7,16 +7,17 @@ from pydantic import BaseModel, Field
 
 from refundry.contracts.base import Record
 from refundry.contracts.codes import Reason, Rule, State, Trigger
-from refundry.contracts.facts import Claim, Screen
+from refundry.contracts.facts import Claim, Screen, Terms
 from refundry.contracts.money import Money
 from refundry.contracts.notices import Notice
-from refundry.contracts.payouts import PayoutResult, PayoutStatus, RefundOrdered
+from refundry.contracts.orders import Units
+from refundry.contracts.payouts import ActionOrdered, PayoutResult, PayoutStatus
 from refundry.contracts.tickets import Click
 from refundry.rules.authority import LIFTING_GATES
 
 
 class Payout(BaseModel):
-    command: RefundOrdered
+    command: ActionOrdered
     customer: str | None
     asked_at: datetime
     approved_by: int | None
@@ -29,12 +30,15 @@ class Payout(BaseModel):
         unpaid = (PayoutStatus.FAILED, PayoutStatus.VOIDED)
         ordered = self.command.amount
         kept = (share.amount for share in self.result.shares if share.status not in unpaid)
-        return Money.total(kept, ordered.currency) if self.result.shares else ordered
+        if self.result.shares or self.result.status in unpaid:
+            return Money.total(kept, ordered.currency)
+        return ordered
 
 
 class Awaiting(StrEnum):
     ANSWER = auto()
     ANSWER_AFTER_REMINDER = auto()
+    GOODS = auto()
     REVIEWER = auto()
     OUTCOME = auto()
     SETTLEMENT = auto()
@@ -48,8 +52,11 @@ class Deadline(Record):
 
 class Question(Record):
     prompt: int
-    about: Reason
-    offered: Money | None
+    about: tuple[Reason, ...]
+    offered: Terms | None
+    # What the numbers in a numbered list stand for.
+    lines: tuple[Units, ...] = ()
+    orders: tuple[str, ...] = ()
 
 
 class Undelivered(Record):
@@ -81,6 +88,7 @@ class Case(BaseModel):
     screen: Screen | None = None
     payouts: list[Payout] = Field(default_factory=list)
     untold_failure: PayoutResult | None = None
+    goods_due_at: datetime | None = None
     deadline: Deadline | None = None
     undelivered: Undelivered | None = None
 
@@ -101,7 +109,9 @@ class Case(BaseModel):
     @property
     def is_held(self) -> bool:
         """In review only because of gates that lift by themselves."""
-        if self.state is not State.IN_REVIEW or self.claim is None or self.claim.hold:
+        if self.state is not State.IN_REVIEW or self.claim is None:
+            return False
+        if self.claim.hold or self.claim.wish:
             return False
         return set(self.reasons) <= LIFTING_GATES
 

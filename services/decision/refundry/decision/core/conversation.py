@@ -4,17 +4,13 @@ from collections.abc import Callable
 
 from refundry.contracts.codes import Intent, Mode, Phrase, Reason, State, Trigger
 from refundry.contracts.facts import Claim
-from refundry.contracts.notices import Placement
-from refundry.contracts.tickets import AgentActed, Click, Reading, TicketRead
+from refundry.contracts.notices import Placement, Reply
+from refundry.contracts.payouts import PayoutStatus
+from refundry.contracts.tickets import AgentActed, Click, OtherReplied, Reading, TicketRead
+from refundry.decision.core.listening import heed_wishes, listen
 from refundry.decision.core.turn import Turn
-from refundry.rules.questions import MOST_ASKS
-
-_HOLDS = {Phrase.PERSON: Reason.ASKED_FOR_PERSON, Phrase.NEVER_MIND: Reason.REQUEST_WITHDRAWN}
-_RESTING_PLACES = {
-    State.WAITING: Placement.PENDING,
-    State.COMPLETED: Placement.SOLVED,
-    State.REJECTED: Placement.SOLVED,
-}
+from refundry.rules.actions.choice import asked_for
+from refundry.rules.proposal import MOST_ASKS
 
 
 def hear(turn: Turn, news: TicketRead, sender: str | None) -> None:
@@ -27,97 +23,75 @@ def hear(turn: Turn, news: TicketRead, sender: str | None) -> None:
             _agent_acted(turn, entry)
         elif isinstance(entry, Click):
             case.clicks += [entry] if case.claim else []
+        elif isinstance(entry, OtherReplied):
+            _other_replied(turn)
         elif case.claim is None:
             _consider_opening(turn, entry, news, sender)
         elif entry.automatic:
-            _ignore_auto_reply(turn)
+            _put_back(turn)
         elif case.shadow:
             _reply_in_shadow(turn, entry, sender)
         else:
             _ON_REPLY[case.state](turn, entry, sender)
+    if case.due and case.claim and case.claim.order is None and turn.policy.offer_recent_orders:
+        turn.note(email=news.email or turn.particulars.email)
 
 
 def _consider_opening(turn: Turn, reading: Reading, news: TicketRead, sender: str | None) -> None:
-    case = turn.case
-    inferred = reading.intent is Intent.REFUND and not reading.automatic
-    if case.agent_has_it or not (reading.chosen_on_form or inferred):
+    case, policy, intent = turn.case, turn.policy, reading.intent or Intent.OTHER
+    if reading.wants_cash and not (reading.chosen_on_form or policy.route(intent)):
+        # "Cancel my class and refund me", to a shop that cancels nothing through us.
+        intent = Intent.REFUND
+    is_ours = reading.chosen_on_form or (policy.route(intent) and not reading.automatic)
+    if case.agent_has_it or not is_ours:
         return
     case.claim = Claim(
-        intent=reading.intent or Intent.OTHER,
+        intent=intent,
         chosen_on_form=reading.chosen_on_form,
         first_asked_at=reading.at,
         last_asked_at=reading.at,
         audit_id=reading.audit_id,
+        asks_status=reading.asks_status,
+        passage=reading.passage,
         # A follow-up inherits the old ticket's form, but nobody filled that in again.
         hold=Reason.CUSTOMER_REPLIED if news.origin == "follow_up" else None,
     )
+    listen(turn, reading, sender)
     # Fixed for the life of the case: what began in shadow never pays, whatever the mode becomes.
-    case.shadow = turn.policy.actions.refund is Mode.SHADOW
-    _listen(turn, reading, sender)
-
-
-def _listen(turn: Turn, reading: Reading, sender: str | None) -> None:
-    """Adds the message to the claim, which is then decided again."""
-    case, claim, question = turn.case, turn.claim, turn.case.question
-    order = reading.order or claim.order
-    # Two numbers, in one message or in two that are heard together, are none.
-    if reading.several_orders or (case.due and claim.order and order != claim.order):
-        order = None
-    confirmed = claim.confirmed if order == claim.order else None
-    hold = _hold_after(claim, reading)
-    if question and question.about in (Reason.CONFIRM_IDENTITY, Reason.CONFIRM_ACTION):
-        answers_it = reading.answers == question.prompt and order == claim.order
-        if reading.phrase is Phrase.NO:
-            hold = Reason.REQUEST_WITHDRAWN
-        elif reading.phrase is Phrase.YES and answers_it and not reading.flagged:
-            confirmed = question.offered or confirmed
-    turn.amend(
-        sender=sender,
-        verified=not reading.flagged,
-        last_asked_at=reading.at,
-        order=order,
-        reason=claim.reason or reading.reason,
-        amount=reading.amount or claim.amount,
-        remedy=reading.remedy or claim.remedy,
-        confirmed=confirmed,
-        hold=hold,
-    )
-    case.deadline = None
-    case.due = case.due or Trigger.CUSTOMER
-
-
-def _hold_after(claim: Claim, reading: Reading) -> Reason | None:
-    if reading.phrase is Phrase.NEVER_MIND:
-        return Reason.REQUEST_WITHDRAWN
-    unreadable = Reason.MESSAGE_UNREADABLE if reading.unreadable else None
-    return claim.hold or (_HOLDS.get(reading.phrase) if reading.phrase else unreadable)
+    # While nothing is live, nothing at all is said to a customer.
+    action = asked_for(turn.claim)
+    piloting = set(policy.actions.values()) - {Mode.OFF} == {Mode.SHADOW}
+    case.shadow = piloting or (action is not None and policy.mode(action) is Mode.SHADOW)
 
 
 def _reply_while_executing(turn: Turn, reading: Reading, sender: str | None) -> None:
-    # Too late to stop the payout, but it counts if that is voided and decided afresh.
-    turn.amend(hold=_hold_after(turn.claim, reading))
+    # Too late to stop the payout, but it counts if that is voided, or fails.
+    heed_wishes(turn, reading)
     turn.record(Trigger.CUSTOMER)
 
 
 def _reply_in_review(turn: Turn, reading: Reading, sender: str | None) -> None:
-    claim = turn.claim
-    hold = _hold_after(claim, reading)
-    if hold is Reason.REQUEST_WITHDRAWN and claim.hold is not hold:
-        turn.hand_over(Trigger.CUSTOMER, hold)
+    before = turn.claim
+    heed_wishes(turn, reading)
+    if turn.claim.wish is Reason.REQUEST_WITHDRAWN and before.wish is not turn.claim.wish:
+        turn.hand_over(Trigger.CUSTOMER, before.hold or Reason.REQUEST_WITHDRAWN)
         return
-    turn.amend(hold=hold)
-    if claim.order is None and reading.order:
+    if before.order is None and reading.order:
         turn.amend(order=reading.order, sender=sender, verified=not reading.flagged)
     turn.record(Trigger.CUSTOMER)
 
 
 def _reply_when_completed(turn: Turn, reading: Reading, sender: str | None) -> None:
+    case, claim, payout = turn.case, turn.claim, turn.case.payout_to_report
+    paid = payout is not None and payout.status is PayoutStatus.SUCCEEDED and bool(payout.shares)
     if reading.phrase is Phrase.THANKS:
         _put_back(turn)
+    elif reading.asks_status and paid and not (claim.asks_status or reading.phrase or case.due):
+        # Answered from the record once. Whoever has to ask again needs a person.
+        turn.amend(asks_status=True)
+        turn.notify(turn.record(Trigger.CUSTOMER), Placement.SOLVED, reply=Reply.ANSWER)
     else:
-        turn.hand_over(
-            Trigger.CUSTOMER, _hold_after(turn.claim, reading) or Reason.CUSTOMER_REPLIED
-        )
+        _reopen(turn, reading, Reason.CUSTOMER_REPLIED)
 
 
 def _reply_when_rejected(turn: Turn, reading: Reading, sender: str | None) -> None:
@@ -130,17 +104,21 @@ def _reply_when_rejected(turn: Turn, reading: Reading, sender: str | None) -> No
     )
     if may_try_again and reading.order not in (None, claim.order):
         turn.amend(asked_for=(*claim.asked_for, Reason.ORDER_NOT_FOUND))
-        _listen(turn, reading, sender)
+        listen(turn, reading, sender)
         turn.move(Trigger.CUSTOMER, State.UNDECIDED)
     else:
-        turn.hand_over(Trigger.CUSTOMER, _hold_after(claim, reading) or Reason.APPEAL)
+        _reopen(turn, reading, Reason.APPEAL)
 
 
 def _reply_when_closed(turn: Turn, reading: Reading, sender: str | None) -> None:
     if not turn.case.agent_has_it:
-        hold = _hold_after(turn.claim, reading) or Reason.CUSTOMER_REPLIED
-        _listen(turn, reading, sender)
-        turn.hand_over(Trigger.CUSTOMER, hold)
+        listen(turn, reading, sender)
+        _reopen(turn, reading, Reason.CUSTOMER_REPLIED)
+
+
+def _reopen(turn: Turn, reading: Reading, otherwise: Reason) -> None:
+    heed_wishes(turn, reading)
+    turn.hand_over(Trigger.CUSTOMER, turn.claim.hold or turn.claim.wish or otherwise)
 
 
 def _reply_in_shadow(turn: Turn, reading: Reading, sender: str | None) -> None:
@@ -150,12 +128,12 @@ def _reply_in_shadow(turn: Turn, reading: Reading, sender: str | None) -> None:
     new_order = lacked_order and reading.order not in (None, claim.order)
     new_reason = Reason.REASON_MISSING in case.reasons and reading.reason
     if case.due or new_order or new_reason:
-        _listen(turn, reading, sender)
+        listen(turn, reading, sender)
 
 
 _ON_REPLY: dict[State, Callable[[Turn, Reading, str | None], None]] = {
-    State.UNDECIDED: _listen,
-    State.WAITING: _listen,
+    State.UNDECIDED: listen,
+    State.WAITING: listen,
     State.EXECUTING: _reply_while_executing,
     State.IN_REVIEW: _reply_in_review,
     State.COMPLETED: _reply_when_completed,
@@ -164,15 +142,27 @@ _ON_REPLY: dict[State, Callable[[Turn, Reading, str | None], None]] = {
 }
 
 
-def _ignore_auto_reply(turn: Turn) -> None:
-    if turn.case.state in _RESTING_PLACES:
-        _put_back(turn)
+def _resting_place(turn: Turn) -> Placement | None:
+    """Where Refundry left the ticket, if it is still Refundry's."""
+    case = turn.case
+    if case.claim is None or case.shadow or case.due or case.agent_has_it:
+        return None
+    if case.state in (State.COMPLETED, State.REJECTED) or Reason.TIMED_OUT in case.reasons:
+        return Placement.SOLVED
+    return Placement.PENDING if case.state is State.WAITING else None
 
 
 def _put_back(turn: Turn) -> None:
     """Any comment reopens the ticket. If it changes nothing, the ticket goes back silently."""
-    if turn.case.due is None:
-        turn.notify(turn.record(Trigger.CUSTOMER), _RESTING_PLACES[turn.case.state])
+    if place := _resting_place(turn):
+        turn.notify(turn.record(Trigger.CUSTOMER), place)
+
+
+def _other_replied(turn: Turn) -> None:
+    if _resting_place(turn) is Placement.SOLVED:
+        turn.hand_over(Trigger.CUSTOMER, Reason.OTHERS_REPLIED)
+    else:
+        _put_back(turn)
 
 
 def _agent_acted(turn: Turn, entry: AgentActed) -> None:
@@ -195,4 +185,8 @@ def _agent_acted(turn: Turn, entry: AgentActed) -> None:
         moved = turn.move(Trigger.AGENT, State.CLOSED, reasons, agent_id=entry.agent_id)
         turn.notify(moved, Placement.KEEP)
     elif case.state is State.EXECUTING:
+        # If this payout is voided, the case must not be decided afresh behind the agent's back.
+        turn.amend(hold=turn.claim.hold or Reason.REVIEWER_INVOLVED)
         turn.record(Trigger.AGENT, agent_id=entry.agent_id)
+    elif case.state is State.IN_REVIEW and entry.act == "solved":
+        turn.amend(hold=turn.claim.hold or Reason.REVIEWER_INVOLVED)

@@ -14,17 +14,19 @@ def confirm(turn: Turn, delivery: Delivery) -> None:
     if case.undelivered and case.undelivered.notice.sequence <= delivery.sequence:
         case.undelivered = None
     if delivery.result is DeliveryResult.UNDELIVERABLE:
-        _lose_ticket(turn)
+        _lose_ticket(turn, delivery)
     elif case.question and case.question.prompt == delivery.sequence and case.due is None:
+        if Reason.AWAITING_RETURN in case.question.about:
+            return
         # The customer's time runs from when they were asked, not from when we decided to ask.
         remind_at = delivery.at + turn.policy.deadlines.remind_customer
         case.deadline = Deadline(awaiting=Awaiting.ANSWER, at=remind_at)
 
 
-def _lose_ticket(turn: Turn) -> None:
-    """The notifier has given the team another ticket, so no reply or click will come on this."""
+def _lose_ticket(turn: Turn, delivery: Delivery) -> None:
+    """Once the notifier has given the team another ticket, no reply or click will come on this."""
     case = turn.case
-    waits_on_ticket = case.state in (State.WAITING, State.IN_REVIEW)
+    waits_on_ticket = delivery.ticket_created and case.state in (State.WAITING, State.IN_REVIEW)
     if waits_on_ticket and not (case.needs_deciding or case.payout_in_flight):
         turn.move(Trigger.DELIVERY, State.CLOSED, (Reason.TICKET_UNREACHABLE,))
     else:
@@ -49,11 +51,15 @@ def _deadline_passed(turn: Turn, deadline: Deadline) -> None:
         case Awaiting.ANSWER_AFTER_REMINDER:
             moved = turn.move(Trigger.DEADLINE, State.CLOSED, (Reason.TIMED_OUT,))
             turn.notify(moved, Placement.SOLVED, reply=Reply.TIMED_OUT)
+        case Awaiting.GOODS if case.goods_due_at and turn.now < case.goods_due_at:
+            case.due = case.due or Trigger.DEADLINE
+        case Awaiting.GOODS:
+            turn.hand_over(Trigger.DEADLINE, Reason.RETURN_OVERDUE)
         case Awaiting.REVIEWER:
             turn.notify(turn.record(Trigger.DEADLINE), Placement.OPEN, note=Note.RAISED_AGAIN)
             turn.await_(Awaiting.REVIEWER, deadlines.raise_again)
         case Awaiting.OUTCOME if case.payout_in_flight and deadline.missed < _MOST_RESENDS:
-            turn.events.append(case.payout_in_flight.command)
+            turn.send(case.payout_in_flight.command)
             turn.await_(Awaiting.OUTCOME, deadlines.command, deadline.missed + 1)
         case Awaiting.OUTCOME:
             turn.hand_over(Trigger.DEADLINE, Reason.PAYOUT_UNKNOWN)
@@ -65,7 +71,7 @@ def _notice_overdue(turn: Turn, undelivered: Undelivered) -> None:
     case = turn.case
     case.undelivered = None
     if undelivered.missed < _MOST_RESENDS:
-        turn.events.append(undelivered.notice)
+        turn.send(undelivered.notice)
         case.undelivered = Undelivered(
             notice=undelivered.notice,
             overdue_at=turn.now + turn.policy.deadlines.notice,

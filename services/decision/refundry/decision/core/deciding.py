@@ -1,17 +1,20 @@
 """Gathers the facts for the rules, and acts on their verdict."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from refundry.contracts import ids
-from refundry.contracts.codes import ClickAction, Reason, Role, State, Trigger
+from refundry.contracts.codes import ClickAction, Intent, Reason, Role, State, Trigger
 from refundry.contracts.decisions import CaseMoved, Reviewers
 from refundry.contracts.facts import Facts, LookupResult, Review, Screen, Usage, Verdict
 from refundry.contracts.notices import Note, Placement, Reply
-from refundry.contracts.orders import Order, Refund
-from refundry.contracts.payouts import PayoutResult, PayoutStatus, RefundOrdered
+from refundry.contracts.orders import Order, RecentOrder, Refund
+from refundry.contracts.particulars import Parcel
+from refundry.contracts.payouts import ActionOrdered, PayoutResult, PayoutStatus
 from refundry.contracts.tickets import Click
 from refundry.decision.core.case import Awaiting, Case, Payout, Question
+from refundry.decision.core.items import lines_named
 from refundry.decision.core.turn import Turn
+from refundry.rules.proposal import terms_of
 
 
 @dataclass(frozen=True)
@@ -23,12 +26,15 @@ class Lookup:
     payer: str | None = None
     other_refunds: tuple[Refund, ...] = ()
     usage: Usage | None = None
+    line_names: dict[str, str] = field(default_factory=dict)
+    parcels: tuple[Parcel, ...] = ()
+    recent_orders: tuple[RecentOrder, ...] = ()
 
 
 def must_wait_for_shop(case: Case) -> bool:
     """A case on its way to a person, or a reviewer's no, is not kept waiting for the shop."""
     if case.due:
-        return case.claim is not None and case.claim.hold is None
+        return case.claim is not None and not (case.claim.hold or case.claim.wish)
     return not case.clicks or case.clicks[0].action is not ClickAction.REJECT
 
 
@@ -39,6 +45,7 @@ def next_trigger(case: Case) -> Trigger:
 
 def gather(turn: Turn, lookup: Lookup, reviewers: Reviewers) -> Facts:
     case, review = turn.case, None
+    _take_in_particulars(turn, lookup)
     if next_trigger(case) is Trigger.CLICK:
         click = case.clicks[0]
         review = Review(click=click, role=_role_of(click, reviewers), screen=case.screen)
@@ -48,10 +55,23 @@ def gather(turn: Turn, lookup: Lookup, reviewers: Reviewers) -> Facts:
             "order": lookup.order,
             "payer": lookup.payer,
             "other_refunds": lookup.other_refunds,
+            "recent_orders": lookup.recent_orders,
             "usage": lookup.usage,
             "review": review,
         }
     )
+
+
+def _take_in_particulars(turn: Turn, lookup: Lookup) -> None:
+    if turn.particulars.address is None:
+        # It was never given, or it has expired and must be given again.
+        turn.amend(address_from=None)
+    if lookup.order is None:
+        return
+    mentions = turn.particulars.mentions
+    turn.amend(lines=turn.claim.lines or lines_named(mentions, lookup.order, lookup.line_names))
+    parcels = lookup.parcels if turn.claim.intent is Intent.TRACK_ORDER else ()
+    turn.note(email=None, mentions=(), line_names=lookup.line_names, parcels=parcels)
 
 
 def _role_of(click: Click, reviewers: Reviewers) -> Role | None:
@@ -71,14 +91,16 @@ def act(turn: Turn, facts: Facts, verdict: Verdict) -> None:
     if trigger is Trigger.CLICK:
         case.clicks.pop(0)
     case.due = None
-    if trigger is Trigger.RELEASE and verdict.reasons == case.reasons:
-        return
     if verdict.refusal:
-        moved = turn.move(trigger, case.state, case.reasons, facts=facts, verdict=verdict)
-        placement = Placement.OPEN if case.state is State.IN_REVIEW else Placement.KEEP
-        turn.notify(moved, placement, note=Note.CLICK_REFUSED)
+        _refuse_click(turn, facts, verdict)
         return
-
+    by_the_clock = trigger is Trigger.RELEASE or (trigger, verdict.state) == (
+        Trigger.DEADLINE,
+        State.WAITING,
+    )
+    if by_the_clock and (verdict.state, verdict.reasons) == (case.state, case.reasons):
+        _await_goods(turn)
+        return
     if Reason.REVIEWER_REJECTED not in verdict.reasons:
         case.rule = verdict.proposal.rule if verdict.proposal else None
     if case.shadow:
@@ -86,19 +108,49 @@ def act(turn: Turn, facts: Facts, verdict: Verdict) -> None:
         moved = turn.move(trigger, State.CLOSED, reasons, facts=facts, verdict=verdict)
         turn.notify(moved, Placement.KEEP, note=Note.SHADOW)
     elif verdict.state is State.EXECUTING:
-        _order_refund(turn, trigger, facts, verdict)
+        _order(turn, trigger, facts, verdict)
     else:
         moved = turn.move(trigger, verdict.state, verdict.reasons, facts=facts, verdict=verdict)
-        {State.WAITING: _ask, State.REJECTED: _decline, State.IN_REVIEW: _refer}[moved.state](
-            turn, moved, verdict
-        )
+        _TELL[moved.state](turn, moved, verdict)
+
+
+def _refuse_click(turn: Turn, facts: Facts, verdict: Verdict) -> None:
+    case, review = turn.case, facts.review
+    assert review is not None
+    objected = review.click.action is not ClickAction.APPROVE or review.click.amount
+    if objected and review.role and case.state is State.IN_REVIEW:
+        # A reviewer who said no, or named another amount, is not overruled when a gate lifts.
+        turn.amend(hold=turn.claim.hold or Reason.REVIEWER_INVOLVED)
+    moved = turn.move(Trigger.CLICK, case.state, case.reasons, facts=facts, verdict=verdict)
+    placement = Placement.OPEN if case.state is State.IN_REVIEW else Placement.KEEP
+    turn.notify(moved, placement, note=Note.CLICK_REFUSED)
 
 
 def _ask(turn: Turn, moved: CaseMoved, verdict: Verdict) -> None:
-    about, offered = verdict.reasons[0], verdict.proposal.amount if verdict.proposal else None
-    turn.case.question = Question(prompt=moved.sequence, about=about, offered=offered)
-    turn.amend(asked_for=(*turn.claim.asked_for, about))
+    proposal, deadlines = verdict.proposal, turn.policy.deadlines
+    turn.case.question = Question(
+        prompt=moved.sequence,
+        about=verdict.reasons,
+        offered=terms_of(turn.claim, proposal) if proposal else None,
+        lines=verdict.choices,
+        orders=tuple(order.id for order in moved.facts.recent_orders),
+    )
+    turn.amend(asked_for=(*turn.claim.asked_for, verdict.reasons[0]))
+    # The question's delivery sets the real deadline. This is for one that is never delivered.
+    turn.await_(Awaiting.ANSWER, deadlines.notice * 4 + deadlines.remind_customer)
+    _await_goods(turn)
     turn.notify(moved, Placement.PENDING, reply=Reply.QUESTION, prompt=moved.sequence)
+
+
+def _await_goods(turn: Turn) -> None:
+    case, deadlines = turn.case, turn.policy.deadlines
+    if case.state is State.WAITING and Reason.AWAITING_RETURN in case.reasons:
+        case.goods_due_at = case.goods_due_at or turn.now + deadlines.receive_return
+        turn.await_(Awaiting.GOODS, min(deadlines.check_return, case.goods_due_at - turn.now))
+
+
+def _answer(turn: Turn, moved: CaseMoved, verdict: Verdict) -> None:
+    turn.notify(moved, Placement.SOLVED, reply=Reply.ANSWER)
 
 
 def _decline(turn: Turn, moved: CaseMoved, verdict: Verdict) -> None:
@@ -114,7 +166,8 @@ def _refer(turn: Turn, moved: CaseMoved, verdict: Verdict) -> None:
         prompt=moved.sequence,
         order=moved.facts.order,
         proposal=verdict.proposal,
-        amount_required=Reason.FACTS_CHANGED in verdict.reasons,
+        amount_required=Reason.FACTS_CHANGED in verdict.reasons
+        and bool(verdict.proposal and verdict.proposal.amount),
     )
     reply = None if moved.previous is State.IN_REVIEW else Reply.HANDED_OVER
     if case.untold_failure and case.untold_failure == moved.facts.payout:
@@ -123,7 +176,15 @@ def _refer(turn: Turn, moved: CaseMoved, verdict: Verdict) -> None:
     turn.notify(moved, Placement.REVIEW, reply=reply, note=Note.REVIEW, prompt=moved.sequence)
 
 
-def _order_refund(turn: Turn, trigger: Trigger, facts: Facts, verdict: Verdict) -> None:
+_TELL = {
+    State.WAITING: _ask,
+    State.COMPLETED: _answer,
+    State.REJECTED: _decline,
+    State.IN_REVIEW: _refer,
+}
+
+
+def _order(turn: Turn, trigger: Trigger, facts: Facts, verdict: Verdict) -> None:
     case, order, usage, proposal = turn.case, facts.order, facts.usage, verdict.proposal
     assert order is not None
     assert usage is not None
@@ -131,12 +192,18 @@ def _order_refund(turn: Turn, trigger: Trigger, facts: Facts, verdict: Verdict) 
     assert case.payout_in_flight is None, "a case has at most one unresolved payout"
     payout_id = ids.payout_id(case.id, turn.claim.audit_id, order.id, len(case.payouts) + 1)
     moved = turn.move(trigger, State.EXECUTING, facts=facts, verdict=verdict, payout_id=payout_id)
-    command = RefundOrdered(
+    command = ActionOrdered(
         case_id=case.id,
         payout_id=payout_id,
         order=order.id,
         transition=moved.sequence,
+        action=proposal.action,
+        amount=proposal.amount,
+        deed=proposal.deed,
         shares=proposal.proof.paid,
+        lines=proposal.lines,
+        fulfilment_seen=order.fulfilment,
+        deeds_seen=tuple(deed.id for deed in order.deeds),
         refunded_seen=order.refunded,
         refunds_seen=tuple(refund.id for refund in order.standing_refunds),
         payments=tuple(payment.id for payment in order.settled),
@@ -149,10 +216,12 @@ def _order_refund(turn: Turn, trigger: Trigger, facts: Facts, verdict: Verdict) 
             customer=facts.payer,
             asked_at=turn.claim.last_asked_at,
             approved_by=moved.agent_id,
-            result=PayoutResult(payout_id=payout_id, status=PayoutStatus.RESERVED, shares=()),
+            result=PayoutResult(
+                payout_id=payout_id, action=proposal.action, status=PayoutStatus.RESERVED, shares=()
+            ),
         )
     )
-    turn.events.append(command)
+    turn.send(command)
     turn.await_(Awaiting.OUTCOME, turn.policy.deadlines.command)
     if trigger is Trigger.CLICK:
         # Only to clear the click's fields. Otherwise the ticket is left until there is a result.

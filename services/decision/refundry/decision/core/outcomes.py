@@ -1,10 +1,11 @@
 """What the executor's reports mean for a case. The customer is told only what they say."""
 
 from refundry.contracts.codes import Reason, State, Trigger
-from refundry.contracts.notices import Placement, Reply
+from refundry.contracts.notices import Note, Placement, Reply
 from refundry.contracts.payouts import PayoutChanged, PayoutResult, PayoutStatus, VoidCause
 from refundry.decision.core.case import Awaiting, Payout
 from refundry.decision.core.turn import Turn
+from refundry.rules.actions.choice import KINDS
 
 # A payout that keeps expiring unsent points to a fault that deciding again will not mend.
 _MOST_FRESH_STARTS = 2
@@ -45,11 +46,21 @@ def learn(turn: Turn, outcome: PayoutChanged) -> None:
 
 
 def _succeeded(turn: Turn, payout: Payout) -> None:
-    turn.case.due = None
+    case, wish = turn.case, turn.claim.wish
+    case.due = None
     turn.amend(hold=None)
+    if not KINDS[payout.command.action].concludes:
+        turn.move(Trigger.OUTCOME, State.UNDECIDED)
+        turn.amend(wish=wish)
+        case.due = Trigger.OUTCOME
+        return
+    turn.amend(wish=None)
     facts = turn.own_facts().model_copy(update={"payout": payout.result})
     moved = turn.move(Trigger.OUTCOME, State.COMPLETED, facts=facts)
-    turn.notify(moved, Placement.SOLVED, reply=Reply.PAID)
+    if wish is Reason.ASKED_FOR_PERSON and moved.previous is State.EXECUTING:
+        turn.notify(moved, Placement.REVIEW, reply=Reply.DONE, note=Note.PERSON_WANTED)
+    else:
+        turn.notify(moved, Placement.SOLVED, reply=Reply.DONE)
     _report_failure(turn)
 
 
@@ -74,14 +85,14 @@ def _pending(turn: Turn) -> None:
 
 
 def _voided(turn: Turn, payout: Payout) -> None:
-    case, hold = turn.case, turn.claim.hold
+    case, wish = turn.case, turn.claim.wish
     voided = sum(p.result.status is PayoutStatus.VOIDED for p in case.payouts)
     # An approval is for one payout. Deciding afresh could pay another amount in that person's name.
-    afresh = payout.approved_by is None and case.state is State.EXECUTING and hold is None
+    afresh = payout.approved_by is None and case.state is State.EXECUTING and not turn.claim.hold
     if case.untold_failure:
         _report_failure(turn)
-    elif hold in (Reason.REQUEST_WITHDRAWN, Reason.ASKED_FOR_PERSON):
-        turn.hand_over(Trigger.OUTCOME, hold)
+    elif wish:
+        turn.hand_over(Trigger.OUTCOME, wish)
     elif payout.result.void_cause is VoidCause.FACTS_CHANGED:
         turn.hand_over(Trigger.OUTCOME, Reason.FACTS_CHANGED)
     elif payout.result.void_cause is VoidCause.LIVE_NOT_ALLOWED:

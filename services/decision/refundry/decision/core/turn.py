@@ -9,6 +9,8 @@ from refundry.contracts.decisions import CaseMoved
 from refundry.contracts.envelope import Payload
 from refundry.contracts.facts import Claim, Facts, Verdict
 from refundry.contracts.notices import Note, Notice, Placement, Reply
+from refundry.contracts.particulars import Particulars
+from refundry.contracts.payouts import ActionOrdered
 from refundry.decision.core.case import Awaiting, Case, Deadline, Undelivered
 from refundry.rules import authority, policy
 from refundry.rules.terms import Policy
@@ -25,6 +27,7 @@ class Turn:
     policy: Policy
     time_zone: str
     now: datetime
+    particulars: Particulars = field(default_factory=Particulars)
     events: list[Payload] = field(default_factory=list)
 
     @property
@@ -34,6 +37,17 @@ class Turn:
 
     def amend(self, **changes: object) -> None:
         self.case.claim = self.claim.model_copy(update=changes)
+
+    def note(self, **changes: object) -> None:
+        self.particulars = self.particulars.model_copy(update=changes)
+
+    def send(self, event: Notice | ActionOrdered) -> None:
+        """Only the copy that is published carries particulars. The case's own is kept for good."""
+        if isinstance(event, Notice):
+            shown = self.particulars.model_copy(update={"email": None, "mentions": ()})
+            self.events.append(event.model_copy(update={"particulars": shown}))
+        else:
+            self.events.append(event.model_copy(update={"address": self.particulars.address}))
 
     def own_facts(self) -> Facts:
         """What the case itself knows, without asking the shop."""
@@ -94,7 +108,7 @@ class Turn:
         if state is not case.state:
             case.question = case.screen = case.deadline = None
             if case.state is State.IN_REVIEW:
-                self.amend(hold=None)
+                self.amend(hold=None, wish=None)
         case.state, case.reasons, case.sequence = state, reasons, moved.sequence
         self.events.append(moved)
         return moved
@@ -129,8 +143,11 @@ class Turn:
             verdict=moved.verdict,
             facts=moved.facts,
             policy_version=moved.policy_version,
+            return_fee=self.policy.return_fee(moved.facts.order.currency)
+            if moved.facts.order
+            else None,
             windows=self.policy.windows_in_force,
         )
         overdue_at = self.now + self.policy.deadlines.notice
         case.undelivered = Undelivered(notice=notice, overdue_at=overdue_at)
-        self.events.append(notice)
+        self.send(notice)

@@ -32,6 +32,13 @@ CREATE INDEX cases_by_order ON cases (shop, order_key);
 CREATE INDEX cases_held ON cases (shop, held_since) WHERE held_since IS NOT NULL;
 CREATE INDEX cases_in_review ON cases (shop) WHERE state = 'in_review';
 
+-- Addresses and the like, for as long as a case needs them. No other table may hold any.
+CREATE TABLE particulars (
+    case_id    text PRIMARY KEY REFERENCES cases,
+    body       jsonb NOT NULL,
+    expires_at timestamptz NOT NULL DEFAULT now() + interval '30 days'
+);
+
 -- The reservations that the limits are counted from. A `shadow` row reserves nothing: it only
 -- teaches the spike check what is usual.
 CREATE TABLE payouts (
@@ -47,7 +54,9 @@ CREATE TABLE payouts (
     reset     boolean NOT NULL DEFAULT false,
     asked_at  timestamptz NOT NULL,
     issued_at timestamptz NOT NULL,
-    ordered   bigint NOT NULL DEFAULT 0
+    ordered   bigint NOT NULL DEFAULT 0,
+    action    text NOT NULL DEFAULT 'refund',
+    lines     jsonb NOT NULL DEFAULT '[]'
 );
 CREATE INDEX payouts_by_case ON payouts (case_id);
 CREATE INDEX payouts_by_order ON payouts (shop, order_key);

@@ -47,8 +47,9 @@ CREATE TABLE ledger (
     shop       text NOT NULL,
     payout_id  text NOT NULL REFERENCES payouts,
     order_key  text NOT NULL,
-    payment_id text NOT NULL,
-    settled    bigint NOT NULL,
+    -- Both are null for store credit, which is taken from no payment.
+    payment_id text,
+    settled    bigint,
     refund_key text NOT NULL,
     kind       text NOT NULL,
     debit      text NOT NULL,
@@ -66,8 +67,12 @@ CREATE TABLE ledger (
         ('void', 'refunds_pending', 'refunds'),
         ('reverse', 'provider', 'refunds'),
         ('correct', 'refunds', 'provider'),
-        ('correct', 'provider', 'refunds')
+        ('correct', 'provider', 'refunds'),
+        ('reserve', 'credit_granted', 'refunds_pending'),
+        ('post', 'refunds_pending', 'store_credit'),
+        ('void', 'refunds_pending', 'credit_granted')
     )),
+    CHECK (debit <> 'refunds' OR (payment_id IS NOT NULL AND settled IS NOT NULL)),
     CHECK (kind <> 'correct' OR (operator IS NOT NULL AND reason IS NOT NULL)),
     CHECK ((kind = 'reserve') = (follows IS NULL))
 );

@@ -4,9 +4,11 @@ from datetime import UTC, datetime
 from decimal import Decimal
 from functools import partial
 
-from refundry.connectors.http_shop.contract import ShopPayment, ShopRefund
+from refundry.connectors.http_shop.contract import ShopLine, ShopPayment, ShopRefund
+from refundry.contracts.codes import Action
 from refundry.contracts.money import Money
-from refundry.contracts.orders import Dispute, Fulfilment
+from refundry.contracts.orders import Dispute, Fulfilment, LineKind, RefundStatus
+from refundry.contracts.particulars import Address
 from refundry.sandbox.simulators.books import Sale
 from refundry.sandbox.simulators.shopify.graph import Json, connection
 
@@ -76,8 +78,11 @@ def refund(made: ShopRefund, *, live: bool) -> Json:
 
 
 def order(sale: Sale, *, live: bool) -> Json:
-    record = sale.record
-    moved: list[ShopPayment | ShopRefund] = [*record.payments, *sale.refunds]
+    record, refunds = sale.current, [*sale.refunds, *credits_of(sale)]
+    moved: list[ShopPayment | ShopRefund] = [*record.payments, *refunds]
+    cancelled = next((a for a in record.actions if a.action is Action.CANCEL_ORDER), None)
+    returning = record.return_open or any(line.returned for line in record.lines)
+    items = [_line_item(line, record.currency) for line in lines_of(sale)]
     flags = {
         "technical_failure": record.technical_failure,
         "Manual_Review": record.manual_review,
@@ -86,18 +91,26 @@ def order(sale: Sale, *, live: bool) -> Json:
     shipments = [_shipment(sale)] if record.fulfilment in _TRACKING else []
     cancelled_at = record.fulfilled_at or updated_at(sale)
     return {
-        "id": gid("Order", record.id),
+        "id": gid("Order", record.id.upper().encode().hex()),
         "name": record.id,
         "email": record.email,
         "tags": [tag for tag, is_set in flags.items() if is_set],
         "cancelledAt": stamp(cancelled_at) if record.fulfilment in _CANCELLED else None,
         "cancelReason": _CANCELLED.get(record.fulfilment),
+        "cancellation": {"staffNote": f"Refundry {cancelled.reference}"} if cancelled else None,
+        "createdAt": stamp(min((p.created_at for p in record.payments), default=updated_at(sale))),
+        "customer": {"id": gid("Customer", "1")},
+        "shippingAddress": _address(sale),
+        "taxesIncluded": False,
+        "lineItems": partial(connection, items),
+        "returnStatus": "IN_PROGRESS" if returning else "NO_RETURN",
+        "returns": partial(connection, [_return(sale)] if returning else []),
         "displayFulfillmentStatus": "FULFILLED" if shipments else "UNFULFILLED",
         "totalPriceSet": bag(record.total, record.currency),
         "transactions": lambda first: [
             transaction(m, record.currency, live=live) for m in moved[:first]
         ],
-        "refunds": lambda first: [refund(made, live=live) for made in sale.refunds[:first]],
+        "refunds": lambda first: [refund(made, live=live) for made in refunds[:first]],
         "fulfillments": lambda first: shipments[:first],
         "disputes": [{"status": _DISPUTES[record.dispute]}] if record.dispute in _DISPUTES else [],
     }
@@ -114,5 +127,82 @@ def _shipment(sale: Sale) -> Json:
             if record.payments
             else updated_at(sale)
         ),
+        "trackingInfo": lambda first: [
+            {"company": parcel.carrier, "number": parcel.number, "url": parcel.url}
+            for parcel in record.parcels[:first]
+        ],
         "deliveredAt": stamp(record.fulfilled_at) if delivered else None,
+    }
+
+
+def lines_of(sale: Sale) -> list[ShopLine]:
+    """Shipping and fees are no line items."""
+    whole = ShopLine(id="1", name="Goods", price=sale.record.total)
+    return [line for line in sale.record.lines or (whole,) if line.kind is LineKind.GOODS]
+
+
+def credits_of(sale: Sale) -> list[ShopRefund]:
+    return [
+        ShopRefund(
+            **dict(action),
+            payment_id="store_credit",
+            amount=asked.amount or 0,
+            currency=sale.record.currency,
+            status=RefundStatus.SUCCEEDED,
+        )
+        for asked, action in sale.done
+        if asked.action is Action.CREDIT
+    ]
+
+
+def shipped_line(line: ShopLine) -> Json:
+    return {"id": gid("FulfillmentLineItem", line.id), "lineItem": {"id": gid("LineItem", line.id)}}
+
+
+def _line_item(line: ShopLine, currency: str) -> Json:
+    """What was paid is split into a list price, a discount and a tax, for the connector to sum."""
+    discount, tax = line.price // 5, line.price // 11
+    return {
+        "id": gid("LineItem", line.id),
+        "name": line.name,
+        "quantity": line.quantity,
+        "refundableQuantity": line.quantity - line.refunded,
+        "isGiftCard": False,
+        "variant": {"id": gid("ProductVariant", line.id)},
+        "product": {"tags": ["final_sale"] if line.final_sale else []},
+        "originalTotalSet": bag(line.price + discount - tax, currency),
+        "discountAllocations": [{"allocatedAmountSet": bag(discount, currency)}],
+        "taxLines": [{"priceSet": bag(tax, currency)}],
+    }
+
+
+def _return(sale: Sale) -> Json:
+    lines = [
+        {
+            "fulfillmentLineItem": shipped_line(line),
+            "dispositions": [
+                {"type": "RESTOCKED", "quantity": line.returned},
+                {"type": "MISSING", "quantity": line.quantity - line.returned},
+            ],
+        }
+        for line in lines_of(sale)
+    ]
+    parcel = {"lineItems": partial(connection, lines)}
+    return {"reverseFulfillmentOrders": partial(connection, [parcel])}
+
+
+def _address(sale: Sale) -> Json:
+    first = Address(line1="1 Old Road", city="Salem", region="OR", postcode="97301", country="US")
+    address = [first, *(asked.address for asked, _ in sale.done if asked.address)][-1]
+    return {
+        "firstName": "A",
+        "lastName": "Customer",
+        "company": None,
+        "phone": None,
+        "address1": address.line1,
+        "address2": address.line2,
+        "city": address.city.upper(),
+        "provinceCode": address.region,
+        "zip": address.postcode,
+        "countryCodeV2": address.country,
     }

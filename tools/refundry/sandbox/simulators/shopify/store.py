@@ -4,42 +4,43 @@ import json
 import re
 from datetime import UTC, datetime, timedelta
 
-from refundry.connectors.http_shop.contract import RefundRequest
+from refundry.connectors.http_shop.contract import ActionRequest, RefundRequest
+from refundry.contracts.codes import Action
 from refundry.contracts.money import Money
 from refundry.sandbox.simulators.books import Books, KeyReused, Keys, Sale
 from refundry.sandbox.simulators.shopify import objects
+from refundry.sandbox.simulators.shopify.changes import Changes
 from refundry.sandbox.simulators.shopify.graph import Json, connection
 
 _TERM = re.compile(r"""(\w+):(?:>=)?(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|(\S+))""")
 _VISIBLE = timedelta(days=60)
 
 
-class Store:
+class _UserError(Exception):
+    pass
+
+
+class Store(Changes):
     def __init__(self, books: Books) -> None:
-        self.books = books
+        super().__init__(books)
         self.keys = Keys[str]()
         self.live = False
         self.scopes = ["read_orders", "read_all_orders", "write_orders"]
         # Changes to how orders are shown, by name, for what the books cannot express.
         self.overrides: dict[str, Json] = {}
-        # Set by a mutation whose answer is to be lost on the way.
-        self.loses_reply = False
 
     def root(self, key: str | None) -> Json:
-        return {
+        return self.fields() | {
             "orders": self._orders,
             "order": lambda id: self._shown(self.sale(id)),  # noqa: A006
             "currentAppInstallation": {"accessScopes": [{"handle": s} for s in self.scopes]},
             "refundCreate": lambda input: self._refund(input, key),  # noqa: A006
         }
 
-    def sale(self, global_id: str) -> Sale:
-        return self.books.sales[objects.number_of(global_id).upper()]
-
     def _shown(self, sale: Sale) -> Json:
         return objects.order(sale, live=self.live) | self.overrides.get(sale.record.id, {})
 
-    def _orders(self, first: int, query: str, after: str | None = None, **_: str) -> Json:
+    def _orders(self, first: int, query: str, after: str | None = None, **_: object) -> Json:
         terms = {
             m[1]: re.sub(r"\\(.)", r"\1", m[2] or m[3] or m[4] or "") for m in _TERM.finditer(query)
         }
@@ -63,33 +64,45 @@ class Store:
         return str(self.overrides.get(sale.record.id, {}).get("name", sale.record.id))
 
     def _refund(self, asked: Json, key: str | None) -> Json:
-        def refused(message: str) -> Json:
-            return {"refund": None, "userErrors": [{"message": message}]}
-
-        if key is None:
-            return refused("The @idempotent directive is required for this mutation")
         sale = self.sale(asked["orderId"])
         try:
-            made = self.keys.recall(key, json.dumps(asked))
-        except KeyReused:
-            return refused("The idempotency key was used with other parameters")
-        if made is None:
+            if key is None:
+                raise _UserError("The @idempotent directive is required for this mutation")
             if asked.get("currency", "USD") != sale.record.currency:
-                return refused("Currency must be the order's presentment currency")
-            (transaction,) = asked["transactions"]
-            request = RefundRequest(
-                payment_id=objects.number_of(transaction["parentId"]),
-                amount=Money.of(transaction["amount"], sale.record.currency).minor,
-                currency=sale.record.currency,
-                reference=asked["note"].removeprefix("Refundry "),
-            )
-            if transaction["gateway"] != objects.GATEWAY or not sale.can_refund(request):
-                return refused("Refund amount is greater than net payment received")
-            habit = sale.next_habit()
-            self.loses_reply = habit == "lose_reply"
-            made = self.keys.remember(
-                key, json.dumps(asked), self.books.refund(sale, request, habit).id
-            )
+                raise _UserError("Currency must be the order's presentment currency")
+            make = self._credit if asked.get("refundMethods") else self._cash
+            made = self.keys.recall(key, json.dumps(asked)) or make(sale, asked)
+        except KeyReused:
+            return {"refund": None, "userErrors": [{"message": "The key has other parameters"}]}
+        except _UserError as error:
+            return {"refund": None, "userErrors": [{"message": str(error)}]}
+        self.keys.remember(key, json.dumps(asked), made)
         # A replay is built from the records as they are now.
-        current = next(refund for refund in sale.made if refund.id == made)
+        current = next(r for r in (*sale.made, *objects.credits_of(sale)) if r.id == made)
         return {"refund": objects.refund(current, live=self.live), "userErrors": []}
+
+    def _cash(self, sale: Sale, asked: Json) -> str:
+        (transaction,) = asked["transactions"]
+        request = RefundRequest(
+            payment_id=objects.number_of(transaction["parentId"]),
+            amount=Money.of(transaction["amount"], sale.record.currency).minor,
+            currency=sale.record.currency,
+            reference=asked["note"].removeprefix("Refundry "),
+        )
+        if transaction["gateway"] != objects.GATEWAY or not sale.can_refund(request):
+            raise _UserError("Refund amount is greater than net payment received")
+        habit = sale.next_habit()
+        self.loses_reply = habit == "lose_reply"
+        return self.books.refund(sale, request, habit).id
+
+    def _credit(self, sale: Sale, asked: Json) -> str:
+        credit = asked["refundMethods"][0]["storeCreditRefund"]
+        request = ActionRequest(
+            action=Action.CREDIT,
+            reference=asked["note"].removeprefix("Refundry "),
+            amount=Money.of(credit["amount"]["amount"], sale.record.currency).minor,
+            expires_at=credit["expiresAt"],
+        )
+        if self.attempt(sale, request):
+            raise _UserError("This order cannot be refunded to store credit")
+        return sale.done[-1][1].id

@@ -33,6 +33,7 @@ class User:
     groups: tuple[int, ...] = ()
     active: bool = True
     suspended: bool = False
+    locale: str = "en-US"
 
 
 @dataclass
@@ -167,6 +168,7 @@ class Account:
                     "author_id": comment.get("author_id", author.id),
                     "body": body,
                     "plain_body": body,
+                    "attachments": comment.get("attachments", []),
                     "public": comment.get("public", first.get("public", True)),
                 }
             )

@@ -9,7 +9,15 @@ from refundry.sandbox.simulators.zendesk.api import SimulatedZendesk
 
 NEUTRAL_TEXT = "Hello, please see my request."
 
-_NOT_SIGNED_IN = 3
+NOT_SIGNED_IN = 3
+PHOTO: Json = {
+    "file_name": "IMG_0042.jpg",
+    "content_type": "image/jpeg",
+    "size": 2_400_000,
+    "width": "3024",
+    "height": "4032",
+    "inline": False,
+}
 _OUTSIDE_THE_CONVERSATION = 2
 _OPTIONS = {
     "request": "request",
@@ -39,32 +47,41 @@ class HelpDesk:
         signed_in: bool = True,
         tags: Sequence[str] = (),
         at: datetime | None = None,
+        subject: str | None = None,
+        locale: str | None = None,
+        attachments: Sequence[Json] = (),
     ) -> Ticket:
         """Fills in the refund form, or without one sends a plain e-mail."""
         changes = {
             "brand_id": self.brand_id,
             "ticket_form_id": None if form is None else self.form_id,
             "tags": list(tags),
-            "comment": {"body": text, "public": True},
+            "subject": subject or "My request",
+            "comment": {"body": text, "public": True, "attachments": list(attachments)},
             "custom_fields": self.field_values(form or {}),
         }
         via = {"channel": "email" if form is None else "web", "source": {"rel": None}}
-        flags = () if signed_in else (_NOT_SIGNED_IN,)
-        return self._account.create(self._account.user(email), changes, via, flags=flags, at=at)
+        flags = () if signed_in else (NOT_SIGNED_IN,)
+        author = self._account.user(email)
+        author.locale = locale or author.locale
+        return self._account.create(author, changes, via, flags=flags, at=at)
 
     def reply(
-        self, ticket: Ticket, text: str, *, email: str | None = None, flags: Sequence[int] = ()
+        self,
+        ticket: Ticket,
+        text: str,
+        *,
+        email: str | None = None,
+        flags: Sequence[int] = (),
+        attachments: Sequence[Json] = (),
     ) -> None:
         requester = self._account.users[ticket.properties["requester_id"]]
         author = self._account.user(email) if email else requester
         # A stranger's reply arrives as a flagged private note.
-        comment = {"body": text, "public": author is requester}
+        comment = {"body": text, "public": author is requester, "attachments": list(attachments)}
         flags = flags if author is requester else (_OUTSIDE_THE_CONVERSATION,)
         via = {"channel": "email", "source": {"rel": None}}
         self._account.change(ticket, author, {"comment": comment}, via=via, flags=flags)
-
-    def reply_signed_out(self, ticket: Ticket, text: str, *, email: str | None = None) -> None:
-        self.reply(ticket, text, email=email, flags=(_NOT_SIGNED_IN,))
 
     def agent_writes(self, ticket: Ticket, text: str, *, public: bool) -> None:
         self._account.change(ticket, self.outsider, {"comment": {"body": text, "public": public}})

@@ -1,6 +1,7 @@
 """Finds order numbers. Letter case and a missing `#` are spelling; nothing else is repaired."""
 
 import re
+import time
 from collections.abc import Iterator
 
 import regex
@@ -9,12 +10,27 @@ from refundry.contracts.base import ORDER_NUMBER
 
 # A number stands alone: "ORD-1001" is not found in "ORD-1001-B", "XORD-1001" or "ORD-1001.5".
 _WORD = re.compile(r"#?[^\W_]+(?:(?:[-._/]|(?<=[0-9]),(?=[0-9]{3}\b))[^\W_]+)*")
-_AFTER_ORDER = re.compile(
-    r"\border(?: (?:number|no\.?|nr\.?|id))?(?: is)? ?[:#]? ?$", re.IGNORECASE
+_ORDER = r"order|purchase|pedido|encomenda|bestellung|bestellnummer|commande"
+_NUMBER = (
+    r"(?: (?:number|num|no\.?|nr\.?|id|n[úu]mero|nummer|num[ée]ro|n[°º]))?(?: (?:is|es|ist|est|é))?"
 )
+_AFTER_ORDER = re.compile(rf"\b(?:{_ORDER}){_NUMBER} ?[:#]? ?$", re.IGNORECASE)
+_RUN_INTO_ORDER = re.compile(rf"^(?:{_ORDER})(?=[0-9])", re.IGNORECASE)
+# What follows one of these is something else, however much it looks like an order number.
+_AFTER_SOMETHING_ELSE = re.compile(
+    r"\b(?:(?:tele|cell ?)?phone|tel\.?|telefon|tel[ée]fono|téléphone|telefone|mobile|cell|fax"
+    r"|whatsapp|(?:call|reach) me(?: at| on)?|zip(?: ?code)?|post(?:al)? ?code|plz"
+    r"|c[óo]d(?:e|igo) postal"
+    r"|account|customer|member(?:ship)?|ticket|tracking|apt\.?|apartment|suite|unit|box|pin|sku)"
+    rf"{_NUMBER} ?[:#]? ?$|\+[0-9]{{0,3}}[ -]?$",
+    re.IGNORECASE,
+)
+# As in "Portland, OR 97201".
+_AFTER_A_STATE = re.compile(r", (?!ID|NO|NR)[A-Z]{2},? $")
 _AROUND_A_BARE_REPLY = " \t\n.,;:!\"'`*()[]<>"
 # A shop's pattern is only ever run on one short word, and even then not for long.
-_MATCH_TIMEOUT_S = 0.02
+_MATCH_TIMEOUT_S = 0.05
+_MESSAGE_TIMEOUT_S = 2
 
 
 class OrderNumbers:
@@ -35,15 +51,26 @@ class OrderNumbers:
         except TimeoutError:
             return set()
 
+    def is_one(self, text: str) -> bool:
+        return self.alone(text) is not None
+
     def _each_in(self, prose: str) -> Iterator[str]:
+        deadline = time.monotonic() + _MESSAGE_TIMEOUT_S
         for word in _WORD.finditer(prose):
-            before = prose[max(0, word.start() - 24) : word.start()]
+            if time.monotonic() > deadline:
+                raise TimeoutError
+            before = prose[max(0, word.start() - 32) : word.start()]
             if before.endswith("@") or prose.startswith("@", word.end()):
                 continue
-            named = _AFTER_ORDER.search(before) is not None
+            text = _RUN_INTO_ORDER.sub("", word[0])
+            has_letters = any(map(str.isalpha, text))
+            named = text != word[0] or _AFTER_ORDER.search(before) is not None
+            elsewhere = _AFTER_SOMETHING_ELSE.search(before) or _AFTER_A_STATE.search(before)
+            if elsewhere and not (named or has_letters):
+                continue
             # "ORD-1001/ORD-1002" is one word, but two numbers.
-            whole = self._spelled(word[0], hash_optional=named)
-            parts = [whole] if whole else [self._spelled(p) for p in word[0].split("/")]
+            whole = self._spelled(text, hash_optional=named or has_letters)
+            parts = [whole] if whole else [self._spelled(p) for p in text.split("/")]
             if all(parts):
                 yield from filter(None, parts)
 

@@ -1,0 +1,76 @@
+"""Details that a case needs for a while, and that no lasting table or topic may hold."""
+
+import hashlib
+import re
+import unicodedata
+from typing import Annotated
+
+from pydantic import BeforeValidator, Field, StringConstraints
+
+from refundry.contracts.base import Record, Reference
+
+_LONGEST = 120
+_FILLER = frozenset({"the", "and", "for", "with", "one", "der", "die", "das", "les", "los", "las"})
+
+
+def inert(text: object) -> str:
+    """Keeps what an address or a product's name needs, and nothing that Zendesk would act on.
+
+    Zendesk expands Liquid and Markdown in our comments, and turns addresses into links.
+    """
+    plain = unicodedata.normalize("NFC", str(text))
+    kept = (c if unicodedata.category(c)[0] in "LMN" or c in ".,'’-/#&+°()" else " " for c in plain)
+    unlinked = re.sub(r"(?<=\w\w)\.(?=[^\W\d]{2})", ". ", "".join(kept))
+    return " ".join(unlinked.split())[:_LONGEST].strip()
+
+
+Inert = Annotated[str, BeforeValidator(inert)]
+
+
+class Address(Record):
+    line1: Inert = Field(min_length=1)
+    line2: Inert = ""
+    city: Inert = Field(min_length=1)
+    region: Inert = ""
+    postcode: Inert = ""
+    country: Annotated[str, StringConstraints(pattern=r"^[A-Z]{2}$")]
+
+    def __str__(self) -> str:
+        area = f"{self.region} {self.postcode}".strip()
+        return ", ".join(filter(None, (self.line1, self.line2, self.city, area, self.country)))
+
+
+class Mention(Record):
+    """Words that may name a line of the order. Decision is given only their digests."""
+
+    words: tuple[str, ...] = Field(max_length=200)
+    count: int | None = Field(default=None, ge=1)
+    on_form: bool = False
+    place: int | None = Field(default=None, description="If all that was typed is a number.")
+
+
+def word_digests(text: str) -> tuple[str, ...]:
+    """Blind to letter case, accents and a plural's ending."""
+    bare = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+    words = (word for word in re.findall(r"[^\W_]+", bare.casefold()) if word not in _FILLER)
+    stems = (re.sub(r"(?<=\w{3})(es|s|e)$", "", word) for word in words)
+    digests = (hashlib.sha256(stem.encode()).hexdigest()[:12] for stem in stems)
+    return tuple(dict.fromkeys(digests))[:200]
+
+
+def _plain_link(url: object) -> str | None:
+    return str(url) if re.fullmatch(r"https?://[\w.~:/?#@!$&+,;=%-]{1,500}", str(url)) else None
+
+
+class Parcel(Record):
+    carrier: Inert = ""
+    number: Inert = ""
+    url: Annotated[str | None, BeforeValidator(_plain_link)] = None
+
+
+class Particulars(Record):
+    email: str | None = Field(default=None, repr=False, description="To offer recent orders.")
+    address: Address | None = Field(default=None, repr=False)
+    mentions: tuple[Mention, ...] = ()
+    line_names: dict[Reference, Inert] = Field(default_factory=dict)
+    parcels: tuple[Parcel, ...] = ()

@@ -1,0 +1,33 @@
+"""Cancels an order that has not left, and then refunds what is left of its payments."""
+
+from refundry.contracts.codes import Action, Reason, State
+from refundry.contracts.facts import Facts
+from refundry.contracts.orders import Order, PaymentStatus
+from refundry.contracts.payouts import Deed
+from refundry.rules.actions import refund
+from refundry.rules.actions.shape import (
+    Effect,
+    Kind,
+    Plan,
+    Stop,
+    is_cancelled,
+    too_late,
+)
+from refundry.rules.terms import Policy
+
+
+def check(facts: Facts, order: Order, policy: Policy) -> Plan | Stop:
+    if is_cancelled(order) and order.left:
+        # Nothing is left to cancel, but the money has not gone back.
+        return refund.check(facts, order, policy)
+    if stop := too_late(order):
+        return stop
+    if any(payment.status is PaymentStatus.PENDING for payment in order.payments):
+        # It could still settle after the cancellation, and nobody would refund it.
+        return State.IN_REVIEW, (Reason.NOT_PAID,)
+    return Plan(
+        Action.CANCEL_ORDER, order.left, deed=Deed(action=Action.CANCEL_ORDER), pays_cash=True
+    )
+
+
+KIND = Kind(Effect.REMEDY, check, always_confirmed=True)

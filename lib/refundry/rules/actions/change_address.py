@@ -1,0 +1,26 @@
+"""Changes where an order that has not left is going."""
+
+from refundry.contracts.codes import Action, Reason, State
+from refundry.contracts.facts import Facts
+from refundry.contracts.orders import Order
+from refundry.contracts.payouts import Deed
+from refundry.rules.actions.shape import (
+    Effect,
+    Kind,
+    Plan,
+    Stop,
+    nothing,
+    too_late,
+)
+from refundry.rules.terms import Policy
+
+
+def check(facts: Facts, order: Order, policy: Policy) -> Plan | Stop:
+    if stop := too_late(order):
+        return stop
+    if facts.claim.address_from is None:
+        return State.WAITING, (Reason.ADDRESS_MISSING,)
+    return Plan(Action.CHANGE_ADDRESS, nothing(order), deed=Deed(action=Action.CHANGE_ADDRESS))
+
+
+KIND = Kind(Effect.CHANGE, check, always_confirmed=True)

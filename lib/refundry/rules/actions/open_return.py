@@ -1,0 +1,46 @@
+"""Opens a return at the shop. The refund follows when the shop has the goods, under `returned`."""
+
+from refundry.contracts.codes import Action, ClaimReason, Reason, Rule, State
+from refundry.contracts.facts import Facts
+from refundry.contracts.orders import Order
+from refundry.contracts.payouts import Deed, PayoutStatus
+from refundry.rules.actions.shape import (
+    Effect,
+    Kind,
+    Plan,
+    Stop,
+    not_eligible,
+    nothing,
+)
+from refundry.rules.goods import Goods
+from refundry.rules.policy import delivered_within, owed
+from refundry.rules.terms import Policy
+
+
+def is_wanted(facts: Facts, order: Order, policy: Policy) -> bool:
+    return (
+        facts.claim.reason is ClaimReason.CHANGED_MIND
+        and Rule.RETURNED in policy.rules
+        and bool(order.left)
+        and delivered_within(facts, order, policy.windows.return_days)
+        and owed(facts, order, policy) is None
+    )
+
+
+def check(facts: Facts, order: Order, policy: Policy) -> Plan | Stop:
+    goods = Goods(facts, order, policy)
+    lines = goods.returnable(goods.named or goods.unrefunded)
+    if not lines:
+        return not_eligible(policy, Reason.FINAL_SALE)
+    # The shop may be slow to show a return that we have only just opened.
+    opened = facts.payout and facts.payout.action is Action.OPEN_RETURN
+    if order.return_open or (
+        opened and facts.payout and facts.payout.status is PayoutStatus.SUCCEEDED
+    ):
+        return State.WAITING, (Reason.AWAITING_RETURN,)
+    return Plan(
+        Action.OPEN_RETURN, nothing(order), lines=lines, deed=Deed(action=Action.OPEN_RETURN)
+    )
+
+
+KIND = Kind(Effect.CHANGE, check, concludes=False)

@@ -1,0 +1,28 @@
+"""Says where an order's refunds are, from the provider's record. It starts no new one."""
+
+from refundry.contracts.codes import Action, Reason, State
+from refundry.contracts.facts import Facts
+from refundry.contracts.orders import Order, RefundStatus
+from refundry.rules.actions.shape import (
+    Effect,
+    Kind,
+    Plan,
+    Stop,
+    nothing,
+)
+from refundry.rules.terms import Policy
+
+
+def check(facts: Facts, order: Order, policy: Policy) -> Plan | Stop:
+    if order.refunds and order.refunds[-1].status is RefundStatus.FAILED:
+        return State.IN_REVIEW, (Reason.PAYOUT_FAILED,)
+    if not order.refunds and facts.usage:
+        # "We have no refund on record" would be true, and would mislead.
+        if any(not p.resolved for p in facts.usage.payouts if p.order.upper() == order.id.upper()):
+            return State.IN_REVIEW, (Reason.PAYOUT_IN_PROGRESS,)
+        if facts.usage.open_complaint:
+            return State.IN_REVIEW, (Reason.OPEN_COMPLAINT,)
+    return Plan(Action.REFUND_STATUS, nothing(order))
+
+
+KIND = Kind(Effect.ANSWER, check)

@@ -1,0 +1,86 @@
+"""The shape that every action has: what it checks first, and the one thing that it changes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from refundry.contracts.codes import Action, Reason, Rule, State
+from refundry.contracts.facts import Facts
+from refundry.contracts.money import Money
+from refundry.contracts.orders import Fulfilment, Order, RefundStatus, Units
+from refundry.contracts.payouts import Deed
+from refundry.rules.terms import Policy
+
+Stop = tuple[State, tuple[Reason, ...]]
+
+
+class Effect(Enum):
+    """How much an action can cost, which decides the gates that it must pass."""
+
+    ANSWER = auto()
+    CHANGE = auto()
+    REMEDY = auto()
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What an action would do to this order, if it may."""
+
+    action: Action
+    amount: Money
+    rule: Rule | None = None
+    lines: tuple[Units, ...] = ()
+    deed: Deed | None = None
+    pays_cash: bool = False
+    # Why it cannot go ahead as it is. A person may still approve it, as an exception.
+    stop: Stop | None = None
+    is_offer: bool = False
+
+
+# A bare `Stop` means that there is nothing that anyone could approve.
+Check = Callable[[Facts, Order, Policy], Plan | Stop]
+
+
+@dataclass(frozen=True)
+class Kind:
+    effect: Effect
+    check: Check
+    # Whether the customer must confirm it even when they chose it on the form.
+    always_confirmed: bool = False
+    # Whether a reviewer may approve another amount than was proposed.
+    adjustable: bool = False
+    # If not, the case is decided again once it is done.
+    concludes: bool = True
+
+
+def nothing(order: Order) -> Money:
+    return Money(minor=0, currency=order.currency)
+
+
+def not_eligible(policy: Policy, *why: Reason) -> Stop:
+    declines = policy.not_eligible == "rejected"
+    return State.REJECTED if declines else State.IN_REVIEW, (Reason.NOT_ELIGIBLE, *why)
+
+
+def nothing_left(order: Order) -> Stop | None:
+    """Question 4: paid, with something left?"""
+    if order.left:
+        return None
+    if not order.paid:
+        return State.REJECTED, (Reason.NOT_PAID,)
+    if any(refund.status is RefundStatus.PENDING for refund in order.refunds):
+        # It would be untrue to say "already refunded" while that refund can still fail.
+        return State.IN_REVIEW, (Reason.ORDER_LIMIT,)
+    return State.REJECTED, (Reason.ALREADY_REFUNDED,)
+
+
+def is_cancelled(order: Order) -> bool:
+    return order.fulfilment in (Fulfilment.SELLER_CANCELLED, Fulfilment.CUSTOMER_CANCELLED)
+
+
+def too_late(order: Order) -> Stop | None:
+    """An order that the shop cannot place passes here, and fails `delivery_unknown` instead."""
+    if order.fulfilment in (Fulfilment.PENDING, Fulfilment.UNKNOWN):
+        return None
+    why = Reason.ALREADY_CANCELLED if is_cancelled(order) else Reason.ALREADY_SHIPPED
+    return State.REJECTED, (why,)

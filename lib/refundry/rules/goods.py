@@ -1,0 +1,59 @@
+"""Which units of an order can still be refunded, and what they are worth."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from refundry.contracts.facts import Facts
+from refundry.contracts.money import Money
+from refundry.contracts.orders import LineKind, Order, Units
+from refundry.rules.terms import Policy
+
+
+class Goods:
+    def __init__(self, facts: Facts, order: Order, policy: Policy) -> None:
+        self._order, self._policy, self._named = order, policy, facts.claim.lines
+        self._lines = {line.id: line for line in order.lines_of(LineKind.GOODS)}
+        ours = Counter[str]()
+        for payout in facts.usage.payouts if facts.usage else ():
+            if payout.amount and payout.order.upper() == order.id.upper():
+                ours.update({units.line_id: units.count for units in payout.lines})
+        # The shop may or may not have counted ours among its own.
+        self._refunded = {id_: max(line.refunded, ours[id_]) for id_, line in self._lines.items()}
+
+    @property
+    def unrefunded(self) -> tuple[Units, ...]:
+        return self._up_to({id_: line.quantity for id_, line in self._lines.items()})
+
+    @property
+    def named(self) -> tuple[Units, ...]:
+        """Those that the customer named, or else the only line."""
+        if not self._named:
+            return self.unrefunded if len(self._lines) == 1 else ()
+        asked = {units.line_id: units.count for units in self._named}
+        return self._up_to({id_: done + asked.get(id_, 0) for id_, done in self._refunded.items()})
+
+    @property
+    def back_at_the_shop(self) -> tuple[Units, ...]:
+        return self.returnable(
+            self._up_to({id_: line.returned for id_, line in self._lines.items()})
+        )
+
+    def returnable(self, lines: Iterable[Units]) -> tuple[Units, ...]:
+        accepted = self._policy.returns.final_sale == "accept"
+        return tuple(
+            units for units in lines if accepted or not self._lines[units.line_id].final_sale
+        )
+
+    def worth(self, lines: tuple[Units, ...]) -> Money:
+        """With the shipping, if these are the last of the goods and the policy refunds it then."""
+        amounts = [self._lines[u.line_id].worth(u.count, self._refunded[u.line_id]) for u in lines]
+        if lines and lines == self.unrefunded and self._policy.returns.shipping == "whole_order":
+            amounts += [line.price for line in self._order.lines_of(LineKind.SHIPPING)]
+        return Money.total(amounts, self._order.currency)
+
+    def _up_to(self, reaching: dict[str, int]) -> tuple[Units, ...]:
+        counts = {
+            id_: min(reaching[id_], line.quantity) - self._refunded[id_]
+            for id_, line in self._lines.items()
+        }
+        return tuple(Units(line_id=id_, count=count) for id_, count in counts.items() if count > 0)

@@ -1,0 +1,142 @@
+import re
+import tomllib
+from importlib import resources
+
+import pytest
+
+from refundry.contracts.documents import BadInput
+from refundry.contracts.money import Money
+from refundry.contracts.particulars import Address, Parcel, inert
+from refundry.notifier.phrasebook import LANGUAGES, Phrasebook
+from refundry.notifier.rewording import Draft, reworded
+from refundry.notifier.wording import Wording
+from refundry.understanding import phrases, requests
+from tests.builders import NOW, an_order
+from tests.decision.world import WORDING
+from tests.notifier.test_updates import notice_for
+
+
+def templates(language):
+    file = resources.files("refundry.notifier") / "templates" / "replies" / f"{language}.toml"
+    return tomllib.loads(file.read_text("utf-8"))
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_each_language_has_every_template_with_the_same_blanks(language):
+    def blanks(book):
+        return {key: sorted(re.findall(r"{\w+}", text)) for key, text in book.items()}
+
+    assert blanks(templates(language)) == blanks(templates("en"))
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_whatever_we_tell_a_customer_to_reply_is_understood(language):
+    def quoted(key):
+        return re.findall(r'"(.+?)"', templates(language)[key])
+
+    yes, no, money_back = quoted("say_yes_or_no")
+    assert [phrases.phrase_in(words) for words in (yes, no)] == ["yes", "no"]
+    assert requests.remedy_in(money_back) == "refund"
+    reasons = {
+        "damaged": "damaged",
+        "returned": "changed_mind",
+        "service_failed": "service_failed",
+        "other": "other",
+    }
+    assert {key: requests.reason_in(quoted(f"reason_{key}")[0]) for key in reasons} == reasons
+
+
+@pytest.mark.parametrize(
+    ("locale", "shown"),
+    [
+        ("de", "1.234,50\xa0€ 15. Juni 2026"),
+        ("fr-x-keep", "1\u202f234,50\xa0€ 15 juin 2026"),
+        ("pt-BR", "€\xa01.234,50 15 de junho de 2026"),
+        ("en-GB", "€1,234.50 15 June 2026"),
+        ("ja", "€1,234.50 June 15, 2026"),
+        ("../..", "€1,234.50 June 15, 2026"),
+    ],
+)
+def test_money_and_dates_are_written_for_the_locale(locale, shown):
+    voice = Phrasebook().voice(locale, "UTC")
+    assert f"{voice.show(Money.of('1234.50', 'EUR'))} {voice.show(NOW)}" == shown
+
+
+def test_no_amount_is_rounded_to_the_customary_decimals():
+    assert "1.255" in Phrasebook().voice("en", "UTC").show(Money.of("1.255", "IQD"))
+
+
+def test_a_shop_can_override_any_template(tmp_path):
+    (tmp_path / "es.toml").write_text('refund_made = "¡Hecho, {order}!"\r\n', "utf-16")
+    (tmp_path / "notes").mkdir()
+    (tmp_path / "notes" / "review.txt").write_text("Look at {{ facts.order.id }}")
+    own = Wording("en", tmp_path)
+    assert own.reply(notice_for(an_order()), "es").startswith("¡Hecho, ORD-1001!\n- 45,00")
+    assert own.note(notice_for(an_order("280"))) == "Look at ORD-1001"
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "said"),
+    [
+        ("en.toml", 'refund_made = "Done"', "refund_made: in braces it must have exactly {order}"),
+        ("en.toml", 'appeal = "{{ticket.id}}"', "appeal: in braces it must have exactly nothing"),
+        ("en.toml", 'apeal = "x"', "apeal: there is no such template"),
+        ("it.toml", "", "name it for one of"),
+        ("notes/review.txt", "\n{% if %}", "review.txt: line 2"),
+        ("notes/review.txt", "{{ fact }}", "fact: there is no such value"),
+        ("notes/review.txt", "{{ facts | shout }}", "No filter named 'shout'"),
+    ],
+)
+def test_a_broken_template_fails_at_start_up(tmp_path, name, text, said):
+    (tmp_path / "notes").mkdir()
+    (tmp_path / name).write_text(text)
+    with pytest.raises(BadInput, match=re.escape(said)):
+        Wording("en", tmp_path)
+
+
+def test_text_that_is_echoed_can_hold_no_liquid_markup_or_link():
+    hostile = "{{ticket.comments}} {%x%} [a](http://evil.example) <b> `*_ www.evil.example\u202e\n#"
+    shown = str(Address(line1=hostile, city=hostile, country="US")) + inert(hostile)
+    assert not re.search(r"[{}%\[\]<>`*_:\n\u202e]|evil\.example", shown)
+    assert inert("12-14 Rue de l'Église, Apt #3/B") == "12-14 Rue de l'Église, Apt #3/B"
+    assert Parcel(url="https://post.example/{{x}}").url is None
+
+
+class Model:
+    def __init__(self, edit):
+        self.edit = edit
+
+    async def ask(self, instructions, text, shape):
+        self.saw = text
+        return self.edit and Draft(message=self.edit(text))
+
+
+async def rewording(edit):
+    text, values = WORDING.reply_with_values(notice_for(an_order()), "en")
+    model = Model(edit)
+    return text, await reworded(model, text, values), model.saw
+
+
+async def test_a_model_rewords_a_reply_without_seeing_any_value():
+    text, result, saw = await rewording(lambda blanked: f"Good news! {blanked}")
+    assert result == f"Good news! {text}"
+    assert not any(map(str.isdigit, saw))
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        None,
+        lambda text: text.replace("[[C]]", ""),
+        lambda text: text + " [[C]]",
+        lambda text: text.replace("[[A]]", "[[Z]]"),
+        lambda text: text + " Plus 10 more.",
+        lambda text: text + " Plus ten dollars.",
+        lambda text: text + " See evil.example",
+        lambda text: text + " {{ticket.comments}}",
+        lambda text: text * 3,
+    ],
+)
+async def test_a_draft_that_drops_or_adds_anything_falls_back_to_the_template(edit):
+    text, result, _ = await rewording(edit)
+    assert result == text

@@ -1,0 +1,88 @@
+"""`refundry read`: see and measure what a reader makes of messages."""
+
+import asyncio
+import codecs
+import io
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import AsyncExitStack
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from refundry.contracts.documents import BadInput, explained
+
+_NO_NUMBERS = "(?!)"
+
+
+def read(
+    files: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            metavar="[FILE]...", help="JSON Lines with `id` and `text`. Or standard input."
+        ),
+    ] = None,
+    pattern: Annotated[str | None, typer.Option(metavar="REGEX", help="The order pattern.")] = None,
+    reader: Literal["pattern", "local", "openai"] = "pattern",
+    score: Annotated[
+        bool, typer.Option("--score", help="Compare with each line's `intent` and `order_ids`.")
+    ] = False,
+    model: Annotated[str | None, typer.Option(help="Its name, or a local model's folder.")] = None,
+    base_url: Annotated[str | None, typer.Option(help="Of an OpenAI-compatible server.")] = None,
+    examples: Annotated[list[Path] | None, typer.Option(help="More phrases for `local`.")] = None,
+) -> None:
+    """Read messages as the product would, or score a reader on messages with known answers.
+
+    The `openai` reader takes its key from REFUNDRY_MODEL__API_KEY or OPENAI_API_KEY.
+    """
+    key = os.environ.get("REFUNDRY_MODEL__API_KEY") or os.environ.get("OPENAI_API_KEY")
+    chosen = {"reader": reader, "name": model, "base_url": base_url, "api_key": key or None}
+    asyncio.run(_read(files or [None], pattern, chosen | {"examples": examples or ()}, score=score))
+
+
+async def _read(
+    files: list[Path] | list[None], pattern: str | None, chosen: dict[str, Any], *, score: bool
+) -> None:
+    from pydantic import TypeAdapter
+
+    from refundry.admin import reading
+    from refundry.contracts.order_numbers import OrderNumbers
+    from refundry.contracts.shop import OrderPattern
+    from refundry.runtime.logs import configure_logging
+    from refundry.runtime.settings import Model
+    from refundry.understanding.readers import open_model
+
+    configure_logging("read", "warning")
+    with explained("--pattern"):
+        numbers = OrderNumbers(TypeAdapter(OrderPattern).validate_python(pattern or _NO_NUMBERS))
+    with explained("--model"):
+        settings = Model.model_validate(chosen)
+    tally = reading.Score()
+    async with AsyncExitStack() as resources:
+        model = await open_model(settings, Path(), resources)
+        for file in files:
+            for sample in reading.samples(_lines(file), str(file or "standard input")):
+                result = await reading.read(sample, numbers, model)
+                if score:
+                    tally.add(
+                        sample if pattern else sample.model_copy(update={"order_ids": None}), result
+                    )
+                else:
+                    typer.echo(result.model_dump_json())
+    if score:
+        typer.echo(
+            "\n".join(tally.report()) or "No line has an `intent`, or `order_ids` with --pattern."
+        )
+
+
+def _lines(file: Path | None) -> Iterator[str]:
+    try:
+        with file.open("rb") if file else open(sys.stdin.fileno(), "rb", closefd=False) as raw:
+            wide = raw.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+            yield from io.TextIOWrapper(raw, "utf-16" if wide else "utf-8-sig")
+    except OSError as error:
+        raise BadInput(f"{file}: cannot be read: {error.strerror}") from None
+    except UnicodeError:
+        raise BadInput(f"{file or 'standard input'}: not UTF-8; save it as UTF-8") from None
