@@ -1,6 +1,7 @@
 import asyncio
 import gzip
 import json
+from datetime import UTC, datetime, timedelta
 
 import graphql
 import pytest
@@ -64,6 +65,12 @@ async def test_what_is_sent_and_what_the_simulator_answers_fit_the_schema(bench,
         deed = Deed(action=action, credit=usd("1") if action == "credit" else None, expires_at=NOW)
         units = (Units(line_id="1", count=1),)
         await bench.backend.do(Errand("#1002", deed, f"po_{number:024}.0", units, home))
+    due_at = datetime.now(UTC) + timedelta(days=1)
+    chargeback = bench.books.dispute(sale, "fraudulent", due_at, "needs_response")
+    assert await bench.backend.disputes.since(NOW) == {chargeback.id: False}
+    assert (await bench.backend.disputes.read(chargeback.id)).record.fees == usd("15")
+    await bench.backend.disputes.stage(chargeback.id, "Our response", [])
+    assert (chargeback.staged, chargeback.submitted) == ({"uncategorizedText": "Our response"}, [])
     assert len((await bench.order("#1002")).lines_of(LineKind.GOODS)) == 22
     assert {call.body["operationName"] for call in bench.shop.calls_to(GRAPHQL)} == set(documents())
 

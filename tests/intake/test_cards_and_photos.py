@@ -1,7 +1,7 @@
 import pytest
 
 from refundry.connectors.zendesk.records import Attachment
-from refundry.intake.cards import masked
+from refundry.contracts.cards import masked
 from refundry.intake.photos import is_photo
 from refundry.sandbox.simulators.zendesk.help_desk import PHOTO
 

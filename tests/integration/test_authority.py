@@ -10,9 +10,10 @@ from aiohttp import web
 
 from refundry.contracts import topics
 from refundry.contracts.decisions import OperationDone, PolicyAdopted, ReviewersAppointed
-from refundry.sandbox.configuration import OPERATOR, ShopPlan
+from refundry.sandbox.configuration import OPERATOR
 from refundry.sandbox.processes import eventually
 from refundry.sandbox.simulators.base import Hold, Simulator, answer
+from refundry.sandbox.stores import ShopPlan
 from tests.integration.counter import (
     PLANS,
     READ_ORDER,

@@ -65,7 +65,7 @@ async def test_the_demo_runs_from_a_wheel_outside_the_checkout(servers, tmp_path
     shown = await run(*demo, cwd=tmp_path)
     assert shown.returncode == 0
     assert "The ledger agrees with the provider." in shown.stdout
-    assert "21 of 21 scenarios passed." in shown.stdout
+    assert "22 of 22 scenarios passed." in shown.stdout
 
 
 def processes_in(folder):

@@ -17,12 +17,14 @@ from refundry.sandbox.scenarios.player import play
 from tests.integration.counter import logs, query
 
 ELSEWHERE = {
-    "stripe": ("academy", "authority", "payments", "retail"),
-    "shopify": ("academy", "authority", "payments", "retail", "actions"),
+    "stripe": ("academy", "authority", "payments", "retail", "disputes"),
+    "shopify": ("academy", "authority", "payments", "retail", "actions", "disputes"),
 }
 SCRIPTS = {
     f"{backend}_{name.replace('-', '_')}": load(name, backend)
-    for backend, names in ({"http": shipped()} | ELSEWHERE).items()
+    for backend, names in (
+        {"http": [name for name in shipped() if "dispute" not in name]} | ELSEWHERE
+    ).items()
     for name in names
 }
 NAMES = [

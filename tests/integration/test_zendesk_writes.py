@@ -90,7 +90,7 @@ async def test_a_person_learns_of_a_payout_whose_ticket_is_gone(system, academy,
     (opened,) = [t for t in academy.account.tickets.values() if t.id > ticket.id]
     (note,) = academy.desk.notes(opened)
     assert opened.properties["group_id"] == academy.desk.review_group
-    assert all(detail in note for detail in (f"#{ticket.id}", "45.00 USD", sale.made[0].id))
+    assert all(detail in note for detail in (f"#{ticket.id}", "$45.00", sale.made[0].id))
 
 
 async def test_a_customer_who_writes_just_before_we_solve_is_not_buried(academy):

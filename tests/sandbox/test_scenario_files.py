@@ -76,7 +76,7 @@ def test_how_many_days_ago_does_not_depend_on_the_time_of_day(hour, hours, days)
 
 
 SEEN = Observation(
-    "completed", None, ["a", "b"], ["30.00", "20.00"], "solved", ["vip"], ["Hi"], [], []
+    "completed", None, ["a", "b"], ["30.00", "20.00"], "solved", ["vip"], ["Hi"], [], [], 0
 )
 
 

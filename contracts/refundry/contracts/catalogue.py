@@ -10,6 +10,13 @@ from refundry.contracts.decisions import (
     PolicyAdopted,
     ReviewersAppointed,
 )
+from refundry.contracts.disputes import (
+    DisputeBooked,
+    DisputeMoved,
+    DisputeNotice,
+    ResponseEnded,
+    ResponseOrdered,
+)
 from refundry.contracts.envelope import Event, Payload, event_of
 from refundry.contracts.notices import Delivery, Notice, SpikeAlert
 from refundry.contracts.operations import (
@@ -60,7 +67,13 @@ PAYLOADS: tuple[type[Payload], ...] = (
     BreakAlert,
     BreakResolved,
     Reconciled,
+    DisputeMoved,
+    DisputeNotice,
+    ResponseOrdered,
+    ResponseEnded,
+    DisputeBooked,
 )
+
 _BY_TYPE = {payload.event_type: payload for payload in PAYLOADS}
 
 

@@ -23,6 +23,7 @@ class Trigger(StrEnum):
     DELIVERY = auto()
     DEADLINE = auto()
     RELEASE = auto()
+    PROVIDER = auto()
 
 
 class Reason(StrEnum):
@@ -97,6 +98,18 @@ class Reason(StrEnum):
     TICKET_UNREACHABLE = auto()
     NOTICE_OVERDUE = auto()
     SHADOW = auto()
+    # What became of a dispute.
+    DISPUTE_OPENED = auto()
+    DISPUTE_UNCLEAR = auto()
+    DEADLINE_NEAR = auto()
+    OWNER_TOLD = auto()
+    DEADLINE_MISSED = auto()
+    RESPONSE_FAILED = auto()
+    RESPONSE_UNKNOWN = auto()
+    EVIDENCE_SUBMITTED = auto()
+    DISPUTE_ACCEPTED = auto()
+    DISPUTE_WON = auto()
+    INQUIRY_CLOSED = auto()
 
 
 class Rule(StrEnum):
@@ -179,6 +192,8 @@ class ClickAction(StrEnum):
     APPROVE = auto()
     APPROVE_AMOUNT = auto()
     REJECT = auto()
+    SUBMIT = auto()
+    ACCEPT = auto()
 
 
 class ReviewReason(StrEnum):
@@ -211,6 +226,8 @@ class Refusal(StrEnum):
     REASON_REQUIRED = auto()
     NEEDS_OWNER = auto()
     BLOCKED = auto()
+    WRONG_MACRO = auto()
+    PAPERS_UNFIT = auto()
 
 
 class Operation(StrEnum):

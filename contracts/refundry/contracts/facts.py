@@ -84,6 +84,7 @@ class Usage(Record):
     today: Money = Field(description="Reserved or paid by the shop today, in this currency.")
     order_reset_at: AwareDatetime | None = None
     open_complaint: bool = False
+    fraud_warning: bool = False
     paused: bool = False
     pause_sequence: int = Field(default=0, description="Of the latest pause or resumption.")
 

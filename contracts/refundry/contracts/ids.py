@@ -11,6 +11,14 @@ def case_id(shop: str, ticket_id: int) -> str:
     return f"{shop}:{ticket_id}"
 
 
+def dispute_case_id(shop: str, dispute_id: str) -> str:
+    return f"{shop}:dispute:{dispute_id}"
+
+
+def dispute_of(case: str) -> str | None:
+    return case.partition(":dispute:")[2] or None
+
+
 def ticket_of(case: str) -> int:
     return int(case.rpartition(":")[2])
 

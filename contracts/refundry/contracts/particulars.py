@@ -74,3 +74,4 @@ class Particulars(Record):
     mentions: tuple[Mention, ...] = ()
     line_names: dict[Reference, Inert] = Field(default_factory=dict)
     parcels: tuple[Parcel, ...] = ()
+    shipped_to: Inert = Field(default="", repr=False)

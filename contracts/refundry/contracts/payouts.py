@@ -133,6 +133,9 @@ class Account(StrEnum):
     PROVIDER = auto()
     CREDIT_GRANTED = auto()
     STORE_CREDIT = auto()
+    DISPUTED = auto()
+    DISPUTE_LOSSES = auto()
+    DISPUTE_FEES = auto()
 
 
 class EntryKind(StrEnum):
@@ -141,6 +144,7 @@ class EntryKind(StrEnum):
     VOID = auto()
     REVERSE = auto()
     CORRECT = auto()
+    DISPUTE = auto()
 
 
 class LedgerEntry(Record):

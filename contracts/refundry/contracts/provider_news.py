@@ -29,7 +29,7 @@ class ProviderNews(Payload):
 
 
 class ProviderNewsRelayed(ProviderNews):
-    """News of one of our refunds, passed on to the executor."""
+    """News of a dispute or of one of our refunds, passed on to the executor."""
 
     event_type = "refundry.provider_news_relayed.v1"
     topic = topics.COMMANDS

@@ -115,6 +115,7 @@ class BreakKind(StrEnum):
     DUPLICATE = auto()
     STUCK_PENDING = auto()
     STUCK_UNKNOWN = auto()
+    DISPUTE_MISBOOKED = auto()
     NOT_RECONCILED = auto()
 
 

@@ -93,6 +93,16 @@ class AgentActed(Entry):
     agent_id: ZendeskId
 
 
+class Paper(Record):
+    """One thing that a reviewer saw on a dispute's ticket. Only its hash ever travels."""
+
+    kind: Literal["pack", "file", "response"]
+    audit_id: ZendeskId
+    attachment_id: ZendeskId | None = Field(description="Null if it is the text of a note.")
+    sha256: Digest | None = Field(default=None, description="Null if it could not be read.")
+    size: int = 0
+
+
 class Click(Entry):
     """A review macro. Who clicked comes from the audit, never from a tag or a webhook."""
 
@@ -106,6 +116,7 @@ class Click(Entry):
         description="An active agent did it by hand, who is neither the requester nor Refundry."
     )
     answers: int | None = Field(default=None, description="Our latest proposal before it.")
+    papers: tuple[Paper, ...] = Field(default=(), description="What a `submit` would send.")
 
 
 Wordless = AgentActed | Click | OtherReplied
@@ -115,7 +126,7 @@ class TicketNews(AboutCase):
     ticket_id: ZendeskId
     requester: Digest | None = Field(description="Keyed fingerprint of the requester's e-mail.")
     email: str | None = Field(default=None, repr=False, description="Only while it may be needed.")
-    origin: Literal["form", "follow_up", "plain"]
+    origin: Literal["form", "follow_up", "plain", "dispute"]
     read_through: int = Field(ge=1, description="How many of the ticket's audits were read.")
 
     @property

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Iterable
 from dataclasses import dataclass, field
 from typing import Literal, TypeVar
 
+from refundry.connectors.disputes import Disputes
 from refundry.contracts.money import Money
 from refundry.contracts.orders import DeedDone, Order, Payment, RecentOrder, Refund, Units
 from refundry.contracts.particulars import Address, Parcel
@@ -55,6 +56,9 @@ class Inconclusive(Exception):
 
 class Backend(ABC):
     """Any answer that is not certain raises `Unavailable`."""
+
+    # None if the provider's disputes cannot be reached through it.
+    disputes: Disputes | None = None
 
     @abstractmethod
     async def order(self, number: str, *, with_history: bool = False) -> OrderFile | None:

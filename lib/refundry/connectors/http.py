@@ -90,8 +90,11 @@ class Http:
         params: Mapping[str, str | int] | None = None,
         headers: Mapping[str, str] | None = None,
         body: Any = None,
+        content: bytes | None = None,
     ) -> Answer:
-        call = self._client.stream(method, url, params=params, headers=headers, json=body)
+        call = self._client.stream(
+            method, url, params=params, headers=headers, json=body, content=content
+        )
         received = bytearray()
         try:
             async with asyncio.timeout(self._timeout_s), call as response:

@@ -24,6 +24,8 @@ def judge_click(facts: Facts, review: Review, policy: Policy) -> Verdict:
     click, screen = review.click, review.screen
     if review.role is None or not click.by_independent_agent:
         return _refused(Refusal.NOT_AUTHORISED)
+    if click.action in (ClickAction.SUBMIT, ClickAction.ACCEPT):
+        return _refused(Refusal.WRONG_MACRO)
     if facts.payout and not facts.payout.status.resolved and screen:
         return _refused(Refusal.PAYOUT_UNRESOLVED)
     if screen is None or click.answers != screen.prompt or facts.shadow:

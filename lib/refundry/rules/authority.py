@@ -86,7 +86,7 @@ def authority(facts: Facts, order: Order, plan: Plan, usage: Usage, policy: Poli
         ),
         Reason.REPEAT_CUSTOMER: bool(earlier) and policy.limits.repeat_customer == "review",
         Reason.CUSTOMER_LIMIT: ceilings and customer_total.major > ceilings.per_customer,
-        Reason.MANUAL_REVIEW_FLAG: order.manual_review,
+        Reason.MANUAL_REVIEW_FLAG: order.manual_review or usage.fraud_warning,
         Reason.DELIVERY_UNKNOWN: _delivery_unknown(order),
         Reason.PHOTO_CLAIM: plan.rule is Rule.DAMAGED
         and facts.claim.photo

@@ -49,6 +49,12 @@ class Returns(Section):
     final_sale: Literal["refuse", "accept"] = "refuse"
 
 
+class Disputes(Section):
+    fee: Amount = Decimal(15)
+    remind_before: tuple[Duration, ...] = (timedelta(days=5), timedelta(days=2))
+    tell_owner_before: Duration = timedelta(days=1)
+
+
 class Ceilings(Section):
     """The amounts that bound authority in one currency."""
 
@@ -130,6 +136,7 @@ class Policy(Section):
     offer_recent_orders: bool = False
     damage: Damage = Damage()
     returns: Returns = Returns()
+    disputes: Disputes = Disputes()
     windows: Windows = Windows()
     limits: Limits = Limits()
     other_currencies: dict[Currency, Ceilings] = Field(default_factory=dict)

@@ -26,6 +26,7 @@ class Gateway(Section):
     key_lifetime: Duration = timedelta(hours=24)
     poll_pending: Duration = timedelta(minutes=1)
     poll_succeeded: Duration = timedelta(hours=24)
+    poll_disputes: Duration = timedelta(minutes=15)
     live: bool = False
 
 
@@ -47,6 +48,7 @@ class HttpBackend(ContractShop):
 class StripeBackend(ContractShop):
     kind: Literal["stripe"]
     stripe_url: WebAddress | None = None
+    order_metadata: str = "order_id"
     read_key: Secret | None = None
     write_key: Secret | None = None
     signing_secret: Secret | None = None

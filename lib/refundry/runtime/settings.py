@@ -114,6 +114,7 @@ class Zendesk(Section):
     shared_secret: Secret | None = None
     intake: ZendeskLogin = ZendeskLogin()
     notifier: ZendeskLogin = ZendeskLogin()
+    executor: ZendeskLogin = ZendeskLogin()
     updates_per_minute: int = Field(default=90, ge=1)
 
 
@@ -168,6 +169,8 @@ class ShopSettings(Shop):
     reconciling: Reconciling = Reconciling()
     wording: Path | None = None
     articles: Path | None = None
+    terms: Path | None = None
+    trading_name: str | None = Field(default=None, max_length=100)
     language: Literal["en", "es", "de", "fr", "pt"] = "en"
     model_worded: bool = False
     reviewers: ReviewerSettings | None = None

@@ -10,12 +10,12 @@ from typing import Any
 from pydantic import ValidationError
 
 from refundry.contracts.base import Record
+from refundry.contracts.cards import masked
 from refundry.contracts.codes import Intent
 from refundry.contracts.documents import BadInput, problems
 from refundry.contracts.order_numbers import OrderNumbers
 from refundry.contracts.tickets import Message
 from refundry.intake.audits import MAX_COMMENT_CHARACTERS
-from refundry.intake.cards import masked
 from refundry.understanding.guess import Model
 from refundry.understanding.reader import Draft
 

@@ -43,11 +43,13 @@ def demo(
         typer.Argument(
             metavar="[FILE]...",
             help="Scenario files, or the names of those included: academy (the default), "
-            "actions, authority, conversations, daily-limit, emails, payments, "
+            "actions, authority, conversations, daily-limit, disputes, emails, payments, "
             "remedies, retail, reviews.",
         ),
     ] = None,
-    backend: Annotated[Backend, typer.Option(help="The shop's back end.")] = Backend.HTTP,
+    backend: Annotated[
+        Backend | None, typer.Option(help="Default: http, or stripe for a file with a chargeback.")
+    ] = None,
     as_json: AsJson = False,
     replicas: Annotated[int, typer.Option(min=1, max=8, help="Of each service.")] = 1,
     kafka: Annotated[
@@ -64,8 +66,8 @@ def demo(
     try:
         passed = asyncio.run(
             play(
-                files or ["academy"],
-                backend=backend.value,
+                files or ["academy", *["one-dispute"] * (backend is not Backend.HTTP)],
+                backend=backend.value if backend else None,
                 as_json=as_json,
                 replicas=replicas,
                 brokers=kafka,

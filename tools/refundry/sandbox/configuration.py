@@ -61,7 +61,7 @@ class Configuration:
             },
             "understanding": {},
             "decision": {"fingerprint_key": self._fingerprint_key},
-            "executor": {},
+            "executor": {"zendesk.executor.client_secret": zendesk.client_secret},
             "notifier": {"zendesk.notifier.client_secret": zendesk.client_secret},
         }[service] | {f"postgres.passwords.{service}": self._passwords[service]}
         for store in self._stores.values():
@@ -91,6 +91,7 @@ class Configuration:
                 "updates_per_minute": 10_000_000,
                 "fields": self._zendesk.account.fields.model_dump(),
                 "intake": {"client_id": "refundry_intake"},
+                "executor": {"client_id": "refundry_executor"},
                 "notifier": {"client_id": "refundry_notifier"},
             },
             "shops": {name: _shop_values(store) for name, store in self._stores.items()},
@@ -115,6 +116,7 @@ def _shop_values(store: Store) -> dict[str, Any]:
         "review_group_id": desk.review_group,
         "order_pattern": ORDER_PATTERNS[store.plan.preset],
         "policy": f"{store.name}.policy.toml",
+        "trading_name": "Example Shop",
         "backend": store.backend_values(),
         "reviewers": {
             "author": OPERATOR,

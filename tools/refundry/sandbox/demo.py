@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from rich.console import Console
 
 from refundry.contracts import topics
+from refundry.contracts.disputes import DisputeBooked
 from refundry.contracts.payouts import PayoutChanged
 from refundry.contracts.topics import SERVICES
 from refundry.sandbox.deployment import deployment
@@ -18,7 +19,7 @@ from refundry.sandbox.servers.pair import servers
 async def demo(
     sources: Sequence[str],
     *,
-    backend: str = "http",
+    backend: str | None = None,
     as_json: bool = False,
     replicas: int = 1,
     brokers: str | None = None,
@@ -47,7 +48,11 @@ async def demo(
         await system.start()
         cast = await play(system, scripts, progress)
         latest = await latest_transitions(system)
-        outcomes = await (await system.topic(topics.OUTCOMES)).read(PayoutChanged)
+        outcomes = await system.topic(topics.OUTCOMES)
+        booked: list[PayoutChanged | DisputeBooked] = [
+            *await outcomes.read(PayoutChanged),
+            *await outcomes.read(DisputeBooked),
+        ]
 
     passed = sum(not performance.failures for performance in cast)
     books_agree = True
@@ -55,7 +60,7 @@ async def demo(
         out.file.writelines(f"{line}\n" for line in report.json_lines(cast))
     else:
         report.show_cases(out, cast, latest)
-        entries = [entry for outcome in outcomes for entry in outcome.entries]
+        entries = [entry for outcome in booked for entry in outcome.entries]
         books_agree = report.show_ledger(out, entries, [m for p in cast for m in p.paid])
         out.print(f"{passed} of {len(cast)} scenarios passed.", highlight=False)
     for failure in report.failures(cast):

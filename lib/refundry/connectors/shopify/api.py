@@ -4,7 +4,7 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any, Generic, Self, TypeVar
 
 from pydantic import ConfigDict, Field, ValidationError
@@ -173,3 +173,7 @@ class ShopifyApi:
 def quoted(value: str) -> str:
     """A value that the search language takes as text, whatever it holds."""
     return '"' + value.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+def quoted_time(moment: datetime) -> str:
+    return f"'{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}'"

@@ -20,9 +20,10 @@ from refundry.connectors.backend import (
     oldest_first,
 )
 from refundry.connectors.http import Unavailable
-from refundry.connectors.shopify.api import Connection, N, Node, ShopifyApi, quoted
+from refundry.connectors.shopify.api import Connection, N, Node, ShopifyApi, quoted, quoted_time
 from refundry.connectors.shopify.basics import MoneyBag, Named, UserError
 from refundry.connectors.shopify.deeds import Deeds
+from refundry.connectors.shopify.disputes import ShopifyDisputes
 from refundry.connectors.shopify.lines import MoreLines, Returns
 from refundry.connectors.shopify.records import (
     Movements,
@@ -76,6 +77,7 @@ class _Installation(Node):
 class ShopifyShop(Backend):
     def __init__(self, api: ShopifyApi, tags: OrderTags) -> None:
         self._api, self._tags, self._deeds = api, tags, Deeds(api)
+        self.disputes = ShopifyDisputes(api)
 
     @classmethod
     async def open(
@@ -247,4 +249,4 @@ class ShopifyShop(Backend):
 
 
 def _changed_since(moment: datetime) -> str:
-    return f"updated_at:>='{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}'"
+    return f"updated_at:>={quoted_time(moment)}"

@@ -18,6 +18,7 @@ from refundry.connectors.backend import (
 )
 from refundry.connectors.http_shop.client import HttpShop
 from refundry.connectors.stripe.api import Refused, StripeApi
+from refundry.connectors.stripe.disputes import StripeDisputes
 from refundry.connectors.stripe.records import KEY_METADATA, Charge, StripeDispute, StripeRefund
 from refundry.connectors.stripe.units import to_stripe
 from refundry.contracts.money import Money
@@ -52,7 +53,9 @@ class StripeShop(Backend):
         key = settings.secret(f"shops.{shop}.backend.{access}_key")
         api = StripeApi.open(key, backend.stripe_url, settings.timing.http_timeout, resources)
         orders = await HttpShop.open(settings, shop, access, resources)
-        return cls(orders, api, live_key="_test_" not in key)
+        opened = cls(orders, api, live_key="_test_" not in key)
+        opened.disputes = StripeDisputes(api, backend.order_metadata)
+        return opened
 
     async def order(self, number: str, *, with_history: bool = False) -> OrderFile | None:
         file = await self._shop.order(number)

@@ -4,17 +4,20 @@ import time
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AsyncExitStack
 from datetime import timedelta
+from functools import partial
 from typing import Any, Self, TypeVar
+from urllib.parse import urljoin
 
 from refundry.connectors.http import Answer, Http, Unavailable
 from refundry.connectors.login import Login, logged_in
 from refundry.connectors.zendesk.login import Party, login_for
-from refundry.connectors.zendesk.records import Audit, History, Ticket, User
+from refundry.connectors.zendesk.records import Attachment, Audit, History, Ticket, User
 from refundry.contracts.base import Record
 from refundry.runtime.settings import Settings
 
 # 10,000 audits. Zendesk itself stops a ticket at 5,000 comments.
 MAX_PAGES = 100
+_MOST_REDIRECTS = 3
 _WAIT_IF_NOT_TOLD = timedelta(seconds=10)
 
 
@@ -73,12 +76,24 @@ class _OneUser(Record):
     user: User
 
 
+class _Users(Record):
+    users: tuple[User, ...]
+
+
+class _Upload(Record):
+    token: str
+
+
+class _Uploaded(Record):
+    upload: _Upload
+
+
 PageType = TypeVar("PageType", bound=_Page)
 
 
 class ZendeskClient:
     def __init__(self, url: str, http: Http, login: Login) -> None:
-        self._api = f"{url}/api/v2"
+        self._site, self._api = f"{url}/", f"{url}/api/v2"
         self._http = http
         self._login = login
         self._quiet_until = 0.0
@@ -133,6 +148,52 @@ class ZendeskClient:
         answer = await self._call("POST", "/tickets", body=body, headers={"idempotency-key": key})
         return answer.parse(_OneTicket).ticket.id
 
+    async def tickets_of(self, email: str) -> tuple[Ticket, ...]:
+        """The hundred newest that were requested from exactly this address."""
+        found = (await self._call("GET", "/users/search", params={"query": email})).parse(_Users)
+        for user in found.users:
+            if (user.email or "").lower() == email.strip().lower():
+                newest = {"sort_by": "created_at", "sort_order": "desc"}
+                return (
+                    (await self._get(f"/users/{user.id}/tickets/requested", newest))
+                    .parse(_Tickets)
+                    .tickets
+                )
+        return ()
+
+    async def upload(self, name: str, content_type: str, content: bytes) -> str:
+        """Returns the token with which a comment attaches it."""
+        answer = await self._call(
+            "POST",
+            "/uploads",
+            params={"filename": name},
+            headers={"content-type": content_type},
+            content=content,
+        )
+        return answer.parse(_Uploaded).upload.token
+
+    async def download(self, attachment: Attachment) -> bytes | None:
+        """None if it is gone. Our token goes only to the account's own address."""
+        url = attachment.content_url
+        for _ in range(_MOST_REDIRECTS):
+            if url.startswith(self._site):
+                answer = await logged_in(self._login, partial(self._fetch, url))
+            elif url.startswith("https://"):
+                answer = await self._http.request("GET", url)
+            else:
+                return None
+            if answer.ok or answer.status == 404:
+                return answer.body if answer.ok else None
+            if "location" not in answer.headers:
+                raise answer.unexpected()
+            url = urljoin(url, answer.headers["location"])
+        return None
+
+    async def _fetch(self, url: str, authorization: str) -> Answer:
+        return await self._http.request(
+            "GET", url, headers={"authorization": authorization, "accept": "*/*"}
+        )
+
     async def _pages(
         self, path: str, model: type[PageType], **params: str
     ) -> AsyncIterator[PageType]:
@@ -160,6 +221,7 @@ class ZendeskClient:
         params: Mapping[str, str] | None = None,
         headers: Mapping[str, str] | None = None,
         body: Any = None,
+        content: bytes | None = None,
     ) -> Answer:
         if (wait_s := self._quiet_until - time.monotonic()) > 0:
             raise RateLimited(timedelta(seconds=wait_s), whole_account=True)
@@ -167,7 +229,9 @@ class ZendeskClient:
         async def send(authorization: str) -> Answer:
             signed = {**(headers or {}), "authorization": authorization}
             url = self._api + path
-            return await self._http.request(method, url, params=params, headers=signed, body=body)
+            return await self._http.request(
+                method, url, params=params, headers=signed, body=body, content=content
+            )
 
         answer = await logged_in(self._login, send)
         if answer.status == 429:

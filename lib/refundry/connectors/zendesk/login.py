@@ -7,9 +7,9 @@ from refundry.connectors.http import Http
 from refundry.connectors.login import LIFETIME_S, ClientCredentials, FixedLogin, Login
 from refundry.runtime.settings import Settings, ZendeskLogin
 
-Party = Literal["intake", "notifier"]
+Party = Literal["intake", "notifier", "executor"]
 
-_SCOPES = {"intake": "read", "notifier": "read tickets:write"}
+_SCOPES = {"intake": "read", "executor": "read", "notifier": "read tickets:write"}
 
 
 def login_for(settings: Settings, party: Party, http: Http) -> Login:

@@ -57,6 +57,7 @@ class Ticket(Record):
     requester_id: int
     updated_at: str
     subject: str | None = None
+    external_id: str | None = None
     brand_id: int | None = None
     ticket_form_id: int | None = None
     assignee_id: int | None = None
@@ -68,6 +69,7 @@ class Ticket(Record):
 class Attachment(Record):
     id: int = 0
     file_name: str = ""
+    content_url: str = ""
     content_type: str = ""
     size: int = 0
     width: int | str | None = None

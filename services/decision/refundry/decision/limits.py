@@ -52,7 +52,8 @@ async def read_usage(shop: LockedShop, case_id: str, order: Order, payer: str | 
             EXISTS (
                 SELECT FROM cases
                 WHERE shop = $1 AND order_key = upper($2) AND with_a_person AND id <> $3
-            ) AS open_complaint
+            ) AS open_complaint,
+            EXISTS (SELECT FROM warned_orders WHERE shop = $1 AND order_key = upper($2)) AS warned
         """,
         desk.shop,
         order.id,
@@ -76,6 +77,7 @@ async def read_usage(shop: LockedShop, case_id: str, order: Order, payer: str | 
         today=Money(minor=today.get(order.currency, 0), currency=order.currency),
         order_reset_at=about_order["reset_at"],
         open_complaint=about_order["open_complaint"],
+        fraud_warning=about_order["warned"],
         paused=shop.pause is not None,
         pause_sequence=shop.pause_sequence,
     )

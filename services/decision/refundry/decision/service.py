@@ -1,11 +1,15 @@
 """Wires decision together."""
 
+from collections.abc import Awaitable
 from functools import partial
 
+from refundry.contracts.disputes import DisputeBooked, ResponseEnded
+from refundry.contracts.envelope import AboutCase
+from refundry.contracts.ids import dispute_of
 from refundry.contracts.notices import Delivery
 from refundry.contracts.operations import OperationAsked
 from refundry.contracts.payouts import PayoutChanged, PayoutStatus
-from refundry.contracts.provider_news import ProviderNews, ProviderNewsRelayed
+from refundry.contracts.provider_news import ProviderNews
 from refundry.contracts.reconciliation import (
     BreakAlert,
     BreakFound,
@@ -21,10 +25,13 @@ from refundry.decision.core.case import Case
 from refundry.decision.customers import customer_id
 from refundry.decision.decider import Decider
 from refundry.decision.desk import Desk
+from refundry.decision.disputes import DisputeDesk
 from refundry.decision.operations import operate
 from refundry.decision.shops import LockedShop, register
 from refundry.runtime.database import Transaction
-from refundry.runtime.service import Context, Service, for_shop
+from refundry.runtime.inbox import EventHandler
+from refundry.runtime.published_terms import terms_of
+from refundry.runtime.service import Context, Service, for_shop, method_of
 from refundry.runtime.work import Job, Queue
 
 
@@ -51,9 +58,11 @@ async def _on_operation(transaction: Transaction, desk: Desk, asked: OperationAs
     await operate(await LockedShop.lock(transaction, desk), asked)
 
 
-async def _on_news(transaction: Transaction, shop: str, news: ProviderNews) -> None:
-    if news.about == "refund":
-        transaction.publish(shop, ProviderNewsRelayed(**dict(news)))
+def _or_dispute(otherwise: EventHandler, about_dispute: EventHandler) -> EventHandler:
+    def handle(transaction: Transaction, shop: str, data: AboutCase) -> Awaitable[None]:
+        return (about_dispute if dispute_of(data.case_id) else otherwise)(transaction, shop, data)
+
+    return handle
 
 
 async def _on_statement(transaction: Transaction, shop: str, page: StatementPage) -> None:
@@ -79,16 +88,21 @@ async def build(context: Context) -> Service:
     settings = context.settings
     key = settings.secret("fingerprint_key")
     desks = {name: await Desk.open(settings, name, context.resources) for name in settings.shops}
-    queues = []
-    for desk in desks.values():
+    queues: list[Queue] = []
+    disputes = {}
+    for name, desk in desks.items():
+        polling = settings.shops[name].backend.poll_disputes
+        disputes[name] = DisputeDesk(desk, terms_of(settings, name), polling)
         async with context.database.transaction() as transaction:
             shop = await register(transaction, desk)
             await shop.announce_terms()
             await reconciling.order_those_due(shop)
+            await disputes[name].start(transaction)
             # The policy may have changed, or a midnight passed, while no replica was running.
             desk.release_held_cases(transaction)
         decider = Decider(desk, key)
         queues += [
+            *disputes[name].queues,
             Queue(desk.deciding_queue, decider.decide),
             Queue(desk.release_queue, decider.release),
             Queue(desk.alarm_queue, partial(_on_alarm, desk)),
@@ -97,11 +111,17 @@ async def build(context: Context) -> Service:
         ]
     return Service(
         handlers={
-            TicketRead: for_shop(desks, _on_ticket),
+            TicketRead: _or_dispute(
+                for_shop(desks, _on_ticket), method_of(disputes, DisputeDesk.on_ticket)
+            ),
             PayoutChanged: for_shop(desks, _on_outcome),
-            Delivery: for_shop(desks, _on_delivery),
+            Delivery: _or_dispute(
+                for_shop(desks, _on_delivery), method_of(disputes, DisputeDesk.on_delivery)
+            ),
             OperationAsked: for_shop(desks, _on_operation),
-            ProviderNews: _on_news,
+            ProviderNews: method_of(disputes, DisputeDesk.on_news),
+            ResponseEnded: method_of(disputes, DisputeDesk.on_ending),
+            DisputeBooked: _for_the_auditors,
             StatementPage: _on_statement,
             BreakFound: _on_break,
             BreakResolved: _for_the_auditors,

@@ -1,6 +1,8 @@
 """Wires the executor together."""
 
 from refundry.connectors.backends import open_backend
+from refundry.connectors.zendesk.client import ZendeskClient
+from refundry.contracts.disputes import ResponseOrdered
 from refundry.contracts.operations import BookOperationOrdered
 from refundry.contracts.payouts import ActionOrdered, PauseSet
 from refundry.contracts.provider_news import ProviderNewsRelayed
@@ -11,23 +13,45 @@ from refundry.contracts.reconciliation import (
 )
 from refundry.executor import corrections
 from refundry.executor.cashier import Cashier
+from refundry.executor.disputes.books import DisputeBooks
+from refundry.executor.disputes.responder import Responder
 from refundry.executor.ledger import set_pause
 from refundry.executor.reconciliation import sides
 from refundry.executor.reconciliation.reconciler import Reconciler
+from refundry.runtime.database import Transaction
 from refundry.runtime.service import Context, Service, method_of
+from refundry.runtime.settings import ZendeskLogin
+from refundry.runtime.work import Queue
 
 
 async def build(context: Context) -> Service:
-    cashiers, reconcilers, queues = {}, {}, []
+    settings, zendesk = context.settings, None
+    if settings.zendesk.executor != ZendeskLogin():
+        zendesk = await ZendeskClient.open(settings, "executor", context.resources)
+    cashiers: dict[str, Cashier] = {}
+    reconcilers, responders, queues = {}, {}, []
+
+    async def on_news(transaction: Transaction, shop: str, news: ProviderNewsRelayed) -> None:
+        if news.about == "dispute":
+            transaction.enqueue(f"dispute:{shop}", news.object_id)
+        else:
+            await cashiers[shop].take_news(transaction, news)
+
     for name, shop in context.settings.shops.items():
         backend = await open_backend(context.settings, name, "write", context.resources)
         cashier = cashiers[name] = Cashier(context, name, backend)
-        reconcilers[name] = Reconciler(name, shop.reconciling, backend, cashier.watching.name)
+        books = DisputeBooks(name, backend.disputes)
+        responders[name] = Responder(settings, name, backend.disputes, zendesk)
+        reconcilers[name] = Reconciler(
+            name, shop.reconciling, backend, cashier.watching.name, books.reconcile
+        )
+        queues += [Queue(f"dispute:{name}", books.follow), responders[name].queue]
         queues += [cashier.paying, cashier.watching, cashier.hearing, reconcilers[name].queue]
     return Service(
         handlers={
             ActionOrdered: method_of(cashiers, Cashier.reserve),
-            ProviderNewsRelayed: method_of(cashiers, Cashier.take_news),
+            ProviderNewsRelayed: on_news,
+            ResponseOrdered: method_of(responders, Responder.accept),
             PauseSet: set_pause,
             BookOperationOrdered: corrections.operate,
             DecisionsListed: sides.take_decisions,

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from refundry.connectors.zendesk.records import Audit, AuditEvent, History, chosen
+from refundry.contracts.cards import masked
 from refundry.contracts.codes import ClickAction, ReviewReason
 from refundry.contracts.tickets import AgentActed, Click, Form, Message, OtherReplied, Wordless
 from refundry.contracts.typed_amount import TypedAmount
-from refundry.intake.cards import masked
 from refundry.intake.photos import is_photo
 from refundry.runtime.settings import Zendesk
 

@@ -1,13 +1,17 @@
 """Follows a pointer: reads the ticket, and passes on all that is new as one event."""
 
+import hashlib
 from typing import Literal
 
+from refundry.connectors.zendesk import papers
 from refundry.connectors.zendesk.client import TicketGone, ZendeskClient
 from refundry.connectors.zendesk.records import History, Ticket
-from refundry.contracts.ids import case_id
+from refundry.contracts.codes import ClickAction
+from refundry.contracts.disputes import MOST_ADDED_FILES
+from refundry.contracts.ids import case_id, dispute_case_id
 from refundry.contracts.order_numbers import OrderNumbers
 from refundry.contracts.shop import Shop
-from refundry.contracts.tickets import Click, Message, TicketUpdated, Wordless
+from refundry.contracts.tickets import Click, Message, Paper, TicketUpdated, Wordless
 from refundry.intake.audits import AuditReader
 from refundry.runtime.fingerprints import email_fingerprint
 from refundry.runtime.logs import log
@@ -38,10 +42,11 @@ class TicketFollower:
                 raise RetryLater("Zendesk has no such ticket yet") from None
             log.warning("ticket_gone", ticket=ticket_id)
             return
+        own_user = self._settings.zendesk.user_id
         shop = self._shop_of_brand.get(history.ticket.brand_id or 0)
         if shop is None:
             log.warning("brand_not_served", ticket=ticket_id, brand=history.ticket.brand_id)
-        elif history.ticket.requester_id != self._settings.zendesk.user_id:
+        elif history.ticket.requester_id != own_user or papers.dispute_on(history, own_user):
             await self._pass_on(job, shop, history)
 
     async def _pass_on(self, job: Job, shop: str, history: History) -> None:
@@ -52,14 +57,19 @@ class TicketFollower:
         if read_through <= passed_on:
             return
         reader = AuditReader(history, self._settings.zendesk, self._numbers[shop].is_one)
-        entries = [await self._with_groups(entry) for entry in reader.entries(after=passed_on)]
+        dispute = papers.dispute_on(history, self._settings.zendesk.user_id)
+        entries = [
+            await self._completed(entry, history)
+            for entry in reader.entries(after=passed_on)
+            if isinstance(entry, Click) or not dispute
+        ]
         requester = history.users.get(ticket.requester_id)
         update = TicketUpdated(
-            case_id=case_id(shop, ticket.id),
+            case_id=dispute_case_id(shop, dispute) if dispute else case_id(shop, ticket.id),
             ticket_id=ticket.id,
             requester=email_fingerprint(self._key, requester.email if requester else None),
             email=requester.email if requester else None,
-            origin=_origin(ticket, self._settings.shops[shop]),
+            origin="dispute" if dispute else _origin(ticket, self._settings.shops[shop]),
             read_through=read_through,
             entries=tuple(entries),
         )
@@ -79,11 +89,24 @@ class TicketFollower:
             transaction.publish(shop, update)
             job.finish()
 
-    async def _with_groups(self, entry: Message | Wordless) -> Message | Wordless:
-        if isinstance(entry, Click) and entry.by_independent_agent:
-            groups = await self._zendesk.groups_of(entry.user_id)
-            return entry.model_copy(update={"group_ids": groups})
-        return entry
+    async def _completed(self, entry: Message | Wordless, history: History) -> Message | Wordless:
+        if not (isinstance(entry, Click) and entry.by_independent_agent):
+            return entry
+        seen = []
+        if entry.action is ClickAction.SUBMIT:
+            # One more than is allowed is enough to have the click refused.
+            found = papers.papers_before(history, entry.position, self._settings.zendesk.user_id)
+            seen = [await self._hashed(history, paper) for paper in found[: MOST_ADDED_FILES + 3]]
+        groups = await self._zendesk.groups_of(entry.user_id)
+        return entry.model_copy(update={"group_ids": groups, "papers": tuple(seen)})
+
+    async def _hashed(self, history: History, paper: Paper) -> Paper:
+        if (fetched := await papers.fetch(self._zendesk, history, paper)) is None:
+            return paper
+        _, content = fetched
+        return paper.model_copy(
+            update={"sha256": hashlib.sha256(content).hexdigest(), "size": len(content)}
+        )
 
 
 def _origin(ticket: Ticket, shop: Shop) -> Literal["form", "follow_up", "plain"]:

@@ -63,7 +63,7 @@ REASONS = {
     Reason.CONVERSATION_LIMIT: "this ticket has had a remedy already, or an attempt at one",
     Reason.REPEAT_CUSTOMER: "this customer had another refund recently",
     Reason.CUSTOMER_LIMIT: "it would take this customer over their limit",
-    Reason.MANUAL_REVIEW_FLAG: "the shop flagged this order for review",
+    Reason.MANUAL_REVIEW_FLAG: "the shop, or an early fraud warning, flagged this order",
     Reason.DELIVERY_UNKNOWN: "the shop cannot say whether or when it was delivered",
     Reason.OPEN_COMPLAINT: "another ticket on this order is with a person",
     Reason.RULE_CHECK_UNANSWERED: "the outside rule check did not answer",
@@ -90,6 +90,18 @@ REASONS = {
     Reason.TIMED_OUT: "the customer did not answer in time",
     Reason.TICKET_UNREACHABLE: "the ticket could not be written to",
     Reason.NOTICE_OVERDUE: "our last message may not have reached the customer",
+    Reason.DISPUTE_OPENED: "the bank wants a response",
+    Reason.DISPUTE_UNCLEAR: "the provider gives a status that Refundry does not know; check there",
+    Reason.DEADLINE_NEAR: "the deadline is near",
+    Reason.OWNER_TOLD: "the deadline is very near, and nobody has responded",
+    Reason.DEADLINE_MISSED: "the deadline has passed with no response",
+    Reason.RESPONSE_FAILED: "nothing was sent: a paper had changed, the provider refused it, or "
+    "the settings do not allow it. The executor's log says which",
+    Reason.RESPONSE_UNKNOWN: "the response may or may not have gone; check with the provider",
+    Reason.EVIDENCE_SUBMITTED: "the evidence is with the bank",
+    Reason.DISPUTE_ACCEPTED: "the dispute will not be fought",
+    Reason.DISPUTE_WON: "the bank decided for the shop",
+    Reason.INQUIRY_CLOSED: "it ended without a chargeback",
     Reason.SHADOW: "Refundry is in shadow mode",
 }
 
@@ -98,7 +110,7 @@ REFUSALS = {
     "ticket of their own",
     Refusal.STALE: "it does not answer a proposal that is still open",
     Refusal.NOTHING_TO_APPROVE: "there is no refund that could be paid",
-    Refusal.PAYOUT_UNRESOLVED: "an earlier refund on this ticket has no result yet",
+    Refusal.PAYOUT_UNRESOLVED: "what was ordered before on this ticket has no result yet",
     Refusal.SHOP_UNAVAILABLE: "the shop did not answer, so the facts could not be read again",
     Refusal.AMOUNT_REQUIRED: "the amount must be typed",
     Refusal.AMOUNT_UNCLEAR: "the amount must be typed by whoever clicks, like 12.50, in the "
@@ -107,6 +119,9 @@ REFUSALS = {
     Refusal.AMOUNT_FIXED: "this action has no amount to choose; apply Approve",
     Refusal.REASON_REQUIRED: "it needs a reason code",
     Refusal.NEEDS_OWNER: "only the owner may approve this",
+    Refusal.WRONG_MACRO: "Submit and Accept are for disputes, and the other macros for refunds",
+    Refusal.PAPERS_UNFIT: "there may be five added files, none empty, and 4.5 MB in all; redact "
+    "any that should not go",
     Refusal.BLOCKED: "nobody may approve this as things stand",
 }
 
@@ -121,5 +136,6 @@ BREAKS = {
     BreakKind.DUPLICATE: "one of our refunds seems to have been paid a second time",
     BreakKind.STUCK_PENDING: "a refund has been pending at the provider for too long",
     BreakKind.STUCK_UNKNOWN: "nobody knows yet whether a refund was made",
+    BreakKind.DISPUTE_MISBOOKED: "a dispute's entries do not add up to the provider's record",
     BreakKind.NOT_RECONCILED: "a day could not be reconciled, so nothing is known about it",
 }

@@ -1,12 +1,14 @@
 """Wires the notifier together."""
 
 from refundry.connectors.zendesk.client import ZendeskClient
+from refundry.contracts.disputes import DisputeNotice
 from refundry.contracts.notices import Notice, SpikeAlert
 from refundry.contracts.reconciliation import BreakAlert
 from refundry.notifier.courier import Courier
+from refundry.notifier.disputes.clerk import Clerk
 from refundry.notifier.pace import Pace
 from refundry.runtime.database import Transaction
-from refundry.runtime.service import Context, Service, for_shop
+from refundry.runtime.service import Context, Service, for_shop, method_of
 
 
 async def _on_notice(transaction: Transaction, courier: Courier, notice: Notice) -> None:
@@ -35,11 +37,14 @@ async def build(context: Context) -> Service:
             settings.model, settings.secret("model.api_key"), context.resources
         )
     couriers = {shop: Courier(settings, shop, zendesk, pace, model) for shop in settings.shops}
+    clerks = {shop: Clerk(settings, shop, zendesk, pace) for shop in settings.shops}
+    queues = [queue for c in couriers.values() for queue in (c.notices, c.alerts, c.breaks)]
     return Service(
         handlers={
             Notice: for_shop(couriers, _on_notice),
             SpikeAlert: for_shop(couriers, _on_alert),
             BreakAlert: for_shop(couriers, _on_break),
+            DisputeNotice: method_of(clerks, Clerk.accept),
         },
-        queues=[queue for c in couriers.values() for queue in (c.notices, c.alerts, c.breaks)],
+        queues=queues + [clerk.queue for clerk in clerks.values()],
     )

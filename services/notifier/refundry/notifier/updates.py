@@ -89,7 +89,7 @@ class Updates:
         self, notice: Notice, part: Part, body: str | None, history: History
     ) -> dict[str, Any]:
         ours = [f"{TAG_PREFIX}{notice.state}", *[_SHADOW_TAG] * (Reason.SHADOW in notice.reasons)]
-        dropped = _is_ours if self._cleared_click(notice, history) else _OWN_TAGS.__contains__
+        dropped = is_ours if self._cleared_click(notice, history) else _OWN_TAGS.__contains__
         update: dict[str, Any] = {
             "tags": [tag for tag in history.ticket.tags if not dropped(tag)] + ours,
             "metadata": {MARK_KEY: part.mark.model_dump(exclude_none=True)},
@@ -136,11 +136,11 @@ def tags_dropped_by(audit: Audit) -> list[str]:
         for event in audit.events
         if event.type == "Change" and event.field_name == "tags" and event.via is None
         for tag in tags(event.previous_value)
-        if tag not in tags(event.value) and not _is_ours(tag)
+        if tag not in tags(event.value) and not is_ours(tag)
     ]
 
 
-def _is_ours(tag: str) -> bool:
+def is_ours(tag: str) -> bool:
     return tag in _OWN_TAGS or tag.startswith(_CLICK_TAGS)
 
 

@@ -18,11 +18,11 @@ from jinja2 import (
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from refundry.contracts.documents import BadInput, decode_text
-from refundry.contracts.money import Money
 from refundry.contracts.notices import Notice
 from refundry.contracts.payouts import PayoutStatus
 from refundry.notifier import explanations, replies
 from refundry.notifier.briefing import brief, who_may_approve
+from refundry.notifier.disputes.statements import money
 from refundry.notifier.phrasebook import Phrasebook
 from refundry.rules.actions.choice import KINDS
 from refundry.rules.days import day_of
@@ -42,7 +42,7 @@ def _environment(loader: BaseLoader) -> ImmutableSandboxedEnvironment:
         auto_reload=False,
     )
     environment.filters |= {
-        "money": _money,
+        "money": money,
         "reason": explanations.REASONS.__getitem__,
         "rule": explanations.RULES.__getitem__,
         "refusal": explanations.REFUSALS.__getitem__,
@@ -52,10 +52,6 @@ def _environment(loader: BaseLoader) -> ImmutableSandboxedEnvironment:
         "who_may_approve": who_may_approve,
     }
     return environment
-
-
-def _money(amount: Money) -> str:
-    return f"{amount.major:,} {amount.currency}"
 
 
 _STOCK = _environment(_BUILT_IN)

@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from refundry.contracts.base import OrderNumber
 from refundry.contracts.codes import ClaimReason, Intent, Remedy, ReviewReason
+from refundry.contracts.disputes import Code
 from refundry.contracts.documents import Amount, Section
 from refundry.contracts.money import Currency
 from refundry.contracts.orders import Dispute, Fulfilment, PaymentStatus
@@ -136,9 +137,16 @@ class AgentReplySpec(Section):
 
 class ClickSpec(Section):
     by: Literal["approver", "owner", "outsider"] = "approver"
-    action: Literal["approve", "reject"] = "approve"
+    action: Literal["approve", "reject", "submit", "accept"] = "approve"
     amount: str | None = None
     reason: ReviewReason | None = ReviewReason.OTHER
+
+
+class ChargebackSpec(Section):
+    order: OrderNumber | None = None
+    reason: Code = "general"
+    due: Offset = timedelta(days=7)
+    inquiry: bool = False
 
 
 class Expectation(Section):
@@ -165,6 +173,8 @@ class Step(Section):
     order: OrderChange | None = None
     redeliver: int | None = Field(default=None, ge=0, le=1000)
     gateway: Literal["lose_reply", "decline", "pending", "settle", "fail"] | None = None
+    chargeback: Annotated[ChargebackSpec | None, BeforeValidator(_blank)] = None
+    bank: Literal["won", "lost", "escalate"] | None = None
     shop: Literal["lose_reply", "decline"] | None = None
     expect: Annotated[Expectation | None, BeforeValidator(_blank)] = None
 
@@ -180,13 +190,23 @@ class Scenario(Section):
     orders: tuple[OrderSpec, ...] = ()
     steps: tuple[Step, ...] = Field(min_length=1, max_length=500)
 
+    def disputed_by(self, chargeback: ChargebackSpec) -> OrderSpec | None:
+        return next((order for order in self.orders if chargeback.order in (None, order.id)), None)
+
     @model_validator(mode="after")
     def _steps_have_their_objects(self) -> Self:
         opened = False
         for number, step in enumerate(self.steps):
-            opened = opened or bool(step.ticket or step.together)
+            opened = opened or bool(step.ticket or step.together or step.chargeback)
             if (step.reply or step.agent_reply or step.click) and not opened:
                 raise ValueError(f"steps.{number}: no ticket has been opened yet")
+            disputed = step.chargeback and self.disputed_by(step.chargeback)
+            if step.chargeback and not (disputed and disputed.payments != ()):
+                raise ValueError(
+                    f"steps.{number}.chargeback.order: not a paid order of this scenario"
+                )
+            if step.bank and not any(earlier.chargeback for earlier in self.steps[:number]):
+                raise ValueError(f"steps.{number}.bank: there is no dispute yet")
             if step.order and step.order.id not in [order.id for order in self.orders]:
                 raise ValueError(f"steps.{number}.order.id: not one of this scenario's orders")
         return self

@@ -56,7 +56,7 @@ def shipped() -> list[str]:
     return sorted(file.name.removesuffix(".yaml") for file in _SHIPPED.iterdir())
 
 
-def load(source: str, backend: str = "http") -> Script:
+def load(source: str, backend: str | None = None) -> Script:
     """`source` is a path, or the name of a file that comes with Refundry."""
     is_shipped = source in shipped() and not Path(source).is_file()
     raw = (_SHIPPED / f"{source}.yaml").read_bytes() if is_shipped else read_file(Path(source))
@@ -103,7 +103,7 @@ def _check_orders(source: str, file: ScenarioFile, scenario: Scenario) -> None:
             raise BadInput(f"{where}: {error}") from None
 
 
-def _plan(source: str, file: ScenarioFile, backend: str) -> ShopPlan:
+def _plan(source: str, file: ScenarioFile, backend: str | None) -> ShopPlan:
     shop = file.shop
     if shop.preset not in ORDER_PATTERNS:
         known = ", ".join(ORDER_PATTERNS)
@@ -117,9 +117,16 @@ def _plan(source: str, file: ScenarioFile, backend: str) -> ShopPlan:
         )
     settings: dict[str, Any] = {"order_pattern": pattern, "time_zone": shop.time_zone}
     steps = [step for scenario in file.scenarios for step in scenario.steps]
-    # Stripe sends an event. The others have to be asked.
-    if backend != "stripe" and any(step.gateway == "fail" for step in steps):
-        settings["backend"] = {"poll_succeeded": "2s"}
+    disputed = any(step.chargeback for step in steps)
+    backend = backend or ("stripe" if disputed else "http")
+    if disputed and backend == "http":
+        raise BadInput(f"{source}: chargeback: this step needs --backend stripe or shopify")
+    # Stripe sends events. The others have to be asked.
+    polls = {
+        "poll_succeeded": any(step.gateway == "fail" for step in steps),
+        "poll_disputes": disputed,
+    }
+    settings["backend"] = {poll: "2s" for poll in polls if polls[poll] and backend != "stripe"}
     plan = ShopPlan(shop.preset, policy, settings, backend)
     try:
         tomli_w.dumps(plan.policy_values())

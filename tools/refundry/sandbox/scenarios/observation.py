@@ -17,7 +17,7 @@ class Observation:
     replies: list[str]
     notes: list[str]
     actions: list[str]
-    submissions: int = 0
+    submissions: int
 
 
 def differences(expected: Expectation, seen: Observation) -> list[str]:

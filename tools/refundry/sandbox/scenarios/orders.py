@@ -74,6 +74,8 @@ def shop_record(spec: OrderSpec, shop_currency: str, clock: Clock) -> ShopOrder:
             )
             for number, line in enumerate(spec.lines, start=1)
         ),
-        parcels=(parcel,) if spec.fulfilment in (Fulfilment.SHIPPED, Fulfilment.LOST) else (),
+        parcels=(parcel,)
+        if spec.fulfilment in (Fulfilment.SHIPPED, Fulfilment.LOST, Fulfilment.DELIVERED)
+        else (),
         customer_refunds=(),
     )

@@ -7,6 +7,8 @@ from datetime import UTC, datetime, timedelta
 from refundry.contracts import topics
 from refundry.contracts.codes import Action, ClickAction
 from refundry.contracts.decisions import CaseMoved
+from refundry.contracts.disputes import DisputeMoved
+from refundry.contracts.ids import dispute_case_id
 from refundry.contracts.money import Money
 from refundry.contracts.orders import RefundStatus
 from refundry.contracts.payouts import PayoutChanged
@@ -14,6 +16,7 @@ from refundry.rules.days import next_midnight
 from refundry.sandbox.deployment import Deployment
 from refundry.sandbox.processes import eventually
 from refundry.sandbox.scenarios.format import (
+    ChargebackSpec,
     ClickSpec,
     Expectation,
     OrderSpec,
@@ -27,9 +30,12 @@ from refundry.sandbox.scenarios.orders import shop_record
 from refundry.sandbox.scenarios.times import Clock
 from refundry.sandbox.servers.programs import Progress
 from refundry.sandbox.simulators.books import Habit, Sale
+from refundry.sandbox.simulators.chargebacks import Chargeback
 from refundry.sandbox.simulators.zendesk.account import Ticket
 from refundry.sandbox.simulators.zendesk.help_desk import NOT_SIGNED_IN, PHOTO
 from refundry.sandbox.stores import Store
+
+Standing = CaseMoved | DisputeMoved
 
 _CLEAR_OF_MIDNIGHT = timedelta(seconds=45)
 
@@ -47,6 +53,7 @@ class Performance:
         self._system, self._clock = system, clock
         self._habits: list[Habit] = []
         self._shop_habits: list[Habit] = []
+        self._chargebacks: list[Chargeback] = []
         self._orders: dict[str, tuple[OrderSpec, Sale]] = {}
         for order in scenario.orders:
             self._put(order)
@@ -55,12 +62,12 @@ class Performance:
     def paid(self) -> list[Money]:
         return [amount for _, sale in self._orders.values() for amount in sale.paid_out]
 
-    def check(self, number: int, expected: Expectation, latest: Mapping[int, CaseMoved]) -> None:
+    def check(self, number: int, expected: Expectation, latest: Mapping[int, Standing]) -> None:
         desk, ticket = self.store.desk, self.tickets[-1] if self.tickets else None
         case = latest.get(ticket.id) if ticket else None
         seen = Observation(
             state=case.state.value if case else None,
-            rule=case.rule.value if case and case.rule else None,
+            rule=case.rule.value if isinstance(case, CaseMoved) and case.rule else None,
             reasons=[reason.value for reason in case.reasons] if case else [],
             paid=[str(amount.major) for amount in self.paid],
             actions=[
@@ -69,6 +76,7 @@ class Performance:
                 for _, action in sale.done
                 if action.action is not Action.OPEN_RETURN
             ],
+            submissions=sum(len(chargeback.submitted) for chargeback in self._chargebacks),
             status=ticket.status if ticket else None,
             tags=ticket.tags if ticket else [],
             replies=desk.replies(ticket) if ticket else [],
@@ -98,7 +106,15 @@ class Performance:
             for opened in self.tickets:
                 for _ in range(step.redeliver * webhooks.sent[opened.id]):
                     webhooks.send(opened.id)
-        elif step.gateway == "settle":
+        elif step.chargeback:
+            await self._charge_back(step.chargeback)
+        elif step.bank:
+            await self._rule(step.bank)
+        else:
+            await self._misbehave(number, step)
+
+    async def _misbehave(self, number: int, step: Step) -> None:
+        if step.gateway == "settle":
             await self._end_last_refund(number, RefundStatus.SUCCEEDED)
         elif step.gateway == "fail":
             await self._end_last_refund(number, RefundStatus.FAILED)
@@ -134,6 +150,39 @@ class Performance:
         by = getattr(desk, click.by)
         desk.click(self.tickets[-1], by, action, amount=click.amount, reason=click.reason)
 
+    async def _charge_back(self, spec: ChargebackSpec) -> None:
+        order = self.scenario.disputed_by(spec)
+        assert order is not None
+        status = "warning_needs_response" if spec.inquiry else "needs_response"
+        sale, due_at = self._orders[order.id][1], datetime.now(UTC) + spec.due
+        self._chargebacks.append(
+            chargeback := self.store.books.dispute(sale, spec.reason, due_at, status)
+        )
+
+        def ticket() -> Ticket | None:
+            return dispute_tickets(self._system).get(
+                dispute_case_id(self.store.name, chargeback.id)
+            )
+
+        await eventually("the dispute's ticket", ticket)
+        self.tickets += filter(None, [ticket()])
+
+    async def _rule(self, ruling: str) -> None:
+        chargeback, decisions = self._chargebacks[-1], await self._system.topic(topics.DECISIONS)
+
+        async def moves() -> int:
+            found = await decisions.read(DisputeMoved, self.store.name)
+            return sum(move.facts.dispute.id == chargeback.id for move in found)
+
+        before, status = await moves(), "needs_response" if ruling == "escalate" else ruling
+        if status != chargeback.status:
+            self.store.books.rule_on(chargeback, status)
+
+            async def heard() -> bool:
+                return await moves() > before
+
+            await eventually("decision to hear of the bank's ruling", heard)
+
     async def _end_last_refund(self, number: int, status: RefundStatus) -> None:
         made = [(refund, sale) for _, sale in self._orders.values() for refund in sale.made]
         refund, sale = max(made, key=lambda pair: pair[0].created_at, default=(None, None))
@@ -151,9 +200,22 @@ class Performance:
         await eventually(f"the executor to hear that a refund has {status}", heard)
 
 
-async def latest_transitions(system: Deployment) -> dict[int, CaseMoved]:
-    moves = await (await system.topic(topics.DECISIONS)).read(CaseMoved)
-    return {move.ticket_id: move for move in sorted(moves, key=lambda move: move.sequence)}
+def dispute_tickets(system: Deployment) -> dict[str, Ticket]:
+    """By their cases' ids."""
+    tickets = system.zendesk.account.tickets.values()
+    named = (
+        (t, t.properties["external_id"].split("/")) for t in tickets if "refundry_dispute" in t.tags
+    )
+    return {dispute_case_id(parts[1], parts[3]): ticket for ticket, parts in named}
+
+
+async def latest_transitions(system: Deployment) -> dict[int, Standing]:
+    decisions, tickets = await system.topic(topics.DECISIONS), dispute_tickets(system)
+    moves: list[Standing] = [*await decisions.read(CaseMoved), *await decisions.read(DisputeMoved)]
+    return {
+        tickets[move.case_id].id if move.case_id in tickets else move.ticket_id or 0: move
+        for move in sorted(moves, key=lambda move: move.sequence)
+    }
 
 
 async def play(

@@ -13,7 +13,7 @@ from rich.text import Text
 from refundry.contracts.decisions import CaseMoved
 from refundry.contracts.money import Money
 from refundry.contracts.payouts import Account, EntryKind, LedgerEntry
-from refundry.sandbox.scenarios.player import Performance
+from refundry.sandbox.scenarios.player import Performance, Standing
 
 
 def json_lines(cast: Sequence[Performance]) -> Iterator[str]:
@@ -30,7 +30,7 @@ def failures(cast: Sequence[Performance]) -> Iterator[str]:
 
 
 def show_cases(
-    console: Console, cast: Sequence[Performance], latest: Mapping[int, CaseMoved]
+    console: Console, cast: Sequence[Performance], latest: Mapping[int, Standing]
 ) -> None:
     table = Table(
         Column("Ticket", no_wrap=True),
@@ -54,14 +54,14 @@ def show_cases(
             Text.assemble(f"{ticket.id if ticket else '-'} ", mark),
             Text(performance.scenario.name),
             outcome,
-            case.rule if case else None,
+            case.rule if isinstance(case, CaseMoved) else None,
             "\n".join(map(str, performance.paid)),
         )
     console.print(table)
 
 
 def show_ledger(console: Console, entries: Sequence[LedgerEntry], paid: Sequence[Money]) -> bool:
-    """Returns whether the ledger agrees with what the simulated provider says that it paid."""
+    """Returns whether the ledger agrees with what the simulated provider says it refunded."""
     amounts = [Column(name, justify="right") for name in ("Debits", "Credits", "Balance")]
     table = Table("Ledger account", *amounts, box=box.SIMPLE_HEAD, pad_edge=False)
     agrees = True
@@ -71,10 +71,14 @@ def show_ledger(console: Console, entries: Sequence[LedgerEntry], paid: Sequence
             debits = Money.total((e.amount for e in ours if e.debit is account), currency)
             credits_ = Money.total((e.amount for e in ours if e.credit is account), currency)
             balance = f"{debits.major - credits_.major} {currency}"
-            table.add_row(account, str(debits), str(credits_), balance)
-            if account is Account.PROVIDER:
-                by_provider = Money.total((m for m in paid if m.currency == currency), currency)
-                agrees = agrees and debits + by_provider == credits_
+            if debits or credits_:
+                table.add_row(account, str(debits), str(credits_), balance)
+        refunded = sum(
+            e.amount.minor * ((e.credit is Account.PROVIDER) - (e.debit is Account.PROVIDER))
+            for e in ours
+            if e.kind is not EntryKind.DISPUTE
+        )
+        agrees = agrees and refunded == sum(m.minor for m in paid if m.currency == currency)
     console.print(table)
     kinds = Counter(entry.kind for entry in entries)
     counts = ", ".join(f"{kinds[kind]} {kind}" for kind in EntryKind if kinds[kind]) or "none"

@@ -17,6 +17,7 @@ from refundry.connectors.http_shop.contract import (
 from refundry.contracts.codes import Action
 from refundry.contracts.money import Money
 from refundry.contracts.orders import Fulfilment, PaymentStatus, RefundStatus
+from refundry.sandbox.simulators.chargebacks import Chargeback
 
 Habit = Literal["lose_reply", "decline", "pending"]
 T = TypeVar("T")
@@ -31,6 +32,7 @@ class Sale:
     record: ShopOrder
     made: list[ShopRefund] = field(default_factory=list)
     done: list[tuple[ActionRequest, ShopAction]] = field(default_factory=list)
+    chargebacks: list[Chargeback] = field(default_factory=list)
     # How the next refunds, and the next actions, are treated. Several orders may share one list.
     habits: list[Habit] = field(default_factory=list)
     shop_habits: list[Habit] = field(default_factory=list)
@@ -99,6 +101,8 @@ class Books:
         self.sales: dict[str, Sale] = {}
         self.by_payment: dict[str, Sale] = {}
         self.listeners: list[Callable[[ShopRefund], None]] = []
+        self.dispute_listeners: list[Callable[[Sale, Chargeback], None]] = []
+        self.chargebacks: dict[str, tuple[Sale, Chargeback]] = {}
         self._by_customer: dict[str, dict[str, Sale]] = {}
         self._numbers = itertools.count(1)
 
@@ -140,6 +144,21 @@ class Books:
         )
         sale.done.append((asked, action))
         return action
+
+    def dispute(self, sale: Sale, reason: str, due_at: datetime | None, status: str) -> Chargeback:
+        payment = [p for p in sale.record.payments if p.status is PaymentStatus.SETTLED][-1]
+        chargeback = Chargeback(
+            f"du_{next(self._numbers)}", payment.id, payment.amount, reason, due_at
+        )
+        sale.chargebacks.append(chargeback)
+        self.chargebacks[chargeback.id] = (sale, chargeback)
+        self.rule_on(chargeback, status)
+        return chargeback
+
+    def rule_on(self, chargeback: Chargeback, status: str) -> None:
+        chargeback.status = status
+        for listener in self.dispute_listeners:
+            listener(*self.chargebacks[chargeback.id])
 
     def _announce(self, refund: ShopRefund) -> None:
         for listener in self.listeners:

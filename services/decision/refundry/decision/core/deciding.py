@@ -48,7 +48,7 @@ def gather(turn: Turn, lookup: Lookup, reviewers: Reviewers) -> Facts:
     _take_in_particulars(turn, lookup)
     if next_trigger(case) is Trigger.CLICK:
         click = case.clicks[0]
-        review = Review(click=click, role=_role_of(click, reviewers), screen=case.screen)
+        review = Review(click=click, role=role_of(click, reviewers), screen=case.screen)
     return turn.own_facts().model_copy(
         update={
             "lookup": lookup.result,
@@ -74,7 +74,7 @@ def _take_in_particulars(turn: Turn, lookup: Lookup) -> None:
     turn.note(email=None, mentions=(), line_names=lookup.line_names, parcels=parcels)
 
 
-def _role_of(click: Click, reviewers: Reviewers) -> Role | None:
+def role_of(click: Click, reviewers: Reviewers) -> Role | None:
     for role, people in ((Role.OWNER, reviewers.owners), (Role.APPROVER, reviewers.approvers)):
         if click.user_id in people.users or set(click.group_ids) & set(people.groups):
             return role

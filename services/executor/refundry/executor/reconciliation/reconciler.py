@@ -1,11 +1,13 @@
 """Runs one shop's reconciliations: gathers the sides, compares them, and records the result."""
 
+from collections.abc import Awaitable, Callable
 from datetime import timedelta
 
 from refundry.connectors.backend import Backend, Inconclusive, as_reported
 from refundry.connectors.http import Unavailable
 from refundry.contracts.operations import BooksAnswered
 from refundry.contracts.reconciliation import (
+    Break,
     BreakKind,
     Period,
     Reconciled,
@@ -32,7 +34,15 @@ _CLOCK_SKEW = timedelta(minutes=5)
 
 
 class Reconciler:
-    def __init__(self, shop: str, terms: Reconciling, backend: Backend, watching: str) -> None:
+    def __init__(
+        self,
+        shop: str,
+        terms: Reconciling,
+        backend: Backend,
+        watching: str,
+        check_disputes: Callable[[Job, Period], Awaitable[list[Break]]],
+    ) -> None:
+        self._check_disputes = check_disputes
         self._shop, self._terms, self._backend, self._watching = shop, terms, backend, watching
         self.queue = Queue(f"reconcile:{shop}", self._reconcile)
 
@@ -49,11 +59,15 @@ class Reconciler:
                 raise RetryLater("some of the run's pages have yet to come")
             if run.source == "provider":
                 await self._ask_provider(job.database.pool, run)
+            misbooked = (
+                await self._check_disputes(job, run.period) if run.source == "provider" else []
+            )
             async with job.transaction() as transaction:
                 examiner = Examiner(transaction.sql, self._shop, run)
-                await self._conclude(
-                    transaction, run, await examiner.examine(self._terms, listed_at)
-                )
+                findings = await examiner.examine(self._terms, listed_at)
+                findings.breaks += len(misbooked)
+                findings.new_breaks |= {one.id: one for one in misbooked}
+                await self._conclude(transaction, run, findings)
                 job.finish()
         except (Unavailable, Inconclusive) as error:
             if not (overdue or (run.operator and job.attempts >= _ATTEMPTS_ON_DEMAND)):

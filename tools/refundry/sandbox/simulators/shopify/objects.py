@@ -10,6 +10,7 @@ from refundry.contracts.money import Money
 from refundry.contracts.orders import Dispute, Fulfilment, LineKind, RefundStatus
 from refundry.contracts.particulars import Address
 from refundry.sandbox.simulators.books import Sale
+from refundry.sandbox.simulators.chargebacks import Chargeback
 from refundry.sandbox.simulators.shopify.graph import Json, connection
 
 GATEWAY = "shopify_payments"
@@ -89,6 +90,7 @@ def order(sale: Sale, *, live: bool) -> Json:
         "lost": record.fulfilment is Fulfilment.LOST,
     }
     shipments = [_shipment(sale)] if record.fulfilment in _TRACKING else []
+    disputes = [_DISPUTES.get(record.dispute), *map(dispute_status, sale.chargebacks)]
     cancelled_at = record.fulfilled_at or updated_at(sale)
     return {
         "id": gid("Order", record.id.upper().encode().hex()),
@@ -112,7 +114,7 @@ def order(sale: Sale, *, live: bool) -> Json:
         ],
         "refunds": lambda first: [refund(made, live=live) for made in refunds[:first]],
         "fulfillments": lambda first: shipments[:first],
-        "disputes": [{"status": _DISPUTES[record.dispute]}] if record.dispute in _DISPUTES else [],
+        "disputes": [{"status": status} for status in filter(None, disputes)],
     }
 
 
@@ -133,6 +135,10 @@ def _shipment(sale: Sale) -> Json:
         ],
         "deliveredAt": stamp(record.fulfilled_at) if delivered else None,
     }
+
+
+def dispute_status(one: Chargeback) -> str:
+    return one.status.removeprefix("warning_").upper().replace("CLOSED", "CHARGE_REFUNDED")
 
 
 def lines_of(sale: Sale) -> list[ShopLine]:

@@ -10,6 +10,7 @@ from refundry.contracts.money import Money
 from refundry.sandbox.simulators.books import Books, KeyReused, Keys, Sale
 from refundry.sandbox.simulators.shopify import objects
 from refundry.sandbox.simulators.shopify.changes import Changes
+from refundry.sandbox.simulators.shopify.disputes import dispute_fields
 from refundry.sandbox.simulators.shopify.graph import Json, connection
 
 _TERM = re.compile(r"""(\w+):(?:>=)?(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|(\S+))""")
@@ -30,12 +31,16 @@ class Store(Changes):
         self.overrides: dict[str, Json] = {}
 
     def root(self, key: str | None) -> Json:
-        return self.fields() | {
-            "orders": self._orders,
-            "order": lambda id: self._shown(self.sale(id)),  # noqa: A006
-            "currentAppInstallation": {"accessScopes": [{"handle": s} for s in self.scopes]},
-            "refundCreate": lambda input: self._refund(input, key),  # noqa: A006
-        }
+        return (
+            self.fields()
+            | dispute_fields(self)
+            | {
+                "orders": self._orders,
+                "order": lambda id: self._shown(self.sale(id)),  # noqa: A006
+                "currentAppInstallation": {"accessScopes": [{"handle": s} for s in self.scopes]},
+                "refundCreate": lambda input: self._refund(input, key),  # noqa: A006
+            }
+        )
 
     def _shown(self, sale: Sale) -> Json:
         return objects.order(sale, live=self.live) | self.overrides.get(sale.record.id, {})

@@ -1,5 +1,6 @@
 """Stripe's v1 API over a shop's books, with its stored answers and its paging."""
 
+import email
 import json
 import secrets
 from collections.abc import Callable
@@ -9,9 +10,9 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from refundry.connectors.http_shop.contract import RefundRequest, ShopPayment
-from refundry.contracts.orders import Dispute
 from refundry.sandbox.simulators.base import Simulator, hang_up
 from refundry.sandbox.simulators.books import Books, KeyReused, Keys, Sale
+from refundry.sandbox.simulators.chargebacks import Chargeback
 from refundry.sandbox.simulators.stripe import objects
 from refundry.sandbox.simulators.stripe.events import Events
 from refundry.sandbox.simulators.stripe.objects import Json
@@ -42,6 +43,10 @@ class SimulatedStripe(Simulator):
         # While this is set, lists lag: they leave out what was made over HTTP.
         self.lists_lag = False
         books.listeners.append(lambda r: self.events.announce("refund.updated", objects.refund(r)))
+        books.dispute_listeners.append(
+            lambda *one: self.events.announce("charge.dispute.updated", objects.dispute(*one))
+        )
+        self.files: dict[str, bytes] = {}
         self.app.middlewares.append(self._authorise)
         self.app.add_routes(
             [
@@ -51,6 +56,11 @@ class SimulatedStripe(Simulator):
                 web.get("/v1/refunds/{id}", self._one_refund),
                 web.post("/v1/refunds", self._create_refund),
                 web.get("/v1/disputes", self._disputes),
+                web.get("/v1/disputes/{id}", self._one_dispute),
+                web.post("/v1/disputes/{id}", self._update_dispute),
+                web.post("/v1/disputes/{id}/close", self._update_dispute),
+                web.post("/v1/files", self._upload),
+                web.get("/v1/radar/early_fraud_warnings/{id}", self._warning),
             ]
         )
 
@@ -81,7 +91,59 @@ class SimulatedStripe(Simulator):
         return page_of(request, [objects.charge(sale, payment, live=self.live)])
 
     async def _disputes(self, request: web.Request) -> web.Response:
-        return page_of(request, objects.disputes(*self._payment(request.query["charge"])))
+        if "charge" in request.query:
+            return page_of(request, objects.disputes(*self._payment(request.query["charge"])))
+        since = int(request.query["created[gte]"])
+        found = (objects.dispute(*one) for one in self.books.chargebacks.values())
+        return page_of(request, [dispute for dispute in found if dispute["created"] >= since])
+
+    def _chargeback(self, request: web.Request) -> tuple[Sale, Chargeback]:
+        if request.match_info["id"] not in self.books.chargebacks:
+            raise _missing()
+        return self.books.chargebacks[request.match_info["id"]]
+
+    async def _one_dispute(self, request: web.Request) -> web.Response:
+        return web.json_response(objects.dispute(*self._chargeback(request)))
+
+    async def _update_dispute(self, request: web.Request) -> web.StreamResponse:
+        sale, one = self._chargeback(request)
+
+        def update(form: dict[str, str]) -> tuple[Stored, bool]:
+            if not one.waits:
+                return failure(400, "invalid_request_error"), False
+            given = {
+                name[9:-1]: value for name, value in form.items() if name.startswith("evidence[")
+            }
+            one.staged = {name: value for name, value in (one.staged | given).items() if value}
+            # As at Stripe, leaving `submit` out submits.
+            if form.get("submit", "true").lower() == "false":
+                return (200, objects.dispute(sale, one)), False
+            if request.path.endswith("/close"):
+                one.status = "lost"
+            else:
+                one.submit()
+            self.books.rule_on(one, one.status)
+            return (200, objects.dispute(sale, one)), sale.next_habit() == "lose_reply"
+
+        return await self.once(request, update)
+
+    async def _upload(self, request: web.Request) -> web.Response:
+        head = f"content-type: {request.headers['content-type']}\r\n\r\n".encode()
+        parts = email.message_from_bytes(head + await request.read()).walk()
+        content = next(part.get_payload(decode=True) for part in parts if part.get_filename())
+        if not (
+            isinstance(content, bytes) and content.startswith((b"%PDF", b"\x89PNG", b"\xff\xd8"))
+        ):
+            status, body = failure(400, "invalid_request_error")
+            return web.json_response(body, status=status)
+        self.files[name := f"file_{len(self.files)}"] = content
+        return web.json_response({"object": "file", "id": name})
+
+    async def _warning(self, request: web.Request) -> web.Response:
+        charge = request.match_info["id"].removeprefix("issfr_")
+        return web.json_response(
+            {"object": "radar.early_fraud_warning", "charge": charge, "actionable": True}
+        )
 
     async def _refunds(self, request: web.Request) -> web.Response:
         query = request.query
@@ -111,7 +173,10 @@ class SimulatedStripe(Simulator):
         self, request: web.Request, execute: Callable[[dict[str, str]], tuple[Stored, bool]]
     ) -> web.StreamResponse:
         """`execute` gives the answer to store, and whether this time it is lost on the way."""
-        form, key = dict(parse_qsl(await request.text())), request.headers["idempotency-key"]
+        form, key = (
+            dict(parse_qsl(await request.text(), keep_blank_values=True)),
+            request.headers["idempotency-key"],
+        )
         try:
             stored = self.keys.recall(key, (request.path, form))
         except KeyReused:
@@ -139,7 +204,10 @@ class SimulatedStripe(Simulator):
             self.crashes -= 1
             self.unfinished.append(lambda: self.books.refund(sale, asked, None))
             return failure(500, "api_error"), False
-        if sale.record.dispute in (Dispute.OPEN, Dispute.LOST):
+        if any(
+            one["status"] not in ("won", "warning_closed")
+            for one in objects.disputes(sale, payment)
+        ):
             return failure(400, "invalid_request_error", "charge_disputed"), False
         if habit == "decline":
             return failure(400, "invalid_request_error", "charge_not_refundable"), False

@@ -6,6 +6,7 @@ from typing import Any
 from refundry.connectors.http_shop.contract import ShopPayment, ShopRefund
 from refundry.contracts.orders import Dispute, PaymentStatus
 from refundry.sandbox.simulators.books import Sale
+from refundry.sandbox.simulators.chargebacks import Chargeback
 
 Json = dict[str, Any]
 
@@ -39,7 +40,11 @@ def charge(sale: Sale, payment: ShopPayment, *, live: bool) -> Json:
         "disputed": bool(disputes(sale, payment)),
         "livemode": live,
         "created": seconds(payment.created_at),
-        "payment_method_details": {"type": payment.method.value},
+        "payment_method_details": {
+            "type": payment.method.value,
+            "card": {"checks": {"cvc_check": "pass"}},
+        },
+        "metadata": {"order_id": sale.record.id},
     }
 
 
@@ -57,7 +62,42 @@ def refund(made: ShopRefund) -> Json:
 
 
 def disputes(sale: Sale, payment: ShopPayment) -> list[Json]:
-    if sale.record.dispute is Dispute.NONE or payment.status is not PaymentStatus.SETTLED:
-        return []
-    status = _DISPUTES[sale.record.dispute]
-    return [{"object": "dispute", "id": f"du_{payment.id}", "charge": payment.id, "status": status}]
+    """Those that the bank opened, and the one that the order's record may stand for."""
+    found = [dispute(sale, one) for one in sale.chargebacks if one.payment_id == payment.id]
+    if sale.record.dispute is not Dispute.NONE and payment.status is PaymentStatus.SETTLED:
+        found.append(
+            {
+                "object": "dispute",
+                "id": f"du_{payment.id}",
+                "status": _DISPUTES[sale.record.dispute],
+            }
+        )
+    return found
+
+
+def dispute(sale: Sale, one: Chargeback) -> Json:
+    currency = sale.record.currency
+    return {
+        "object": "dispute",
+        "id": one.id,
+        "charge": one.payment_id,
+        "amount": in_stripe_units(one.amount, currency),
+        "currency": currency.lower(),
+        "reason": one.reason,
+        "status": one.status,
+        "created": seconds(one.opened_at),
+        "livemode": False,
+        "evidence": one.staged | {"enhanced_evidence": {}},
+        "evidence_details": {
+            "due_by": seconds(one.due_at) if one.due_at else 0,
+            "submission_count": len(one.submitted),
+        },
+        "balance_transactions": [
+            {
+                "amount": in_stripe_units(amount, currency),
+                "fee": in_stripe_units(fee, currency),
+                "currency": currency.lower(),
+            }
+            for amount, fee in one.movements
+        ],
+    }

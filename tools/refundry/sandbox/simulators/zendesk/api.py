@@ -35,6 +35,8 @@ class SimulatedZendesk(Simulator):
         self.updates_per_minute: int | None = None
         self.throttled = 0
         self._updates: deque[float] = deque()
+        self.files: dict[int, bytes] = {}
+        self._uploads: dict[str, Json] = {}
         self._scopes: dict[str, list[str]] = {}
         self.app.add_routes(
             [
@@ -45,6 +47,10 @@ class SimulatedZendesk(Simulator):
                 web.put("/api/v2/tickets/{id}", self._update),
                 web.put("/api/v2/tickets/{id}/tags", self._add_tags),
                 web.get("/api/v2/tickets/{id}/audits", self._audits),
+                web.post("/api/v2/uploads", self._upload),
+                web.get("/attachments/{id}", self._download),
+                web.get("/api/v2/users/search", self._search_users),
+                web.get("/api/v2/users/{id}/tickets/requested", self._requested),
                 web.get("/api/v2/users/{id}", self._user),
                 web.get("/api/v2/users/{id}/group_memberships", self._memberships),
             ]
@@ -116,6 +122,8 @@ class SimulatedZendesk(Simulator):
         self._count_update()
         if "safe_update" in changes and changes.get("updated_stamp") != ticket.updated_at:
             raise _error(web.HTTPConflict, "UpdateConflict")
+        if comment := changes.get("comment"):
+            comment["attachments"] = [self._uploads[token] for token in comment.get("uploads", ())]
         audit = self._change(ticket, changes)
         return web.json_response(
             {"ticket": ticket.as_json(), **({"audit": audit} if audit else {})}
@@ -156,6 +164,40 @@ class SimulatedZendesk(Simulator):
         self._authorise(request)
         ticket = self.account.create(self.refundry, (await request.json())["ticket"], _VIA_API)
         return web.json_response({"ticket": ticket.as_json()}, status=201)
+
+    def attachment(self, name: str, content: bytes) -> Json:
+        self.files[number := self.account.new_id()] = content
+        return {
+            "id": number,
+            "file_name": name,
+            "size": len(content),
+            "content_url": f"{self.url}/attachments/{number}",
+        }
+
+    async def _upload(self, request: web.Request) -> web.Response:
+        self._authorise(request)
+        token = secrets.token_hex(8)
+        self._uploads[token] = self.attachment(request.query["filename"], await request.read())
+        return web.json_response({"upload": {"token": token}}, status=201)
+
+    async def _download(self, request: web.Request) -> web.Response:
+        self._authorise(request)
+        return web.Response(body=self.files[int(request.match_info["id"])])
+
+    async def _search_users(self, request: web.Request) -> web.Response:
+        self._authorise(request)
+        wanted = request.query["query"].lower()
+        found = [
+            user for user in self.account.users.values() if wanted in (user.email or "").lower()
+        ]
+        return web.json_response({"users": list(map(dataclasses.asdict, found[:100]))})
+
+    async def _requested(self, request: web.Request) -> web.Response:
+        user, tickets = self._known_user(request), reversed(self.account.tickets.values())
+        found = [
+            ticket.as_json() for ticket in tickets if ticket.properties["requester_id"] == user.id
+        ]
+        return web.json_response({"tickets": found[:100]})
 
     def _known_user(self, request: web.Request) -> User:
         self._authorise(request)

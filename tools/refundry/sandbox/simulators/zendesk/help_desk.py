@@ -83,8 +83,11 @@ class HelpDesk:
         via = {"channel": "email", "source": {"rel": None}}
         self._account.change(ticket, author, {"comment": comment}, via=via, flags=flags)
 
-    def agent_writes(self, ticket: Ticket, text: str, *, public: bool) -> None:
-        self._account.change(ticket, self.outsider, {"comment": {"body": text, "public": public}})
+    def agent_writes(
+        self, ticket: Ticket, text: str, *, public: bool, attachments: Sequence[Json] = ()
+    ) -> None:
+        comment = {"body": text, "public": public, "attachments": list(attachments)}
+        self._account.change(ticket, self.outsider, {"comment": comment})
 
     def click(
         self,

@@ -1,0 +1,167 @@
+"""A chargeback: the provider's record of it, the evidence, and the one response."""
+
+from datetime import date
+from enum import StrEnum, auto
+from typing import Annotated, Literal
+
+from pydantic import AwareDatetime, Field, StringConstraints
+
+from refundry.contracts import topics
+from refundry.contracts.base import Digest, OrderNumber, Record, Reference, ZendeskId
+from refundry.contracts.codes import Reason, Refusal, Role, State, Trigger
+from refundry.contracts.decisions import People
+from refundry.contracts.envelope import AboutCase
+from refundry.contracts.money import Money
+from refundry.contracts.orders import Order
+from refundry.contracts.particulars import Particulars
+from refundry.contracts.payouts import LedgerEntry
+from refundry.contracts.tickets import Click, Paper
+
+# Stripe's limit for all of a dispute's files together.
+MOST_EVIDENCE_BYTES = 4_500_000
+MOST_ADDED_FILES = 5
+MOST_RESPONSE_CHARACTERS = 20_000
+
+Code = Annotated[str, StringConstraints(pattern=r"^[a-z0-9_]{1,64}$")]
+
+
+class DisputeStatus(StrEnum):
+    NEEDS_RESPONSE = auto()
+    UNDER_REVIEW = auto()
+    WON = auto()
+    LOST = auto()
+    # An inquiry that never became a chargeback.
+    CLOSED = auto()
+    UNKNOWN = auto()
+
+    @property
+    def is_final(self) -> bool:
+        return self in (DisputeStatus.WON, DisputeStatus.LOST, DisputeStatus.CLOSED)
+
+
+class DisputeRecord(Record):
+    id: Reference
+    payment_id: Reference | None
+    order: OrderNumber | None
+    amount: Money
+    reason: Code = Field(description="By Stripe's names.")
+    status: DisputeStatus
+    inquiry: bool
+    opened_at: AwareDatetime
+    due_at: AwareDatetime | None = Field(description="Null if no response is allowed.")
+    submissions: int
+    withdrawn: Money | None = Field(default=None, description="What the provider holds back now.")
+    fees: Money | None = Field(default=None, description="Less any that it has returned.")
+    checks_passed: tuple[Literal["three_d_secure", "cvc", "postcode"], ...] = ()
+    takes_files: bool = True
+
+
+class DisputeFacts(Record):
+    dispute: DisputeRecord
+    order: Order | None
+    tracked: bool = False
+    terms_of: date | None = Field(default=None, description="The terms in force at the purchase.")
+
+
+class Grade(StrEnum):
+    STRONG = auto()
+    WEAK = auto()
+    MISSING = auto()
+
+
+class Piece(Record):
+    name: Code
+    grade: Grade
+    rule: Code
+
+
+class Assessment(Record):
+    pieces: tuple[Piece, ...] = Field(description="The lead evidence first.")
+    advice: Literal["fight", "accept"]
+    because: Code
+    fee: Money | None
+
+
+class DisputeStanding(AboutCase):
+    ticket_id: ZendeskId | None
+    sequence: int = Field(ge=1, description="Counts this case's transitions, without gaps.")
+    state: State
+    reasons: tuple[Reason, ...]
+    refusal: Refusal | None = None
+    facts: DisputeFacts
+    assessment: Assessment
+
+    @property
+    def identity(self) -> str:
+        return f"{self.facts.dispute.id}/{self.sequence}"
+
+
+class DisputeMoved(DisputeStanding):
+    """One transition of a dispute's case."""
+
+    event_type = "refundry.dispute_moved.v1"
+    topic = topics.DECISIONS
+
+    trigger: Trigger
+    click: Click | None = None
+    role: Role | None = None
+    policy_hash: Digest
+
+
+class DisputeNotice(DisputeStanding):
+    """What a transition means for the dispute's ticket, which the first one opens."""
+
+    event_type = "refundry.dispute_notice.v1"
+    topic = topics.NOTICES
+
+    prompt: int = Field(description="Names the pack that a click must answer.")
+    time_zone: str
+    owners: People
+    particulars: Particulars = Particulars()
+
+
+class ResponseOrdered(AboutCase):
+    """A named person's decision to submit exactly these papers, or to accept."""
+
+    event_type = "refundry.response_ordered.v1"
+    topic = topics.COMMANDS
+
+    dispute_id: Reference
+    transition: int
+    response: Literal["submit", "accept"]
+    ticket_id: ZendeskId
+    papers: tuple[Paper, ...]
+    submissions_seen: int
+
+    @property
+    def identity(self) -> str:
+        return f"{self.dispute_id}/{self.transition}"
+
+
+class ResponseEnded(AboutCase):
+    """What became of a response."""
+
+    event_type = "refundry.response_ended.v1"
+    topic = topics.OUTCOMES
+
+    dispute_id: Reference
+    transition: int
+    result: Literal["done", "not_sent", "unknown"]
+
+    @property
+    def identity(self) -> str:
+        return f"{self.dispute_id}/{self.transition}"
+
+
+class DisputeBooked(AboutCase):
+    """The ledger has followed what the provider did with a dispute's money."""
+
+    event_type = "refundry.dispute_booked.v1"
+    topic = topics.OUTCOMES
+
+    dispute: DisputeRecord
+    entries: tuple[LedgerEntry, ...] = Field(min_length=1)
+
+    @property
+    def identity(self) -> str:
+        return self.entries[0].id

@@ -1,0 +1,191 @@
+"""Stripe's disputes. Updating one submits it unless told not to, so every update says which."""
+
+import io
+import re
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+from pydantic import AwareDatetime, Field
+
+from refundry.connectors.backend import Declined, Inconclusive
+from refundry.connectors.disputes import DisputeFile, Disputes, Exhibit
+from refundry.connectors.stripe.api import Refused, StripeApi
+from refundry.connectors.stripe.units import from_stripe
+from refundry.contracts.base import ORDER_NUMBER, Record, Reference
+from refundry.contracts.disputes import DisputeRecord, DisputeStatus
+
+_STATUS = {
+    "needs_response": DisputeStatus.NEEDS_RESPONSE,
+    "under_review": DisputeStatus.UNDER_REVIEW,
+    "won": DisputeStatus.WON,
+    "lost": DisputeStatus.LOST,
+    "prevented": DisputeStatus.LOST,
+    "closed": DisputeStatus.CLOSED,
+}
+# Each takes one file. A file whose name begins with one goes there, and any other to the next free.
+_FILE_FIELDS = (
+    "uncategorized_file",
+    "service_documentation",
+    "shipping_documentation",
+    "customer_communication",
+    "receipt",
+    "customer_signature",
+    "refund_policy",
+    "duplicate_charge_documentation",
+)
+
+
+class _Named(Record):
+    id: Reference
+
+
+class _Movement(Record):
+    amount: int
+    fee: int
+    currency: str
+
+
+class _Details(Record):
+    due_by: int | None = None
+    submission_count: int = 0
+
+
+class _Dispute(_Named):
+    charge: Reference
+    amount: int
+    currency: str
+    reason: str
+    status: str
+    created: AwareDatetime
+    livemode: bool
+    evidence: dict[str, Any] = Field(repr=False)
+    evidence_details: _Details
+    balance_transactions: tuple[_Movement, ...]
+
+    @property
+    def standing(self) -> DisputeStatus:
+        return _STATUS.get(re.sub("^(warning|appeal)_", "", self.status), DisputeStatus.UNKNOWN)
+
+
+class _Charge(Record):
+    metadata: dict[str, str] = Field(default_factory=dict, repr=False)
+    payment_method_details: dict[str, Any] | None = None
+    shipping: dict[str, Any] | None = Field(default=None, repr=False)
+
+    @property
+    def checks_passed(self) -> tuple[Literal["three_d_secure", "cvc", "postcode"], ...]:
+        card = (self.payment_method_details or {}).get("card") or {}
+        checks, secure = card.get("checks") or {}, card.get("three_d_secure") or {}
+        passed: dict[Literal["three_d_secure", "cvc", "postcode"], bool] = {
+            "three_d_secure": secure.get("result") == "authenticated",
+            "cvc": checks.get("cvc_check") == "pass",
+            "postcode": checks.get("address_postal_code_check") == "pass",
+        }
+        return tuple(check for check in passed if passed[check])
+
+    @property
+    def shipped_to(self) -> str:
+        address = (self.shipping or {}).get("address") or {}
+        parts = ("line1", "line2", "city", "state", "postal_code", "country")
+        return ", ".join(filter(None, map(address.get, parts)))
+
+
+class _Warning(Record):
+    charge: Reference
+    actionable: bool
+
+
+class StripeDisputes(Disputes):
+    takes_key = True
+
+    def __init__(self, api: StripeApi, order_metadata: str) -> None:
+        self._api, self._order_metadata = api, order_metadata
+
+    async def since(self, moment: datetime) -> dict[str, bool]:
+        created = {"created": {"gte": int(moment.timestamp())}}
+        found = await self._api.listed(self._api.v1.disputes.list_async, created, _Dispute)
+        return {dispute.id: dispute.standing.is_final for dispute in found}
+
+    async def read(self, dispute_id: str) -> DisputeFile | None:
+        if (found := await self._dispute(dispute_id)) is None:
+            return None
+        charge, moved = await self._charge(found.charge), found.balance_transactions
+        due_by = found.evidence_details.due_by
+        if len({movement.currency for movement in moved}) > 1:
+            raise Inconclusive("the dispute was settled in more than one currency")
+        withdrawn, fees = -sum(m.amount for m in moved), sum(m.fee for m in moved)
+        record = DisputeRecord(
+            id=found.id,
+            payment_id=found.charge,
+            order=self._order_of(charge),
+            amount=from_stripe(found.amount, found.currency),
+            reason=found.reason if re.fullmatch("[a-z_]{1,64}", found.reason) else "general",
+            status=found.standing,
+            inquiry=found.status.startswith("warning_"),
+            opened_at=found.created,
+            due_at=datetime.fromtimestamp(due_by, UTC) if due_by else None,
+            submissions=found.evidence_details.submission_count,
+            withdrawn=from_stripe(max(0, withdrawn), moved[0].currency) if moved else None,
+            fees=from_stripe(max(0, fees), moved[0].currency) if moved else None,
+            checks_passed=charge.checks_passed,
+        )
+        return DisputeFile(record, charge.shipped_to, found.livemode)
+
+    async def stage(self, dispute_id: str, text: str, exhibits: Sequence[Exhibit]) -> None:
+        staged = await self._dispute(dispute_id)
+        # Whatever else is staged would go with it, and the reviewer has not seen that.
+        evidence = {
+            name: ""
+            for name, value in (staged.evidence if staged else {}).items()
+            if value and isinstance(value, str)
+        }
+        free = list(_FILE_FIELDS)
+        for exhibit in exhibits:
+            name = next((field for field in free if exhibit.name.startswith(field)), free[0])
+            free.remove(name)
+            file = io.BytesIO(exhibit.content)
+            file.name = exhibit.name
+            upload = self._api.v1.files.create_async({"file": file, "purpose": "dispute_evidence"})
+            evidence[name] = (await self._or_declined(upload)).id
+        changes: Any = {"evidence": evidence | {"uncategorized_text": text}, "submit": False}
+        await self._or_declined(self._api.v1.disputes.update_async(dispute_id, changes))
+
+    async def submit(self, dispute_id: str, key: str) -> None:
+        disputes = self._api.v1.disputes
+        await self._or_declined(
+            disputes.update_async(dispute_id, {"submit": True}, {"idempotency_key": key})
+        )
+
+    async def accept(self, dispute_id: str, key: str) -> None:
+        await self._or_declined(
+            self._api.v1.disputes.close_async(dispute_id, None, {"idempotency_key": key})
+        )
+
+    async def order_warned_of(self, warning_id: str) -> str | None:
+        request = self._api.v1.radar.early_fraud_warnings.retrieve_async(warning_id)
+        warning = await self._api.find(request, _Warning)
+        return (
+            self._order_of(await self._charge(warning.charge))
+            if warning and warning.actionable
+            else None
+        )
+
+    async def _dispute(self, dispute_id: str) -> _Dispute | None:
+        return await self._api.find(self._api.v1.disputes.retrieve_async(dispute_id), _Dispute)
+
+    async def _charge(self, charge_id: str) -> _Charge:
+        return (
+            await self._api.find(self._api.v1.charges.retrieve_async(charge_id), _Charge)
+            or _Charge()
+        )
+
+    def _order_of(self, charge: _Charge) -> str | None:
+        number = charge.metadata.get(self._order_metadata, "").strip()
+        return number if re.fullmatch(ORDER_NUMBER, number) else None
+
+    async def _or_declined(self, request: Any) -> _Named:
+        try:
+            return await self._api.call(request, _Named)
+        except Refused:
+            raise Declined from None

@@ -1,0 +1,69 @@
+"""The papers on a dispute's ticket: our pack and draft, and whatever agents have added."""
+
+import re
+from collections.abc import Iterator
+
+from refundry.connectors.zendesk.client import ZendeskClient
+from refundry.connectors.zendesk.records import Attachment, Audit, History
+from refundry.contracts.disputes import MOST_EVIDENCE_BYTES
+from refundry.contracts.tickets import Paper
+
+RESPONSE_FILE = "response.txt"
+
+_NEW_RESPONSE = re.compile(r"\s*response:\s*", re.IGNORECASE)
+_EXTERNAL_ID = re.compile(r"[^/]+/[^/]+/dispute/([^/]+)(?:/[0-9]+)?")
+
+
+def external_id(shop: str, dispute_id: str) -> str:
+    return f"{shop}/dispute/{dispute_id}"
+
+
+def dispute_on(history: History, own_user: int) -> str | None:
+    """Anyone can set an external id, so it counts only on a ticket that we opened."""
+    match = _EXTERNAL_ID.fullmatch(history.ticket.external_id or "")
+    return (
+        match[1] if match and history.audits and history.audits[0].author_id == own_user else None
+    )
+
+
+def papers_before(history: History, position: int, own_user: int) -> list[Paper]:
+    """Our latest pack, every file that agents added, and the latest response, whoever wrote it."""
+    latest: dict[str, Paper] = {}
+    added = []
+    for audit in history.audits[:position]:
+        if history.is_agent(audit.author_id):
+            for paper in _papers_in(audit, ours=audit.author_id == own_user):
+                if paper.kind == "file":
+                    added.append(paper)
+                else:
+                    latest[paper.kind] = paper
+    return [*latest.values(), *added]
+
+
+async def fetch(zendesk: ZendeskClient, history: History, paper: Paper) -> tuple[str, bytes] | None:
+    """Its name and content. None if it is gone, or far too large."""
+    comment = next((audit.comment for audit in history.audits if audit.id == paper.audit_id), None)
+    if comment and paper.attachment_id is None:
+        text = _NEW_RESPONSE.sub("", comment.plain_body or str(comment.body), count=1)
+        return RESPONSE_FILE, text.encode(errors="replace")
+    for attachment in comment.attachments if comment else ():
+        if attachment.id == paper.attachment_id and attachment.size <= MOST_EVIDENCE_BYTES:
+            content = await zendesk.download(attachment)
+            return None if content is None else (attachment.file_name, content)
+    return None
+
+
+def _papers_in(audit: Audit, *, ours: bool) -> Iterator[Paper]:
+    if (comment := audit.comment) is None:
+        return
+    if not ours and _NEW_RESPONSE.match(comment.plain_body or str(comment.body)):
+        yield Paper(kind="response", audit_id=audit.id, attachment_id=None)
+    for file in filter(_is_meant, comment.attachments):
+        is_response = file.file_name.lower() == RESPONSE_FILE
+        kind = "response" if is_response else "pack" if ours else "file"
+        yield Paper(kind=kind, audit_id=audit.id, attachment_id=file.id)
+
+
+def _is_meant(file: Attachment) -> bool:
+    """Redacting a file is how a reviewer takes it out again."""
+    return not (file.deleted or file.file_name == "redacted.txt")

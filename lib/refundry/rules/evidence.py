@@ -1,0 +1,142 @@
+"""How strong a dispute's evidence is, and whether it is worth the fee. A person decides."""
+
+from collections.abc import Callable, Sequence
+from typing import Literal
+
+from refundry.contracts.codes import Action
+from refundry.contracts.disputes import Assessment, DisputeFacts, Grade, Piece
+from refundry.contracts.money import Money
+from refundry.contracts.orders import Fulfilment, Order, Refund, RefundStatus
+from refundry.rules.actions.shape import is_cancelled
+from refundry.rules.policy import extra_charges
+from refundry.rules.terms import Policy
+
+STRONG, WEAK, MISSING = Grade.STRONG, Grade.WEAK, Grade.MISSING
+
+# Weak evidence seldom wins, so it is worth the fee only for an amount this many times as large.
+_ODDS_OF_WEAK_EVIDENCE = 4
+
+Grading = tuple[Grade, str]
+
+
+def assess(facts: DisputeFacts, policy: Policy) -> Assessment:
+    dispute, order = facts.dispute, facts.order
+    names = _PIECES_FOR.get(dispute.reason, ("delivery", "terms"))
+    # A refund that was already made answers any reason, so it leads.
+    if refunds_made(facts) or dispute.reason == "credit_not_processed":
+        names = ("refund", *names)
+    pieces = []
+    for name in names:
+        grade, rule = _GRADERS[name](facts, order) if order else (MISSING, "order_not_found")
+        pieces.append(Piece(name=name, grade=grade, rule=rule))
+    # An inquiry costs nothing to answer. The fee is not guessed at in another currency.
+    charged = not dispute.inquiry and dispute.amount.currency == policy.currency
+    fee = Money.at_most(policy.disputes.fee, policy.currency) if charged else None
+    advice, because = _advice(facts, pieces, fee)
+    return Assessment(pieces=tuple(pieces), advice=advice, because=because, fee=fee)
+
+
+def refunds_made(facts: DisputeFacts) -> list[Refund]:
+    """On any payment, for a duplicate: either of the two may have been given back."""
+    dispute = facts.dispute
+    anywhere = dispute.payment_id is None or dispute.reason == "duplicate"
+    return [
+        refund
+        for refund in (facts.order.refunds if facts.order else ())
+        if refund.status is RefundStatus.SUCCEEDED
+        and (anywhere or refund.payment_id == dispute.payment_id)
+    ]
+
+
+def _advice(
+    facts: DisputeFacts, pieces: Sequence[Piece], fee: Money | None
+) -> tuple[Literal["fight", "accept"], str]:
+    amount, order, grades = facts.dispute.amount, facts.order, {piece.grade for piece in pieces}
+    if fee and amount <= fee:
+        return "accept", "not_worth_the_fee"
+    if pieces[0].rule == "refunded_in_full":
+        return "fight", "already_refunded"
+    if order and _customer_is_right(facts, order):
+        return "accept", "records_side_with_customer"
+    if STRONG in grades:
+        return "fight", "strong_evidence"
+    if WEAK not in grades:
+        return "accept", "no_evidence"
+    worth_it = fee is None or amount.minor > fee.minor * _ODDS_OF_WEAK_EVIDENCE
+    return ("fight", "weak_but_worth_it") if worth_it else ("accept", "weak_for_the_fee")
+
+
+def _customer_is_right(facts: DisputeFacts, order: Order) -> bool:
+    if facts.dispute.reason == "duplicate":
+        return bool(extra_charges(order))
+    replaced = any(deed.action is Action.RESHIP for deed in order.deeds)
+    never_came = order.fulfilment is Fulfilment.LOST and not replaced
+    return never_came or is_cancelled(order) or order.technical_failure
+
+
+def _refund(facts: DisputeFacts, order: Order) -> Grading:
+    amount = facts.dispute.amount
+    made = [refund.amount for refund in refunds_made(facts)]
+    if not made:
+        return MISSING, "no_refund"
+    covered = order.currency == amount.currency and amount <= Money.total(made, order.currency)
+    return (STRONG, "refunded_in_full") if covered else (WEAK, "refunded_in_part")
+
+
+def _delivery(facts: DisputeFacts, order: Order) -> Grading:
+    if order.fulfilment is Fulfilment.DELIVERED and order.fulfilled_at:
+        # That it arrived says little about who ordered it, or whether it was any good.
+        answers_it = facts.dispute.reason == "product_not_received"
+        return (STRONG, "delivered_and_dated") if answers_it else (WEAK, "delivery_is_not_at_issue")
+    if order.fulfilment in (Fulfilment.DELIVERED, Fulfilment.SHIPPED):
+        return WEAK, "sent_but_not_proved_received"
+    return MISSING, "no_delivery_record"
+
+
+def _tracking(facts: DisputeFacts, order: Order) -> Grading:
+    if not facts.tracked or order.fulfilment is Fulfilment.LOST:
+        return MISSING, "no_tracking"
+    delivered = order.fulfilment is Fulfilment.DELIVERED
+    return (STRONG, "tracked_to_delivery") if delivered else (WEAK, "tracked_in_transit")
+
+
+def _authentication(facts: DisputeFacts, order: Order) -> Grading:
+    checks = facts.dispute.checks_passed
+    if "three_d_secure" in checks:
+        return STRONG, "cardholder_authenticated"
+    return (WEAK, "card_checks_passed") if checks else (MISSING, "no_card_checks")
+
+
+def _terms(facts: DisputeFacts, order: Order) -> Grading:
+    # The records show that they were published, never that this customer saw them.
+    return (WEAK, "terms_published") if facts.terms_of else (MISSING, "no_terms")
+
+
+def _remedy(facts: DisputeFacts, order: Order) -> Grading:
+    given = {deed.action for deed in order.deeds} & {Action.RESHIP, Action.REDO, Action.CREDIT}
+    return (STRONG, "remedy_given") if given else (MISSING, "no_remedy")
+
+
+def _single_charge(facts: DisputeFacts, order: Order) -> Grading:
+    if extra_charges(order):
+        return MISSING, "charged_twice"
+    return (STRONG, "charged_once") if len(order.settled) == 1 else (WEAK, "paid_in_parts")
+
+
+_GRADERS: dict[str, Callable[[DisputeFacts, Order], Grading]] = {
+    "refund": _refund,
+    "delivery": _delivery,
+    "tracking": _tracking,
+    "authentication": _authentication,
+    "terms": _terms,
+    "remedy": _remedy,
+    "single_charge": _single_charge,
+}
+_PIECES_FOR: dict[str, tuple[str, ...]] = {
+    "fraudulent": ("authentication", "delivery"),
+    "unrecognized": ("authentication", "delivery"),
+    "product_not_received": ("delivery", "tracking", "remedy"),
+    "product_unacceptable": ("remedy", "terms", "delivery"),
+    "duplicate": ("single_charge",),
+    "credit_not_processed": ("terms",),
+}

@@ -1,0 +1,185 @@
+"""Keeps one shop's dispute cases in step with the provider. Every prompt leads to a fresh look."""
+
+import contextlib
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+from datetime import date, timedelta
+
+from refundry.connectors.backend import Inconclusive
+from refundry.connectors.http import Unavailable
+from refundry.contracts.base import fingerprint
+from refundry.contracts.disputes import DisputeFacts, DisputeMoved, ResponseEnded
+from refundry.contracts.ids import dispute_case_id, dispute_of
+from refundry.contracts.notices import Delivery
+from refundry.contracts.particulars import Particulars
+from refundry.contracts.provider_news import ProviderNews, ProviderNewsRelayed
+from refundry.contracts.tickets import Click, TicketRead
+from refundry.decision.core.dispute import DisputeCase, DisputeTurn
+from refundry.decision.desk import Desk
+from refundry.rules.days import day_of
+from refundry.runtime.database import Sql, Transaction, now
+from refundry.runtime.logs import log
+from refundry.runtime.waiting import RetryLater
+from refundry.runtime.work import Job, Queue
+
+# Longer than any bank leaves a dispute waiting for our response.
+_LOOKED_BACK = timedelta(days=120)
+# After this many tries, a reminder goes out, or a ticket opens, on what is known.
+_PATIENT_ATTEMPTS = 6
+
+
+class DisputeDesk:
+    def __init__(self, desk: Desk, terms: Mapping[date, str], poll_every: timedelta) -> None:
+        self._desk, self._terms, self._poll_every = desk, terms, poll_every
+        self._provider = desk.backend.disputes
+        self._looking = Queue(f"dispute:{desk.shop}", self._look)
+        self._alarms = Queue(f"dispute-alarm:{desk.shop}", self._wake)
+        self._polling = Queue(f"dispute-poll:{desk.shop}", self._poll)
+        self._warnings = Queue(f"warning:{desk.shop}", self._heed_warning)
+        self.queues = (self._looking, self._alarms, self._polling, self._warnings)
+
+    async def start(self, transaction: Transaction) -> None:
+        await transaction.set_timer(self._polling.name, "poll", now() if self._provider else None)
+
+    async def on_news(self, transaction: Transaction, news: ProviderNews) -> None:
+        if news.about == "refund":
+            transaction.publish(self._desk.shop, ProviderNewsRelayed(**dict(news)))
+        else:
+            queue = self._looking if news.about == "dispute" else self._warnings
+            transaction.enqueue(queue.name, news.object_id)
+
+    async def on_ticket(self, transaction: Transaction, news: TicketRead) -> None:
+        async with self._changing(transaction, news.case_id) as case:
+            clicks = [
+                e for e in news.entries if isinstance(e, Click) and e.audit_id > case.last_audit_id
+            ]
+            if clicks:
+                case.ticket_id, case.last_audit_id = news.ticket_id, clicks[-1].audit_id
+                case.clicks += clicks
+                transaction.enqueue(self._looking.name, dispute_of(case.id) or "")
+
+    async def on_delivery(self, transaction: Transaction, delivery: Delivery) -> None:
+        async with self._changing(transaction, delivery.case_id) as case:
+            case.ticket_id = delivery.ticket_id
+
+    async def on_ending(self, transaction: Transaction, ending: ResponseEnded) -> None:
+        async with self._changing(transaction, ending.case_id) as case:
+            case.ending = ending
+        transaction.enqueue(self._looking.name, ending.dispute_id)
+
+    async def _poll(self, job: Job) -> None:
+        """Backs the events up. Disputes that ended before Refundry began are left alone."""
+        assert self._provider is not None
+        shop, pool = self._desk.shop, job.database.pool
+        rows = await pool.fetch("SELECT id, ended FROM disputes WHERE shop = $1", shop)
+        known = {dispute_of(row["id"]) or "": row["ended"] for row in rows}
+        due = {dispute for dispute, ended in known.items() if not ended}
+        try:
+            began = await pool.fetchval("SELECT registered_at FROM shops WHERE id = $1", shop)
+            listed = await self._provider.since(now() - _LOOKED_BACK)
+            due |= {dispute for dispute, ended in listed.items() if not ended}
+            if listed.keys() - known.keys() - due:
+                due |= (
+                    await self._provider.since(max(began, now() - _LOOKED_BACK))
+                ).keys() - known.keys()
+        except Unavailable as error:
+            log.warning("disputes_not_polled", shop=shop, cause=error.cause)
+        for dispute in due:
+            await job.database.nudge(self._looking.name, dispute)
+        async with job.transaction() as transaction:
+            await transaction.set_timer(self._polling.name, "poll", now() + self._poll_every)
+            job.finish()
+
+    async def _wake(self, job: Job) -> None:
+        await job.database.nudge(self._looking.name, job.key)
+
+    async def _heed_warning(self, job: Job) -> None:
+        if order := await self._provider.order_warned_of(job.key) if self._provider else None:
+            add = "INSERT INTO warned_orders VALUES ($1, upper($2)) ON CONFLICT DO NOTHING"
+            await job.database.pool.execute(add, self._desk.shop, order)
+
+    async def _look(self, job: Job) -> None:
+        desk, case_id = self._desk, dispute_case_id(self._desk.shop, job.key)
+        before, patient = await _load(job.database.pool, case_id), job.attempts < _PATIENT_ATTEMPTS
+        try:
+            gathered, fresh = (
+                await self._gather(job.key, without_order=not (patient or before.facts)),
+                True,
+            )
+        except (Unavailable, Inconclusive) as error:
+            if patient or before.facts is None:
+                raise RetryLater(error.cause) from None
+            gathered, fresh = (before.facts, Particulars()), False
+        if gathered is None:
+            return
+        async with job.transaction() as transaction, self._changing(transaction, case_id) as case:
+            # A click must be judged on facts that were read after it.
+            if (case.clicks, case.ending) != (before.clicks, before.ending):
+                raise RetryLater("the dispute changed while it was being read")
+            facts, particulars = gathered
+            turn = DisputeTurn(
+                case, facts, desk.policy, desk.reviewers, desk.time_zone, now(), particulars, fresh
+            )
+            turn.run()
+            await self._store(transaction, before, turn)
+            job.finish()
+
+    async def _gather(
+        self, dispute_id: str, *, without_order: bool
+    ) -> tuple[DisputeFacts, Particulars] | None:
+        if self._provider is None or (found := await self._provider.read(dispute_id)) is None:
+            return None
+        dispute, file = found.record, None
+        if dispute.order and not without_order:
+            with contextlib.suppress(Inconclusive):
+                file = await self._desk.backend.order(dispute.order)
+        paid_by = [payment.id for payment in file.order.settled] if file else []
+        # The order is believed only if it lists the payment.
+        if file is None or not paid_by or dispute.payment_id not in (None, *paid_by):
+            return DisputeFacts(dispute=dispute, order=None), Particulars()
+        bought_on = day_of(file.order.settled[0].at, self._desk.time_zone)
+        facts = DisputeFacts(
+            dispute=dispute,
+            order=file.order,
+            tracked=any(parcel.number for parcel in file.parcels),
+            terms_of=max((day for day in self._terms if day <= bought_on), default=None),
+        )
+        details = {"line_names": file.line_names, "parcels": file.parcels}
+        return facts, Particulars.model_validate(
+            details | {"email": file.email, "shipped_to": found.shipped_to}
+        )
+
+    async def _store(
+        self, transaction: Transaction, before: DisputeCase, turn: DisputeTurn
+    ) -> None:
+        shop, dispute = self._desk.shop, turn.facts.dispute
+        for event in turn.events:
+            transaction.publish(shop, event)
+            if isinstance(event, DisputeMoved):
+                await transaction.sql.execute(
+                    "INSERT INTO dispute_transitions VALUES ($1, $2, $3)",
+                    *(event.case_id, event.sequence, event.model_dump_json()),
+                )
+        if before.facts is None or before.facts.dispute != dispute:
+            name = f"{dispute.id}/{turn.case.sequence}/{fingerprint(dispute)[:12]}"
+            transaction.publish(
+                shop, ProviderNewsRelayed(news_id=name, about="dispute", object_id=dispute.id)
+            )
+        await transaction.set_timer(self._alarms.name, dispute.id, turn.next_alarm)
+
+    @asynccontextmanager
+    async def _changing(self, transaction: Transaction, case_id: str) -> AsyncIterator[DisputeCase]:
+        sql = transaction.sql
+        await sql.execute(
+            "INSERT INTO disputes VALUES ($1, $2, $3) ON CONFLICT (id) DO UPDATE SET shop = $2",
+            *(case_id, self._desk.shop, DisputeCase(id=case_id).model_dump_json()),
+        )
+        case = await _load(sql, case_id)
+        yield case
+        update = "UPDATE disputes SET body = $2, ended = $3 WHERE id = $1"
+        await sql.execute(update, case_id, case.model_dump_json(), case.has_ended)
+
+
+async def _load(sql: Sql, case_id: str) -> DisputeCase:
+    body = await sql.fetchval("SELECT body FROM disputes WHERE id = $1", case_id)
+    return DisputeCase.model_validate_json(body) if body else DisputeCase(id=case_id)

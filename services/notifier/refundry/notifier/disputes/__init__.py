@@ -1,0 +1,1 @@
+"""A dispute's ticket, its evidence pack, and its draft response."""

@@ -1,0 +1,166 @@
+"""Keeps a dispute's ticket. The pack is made here, and is stored only in Zendesk."""
+
+import asyncio
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from refundry.connectors.zendesk import papers
+from refundry.connectors.zendesk.client import TicketGone, UpdateRefused, ZendeskClient
+from refundry.connectors.zendesk.records import MARK_KEY, TAG_PREFIX, History, Mark
+from refundry.contracts.cards import masked
+from refundry.contracts.codes import Reason, State
+from refundry.contracts.disputes import DisputeNotice
+from refundry.contracts.notices import Delivery, DeliveryResult
+from refundry.notifier.disputes.statements import Conversation, Dossier, Remark, money
+from refundry.notifier.pace import Pace
+from refundry.notifier.updates import is_ours
+from refundry.notifier.wording import Wording
+from refundry.runtime.database import Transaction, now
+from refundry.runtime.published_terms import terms_of
+from refundry.runtime.settings import Settings
+from refundry.runtime.work import Job, Queue
+
+_MOST_CONVERSATIONS = 10
+_FOR_THE_OWNER = {Reason.OWNER_TOLD, Reason.DEADLINE_MISSED}
+
+
+class Clerk:
+    def __init__(self, settings: Settings, shop: str, zendesk: ZendeskClient, pace: Pace) -> None:
+        self._shop, self._settings, self._namespace = shop, settings.shops[shop], settings.namespace
+        self._own_user, self._fields = settings.zendesk.user_id, settings.zendesk.fields
+        self._zendesk, self._pace = zendesk, pace
+        self._wording, self._terms = Wording.of(settings, shop), terms_of(settings, shop)
+        self.queue = Queue(f"disputes:{shop}", self._deliver)
+
+    async def accept(self, transaction: Transaction, notice: DisputeNotice) -> None:
+        transaction.enqueue(self.queue.name, notice.case_id, notice.model_dump_json())
+
+    async def _deliver(self, job: Job) -> None:
+        notice = DisputeNotice.model_validate_json(job.payload)
+        key = f"{self._namespace}/{papers.external_id(self._shop, notice.facts.dispute.id)}"
+        ticket_id = notice.ticket_id or await self._open(key, notice)
+        try:
+            await self._write(ticket_id, notice)
+        except (TicketGone, UpdateRefused):
+            ticket_id = await self._open(f"{key}/{notice.sequence}", notice)
+            await self._write(ticket_id, notice)
+        delivery = Delivery(
+            case_id=notice.case_id,
+            ticket_id=ticket_id,
+            sequence=notice.sequence,
+            result=DeliveryResult.DELIVERED,
+            at=now(),
+        )
+        async with job.transaction() as transaction:
+            transaction.publish(self._shop, delivery)
+            job.finish()
+
+    async def _open(self, key: str, notice: DisputeNotice) -> int:
+        dispute, due = notice.facts.dispute, _due(notice)
+        about = f"{'Inquiry' if dispute.inquiry else 'Dispute'} for {money(dispute.amount)}"
+        subject = f"{about}, {dispute.reason.replace('_', ' ')}{f', due {due}' if due else ''}"
+        ticket = {
+            "subject": subject,
+            "comment": {"body": f"{subject}. Its id is {dispute.id}.", "public": False},
+            "requester_id": self._own_user,
+            "brand_id": self._settings.brand_id,
+            "group_id": self._settings.review_group_id,
+            "priority": "high",
+            "tags": [f"{TAG_PREFIX}dispute"],
+        }
+        return await self._zendesk.create_once(key, ticket)
+
+    async def _write(self, ticket_id: int, notice: DisputeNotice) -> None:
+        history = await self._zendesk.history(ticket_id)
+        marks = [mark for audit in history.audits if (mark := audit.mark(self._own_user))]
+        if any((mark.sequence or 0) >= notice.sequence for mark in marks):
+            return
+        needs_pack = notice.state is State.IN_REVIEW and all(
+            m.prompt != notice.prompt for m in marks
+        )
+        dossier = await self._dossier(notice) if needs_pack else None
+        mark = Mark(
+            key=f"{notice.case_id}/{notice.sequence}",
+            sequence=notice.sequence,
+            prompt=notice.prompt if dossier else None,
+        )
+        update = {"metadata": {MARK_KEY: mark.model_dump(exclude_none=True)}}
+        comment = {}
+        if notice.reasons or notice.refusal:
+            body = self._wording.fill("dispute", notice=notice, dossier=dossier, due=_due(notice))
+            uploads = await self._upload(dossier) if dossier else []
+            comment = {"comment": {"body": body, "public": False, "uploads": uploads}}
+        await self._pace.await_turn()
+        await self._zendesk.update(
+            history.ticket, update | comment | self._placement(notice, history)
+        )
+
+    def _placement(self, notice: DisputeNotice, history: History) -> dict[str, Any]:
+        fields, owners = self._fields, notice.owners
+        click_fields = (fields.click_action, fields.click_amount, fields.click_reason)
+        update: dict[str, Any] = {
+            "tags": [
+                *(t for t in history.ticket.tags if not is_ours(t)),
+                f"{TAG_PREFIX}{notice.state}",
+            ],
+            "custom_fields": [{"id": id_, "value": None} for id_ in click_fields if id_],
+        }
+        if notice.facts.dispute.status.is_final:
+            return update | {
+                "status": "solved",
+                "assignee_id": history.ticket.assignee_id or self._own_user,
+            }
+        if notice.state is not State.IN_REVIEW:
+            return update | {"status": "pending"}
+        if _FOR_THE_OWNER & set(notice.reasons):
+            update |= {"priority": "urgent", "additional_collaborators": list(owners.users)}
+            update |= {"group_id": owners.groups[0], "assignee_id": None} if owners.groups else {}
+        return update | {"status": "open"}
+
+    async def _dossier(self, notice: DisputeNotice) -> Dossier:
+        facts, email = notice.facts, notice.particulars.email
+        conversations = []
+        if facts.order and email:
+            bought_at = facts.order.settled[0].at
+            tickets = [
+                t
+                for t in await self._zendesk.tickets_of(email)
+                if t.brand_id == self._settings.brand_id
+            ]
+            for ticket in reversed(tickets[:_MOST_CONVERSATIONS]):
+                history = await self._zendesk.history(ticket.id)
+                if remarks := tuple(r for r in _public_remarks(history) if r.at >= bought_at):
+                    conversations.append(Conversation(ticket.id, remarks))
+        terms = self._terms.get(facts.terms_of) if facts.terms_of else None
+        return Dossier(
+            notice, self._settings.trading_name or self._shop, terms, tuple(conversations)
+        )
+
+    async def _upload(self, dossier: Dossier) -> list[str]:
+        # The PDF library and its fonts are loaded only by a notifier that meets a dispute.
+        from refundry.notifier.disputes.pack import render
+
+        pack = await asyncio.to_thread(render, dossier)
+        return [
+            await self._zendesk.upload("evidence.pdf", "application/pdf", pack),
+            await self._zendesk.upload(
+                papers.RESPONSE_FILE, "text/plain", dossier.response().encode()
+            ),
+        ]
+
+
+def _public_remarks(history: History) -> list[Remark]:
+    """Only the requester's and the shop's. Someone in copy is not the cardholder."""
+    remarks = []
+    for audit in history.audits:
+        if (comment := audit.comment) and comment.public:
+            by_customer = comment.author_id == history.ticket.requester_id
+            if by_customer or history.is_agent(comment.author_id):
+                text = masked(comment.plain_body or str(comment.body or ""))
+                remarks.append(Remark(audit.created_at, by_customer, text.strip()))
+    return remarks
+
+
+def _due(notice: DisputeNotice) -> str | None:
+    due_at = notice.facts.dispute.due_at
+    return f"{due_at.astimezone(ZoneInfo(notice.time_zone)):%Y-%m-%d %H:%M %Z}" if due_at else None

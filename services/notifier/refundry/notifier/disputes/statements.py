@@ -1,0 +1,116 @@
+"""What the records show about a dispute, in sentences. None is written without its record."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from refundry.contracts.codes import Action
+from refundry.contracts.disputes import DisputeNotice
+from refundry.contracts.money import Money
+from refundry.contracts.orders import Fulfilment, Order
+from refundry.rules.days import day_of
+from refundry.rules.evidence import refunds_made
+
+_CHECKS = {
+    "three_d_secure": "3-D Secure authentication",
+    "cvc": "the security code check",
+    "postcode": "the postcode check",
+}
+REMEDIES = {
+    Action.RESHIP: "a free replacement",
+    Action.REDO: "a free rebooking",
+    Action.CREDIT: "store credit",
+}
+
+
+@dataclass(frozen=True)
+class Remark:
+    at: datetime
+    by_customer: bool
+    text: str = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Conversation:
+    ticket_id: int
+    remarks: tuple[Remark, ...]
+
+
+@dataclass(frozen=True)
+class Dossier:
+    notice: DisputeNotice
+    merchant: str
+    terms: str | None = field(repr=False)
+    conversations: tuple[Conversation, ...]
+
+    def day(self, moment: datetime) -> str:
+        day = day_of(moment, self.notice.time_zone)
+        return f"{day.day} {day:%B %Y}"
+
+    def response(self) -> str:
+        dispute = self.notice.facts.dispute
+        opening = (
+            f"{self.merchant} responds to the {'inquiry' if dispute.inquiry else 'dispute'} "
+            f"{dispute.id} for {money(dispute.amount)}."
+        )
+        closing = (
+            "The enclosed records set this out."
+            if dispute.takes_files and self.notice.facts.order
+            else ""
+        )
+        return "\n\n".join(filter(None, [opening, *self.findings(), closing]))
+
+    def findings(self) -> list[str]:
+        """The lead evidence first."""
+        if (order := self.notice.facts.order) is None:
+            return []
+        pieces = [piece.name for piece in self.notice.assessment.pieces if piece.grade != "missing"]
+        said = [" ".join(getattr(self, f"_{name}")(order)) for name in pieces]
+        said.insert(int(pieces[:1] == ["refund"]), " ".join(self._purchase(order)))
+        return list(filter(None, said))
+
+    def _purchase(self, order: Order) -> Iterator[str]:
+        paid_on = self.day(order.settled[0].at)
+        yield f"Order {order.id}, for {money(order.total)}, was paid on {paid_on}."
+
+    def _refund(self, order: Order) -> Iterator[str]:
+        for refund in refunds_made(self.notice.facts):
+            day = self.day(refund.at)
+            yield f"We refunded {money(refund.amount)} on {day} (reference {refund.id})."
+
+    def _delivery(self, order: Order) -> Iterator[str]:
+        done = "delivered or provided" if order.fulfilment is Fulfilment.DELIVERED else "shipped"
+        when = f" on {self.day(order.fulfilled_at)}" if order.fulfilled_at else ""
+        yield f"Our records show the order as {done}{when}."
+        if address := self.notice.particulars.shipped_to:
+            yield f"Its delivery address is {address}."
+
+    def _tracking(self, order: Order) -> Iterator[str]:
+        for parcel in self.notice.particulars.parcels:
+            if parcel.number:
+                carrier = f" with {parcel.carrier}" if parcel.carrier else ""
+                yield f"It was sent{carrier} under tracking number {parcel.number}."
+
+    def _authentication(self, order: Order) -> Iterator[str]:
+        passed = " and ".join(_CHECKS[check] for check in self.notice.facts.dispute.checks_passed)
+        yield f"The payment passed {passed}."
+
+    def _terms(self, order: Order) -> Iterator[str]:
+        if since := self.notice.facts.terms_of:
+            yield f"Our terms of {since.day} {since:%B %Y} were in force at the time of purchase."
+
+    def _remedy(self, order: Order) -> Iterator[str]:
+        for deed in order.deeds:
+            if deed.action in REMEDIES:
+                yield f"We gave the customer {REMEDIES[deed.action]} on {self.day(deed.at)}."
+
+    def _single_charge(self, order: Order) -> Iterator[str]:
+        if len(order.settled) == 1:
+            yield f"The order was charged once, as payment {order.settled[0].id}."
+        else:
+            parts = " and ".join(money(payment.amount) for payment in order.settled)
+            yield f"The order was paid in parts, of {parts}."
+
+
+def money(amount: Money) -> str:
+    return f"{amount.major:,} {amount.currency}"

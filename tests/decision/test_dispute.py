@@ -1,0 +1,144 @@
+"""A dispute's evidence, its reminders, and its pack."""
+
+import io
+from datetime import date, timedelta
+
+import pypdf
+import pytest
+
+from refundry.contracts.disputes import DisputeFacts, DisputeRecord
+from refundry.decision.core.dispute import DisputeCase, DisputeTurn
+from refundry.notifier.disputes.pack import MOST_BYTES, MOST_PAGES, render
+from refundry.notifier.disputes.statements import Conversation, Dossier, Remark
+from refundry.rules.evidence import assess
+from tests.builders import NOW, a_policy, a_refund, ago, an_order
+from tests.decision.world import REVIEWERS
+
+DELIVERED = {"fulfilment": "delivered", "fulfilled_at": ago(1)}
+
+
+def facts_for(reason, order, **dispute):
+    usual = {
+        "id": "du_1",
+        "payment_id": "pay_1",
+        "order": order.id,
+        "amount": order.total,
+        "submissions": 0,
+    }
+    times = {"opened_at": NOW, "due_at": NOW + timedelta(days=7), "status": "needs_response"}
+    record = DisputeRecord(**usual | times | {"reason": reason, "inquiry": False} | dispute)
+    return DisputeFacts(dispute=record, order=order, terms_of=date(2026, 1, 1))
+
+
+def turn(case, facts, now=NOW):
+    played = DisputeTurn(case, facts, a_policy(), REVIEWERS, "UTC", now)
+    played.run()
+    return played
+
+
+@pytest.mark.parametrize(
+    ("reason", "order", "more", "lead", "advice"),
+    [
+        (
+            "fraudulent",
+            an_order("90"),
+            {"checks_passed": ["three_d_secure"]},
+            "strong",
+            "strong_evidence",
+        ),
+        ("fraudulent", an_order("60.01"), {"checks_passed": ["cvc"]}, "weak", "weak_but_worth_it"),
+        ("fraudulent", an_order("60"), {"checks_passed": ["cvc"]}, "weak", "weak_for_the_fee"),
+        ("fraudulent", an_order("90"), {}, "missing", "no_evidence"),
+        ("product_not_received", an_order("90", **DELIVERED), {}, "strong", "strong_evidence"),
+        ("product_not_received", an_order("15", **DELIVERED), {}, "strong", "not_worth_the_fee"),
+        (
+            "product_not_received",
+            an_order("15", **DELIVERED),
+            {"inquiry": True},
+            "strong",
+            "strong_evidence",
+        ),
+        (
+            "product_not_received",
+            an_order("90", fulfilment="lost"),
+            {},
+            "missing",
+            "records_side_with_customer",
+        ),
+        ("product_unacceptable", an_order("90", **DELIVERED), {}, "missing", "weak_but_worth_it"),
+        ("duplicate", an_order("90"), {}, "strong", "strong_evidence"),
+        ("duplicate", an_order("90", ["90", "90"]), {}, "missing", "records_side_with_customer"),
+        (
+            "credit_not_processed",
+            an_order("90", refunds=[a_refund("90")]),
+            {},
+            "strong",
+            "already_refunded",
+        ),
+        (
+            "credit_not_processed",
+            an_order("40", refunds=[a_refund("40", "pending")]),
+            {},
+            "missing",
+            "weak_for_the_fee",
+        ),
+    ],
+)
+def test_the_lead_evidence_and_the_advice(reason, order, more, lead, advice):
+    assessment = assess(facts_for(reason, order, **more), a_policy())
+    assert (assessment.pieces[0].grade, assessment.because) == (lead, advice)
+
+
+def test_reminders_come_at_their_times_and_then_the_owner_is_told():
+    case, facts, now, told = (
+        DisputeCase(id="shop:dispute:du_1"),
+        facts_for("general", an_order()),
+        NOW,
+        [],
+    )
+    while now:
+        played = turn(case, facts, now)
+        told.append(((now - NOW).days, case.reasons[-1]))
+        assert turn(case, facts, now).events == []
+        now = played.next_alarm
+    assert told == [
+        (0, "dispute_opened"),
+        (2, "deadline_near"),
+        (5, "deadline_near"),
+        (6, "owner_told"),
+        (7, "deadline_missed"),
+    ]
+
+
+def dossier(order, *texts, reason="product_not_received"):
+    notice = turn(DisputeCase(id="shop:dispute:du_1"), facts_for(reason, order)).events[-1]
+    remarks = tuple(Remark(NOW, True, text) for text in texts)
+    return Dossier(
+        notice, "Example Shop", "Our terms.", (Conversation(7, remarks),) if texts else ()
+    )
+
+
+def test_the_draft_claims_nothing_that_the_records_do_not_show():
+    shipped = dossier(an_order(fulfilment="shipped", refunds=[a_refund("5", "pending")])).response()
+    assert "shipped" in shipped
+    assert not any(word in shipped for word in ("delivered", "refunded", "tracking", "passed"))
+
+
+def test_the_pack_keeps_every_script_and_draws_markup_as_text():
+    texts = [
+        "Ελληνικά Привет",
+        "届きました 谢谢 감사합니다",
+        "**bold** [a](http://x.example) <b>{nb}</b> ) Tj",
+    ]
+    reader = pypdf.PdfReader(io.BytesIO(render(dossier(an_order(**DELIVERED), *texts))))
+    drawn = "".join("".join(page.extract_text() for page in reader.pages).split())
+    assert all("".join(text.split()) in drawn for text in texts)
+    assert not any("/Annots" in page for page in reader.pages)
+
+
+def test_the_pack_stays_within_the_providers_limits_and_says_what_it_left_out():
+    content = render(dossier(an_order(**DELIVERED), *["A line\n" * 300] * 40))
+    pages = pypdf.PdfReader(io.BytesIO(content)).pages
+    assert len(pages) <= MOST_PAGES
+    assert len(content) <= MOST_BYTES
+    assert "further messages are left out" in "".join(page.extract_text() for page in pages)

@@ -1,0 +1,203 @@
+"""What is submitted is exactly what a named person saw, once."""
+
+import io
+import json
+from datetime import UTC, datetime, timedelta
+
+import pypdf
+import pytest
+
+from refundry.sandbox.processes import eventually
+from refundry.sandbox.scenarios.player import dispute_tickets, latest_transitions
+from refundry.sandbox.simulators.base import Hold
+from refundry.sandbox.stores import ShopPlan
+from tests.integration.counter import READ_ORDER, ROOMY, Counter, query, reached
+
+PNG = b"\x89PNG signed for"
+
+
+@pytest.fixture(scope="module")
+async def system(deploy, tmp_path_factory):
+    terms = tmp_path_factory.mktemp("terms")
+    for day, text in [
+        ("2020-01-01", "Old terms."),
+        ("2021-01-01", "Our terms."),
+        ("2999-01-01", "Next."),
+    ]:
+        (terms / f"{day}.txt").write_text(text)
+    hurried = {"disputes": {"remind_before": ["6s"], "tell_owner_before": "3s"}}
+    plans = {
+        "stripe": ShopPlan("academy", ROOMY, {"terms": str(terms)}, "stripe"),
+        "polled": ShopPlan("academy", hurried, {"backend": {"poll_disputes": "2s"}}, "stripe"),
+    }
+    async with deploy(plans) as started:
+        yield started
+
+
+@pytest.fixture
+def shop(mended):
+    return Counter(mended, "stripe")
+
+
+async def disputed(
+    shop, sale=None, reason="product_unacceptable", due=timedelta(days=9), status="needs_response"
+):
+    sale = sale or shop.sell("120.00", fulfilment="delivered")
+    chargeback = shop.books.dispute(sale, reason, datetime.now(UTC) + due, status)
+    case_id = f"{shop.name}:dispute:{chargeback.id}"
+    await eventually("its ticket", lambda: case_id in dispute_tickets(shop.system))
+    ticket = dispute_tickets(shop.system)[case_id]
+    await shop.reaches(ticket, "in_review")
+    return chargeback, ticket
+
+
+async def standing(shop, ticket):
+    await shop.system.idle()
+    move = (await latest_transitions(shop.system))[ticket.id]
+    return (move.state, *move.reasons, *filter(None, [move.refusal]))
+
+
+def attachments(ticket):
+    return [
+        file
+        for audit in ticket.audits
+        for e in audit["events"]
+        for file in e.get("attachments", ())
+    ]
+
+
+def pack_of(shop, ticket):
+    return shop.zendesk.files[
+        [f["id"] for f in attachments(ticket) if f["file_name"] == "evidence.pdf"][-1]
+    ]
+
+
+async def test_the_pack_the_reviewers_file_and_their_own_words_go_and_nothing_else(system, shop):
+    sale = shop.sell("120.00", fulfilment="delivered")
+    talk = shop.desk.submit(sale.record.email, "Спасибо, получил. Card 4242424242424242", form=None)
+    shop.desk.agent_writes(talk, "Known troublemaker", public=False)
+    chargeback, ticket = await disputed(shop, sale)
+    text = "".join(
+        page.extract_text() for page in pypdf.PdfReader(io.BytesIO(pack_of(shop, ticket))).pages
+    )
+    assert all(words in text for words in ("Спасибо, получил", "Our terms.", sale.record.id))
+    assert not any(words in text for words in ("troublemaker", "4242", "Old terms", "Next."))
+
+    chargeback.staged["product_description"] = "Typed in the dashboard, unseen"
+    added = shop.zendesk.attachment("customer_signature.png", PNG)
+    shop.desk.agent_writes(
+        ticket, "Response: They signed for it.", public=False, attachments=[added]
+    )
+    shop.desk.click(ticket, shop.desk.approver, "submit")
+    assert await standing(shop, ticket) == ("completed", "evidence_submitted")
+    (sent,) = chargeback.submitted
+    assert {name: shop.stripe.files.get(value, value) for name, value in sent.items()} == {
+        "uncategorized_file": pack_of(shop, ticket),
+        "customer_signature": PNG,
+        "uncategorized_text": "They signed for it.",
+    }
+    # Stripe would take an update that does not say for a submission.
+    updates = shop.stripe.calls_to(f"POST /v1/disputes/{chargeback.id}")
+    assert [call.body["submit"].lower() for call in updates] == ["false", "true"]
+
+
+async def test_a_file_that_changes_after_the_click_is_not_sent(shop):
+    chargeback, ticket = await disputed(shop)
+    hold = Hold()
+    shop.shop.inject(READ_ORDER, hold)
+    shop.desk.click(ticket, shop.desk.approver, "submit")
+    await reached(hold)
+    shop.zendesk.files[attachments(ticket)[0]["id"]] += b" "
+    hold.release.set()
+    assert (await standing(shop, ticket), chargeback.submitted) == (
+        ("in_review", "response_failed"),
+        [],
+    )
+
+
+async def test_a_refund_made_since_the_pack_voids_the_click_and_leads_the_next(shop):
+    sale = shop.sell("120.00", fulfilment="delivered")
+    chargeback, ticket = await disputed(shop, sale)
+    shop.change(sale, fulfilment="delivered", refunded={"amount": "120.00"})
+    shop.desk.click(ticket, shop.desk.approver, "submit")
+    assert (await standing(shop, ticket), chargeback.submitted) == (
+        ("in_review", "facts_changed", "stale"),
+        [],
+    )
+    note = shop.desk.notes(ticket)[-2]
+    assert "**Advice: fight** (`already_refunded`)" in note
+    assert note.index("We refunded 120.00 USD") < note.index("was paid on")
+
+
+async def test_events_that_come_twice_and_out_of_order_make_one_ticket_and_true_books(system, shop):
+    events = shop.stripe.events
+    chargeback, ticket = await disputed(shop)
+    await system.idle()
+    events.withheld = []
+    for status in ("under_review", "lost"):
+        shop.books.rule_on(chargeback, status)
+    late, events.withheld = events.withheld, None
+    for event in (late[1], late[0], late[1].replace(b"evt_", b"evt_2")):
+        events.post(event)
+    assert await standing(shop, ticket) == ("completed", "dispute_lost")
+    sql = "SELECT debit, credit, minor FROM dispute_ledger WHERE dispute_id = $1"
+    assert sorted(map(tuple, await query(system, "executor", sql, chargeback.id))) == [
+        ("dispute_fees", "provider", 1500),
+        ("dispute_losses", "provider", 12000),
+        ("disputed", "provider", 12000),
+        ("provider", "disputed", 12000),
+    ]
+    assert (await shop.run("reconcile")).exit_code == 0
+    stray = (
+        "INSERT INTO dispute_ledger VALUES ('stripe', 'x', $1, 'disputed', 'provider', 'USD', 1)"
+    )
+    await query(system, "executor", stray, chargeback.id)
+    (found,) = json.loads((await shop.run("reconcile", "--json")).stdout)["breaks"]
+    assert (found["kind"], found["about"]) == ("dispute_misbooked", chargeback.id)
+
+
+async def test_a_dispute_that_opens_while_a_refund_waits_to_be_sent_stops_it(shop):
+    hold, sale = Hold(), shop.sell()
+    shop.shop.inject(READ_ORDER, lambda _, proceed: proceed())
+    shop.shop.inject(READ_ORDER, hold)
+    ticket = shop.ask(sale)
+    await reached(hold)
+    shop.books.dispute(sale, "general", None, "needs_response")
+    hold.release.set()
+    assert (await shop.standing(ticket), sale.made) == (
+        ("in_review", "facts_changed", "open_dispute"),
+        [],
+    )
+
+
+async def test_an_early_fraud_warning_flags_the_order(system, shop):
+    sale = shop.sell()
+    warning = {"object": "radar.early_fraud_warning", "id": f"issfr_{sale.record.payments[0].id}"}
+    shop.stripe.events.announce("radar.early_fraud_warning.created", warning)
+    await system.idle()
+    assert await shop.standing(shop.ask(sale)) == ("in_review", "manual_review_flag")
+
+
+async def test_a_status_that_is_not_known_goes_to_a_person_even_if_the_ticket_is_closed(shop):
+    chargeback, ticket = await disputed(shop, status="invented_later")
+    assert await standing(shop, ticket) == ("in_review", "dispute_unclear")
+    ticket.properties["status"] = "closed"
+    shop.books.rule_on(chargeback, "needs_response")
+    await shop.system.idle()
+    second = dispute_tickets(shop.system)[f"stripe:dispute:{chargeback.id}"]
+    shop.desk.click(second, shop.desk.approver, "submit")
+    assert (second is ticket, await standing(shop, second)) == (
+        False,
+        ("completed", "evidence_submitted"),
+    )
+
+
+async def test_with_its_event_lost_a_dispute_is_found_and_chased_to_its_deadline(mended):
+    shop = Counter(mended, "polled")
+    shop.stripe.events.withheld = []
+    _, ticket = await disputed(shop, due=timedelta(seconds=9))
+    await eventually("the last note", lambda: "has passed" in shop.desk.notes(ticket)[-1])
+    assert (ticket.properties["group_id"], ticket.properties["priority"]) == (
+        shop.desk.owner_group,
+        "urgent",
+    )

@@ -1,0 +1,42 @@
+"""A dispute as the bank and the provider hold it."""
+
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any
+
+FEE = 1500
+
+
+@dataclass
+class Chargeback:
+    id: str
+    payment_id: str
+    amount: int
+    reason: str
+    due_at: datetime | None
+    # By Stripe's names. An inquiry's begin with "warning_".
+    status: str = "needs_response"
+    opened_at: datetime = field(default_factory=lambda: datetime.now(UTC))
+    staged: dict[str, Any] = field(default_factory=dict)
+    submitted: list[dict[str, Any]] = field(default_factory=list)
+
+    @property
+    def is_inquiry(self) -> bool:
+        return self.status.startswith("warning_")
+
+    @property
+    def waits(self) -> bool:
+        return self.status.endswith("needs_response") and (
+            self.due_at or self.opened_at
+        ) > datetime.now(UTC)
+
+    @property
+    def movements(self) -> list[tuple[int, int]]:
+        """Each amount and its fee. The fee for receiving a dispute is never returned."""
+        if self.is_inquiry:
+            return []
+        return [(-self.amount, FEE), *[(self.amount, 0)] * (self.status == "won")]
+
+    def submit(self) -> None:
+        self.submitted.append(dict(self.staged))
+        self.status = self.status.replace("needs_response", "under_review")

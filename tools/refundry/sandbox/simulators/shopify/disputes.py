@@ -1,0 +1,78 @@
+"""Shopify Payments' disputes."""
+
+from functools import partial
+from typing import Any
+
+from refundry.sandbox.simulators.books import Books, Sale
+from refundry.sandbox.simulators.chargebacks import Chargeback
+from refundry.sandbox.simulators.shopify import objects
+from refundry.sandbox.simulators.shopify.changes import Changes
+from refundry.sandbox.simulators.shopify.graph import Json, connection
+
+
+def dispute_fields(store: Changes) -> Json:
+    books = store.books
+
+    def one(**given: str) -> Json | None:
+        found = books.chargebacks.get(objects.number_of(given["id"]))
+        return _dispute(*found) if found else None
+
+    def listed(first: int, after: str | None = None, **_: object) -> Json:
+        return connection([_dispute(*found) for found in books.chargebacks.values()], first, after)
+
+    def update(**given: Any) -> Json:
+        sale, chargeback = books.chargebacks[objects.number_of(given["id"])]
+        if not chargeback.waits:
+            return {"userErrors": [{"message": "The dispute can no longer be changed"}]}
+        chargeback.staged |= {k: v for k, v in given["input"].items() if k != "submitEvidence"}
+        if given["input"].get("submitEvidence"):
+            chargeback.submit()
+            store.loses_reply = sale.next_habit() == "lose_reply"
+        return {"userErrors": []}
+
+    return {
+        "dispute": one,
+        "disputes": listed,
+        "disputeEvidenceUpdate": update,
+        "shopifyPaymentsAccount": {"balanceTransactions": partial(_balance, books)},
+    }
+
+
+def _dispute(sale: Sale, one: Chargeback) -> Json:
+    return {
+        "id": objects.gid("ShopifyPaymentsDispute", one.id),
+        "status": objects.dispute_status(one),
+        "type": "INQUIRY" if one.is_inquiry else "CHARGEBACK",
+        "amount": objects.money(one.amount, sale.record.currency),
+        "reasonDetails": {"reason": one.reason.upper().replace("CANCELED", "CANCELLED")},
+        "initiatedAt": objects.stamp(one.opened_at),
+        "finalizedOn": None,
+        "evidenceDueBy": objects.stamp(one.due_at),
+        "disputeEvidence": {
+            "id": objects.gid("ShopifyPaymentsDisputeEvidence", one.id),
+            "submitted": bool(one.submitted),
+        },
+        "order": {
+            "name": sale.record.id,
+            "test": True,
+            "shippingAddress": {"formatted": ["1 Old Road", "Salem OR 97301"]},
+        },
+    }
+
+
+def _balance(books: Books, first: int, after: str | None = None, **_: object) -> Json:
+    def signed(minor: int, currency: str) -> Json:
+        amount = objects.money(abs(minor), currency)
+        return amount | {"amount": "-" * (minor < 0) + amount["amount"]}
+
+    movements = [
+        {
+            "sourceId": one.id,
+            "sourceType": "DISPUTE",
+            "amount": signed(amount, sale.record.currency),
+            "fee": signed(fee, sale.record.currency),
+        }
+        for sale, one in books.chargebacks.values()
+        for amount, fee in one.movements
+    ]
+    return connection(movements, first, after)
