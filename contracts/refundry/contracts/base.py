@@ -23,10 +23,13 @@ class Record(BaseModel):
     model_config = ConfigDict(frozen=True, extra="ignore", defer_build=True)
 
 
+def canonical(document: object) -> bytes:
+    """A JSON value written with sorted keys, no spaces and ASCII escapes."""
+    return json.dumps(document, sort_keys=True, separators=(",", ":")).encode()
+
+
 def digest(document: object) -> str:
-    """SHA-256 of a JSON value written with sorted keys, no spaces and ASCII escapes."""
-    text = json.dumps(document, sort_keys=True, separators=(",", ":"))
-    return hashlib.sha256(text.encode()).hexdigest()
+    return hashlib.sha256(canonical(document)).hexdigest()
 
 
 def fingerprint(record: BaseModel) -> str:

@@ -7,6 +7,7 @@ from refundry.contracts.dead_letters import DeadLetter
 from refundry.contracts.decisions import (
     CaseMoved,
     OperationDone,
+    OversightChanged,
     PolicyAdopted,
     ReviewersAppointed,
 )
@@ -18,7 +19,7 @@ from refundry.contracts.disputes import (
     ResponseOrdered,
 )
 from refundry.contracts.envelope import Event, Payload, event_of
-from refundry.contracts.notices import Delivery, Notice, SpikeAlert
+from refundry.contracts.notices import Delivery, Notice, OversightAlert, SpikeAlert
 from refundry.contracts.operations import (
     BookOperationOrdered,
     BooksAnswered,
@@ -37,6 +38,7 @@ from refundry.contracts.reconciliation import (
     StatementListed,
     StatementPage,
 )
+from refundry.contracts.seals import DecisionsSealed, OutcomesSealed
 from refundry.contracts.tickets import TicketRead, TicketUpdated
 
 PAYLOADS: tuple[type[Payload], ...] = (
@@ -72,6 +74,10 @@ PAYLOADS: tuple[type[Payload], ...] = (
     ResponseOrdered,
     ResponseEnded,
     DisputeBooked,
+    DecisionsSealed,
+    OutcomesSealed,
+    OversightChanged,
+    OversightAlert,
 )
 
 _BY_TYPE = {payload.event_type: payload for payload in PAYLOADS}

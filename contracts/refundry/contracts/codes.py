@@ -239,6 +239,8 @@ class Operation(StrEnum):
     CORRECT = auto()
     LIST_BREAKS = auto()
     RESOLVE_BREAK = auto()
+    SEAL = auto()
+    ACCEPT_AUTONOMY = auto()
 
 
 class OperationReason(StrEnum):

@@ -1,14 +1,15 @@
 """The evidence: every transition, policy, set of reviewers and operator's command."""
 
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import Field
 
 from refundry.contracts import topics
 from refundry.contracts.base import Digest, Name, Record, Reference, ZendeskId
-from refundry.contracts.codes import Reason, Rule, State, Trigger
+from refundry.contracts.codes import Action, Mode, Reason, Rule, State, Trigger
 from refundry.contracts.envelope import AboutCase, Payload
 from refundry.contracts.facts import Facts, Verdict
+from refundry.contracts.money import Money
 from refundry.contracts.operations import OperationDetails, Spike
 
 
@@ -39,6 +40,11 @@ class CaseMoved(AboutCase):
     def identity(self) -> str:
         return f"{self.ticket_id}/{self.sequence}"
 
+    @property
+    def worth(self) -> Money | None:
+        proposal = self.verdict.proposal if self.verdict and self.payout_id else None
+        return proposal.amount if proposal else None
+
 
 class ShopRecord(Payload):
     sequence: int = Field(ge=1, description="Counts the records about this shop, without gaps.")
@@ -58,6 +64,9 @@ class PolicyAdopted(ShopRecord):
     hash: Digest
     author: Name
     policy: dict[str, Any] = Field(description="Every value in force; `hash` is its digest.")
+    text: str = Field(description="The file as it was written, comments included.")
+    time_zone: str
+    gateway: Name = Field(description="The kind of back end through which the shop pays.")
 
 
 class People(Record):
@@ -78,6 +87,23 @@ class ReviewersAppointed(ShopRecord, Reviewers):
 
     event_type = "refundry.reviewers_appointed.v1"
     topic = topics.DECISIONS
+
+
+class OversightChanged(ShopRecord):
+    """An action's record has earned it lighter oversight, or lost it."""
+
+    event_type = "refundry.oversight_changed.v1"
+    topic = topics.DECISIONS
+
+    action: Action
+    move: Literal["recommended", "accepted", "tightened"]
+    mode: Mode = Field(description="How the action is judged from now on.")
+    operator: Name | None = Field(description="The owner who accepted.")
+    break_id: Name | None = Field(description="The break that tightened it, if one did.")
+    reviews: int = Field(description="The latest clicks since the last move.")
+    edits: int = Field(description="Those of them that changed the amount, or said no.")
+    clean_days: int = Field(description="Days reconciled without a break since the last move.")
+    policy_hash: Digest
 
 
 class OperationDone(ShopRecord, OperationDetails):

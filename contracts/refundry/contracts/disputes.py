@@ -90,6 +90,7 @@ class DisputeStanding(AboutCase):
     refusal: Refusal | None = None
     facts: DisputeFacts
     assessment: Assessment
+    time_zone: str
 
     @property
     def identity(self) -> str:
@@ -115,7 +116,6 @@ class DisputeNotice(DisputeStanding):
     topic = topics.NOTICES
 
     prompt: int = Field(description="Names the pack that a click must answer.")
-    time_zone: str
     owners: People
     particulars: Particulars = Particulars()
 

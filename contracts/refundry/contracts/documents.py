@@ -111,3 +111,11 @@ def explained(source: str) -> Iterator[None]:
         yield
     except ValidationError as error:
         raise BadInput("\n".join(f"{source}: {line}" for line in problems(error))) from None
+
+
+@contextmanager
+def writing(target: object) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise BadInput(f"{target}: cannot be written: {error.strerror}") from None

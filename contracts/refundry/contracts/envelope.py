@@ -5,7 +5,8 @@ from typing import Any, ClassVar, Generic, Literal, TypeVar
 
 from pydantic import AwareDatetime, Field
 
-from refundry.contracts.base import Record, ShopId
+from refundry.contracts.base import Digest, Record, ShopId
+from refundry.contracts.money import Money
 from refundry.contracts.topics import Topic
 
 
@@ -25,6 +26,11 @@ class Payload(Record):
         """The case that it is about. None for an event about the whole shop."""
         return None
 
+    @property
+    def worth(self) -> Money | None:
+        """What it adds to the totals of its seal."""
+        return None
+
     def partition_key(self, shop: str) -> str:
         return self.subject or shop
 
@@ -40,16 +46,25 @@ class AboutCase(Payload):
 P = TypeVar("P", bound=Payload)
 
 
+def _if_set(description: str) -> Any:
+    return Field(default=None, exclude_if=lambda value: value is None, description=description)
+
+
 class Event(Record, Generic[P]):
     specversion: Literal["1.0"] = "1.0"
     id: str = Field(min_length=1, max_length=300)
     source: str
     type: str
     time: AwareDatetime
-    subject: str | None = Field(default=None, exclude_if=lambda subject: subject is None)
+    subject: str | None = _if_set("The case that it is about.")
     datacontenttype: Literal["application/json"] = "application/json"
     shop: ShopId
     data: P
+    partitionkey: str | None = _if_set("On a lasting topic: the chain that it belongs to.")
+    previous: Digest | None = _if_set("The digest of the record before it in that chain.")
+    period: int | None = _if_set("The number of the seal that covers it.")
+    keyid: str | None = _if_set("The first 16 hex digits of the SHA-256 of the raw public key.")
+    signature: str | None = _if_set("Base64 Ed25519, of the canonical JSON of all the rest.")
 
 
 def event_of(payload: type[P]) -> type[Event[P]]:

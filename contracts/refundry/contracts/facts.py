@@ -10,6 +10,7 @@ from refundry.contracts.codes import (
     Action,
     ClaimReason,
     Intent,
+    Mode,
     Reason,
     Refusal,
     Remedy,
@@ -87,6 +88,7 @@ class Usage(Record):
     fraud_warning: bool = False
     paused: bool = False
     pause_sequence: int = Field(default=0, description="Of the latest pause or resumption.")
+    earned: dict[Action, Mode] = Field(default={}, description="Modes that autonomy has moved.")
 
 
 class Proof(Record):

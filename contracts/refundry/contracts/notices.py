@@ -7,7 +7,7 @@ from pydantic import AwareDatetime, Field
 from refundry.contracts import topics
 from refundry.contracts.base import ZendeskId
 from refundry.contracts.codes import Reason, Rule, State
-from refundry.contracts.decisions import People
+from refundry.contracts.decisions import OversightChanged, People
 from refundry.contracts.envelope import AboutCase, Payload
 from refundry.contracts.facts import Facts, Verdict
 from refundry.contracts.money import Money
@@ -91,6 +91,15 @@ class SpikeAlert(Payload):
     @property
     def identity(self) -> str:
         return str(self.sequence)
+
+
+class OversightAlert(OversightChanged):
+    """A recommendation or a tightening: the owner gets a ticket."""
+
+    event_type = "refundry.oversight_alert.v1"
+    topic = topics.NOTICES
+
+    owners: People
 
 
 class DeliveryResult(StrEnum):

@@ -7,7 +7,7 @@ from pydantic import AwareDatetime, Field
 
 from refundry.contracts import topics
 from refundry.contracts.base import Name, OrderNumber, Record, Reference, ZendeskId
-from refundry.contracts.codes import Operation, OperationReason, Reason, Rule, State
+from refundry.contracts.codes import Action, Operation, OperationReason, Reason, Rule, State
 from refundry.contracts.envelope import Payload
 from refundry.contracts.money import Money
 from refundry.contracts.payouts import LedgerEntry
@@ -43,6 +43,7 @@ class OperationDetails(Payload):
     correction: Correction | None = None
     coverage: Coverage | None = None
     break_id: Name | None = None
+    action: Action | None = None
 
     @property
     def identity(self) -> str:

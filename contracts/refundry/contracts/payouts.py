@@ -189,3 +189,8 @@ class PayoutChanged(AboutPayout, PayoutResult):
     @property
     def identity(self) -> str:
         return f"{self.payout_id}/{self.sequence}"
+
+    @property
+    def worth(self) -> Money | None:
+        posted = [entry.amount for entry in self.entries if entry.kind is EntryKind.POST]
+        return Money.total(posted, posted[0].currency) if posted else None

@@ -17,6 +17,13 @@ class Topic:
     readers: tuple[str, ...]
     key: str
     kept_days: int | None = 7
+    # Its one writer signs each record, and its readers refuse any other.
+    signed: bool = False
+
+    @property
+    def lasting(self) -> bool:
+        """Its records are evidence: chained, and sealed each day."""
+        return self.kept_days is None
 
     def address(self, namespace: str = "refundry") -> str:
         return f"{namespace}.{self.name}.v1"
@@ -26,11 +33,13 @@ TICKETS = Topic("tickets", ("intake",), ("understanding",), "ticket")
 REQUESTS = Topic("requests", ("understanding",), ("decision",), "ticket")
 SIGNALS = Topic("signals", ("intake",), ("decision",), "order or shop")
 RECEIPTS = Topic("receipts", ("decision", "executor"), ("intake",), "shop")
-COMMANDS = Topic("commands", ("decision",), ("executor",), "order or shop")
+COMMANDS = Topic("commands", ("decision",), ("executor",), "order or shop", signed=True)
 NOTICES = Topic("notices", ("decision",), ("notifier",), "case or shop")
 DELIVERIES = Topic("deliveries", ("notifier",), ("decision",), "case")
-OUTCOMES = Topic("outcomes", ("executor",), ("decision", "auditors"), "order or shop", None)
-DECISIONS = Topic("decisions", ("decision",), ("auditors",), "case or shop", None)
+OUTCOMES = Topic(
+    "outcomes", ("executor",), ("decision", "auditors"), "order or shop", None, signed=True
+)
+DECISIONS = Topic("decisions", ("decision",), ("auditors",), "case or shop", None, signed=True)
 DEAD_LETTERS = Topic("dead-letters", SERVICES, ("operators",), "as the original")
 
 TOPICS = (

@@ -1,9 +1,11 @@
 """What a reviewer's click comes to. It answers only the note that the reviewer was shown."""
 
 from refundry.contracts.codes import ClickAction, Reason, Refusal, Role, State
+from refundry.contracts.decisions import Reviewers
 from refundry.contracts.facts import Facts, Proposal, Review, Screen, Verdict
 from refundry.contracts.money import Money
 from refundry.contracts.orders import Order
+from refundry.contracts.tickets import Click
 from refundry.rules.actions.choice import KINDS
 from refundry.rules.authority import beyond
 from refundry.rules.proposal import going_ahead, planned, propose
@@ -18,6 +20,13 @@ _PASSING_GATES = {
     Reason.RULE_CHECK_FORBADE,
     Reason.RULE_CHECK_UNANSWERED,
 }
+
+
+def role_of(click: Click, reviewers: Reviewers) -> Role | None:
+    for role, people in ((Role.OWNER, reviewers.owners), (Role.APPROVER, reviewers.approvers)):
+        if click.user_id in people.users or set(click.group_ids) & set(people.groups):
+            return role
+    return None
 
 
 def judge_click(facts: Facts, review: Review, policy: Policy) -> Verdict:

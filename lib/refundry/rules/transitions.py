@@ -53,6 +53,7 @@ TRANSITIONS: dict[State, dict[Trigger, set[State]]] = {
     },
     CLOSED: {
         Trigger.CUSTOMER: {CLOSED, IN_REVIEW},
+        Trigger.AGENT: {CLOSED},  # What an agent did about a shadow case.
         Trigger.OUTCOME: {IN_REVIEW},
     },
 }

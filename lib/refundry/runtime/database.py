@@ -4,12 +4,14 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import asyncpg
 
-from refundry.contracts.envelope import Payload, wrap
+from refundry.contracts.envelope import Event, Payload, wrap
+from refundry.contracts.signatures import SigningKey
 from refundry.contracts.topics import ServiceName
+from refundry.runtime import notary
 from refundry.runtime.settings import Settings
 
 if TYPE_CHECKING:
@@ -27,16 +29,14 @@ def now() -> datetime:
 
 
 class Transaction:
-    def __init__(self, sql: Connection, service: ServiceName, namespace: str) -> None:
+    def __init__(self, sql: Connection, service: ServiceName) -> None:
         self.sql = sql
         self._service = service
-        self._namespace = namespace
-        self.events: list[tuple[str, str, bytes]] = []
+        self.events: list[Event[Any]] = []
         self.jobs: list[tuple[str, str, str]] = []
 
     def publish(self, shop: str, data: Payload) -> None:
-        value = wrap(data, shop=shop, service=self._service, time=now()).model_dump_json().encode()
-        self.events.append((data.topic.address(self._namespace), data.partition_key(shop), value))
+        self.events.append(wrap(data, shop=shop, service=self._service, time=now()))
 
     def enqueue(self, queue: str, key: str, payload: str = "") -> None:
         """Adds a job behind any others with this key."""
@@ -61,10 +61,15 @@ class Transaction:
             at,
         )
 
-    async def flush(self) -> None:
+    async def flush(self, namespace: str, key: SigningKey | None) -> None:
         if self.events:
+            values = await notary.written(self.sql, key, self.events)
             await self.sql.executemany(
-                "INSERT INTO outbox (topic, key, value) VALUES ($1, $2, $3)", self.events
+                "INSERT INTO outbox (topic, key, value) VALUES ($1, $2, $3)",
+                [
+                    (event.data.topic.address(namespace), event.data.partition_key(event.shop), v)
+                    for event, v in zip(self.events, values, strict=True)
+                ],
             )
         if self.jobs:
             await self.sql.executemany(
@@ -73,8 +78,11 @@ class Transaction:
 
 
 class Database:
-    def __init__(self, pool: Pool, service: ServiceName, namespace: str) -> None:
+    def __init__(
+        self, pool: Pool, service: ServiceName, namespace: str, key: SigningKey | None = None
+    ) -> None:
         self.pool = pool
+        self._key = key
         self._service = service
         self._namespace = namespace
         self.events_waiting = asyncio.Event()
@@ -82,7 +90,7 @@ class Database:
 
     @classmethod
     async def open(cls, settings: Settings, service: ServiceName) -> Self:
-        role = settings.role(service)
+        role, key = settings.role(service), notary.own_key(settings, service)
         lease_ms = int(settings.timing.lease.total_seconds() * 1000)
         try:
             pool = await asyncpg.create_pool(
@@ -103,14 +111,14 @@ class Database:
         except DATABASE_ERRORS as error:
             cause = f"cannot connect as {role}: {error}. Has `refundry migrate` been run?"
             raise settings.mistake("postgres.url", cause) from None
-        return cls(pool, service, settings.namespace)
+        return cls(pool, service, settings.namespace, key)
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Transaction]:
         async with self.pool.acquire() as connection, connection.transaction():
-            transaction = Transaction(connection, self._service, self._namespace)
+            transaction = Transaction(connection, self._service)
             yield transaction
-            await transaction.flush()
+            await transaction.flush(self._namespace, self._key)
         if transaction.events:
             self.events_waiting.set()
         if transaction.jobs:

@@ -1,7 +1,8 @@
 """Takes in a batch of records: inbox ids, effects and offsets in one transaction."""
 
 import base64
-from collections.abc import Awaitable, Callable, Container, Mapping, Sequence
+import json
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,9 +14,12 @@ from refundry.contracts.catalogue import UnknownEventType, decode
 from refundry.contracts.dead_letters import UNKNOWN_SHOP, DeadLetter
 from refundry.contracts.documents import problems
 from refundry.contracts.envelope import Event, Payload
-from refundry.contracts.topics import MAX_EVENT_BYTES
+from refundry.contracts.signatures import BadSignature
+from refundry.contracts.topics import MAX_EVENT_BYTES, TOPICS
 from refundry.runtime.database import DATABASE_ERRORS, Database, Transaction
 from refundry.runtime.logs import log
+from refundry.runtime.notary import trusted_keys
+from refundry.runtime.settings import Settings
 
 # Called with the event's shop and its data.
 EventHandler = Callable[[Transaction, str, Any], Awaitable[None]]
@@ -34,11 +38,16 @@ class _Received:
 
 class Inbox:
     def __init__(
-        self, service: str, database: Database, shops: Container[str], handlers: Handlers
+        self, service: str, database: Database, settings: Settings, handlers: Handlers
     ) -> None:
         self._service = service
         self._database = database
-        self._shops = shops
+        self._shops = settings.shops
+        self._signers = {
+            topic: trusted_keys(settings, topic.writers[0])
+            for topic in TOPICS
+            if topic.signed and service in topic.readers
+        }
         self._handlers = handlers
 
     async def take(self, records: Sequence[ConsumerRecord]) -> None:
@@ -74,6 +83,11 @@ class Inbox:
             return _Received(record, event, "this type of event does not belong on this topic")
         if event.shop not in self._shops:
             return _Received(record, event, "the shop is not in this service's settings")
+        if signers := self._signers.get(payload.topic):
+            try:
+                signers.check(json.loads(record.value))
+            except BadSignature as error:
+                return _Received(record, event, str(error))
         return _Received(record, event)
 
     async def _commit(self, batch: Sequence[_Received]) -> None:

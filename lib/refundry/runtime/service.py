@@ -78,7 +78,7 @@ async def serve(name: ServiceName, build: Builder, settings: Settings) -> None:
         port = resources.enter_context(_listen(settings, name))
         service = await build(Context(settings, database, lag, resources))
 
-        inbox = Inbox(name, database, settings.shops, service.handlers)
+        inbox = Inbox(name, database, settings, service.handlers)
         consumer = Consumer(settings, name, topics, inbox, lag)
         app = FastAPI(openapi_url=None)
         for router in (*service.routes, status_routes(database, lag, consumer)):

@@ -35,6 +35,7 @@ from refundry.runtime.setting_types import Secret, WebAddress, url_of
 _PORTS = {service: 8080 + place for place, service in enumerate(SERVICES)}
 
 
+Namespace = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]{0,31}$")]
 Concurrency = Annotated[int, Field(ge=1, le=256)]
 
 
@@ -177,28 +178,25 @@ class ShopSettings(Shop):
     rule_check: RuleCheckSettings | None = None
 
 
+class Signing(Section):
+    """Files of public keys, which keep every key that has ever signed; and the private keys."""
+
+    decision: Path = Path("decision.pub.pem")
+    executor: Path = Path("executor.pub.pem")
+    private_keys: dict[Literal["decision", "executor"], Secret] = Field(default_factory=dict)
+
+
 class Operator(Section):
     token_sha256: Digest
     owner: bool = False
 
 
-class Settings(BaseSettings):
+class FileSettings(BaseSettings):
+    """A TOML file, under the environment."""
+
     model_config = SettingsConfigDict(
         frozen=True, extra="forbid", env_prefix="REFUNDRY_", env_nested_delimiter="__"
     )
-
-    namespace: Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]{0,31}$")] = "refundry"
-    log_level: Literal["debug", "info", "warning", "error"] = "info"
-    concurrency: Concurrency = 8
-    fingerprint_key: Annotated[SecretStr, Field(min_length=32)] | None = None
-    kafka: Kafka
-    postgres: Postgres
-    listen: Listen = Listen()
-    timing: Timing = Timing()
-    zendesk: Zendesk
-    model: Model | None = None
-    shops: dict[ShopId, ShopSettings] = Field(min_length=1)
-    operators: dict[Name, Operator] = Field(default_factory=dict)
 
     _file: Path = Path("refundry.toml")
 
@@ -213,15 +211,51 @@ class Settings(BaseSettings):
     ) -> tuple[PydanticBaseSettingsSource, ...]:
         return env_settings, init_settings
 
+    @classmethod
+    def load(cls, path: Path, *, required: bool = True) -> Self:
+        values = read_toml(read_file(path), str(path)) if required or path.exists() else {}
+        for key in values:
+            # pydantic-settings would take these as options of its own.
+            if key.startswith("_"):
+                raise BadInput(f"{path}: {key}: unknown key")
+        try:
+            with explained(str(path)):
+                settings = cls(**values)
+        except SettingsError as error:
+            raise BadInput(f"a REFUNDRY_ environment variable is malformed: {error}") from None
+        settings._file = path
+        return settings
+
+    @property
+    def file(self) -> Path:
+        return self._file
+
+    def mistake(self, key: str, cause: str) -> BadInput:
+        return BadInput(f"{self.file}: {key}: {cause}")
+
+
+class Settings(FileSettings):
+    namespace: Namespace = "refundry"
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    concurrency: Concurrency = 8
+    fingerprint_key: Annotated[SecretStr, Field(min_length=32)] | None = None
+    kafka: Kafka
+    postgres: Postgres
+    listen: Listen = Listen()
+    timing: Timing = Timing()
+    signing: Signing = Signing()
+    # Read by the auditor's commands, and by no service.
+    audit: dict[str, Any] = Field(default_factory=dict)
+    zendesk: Zendesk
+    model: Model | None = None
+    shops: dict[ShopId, ShopSettings] = Field(min_length=1)
+    operators: dict[Name, Operator] = Field(default_factory=dict)
+
     @model_validator(mode="after")
     def _unambiguous(self) -> Self:
         _require_distinct("shops: brand_id", (shop.brand_id for shop in self.shops.values()))
         _require_distinct("operators: token", (o.token_sha256 for o in self.operators.values()))
         return self
-
-    @property
-    def file(self) -> Path:
-        return self._file
 
     def role(self, service: str) -> str:
         """The name of a service's PostgreSQL role, and of its schema."""
@@ -235,9 +269,6 @@ class Settings(BaseSettings):
         if not isinstance(value, SecretStr):
             raise self.mistake(key, f"missing; set {variable_for(key)}")
         return value.get_secret_value()
-
-    def mistake(self, key: str, cause: str) -> BadInput:
-        return BadInput(f"{self.file}: {key}: {cause}")
 
 
 def variable_for(key: str) -> str:
@@ -255,18 +286,7 @@ def read_file(path: Path) -> bytes:
 
 
 def load_settings(path: Path) -> Settings:
-    values = read_toml(read_file(path), str(path))
-    for key in values:
-        # pydantic-settings would take these as options of its own.
-        if key.startswith("_"):
-            raise BadInput(f"{path}: {key}: unknown key")
-    try:
-        with explained(str(path)):
-            settings = Settings(**values)
-    except SettingsError as error:
-        raise BadInput(f"a REFUNDRY_ environment variable is malformed: {error}") from None
-    settings._file = path
-    return settings
+    return Settings.load(path)
 
 
 def _require_distinct(what: str, values: Iterable[object]) -> None:

@@ -1,4 +1,4 @@
-"""The operators' commands about the ledger: `ops correct`, `ops breaks` and `ops resolve`."""
+"""The operators' commands about the ledger: `ops correct`, `breaks`, `resolve` and `seal`."""
 
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -79,6 +79,18 @@ def resolve(
     receipt = _ask(url, operation=Operation.RESOLVE_BREAK, **details)
     said = "Resolved." if receipt.changed else "It was resolved already."
     typer.echo(receipt.model_dump_json() if as_json else f"{said}\n{open_breaks(receipt)}")
+
+
+@app.command()
+def seal(
+    shop: Shop,
+    reason: Reason = OperationReason.ROUTINE_CHECK,
+    url: Url = LOCAL_INTAKE,
+    as_json: AsJson = False,
+) -> None:
+    """Seal the shop's records now, as is done after each midnight. Useful before an export."""
+    receipt = _ask(url, operation=Operation.SEAL, shop=shop, reason=reason)
+    typer.echo(receipt.model_dump_json() if as_json else "Both topics are being sealed.")
 
 
 def open_breaks(receipt: "BooksAnswered") -> str:

@@ -14,7 +14,7 @@ from refundry.cli import books, ops
 from refundry.cli.options import DEFAULT_CONFIG, AsJson, Config
 from refundry.cli.read import read
 from refundry.cli.reconcile import reconcile
-from refundry.contracts.documents import BadInput
+from refundry.contracts.documents import BadInput, writing
 from refundry.contracts.topics import SERVICES
 
 app = typer.Typer(
@@ -58,11 +58,17 @@ def demo(
     postgres: Annotated[
         str | None, typer.Option(metavar="URL", help="Use this PostgreSQL, as its administrator.")
     ] = None,
+    export: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Leave records.jsonl and public.pem here.")
+    ] = None,
 ) -> None:
     """Play scenarios through the five services, on real Kafka and PostgreSQL."""
     from refundry.sandbox.demo import demo as play
     from refundry.sandbox.processes import SandboxError
 
+    if export:
+        with writing(export):
+            export.mkdir(parents=True, exist_ok=True)
     try:
         passed = asyncio.run(
             play(
@@ -72,6 +78,7 @@ def demo(
                 replicas=replicas,
                 brokers=kafka,
                 admin_url=postgres,
+                export=export,
             )
         )
     except SandboxError as error:

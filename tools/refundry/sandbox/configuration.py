@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 import tomli_w
 
 from refundry.contracts.documents import merged
+from refundry.contracts.signatures import SigningKey
 from refundry.contracts.topics import SERVICES, ServiceName
 from refundry.rules.presets import ORDER_PATTERNS
 from refundry.runtime.settings import variable_for
@@ -33,11 +34,14 @@ class Configuration:
         self._namespace, self._changes = namespace, changes
         self._passwords = {service: secrets.token_hex(16) for service in SERVICES}
         self._fingerprint_key = secrets.token_hex(32)
+        self.keys = {service: SigningKey() for service in ("decision", "executor")}
         self.operator_token = secrets.token_hex(16)
         self.file = servers.workshop.folder / namespace / "refundry.toml"
 
     def write(self) -> None:
         self.file.parent.mkdir(mode=0o700, exist_ok=True)
+        for service, key in self.keys.items():
+            self.file.with_name(f"{service}.pub.pem").write_text(key.public_pem, "ascii")
         for store in self._stores.values():
             policy = tomli_w.dumps(store.plan.policy_values())
             self.file.with_name(f"{store.name}.policy.toml").write_text(policy, "utf-8")
@@ -64,6 +68,8 @@ class Configuration:
             "executor": {"zendesk.executor.client_secret": zendesk.client_secret},
             "notifier": {"zendesk.notifier.client_secret": zendesk.client_secret},
         }[service] | {f"postgres.passwords.{service}": self._passwords[service]}
+        if service in self.keys:
+            own[f"signing.private_keys.{service}"] = self.keys[service].private_pem
         for store in self._stores.values():
             own |= store.secrets_of(service)
         return {variable_for(key): value for key, value in own.items()}

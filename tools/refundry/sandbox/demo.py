@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Sequence
+from pathlib import Path
 
 from rich.console import Console
 
@@ -24,6 +25,7 @@ async def demo(
     replicas: int = 1,
     brokers: str | None = None,
     admin_url: str | None = None,
+    export: Path | None = None,
 ) -> bool:
     """Returns whether every expectation held."""
     scripts = {
@@ -47,6 +49,9 @@ async def demo(
         progress(f"Starting {', '.join(SERVICES)}")
         await system.start()
         cast = await play(system, scripts, progress)
+        if export:
+            await system.export(export)
+            progress(f"Wrote records.jsonl and public.pem to {export}")
         latest = await latest_transitions(system)
         outcomes = await system.topic(topics.OUTCOMES)
         booked: list[PayoutChanged | DisputeBooked] = [

@@ -2,12 +2,15 @@
 
 import asyncio
 import contextlib
+import secrets
 import signal
 import sys
 from collections.abc import AsyncIterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import aiohttp
@@ -15,7 +18,13 @@ import asyncpg
 from aiokafka.admin import AIOKafkaAdminClient
 
 from refundry.admin.migrate import create_topics, migrate_database
+from refundry.admin.operate import IntakeClient
+from refundry.audit.records import copy_topics
+from refundry.audit.settings import AuditSettings
+from refundry.contracts.codes import Operation, OperationReason
+from refundry.contracts.operations import BooksAnswered
 from refundry.contracts.topics import SERVICES, TOPICS, ServiceName, Topic
+from refundry.intake.operations import OperationRequest
 from refundry.runtime.settings import Settings, variable_for
 from refundry.runtime.status import Backlog
 from refundry.sandbox.configuration import Configuration
@@ -100,6 +109,25 @@ class Deployment:
             reader = TopicReader(self.servers.brokers, topic.address(self.settings.namespace))
             self._readers[topic] = await self._resources.enter_async_context(reader)
         return self._readers[topic]
+
+    async def export(self, folder: Path) -> None:
+        """Seals every shop, and leaves what an auditor would be given."""
+        token, patience = self.configuration.operator_token, timedelta(seconds=60)
+        async with IntakeClient(self.of("intake")[0].url, token) as intake:
+            for shop in self.stores:
+                asked = OperationRequest(
+                    operation_id=secrets.token_hex(8),
+                    shop=shop,
+                    operation=Operation.SEAL,
+                    reason=OperationReason.ROUTINE_CHECK,
+                )
+                await intake.operate(asked, BooksAnswered, patience)
+        await self.idle()
+        keys = self.configuration.keys.values()
+        (folder / "public.pem").write_text("".join(key.public_pem for key in keys), "ascii")
+        reading = {"namespace": self.settings.namespace, "kafka": self.settings.kafka}
+        with (folder / "records.jsonl").open("wb") as file:
+            await copy_topics(AuditSettings.model_validate(reading), file)
 
     async def idle(self, within_s: float = 120) -> None:
         """Waits until two sweeps running find no work anywhere, and nothing moved between them."""

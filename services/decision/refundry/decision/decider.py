@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from refundry.connectors.backend import Inconclusive
 from refundry.connectors.http import Unavailable
+from refundry.contracts.codes import Trigger
 from refundry.contracts.facts import Facts, Proposal, RuleCheck, Verdict
 from refundry.contracts.orders import RecentOrder
 from refundry.decision import cases, limits
@@ -158,8 +159,9 @@ class Decider:
                 usage = await limits.read_usage(shop, case_id, lookup.order, lookup.payer)
                 lookup = replace(lookup, usage=usage)
             facts, verdict = await self._judge(shop, gather(turn, lookup, desk.reviewers), check)
+            only_looking = turn.case.due is Trigger.AGENT
             act(turn, facts, verdict)
-            if facts.shadow and verdict.proposal and verdict.proposal.rule:
+            if facts.shadow and not only_looking and verdict.proposal and verdict.proposal.rule:
                 await limits.store_shadow(
                     transaction.sql, desk.shop, facts, verdict.proposal.amount
                 )

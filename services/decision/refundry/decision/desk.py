@@ -8,6 +8,7 @@ from refundry.connectors.backend import Backend
 from refundry.connectors.backends import open_backend
 from refundry.connectors.rule_check import RuleChecker
 from refundry.contracts.decisions import People, Reviewers
+from refundry.contracts.documents import decode_text
 from refundry.rules.terms import Policy, read_policy
 from refundry.runtime.database import Transaction
 from refundry.runtime.settings import Reconciling, ReviewerSettings, Settings, read_file
@@ -17,7 +18,9 @@ from refundry.runtime.settings import Reconciling, ReviewerSettings, Settings, r
 class Desk:
     shop: str
     time_zone: str
+    gateway: str
     policy: Policy
+    policy_text: str
     reviewers: Reviewers
     backend: Backend
     reconciling: Reconciling
@@ -27,11 +30,13 @@ class Desk:
     async def open(cls, settings: Settings, name: str, resources: AsyncExitStack) -> Self:
         shop = settings.shops[name]
         policy_file = settings.file.parent / shop.policy
-        check = shop.rule_check
+        written, check = read_file(policy_file), shop.rule_check
         return cls(
             shop=name,
             time_zone=shop.time_zone,
-            policy=read_policy(read_file(policy_file), str(policy_file), shop.backend.possible),
+            gateway=shop.backend.kind,
+            policy=read_policy(written, str(policy_file), shop.backend.possible),
+            policy_text=decode_text(written, str(policy_file)),
             reviewers=_reviewers(shop.reviewers) if shop.reviewers else Reviewers(),
             backend=await open_backend(settings, name, "read", resources),
             reconciling=shop.reconciling,

@@ -18,6 +18,7 @@ from refundry.decision.core.case import Case
 from refundry.decision.shops import LockedShop
 from refundry.rules.days import day_of
 from refundry.runtime.logs import log
+from refundry.runtime.sealing import order_seal
 
 _MOST_CASES_SHOWN = 100
 _FOR_THE_EXECUTOR = (
@@ -25,6 +26,7 @@ _FOR_THE_EXECUTOR = (
     Operation.CORRECT,
     Operation.LIST_BREAKS,
     Operation.RESOLVE_BREAK,
+    Operation.SEAL,
 )
 
 
@@ -50,6 +52,8 @@ async def operate(shop: LockedShop, asked: OperationAsked) -> None:
 
 async def _pass_on(shop: LockedShop, asked: OperationAsked) -> None:
     await shop.record(OperationDone(**dict(asked), sequence=shop.next_sequence, changed=None))
+    if asked.operation is Operation.SEAL:
+        order_seal(shop.transaction, shop.desk.shop)
     if asked.operation is Operation.RECONCILE:
         reconciling.order_on_demand(shop, asked)
     else:

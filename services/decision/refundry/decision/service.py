@@ -18,6 +18,7 @@ from refundry.contracts.reconciliation import (
     StatementListed,
     StatementPage,
 )
+from refundry.contracts.seals import DecisionsSealed, OutcomesSealed
 from refundry.contracts.tickets import TicketRead
 from refundry.decision import cases, reconciling
 from refundry.decision.core import conversation, deadlines, outcomes
@@ -31,6 +32,7 @@ from refundry.decision.shops import LockedShop, register
 from refundry.runtime.database import Transaction
 from refundry.runtime.inbox import EventHandler
 from refundry.runtime.published_terms import terms_of
+from refundry.runtime.sealing import sealing_queues
 from refundry.runtime.service import Context, Service, for_shop, method_of
 from refundry.runtime.work import Job, Queue
 
@@ -88,7 +90,7 @@ async def build(context: Context) -> Service:
     settings = context.settings
     key = settings.secret("fingerprint_key")
     desks = {name: await Desk.open(settings, name, context.resources) for name in settings.shops}
-    queues: list[Queue] = []
+    queues = await sealing_queues(context, DecisionsSealed)
     disputes = {}
     for name, desk in desks.items():
         polling = settings.shops[name].backend.poll_disputes
@@ -126,6 +128,7 @@ async def build(context: Context) -> Service:
             BreakFound: _on_break,
             BreakResolved: _for_the_auditors,
             Reconciled: _for_the_auditors,
+            OutcomesSealed: _for_the_auditors,
         },
         queues=queues,
     )

@@ -3,7 +3,7 @@
 import json
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Any, Self
+from typing import Self
 
 from refundry.contracts.decisions import (
     OperationDone,
@@ -85,30 +85,31 @@ class LockedShop:
 
     async def announce_terms(self) -> None:
         """Publishes the policy and the reviewers, if they are not what was last published."""
-        policy, reviewers = self.desk.policy, self.desk.reviewers
-        if (await self._latest(PolicyAdopted)).get("hash") != policy.hash:
-            await self.record(
-                PolicyAdopted(
-                    sequence=self.next_sequence,
-                    version=policy.version,
-                    hash=policy.hash,
-                    author=policy.author,
-                    policy=policy.model_dump(mode="json"),
-                )
-            )
-        named = reviewers.model_dump(mode="json")
-        latest = await self._latest(ReviewersAppointed)
-        if any(latest.get(key) != value for key, value in named.items()):
-            await self.record(ReviewersAppointed(sequence=self.next_sequence, **named))
+        desk, policy = self.desk, self.desk.policy
+        adopted = PolicyAdopted(
+            sequence=self.next_sequence,
+            version=policy.version,
+            hash=policy.hash,
+            author=policy.author,
+            policy=policy.model_dump(mode="json"),
+            text=desk.policy_text,
+            time_zone=desk.time_zone,
+            gateway=desk.gateway,
+        )
+        await self._record_if_new(adopted)
+        await self._record_if_new(
+            ReviewersAppointed(sequence=self.next_sequence, **dict(desk.reviewers))
+        )
 
-    async def _latest(self, kind: type[ShopRecord]) -> dict[str, Any]:
-        record = await self.transaction.sql.fetchval(
-            "SELECT record FROM shop_records WHERE shop = $1 AND type = $2 "
+    async def _record_if_new(self, record: ShopRecord) -> None:
+        latest = await self.transaction.sql.fetchval(
+            "SELECT record - 'sequence' FROM shop_records WHERE shop = $1 AND type = $2 "
             "ORDER BY sequence DESC LIMIT 1",
             self.desk.shop,
-            kind.event_type,
+            record.event_type,
         )
-        return dict(json.loads(record or "{}"))
+        if json.loads(latest or "{}") != record.model_dump(mode="json", exclude={"sequence"}):
+            await self.record(record)
 
 
 async def register(transaction: Transaction, desk: Desk) -> LockedShop:

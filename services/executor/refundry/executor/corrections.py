@@ -14,6 +14,7 @@ from refundry.executor import ledger
 from refundry.executor.payout import CORRECTABLE
 from refundry.executor.reconciliation import breaks
 from refundry.runtime.database import Transaction
+from refundry.runtime.sealing import order_seal
 
 
 class _Refused(Exception):
@@ -33,6 +34,9 @@ async def operate(transaction: Transaction, shop: str, asked: BookOperationOrder
             if changed is None:
                 raise _Refused(BookRefusal.NO_SUCH_BREAK)
             result = {"changed": changed}
+        elif asked.operation is Operation.SEAL:
+            order_seal(transaction, shop)
+            result = {"changed": True}
     except _Refused as refused:
         result = {"refusal": refused.refusal}
     await breaks.answer(transaction, shop, receipt.model_copy(update=result))

@@ -11,6 +11,7 @@ from refundry.contracts.reconciliation import (
     ReconciliationOrdered,
     StatementListed,
 )
+from refundry.contracts.seals import OutcomesSealed
 from refundry.executor import corrections
 from refundry.executor.cashier import Cashier
 from refundry.executor.disputes.books import DisputeBooks
@@ -19,6 +20,7 @@ from refundry.executor.ledger import set_pause
 from refundry.executor.reconciliation import sides
 from refundry.executor.reconciliation.reconciler import Reconciler
 from refundry.runtime.database import Transaction
+from refundry.runtime.sealing import sealing_queues
 from refundry.runtime.service import Context, Service, method_of
 from refundry.runtime.settings import ZendeskLogin
 from refundry.runtime.work import Queue
@@ -29,7 +31,8 @@ async def build(context: Context) -> Service:
     if settings.zendesk.executor != ZendeskLogin():
         zendesk = await ZendeskClient.open(settings, "executor", context.resources)
     cashiers: dict[str, Cashier] = {}
-    reconcilers, responders, queues = {}, {}, []
+    reconcilers, responders = {}, {}
+    queues = await sealing_queues(context, OutcomesSealed)
 
     async def on_news(transaction: Transaction, shop: str, news: ProviderNewsRelayed) -> None:
         if news.about == "dispute":

@@ -127,7 +127,7 @@ def _reply_in_shadow(turn: Turn, reading: Reading, sender: str | None) -> None:
     lacked_order = {Reason.ORDER_MISSING, Reason.ORDER_NOT_FOUND} & set(case.reasons)
     new_order = lacked_order and reading.order not in (None, claim.order)
     new_reason = Reason.REASON_MISSING in case.reasons and reading.reason
-    if case.due or new_order or new_reason:
+    if case.due is Trigger.CUSTOMER or new_order or new_reason:
         listen(turn, reading, sender)
 
 
@@ -169,6 +169,8 @@ def _agent_acted(turn: Turn, entry: AgentActed) -> None:
     case = turn.case
     case.agent_solved_it = entry.act == "solved"
     if case.shadow:
+        # The order is read once more, so that what the agent did can be set beside our verdict.
+        case.due = case.due or (Trigger.AGENT if case.agent_solved_it else None)
         return
     if case.claim is None or case.state is State.CLOSED:
         case.agent_has_it = True

@@ -3,17 +3,17 @@
 from dataclasses import dataclass, field
 
 from refundry.contracts import ids
-from refundry.contracts.codes import ClickAction, Intent, Reason, Role, State, Trigger
+from refundry.contracts.codes import ClickAction, Intent, Reason, State, Trigger
 from refundry.contracts.decisions import CaseMoved, Reviewers
 from refundry.contracts.facts import Facts, LookupResult, Review, Screen, Usage, Verdict
 from refundry.contracts.notices import Note, Placement, Reply
 from refundry.contracts.orders import Order, RecentOrder, Refund
 from refundry.contracts.particulars import Parcel
 from refundry.contracts.payouts import ActionOrdered, PayoutResult, PayoutStatus
-from refundry.contracts.tickets import Click
 from refundry.decision.core.case import Awaiting, Case, Payout, Question
 from refundry.decision.core.items import lines_named
 from refundry.decision.core.turn import Turn
+from refundry.rules.approval import role_of
 from refundry.rules.proposal import terms_of
 
 
@@ -74,13 +74,6 @@ def _take_in_particulars(turn: Turn, lookup: Lookup) -> None:
     turn.note(email=None, mentions=(), line_names=lookup.line_names, parcels=parcels)
 
 
-def role_of(click: Click, reviewers: Reviewers) -> Role | None:
-    for role, people in ((Role.OWNER, reviewers.owners), (Role.APPROVER, reviewers.approvers)):
-        if click.user_id in people.users or set(click.group_ids) & set(people.groups):
-            return role
-    return None
-
-
 def pays(facts: Facts, verdict: Verdict) -> bool:
     return verdict.state is State.EXECUTING and not facts.shadow
 
@@ -93,6 +86,9 @@ def act(turn: Turn, facts: Facts, verdict: Verdict) -> None:
     case.due = None
     if verdict.refusal:
         _refuse_click(turn, facts, verdict)
+        return
+    if trigger is Trigger.AGENT:
+        turn.move(trigger, case.state, case.reasons, facts=facts)
         return
     by_the_clock = trigger is Trigger.RELEASE or (trigger, verdict.state) == (
         Trigger.DEADLINE,

@@ -20,7 +20,7 @@ from refundry.contracts.disputes import (
 from refundry.contracts.envelope import Payload
 from refundry.contracts.particulars import Particulars
 from refundry.contracts.tickets import Click
-from refundry.decision.core.deciding import role_of
+from refundry.rules.approval import role_of
 from refundry.rules.days import day_of
 from refundry.rules.evidence import assess
 from refundry.rules.terms import Policy
@@ -202,6 +202,7 @@ class DisputeTurn:
             refusal=refusal,
             facts=self.facts,
             assessment=assess(self.facts, self.policy),
+            time_zone=self.time_zone,
             trigger=trigger,
             click=click,
             role=role_of(click, self.reviewers) if click else None,
@@ -210,7 +211,6 @@ class DisputeTurn:
         notice = DisputeNotice(
             **dict(moved),
             prompt=case.prompt,
-            time_zone=self.time_zone,
             owners=self.reviewers.owners,
             particulars=self.particulars,
         )

@@ -41,7 +41,8 @@ def listen(turn: Turn, reading: Reading, sender: str | None) -> None:
     if answered:
         _take_answer(turn, reading, answered)
     case.deadline = None
-    case.due = Trigger.CUSTOMER if case.due in (None, Trigger.DEADLINE) else case.due
+    if case.due in (None, Trigger.DEADLINE, Trigger.AGENT):
+        case.due = Trigger.CUSTOMER
 
 
 def heed_wishes(turn: Turn, reading: Reading) -> None:

@@ -1,0 +1,75 @@
+"""Reads the lasting topics from their start. It joins no group, and so changes nothing in Kafka."""
+
+import asyncio
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
+
+from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
+from aiokafka.errors import KafkaError
+
+from refundry.audit.settings import AuditSettings
+from refundry.contracts import topics
+from refundry.runtime.lag import partitions_of
+
+# For each "topic/partition", the next offset to read.
+Positions = Mapping[str, int]
+
+_PATIENCE_S = 30
+
+
+def position_after(record: ConsumerRecord) -> tuple[str, int]:
+    return f"{record.topic}/{record.partition}", record.offset + 1
+
+
+class Feed:
+    def __init__(self, consumer: AIOKafkaConsumer, partitions: list[TopicPartition]) -> None:
+        self._consumer, self._partitions = consumer, partitions
+
+    async def backlog(self) -> int:
+        ends = await self._consumer.end_offsets(self._partitions)
+        return sum([end - await self._consumer.position(p) for p, end in ends.items()])
+
+    async def batch(self, within_ms: int = 1000) -> list[ConsumerRecord]:
+        """Whatever comes next, in order for each key."""
+        found = await self._consumer.getmany(timeout_ms=within_ms, max_records=2000)
+        return [record for records in found.values() for record in records]
+
+    async def until_now(self) -> AsyncIterator[list[ConsumerRecord]]:
+        """Outcomes first, so that none is read without the decision that came before it."""
+        for topic in dict.fromkeys(partition.topic for partition in self._partitions):
+            ends = await self._consumer.end_offsets(
+                [p for p in self._partitions if p.topic == topic]
+            )
+            for partition, end in ends.items():
+                while (left := end - await self._consumer.position(partition)) > 0:
+                    found = await self._consumer.getmany(
+                        partition, timeout_ms=_PATIENCE_S * 1000, max_records=min(left, 2000)
+                    )
+                    if not found:
+                        raise TimeoutError
+                    yield found[partition]
+
+
+@asynccontextmanager
+async def open_feed(settings: AuditSettings, after: Positions | None = None) -> AsyncIterator[Feed]:
+    if settings.kafka is None:
+        advice = "give an exported file, or set REFUNDRY_KAFKA__BROKERS"
+        raise settings.mistake("kafka.brokers", f"missing; {advice}")
+    brokers = settings.kafka.brokers.split(",")
+    names = [topic.address(settings.namespace) for topic in (topics.OUTCOMES, topics.DECISIONS)]
+    consumer = AIOKafkaConsumer(bootstrap_servers=brokers, auto_offset_reset="earliest")
+    try:
+        async with asyncio.timeout(_PATIENCE_S):
+            partitions = await partitions_of(brokers, names)
+            await consumer.start()
+        partitions.sort(key=lambda partition: (names.index(partition.topic), partition.partition))
+        consumer.assign(partitions)
+        for partition in partitions:
+            if offset := (after or {}).get(f"{partition.topic}/{partition.partition}"):
+                consumer.seek(partition, offset)
+        yield Feed(consumer, partitions)
+    except (KafkaError, TimeoutError) as error:
+        cause = f"cannot read {' and '.join(names)}: {type(error).__name__}"
+        raise settings.mistake("kafka.brokers", cause) from None
+    finally:
+        await consumer.stop()
