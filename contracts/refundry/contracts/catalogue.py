@@ -91,9 +91,13 @@ class _Typed(Record):
     type: str
 
 
+def payload_of(event_type: str) -> type[Payload] | None:
+    return _BY_TYPE.get(event_type)
+
+
 def decode(value: bytes | str) -> Event[Any]:
     """Raises ValueError unless the value is a valid event of a type that this release knows."""
-    payload = _BY_TYPE.get(_Typed.model_validate_json(value).type)
+    payload = payload_of(_Typed.model_validate_json(value).type)
     if payload is None:
         raise UnknownEventType("the event's type is not one that this release knows")
     return event_of(payload).model_validate_json(value)

@@ -1,6 +1,7 @@
 """Events are CloudEvents in structured JSON mode, with the shop as an extension attribute."""
 
 from datetime import datetime
+from functools import cache
 from typing import Any, ClassVar, Generic, Literal, TypeVar
 
 from pydantic import AwareDatetime, Field
@@ -67,6 +68,7 @@ class Event(Record, Generic[P]):
     signature: str | None = _if_set("Base64 Ed25519, of the canonical JSON of all the rest.")
 
 
+@cache
 def event_of(payload: type[P]) -> type[Event[P]]:
     return Event[payload]  # type: ignore[valid-type]
 

@@ -183,6 +183,11 @@ class Policy(Section):
     def mode(self, action: Action) -> Mode:
         return self.actions.get(action, Mode.OFF)
 
+    def as_if_live(self) -> Self:
+        """For trying a policy out: shadow stands for what `auto` would do."""
+        modes = {a: Mode.AUTO if mode is Mode.SHADOW else mode for a, mode in self.actions.items()}
+        return self.model_copy(update={"actions": modes})
+
     def route(self, intent: Intent) -> Route | None:
         """None if a plain e-mail with this intent is not Refundry's business."""
         has_flow = any(a.value == intent and m is not Mode.OFF for a, m in self.actions.items())

@@ -47,7 +47,9 @@ class Records:
         except OSError as error:
             raise BadInput(f"{self.name}: cannot be read: {error.strerror}") from None
 
-    def events(self, doing: str, *kinds: type[Any]) -> Iterator[tuple[str, Event[Any]]]:
+    def events(
+        self, doing: str, *kinds: type[Any], lenient: bool = False
+    ) -> Iterator[tuple[str, Event[Any]]]:
         """Those of these kinds, or of all that this release knows. Repeats are not dropped."""
         for number, line in self.lines(doing):
             if kinds and line.startswith("{") and not any(k.event_type in line for k in kinds):
@@ -57,6 +59,8 @@ class Records:
             except UnknownEventType:
                 continue
             except ValidationError as error:
+                if lenient:
+                    continue
                 raise BadInput(f"{self.name}: line {number}: {problems(error)[0]}") from None
             if not kinds or isinstance(event.data, kinds):
                 yield line, event

@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from refundry.cli import books, ops
+from refundry.cli import audit, books, ops, policy, reports
 from refundry.cli.options import DEFAULT_CONFIG, AsJson, Config
 from refundry.cli.read import read
 from refundry.cli.reconcile import reconcile
@@ -26,6 +26,9 @@ app = typer.Typer(
 )
 ops.app.add_typer(books.app)
 app.add_typer(ops.app, name="ops")
+audit.app.add_typer(reports.app)
+app.add_typer(audit.app, name="audit")
+app.add_typer(policy.app, name="policy")
 app.command()(reconcile)
 app.command()(read)
 

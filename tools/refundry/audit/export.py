@@ -1,0 +1,72 @@
+"""Writes the records out: whole as JSON Lines, or one row each as CSV."""
+
+import csv
+from collections.abc import Iterable, Iterator
+from typing import Any, TextIO
+
+from refundry.audit.cells import safe
+from refundry.audit.records import Records
+from refundry.audit.scratch import Scratch, scratch
+from refundry.contracts.decisions import CaseMoved
+from refundry.contracts.disputes import DisputeBooked, DisputeMoved
+from refundry.contracts.envelope import Event
+from refundry.contracts.money import Money
+from refundry.contracts.payouts import PayoutChanged
+
+_COLUMNS = (
+    *("time", "shop", "type", "case_id", "ticket_id", "order", "sequence", "trigger", "state"),
+    *("reasons", "rule", "action", "amount", "currency", "band", "agent_id", "payout_id"),
+    *("status", "operation", "operator", "reason", "policy_version", "id"),
+)
+_SEEN = "CREATE TABLE seen (id TEXT PRIMARY KEY) WITHOUT ROWID"
+
+
+def write_lines(records: Records, out: TextIO) -> int:
+    """Nothing is read into them, so that a bad record reaches `verify` as it is."""
+    count = 0
+    for _, line in records.lines("Writing"):
+        out.write(f"{line}\n")
+        count += 1
+    return count
+
+
+def write_csv(records: Records, out: TextIO) -> int:
+    writer, count = csv.DictWriter(out, _COLUMNS, extrasaction="ignore"), 0
+    writer.writeheader()
+    with scratch(_SEEN) as seen:
+        for event in _once_each(seen, (event for _, event in records.events("Writing"))):
+            row = _row(event)
+            writer.writerow({c: safe(str(row[c])) for c in _COLUMNS if row.get(c) is not None})
+            count += 1
+    return count
+
+
+def _once_each(seen: Scratch, events: Iterable[Event[Any]]) -> Iterator[Event[Any]]:
+    add = "INSERT OR IGNORE INTO seen VALUES (?)"
+    return (event for event in events if seen.execute(add, (event.id,)).rowcount)
+
+
+def _row(event: Event[Any]) -> dict[str, Any]:
+    data, row = event.data, dict(event.data)
+    amount: Money | None = None
+    if isinstance(data, CaseMoved):
+        row["order"] = data.facts.claim.order
+        if proposal := data.verdict.proposal if data.verdict else None:
+            row |= {"action": proposal.action, "band": proposal.band}
+            amount = proposal.amount
+    elif isinstance(data, PayoutChanged) and data.shares:
+        amount = Money.total((s.amount for s in data.shares), data.shares[0].amount.currency)
+    elif isinstance(data, DisputeMoved | DisputeBooked):
+        dispute = data.facts.dispute if isinstance(data, DisputeMoved) else data.dispute
+        row |= {"order": dispute.order, "status": dispute.status}
+        row["agent_id"] = row["click"].user_id if row.get("click") else None
+        amount = dispute.amount
+    return row | {
+        "time": event.time.isoformat(),
+        "shop": event.shop,
+        "type": event.type.split(".")[1],
+        "id": event.id,
+        "reasons": " ".join(row.get("reasons", ())),
+        "amount": None if amount is None else amount.major,
+        "currency": None if amount is None else amount.currency,
+    }

@@ -1,0 +1,1 @@
+"""Checks an export with nothing but the public keys."""

@@ -1,0 +1,39 @@
+"""What a verification comes to."""
+
+from dataclasses import dataclass, field
+from datetime import date
+
+
+class Flaw(Exception):
+    """What is wrong with the record in hand."""
+
+
+@dataclass
+class BadRecord(Exception):
+    line: int
+    id: str | None
+    cause: str
+
+
+@dataclass
+class Sealed:
+    """How far one shop's records on one topic are sealed."""
+
+    shop: str
+    topic: str
+    seals: int
+    through: date | None
+    unsealed: int
+
+
+@dataclass
+class Summary:
+    records: int = 0
+    repeats: int = 0
+    # Of a type from a later release: signed, chained and sealed, but not understood.
+    unknown: int = 0
+    derived: int = 0
+    payouts: int = 0
+    approved: int = 0
+    awaiting_outcome: int = 0
+    sealed: list[Sealed] = field(default_factory=list)

@@ -1,0 +1,115 @@
+"""`refundry audit export` and `verify`. They need the lasting topics, and no service."""
+
+import dataclasses
+import json
+import sys
+from contextlib import nullcontext
+from datetime import date, datetime
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from refundry.cli.options import DEFAULT_CONFIG, AsJson, Config, RecordsFile, records_from
+from refundry.contracts.documents import BadInput, writing
+
+if TYPE_CHECKING:
+    from refundry.audit.verify.findings import Summary
+
+app = typer.Typer(
+    help="Check and report on the decisions and outcomes topics.", no_args_is_help=True
+)
+
+
+class Format(StrEnum):
+    JSONL = "jsonl"
+    CSV = "csv"
+
+
+@app.command()
+def export(
+    file: RecordsFile = None,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Default: standard output.")
+    ] = None,
+    form: Annotated[
+        Format | None, typer.Option("--format", help="Default: jsonl, or csv for a .csv output.")
+    ] = None,
+    config: Config = DEFAULT_CONFIG,
+) -> None:
+    """Write every record as JSON Lines, which can be verified, or as CSV for a spreadsheet."""
+    from refundry.audit.export import write_csv, write_lines
+
+    if file and output and output.exists() and file.exists() and output.samefile(file):
+        raise BadInput(f"{output}: that is the file being read")
+    as_csv = form is Format.CSV or (not form and output and output.suffix.lower() == ".csv")
+    with (
+        records_from(file, config) as records,
+        writing(output or "standard output"),
+        output.open("w", encoding="utf-8", newline="")
+        if output
+        else nullcontext(sys.stdout) as out,
+    ):
+        count = write_csv(records, out) if as_csv else write_lines(records, out)
+    typer.echo(f"Wrote {count:,} records.", err=True)
+
+
+@app.command()
+def verify(
+    key: Annotated[
+        list[Path], typer.Option(metavar="PEM", help="Public keys of decision and the executor.")
+    ],
+    file: RecordsFile = None,
+    sealed_through: Annotated[
+        datetime | None,
+        typer.Option(formats=["%Y-%m-%d"], help="Fail unless every shop has sealed this day."),
+    ] = None,
+    config: Config = DEFAULT_CONFIG,
+    as_json: AsJson = False,
+) -> None:
+    """Check signatures, chains and seals, derive each decision again, and match each payout."""
+    from refundry.audit.verify import verifier
+    from refundry.audit.verify.findings import BadRecord
+    from refundry.contracts.signatures import TrustedKeys
+    from refundry.runtime.settings import read_file
+
+    keys = TrustedKeys({str(path): read_file(path) for path in key})
+    try:
+        with records_from(file, config) as records:
+            summary = verifier.verify(records, keys)
+    except BadRecord as bad:
+        where = ", ".join(filter(None, (f"line {bad.line}", bad.id and f"record {bad.id}")))
+        told = json.dumps({"verified": False, "bad": dataclasses.asdict(bad)})
+        typer.echo(told if as_json else f"FAILED at {where}: {bad.cause}.")
+        raise typer.Exit(1) from None
+    wanted = sealed_through.date() if sealed_through else date.min
+    short = [sealed for sealed in summary.sealed if (sealed.through or date.min) < wanted]
+    if as_json:
+        typer.echo(json.dumps({"verified": not short, **dataclasses.asdict(summary)}, default=str))
+    else:
+        _describe(summary)
+        late = (
+            short and f"FAILED: {short[0].shop}'s {short[0].topic} are not sealed through {wanted}."
+        )
+        typer.echo(late or "Verified.")
+    raise typer.Exit(1 if short else 0)
+
+
+def _describe(summary: "Summary") -> None:
+    counts = {
+        "records, signed and chained": summary.records,
+        "exact repeats, ignored": summary.repeats,
+        "records from a later release, not understood": summary.unknown,
+        "decisions derived again": summary.derived,
+        "payouts matched to their one decision": summary.payouts,
+        "of them approved by a named person": summary.approved,
+        "decided payouts with no outcome yet": summary.awaiting_outcome,
+    }
+    for what, count in counts.items():
+        if count:
+            typer.echo(f"{count:>9,} {what}")
+    for sealed in summary.sealed:
+        through = f"last seal {sealed.seals}, whole days through {sealed.through}"
+        later = f"; {sealed.unsealed:,} records unsealed" if sealed.unsealed else ""
+        typer.echo(f"{sealed.shop} {sealed.topic}: {through if sealed.seals else 'no seal'}{later}")

@@ -1,0 +1,110 @@
+"""`refundry policy check` and `backtest`: what a policy file says, and what it would have done."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from refundry.cli.options import DEFAULT_CONFIG, AsJson, Config, RecordsOption, records_from
+
+if TYPE_CHECKING:
+    from refundry.audit.backtest import Comparison, Flip, Standing
+    from refundry.rules.terms import Policy
+
+app = typer.Typer(help="Check a policy file, or try it on the past.", no_args_is_help=True)
+
+PolicyFile = Annotated[Path, typer.Argument(metavar="FILE", help="The policy.")]
+
+_MOST_FLIPS_SHOWN = 50
+
+
+@app.command()
+def check(file: PolicyFile, as_json: AsJson = False) -> None:
+    """Say what is wrong with a policy, or else what it puts in force."""
+    policy = _read(file)
+    if as_json:
+        typer.echo(json.dumps({"hash": policy.hash, "policy": policy.model_dump(mode="json")}))
+        return
+    limits, windows = policy.limits, policy.windows_in_force
+    rules = (f"{rule} ({windows[rule]} days)" if rule in windows else rule for rule in policy.rules)
+    alone = f"{'up to' if limits.band_1_inclusive else 'under'} {limits.band_1} {policy.currency}"
+    lines = {
+        "Version": f"{policy.version}, by {policy.author}",
+        "Hash": policy.hash,
+        "Rules": f"{', '.join(rules) or 'none'}; otherwise {policy.not_eligible}",
+        "Actions": ", ".join(f"{action} {mode}" for action, mode in policy.actions.items()),
+        "Alone": f"{alone}; up to {limits.band_0} from {limits.band_1_days} days after delivery",
+        "Approver": f"up to {limits.band_2}; the owner above that",
+        "Limits": f"{limits.per_day} a day, {limits.per_customer} for a customer in "
+        f"{limits.customer_days} days",
+    }
+    typer.echo(f"{file} is a valid policy.")
+    for name, value in lines.items():
+        typer.echo(f"{name:<9} {value or 'none'}")
+
+
+@app.command()
+def backtest(
+    file: PolicyFile,
+    records: RecordsOption = None,
+    shop: Annotated[str | None, typer.Option(help="Needed if the records hold several.")] = None,
+    config: Config = DEFAULT_CONFIG,
+    as_json: AsJson = False,
+) -> None:
+    """Replay a shop's history under this policy: which cases flip, and the difference in money."""
+    from refundry.audit.backtest import backtest as replay
+
+    policy = _read(file)
+    shown: list[Flip] = []
+
+    def on_flip(flip: "Flip") -> None:
+        if as_json:
+            typer.echo(flip.model_dump_json())
+        elif len(shown) < _MOST_FLIPS_SHOWN:
+            shown.append(flip)
+
+    with records_from(records, config) as history:
+        found = replay(history, policy, shop, on_flip)
+    money = _money(found)
+    if as_json:
+        counts = {"shop": found.shop, "cases": found.cases, "flips": found.flips}
+        typer.echo(json.dumps(counts | {"money": money}))
+        return
+    for flip in shown:
+        typer.echo(f"{flip.case_id} {flip.order or ''}".rstrip())
+        typer.echo(f"  was       {_told(flip.was)}\n  would be  {_told(flip.would_be)}")
+    if found.flips > len(shown):
+        typer.echo(f"and {found.flips - len(shown):,} more, which --json lists")
+    typer.echo(f"{found.flips:,} of {found.cases:,} cases of {found.shop} flip.\n")
+    typer.echo(f"{'':<32}{'Was':>15}{'Would be':>15}{'Difference':>16}")
+    for row in money:
+        what = f"{row['what'].capitalize()}, {row['currency']}"
+        typer.echo(f"{what:<32}{row['was']:>15}{row['would_be']:>15}{row['difference']:>16}")
+
+
+def _read(file: Path) -> "Policy":
+    from refundry.rules.terms import read_policy
+    from refundry.runtime.settings import read_file
+
+    return read_policy(read_file(file), str(file))
+
+
+def _money(found: "Comparison") -> list[dict[str, str]]:
+    from refundry.contracts.money import Money
+
+    rows = []
+    for what, currency in sorted({*found.was, *found.would_be}, key=lambda key: key[::-1]):
+        was, would_be = (
+            Money(minor=side[what, currency], currency=currency).major
+            for side in (found.was, found.would_be)
+        )
+        amounts = {"was": f"{was}", "would_be": f"{would_be}", "difference": f"{would_be - was:+}"}
+        rows.append({"what": what, "currency": currency} | amounts)
+    return rows
+
+
+def _told(standing: "Standing") -> str:
+    state = "done" if standing.state == "executing" else standing.state
+    parts = (state, standing.action, standing.amount, standing.rule, *standing.reasons)
+    return " ".join(str(part) for part in parts if part)
