@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from refundry.cli import audit, books, ops, policy, reports
+from refundry.cli import audit, books, evaluate, ops, policy, reports
 from refundry.cli.options import DEFAULT_CONFIG, AsJson, Config
 from refundry.cli.read import read
 from refundry.cli.reconcile import reconcile
@@ -29,6 +29,7 @@ app.add_typer(ops.app, name="ops")
 audit.app.add_typer(reports.app)
 app.add_typer(audit.app, name="audit")
 app.add_typer(policy.app, name="policy")
+app.add_typer(evaluate.app, name="eval")
 app.command()(reconcile)
 app.command()(read)
 

@@ -109,7 +109,7 @@ class ZendeskClient:
         pages = [p async for p in self._pages(f"{path}/audits", _Audits, include="users,tickets")]
         if not pages[0].tickets:
             # The stamp that guards an update must not be newer than the audits that were checked.
-            ticket = (await self._get(path)).parse(_OneTicket).ticket
+            ticket = (await self.get(path)).parse(_OneTicket).ticket
             pages = [p async for p in self._pages(f"{path}/audits", _Audits, include="users")]
         else:
             ticket = next(t for t in pages[0].tickets if t.id == ticket_id)
@@ -155,7 +155,7 @@ class ZendeskClient:
             if (user.email or "").lower() == email.strip().lower():
                 newest = {"sort_by": "created_at", "sort_order": "desc"}
                 return (
-                    (await self._get(f"/users/{user.id}/tickets/requested", newest))
+                    (await self.get(f"/users/{user.id}/tickets/requested", newest))
                     .parse(_Tickets)
                     .tickets
                 )
@@ -200,14 +200,14 @@ class ZendeskClient:
         # The cursor is followed, not the link: our token goes to no address that an answer names.
         params["page[size]"] = "100"
         for _ in range(MAX_PAGES):
-            page = (await self._get(path, params)).parse(model)
+            page = (await self.get(path, params)).parse(model)
             yield page
             if not (page.meta.has_more and page.meta.after_cursor):
                 return
             params["page[after]"] = page.meta.after_cursor
         raise Unavailable(f"Zendesk has more than {MAX_PAGES} pages for {path}")
 
-    async def _get(self, path: str, params: Mapping[str, str] | None = None) -> Answer:
+    async def get(self, path: str, params: Mapping[str, str] | None = None) -> Answer:
         answer = await self._call("GET", path, params=params)
         if _is_gone(answer):
             raise TicketGone

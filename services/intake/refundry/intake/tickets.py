@@ -69,7 +69,7 @@ class TicketFollower:
             ticket_id=ticket.id,
             requester=email_fingerprint(self._key, requester.email if requester else None),
             email=requester.email if requester else None,
-            origin="dispute" if dispute else _origin(ticket, self._settings.shops[shop]),
+            origin="dispute" if dispute else origin_of(ticket, self._settings.shops[shop]),
             read_through=read_through,
             entries=tuple(entries),
         )
@@ -109,7 +109,7 @@ class TicketFollower:
         )
 
 
-def _origin(ticket: Ticket, shop: Shop) -> Literal["form", "follow_up", "plain"]:
+def origin_of(ticket: Ticket, shop: Shop) -> Literal["form", "follow_up", "plain"]:
     # Zendesk gives e-mails the default form, which nobody chose.
     if ticket.ticket_form_id != shop.form_id:
         return "plain"

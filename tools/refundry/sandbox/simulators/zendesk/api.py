@@ -7,12 +7,13 @@ import math
 import secrets
 import time
 from collections import deque
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from aiohttp import web
 
 from refundry.sandbox.simulators.base import Simulator
-from refundry.sandbox.simulators.zendesk.account import Account, Invalid, Json, Ticket, User
+from refundry.sandbox.simulators.zendesk.account import Account, Invalid, Json, Ticket, User, stamp
 from refundry.sandbox.simulators.zendesk.webhooks import Webhooks
 
 _VIA_API = {"channel": "api", "source": {"rel": None}}
@@ -34,6 +35,11 @@ class SimulatedZendesk(Simulator):
         self.tells_token_lifetime = True
         self.updates_per_minute: int | None = None
         self.throttled = 0
+        self.token_is_an_administrators = True
+        self.export_page_size = 1000
+        self.export_withholds = timedelta(minutes=1)
+        # Where the page that people use is served, if it is.
+        self.front_desk_url: str | None = None
         self._updates: deque[float] = deque()
         self.files: dict[int, bytes] = {}
         self._uploads: dict[str, Json] = {}
@@ -47,6 +53,8 @@ class SimulatedZendesk(Simulator):
                 web.put("/api/v2/tickets/{id}", self._update),
                 web.put("/api/v2/tickets/{id}/tags", self._add_tags),
                 web.get("/api/v2/tickets/{id}/audits", self._audits),
+                web.get("/api/v2/incremental/tickets/cursor", self._export),
+                web.get("/agent/tickets/{id:[0-9]+}", self._open_for_an_agent),
                 web.post("/api/v2/uploads", self._upload),
                 web.get("/attachments/{id}", self._download),
                 web.get("/api/v2/users/search", self._search_users),
@@ -115,6 +123,35 @@ class SimulatedZendesk(Simulator):
             authors = {audit["author_id"] for audit in audits}
             page["users"] = [dataclasses.asdict(self.account.users[id_]) for id_ in authors]
         return web.json_response(page)
+
+    async def _export(self, request: web.Request) -> web.Response:
+        """By time of change, so a ticket that changes again is listed again."""
+        self._authorise(request)
+        if not self.token_is_an_administrators:
+            raise _error(web.HTTPForbidden, "Forbidden")
+        if cursor := request.query.get("cursor"):
+            after = tuple(json.loads(base64.b64decode(cursor)))
+        else:
+            after = (stamp(datetime.fromtimestamp(int(request.query["start_time"]), UTC)), 0)
+        latest = stamp(datetime.now(UTC) - self.export_withholds)
+        places = sorted((ticket.updated_at, ticket.id) for ticket in self.account.tickets.values())
+        due = [place for place in places if place > after and place[0] <= latest]
+        page = due[: self.export_page_size]
+        tickets = [
+            ticket.as_json()
+            | {"created_at": ticket.audits[0]["created_at"]}
+            | ({"status": "deleted"} if ticket.deleted else {})
+            for ticket in (self.account.tickets[id_] for _, id_ in page)
+        ]
+        onward = base64.b64encode(json.dumps(page[-1]).encode()).decode() if page else None
+        return web.json_response(
+            {"tickets": tickets, "after_cursor": onward, "end_of_stream": page == due}
+        )
+
+    async def _open_for_an_agent(self, request: web.Request) -> web.Response:
+        if self.front_desk_url is None:
+            raise web.HTTPNotFound
+        raise web.HTTPFound(self.front_desk_url + request.path)
 
     async def _update(self, request: web.Request) -> web.Response:
         changes = (await request.json())["ticket"]

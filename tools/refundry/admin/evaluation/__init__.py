@@ -1,0 +1,1 @@
+"""Cases with known outcomes: where they come from, and how a policy scores on them."""

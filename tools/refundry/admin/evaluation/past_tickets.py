@@ -1,0 +1,222 @@
+"""Reads a shop's past tickets, and the orders that they name, as the services would have."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from functools import partial
+from typing import Self, TypeVar
+
+from refundry.admin.evaluation.scoring import as_if_live
+from refundry.admin.evaluation.winding_back import remedies
+from refundry.audit.records import Progress
+from refundry.connectors.backend import Backend, Inconclusive
+from refundry.connectors.backends import open_backend
+from refundry.connectors.http import Unavailable
+from refundry.connectors.zendesk.changes import NotAnAdministrator, changed_since
+from refundry.connectors.zendesk.client import TicketGone, ZendeskClient
+from refundry.connectors.zendesk.records import History
+from refundry.contracts.documents import BadInput
+from refundry.contracts.ids import case_id
+from refundry.contracts.order_numbers import OrderNumbers
+from refundry.contracts.tickets import AgentActed, Message, Reading, TicketRead
+from refundry.decision.core.case import Case
+from refundry.decision.core.conversation import hear
+from refundry.decision.core.deciding import Lookup
+from refundry.decision.core.turn import Turn
+from refundry.intake.audits import AuditReader
+from refundry.intake.tickets import origin_of
+from refundry.rules.terms import read_policy
+from refundry.runtime.articles import passages_of
+from refundry.runtime.fingerprints import email_fingerprint
+from refundry.runtime.settings import Settings, read_file
+from refundry.runtime.waiting import back_off
+from refundry.understanding.guess import Model
+from refundry.understanding.library import Library
+from refundry.understanding.reader import Draft
+
+T = TypeVar("T")
+
+# People often solve the ticket first, and make the refund afterwards.
+_REFUND_FOLLOWS_WITHIN = timedelta(days=3)
+_MOST_FAILURES, _MOST_WAITS = 4, 30
+_ORDERS_IN_AN_OUTAGE = 5
+
+
+@dataclass(frozen=True)
+class PastRequest:
+    """A request with all that the customer said before it was dealt with, and its order today."""
+
+    turn: Turn
+    lookup: Lookup
+    solved_at: datetime
+
+    @property
+    def dealt_with_by(self) -> datetime:
+        return self.solved_at + _REFUND_FOLLOWS_WITHIN
+
+
+class _LeftOut(Exception):
+    """Its argument says why, in the words of the report."""
+
+
+class PastTickets:
+    def __init__(
+        self,
+        settings: Settings,
+        shop: str,
+        zendesk: ZendeskClient,
+        backend: Backend,
+        model: Model | None,
+    ) -> None:
+        self._settings, self._name, self._shop = settings, shop, settings.shops[shop]
+        self._zendesk, self._backend, self._model = zendesk, backend, model
+        self._numbers = OrderNumbers(self._shop.order_pattern)
+        self._library = Library(passages_of(settings, shop))
+        self._orders_unanswered = 0
+        file = settings.file.parent / self._shop.policy
+        self.policy = as_if_live(
+            read_policy(read_file(file), str(file), self._shop.backend.possible)
+        )
+        self.left_out = Counter[str]()
+
+    @classmethod
+    async def open(
+        cls, settings: Settings, shop: str, model: Model | None, resources: AsyncExitStack
+    ) -> Self:
+        """With the credentials that can only read."""
+        zendesk = await ZendeskClient.open(settings, "intake", resources)
+        backend = await open_backend(settings, shop, "read", resources)
+        return cls(settings, shop, zendesk, backend, model)
+
+    async def requests(self, since: datetime, progress: Progress) -> list[PastRequest]:
+        found = []
+        try:
+            tickets = await self._solved_tickets(since, progress)
+            for done, ticket_id in enumerate(tickets):
+                progress("Reading tickets and orders", done, len(tickets))
+                try:
+                    found.append(await self._request_on(ticket_id))
+                except _LeftOut as why:
+                    self.left_out[str(why)] += 1
+        except NotAnAdministrator:
+            cause = "Zendesk lists past tickets only for an administrator's credential"
+            raise self._settings.mistake("zendesk.intake", cause) from None
+        except Unavailable as error:
+            raise BadInput(f"Nothing was imported: {error.cause}") from None
+        return found
+
+    async def _solved_tickets(self, since: datetime, progress: Progress) -> list[int]:
+        # A ticket that changes while it is being listed comes again.
+        statuses: dict[int, str] = {}
+        start: datetime | str | None = since
+        while start:
+            page = await _patiently(partial(changed_since, self._zendesk, start))
+            for ticket in page.tickets:
+                if ticket.brand_id == self._shop.brand_id and ticket.created_at >= since:
+                    statuses[ticket.id] = ticket.status
+            progress("Listing tickets", len(statuses), len(statuses) + (not page.end_of_stream))
+            start = None if page.end_of_stream or page.after_cursor == start else page.after_cursor
+        solved = [id_ for id_, status in statuses.items() if status in ("solved", "closed")]
+        self.left_out.update(
+            "deleted" if status == "deleted" else "not solved yet"
+            for status in statuses.values()
+            if status not in ("solved", "closed")
+        )
+        return sorted(solved)
+
+    async def _request_on(self, ticket_id: int) -> PastRequest:
+        try:
+            history = await _patiently(partial(self._zendesk.history, ticket_id))
+        except TicketGone:
+            raise _LeftOut("deleted") from None
+        zendesk = self._settings.zendesk
+        ours = (audit.comment for audit in history.audits if audit.mark(zendesk.user_id))
+        if history.ticket.requester_id == zendesk.user_id or any(c and c.public for c in ours):
+            raise _LeftOut("handled by Refundry")
+        entries = list(AuditReader(history, zendesk, self._numbers.is_one).entries(after=0))
+        solves = [e for e in entries if isinstance(e, AgentActed) and e.act == "solved"]
+        # What was written after the last answer, a thank-you say, had no part in it.
+        last = solves[-1].position if solves else len(history.audits)
+        messages = [e for e in entries if isinstance(e, Message) and e.position <= last]
+        readings = [await self._read(history, *counted) for counted in enumerate(messages)]
+        turn, solved_at = self._heard(history, readings), history.audits[last - 1].created_at
+        request = PastRequest(turn, await self._look_up(turn.claim.order), solved_at)
+        if order := request.lookup.order:
+            given = remedies(order, turn.claim.first_asked_at, request.dealt_with_by)
+            # Nor had anything that was written after the customer was given something.
+            first = min((remedy.at for remedy in given), default=solved_at)
+            earlier = self._heard(history, [r for r in readings if r.at <= first])
+            # Unless the number came only then: the refund shows which order was meant.
+            earlier.amend(order=turn.claim.order)
+            request = replace(request, turn=earlier)
+        return request
+
+    async def _read(self, history: History, earlier: int, message: Message) -> Reading:
+        on_form = origin_of(history.ticket, self._shop) != "plain" and message.position == 1
+        draft, budget = Draft(message, self._numbers, opens_form=on_form), self._settings.model
+        if self._model and budget and draft.is_prose and earlier < budget.calls_per_ticket:
+            reading = draft.by_model(await self._model.guess(draft.prose))
+        else:
+            reading = draft.by_pattern()
+        return reading.model_copy(update={"passage": self._library.passage_for(draft.words)})
+
+    def _heard(self, history: History, readings: list[Reading]) -> Turn:
+        ticket = history.ticket
+        case = Case(id=case_id(self._name, ticket.id), ticket_id=ticket.id)
+        turn = Turn(case, self.policy, self._shop.time_zone, history.audits[0].created_at)
+        news = TicketRead(
+            case_id=case.id,
+            ticket_id=ticket.id,
+            requester=None,
+            origin=origin_of(ticket, self._shop),
+            read_through=len(history.audits),
+            entries=tuple(readings),
+        )
+        requester = history.users.get(ticket.requester_id)
+        hear(turn, news, _customer(requester.email if requester else None))
+        if case.claim is None:
+            raise _LeftOut("not a request that the policy handles")
+        # As in shadow mode, nobody asked this customer to confirm anything.
+        turn.now, case.shadow = case.claim.last_asked_at, True
+        return turn
+
+    async def _look_up(self, number: str | None) -> Lookup:
+        if number is None:
+            return Lookup("skipped")
+        try:
+            file = await _patiently(partial(self._backend.order, number, with_history=True))
+        except Inconclusive as error:
+            return Lookup(error.result)
+        except Unavailable:
+            # One order that the shop chokes on does not end a long import. An outage does.
+            self._orders_unanswered += 1
+            if self._orders_unanswered >= _ORDERS_IN_AN_OUTAGE:
+                raise
+            return Lookup("unavailable")
+        self._orders_unanswered = 0
+        if file is None:
+            return Lookup("not_found")
+        payer = _customer(file.email)
+        return Lookup("found", file.order, payer, file.other_refunds, line_names=file.line_names)
+
+
+def _customer(email: str | None) -> str | None:
+    """It needs no secret key, because it is only compared, and never written."""
+    return email_fingerprint("", email)
+
+
+async def _patiently(call: Callable[[], Awaitable[T]]) -> T:
+    """Waits as long as it is told to. A failure that names no time is soon believed."""
+    failures = waits = 0
+    while True:
+        try:
+            return await call()
+        except Unavailable as error:
+            waits, failures = waits + 1, failures + (error.after is None)
+            if failures >= _MOST_FAILURES or waits >= _MOST_WAITS:
+                raise
+            wait = error.after or back_off(failures, timedelta(seconds=5))
+            await asyncio.sleep(wait.total_seconds())

@@ -1,0 +1,113 @@
+"""Decides past requests in their order, to show what could have been automated before launch."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from datetime import date, datetime
+
+from refundry.admin.evaluation.anonymous import anonymous
+from refundry.admin.evaluation.cases import Known, KnownCase
+from refundry.admin.evaluation.past_tickets import PastRequest
+from refundry.admin.evaluation.scoring import marks
+from refundry.admin.evaluation.winding_back import before, remedies, what_people_did, wound_back
+from refundry.contracts.base import digest
+from refundry.contracts.codes import Reason, State
+from refundry.contracts.decisions import Reviewers
+from refundry.contracts.facts import Facts, Usage, Verdict
+from refundry.contracts.money import Money
+from refundry.contracts.orders import DeedDone, Order, Refund
+from refundry.decision.core.deciding import gather
+from refundry.rules.days import day_of
+from refundry.rules.verdict import decide
+
+
+@dataclass(frozen=True)
+class Disagreement:
+    ticket_id: int
+    known: Known
+    verdict: Verdict
+
+
+@dataclass
+class Readiness:
+    requests: int = 0
+    automated: int = 0
+    # Those of the automated where the records show what people did.
+    compared: int = 0
+    disagreements: list[Disagreement] = field(default_factory=list)
+    blocked_by: Counter[Reason] = field(default_factory=Counter)
+    blocked_only_by: Counter[Reason] = field(default_factory=Counter)
+    cases: list[KnownCase] = field(default_factory=list)
+
+    @property
+    def agreed(self) -> int:
+        return self.compared - len(self.disagreements)
+
+
+def assess(shop: str, requests: Iterable[PastRequest]) -> Readiness:
+    readiness, past = Readiness(), _Past()
+    for request in sorted(requests, key=lambda request: request.turn.now):
+        facts, known = past.relive(request)
+        ticket_id, verdict = request.turn.case.ticket_id, decide(facts, request.turn.policy)
+        readiness.requests += 1
+        if known:
+            name = f"past ticket {digest([shop, ticket_id, facts.claim.audit_id])[:12]}"
+            readiness.cases.append(
+                KnownCase(name=name, shop=shop, known=known, facts=anonymous(facts))
+            )
+        if _is_blocked(verdict):
+            readiness.blocked_by.update(verdict.reasons)
+            readiness.blocked_only_by.update(verdict.reasons if len(verdict.reasons) == 1 else ())
+            continue
+        readiness.automated += 1
+        readiness.compared += known is not None
+        if known and not marks(known, verdict)["decision"]:
+            readiness.disagreements.append(Disagreement(ticket_id, known, verdict))
+    return readiness
+
+
+def _is_blocked(verdict: Verdict) -> bool:
+    """To be told that an order does not exist settles nothing: the number was probably wrong."""
+    stopped = verdict.state in (State.IN_REVIEW, State.WAITING)
+    return stopped or Reason.ORDER_NOT_FOUND in verdict.reasons
+
+
+class _Past:
+    """What the requests so far have used up: the day's limit, and the refunds that they explain."""
+
+    def __init__(self) -> None:
+        self._paid = Counter[tuple[date, str]]()
+        self._explained = defaultdict[str, set[Refund | DeedDone]](set)
+        self._open_until: dict[str, datetime] = {}
+
+    def relive(self, request: PastRequest) -> tuple[Facts, Known | None]:
+        turn, lookup, order = request.turn, request.lookup, request.lookup.order
+        if order is None:
+            return gather(turn, lookup, Reviewers()), None
+        day = day_of(turn.now, turn.time_zone), order.currency
+        open_until = self._open_until.get(order.id, turn.now)
+        usage = Usage(
+            today=Money(minor=self._paid[day], currency=order.currency),
+            open_complaint=open_until > turn.now,
+        )
+        known = self._outcome(request, order)
+        self._paid[day] += known.amount.minor if known and known.amount else 0
+        self._open_until[order.id] = max(open_until, request.solved_at)
+        # An offer was taken only if that is what people gave. Any before it were turned down.
+        offers, taken = turn.policy.offers, known and known.action
+        turn.amend(offers_declined=offers.index(taken) if taken in offers else len(offers))
+        then = replace(
+            lookup,
+            order=wound_back(order, turn.now),
+            other_refunds=before(turn.now, lookup.other_refunds),
+            usage=usage,
+        )
+        return gather(turn, then, Reviewers()), known
+
+    def _outcome(self, request: PastRequest, order: Order) -> Known | None:
+        """Of two tickets about one order, the earlier gets the refund."""
+        claim, explained = request.turn.claim, self._explained[order.id]
+        since_asking = remedies(order, claim.first_asked_at, request.dealt_with_by)
+        given = [remedy for remedy in since_asking if remedy not in explained]
+        explained.update(given)
+        return what_people_did(claim.intent, order, given)
