@@ -25,6 +25,7 @@ schemas: install
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --constraint constraints.txt --editable .
+	$(BIN)/python -m compileall -q services contracts lib tools
 	touch $@
 
 .venv/.installed-dev: .venv/.installed

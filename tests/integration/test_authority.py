@@ -9,7 +9,14 @@ import pytest
 from aiohttp import web
 
 from refundry.contracts import topics
-from refundry.contracts.decisions import OperationDone, PolicyAdopted, ReviewersAppointed
+from refundry.contracts.decisions import (
+    OperationDone,
+    OversightChanged,
+    PolicyAdopted,
+    ReviewersAppointed,
+)
+from refundry.contracts.seals import DecisionsSealed
+from refundry.contracts.signatures import SigningKey
 from refundry.sandbox.configuration import OPERATOR
 from refundry.sandbox.processes import eventually
 from refundry.sandbox.simulators.base import Hold, Simulator, answer
@@ -24,6 +31,12 @@ from tests.integration.counter import (
     query,
     reached,
 )
+
+EARNING = {
+    "actions": {"refund": "approve"},
+    "autonomy": {"actions": ["refund"], "approvals": 2, "clean_days": 1},
+}
+INSTANT = {"in_flight_for": "0.001s", "after_midnight": "0.001s"}
 
 
 @pytest.fixture(scope="module")
@@ -46,6 +59,7 @@ async def system(deploy, risk):
         "spiky": ShopPlan(policy=ROOMY | {"actions": {"refund": "shadow"}}),
         "hurried": ShopPlan(policy={"deadlines": hurried}),
         "checked": ShopPlan(policy=ROOMY, settings={"rule_check": {"url": f"{risk.url}/check"}}),
+        "earning": ShopPlan(policy=ROOMY | EARNING, settings={"reconciling": INSTANT}),
         "lenient": ShopPlan("home-services", {"limits": {"repeat_customer": "allow"}}),
     }
     async with deploy(plans) as started:
@@ -256,7 +270,7 @@ async def test_shadow_only_notes_and_its_cases_never_pay(mended):
     ticket = pilot.ask(sale)
     assert await pilot.standing(ticket) == ("closed", "shadow")
     (note,) = pilot.desk.notes(ticket)
-    assert "would pay" in note
+    assert "would refund" in note
     assert "45.00 USD" in note
     assert (ticket.status, ticket.properties["group_id"]) == ("new", None)
 
@@ -265,6 +279,12 @@ async def test_shadow_only_notes_and_its_cases_never_pay(mended):
     pilot.desk.click(ticket, pilot.desk.owner, "approve")
     await mended.idle()
     assert (sale.made, pilot.desk.replies(ticket), ticket.status) == ([], [], "new")
+    # What the agent did is read when they solve the ticket, to be set beside the verdict.
+    solved = {"status": "solved", "assignee_id": pilot.desk.outsider.id}
+    pilot.account.change(ticket, pilot.desk.outsider, solved)
+    await mended.idle()
+    looked = (await pilot.moves(ticket))[-1]
+    assert (looked.trigger, looked.verdict, looked.facts.order.refunds) == ("agent", None, ())
     # Nothing was reserved, so a new ticket is the order's first refund.
     await pilot.paid_and_told_once(sale, pilot.ask(sale))
 
@@ -352,3 +372,50 @@ async def test_the_outside_check_is_asked_only_when_money_would_move(mended, ris
     (call,) = risk.calls
     assert (call.body["order"], call.body["amount"]["minor"]) == (sale.record.id, 4500)
     assert "@" not in json.dumps(call.body)
+
+
+async def test_autonomy_is_earned_accepted_by_the_owner_and_lost_to_a_break(mended):
+    shop = Counter(mended, "earning")
+    sales = [shop.sell() for _ in range(2)]
+    tickets = [shop.ask(sale) for sale in sales]
+    assert await shop.standing(tickets[0]) == ("in_review", "needs_approval")
+    for ticket in tickets:
+        shop.desk.click(ticket, shop.desk.approver, "approve")
+    await mended.idle()
+    assert (await shop.run("ops", "accept-autonomy", "refund")).exit_code != 0
+
+    await shop.run("reconcile")
+    assert await shop.standing(shop.ask(shop.sell())) == ("in_review", "needs_approval")
+    (told,) = shop.team_tickets("refundry_oversight")
+    assert "ops accept-autonomy refund --shop earning" in shop.desk.notes(told)[0]
+    assert (await shop.run("ops", "accept-autonomy", "refund")).exit_code == 0
+    assert await shop.standing(shop.ask(shop.sell())) == ("completed",)
+
+    sales[0].made.clear()
+    await shop.run("reconcile")
+    await mended.idle()
+    assert await shop.standing(shop.ask(shop.sell())) == ("in_review", "needs_approval")
+    moves = [(r.move, r.mode, r.operator) for r in await recorded(shop, OversightChanged)]
+    assert moves == [
+        ("recommended", "approve", None),
+        ("accepted", "auto", OPERATOR),
+        ("tightened", "approve", None),
+    ]
+
+
+async def test_a_missed_midnight_is_sealed_at_start_up_and_a_new_key_carries_on(system, academy):
+    configuration = system.configuration
+    old, configuration.keys["decision"] = configuration.keys["decision"], SigningKey()
+    public = configuration.file.with_name("decision.pub.pem")
+    public.write_text(old.public_pem + configuration.keys["decision"].public_pem)
+    await system.stop("decision", "executor")
+    missed = "UPDATE periods SET sealed_day = sealed_day - 3 WHERE shop = 'academy'"
+    await query(system, "decision", missed)
+    await system.start()
+    sale = academy.sell()
+    await academy.paid_and_told_once(sale, academy.ask(sale))
+    assert len(await recorded(academy, DecisionsSealed)) == 1
+
+    keys = ("--key", public, "--key", public.with_name("executor.pub.pem"))
+    verified = await academy.run("audit", "verify", "--config", configuration.file, *keys)
+    assert (verified.exit_code, "records unsealed" in verified.stdout) == (0, True)

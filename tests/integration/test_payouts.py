@@ -1,10 +1,15 @@
 """Paid at most once, and the ledger says so."""
 
+import json
+
 import asyncpg
 import pytest
 
 from refundry.contracts import topics
 from refundry.contracts.catalogue import decode
+from refundry.contracts.dead_letters import DeadLetter
+from refundry.contracts.payouts import PayoutChanged
+from refundry.contracts.signatures import SigningKey
 from refundry.sandbox.processes import eventually
 from refundry.sandbox.simulators.base import Hold, answer
 from refundry.sandbox.stores import ShopPlan
@@ -142,9 +147,37 @@ async def test_the_executor_refuses_beyond_what_was_captured_whatever_it_is_told
     command = await command_for(system, sale)
     payout = decode(command).data.payout_id
     sale.made.clear()
-    await produce(system, topics.COMMANDS, command.replace(payout.encode(), b"po_" + b"0" * 24))
+    another = json.loads(command.replace(payout.encode(), b"po_" + b"0" * 24))
+    del another["signature"]
+    await produce(system, topics.COMMANDS, system.configuration.keys["decision"].sign(another)[0])
     await system.idle()
     assert (sale.made, await entries(system, sale)) == ([], ["reserve", "post"])
+    told = await (await system.topic(topics.OUTCOMES)).read(PayoutChanged)
+    assert [o.status for o in told if o.payout_id == "po_" + "0" * 24] == ["voided"]
+
+
+async def test_the_executor_obeys_only_what_decision_signed(system, homes):
+    sale = homes.sell("100.00")
+    await homes.paid_and_told_once(sale, homes.ask(sale, amount="30.00"), "30.00")
+    command = await command_for(system, sale)
+    altered = json.loads(
+        command.replace(decode(command).data.payout_id.encode(), b"po_" + b"1" * 24)
+    )
+    altered["data"]["refunded_seen"]["minor"] = 3000
+    unsigned = {name: value for name, value in altered.items() if name != "signature"}
+    forged = [json.dumps(altered).encode(), json.dumps(unsigned).encode()]
+    forged += [
+        key.sign(unsigned)[0] for key in (SigningKey(), system.configuration.keys["executor"])
+    ]
+    await produce(system, topics.COMMANDS, *forged)
+    await system.idle()
+    letters = await (await system.topic(topics.DEAD_LETTERS)).read(DeadLetter, "homes")
+    assert (paid(sale), len(letters)) == (["30.00"], 4)
+
+    # Nothing but the signature was wrong with it.
+    await produce(system, topics.COMMANDS, system.configuration.keys["decision"].sign(unsigned)[0])
+    await system.idle()
+    assert paid(sale) == ["30.00", "30.00"]
 
 
 COPY = (

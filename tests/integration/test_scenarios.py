@@ -4,14 +4,15 @@ import json
 
 import pytest
 
+from refundry.audit.backtest import backtest
+from refundry.audit.records import Records
+from refundry.audit.verify.verifier import verify
 from refundry.contracts import topics
-from refundry.contracts.base import digest
 from refundry.contracts.dead_letters import DeadLetter
-from refundry.contracts.decisions import CaseMoved, PolicyAdopted
+from refundry.contracts.decisions import CaseMoved
 from refundry.contracts.payouts import PayoutChanged
+from refundry.contracts.signatures import TrustedKeys
 from refundry.contracts.topics import SERVICES
-from refundry.rules.terms import Policy
-from refundry.rules.verdict import decide
 from refundry.sandbox.scenarios.loading import load, shipped
 from refundry.sandbox.scenarios.player import play
 from tests.integration.counter import logs, query
@@ -61,16 +62,15 @@ async def test_both_replicas_worked_and_nothing_went_wrong(system, cast):
     assert await (await system.topic(topics.DEAD_LETTERS)).read(DeadLetter) == []
 
 
-async def test_every_verdict_can_be_derived_again_from_the_topic_alone(system, cast):
-    decisions = await system.topic(topics.DECISIONS)
-    adopted = await decisions.read(PolicyAdopted)
-    policies = {digest(record.policy): Policy.model_validate(record.policy) for record in adopted}
-    judged = [move for move in await decisions.read(CaseMoved) if move.verdict]
-    assert len(judged) > len(NAMES)
-    for move in judged:
-        assert decide(move.facts, policies[move.policy_hash]) == move.verdict
-    for data in (json.loads(value)["data"] for value in decisions.values):
-        assert "facts" not in data or digest(data["facts"]) == data["facts_fingerprint"]
+async def test_an_auditor_verifies_it_all_and_its_own_policies_flip_nothing(system, cast, tmp_path):
+    await system.export(tmp_path)
+    records = Records(tmp_path / "records.jsonl", "records")
+    summary = verify(records, TrustedKeys({"keys": (tmp_path / "public.pem").read_bytes()}))
+    assert summary.derived > len(NAMES)
+    assert (summary.awaiting_outcome, {sealed.unsealed for sealed in summary.sealed}) == (0, {0})
+    for shop in ("http_authority", "http_daily_limit", "http_remedies", "shopify_actions"):
+        found = backtest(records, SCRIPTS[shop].plan.as_policy(), shop, pytest.fail)
+        assert found.was == found.would_be != {}
 
 
 async def test_what_is_stored_is_what_was_published(system, cast):

@@ -47,7 +47,7 @@ def test_off_is_a_mode_and_not_a_boolean(read):
 @pytest.mark.parametrize(
     ("old", "new", "said"),
     [
-        ("reply:", "chargeback:", "scenarios.0.steps.1.chargeback: unknown key"),
+        ("reply:", "shout:", "scenarios.0.steps.1.shout: unknown key"),
         ("paid: [", "payed: [", "scenarios.0.steps.2.expect.payed: unknown key"),
         ("academy", "florist", "there is no preset florist"),
         ("academy", "academy, policy: {limits: {per_week: 1}}", "limits.per_week: unknown key"),

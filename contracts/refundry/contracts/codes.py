@@ -106,6 +106,8 @@ class Reason(StrEnum):
     DEADLINE_MISSED = auto()
     RESPONSE_FAILED = auto()
     RESPONSE_UNKNOWN = auto()
+    RESPONSE_NOT_RECEIVED = auto()
+    PACK_REDACTED = auto()
     EVIDENCE_SUBMITTED = auto()
     DISPUTE_ACCEPTED = auto()
     DISPUTE_WON = auto()

@@ -21,8 +21,21 @@ from refundry.contracts.tickets import Click, Paper
 MOST_EVIDENCE_BYTES = 4_500_000
 MOST_ADDED_FILES = 5
 MOST_RESPONSE_CHARACTERS = 20_000
+# What a bank is told that an added file is. Each label takes one file.
+FILE_LABELS = (
+    "receipt",
+    "customer_communication",
+    "customer_signature",
+    "shipping_documentation",
+    "service_documentation",
+    "refund_policy",
+    "cancellation_policy",
+    "duplicate_charge_documentation",
+)
 
 Code = Annotated[str, StringConstraints(pattern=r"^[a-z0-9_]{1,64}$")]
+Part = Literal["charge", "evidence", "movements"]
+Advice = Literal["fight", "accept", "investigate"]
 
 
 class DisputeStatus(StrEnum):
@@ -54,6 +67,8 @@ class DisputeRecord(Record):
     fees: Money | None = Field(default=None, description="Less any that it has returned.")
     checks_passed: tuple[Literal["three_d_secure", "cvc", "postcode"], ...] = ()
     takes_files: bool = True
+    can_concede: bool = True
+    unread: tuple[Part, ...] = Field(default=(), description="Nothing is known from these parts.")
 
 
 class DisputeFacts(Record):
@@ -61,6 +76,7 @@ class DisputeFacts(Record):
     order: Order | None
     tracked: bool = False
     terms_of: date | None = Field(default=None, description="The terms in force at the purchase.")
+    order_unread: bool = Field(default=False, description="`order` is the last that was known.")
 
 
 class Grade(StrEnum):
@@ -77,7 +93,7 @@ class Piece(Record):
 
 class Assessment(Record):
     pieces: tuple[Piece, ...] = Field(description="The lead evidence first.")
-    advice: Literal["fight", "accept"]
+    advice: Advice
     because: Code
     fee: Money | None
 
@@ -132,6 +148,7 @@ class ResponseOrdered(AboutCase):
     ticket_id: ZendeskId
     papers: tuple[Paper, ...]
     submissions_seen: int
+    inquiry: bool = Field(default=False, description="It answers an inquiry, and nothing later.")
 
     @property
     def identity(self) -> str:

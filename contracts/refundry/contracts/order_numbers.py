@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Iterator
+from functools import cache
 
 import regex
 
@@ -55,22 +56,26 @@ class OrderNumbers:
         return self.alone(text) is not None
 
     def _each_in(self, prose: str) -> Iterator[str]:
-        deadline = time.monotonic() + _MESSAGE_TIMEOUT_S
+        # Processor time, so that a busy machine reads a message no differently.
+        deadline = time.thread_time() + _MESSAGE_TIMEOUT_S
+        spelled = cache(self._spelled)
         for word in _WORD.finditer(prose):
-            if time.monotonic() > deadline:
+            text = _RUN_INTO_ORDER.sub("", word[0])
+            if time.thread_time() > deadline:
                 raise TimeoutError
+            if not ("/" in text or spelled(text, hash_optional=True)):
+                continue
             before = prose[max(0, word.start() - 32) : word.start()]
             if before.endswith("@") or prose.startswith("@", word.end()):
                 continue
-            text = _RUN_INTO_ORDER.sub("", word[0])
             has_letters = any(map(str.isalpha, text))
             named = text != word[0] or _AFTER_ORDER.search(before) is not None
             elsewhere = _AFTER_SOMETHING_ELSE.search(before) or _AFTER_A_STATE.search(before)
             if elsewhere and not (named or has_letters):
                 continue
             # "ORD-1001/ORD-1002" is one word, but two numbers.
-            whole = self._spelled(text, hash_optional=named or has_letters)
-            parts = [whole] if whole else [self._spelled(p) for p in text.split("/")]
+            whole = spelled(text, hash_optional=named or has_letters)
+            parts = [whole] if whole else [spelled(p) for p in text.split("/")]
             if all(parts):
                 yield from filter(None, parts)
 

@@ -116,6 +116,7 @@ class BreakKind(StrEnum):
     STUCK_PENDING = auto()
     STUCK_UNKNOWN = auto()
     DISPUTE_MISBOOKED = auto()
+    DISPUTE_UNREADABLE = auto()
     NOT_RECONCILED = auto()
 
 

@@ -101,6 +101,8 @@ class Paper(Record):
     attachment_id: ZendeskId | None = Field(description="Null if it is the text of a note.")
     sha256: Digest | None = Field(default=None, description="Null if it could not be read.")
     size: int = 0
+    label: str | None = Field(default=None, description="What an added file's name says it is.")
+    fit: bool = Field(default=True, description="Its content is of a kind that a bank takes.")
 
 
 class Click(Entry):

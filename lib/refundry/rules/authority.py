@@ -119,6 +119,8 @@ def mode_of(facts: Facts, action: Action, policy: Policy) -> Mode:
     if mode is Mode.SHADOW:
         # A shadow case shows what `auto` would do. One that began live stops at a person.
         return Mode.AUTO if facts.shadow else Mode.OFF
+    if mode is not Mode.OFF and facts.usage and action in policy.autonomy.actions:
+        return facts.usage.earned.get(action, mode)
     return mode
 
 

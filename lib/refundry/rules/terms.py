@@ -89,6 +89,15 @@ class SpikeTerms(Section):
     factor: Factor = Decimal(5)
 
 
+class Autonomy(Section):
+    """How an action earns its way from `approve` to `auto`, and what takes it back."""
+
+    actions: tuple[Action, ...] = ()
+    approvals: int = Field(default=50, ge=1, le=1000)
+    clean_days: Days = 14
+    most_edit_rate: Annotated[Amount, Field(le=1)] = Decimal("0.05")
+
+
 class Override(Section):
     """Other numbers for some days, both ends included. `per_day` is in the policy's currency."""
 
@@ -141,6 +150,7 @@ class Policy(Section):
     limits: Limits = Limits()
     other_currencies: dict[Currency, Ceilings] = Field(default_factory=dict)
     spike: SpikeTerms = SpikeTerms()
+    autonomy: Autonomy = Autonomy()
     overrides: tuple[Override, ...] = ()
     deadlines: Deadlines = Deadlines()
 

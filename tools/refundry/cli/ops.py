@@ -6,7 +6,8 @@ import typer
 
 from refundry.cli.operator import LOCAL_INTAKE, Reason, Shop, Url, operate
 from refundry.cli.options import AsJson
-from refundry.contracts.codes import Operation, OperationReason
+from refundry.contracts.codes import Action, Operation, OperationReason
+from refundry.contracts.documents import BadInput
 
 if TYPE_CHECKING:
     from refundry.contracts.operations import OperationAnswered
@@ -39,6 +40,24 @@ def reset_order(
 ) -> None:
     """Stop counting an order's earlier refunds against its order limit."""
     _operate(url, as_json, operation=Operation.RESET_ORDER, shop=shop, reason=reason, order=order)
+
+
+@app.command()
+def accept_autonomy(
+    action: Annotated[Action, typer.Argument(help="The action that has earned it.")],
+    shop: Shop,
+    reason: Reason = OperationReason.ROUTINE_CHECK,
+    url: Url = LOCAL_INTAKE,
+    as_json: AsJson = False,
+) -> None:
+    """Accept Refundry's recommendation to let an action go without a click. For owners only."""
+    from refundry.contracts.operations import OperationAnswered
+
+    details = {"shop": shop, "reason": reason, "action": action}
+    receipt = operate(url, OperationAnswered, operation=Operation.ACCEPT_AUTONOMY, **details)
+    if not receipt.changed:
+        raise BadInput(f"Nothing was changed: lighter oversight of {action} is not recommended.")
+    typer.echo(receipt.model_dump_json() if as_json else f"Done. {action} is now on auto.")
 
 
 @app.command()

@@ -7,7 +7,7 @@ from refundry.connectors.http import Unavailable
 from refundry.contracts.codes import Trigger
 from refundry.contracts.facts import Facts, Proposal, RuleCheck, Verdict
 from refundry.contracts.orders import RecentOrder
-from refundry.decision import cases, limits
+from refundry.decision import cases, limits, oversight
 from refundry.decision.core.deciding import Lookup, act, gather, must_wait_for_shop, pays
 from refundry.decision.customers import customer_id
 from refundry.decision.desk import Desk
@@ -161,6 +161,7 @@ class Decider:
             facts, verdict = await self._judge(shop, gather(turn, lookup, desk.reviewers), check)
             only_looking = turn.case.due is Trigger.AGENT
             act(turn, facts, verdict)
+            await oversight.take_review(shop, facts, verdict)
             if facts.shadow and not only_looking and verdict.proposal and verdict.proposal.rule:
                 await limits.store_shadow(
                     transaction.sql, desk.shop, facts, verdict.proposal.amount

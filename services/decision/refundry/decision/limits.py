@@ -11,6 +11,7 @@ from refundry.contracts.orders import Order
 from refundry.contracts.payouts import PayoutStatus
 from refundry.decision.core.case import Payout
 from refundry.decision.desk import Desk
+from refundry.decision.oversight import track_records
 from refundry.decision.shops import LockedShop
 from refundry.rules import spike
 from refundry.rules.actions.choice import is_remedy
@@ -80,6 +81,7 @@ async def read_usage(shop: LockedShop, case_id: str, order: Order, payer: str | 
         fraud_warning=about_order["warned"],
         paused=shop.pause is not None,
         pause_sequence=shop.pause_sequence,
+        earned={action: record.mode for action, record in (await track_records(shop)).items()},
     )
 
 

@@ -13,7 +13,7 @@ from refundry.contracts.operations import (
     OperationAsked,
     Spike,
 )
-from refundry.decision import limits, reconciling
+from refundry.decision import limits, oversight, reconciling
 from refundry.decision.core.case import Case
 from refundry.decision.shops import LockedShop
 from refundry.rules.days import day_of
@@ -38,12 +38,15 @@ async def operate(shop: LockedShop, asked: OperationAsked) -> None:
         Operation.PAUSE: shop.pause is None,
         Operation.RESUME: shop.pause is not None,
         Operation.RESET_ORDER: asked.order is not None,
+        Operation.ACCEPT_AUTONOMY: await oversight.is_recommended(shop, asked.action),
         Operation.SHOW: False,
     }[asked.operation]
     done = OperationDone(**asked.model_dump(), sequence=shop.next_sequence, changed=changes)
     await shop.record(done)
     if changes and asked.operation is Operation.RESET_ORDER and asked.order:
         await limits.reset_order(shop, asked.order)
+    elif changes and asked.operation is Operation.ACCEPT_AUTONOMY and asked.action:
+        await oversight.accept(shop, asked.action, asked.operator)
     elif changes:
         await shop.set_pause(done, paused=asked.operation is Operation.PAUSE)
         shop.desk.release_held_cases(shop.transaction)

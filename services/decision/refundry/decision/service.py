@@ -20,7 +20,7 @@ from refundry.contracts.reconciliation import (
 )
 from refundry.contracts.seals import DecisionsSealed, OutcomesSealed
 from refundry.contracts.tickets import TicketRead
-from refundry.decision import cases, reconciling
+from refundry.decision import cases, oversight, reconciling
 from refundry.decision.core import conversation, deadlines, outcomes
 from refundry.decision.core.case import Case
 from refundry.decision.customers import customer_id
@@ -71,8 +71,13 @@ async def _on_statement(transaction: Transaction, shop: str, page: StatementPage
     transaction.publish(shop, StatementListed(**dict(page)))
 
 
-async def _on_break(transaction: Transaction, shop: str, found: BreakFound) -> None:
-    transaction.publish(shop, BreakAlert(**dict(found)))
+async def _on_break(transaction: Transaction, desk: Desk, found: BreakFound) -> None:
+    transaction.publish(desk.shop, BreakAlert(**dict(found)))
+    await oversight.take_break(await LockedShop.lock(transaction, desk), found.found.id)
+
+
+async def _on_reconciled(transaction: Transaction, desk: Desk, run: Reconciled) -> None:
+    await oversight.take_reconciliation(await LockedShop.lock(transaction, desk), run)
 
 
 async def _for_the_auditors(transaction: Transaction, shop: str, outcome: object) -> None:
@@ -98,6 +103,7 @@ async def build(context: Context) -> Service:
         async with context.database.transaction() as transaction:
             shop = await register(transaction, desk)
             await shop.announce_terms()
+            await oversight.forget_superseded(shop)
             await reconciling.order_those_due(shop)
             await disputes[name].start(transaction)
             # The policy may have changed, or a midnight passed, while no replica was running.
@@ -125,9 +131,9 @@ async def build(context: Context) -> Service:
             ResponseEnded: method_of(disputes, DisputeDesk.on_ending),
             DisputeBooked: _for_the_auditors,
             StatementPage: _on_statement,
-            BreakFound: _on_break,
+            BreakFound: for_shop(desks, _on_break),
             BreakResolved: _for_the_auditors,
-            Reconciled: _for_the_auditors,
+            Reconciled: for_shop(desks, _on_reconciled),
             OutcomesSealed: _for_the_auditors,
         },
         queues=queues,

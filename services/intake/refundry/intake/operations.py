@@ -8,7 +8,7 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from pydantic import Field, model_validator
 
 from refundry.contracts.base import Name, OrderNumber, ShopId, ZendeskId
-from refundry.contracts.codes import Operation, OperationReason
+from refundry.contracts.codes import Action, Operation, OperationReason
 from refundry.contracts.documents import Section
 from refundry.contracts.operations import Correction, Coverage, OperationAsked, Receipt
 from refundry.contracts.reconciliation import ReportedRefund, StatementPage
@@ -20,6 +20,11 @@ _OBJECTS = {
     Operation.RESET_ORDER: "order",
     Operation.CORRECT: "correction",
     Operation.RESOLVE_BREAK: "break_id",
+    Operation.ACCEPT_AUTONOMY: "action",
+}
+_FOR_OWNERS = {
+    Operation.CORRECT: "correct the ledger",
+    Operation.ACCEPT_AUTONOMY: "accept lighter oversight",
 }
 _LONGEST_PERIOD_DAYS = 366
 
@@ -36,6 +41,7 @@ class OperationRequest(Section):
     correction: Correction | None = None
     coverage: Coverage | None = None
     break_id: Name | None = None
+    action: Action | None = None
 
     @model_validator(mode="after")
     def _has_its_object(self) -> Self:
@@ -74,8 +80,8 @@ def operation_routes(settings: Settings, database: Database) -> APIRouter:
         operator = _operator(settings, request.headers.get("authorization", ""))
         asked = parse(await read_body(request), OperationRequest)
         require_shop(asked.shop)
-        if asked.operation is Operation.CORRECT and not settings.operators[operator].owner:
-            raise HTTPException(403, "only an operator with `owner = true` may correct the ledger")
+        if (act := _FOR_OWNERS.get(asked.operation)) and not settings.operators[operator].owner:
+            raise HTTPException(403, f"only an operator with `owner = true` may {act}")
         signal = OperationAsked(operator=operator, **asked.model_dump(exclude={"shop"}))
         async with storing():
             receipt = await _store(database, asked.shop, signal)

@@ -1,6 +1,5 @@
 """Follows a pointer: reads the ticket, and passes on all that is new as one event."""
 
-import hashlib
 from typing import Literal
 
 from refundry.connectors.zendesk import papers
@@ -103,10 +102,7 @@ class TicketFollower:
     async def _hashed(self, history: History, paper: Paper) -> Paper:
         if (fetched := await papers.fetch(self._zendesk, history, paper)) is None:
             return paper
-        _, content = fetched
-        return paper.model_copy(
-            update={"sha256": hashlib.sha256(content).hexdigest(), "size": len(content)}
-        )
+        return papers.examined(paper, *fetched)
 
 
 def origin_of(ticket: Ticket, shop: Shop) -> Literal["form", "follow_up", "plain"]:

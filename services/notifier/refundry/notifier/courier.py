@@ -11,7 +11,15 @@ from refundry.connectors.zendesk.client import (
     ZendeskClient,
 )
 from refundry.connectors.zendesk.records import TAG_PREFIX, Audit, History
-from refundry.contracts.notices import Delivery, DeliveryResult, Note, Notice, SpikeAlert
+from refundry.contracts.decisions import People
+from refundry.contracts.notices import (
+    Delivery,
+    DeliveryResult,
+    Note,
+    Notice,
+    OversightAlert,
+    SpikeAlert,
+)
 from refundry.contracts.reconciliation import BreakAlert
 from refundry.notifier.pace import Pace
 from refundry.notifier.rewording import REWORDED, reworded
@@ -50,7 +58,8 @@ class Courier:
         self._zendesk = zendesk
         self._pace = pace
         self.notices = Queue(f"notices:{shop}", self._deliver)
-        self.alerts = Queue(f"alerts:{shop}", self._alert)
+        self.alerts = Queue(f"alerts:{shop}", self._report_spike)
+        self.oversight = Queue(f"oversight:{shop}", self._report_oversight)
         self.breaks = Queue(f"breaks:{shop}", self._report_break)
 
     async def _deliver(self, job: Job) -> None:
@@ -145,21 +154,28 @@ class Courier:
             {"group_id": self._settings.review_group_id, "tags": [f"{TAG_PREFIX}undeliverable"]},
         )
 
-    async def _alert(self, job: Job) -> None:
+    async def _report_spike(self, job: Job) -> None:
         alert = SpikeAlert.model_validate_json(job.payload)
-        groups, users = alert.owners.groups, alert.owners.users
-        owner = {"group_id": groups[0] if groups else self._settings.review_group_id}
         await self._open_ticket(
             f"{self._shop}/spike/{alert.sequence}",
             f"Refundry paused payouts for {self._shop}",
             self._wording.fill("spike", shop=self._shop, spike=alert.spike),
-            {
-                **owner,
-                "priority": "urgent",
-                "collaborator_ids": users,
-                "tags": [f"{TAG_PREFIX}spike"],
-            },
+            self._for_owners(alert.owners) | {"priority": "urgent", "tags": [f"{TAG_PREFIX}spike"]},
         )
+
+    async def _report_oversight(self, job: Job) -> None:
+        alert = OversightAlert.model_validate_json(job.payload)
+        news = "could go without a click" if alert.move == "recommended" else "needs a click"
+        await self._open_ticket(
+            f"{self._shop}/oversight/{alert.sequence}",
+            f"Refundry: {alert.action} for {self._shop} {news}",
+            self._wording.fill("oversight", shop=self._shop, change=alert),
+            self._for_owners(alert.owners) | {"tags": [f"{TAG_PREFIX}oversight"]},
+        )
+
+    def _for_owners(self, owners: People) -> dict[str, Any]:
+        group = owners.groups[0] if owners.groups else self._settings.review_group_id
+        return {"group_id": group, "collaborator_ids": owners.users}
 
     async def _report_break(self, job: Job) -> None:
         found = BreakAlert.model_validate_json(job.payload).found

@@ -1,26 +1,28 @@
 """Wires the notifier together."""
 
+from collections.abc import Mapping
+
 from refundry.connectors.zendesk.client import ZendeskClient
 from refundry.contracts.disputes import DisputeNotice
-from refundry.contracts.notices import Notice, SpikeAlert
+from refundry.contracts.envelope import Payload
+from refundry.contracts.notices import Notice, OversightAlert, SpikeAlert
 from refundry.contracts.reconciliation import BreakAlert
 from refundry.notifier.courier import Courier
 from refundry.notifier.disputes.clerk import Clerk
 from refundry.notifier.pace import Pace
 from refundry.runtime.database import Transaction
+from refundry.runtime.inbox import EventHandler
 from refundry.runtime.service import Context, Service, for_shop, method_of
+from refundry.runtime.work import Queue
 
 
-async def _on_notice(transaction: Transaction, courier: Courier, notice: Notice) -> None:
-    transaction.enqueue(courier.notices.name, notice.case_id, notice.model_dump_json())
+def _queued(queues: Mapping[str, Queue]) -> EventHandler:
+    """A case's notices keep their order. An alert waits for no other."""
 
+    async def enqueue(transaction: Transaction, queue: Queue, data: Payload) -> None:
+        transaction.enqueue(queue.name, data.subject or data.identity, data.model_dump_json())
 
-async def _on_alert(transaction: Transaction, courier: Courier, alert: SpikeAlert) -> None:
-    transaction.enqueue(courier.alerts.name, alert.identity, alert.model_dump_json())
-
-
-async def _on_break(transaction: Transaction, courier: Courier, alert: BreakAlert) -> None:
-    transaction.enqueue(courier.breaks.name, alert.identity, alert.model_dump_json())
+    return for_shop(queues, enqueue)
 
 
 async def build(context: Context) -> Service:
@@ -38,13 +40,19 @@ async def build(context: Context) -> Service:
         )
     couriers = {shop: Courier(settings, shop, zendesk, pace, model) for shop in settings.shops}
     clerks = {shop: Clerk(settings, shop, zendesk, pace) for shop in settings.shops}
-    queues = [queue for c in couriers.values() for queue in (c.notices, c.alerts, c.breaks)]
+    queues: dict[type[Payload], dict[str, Queue]] = {
+        Notice: {shop: courier.notices for shop, courier in couriers.items()},
+        SpikeAlert: {shop: courier.alerts for shop, courier in couriers.items()},
+        BreakAlert: {shop: courier.breaks for shop, courier in couriers.items()},
+        OversightAlert: {shop: courier.oversight for shop, courier in couriers.items()},
+    }
     return Service(
         handlers={
-            Notice: for_shop(couriers, _on_notice),
-            SpikeAlert: for_shop(couriers, _on_alert),
-            BreakAlert: for_shop(couriers, _on_break),
+            **{kind: _queued(by_shop) for kind, by_shop in queues.items()},
             DisputeNotice: method_of(clerks, Clerk.accept),
         },
-        queues=queues + [clerk.queue for clerk in clerks.values()],
+        queues=[
+            *(queue for by_shop in queues.values() for queue in by_shop.values()),
+            *(clerk.queue for clerk in clerks.values()),
+        ],
     )

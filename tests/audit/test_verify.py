@@ -1,0 +1,313 @@
+"""The export in `export-v1` is as it was first written, and is never changed."""
+
+import base64
+import copy
+import csv
+import hashlib
+import io
+import json
+from collections import Counter, defaultdict
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from refundry.audit.cells import safe
+from refundry.audit.records import Records
+from refundry.audit.verify.findings import BadRecord
+from refundry.audit.verify.verifier import verify
+from refundry.cli.main import app
+from refundry.contracts.base import digest
+from refundry.contracts.catalogue import decode, payload_of
+from refundry.contracts.documents import BadInput
+from refundry.contracts.signatures import SigningKey, TrustedKeys
+
+STORED = Path(__file__).with_name("export-v1")
+PUBLIC = (STORED / "public.pem").read_text()
+KEYS = {"/refundry/decision": SigningKey(), "/refundry/executor": SigningKey()}
+
+
+@pytest.fixture
+def records():
+    return list(map(json.loads, (STORED / "records.jsonl").read_text().splitlines()))
+
+
+@pytest.fixture
+def check(tmp_path):
+    def checked(records):
+        file = tmp_path / "records.jsonl"
+        file.write_text("".join(f"{json.dumps(record)}\n" for record in records))
+        pem = PUBLIC + "".join(key.public_pem for key in KEYS.values())
+        try:
+            return verify(Records(file, "records"), TrustedKeys({"keys": pem.encode()}))
+        except BadRecord as bad:
+            return bad
+
+    return checked
+
+
+def refundry(*arguments):
+    return CliRunner().invoke(app, list(map(str, arguments)))
+
+
+def first(records, kind, such=lambda data: True):
+    return next(r for r in records if r["type"] == f"refundry.{kind}.v1" and such(r["data"]))
+
+
+def a_payout(records, *, clicked=False):
+    def wanted(data):
+        return data["payout_id"] and bool(data["facts"]["review"]) == clicked
+
+    return first(records, "case_moved", wanted)
+
+
+def rewritten(records, keys=KEYS, *, reseal=True):
+    """As whoever held both private keys could: every signature, chain and seal made anew."""
+    heads, periods, made = {}, defaultdict(list), {}
+    for record in sorted(records, key=lambda record: record["period"]):
+        chain, stream = (
+            (record["source"], record["partitionkey"]),
+            (record["source"], record["shop"]),
+        )
+        fresh = {
+            k: v for k, v in copy.deepcopy(record).items() if k not in ("signature", "previous")
+        }
+        if "facts_fingerprint" in fresh["data"]:
+            fresh["data"]["facts_fingerprint"] = digest(fresh["data"]["facts"])
+        if reseal and fresh["type"].endswith("_sealed.v1"):
+            fresh["data"] |= seal_of(periods[stream, fresh["data"]["period"]])
+        previous = {"previous": heads[chain]} if chain in heads else {}
+        value, heads[chain] = keys[record["source"]].sign(fresh | previous)
+        periods[stream, record["period"]].append((heads[chain], value))
+        made[id(record)] = json.loads(value)
+    return [made[id(record)] for record in records]
+
+
+def seal_of(members):
+    totals, types = Counter(), [json.loads(value)["type"] for _, value in members]
+    for (_, value), kind in zip(members, types, strict=True):
+        if payload_of(kind) and (worth := decode(value).data.worth):
+            totals[worth.currency] += worth.minor
+    return {
+        "counts": Counter(types),
+        "totals": [{"currency": currency, "minor": minor} for currency, minor in totals.items()],
+        "digest": hashlib.sha256("".join(sorted(d for d, _ in members)).encode()).hexdigest(),
+    }
+
+
+def test_the_stored_export_verifies():
+    ran = refundry("audit", "verify", STORED / "records.jsonl", "--key", STORED / "public.pem")
+    assert (ran.exit_code, ran.stdout.splitlines()[-1]) == (0, "Verified.")
+    assert "unsealed" not in ran.stdout
+
+
+def test_rewriting_alone_fails_nothing_so_the_failures_below_are_their_own(check, records):
+    assert check(rewritten(records)) == check(records)
+    assert check(records).approved > 0
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_an_export_saved_on_windows_verifies(tmp_path, encoding):
+    text = (STORED / "records.jsonl").read_text().replace("\n", "\r\n\r\n")
+    (tmp_path / "saved").write_bytes(text.encode(encoding))
+    (tmp_path / "key").write_bytes(PUBLIC.replace("\n", "\r\n").encode(encoding))
+    assert refundry("audit", "verify", tmp_path / "saved", "--key", tmp_path / "key").exit_code == 0
+
+
+def one_of_each_type(records):
+    return {record["type"]: place for place, record in enumerate(records)}.values()
+
+
+def test_an_altered_record_of_any_type_is_named(check, records):
+    for place in one_of_each_type(records):
+        altered = copy.deepcopy(records)
+        altered[place]["data"]["sequence"] = 99
+        bad = check(altered)
+        assert (bad.line, bad.id) == (place + 1, records[place]["id"])
+        assert "altered or forged" in bad.cause
+
+
+def test_the_command_names_the_first_of_two_bad_records_and_fails(tmp_path, records):
+    records[20]["time"] = records[30]["time"] = "2020-01-01T00:00:00Z"
+    (tmp_path / "bad").write_text("\n".join(map(json.dumps, records)))
+    ran = refundry("audit", "verify", tmp_path / "bad", "--key", STORED / "public.pem")
+    assert ran.exit_code == 1
+    assert ran.stdout.startswith(f"FAILED at line 21, record {records[20]['id']}: ")
+
+
+def test_a_dropped_record_of_any_type_is_missed_unless_it_is_the_last_seal(check, records):
+    for place in one_of_each_type(records):
+        found = check(records[:place] + records[place + 1 :])
+        if records[place]["type"].endswith("_sealed.v1"):
+            assert any(sealed.unsealed for sealed in found.sealed)
+        else:
+            assert isinstance(found, BadRecord)
+
+
+def test_a_whole_case_or_its_tail_is_missed_by_the_seal(check, records):
+    case = a_payout(records)["subject"]
+    last = [record for record in records if record["partitionkey"] == case][-1]
+    for kept in (
+        [r for r in records if r.get("subject") != case],
+        [r for r in records if r is not last],
+    ):
+        assert check(kept).cause.startswith("it seals")
+
+
+def test_dropping_the_seals_too_is_caught_by_asking_for_them(tmp_path, records):
+    day = first(records, "decisions_sealed")["data"]["day"]
+    for kept, status in ((records, 0), ([r for r in records if "sealed" not in r["type"]], 1)):
+        (tmp_path / "kept").write_text("\n".join(map(json.dumps, kept)))
+        options = ("--key", STORED / "public.pem", "--sealed-through", day)
+        assert refundry("audit", "verify", tmp_path / "kept", *options).exit_code == status
+
+
+def test_two_records_of_a_case_cannot_change_places(check, records):
+    chain = a_payout(records)["partitionkey"]
+    one, two, *_ = [place for place, r in enumerate(records) if r["partitionkey"] == chain]
+    records[one], records[two] = records[two], records[one]
+    assert (check(records).line, "out of order" in check(records).cause) == (one + 1, True)
+
+
+def test_an_exact_repeat_is_kafkas_doing_and_harmless(check, records):
+    assert check([*records, records[5]]).repeats == 1
+
+
+def test_a_forged_record_needs_a_trusted_key_and_the_right_one(check, records):
+    decision = a_payout(records)
+    forged = {k: v for k, v in decision.items() if k != "signature"} | {"id": "forged"}
+    assert "not signed" in check([*records, forged]).cause
+    assert "not trusted" in check([*records, json.loads(SigningKey().sign(forged)[0])]).cause
+    zeros = {"signature": base64.b64encode(bytes(64)).decode()}
+    assert "forged" in check([*records, forged | zeros]).cause
+    by_executor = json.loads(KEYS["/refundry/executor"].sign(forged)[0])
+    assert "other service" in check([*rewritten(records), by_executor]).cause
+
+
+def pay_more(records):
+    a_payout(records)["data"]["verdict"]["proposal"]["amount"]["minor"] += 1
+
+
+def change_a_fact(records):
+    a_payout(records)["data"]["facts"]["order"]["manual_review"] = True
+
+
+def skip_the_approver(records):
+    a_payout(records, clicked=True)["data"]["facts"]["review"] = None
+
+
+def blame_another(records):
+    a_payout(records, clicked=True)["data"]["agent_id"] += 1
+
+
+def approve_unappointed(records):
+    a_payout(records, clicked=True)["data"]["facts"]["review"]["click"]["group_ids"] = []
+
+
+def pay_a_rejection(records):
+    rejected = first(records, "case_moved", lambda data: data["state"] == "rejected")
+    rejected["data"]["payout_id"] = "po_1"
+
+
+def order_twice(records):
+    moves = [r for r in records if r["type"].endswith("case_moved.v1") and r["data"]["payout_id"]]
+    moves[1]["data"]["payout_id"] = moves[0]["data"]["payout_id"]
+
+
+def hide_a_decision(records):
+    chain = a_payout(records)["partitionkey"]
+    records[:] = [record for record in records if record["partitionkey"] != chain]
+
+
+def hide_a_transition(records):
+    records.remove(a_payout(records))
+
+
+def execute_more(records):
+    payout = a_payout(records)["data"]["payout_id"]
+    for record in records:
+        if record["type"].endswith("payout_changed.v1") and record["data"]["payout_id"] == payout:
+            record["data"]["shares"][0]["amount"]["minor"] += 1
+
+
+def book_twice(records):
+    first(records, "payout_changed")["data"]["entries"] *= 2
+
+
+def loosen_the_policy(records):
+    for record in records:
+        if record["type"].endswith("policy_adopted.v1"):
+            record["data"]["policy"]["limits"]["per_day"] = "999999"
+
+
+def respond_unasked(records):
+    first(records, "dispute_moved", lambda data: data["state"] == "executing")["data"]["click"] = (
+        None
+    )
+
+
+@pytest.mark.parametrize(
+    ("misdeed", "cause"),
+    [
+        (pay_more, "give another verdict"),
+        (change_a_fact, "give another verdict: in_review, manual_review_flag"),
+        (skip_the_approver, "give another verdict: in_review"),
+        (blame_another, "names someone else"),
+        (approve_unappointed, "was never appointed"),
+        (pay_a_rejection, "not what its verdict says"),
+        (order_twice, "ordered the same payout"),
+        (hide_a_decision, "no decision ordered it"),
+        (hide_a_transition, "of its case, and follows 0"),
+        (execute_more, "not what was decided"),
+        (book_twice, "more than its payout"),
+        (loosen_the_policy, "policy that it names is missing"),
+        (respond_unasked, "nobody's name"),
+    ],
+)
+def test_even_with_both_keys_a_wrong_decision_cannot_be_made_to_verify(
+    check, records, misdeed, cause
+):
+    misdeed(records)
+    assert cause in check(rewritten(records)).cause
+
+
+def test_a_seal_that_an_auditor_has_kept_exposes_a_rewrite(check, records):
+    assert "other records" in check(rewritten(records, reseal=False)).cause
+
+
+def test_a_type_from_a_later_release_is_still_held_to_its_seal(check, records):
+    later = records[0] | {"id": "x", "type": "refundry.later.v1", "partitionkey": "x", "data": {}}
+    signed = rewritten([later, *records])
+    assert (check(signed).unknown, "it seals 1" in check(signed[1:]).cause) == (1, True)
+
+
+@pytest.mark.parametrize("line", ["[1]", '{"id": "cut', "[" * 100_000])
+def test_a_line_that_is_no_record_is_named(tmp_path, line):
+    (tmp_path / "bad").write_text(f"\n{line}\n")
+    ran = refundry("audit", "verify", tmp_path / "bad", "--key", STORED / "public.pem")
+    assert (ran.exit_code, ran.stdout) == (1, "FAILED at line 2: it is not a whole JSON object.\n")
+
+
+def test_nothing_to_verify_or_nothing_to_verify_it_with_is_no_pass(check):
+    with pytest.raises(BadInput, match="no records"):
+        check([])
+    with pytest.raises(BadInput, match="must hold Ed25519 public keys"):
+        TrustedKeys({"key": SigningKey().private_pem.encode()})
+
+
+def test_csv_has_one_row_for_each_record_and_no_formula(tmp_path, records):
+    decision = a_payout(records)
+    decision["data"]["policy_version"] = "=HYPERLINK(1)"
+    (tmp_path / "in").write_text("\n".join(map(json.dumps, records * 2)))
+    written = refundry("audit", "export", tmp_path / "in", "--format", "csv").stdout
+    rows = {row["id"]: row for row in csv.DictReader(io.StringIO(written))}
+    assert (len(rows), written.count("\n")) == (len(records), len(records) + 1)
+    minor = decision["data"]["verdict"]["proposal"]["amount"]["minor"]
+    assert rows[decision["id"]]["amount"] == f"{minor / 100:.2f}"
+    assert rows[decision["id"]]["policy_version"] == "'=HYPERLINK(1)"
+    assert [safe(text) for text in ("-12.50", "-1+1", " @x", "\t1")] == [
+        "-12.50",
+        "'-1+1",
+        "' @x",
+        "'\t1",
+    ]
