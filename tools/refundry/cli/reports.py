@@ -1,5 +1,207 @@
 """The auditor's reports: `audit scorecard`, `sample`, `close` and `serve`."""
 
+import asyncio
+import csv
+import json
+import signal
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AsyncExitStack, contextmanager, nullcontext, suppress
+from datetime import datetime
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from refundry.cli.options import (
+    DEFAULT_CONFIG,
+    AsJson,
+    Config,
+    RecordsFile,
+    progress_bars,
+    records_from,
+)
+from refundry.contracts.documents import BadInput
+
+if TYPE_CHECKING:
+    from refundry.audit.reports.archive import Archive
+    from refundry.audit.settings import AuditSettings
+
 app = typer.Typer()
+
+Shop = Annotated[str | None, typer.Option(help="Only this shop.")]
+WhichMonth = Annotated[str, typer.Option(metavar="YYYY-MM", help="In each shop's time zone.")]
+AsCsv = Annotated[bool, typer.Option("--csv", help="Print CSV instead of text.")]
+
+
+@app.command()
+def scorecard(
+    file: RecordsFile = None,
+    shop: Shop = None,
+    week: Annotated[
+        datetime | None,
+        typer.Option(
+            formats=["%Y-%m-%d"],
+            metavar="YYYY-MM-DD",
+            help="Any day of the last week to show. Default: each shop's latest.",
+        ),
+    ] = None,
+    weeks: Annotated[int, typer.Option(min=1, max=520, help="How many weeks.")] = 3,
+    as_json: AsJson = False,
+    config: Config = DEFAULT_CONFIG,
+) -> None:
+    """Print each shop's weekly figures, and its second refunds."""
+    from refundry.audit.reports.printing import scorecard_text
+    from refundry.audit.reports.scorecard import incidents_in, weeks_of
+
+    terms, until = _settings(config).audit, week.date() if week else None
+    with _archive(file, config) as archive:
+        shops = [weeks_of(archive, name, terms, weeks, until) for name in archive.shops(shop)]
+        for shown in filter(None, shops):
+            incidents = [incidents_in(archive, one) for one in shown]
+            if as_json:
+                for one, found in zip(shown, incidents, strict=True):
+                    listed = {"incidents": [each.model_dump(mode="json") for each in found]}
+                    typer.echo(json.dumps(one.model_dump(mode="json") | listed))
+            else:
+                _print(scorecard_text(shown, [each for found in incidents for each in found]))
+    if not any(shops):
+        typer.echo(f"The records hold no cases{f' by {until}' if until else ''}.", err=True)
+
+
+@app.command()
+def sample(
+    month: WhichMonth,
+    file: RecordsFile = None,
+    seed: Annotated[
+        str | None, typer.Option(help="The same seed draws the same sample. Default: the month.")
+    ] = None,
+    size: Annotated[int, typer.Option(min=1, max=10_000)] = 30,
+    shop: Shop = None,
+    as_json: AsJson = False,
+    as_csv: AsCsv = False,
+    config: Config = DEFAULT_CONFIG,
+) -> None:
+    """Draw a sample of a month's remedies, with five checks filled in."""
+    from refundry.audit.reports.months import Month
+    from refundry.audit.reports.printing import sample_rows, sample_text
+    from refundry.audit.reports.sample import draw
+
+    _one_format(as_json=as_json, as_csv=as_csv)
+    which, zendesk = Month.read(month), _settings(config).zendesk.url
+    with _archive(file, config) as archive:
+        found = draw(archive, which, seed=seed or str(which), size=size, shop=shop, zendesk=zendesk)
+    if as_json:
+        drawing = found.model_dump(exclude={"drawn"})
+        _print(json.dumps(drawing | one.model_dump(mode="json")) for one in found.drawn)
+    elif as_csv:
+        _print_csv(sample_rows(found))
+    else:
+        _print(sample_text(found))
+    if found.drawn and zendesk is None:
+        typer.echo("For links to the tickets, set zendesk.url or REFUNDRY_ZENDESK__URL.", err=True)
+
+
+@app.command()
+def close(
+    month: WhichMonth,
+    file: RecordsFile = None,
+    shop: Shop = None,
+    as_json: AsJson = False,
+    as_csv: AsCsv = False,
+    config: Config = DEFAULT_CONFIG,
+) -> None:
+    """Print a month's journals. Exits 1 if a ledger entry is missing."""
+    from refundry.audit.reports import close as closing
+    from refundry.audit.reports.months import Month
+    from refundry.audit.reports.printing import journal_rows, journal_text
+
+    _one_format(as_json=as_json, as_csv=as_csv)
+    which = Month.read(month)
+    with _archive(file, config) as archive:
+        journals = list(closing.close(archive, which, shop))
+    if as_json:
+        _print(journal.model_dump_json() for journal in journals)
+    elif as_csv:
+        _print_csv(journal_rows(journals))
+        if unsealed := sorted({journal.shop for journal in journals if not journal.sealed}):
+            typer.echo(f"Provisional: {which} is not sealed for {', '.join(unsealed)}.", err=True)
+    else:
+        _print(line for journal in journals for line in journal_text(journal))
+    if not journals:
+        typer.echo(f"The records hold no ledger entries by the end of {which}.", err=True)
+    if missing := [entry for journal in journals for entry in journal.missing_entries]:
+        typer.echo(f"Do not post this: entry {missing[0]} is not among the records.", err=True)
+        raise typer.Exit(1)
+
+
+@app.command()
+def serve(
+    file: RecordsFile = None,
+    port: Annotated[int, typer.Option(min=0, max=65_535, help="0 is any that is free.")] = 8090,
+    host: Annotated[str, typer.Option(help="Beyond loopback, put TLS in front.")] = "127.0.0.1",
+    config: Config = DEFAULT_CONFIG,
+) -> None:
+    """Serve the read-only web console, until it is stopped."""
+    with suppress(asyncio.CancelledError):
+        asyncio.run(_serve(_settings(config), file, host, port))
+
+
+async def _serve(settings: "AuditSettings", file: Path | None, host: str, port: int) -> None:
+    from refundry.audit.console.serving import serving
+    from refundry.audit.records import open_records
+
+    # Stopping unwinds all of this, so that a temporary archive is deleted.
+    task = asyncio.current_task()
+    assert task is not None
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, task.cancel)
+    async with AsyncExitStack() as stack:
+        with progress_bars() as bars:
+            tasks = cache(bars.add_task)
+
+            def show(doing: str, done: int, total: int) -> None:
+                bars.update(tasks(doing), completed=done, total=total)
+
+            with open_records(file, settings.file, show) if file else nullcontext() as records:
+                console = await stack.enter_async_context(
+                    serving(settings, port, host=host, records=records, progress=show)
+                )
+        typer.echo(f"The console is at {console.url}")
+        if console.token:
+            typer.echo(f"No reader is set up. Until it stops, sign in with {console.token}")
+        await console.run_until_it_fails()
+
+
+def _settings(config: Path) -> "AuditSettings":
+    from refundry.audit.settings import AuditSettings
+
+    return AuditSettings.load(config, required=config != DEFAULT_CONFIG)
+
+
+@contextmanager
+def _archive(file: Path | None, config: Path) -> Iterator["Archive"]:
+    from refundry.audit.reports.archive import open_archive
+
+    with open_archive() as archive:
+        with records_from(file, config) as records:
+            archive.read(records)
+        yield archive
+
+
+def _one_format(*, as_json: bool, as_csv: bool) -> None:
+    if as_json and as_csv:
+        raise BadInput("choose --json or --csv, not both")
+
+
+def _print(lines: Iterable[str]) -> None:
+    for line in lines:
+        typer.echo(line)
+
+
+def _print_csv(rows: Iterable[Sequence[object]]) -> None:
+    from refundry.audit.cells import safe
+
+    cells = (["" if cell is None else safe(str(cell)) for cell in row] for row in rows)
+    csv.writer(sys.stdout).writerows(cells)

@@ -1,0 +1,144 @@
+"""The archive: the records, arranged in SQLite so that a question needs few of them."""
+
+import sqlite3
+import tempfile
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from importlib import resources
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any, TypeVar
+
+from refundry.audit.records import Records
+from refundry.audit.reports.filing import Filing
+from refundry.audit.reports.summary import Summary
+from refundry.contracts.catalogue import decode
+from refundry.contracts.documents import BadInput
+from refundry.contracts.envelope import Event, Payload
+
+P = TypeVar("P", bound=Payload)
+
+# Goes up whenever the same records would be filed differently.
+_VERSION = 1
+_BATCH = 2000
+_CACHE_KIB = 65_536
+
+
+@dataclass(frozen=True)
+class Reading:
+    records: int
+    unreadable: int
+    latest: datetime | None
+
+
+class Archive:
+    def __init__(self, sql: sqlite3.Connection) -> None:
+        self.sql = sql
+
+    def file(
+        self,
+        records: Iterable[tuple[str, Event[Any]]],
+        positions: Mapping[str, int] | None = None,
+        unreadable: int = 0,
+    ) -> None:
+        """All or nothing, so that the positions always match what has been filed."""
+        with self.sql:
+            filing = Filing(self.sql)
+            for line, event in records:
+                filing.take(line, event)
+            filing.finish()
+            self.sql.execute("UPDATE reading SET unreadable = unreadable + ?", (unreadable,))
+            self.sql.executemany("REPLACE INTO positions VALUES (?, ?)", (positions or {}).items())
+
+    def read(self, records: Records) -> None:
+        for _ in self.read_by_batch(records):
+            pass
+
+    def read_by_batch(self, records: Records) -> Iterator[None]:
+        """Stops after each batch, so that an event loop can be given its turn."""
+        events = records.events("Reading the records")
+        for first in events:
+            self.file(chain([first], islice(events, _BATCH)))
+            yield
+        if not self.reading().records:
+            raise BadInput(f"{records.name}: holds no records")
+
+    def positions(self) -> dict[str, int]:
+        return dict(self.sql.execute("SELECT part, next_offset FROM positions"))
+
+    def reading(self) -> Reading:
+        records, unreadable, latest = self.sql.execute("SELECT * FROM reading").fetchone()
+        return Reading(records, unreadable, moment(latest) if latest else None)
+
+    def shops(self, only: str | None = None) -> list[str]:
+        # Each step jumps to the next shop in the index, however many rows a shop has.
+        rows = self.sql.execute(
+            """
+            WITH RECURSIVE tallied (shop) AS (
+                SELECT min(shop) FROM tallies
+                UNION SELECT (SELECT min(shop) FROM tallies WHERE shop > tallied.shop) FROM tallied
+            )
+            SELECT shop FROM tallied WHERE shop IS NOT NULL
+            UNION SELECT shop FROM shop_records ORDER BY shop
+            """
+        )
+        shops = [shop for (shop,) in rows]
+        if only is not None and only not in shops:
+            raise BadInput(f"the records hold no shop {only}; they hold {', '.join(shops)}")
+        return shops if only is None else [only]
+
+    def summary(self, case_id: str) -> Summary | None:
+        row = self.sql.execute("SELECT summary FROM cases WHERE id = ?", (case_id,)).fetchone()
+        return Summary.model_validate_json(row[0]) if row else None
+
+    def timeline(self, case_id: str) -> list[Event[Any]]:
+        rows = self.sql.execute(
+            "SELECT line FROM records WHERE case_id = ? ORDER BY rowid", (case_id,)
+        )
+        return sorted((decode(zlib.decompress(line)) for (line,) in rows), key=lambda e: e.time)
+
+    def newest_first(self, kind: type[P], shop: str) -> Iterator[tuple[datetime, P]]:
+        rows = self.sql.execute(
+            "SELECT at, data FROM shop_records WHERE kind = ? AND shop = ? "
+            "ORDER BY at DESC, rowid DESC",
+            (kind.event_type, shop),
+        )
+        return ((moment(at), kind.model_validate_json(data)) for at, data in rows)
+
+
+def moment(seconds: float) -> datetime:
+    return datetime.fromtimestamp(seconds, UTC)
+
+
+@contextmanager
+def open_archive(path: Path | None = None) -> Iterator[Archive]:
+    """Without a path, it is deleted afterwards."""
+    with ExitStack() as stack:
+        lasting = path is not None
+        if path is None:
+            folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="refundry-"))
+            path = Path(folder) / "archive.sqlite"
+        try:
+            sql = stack.enter_context(closing(sqlite3.connect(path, timeout=1)))
+            _prepare(sql, path, lasting=lasting)
+        except sqlite3.Error as error:
+            raise BadInput(f"{path}: cannot be used as the archive: {error}") from None
+        yield Archive(sql)
+
+
+def _prepare(sql: sqlite3.Connection, path: Path, *, lasting: bool) -> None:
+    # Two consoles on one file would each undo the other's positions.
+    sql.execute("PRAGMA locking_mode = EXCLUSIVE")
+    (version,) = sql.execute("PRAGMA user_version").fetchone()
+    is_empty = not sql.execute("SELECT 1 FROM sqlite_schema").fetchall()
+    if not is_empty and version != _VERSION:
+        raise BadInput(f"{path}: not an archive of this release; name another file, or delete it")
+    sql.execute(f"PRAGMA journal_mode = {'WAL' if lasting else 'MEMORY'}")
+    sql.execute(f"PRAGMA synchronous = {'NORMAL' if lasting else 'OFF'}")
+    sql.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
+    if is_empty:
+        schema = (resources.files(__package__) / "archive.sql").read_text("utf-8")
+        sql.executescript(f"BEGIN; {schema}; PRAGMA user_version = {_VERSION}; COMMIT")

@@ -1,0 +1,81 @@
+-- The auditor's read model. All of it derives from the two lasting topics, and can be made again.
+-- Times are seconds since 1970. Days are ISO dates in the shop's time zone.
+
+CREATE TABLE positions (part TEXT PRIMARY KEY, next_offset INTEGER NOT NULL);
+
+CREATE TABLE reading (records INTEGER NOT NULL, unreadable INTEGER NOT NULL, latest REAL);
+INSERT INTO reading VALUES (0, 0, NULL);
+
+-- Every id, so that a repeat is known. Only a case's records keep their text, compressed.
+CREATE TABLE records (id TEXT NOT NULL UNIQUE, case_id TEXT, line BLOB);
+CREATE INDEX records_of_case ON records (case_id) WHERE case_id IS NOT NULL;
+
+CREATE TABLE cases (
+    id TEXT NOT NULL UNIQUE,
+    shop TEXT NOT NULL,
+    ticket_id INTEGER,
+    order_key TEXT,
+    queue TEXT CHECK (queue IN ('review', 'dispute')),
+    -- Since when it has waited for review, or when a dispute's response is due.
+    urgency REAL,
+    moved_at REAL,
+    summary TEXT NOT NULL
+);
+CREATE INDEX cases_by_ticket ON cases (ticket_id);
+CREATE INDEX cases_by_order ON cases (order_key);
+CREATE INDEX cases_by_time ON cases (moved_at);
+CREATE INDEX cases_queued ON cases (queue, urgency, shop) WHERE queue IS NOT NULL;
+
+-- Those that are paid or on their way. One that fails or is voided is taken out.
+CREATE TABLE remedies (
+    id TEXT NOT NULL UNIQUE,
+    shop TEXT NOT NULL,
+    case_id TEXT NOT NULL,
+    order_key TEXT NOT NULL,
+    at REAL NOT NULL,
+    day TEXT NOT NULL,
+    is_money INTEGER NOT NULL,
+    on_refunded_order INTEGER NOT NULL,
+    is_second INTEGER NOT NULL DEFAULT 0
+);
+CREATE INDEX remedies_of_order ON remedies (shop, order_key);
+CREATE INDEX second_refunds ON remedies (day, shop) WHERE is_second;
+
+CREATE TABLE tallies (
+    shop TEXT,
+    day TEXT,
+    name TEXT,
+    currency TEXT,
+    count INTEGER NOT NULL,
+    total INTEGER NOT NULL,
+    PRIMARY KEY (shop, day, name, currency)
+) WITHOUT ROWID;
+
+CREATE TABLE entries (
+    shop TEXT,
+    -- The payout or the dispute.
+    subject TEXT,
+    id TEXT,
+    follows TEXT,
+    at REAL NOT NULL,
+    kind TEXT NOT NULL,
+    debit TEXT NOT NULL,
+    credit TEXT NOT NULL,
+    currency TEXT NOT NULL,
+    minor INTEGER NOT NULL,
+    PRIMARY KEY (shop, subject, id)
+) WITHOUT ROWID;
+
+-- Policies, pauses and resumptions, reconciliations, and the seals on the outcomes.
+CREATE TABLE shop_records (shop TEXT NOT NULL, kind TEXT NOT NULL, at REAL NOT NULL, data TEXT);
+CREATE INDEX shop_records_in_order ON shop_records (kind, shop, at);
+
+CREATE TABLE breaks (
+    shop TEXT,
+    id TEXT,
+    at REAL,
+    found TEXT,
+    resolved INTEGER NOT NULL DEFAULT 0,
+    PRIMARY KEY (shop, id)
+);
+CREATE INDEX open_breaks ON breaks (at, shop) WHERE NOT resolved;

@@ -1,0 +1,158 @@
+"""Files records in the archive. A repeat changes nothing, and only each key's order matters."""
+
+import sqlite3
+import zlib
+from collections import Counter
+from typing import Any
+
+from refundry.audit.reports.summary import Summary, follow_case, follow_dispute, follow_payout
+from refundry.audit.reports.tallies import marks_of
+from refundry.contracts.codes import Operation, State
+from refundry.contracts.decisions import CaseMoved, OperationDone, PolicyAdopted
+from refundry.contracts.disputes import DisputeBooked, DisputeMoved
+from refundry.contracts.envelope import Event
+from refundry.contracts.payouts import LedgerEntry, PayoutChanged
+from refundry.contracts.reconciliation import BreakFound, BreakResolved, Reconciled
+from refundry.contracts.seals import OutcomesSealed
+
+# Decisions that knew nothing of each other are caught too: the archive compares them itself.
+_FIND_SECONDS = """
+    UPDATE remedies AS this SET is_second = is_money AND (on_refunded_order OR EXISTS (
+        SELECT 1 FROM remedies AS other
+        WHERE other.shop = this.shop AND other.order_key = this.order_key AND other.is_money
+            AND (other.at, other.id) < (this.at, this.id)
+    ))
+    WHERE shop = ? AND order_key = ?
+"""
+
+
+class Filing:
+    """One batch, within one transaction. Each case is read and written once."""
+
+    def __init__(self, sql: sqlite3.Connection) -> None:
+        self._sql = sql
+        self._cases: dict[str, Summary] = {}
+        self._counts = Counter[tuple[str, str, str, str]]()
+        self._totals = Counter[tuple[str, str, str, str]]()
+        self._filed, self._latest = 0, 0.0
+
+    def take(self, line: str, event: Event[Any]) -> None:
+        case_id = event.data.subject
+        kept = zlib.compress(line.encode(), 1) if case_id else None
+        add = "INSERT INTO records VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
+        if not self._sql.execute(add, (event.id, case_id, kept)).rowcount:
+            return
+        self._filed, self._latest = self._filed + 1, max(self._latest, event.time.timestamp())
+        if case_id:
+            self._take_for_case(event)
+        else:
+            self._take_for_shop(event)
+
+    def finish(self) -> None:
+        for case in self._cases.values():
+            self._tally(case, +1)
+            self._store(case)
+        self._sql.executemany(
+            "INSERT INTO tallies VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE "
+            "SET count = count + excluded.count, total = total + excluded.total",
+            [(*key, count, self._totals[key]) for key, count in self._counts.items()],
+        )
+        if self._filed:
+            self._sql.execute(
+                "UPDATE reading SET records = records + ?, latest = max(coalesce(latest, 0), ?)",
+                (self._filed, self._latest),
+            )
+
+    def _take_for_case(self, event: Event[Any]) -> None:
+        match event.data:
+            case CaseMoved() as moved:
+                follow_case(self._case(event.shop, moved.case_id), moved)
+            case DisputeMoved() as moved:
+                follow_dispute(self._case(event.shop, moved.case_id), moved, event.time)
+            case PayoutChanged() as outcome:
+                follow_payout(self._case(event.shop, outcome.case_id), outcome)
+                self._book(event, outcome.payout_id, outcome.entries)
+            case DisputeBooked() as booked:
+                self._book(event, booked.dispute.id, booked.entries)
+
+    def _take_for_shop(self, event: Event[Any]) -> None:
+        shop, at = event.shop, event.time.timestamp()
+        match event.data:
+            case (
+                PolicyAdopted()
+                | Reconciled()
+                | OutcomesSealed()
+                | OperationDone(operation=Operation.PAUSE | Operation.RESUME, changed=True)
+            ):
+                self._sql.execute(
+                    "INSERT INTO shop_records VALUES (?, ?, ?, ?)",
+                    (shop, event.type, at, event.data.model_dump_json()),
+                )
+            case BreakFound(found=found):
+                self._sql.execute(
+                    "INSERT INTO breaks (shop, id, at, found) VALUES (?, ?, ?, ?) "
+                    "ON CONFLICT DO UPDATE SET at = excluded.at, found = excluded.found",
+                    (shop, found.id, at, found.model_dump_json()),
+                )
+            case BreakResolved(break_id=break_id):
+                self._sql.execute(
+                    "INSERT INTO breaks (shop, id, resolved) VALUES (?, ?, 1) "
+                    "ON CONFLICT DO UPDATE SET resolved = 1",
+                    (shop, break_id),
+                )
+
+    def _book(self, event: Event[Any], subject: str, entries: tuple[LedgerEntry, ...]) -> None:
+        at = event.time.timestamp()
+        for entry in entries:
+            self._sql.execute(
+                "INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
+                (
+                    *(event.shop, subject, entry.id, entry.follows, at, entry.kind),
+                    *(entry.debit, entry.credit, entry.amount.currency, entry.amount.minor),
+                ),
+            )
+
+    def _case(self, shop: str, case_id: str) -> Summary:
+        if case_id not in self._cases:
+            row = self._sql.execute("SELECT summary FROM cases WHERE id = ?", (case_id,)).fetchone()
+            case = Summary.model_validate_json(row[0]) if row else Summary(id=case_id, shop=shop)
+            self._tally(case, -1)
+            self._cases[case_id] = case
+        return self._cases[case_id]
+
+    def _tally(self, case: Summary, sign: int) -> None:
+        for mark in marks_of(case):
+            key = (case.shop, mark.day.isoformat(), mark.name, mark.currency)
+            self._counts[key] += sign
+            self._totals[key] += sign * mark.total
+
+    def _store(self, case: Summary) -> None:
+        queue, urgency = None, case.since
+        if case.state is State.IN_REVIEW:
+            queue = "dispute" if case.dispute else "review"
+        if case.dispute:
+            urgency = case.dispute.due_at or urgency
+        self._sql.execute(
+            "INSERT OR REPLACE INTO cases VALUES (?, ?, ?, upper(?), ?, ?, ?, ?)",
+            (
+                *(case.id, case.shop, case.ticket_id, case.order, queue),
+                urgency.timestamp() if urgency else None,
+                case.since.timestamp() if case.since else None,
+                case.model_dump_json(),
+            ),
+        )
+        for payout_id, grant in case.grants.items():
+            order_key = grant.order.upper()
+            if grant.form and case.standing(payout_id) is not None:
+                self._sql.execute(
+                    "INSERT INTO remedies VALUES (?, ?, ?, ?, ?, ?, ?, ?, 0) "
+                    "ON CONFLICT DO NOTHING",
+                    (
+                        *(payout_id, case.shop, case.id, order_key),
+                        *(grant.at.timestamp(), grant.day.isoformat()),
+                        *(grant.form in ("cash", "credit"), grant.on_refunded_order),
+                    ),
+                )
+            else:
+                self._sql.execute("DELETE FROM remedies WHERE id = ?", (payout_id,))
+            self._sql.execute(_FIND_SECONDS, (case.shop, order_key))

@@ -1,0 +1,167 @@
+"""One shop's figures for one week, Monday to Sunday in its own time zone."""
+
+from collections import Counter
+from datetime import date, datetime, timedelta
+
+from pydantic import Field
+
+from refundry.audit.reports.archive import Archive
+from refundry.audit.settings import Audit
+from refundry.contracts.base import Record
+from refundry.contracts.money import Money
+
+BANDS = ("band_0", "band_1", "band_2", "band_3", "no_band")
+FORMS = ("cash", "credit", "redo", "reship")
+WEEK = timedelta(weeks=1)
+
+
+class Total(Record):
+    count: int
+    amounts: tuple[Money, ...] = Field(description="One for each currency.")
+
+
+class Ratio(Record):
+    part: int
+    whole: int
+
+
+class Incident(Record):
+    """A second refund on one order."""
+
+    shop: str
+    case_id: str
+    ticket_id: int | None
+    order: str
+    payout_id: str
+    at: datetime
+    day: date
+    amount: Money
+    approver: int | None
+
+
+class Week(Record):
+    shop: str
+    monday: date
+    bands: dict[str, Total]
+    forms: dict[str, Total]
+    in_flight: int
+    failed_or_voided: int
+    without_reason_code: int
+    on_unpaid_orders: int
+    to_unverified_senders: int
+    to_repeat_customers: int
+    second_refunds: int
+    early_refunds: Ratio
+    refunds_to_rebookings: Ratio
+    cases_opened: int
+    handed_over_cleanly: Ratio = Field(description="Of the cases that hit a gate.")
+    daily_limit_hits: int
+    resolved_alone: Ratio = Field(description="Of the cases that ended.")
+    mean_seconds_to_resolve: int | None
+    mean_seconds_alone: int | None
+    disputes_won: Ratio
+    savings: Money
+    shadow_agreement: Ratio
+    shadow_not_compared: int
+
+
+def monday_of(day: date) -> date:
+    return day - timedelta(days=day.weekday())
+
+
+def weeks_of(
+    archive: Archive, shop: str, terms: Audit, count: int, until: date | None = None
+) -> list[Week]:
+    """Oldest first, and none from before the shop's first case. By default, up to its latest."""
+    first, last = (
+        archive.sql.execute(query, (shop,)).fetchone()
+        for query in (
+            "SELECT day FROM tallies WHERE shop = ? AND count > 0 ORDER BY day LIMIT 1",
+            "SELECT day FROM tallies WHERE shop = ? AND count > 0 ORDER BY day DESC LIMIT 1",
+        )
+    )
+    if first is None:
+        return []
+    start, end = date.fromisoformat(first[0]), monday_of(until or date.fromisoformat(last[0]))
+    count = min(count, (end - monday_of(start)) // WEEK + 1)
+    return [_week(archive, shop, end - back * WEEK, terms) for back in reversed(range(count))]
+
+
+def _week(archive: Archive, shop: str, monday: date, terms: Audit) -> Week:
+    days = (shop, monday.isoformat(), (monday + timedelta(days=6)).isoformat())
+    rows = archive.sql.execute(
+        "SELECT name, currency, sum(count), sum(total) FROM tallies "
+        "WHERE shop = ? AND day BETWEEN ? AND ? GROUP BY name, currency HAVING sum(count) > 0",
+        days,
+    ).fetchall()
+    (seconds,) = archive.sql.execute(
+        "SELECT count(*) FROM remedies INDEXED BY second_refunds "
+        "WHERE is_second AND shop = ? AND day BETWEEN ? AND ?",
+        days,
+    ).fetchone()
+    counts = Counter[str]()
+    for name, _, count, _ in rows:
+        counts[name] += count
+
+    def total(wanted: str) -> Total:
+        amounts = (Money(minor=minor, currency=c) for name, c, _, minor in rows if name == wanted)
+        return Total(count=counts[wanted], amounts=tuple(amounts))
+
+    def mean(wanted: str) -> int | None:
+        return next((round(sum_ / count) for name, _, count, sum_ in rows if name == wanted), None)
+
+    def ratio(part: str, *whole: str) -> Ratio:
+        return Ratio(part=counts[part], whole=sum(counts[name] for name in whole))
+
+    saved = counts["alone"] * terms.minutes_saved * terms.cost_per_minute
+    return Week(
+        shop=shop,
+        monday=monday,
+        bands={band: total(band) for band in BANDS},
+        forms={form: total(form) for form in FORMS},
+        in_flight=counts["in_flight"],
+        failed_or_voided=counts["not_paid"],
+        without_reason_code=counts["no_reason_code"],
+        on_unpaid_orders=counts["unpaid_order"],
+        to_unverified_senders=counts["unverified"],
+        to_repeat_customers=counts["repeat_customer"],
+        second_refunds=seconds,
+        early_refunds=ratio("early", "cash"),
+        refunds_to_rebookings=ratio("cash", "redo"),
+        cases_opened=counts["opened"],
+        handed_over_cleanly=ratio("handed_over_cleanly", "gated"),
+        daily_limit_hits=counts["daily_limit"],
+        resolved_alone=ratio("alone", "ended"),
+        mean_seconds_to_resolve=mean("ended"),
+        mean_seconds_alone=mean("alone"),
+        disputes_won=ratio("dispute_won", "dispute_won", "dispute_lost"),
+        savings=Money.at_most(saved, terms.cost_currency),
+        shadow_agreement=ratio("shadow_agreed", "shadow_agreed", "shadow_differed"),
+        shadow_not_compared=counts["shadow_not_compared"],
+    )
+
+
+def incidents_in(archive: Archive, week: Week) -> list[Incident]:
+    rows = archive.sql.execute(
+        "SELECT id, case_id FROM remedies INDEXED BY second_refunds "
+        "WHERE is_second AND shop = ? AND day BETWEEN ? AND ? ORDER BY at",
+        (week.shop, week.monday.isoformat(), (week.monday + timedelta(days=6)).isoformat()),
+    )
+    return [incident(archive, *row) for row in rows.fetchall()]
+
+
+def incident(archive: Archive, payout_id: str, case_id: str) -> Incident:
+    case = archive.summary(case_id)
+    assert case is not None
+    grant = case.grants[payout_id]
+    return Incident(
+        shop=case.shop,
+        case_id=case_id,
+        ticket_id=case.ticket_id,
+        order=grant.order,
+        payout_id=payout_id,
+        at=grant.at,
+        day=grant.day,
+        amount=case.standing(payout_id) or grant.amount,
+        approver=grant.approver,
+    )

@@ -1,0 +1,236 @@
+"""What the reports need to know of one case, built up record by record. No I/O.
+
+A case's transitions come in order, and so do a payout's outcomes. Either may come first.
+"""
+
+from datetime import date, datetime
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from refundry.contracts.base import Record
+from refundry.contracts.codes import Action, Reason, Role, Rule, State, Trigger
+from refundry.contracts.decisions import CaseMoved
+from refundry.contracts.disputes import DisputeMoved, DisputeRecord
+from refundry.contracts.facts import Proposal, Verdict
+from refundry.contracts.money import Money
+from refundry.contracts.orders import Order
+from refundry.contracts.payouts import PayoutChanged, PayoutResult, PayoutStatus
+from refundry.rules.days import day_of
+from refundry.rules.history import customer_refunds
+from refundry.rules.proposal import sender_is_payer
+
+Form = Literal["cash", "credit", "redo", "reship"]
+
+ENDED = (State.COMPLETED, State.REJECTED, State.CLOSED)
+REPEAT_DAYS = 90
+
+_NOT_PAID = (PayoutStatus.FAILED, PayoutStatus.VOIDED)
+_IN_KIND: dict[Action, Form] = {
+    Action.CREDIT: "credit",
+    Action.REDO: "redo",
+    Action.RESHIP: "reship",
+}
+# These follow from where the order stands, so the action is its own reason.
+_NEED_NO_RULE = (Action.CANCEL_ORDER, Action.RESHIP)
+
+
+class Offer(Record):
+    action: Action
+    amount: Money
+
+
+class Grant(Record):
+    """A payout as it was decided."""
+
+    transition: int
+    at: datetime
+    day: date
+    order: str
+    action: Action
+    form: Form | None = Field(description="Null if it gives the customer nothing of value.")
+    amount: Money
+    band: int | None
+    reason_code: str | None
+    approver: int | None
+    role: Role | None
+    needed_a_person: bool
+    on_paid_order: bool
+    to_verified_payer: bool
+    to_repeat_customer: bool
+    on_refunded_order: bool
+    messages: int
+    offers: tuple[Offer, ...]
+
+
+class Result(Record):
+    sequence: int = Field(description="Zero while only decision's copy of it has been read.")
+    status: PayoutStatus
+    cash: Money | None = Field(description="The shares that have not failed or been voided.")
+
+
+class Shadow(BaseModel):
+    """What Refundry would have done, and what the order held by then."""
+
+    verdict: State
+    cash: int
+    deed: Action | None
+    seen: tuple[str, ...]
+    solved_on: date | None = None
+    agreed: bool | None = None
+
+
+class Summary(BaseModel):
+    id: str
+    shop: str
+    ticket_id: int | None = None
+    order: str | None = None
+    state: State = State.UNDECIDED
+    reasons: tuple[Reason, ...] = ()
+    rule: Rule | None = None
+    proposal: Offer | None = None
+    time_zone: str = "UTC"
+    opened_at: datetime | None = None
+    # When it came to its present state.
+    since: datetime | None = None
+    messages: int = 0
+    offers: tuple[Offer, ...] = ()
+    met_a_person: bool = False
+    gated_on: date | None = None
+    handed_over_cleanly: bool = False
+    daily_limit_on: date | None = None
+    grants: dict[str, Grant] = Field(default_factory=dict)
+    results: dict[str, Result] = Field(default_factory=dict)
+    shadow: Shadow | None = None
+    dispute: DisputeRecord | None = None
+    advice: str | None = None
+    dispute_ended_on: date | None = None
+
+    def status(self, payout_id: str) -> PayoutStatus:
+        result = self.results.get(payout_id)
+        return result.status if result else PayoutStatus.RESERVED
+
+    def standing(self, payout_id: str) -> Money | None:
+        """What is paid or on its way. None if all of it failed or was voided."""
+        result = self.results.get(payout_id)
+        if result and result.cash:
+            return result.cash
+        return None if self.status(payout_id) in _NOT_PAID else self.grants[payout_id].amount
+
+
+def follow_case(case: Summary, moved: CaseMoved) -> None:
+    facts, verdict = moved.facts, moved.verdict
+    day = day_of(facts.now, facts.time_zone)
+    if moved.state is not case.state or case.since is None:
+        case.since = facts.now
+    case.ticket_id, case.state, case.reasons = moved.ticket_id, moved.state, moved.reasons
+    case.order = facts.order.id if facts.order else facts.claim.order
+    case.rule, case.time_zone = moved.rule, facts.time_zone
+    case.opened_at = facts.claim.first_asked_at
+    # A reply that starts a case afresh makes two transitions, the first of them to `undecided`.
+    case.messages += moved.trigger is Trigger.CUSTOMER and moved.state is not State.UNDECIDED
+    case.met_a_person |= moved.state is State.IN_REVIEW or moved.trigger is Trigger.AGENT
+    if moved.trigger is Trigger.DELIVERY and moved.previous is State.IN_REVIEW:
+        # A delivery is recorded only when it has failed.
+        case.handed_over_cleanly = False
+    if facts.payout:
+        _take_result(case, facts.payout, sequence=0)
+    if facts.shadow:
+        _follow_shadow(case, moved, day)
+    elif verdict and not verdict.refusal:
+        _take_verdict(case, moved, verdict, day)
+
+
+def follow_payout(case: Summary, outcome: PayoutChanged) -> None:
+    _take_result(case, outcome, outcome.sequence)
+
+
+def follow_dispute(case: Summary, moved: DisputeMoved, at: datetime) -> None:
+    dispute = moved.facts.dispute
+    if moved.state is not case.state or case.since is None:
+        case.since = at
+    if not (case.dispute and case.dispute.status is dispute.status):
+        case.dispute_ended_on = day_of(at, moved.time_zone) if dispute.status.is_final else None
+    case.ticket_id, case.order = moved.ticket_id or case.ticket_id, dispute.order
+    case.state, case.reasons, case.time_zone = moved.state, moved.reasons, moved.time_zone
+    case.opened_at, case.dispute, case.advice = dispute.opened_at, dispute, moved.assessment.advice
+
+
+def _take_result(case: Summary, result: PayoutResult, sequence: int) -> None:
+    known = case.results.get(result.payout_id)
+    if known is None or sequence >= known.sequence:
+        kept = [share.amount for share in result.shares if share.status not in _NOT_PAID]
+        cash = Money.total(kept, kept[0].currency) if kept else None
+        case.results[result.payout_id] = Result(sequence=sequence, status=result.status, cash=cash)
+
+
+def _take_verdict(case: Summary, moved: CaseMoved, verdict: Verdict, day: date) -> None:
+    proposal = verdict.proposal
+    case.messages += moved.state is State.WAITING
+    case.proposal = _offer(proposal)
+    if proposal is None or case.proposal is None:
+        return
+    if Reason.OFFER_MADE in verdict.reasons and case.proposal not in case.offers:
+        case.offers += (case.proposal,)
+    if case.gated_on is None and set(proposal.gates) & set(verdict.reasons):
+        case.gated_on, case.handed_over_cleanly = day, moved.state is State.IN_REVIEW
+    if Reason.DAILY_LIMIT in verdict.reasons:
+        case.daily_limit_on = case.daily_limit_on or day
+    if moved.payout_id and moved.facts.order:
+        case.grants[moved.payout_id] = _grant(case, moved, moved.facts.order, proposal, day)
+        if proposal.gates and moved.agent_id is None:
+            case.gated_on, case.handed_over_cleanly = case.gated_on or day, False
+
+
+def _grant(case: Summary, moved: CaseMoved, order: Order, proposal: Proposal, day: date) -> Grant:
+    facts, review = moved.facts, moved.facts.review
+    own_reason = proposal.action if proposal.action in _NEED_NO_RULE else None
+    earlier = customer_refunds(facts, order, facts.usage, REPEAT_DAYS) if facts.usage else []
+    return Grant(
+        transition=moved.sequence,
+        at=facts.now,
+        day=day,
+        order=order.id,
+        action=proposal.action,
+        form="cash" if proposal.proof.paid else _IN_KIND.get(proposal.action),
+        amount=proposal.amount,
+        band=proposal.band,
+        reason_code=proposal.rule or (review.click.reason if review else None) or own_reason,
+        approver=moved.agent_id,
+        role=review.role if review else None,
+        needed_a_person=bool(proposal.gates or proposal.waivers) or proposal.band not in (0, 1),
+        on_paid_order=bool(order.paid),
+        to_verified_payer=sender_is_payer(facts) and facts.claim.verified,
+        to_repeat_customer=bool(earlier),
+        on_refunded_order=bool(order.standing_refunds),
+        messages=case.messages,
+        offers=case.offers,
+    )
+
+
+def _offer(proposal: Proposal | None) -> Offer | None:
+    return Offer(action=proposal.action, amount=proposal.amount) if proposal else None
+
+
+def _follow_shadow(case: Summary, moved: CaseMoved, day: date) -> None:
+    verdict, order = moved.verdict, moved.facts.order
+    if verdict and not verdict.refusal:
+        acts = verdict.proposal if verdict.state is State.EXECUTING else None
+        case.proposal = _offer(verdict.proposal)
+        case.shadow = Shadow(
+            verdict=verdict.state,
+            cash=sum(share.amount.minor for share in acts.proof.paid) if acts else 0,
+            deed=acts.deed.action if acts and acts.deed else None,
+            seen=(*(r.id for r in order.refunds), *(d.id for d in order.deeds)) if order else (),
+        )
+    elif case.shadow and moved.trigger is Trigger.AGENT:
+        case.shadow.solved_on, case.shadow.agreed = day, _agrees(case.shadow, order)
+
+
+def _agrees(shadow: Shadow, order: Order | None) -> bool | None:
+    """None where Refundry would have asked someone, or the order could not be read."""
+    if order is None or shadow.verdict in (State.WAITING, State.IN_REVIEW):
+        return None
+    cash = sum(r.amount.minor for r in order.standing_refunds if r.id not in shadow.seen)
+    deeds = {deed.action for deed in order.deeds if deed.id not in shadow.seen}
+    return cash == shadow.cash and deeds == ({shadow.deed} if shadow.deed else set())
