@@ -116,6 +116,8 @@ class BreakKind(StrEnum):
     STUCK_PENDING = auto()
     STUCK_UNKNOWN = auto()
     DISPUTE_MISBOOKED = auto()
+    DISPUTE_MONEY_UNREAD = auto()
+    # Only ever an alert: there is nothing in the books to resolve.
     DISPUTE_UNREADABLE = auto()
     NOT_RECONCILED = auto()
 

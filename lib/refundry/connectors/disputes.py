@@ -3,9 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from refundry.contracts.disputes import DisputeRecord
+
+# Money can still move for this long after the bank's decision.
+SETTLES_WITHIN = timedelta(days=14)
+
+_SIGNATURES = {b"%PDF-": "pdf", b"\x89PNG": "png", b"\xff\xd8\xff": "jpg"}
 
 
 @dataclass(frozen=True)
@@ -13,12 +18,20 @@ class DisputeFile:
     record: DisputeRecord
     shipped_to: str = field(default="", repr=False)
     live: bool = False
+    # Where a provider keeps the evidence apart from the dispute.
+    evidence_id: str | None = None
 
 
 @dataclass(frozen=True)
 class Exhibit:
-    name: str = field(repr=False)
+    # None for the pack, which is of no one kind.
+    label: str | None
     content: bytes = field(repr=False)
+
+
+def extension_of(content: bytes) -> str | None:
+    """None unless it is one of the kinds of file that banks take."""
+    return next((kind for start, kind in _SIGNATURES.items() if content.startswith(start)), None)
 
 
 class Disputes(ABC):
@@ -32,19 +45,22 @@ class Disputes(ABC):
         """The ids of the disputes opened since then, and whether each has ended."""
 
     @abstractmethod
-    async def read(self, dispute_id: str) -> DisputeFile | None:
-        """As it stands now."""
+    async def read(self, dispute_id: str, *, with_money: bool = False) -> DisputeFile | None:
+        """As it stands now. A part that cannot be read is named in the record's `unread`.
+
+        Its movements can cost many further calls, so they are sure to be tried only `with_money`.
+        """
 
     @abstractmethod
-    async def stage(self, dispute_id: str, text: str, exhibits: Sequence[Exhibit]) -> None:
-        """Puts the evidence in place, the pack first, without submitting it. Safe to repeat."""
+    async def stage(self, file: DisputeFile, text: str, exhibits: Sequence[Exhibit]) -> None:
+        """Puts the evidence in place without submitting it. Safe to repeat."""
 
     @abstractmethod
-    async def submit(self, dispute_id: str, key: str) -> None:
-        """Sends what is staged to the bank."""
+    async def submit(self, file: DisputeFile, key: str) -> None:
+        """Sends what is staged to the bank, in one call."""
 
     @abstractmethod
-    async def accept(self, dispute_id: str, key: str) -> None:
+    async def accept(self, file: DisputeFile, key: str) -> None:
         """Concedes."""
 
     async def order_warned_of(self, warning_id: str) -> str | None:

@@ -8,12 +8,14 @@ from decimal import Decimal
 from pydantic import AwareDatetime, Field
 
 from refundry.connectors.backend import Declined, Inconclusive
-from refundry.connectors.disputes import DisputeFile, Disputes, Exhibit
+from refundry.connectors.disputes import SETTLES_WITHIN, DisputeFile, Disputes, Exhibit
+from refundry.connectors.http import Unavailable
 from refundry.connectors.shopify.api import Connection, Node, ShopifyApi, quoted_time
 from refundry.connectors.shopify.basics import Amount, Identified, UserError
 from refundry.contracts.base import ORDER_NUMBER
-from refundry.contracts.disputes import DisputeRecord, DisputeStatus
+from refundry.contracts.disputes import DisputeRecord, DisputeStatus, Part
 from refundry.contracts.money import Money
+from refundry.runtime.logs import log
 
 _STATUS = {
     "NEEDS_RESPONSE": DisputeStatus.NEEDS_RESPONSE,
@@ -22,8 +24,8 @@ _STATUS = {
     "CHARGE_REFUNDED": DisputeStatus.CLOSED,
     **dict.fromkeys(("LOST", "ACCEPTED", "PREVENTED"), DisputeStatus.LOST),
 }
-# A dispute does not list its own movements, so they are looked for around its beginning and end.
-_NEAR = timedelta(days=1)
+# A dispute's first movement may be dated a little before the dispute itself.
+_EARLY = timedelta(days=1)
 _MOST_PAGES = 200
 
 
@@ -39,6 +41,10 @@ class _Evidence(Identified):
     submitted: bool
 
 
+class _WithEvidence(Node):
+    dispute_evidence: _Evidence
+
+
 class _Order(Node):
     name: str
     test: bool
@@ -52,7 +58,6 @@ class _Dispute(_Listed):
     initiated_at: AwareDatetime
     finalized_on: AwareDatetime | None
     evidence_due_by: AwareDatetime | None
-    dispute_evidence: _Evidence
     order: _Order | None
 
 
@@ -88,18 +93,14 @@ class ShopifyDisputes(Disputes):
         )
         return {one.number: one.standing.is_final async for page in pages for one in page}
 
-    async def read(self, dispute_id: str) -> DisputeFile | None:
-        if (found := await self._dispute(dispute_id)) is None:
+    async def read(self, dispute_id: str, *, with_money: bool = False) -> DisputeFile | None:
+        global_id = f"gid://shopify/ShopifyPaymentsDispute/{dispute_id}"
+        if (found := await self._api.send("ReadDispute", _Dispute, id=global_id)) is None:
             return None
-        order, moved = found.order, await self._movements(found)
-
-        def total(amounts: list[Decimal]) -> Money | None:
-            return (
-                Money.of(max(Decimal(0), sum(amounts, Decimal(0))), moved[0].amount.currency_code)
-                if moved
-                else None
-            )
-
+        order, evidence = found.order, await self._evidence(found)
+        totals = await self._totals(found) if with_money else None
+        withdrawn, fees = totals or (None, None)
+        parts: dict[Part, object] = {"evidence": evidence, "movements": totals}
         record = DisputeRecord(
             id=found.number,
             payment_id=None,
@@ -110,58 +111,81 @@ class ShopifyDisputes(Disputes):
             inquiry=found.type == "INQUIRY",
             opened_at=found.initiated_at,
             due_at=found.evidence_due_by,
-            submissions=int(found.dispute_evidence.submitted),
-            withdrawn=total([-movement.amount.amount for movement in moved]),
-            fees=total([movement.fee.amount for movement in moved]),
+            submissions=int(evidence.submitted) if evidence else 0,
+            withdrawn=withdrawn,
+            fees=fees,
             takes_files=False,
+            can_concede=False,
+            unread=tuple(part for part in parts if parts[part] is None),
         )
         address = order.shipping_address if order else None
         return DisputeFile(
-            record, ", ".join(address["formatted"] if address else ()), not (order and order.test)
+            record,
+            shipped_to=", ".join(address["formatted"] if address else ()),
+            live=not (order and order.test),
+            evidence_id=evidence.id if evidence else None,
         )
 
-    async def stage(self, dispute_id: str, text: str, exhibits: Sequence[Exhibit]) -> None:
-        await self._update(dispute_id, {"uncategorizedText": text, "submitEvidence": False})
+    async def stage(self, file: DisputeFile, text: str, exhibits: Sequence[Exhibit]) -> None:
+        await self._update(file, {"uncategorizedText": text, "submitEvidence": False})
 
-    async def submit(self, dispute_id: str, key: str) -> None:
-        await self._update(dispute_id, {"submitEvidence": True})
+    async def submit(self, file: DisputeFile, key: str) -> None:
+        await self._update(file, {"submitEvidence": True})
 
-    async def accept(self, dispute_id: str, key: str) -> None:
+    async def accept(self, file: DisputeFile, key: str) -> None:
         """Nothing is sent. Unanswered, the dispute is lost at its deadline."""
 
-    async def _update(self, dispute_id: str, changes: dict[str, object]) -> None:
-        if (found := await self._dispute(dispute_id)) is None:
-            raise Declined
-        evidence = found.dispute_evidence.id
-        if (
-            await self._api.demand("UpdateEvidence", _Updated, id=evidence, input=changes)
-        ).user_errors:
+    async def _update(self, file: DisputeFile, changes: dict[str, object]) -> None:
+        if file.evidence_id is None:
+            raise Unavailable("Shopify did not show the dispute's evidence")
+        done = await self._api.demand(
+            "UpdateEvidence", _Updated, id=file.evidence_id, input=changes
+        )
+        if done.user_errors:
             raise Declined
 
-    async def _dispute(self, dispute_id: str) -> _Dispute | None:
-        global_id = f"gid://shopify/ShopifyPaymentsDispute/{dispute_id}"
-        return await self._api.send("ReadDispute", _Dispute, id=global_id)
+    async def _evidence(self, dispute: _Dispute) -> _Evidence | None:
+        """It has a scope of its own, and one field that is denied spoils a whole answer."""
+        try:
+            found = await self._api.demand("ReadEvidence", _WithEvidence, id=dispute.id)
+        except Unavailable as error:
+            log.warning("dispute_evidence_unread", dispute=dispute.number, cause=error.cause)
+            return None
+        return found.dispute_evidence
+
+    async def _totals(self, dispute: _Dispute) -> tuple[Money | None, Money | None] | None:
+        """What is withdrawn, and the fees. None unless every movement is known."""
+        try:
+            moved = await self._movements(dispute)
+        except (Unavailable, Inconclusive) as error:
+            log.warning("dispute_money_unread", dispute=dispute.number, cause=error.cause)
+            return None
+        if not moved:
+            return None, None
+        currency, *others = {part.currency_code for m in moved for part in (m.amount, m.fee)}
+        if others:
+            return None
+        withdrawn = -sum(movement.amount.amount for movement in moved)
+        fees = sum(movement.fee.amount for movement in moved)
+        return Money.of(Decimal(max(0, withdrawn)), currency), Money.of(
+            Decimal(max(0, fees)), currency
+        )
 
     async def _movements(self, dispute: _Dispute) -> list[_Movement]:
-        first, last = dispute.initiated_at, dispute.finalized_on or dispute.initiated_at
-        spans = [(first, last)] if last - first <= 2 * _NEAR else [(first, first), (last, last)]
-        return [
-            movement
-            for start, end in spans
-            for movement in await self._balance(start - _NEAR, end + _NEAR)
-            if (movement.source_type, str(movement.source_id)) == ("DISPUTE", dispute.number)
-        ]
-
-    async def _balance(self, start: datetime, end: datetime) -> list[_Movement]:
-        search, after = (
-            f"processed_at:>={quoted_time(start)} processed_at:<{quoted_time(end)}",
-            None,
-        )
+        """A dispute does not list its own, so the account's are searched over its whole life."""
+        search = f"processed_at:>={quoted_time(dispute.initiated_at - _EARLY)}"
+        if dispute.finalized_on:
+            search += f" processed_at:<{quoted_time(dispute.finalized_on + SETTLES_WITHIN)}"
         found: list[_Movement] = []
+        after = None
         for _ in range(_MOST_PAGES):
             account = await self._api.demand("ListBalance", _Account, search=search, after=after)
             page = account.balance_transactions
-            found += [movement for movement in page.nodes if movement.source_type == "DISPUTE"]
+            found += [
+                movement
+                for movement in page.nodes
+                if (movement.source_type, str(movement.source_id)) == ("DISPUTE", dispute.number)
+            ]
             if not page.page_info.has_next_page:
                 return found
             after = page.page_info.end_cursor

@@ -9,11 +9,14 @@ from typing import Any, Literal
 from pydantic import AwareDatetime, Field
 
 from refundry.connectors.backend import Declined, Inconclusive
-from refundry.connectors.disputes import DisputeFile, Disputes, Exhibit
+from refundry.connectors.disputes import DisputeFile, Disputes, Exhibit, extension_of
+from refundry.connectors.http import Unavailable
 from refundry.connectors.stripe.api import Refused, StripeApi
 from refundry.connectors.stripe.units import from_stripe
 from refundry.contracts.base import ORDER_NUMBER, Record, Reference
-from refundry.contracts.disputes import DisputeRecord, DisputeStatus
+from refundry.contracts.disputes import DisputeRecord, DisputeStatus, Part
+from refundry.contracts.money import Money
+from refundry.runtime.logs import log
 
 _STATUS = {
     "needs_response": DisputeStatus.NEEDS_RESPONSE,
@@ -23,17 +26,6 @@ _STATUS = {
     "prevented": DisputeStatus.LOST,
     "closed": DisputeStatus.CLOSED,
 }
-# Each takes one file. A file whose name begins with one goes there, and any other to the next free.
-_FILE_FIELDS = (
-    "uncategorized_file",
-    "service_documentation",
-    "shipping_documentation",
-    "customer_communication",
-    "receipt",
-    "customer_signature",
-    "refund_policy",
-    "duplicate_charge_documentation",
-)
 
 
 class _Named(Record):
@@ -107,14 +99,21 @@ class StripeDisputes(Disputes):
         found = await self._api.listed(self._api.v1.disputes.list_async, created, _Dispute)
         return {dispute.id: dispute.standing.is_final for dispute in found}
 
-    async def read(self, dispute_id: str) -> DisputeFile | None:
+    async def read(self, dispute_id: str, *, with_money: bool = False) -> DisputeFile | None:
         if (found := await self._dispute(dispute_id)) is None:
             return None
-        charge, moved = await self._charge(found.charge), found.balance_transactions
+        unread: list[Part] = []
+        charge, withdrawn, fees = _Charge(), None, None
+        try:
+            charge = await self._charge(found.charge)
+        except Unavailable as error:
+            log.warning("dispute_charge_unread", dispute=found.id, cause=error.cause)
+            unread.append("charge")
+        try:
+            withdrawn, fees = _totals(found.balance_transactions)
+        except Inconclusive:
+            unread.append("movements")
         due_by = found.evidence_details.due_by
-        if len({movement.currency for movement in moved}) > 1:
-            raise Inconclusive("the dispute was settled in more than one currency")
-        withdrawn, fees = -sum(m.amount for m in moved), sum(m.fee for m in moved)
         record = DisputeRecord(
             id=found.id,
             payment_id=found.charge,
@@ -126,13 +125,15 @@ class StripeDisputes(Disputes):
             opened_at=found.created,
             due_at=datetime.fromtimestamp(due_by, UTC) if due_by else None,
             submissions=found.evidence_details.submission_count,
-            withdrawn=from_stripe(max(0, withdrawn), moved[0].currency) if moved else None,
-            fees=from_stripe(max(0, fees), moved[0].currency) if moved else None,
+            withdrawn=withdrawn,
+            fees=fees,
+            unread=tuple(unread),
             checks_passed=charge.checks_passed,
         )
         return DisputeFile(record, charge.shipped_to, found.livemode)
 
-    async def stage(self, dispute_id: str, text: str, exhibits: Sequence[Exhibit]) -> None:
+    async def stage(self, file: DisputeFile, text: str, exhibits: Sequence[Exhibit]) -> None:
+        dispute_id = file.record.id
         staged = await self._dispute(dispute_id)
         # Whatever else is staged would go with it, and the reviewer has not seen that.
         evidence = {
@@ -140,26 +141,25 @@ class StripeDisputes(Disputes):
             for name, value in (staged.evidence if staged else {}).items()
             if value and isinstance(value, str)
         }
-        free = list(_FILE_FIELDS)
         for exhibit in exhibits:
-            name = next((field for field in free if exhibit.name.startswith(field)), free[0])
-            free.remove(name)
-            file = io.BytesIO(exhibit.content)
-            file.name = exhibit.name
-            upload = self._api.v1.files.create_async({"file": file, "purpose": "dispute_evidence"})
-            evidence[name] = (await self._or_declined(upload)).id
+            content = io.BytesIO(exhibit.content)
+            content.name = f"{exhibit.label or 'evidence'}.{extension_of(exhibit.content)}"
+            upload = self._api.v1.files.create_async(
+                {"file": content, "purpose": "dispute_evidence"}
+            )
+            evidence[exhibit.label or "uncategorized_file"] = (await self._or_declined(upload)).id
         changes: Any = {"evidence": evidence | {"uncategorized_text": text}, "submit": False}
         await self._or_declined(self._api.v1.disputes.update_async(dispute_id, changes))
 
-    async def submit(self, dispute_id: str, key: str) -> None:
+    async def submit(self, file: DisputeFile, key: str) -> None:
         disputes = self._api.v1.disputes
         await self._or_declined(
-            disputes.update_async(dispute_id, {"submit": True}, {"idempotency_key": key})
+            disputes.update_async(file.record.id, {"submit": True}, {"idempotency_key": key})
         )
 
-    async def accept(self, dispute_id: str, key: str) -> None:
+    async def accept(self, file: DisputeFile, key: str) -> None:
         await self._or_declined(
-            self._api.v1.disputes.close_async(dispute_id, None, {"idempotency_key": key})
+            self._api.v1.disputes.close_async(file.record.id, None, {"idempotency_key": key})
         )
 
     async def order_warned_of(self, warning_id: str) -> str | None:
@@ -189,3 +189,17 @@ class StripeDisputes(Disputes):
             return await self._api.call(request, _Named)
         except Refused:
             raise Declined from None
+
+
+def _totals(moved: Sequence[_Movement]) -> tuple[Money | None, Money | None]:
+    """What is withdrawn, and the fees."""
+    if not moved:
+        return None, None
+    if len({movement.currency for movement in moved}) > 1:
+        raise Inconclusive("the dispute was settled in more than one currency")
+    withdrawn, fees, currency = (
+        -sum(movement.amount for movement in moved),
+        sum(movement.fee for movement in moved),
+        moved[0].currency,
+    )
+    return from_stripe(max(0, withdrawn), currency), from_stripe(max(0, fees), currency)

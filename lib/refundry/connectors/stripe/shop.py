@@ -75,8 +75,11 @@ class StripeShop(Backend):
                 found = await listed(v1.disputes.list_async, of_it, StripeDispute)
                 disputes += found or [StripeDispute(id=charge.id, status="not yet listed")]
         order = _as_paid(file.order, [(ours, charge.as_payment()) for ours, charge in booked])
+        awaited = [p for p in file.order.payments if _awaits_a_charge(p, booked)]
+        if any(payment.amount.currency != order.currency for payment in awaited):
+            raise Inconclusive("the order is being paid in more than one currency")
         confirmed = {
-            "payments": oldest_first(charge.as_payment() for charge in charges),
+            "payments": oldest_first([*(charge.as_payment() for charge in charges), *awaited]),
             "refunds": oldest_first(refund.as_refund() for refund in refunds),
             "dispute": Dispute.gravest(dispute.standing for dispute in disputes),
         }
@@ -143,6 +146,15 @@ class StripeShop(Backend):
         asked = at_stripe[-_MOST_OTHER_REFUNDS_CONFIRMED:]
         found = {refund_id: await self.announced_refund(refund_id) for refund_id in asked}
         return tuple(found.get(refund.id) or refund for refund in refunds)
+
+
+def _awaits_a_charge(payment: Payment, booked: Sequence[tuple[Payment, Charge]]) -> bool:
+    """An intent has no charge until it is confirmed, and may get another after one that failed."""
+    return payment.status is PaymentStatus.PENDING and all(
+        charge.status == "failed" and charge.id != payment.id
+        for ours, charge in booked
+        if ours == payment
+    )
 
 
 def _as_paid(order: Order, payments: Sequence[tuple[Payment, Payment]]) -> Order:

@@ -1,11 +1,14 @@
 """The papers on a dispute's ticket: our pack and draft, and whatever agents have added."""
 
+import hashlib
 import re
 from collections.abc import Iterator
 
+from refundry.connectors.disputes import extension_of
 from refundry.connectors.zendesk.client import ZendeskClient
 from refundry.connectors.zendesk.records import Attachment, Audit, History
-from refundry.contracts.disputes import MOST_EVIDENCE_BYTES
+from refundry.contracts.disputes import FILE_LABELS, MOST_EVIDENCE_BYTES, MOST_RESPONSE_CHARACTERS
+from refundry.contracts.documents import BadInput, decode_text
 from refundry.contracts.tickets import Paper
 
 RESPONSE_FILE = "response.txt"
@@ -27,17 +30,29 @@ def dispute_on(history: History, own_user: int) -> str | None:
 
 
 def papers_before(history: History, position: int, own_user: int) -> list[Paper]:
-    """Our latest pack, every file that agents added, and the latest response, whoever wrote it."""
-    latest: dict[str, Paper] = {}
-    added = []
-    for audit in history.audits[:position]:
-        if history.is_agent(audit.author_id):
-            for paper in _papers_in(audit, ours=audit.author_id == own_user):
-                if paper.kind == "file":
-                    added.append(paper)
-                else:
-                    latest[paper.kind] = paper
-    return [*latest.values(), *added]
+    """Our latest pack, the agents' latest response or else our draft, and the files they added."""
+    audits = history.audits[:position]
+    # Even if it was redacted: an older pack is not what the click answers.
+    latest = [a for a in audits if a.author_id == own_user and a.comment and a.comment.attachments]
+    ours = [paper for audit in latest[-1:] for paper in _papers_in(audit, ours=True)]
+    theirs = _from_agents(history, position, own_user)
+    single = {paper.kind: paper for paper in (*ours, *theirs) if paper.kind != "file"}
+    return [*single.values(), *(paper for paper in theirs if paper.kind == "file")]
+
+
+def has_own_response(history: History, own_user: int) -> bool:
+    """Whether an agent has written a response, which then goes instead of any draft."""
+    added = _from_agents(history, len(history.audits), own_user)
+    return any(paper.kind == "response" for paper in added)
+
+
+def examined(paper: Paper, name: str, content: bytes) -> Paper:
+    """With all that a decision needs to know of it, and none of its words."""
+    spelled = re.sub(r"[ -]", "_", name.lower())
+    labels = (label for label in FILE_LABELS if paper.kind == "file" and spelled.startswith(label))
+    fit = _is_response(content) if paper.kind == "response" else extension_of(content) is not None
+    found = {"sha256": hashlib.sha256(content).hexdigest(), "size": len(content), "fit": fit}
+    return paper.model_copy(update=found | {"label": next(labels, None)})
 
 
 async def fetch(zendesk: ZendeskClient, history: History, paper: Paper) -> tuple[str, bytes] | None:
@@ -51,6 +66,23 @@ async def fetch(zendesk: ZendeskClient, history: History, paper: Paper) -> tuple
             content = await zendesk.download(attachment)
             return None if content is None else (attachment.file_name, content)
     return None
+
+
+def _is_response(content: bytes) -> bool:
+    try:
+        text = decode_text(content, "the response")
+    except BadInput:
+        return False
+    return bool(text.strip()) and len(text) <= MOST_RESPONSE_CHARACTERS
+
+
+def _from_agents(history: History, position: int, own_user: int) -> list[Paper]:
+    return [
+        paper
+        for audit in history.audits[:position]
+        if audit.author_id != own_user and history.is_agent(audit.author_id)
+        for paper in _papers_in(audit, ours=False)
+    ]
 
 
 def _papers_in(audit: Audit, *, ours: bool) -> Iterator[Paper]:

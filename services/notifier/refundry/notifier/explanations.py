@@ -98,6 +98,8 @@ REASONS = {
     Reason.RESPONSE_FAILED: "nothing was sent: a paper had changed, the provider refused it, or "
     "the settings do not allow it. The executor's log says which",
     Reason.RESPONSE_UNKNOWN: "the response may or may not have gone; check with the provider",
+    Reason.RESPONSE_NOT_RECEIVED: "the provider shows no response, so it may be sent again",
+    Reason.PACK_REDACTED: "the last pack or its draft was redacted, so here is a new one",
     Reason.EVIDENCE_SUBMITTED: "the evidence is with the bank",
     Reason.DISPUTE_ACCEPTED: "the dispute will not be fought",
     Reason.DISPUTE_WON: "the bank decided for the shop",
@@ -120,8 +122,9 @@ REFUSALS = {
     Refusal.REASON_REQUIRED: "it needs a reason code",
     Refusal.NEEDS_OWNER: "only the owner may approve this",
     Refusal.WRONG_MACRO: "Submit and Accept are for disputes, and the other macros for refunds",
-    Refusal.PAPERS_UNFIT: "there may be five added files, none empty, and 4.5 MB in all; redact "
-    "any that should not go",
+    Refusal.PAPERS_UNFIT: "it needs the latest pack and a response of up to 20,000 characters. "
+    "Added files must be PDF, JPEG or PNG, each under a different one of the names that the pack's "
+    "note lists: at most five, and 4.5 MB in all. Redact any that should not go",
     Refusal.BLOCKED: "nobody may approve this as things stand",
 }
 
@@ -136,6 +139,9 @@ BREAKS = {
     BreakKind.DUPLICATE: "one of our refunds seems to have been paid a second time",
     BreakKind.STUCK_PENDING: "a refund has been pending at the provider for too long",
     BreakKind.STUCK_UNKNOWN: "nobody knows yet whether a refund was made",
-    BreakKind.DISPUTE_MISBOOKED: "a dispute's entries do not add up to the provider's record",
+    BreakKind.DISPUTE_MISBOOKED: "a dispute's entries do not add up to the provider's record, "
+    "or it was lost and nothing was withdrawn",
+    BreakKind.DISPUTE_MONEY_UNREAD: "a dispute's money could not be read, so it is not booked",
+    BreakKind.DISPUTE_UNREADABLE: "a dispute, or the list of them, cannot be read at the provider",
     BreakKind.NOT_RECONCILED: "a day could not be reconciled, so nothing is known about it",
 }

@@ -17,7 +17,7 @@ from refundry.connectors.http_shop.contract import (
 from refundry.contracts.codes import Action
 from refundry.contracts.money import Money
 from refundry.contracts.orders import Fulfilment, PaymentStatus, RefundStatus
-from refundry.sandbox.simulators.chargebacks import Chargeback
+from refundry.sandbox.simulators.chargebacks import Chargeback, new_id
 
 Habit = Literal["lose_reply", "decline", "pending"]
 T = TypeVar("T")
@@ -147,9 +147,7 @@ class Books:
 
     def dispute(self, sale: Sale, reason: str, due_at: datetime | None, status: str) -> Chargeback:
         payment = [p for p in sale.record.payments if p.status is PaymentStatus.SETTLED][-1]
-        chargeback = Chargeback(
-            f"du_{next(self._numbers)}", payment.id, payment.amount, reason, due_at
-        )
+        chargeback = Chargeback(new_id(), payment.id, payment.amount, reason, due_at)
         sale.chargebacks.append(chargeback)
         self.chargebacks[chargeback.id] = (sale, chargeback)
         self.rule_on(chargeback, status)
@@ -157,6 +155,7 @@ class Books:
 
     def rule_on(self, chargeback: Chargeback, status: str) -> None:
         chargeback.status = status
+        chargeback.ended_at = datetime.now(UTC) if status in ("won", "lost") else None
         for listener in self.dispute_listeners:
             listener(*self.chargebacks[chargeback.id])
 

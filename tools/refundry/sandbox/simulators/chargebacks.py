@@ -1,10 +1,18 @@
 """A dispute as the bank and the provider hold it."""
 
+import itertools
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
 FEE = 1500
+
+_numbers = itertools.count(1)
+
+
+def new_id() -> str:
+    """As at a real provider, no two accounts share one."""
+    return f"du_{next(_numbers)}"
 
 
 @dataclass
@@ -17,6 +25,9 @@ class Chargeback:
     # By Stripe's names. An inquiry's begin with "warning_".
     status: str = "needs_response"
     opened_at: datetime = field(default_factory=lambda: datetime.now(UTC))
+    ended_at: datetime | None = None
+    # When the provider takes the money, if not at once.
+    withdrawn_at: datetime | None = None
     staged: dict[str, Any] = field(default_factory=dict)
     submitted: list[dict[str, Any]] = field(default_factory=list)
 

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Mapping
 
 from refundry.connectors.backend import Inconclusive
-from refundry.connectors.disputes import Disputes
+from refundry.connectors.disputes import SETTLES_WITHIN, Disputes
+from refundry.connectors.http import Unavailable
 from refundry.contracts.disputes import DisputeBooked, DisputeRecord, DisputeStatus
 from refundry.contracts.ids import dispute_case_id
 from refundry.contracts.money import Money
@@ -12,9 +13,13 @@ from refundry.contracts.payouts import Account, EntryKind, LedgerEntry
 from refundry.contracts.reconciliation import Break, BreakKind, Period
 from refundry.executor.reconciliation.breaks import a_break
 from refundry.runtime.database import Transaction
+from refundry.runtime.waiting import RetryLater
 from refundry.runtime.work import Job
 
 Balances = Mapping[tuple[Account, str], int]
+
+# After this many tries, the next reconciliation takes it up.
+_PATIENT_ATTEMPTS = 6
 
 
 def balances_of(dispute: DisputeRecord | None) -> Balances:
@@ -51,43 +56,66 @@ def entries_between(
     return entries
 
 
+def flaw_in(dispute: DisputeRecord | None, booked: Balances) -> BreakKind | None:
+    """`dispute` is None if it, or its money, could not be read."""
+    if dispute is None:
+        return BreakKind.DISPUTE_MONEY_UNREAD
+    lost = dispute.status is DisputeStatus.LOST and not dispute.inquiry
+    if booked != balances_of(dispute) or (lost and not dispute.withdrawn):
+        return BreakKind.DISPUTE_MISBOOKED
+    return None
+
+
 class DisputeBooks:
     def __init__(self, shop: str, provider: Disputes | None) -> None:
         self._shop, self._provider = shop, provider
 
     async def follow(self, job: Job) -> None:
-        if dispute := await self._read(job.key):
-            async with job.transaction() as transaction:
-                await self._book(transaction, dispute)
-                job.finish()
+        dispute = await self._read(job.key)
+        if dispute is None and job.attempts < _PATIENT_ATTEMPTS:
+            raise RetryLater("the dispute's money could not be read")
+        async with job.transaction() as transaction:
+            await self._settle(transaction, job.key, dispute)
+            job.finish()
 
     async def reconcile(self, job: Job, period: Period) -> list[Break]:
-        """Checks the entries of each dispute that was open, or changed, since the period began."""
+        """Checks the entries of each dispute whose money may have moved since the period began."""
         rows = await job.database.pool.fetch(
-            "SELECT id, record FROM disputes WHERE shop = $1 AND (changed_at >= $2 "
-            "OR record ->> 'status' NOT IN ('won', 'lost', 'closed'))",
-            *(self._shop, period.start),
+            "SELECT id, record ->> 'order' FROM disputes WHERE shop = $1 AND (changed_at >= $2 "
+            "OR in_doubt OR record ->> 'status' NOT IN ('won', 'lost', 'closed'))",
+            *(self._shop, period.start - SETTLES_WITHIN),
         )
         found = []
-        for row in rows:
-            dispute = await self._read(row["id"])
+        for dispute_id, order in rows:
+            dispute = await self._read(dispute_id)
             async with job.transaction() as transaction:
                 # News that has yet to reach us is no break: it is booked now.
-                if dispute:
-                    await self._book(transaction, dispute)
-                if dispute is None or await self._booked(transaction, dispute.id) != balances_of(
-                    dispute
-                ):
-                    known = dispute or DisputeRecord.model_validate_json(row["record"])
-                    found.append(a_break(BreakKind.DISPUTE_MISBOOKED, known.id, order=known.order))
+                if flaw := await self._settle(transaction, dispute_id, dispute):
+                    found.append(a_break(flaw, dispute_id, order=order))
         return found
 
     async def _read(self, dispute_id: str) -> DisputeRecord | None:
-        try:
-            file = await self._provider.read(dispute_id) if self._provider else None
-        except Inconclusive:
+        """None unless all its movements are known. Booking them as nothing would undo entries."""
+        if self._provider is None:
             return None
-        return file.record if file else None
+        try:
+            file = await self._provider.read(dispute_id, with_money=True)
+        except (Unavailable, Inconclusive):
+            return None
+        return file.record if file and "movements" not in file.record.unread else None
+
+    async def _settle(
+        self, transaction: Transaction, dispute_id: str, dispute: DisputeRecord | None
+    ) -> BreakKind | None:
+        if dispute:
+            await self._book(transaction, dispute)
+        flaw = flaw_in(dispute, await self._booked(transaction, dispute_id))
+        await transaction.sql.execute(
+            "INSERT INTO disputes (shop, id, in_doubt) VALUES ($1, $2, $3) "
+            "ON CONFLICT (shop, id) DO UPDATE SET in_doubt = $3",
+            *(self._shop, dispute_id, flaw is not None),
+        )
+        return flaw
 
     async def _booked(self, transaction: Transaction, dispute_id: str) -> Balances:
         totals = Counter[tuple[Account, str]]()

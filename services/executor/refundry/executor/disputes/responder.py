@@ -1,15 +1,13 @@
 """Sends a dispute's response: exactly the papers that were approved, and once."""
 
-import hashlib
 from typing import Literal
 
 from refundry.connectors.backend import Declined
-from refundry.connectors.disputes import Disputes, Exhibit
+from refundry.connectors.disputes import DisputeFile, Disputes, Exhibit
 from refundry.connectors.zendesk import papers
 from refundry.connectors.zendesk.client import TicketGone, ZendeskClient
 from refundry.contracts.base import digest
 from refundry.contracts.disputes import (
-    MOST_RESPONSE_CHARACTERS,
     DisputeStatus,
     ResponseEnded,
     ResponseOrdered,
@@ -79,37 +77,40 @@ class Responder:
             raise _Unfit("the provider has no such dispute")
         if file.live and not self._live:
             raise _Unfit("this is a live account, and the settings lack `live = true`")
-        waiting = file.record.status in (DisputeStatus.NEEDS_RESPONSE, DisputeStatus.UNKNOWN)
-        if not waiting or file.record.submissions != command.submissions_seen:
+        dispute = file.record
+        waiting = dispute.status in (DisputeStatus.NEEDS_RESPONSE, DisputeStatus.UNKNOWN)
+        if not waiting or dispute.submissions > command.submissions_seen:
             raise _Unfit("the dispute no longer waits for a response")
+        if dispute.inquiry != command.inquiry:
+            raise _Unfit("the inquiry has become a chargeback")
         if command.response == "submit":
-            await provider.stage(command.dispute_id, *await self._approved_papers(command))
+            await provider.stage(file, *await self._approved_papers(command))
         async with job.transaction() as transaction:
             update = "UPDATE responses SET sent_at = now() WHERE shop = $1 AND id = $2"
             await transaction.sql.execute(update, self._shop, command.identity)
-        return await self._call(provider, command)
+        return await self._call(provider, file, command)
 
     async def _send_again(self, command: ResponseOrdered) -> Result:
         provider = self._provider
         assert provider is not None
-        file = await provider.read(command.dispute_id)
-        if (
-            file
-            and command.response == "submit"
-            and file.record.submissions > command.submissions_seen
-        ):
+        if (file := await provider.read(command.dispute_id)) is None:
+            raise RetryLater("the provider no longer shows the dispute")
+        dispute, submits = file.record, command.response == "submit"
+        counted = dispute.submissions > command.submissions_seen
+        with_the_bank = counted or dispute.status is DisputeStatus.UNDER_REVIEW
+        if with_the_bank if submits else dispute.status.is_final:
             return "done"
-        if file and command.response == "accept" and file.record.status.is_final:
-            return "done"
-        if command.response == "submit" and not provider.takes_key:
+        if dispute.inquiry != command.inquiry:
+            return "unknown"
+        if submits and not provider.takes_key:
             raise RetryLater("a call that takes no key is made only once")
-        return await self._call(provider, command)
+        return await self._call(provider, file, command)
 
-    async def _call(self, provider: Disputes, command: ResponseOrdered) -> Result:
+    async def _call(
+        self, provider: Disputes, file: DisputeFile, command: ResponseOrdered
+    ) -> Result:
         key = "re_" + digest([command.case_id, command.transition])[:24]
-        await (provider.submit if command.response == "submit" else provider.accept)(
-            command.dispute_id, key
-        )
+        await (provider.submit if command.response == "submit" else provider.accept)(file, key)
         return "done"
 
     async def _approved_papers(self, command: ResponseOrdered) -> tuple[str, list[Exhibit]]:
@@ -117,14 +118,14 @@ class Responder:
             raise _Unfit("zendesk.executor is not set, so the papers cannot be fetched")
         history = await self._zendesk.history(command.ticket_id)
         text, exhibits = "", []
-        for paper in sorted(command.papers, key=lambda paper: paper.kind != "pack"):
+        for paper in command.papers:
             fetched = await papers.fetch(self._zendesk, history, paper)
-            if fetched is None or hashlib.sha256(fetched[1]).hexdigest() != paper.sha256:
+            if fetched is None or papers.examined(paper, *fetched) != paper:
                 raise _Unfit("a paper is not what was approved")
+            if not paper.fit or (paper.kind == "file" and paper.label is None):
+                raise _Unfit("a paper is not one that a bank takes")
             if paper.kind == "response":
                 text = decode_text(fetched[1], "the response")
             else:
-                exhibits.append(Exhibit(*fetched))
-        if len(text) > MOST_RESPONSE_CHARACTERS:
-            raise _Unfit("the response is too long")
+                exhibits.append(Exhibit(paper.label, fetched[1]))
         return text, exhibits

@@ -5,6 +5,8 @@ CREATE TABLE disputes (
     record     jsonb,
     entries    int NOT NULL DEFAULT 0,
     changed_at timestamptz NOT NULL DEFAULT now(),
+    -- It is read again at every reconciliation, however old, until its money is accounted for.
+    in_doubt   boolean NOT NULL DEFAULT false,
     PRIMARY KEY (shop, id)
 );
 

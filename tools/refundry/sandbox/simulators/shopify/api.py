@@ -25,6 +25,8 @@ class SimulatedShopify(Simulator):
         # The bucket's size, and what flows back each second. A real store has 2,000 and 100.
         self.bucket, self.restore_rate = 10**9, 10**9
         self.throttled = 0
+        # Fields that the apps lack the scope for.
+        self.denied: set[str] = set()
         self._spent, self._counted_at = 0.0, time.monotonic()
         self._tokens: dict[str, str] = {}
         self.app.router.add_post("/admin/oauth/access_token", self._grant)
@@ -59,7 +61,9 @@ class SimulatedShopify(Simulator):
         elif self._spent + cost > self.bucket:
             self.throttled += 1
             answer = error("THROTTLED")
-        elif operation.mutates and app != "write":
+        elif (operation.mutates and app != "write") or any(
+            name in asked["query"] for name in self.denied
+        ):
             answer = {"data": None, **error("ACCESS_DENIED")}
         else:
             self._spent += cost

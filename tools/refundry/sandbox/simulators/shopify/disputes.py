@@ -1,5 +1,7 @@
 """Shopify Payments' disputes."""
 
+import re
+from datetime import datetime
 from functools import partial
 from typing import Any
 
@@ -46,7 +48,7 @@ def _dispute(sale: Sale, one: Chargeback) -> Json:
         "amount": objects.money(one.amount, sale.record.currency),
         "reasonDetails": {"reason": one.reason.upper().replace("CANCELED", "CANCELLED")},
         "initiatedAt": objects.stamp(one.opened_at),
-        "finalizedOn": None,
+        "finalizedOn": objects.stamp(one.ended_at),
         "evidenceDueBy": objects.stamp(one.due_at),
         "disputeEvidence": {
             "id": objects.gid("ShopifyPaymentsDisputeEvidence", one.id),
@@ -60,7 +62,7 @@ def _dispute(sale: Sale, one: Chargeback) -> Json:
     }
 
 
-def _balance(books: Books, first: int, after: str | None = None, **_: object) -> Json:
+def _balance(books: Books, first: int, query: str, after: str | None = None, **_: object) -> Json:
     def signed(minor: int, currency: str) -> Json:
         amount = objects.money(abs(minor), currency)
         return amount | {"amount": "-" * (minor < 0) + amount["amount"]}
@@ -74,5 +76,11 @@ def _balance(books: Books, first: int, after: str | None = None, **_: object) ->
         }
         for sale, one in books.chargebacks.values()
         for amount, fee in one.movements
+        if _within(query, (one.ended_at if amount > 0 else one.withdrawn_at) or one.opened_at)
     ]
     return connection(movements, first, after)
+
+
+def _within(query: str, moment: datetime) -> bool:
+    bounds = re.findall(r"processed_at:(>=|<)'([^']+)'", query)
+    return all((moment < datetime.fromisoformat(at)) == (sign == "<") for sign, at in bounds)
