@@ -68,8 +68,9 @@ async def test_what_is_sent_and_what_the_simulator_answers_fit_the_schema(bench,
     due_at = datetime.now(UTC) + timedelta(days=1)
     chargeback = bench.books.dispute(sale, "fraudulent", due_at, "needs_response")
     assert await bench.backend.disputes.since(NOW) == {chargeback.id: False}
-    assert (await bench.backend.disputes.read(chargeback.id)).record.fees == usd("15")
-    await bench.backend.disputes.stage(chargeback.id, "Our response", [])
+    file = await bench.backend.disputes.read(chargeback.id, with_money=True)
+    assert file.record.fees == usd("15")
+    await bench.backend.disputes.stage(file, "Our response", [])
     assert (chargeback.staged, chargeback.submitted) == ({"uncategorizedText": "Our response"}, [])
     assert len((await bench.order("#1002")).lines_of(LineKind.GOODS)) == 22
     assert {call.body["operationName"] for call in bench.shop.calls_to(GRAPHQL)} == set(documents())

@@ -61,6 +61,19 @@ async def test_a_payment_intent_and_its_charge_are_one_payment(bench):
     assert [payment.id for payment in (await bench.order()).payments] == [charge["id"]]
 
 
+@pytest.mark.parametrize("failed_once", [False, True])
+async def test_a_payment_that_still_awaits_its_charge_stays_pending(bench, failed_once):
+    sale = bench.sell(payments=[{"amount": "45", "status": "failed"}])
+    charge = sale.record.payments[0].model_dump(mode="json")
+    intent = charge | {"id": f"pi_{charge['id']}", "status": "pending"}
+    shop_says(bench, sale, payments=[intent])
+    if not failed_once:
+        nothing = {"object": "list", "data": [], "has_more": False}
+        bench.stripe.inject("GET /v1/charges", answer(200, nothing))
+    pending = [p.id for p in (await bench.order()).payments if p.status == "pending"]
+    assert pending == [intent["id"]]
+
+
 async def test_a_payment_that_stripe_does_not_know_is_not_called_unpaid(bench):
     sale = bench.sell()
     shop_says(bench, sale, payments=[sale.record.payments[0].model_dump(mode="json") | {"id": "x"}])

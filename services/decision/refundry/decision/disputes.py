@@ -1,22 +1,22 @@
 """Keeps one shop's dispute cases in step with the provider. Every prompt leads to a fresh look."""
 
-import contextlib
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Iterable, Mapping
 from contextlib import asynccontextmanager
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 
 from refundry.connectors.backend import Inconclusive
 from refundry.connectors.http import Unavailable
-from refundry.contracts.base import fingerprint
+from refundry.contracts.base import digest, fingerprint
 from refundry.contracts.disputes import DisputeFacts, DisputeMoved, ResponseEnded
 from refundry.contracts.ids import dispute_case_id, dispute_of
 from refundry.contracts.notices import Delivery
 from refundry.contracts.particulars import Particulars
 from refundry.contracts.provider_news import ProviderNews, ProviderNewsRelayed
+from refundry.contracts.reconciliation import Break, BreakAlert, BreakKind
 from refundry.contracts.tickets import Click, TicketRead
 from refundry.decision.core.dispute import DisputeCase, DisputeTurn
 from refundry.decision.desk import Desk
-from refundry.rules.days import day_of
+from refundry.decision.dispute_facts import Gatherer, owner_of
 from refundry.runtime.database import Sql, Transaction, now
 from refundry.runtime.logs import log
 from refundry.runtime.waiting import RetryLater
@@ -29,8 +29,14 @@ _PATIENT_ATTEMPTS = 6
 
 
 class DisputeDesk:
-    def __init__(self, desk: Desk, terms: Mapping[date, str], poll_every: timedelta) -> None:
-        self._desk, self._terms, self._poll_every = desk, terms, poll_every
+    def __init__(
+        self, desk: Desk, terms: Mapping[date, str], poll_every: timedelta, desks: Iterable[Desk]
+    ) -> None:
+        self._desk, self._poll_every = desk, poll_every
+        self._gatherer = Gatherer(desk.shop, desk.backend, desk.time_zone, terms)
+        # A key does not say which account it opens, so any two of these may share one.
+        self._on_stripe = {one.shop: one.backend for one in desks if one.gateway == "stripe"}
+        self._unlisted_since: datetime | None = None
         self._provider = desk.backend.disputes
         self._looking = Queue(f"dispute:{desk.shop}", self._look)
         self._alarms = Queue(f"dispute-alarm:{desk.shop}", self._wake)
@@ -84,9 +90,15 @@ class DisputeDesk:
                 ).keys() - known.keys()
         except Unavailable as error:
             log.warning("disputes_not_polled", shop=shop, cause=error.cause)
+            self._unlisted_since = self._unlisted_since or now()
+        else:
+            self._unlisted_since = None
         for dispute in due:
             await job.database.nudge(self._looking.name, dispute)
         async with job.transaction() as transaction:
+            since = self._unlisted_since
+            if since and now() - since > self._desk.policy.deadlines.shop:
+                self._alert(transaction, f"list-{now():%Y-%m}")
             await transaction.set_timer(self._polling.name, "poll", now() + self._poll_every)
             job.finish()
 
@@ -102,13 +114,16 @@ class DisputeDesk:
         desk, case_id = self._desk, dispute_case_id(self._desk.shop, job.key)
         before, patient = await _load(job.database.pool, case_id), job.attempts < _PATIENT_ATTEMPTS
         try:
-            gathered, fresh = (
-                await self._gather(job.key, without_order=not (patient or before.facts)),
-                True,
-            )
+            gathered, fresh = await self._gather(job, before.facts, patient=patient), True
         except (Unavailable, Inconclusive) as error:
-            if patient or before.facts is None:
+            if patient or (before.facts is None and job.age < desk.policy.deadlines.shop):
                 raise RetryLater(error.cause) from None
+            if before.facts is None:
+                # With no amount or deadline there can be no case. The poll will try again.
+                async with job.transaction() as transaction:
+                    self._alert(transaction, job.key)
+                    job.finish()
+                return
             gathered, fresh = (before.facts, Particulars()), False
         if gathered is None:
             return
@@ -125,29 +140,34 @@ class DisputeDesk:
             job.finish()
 
     async def _gather(
-        self, dispute_id: str, *, without_order: bool
+        self, job: Job, known: DisputeFacts | None, *, patient: bool
     ) -> tuple[DisputeFacts, Particulars] | None:
-        if self._provider is None or (found := await self._provider.read(dispute_id)) is None:
+        if self._provider is None or (found := await self._provider.read(job.key)) is None:
             return None
-        dispute, file = found.record, None
-        if dispute.order and not without_order:
-            with contextlib.suppress(Inconclusive):
-                file = await self._desk.backend.order(dispute.order)
-        paid_by = [payment.id for payment in file.order.settled] if file else []
-        # The order is believed only if it lists the payment.
-        if file is None or not paid_by or dispute.payment_id not in (None, *paid_by):
-            return DisputeFacts(dispute=dispute, order=None), Particulars()
-        bought_on = day_of(file.order.settled[0].at, self._desk.time_zone)
-        facts = DisputeFacts(
-            dispute=dispute,
-            order=file.order,
-            tracked=any(parcel.number for parcel in file.parcels),
-            terms_of=max((day for day in self._terms if day <= bought_on), default=None),
-        )
-        details = {"line_names": file.line_names, "parcels": file.parcels}
-        return facts, Particulars.model_validate(
-            details | {"email": file.email, "shipped_to": found.shipped_to}
-        )
+        if known is None and (owner := await self._owner(job, patient=patient)) != self._desk.shop:
+            # Only this shop may have been told of it.
+            await job.database.nudge(f"dispute:{owner}", job.key)
+            return None
+        return await self._gatherer.gather(job.database.pool, found, known, patient=patient)
+
+    async def _owner(self, job: Job, *, patient: bool) -> str:
+        shop, pool = self._desk.shop, job.database.pool
+        if shop not in self._on_stripe:
+            return shop
+        query = "SELECT shop FROM dispute_owners WHERE dispute_id = $1"
+        if owner := await pool.fetchval(query, job.key):
+            return str(owner)
+        if len(self._on_stripe) > 1:
+            shop = await owner_of(job.key, self._on_stripe, patient=patient) or shop
+        claim = "INSERT INTO dispute_owners VALUES ($1, $2) ON CONFLICT DO NOTHING"
+        await pool.execute(claim, job.key, shop)
+        return str(await pool.fetchval(query, job.key))
+
+    def _alert(self, transaction: Transaction, about: str) -> None:
+        """Its id derives from its subject, so however often it is raised it gets one ticket."""
+        kind = BreakKind.DISPUTE_UNREADABLE
+        found = Break(id="br_" + digest([kind, about])[:12], kind=kind, about=about)
+        transaction.publish(self._desk.shop, BreakAlert(run_id="disputes", found=found))
 
     async def _store(
         self, transaction: Transaction, before: DisputeCase, turn: DisputeTurn

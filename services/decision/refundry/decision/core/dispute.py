@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Literal
 
 from pydantic import BaseModel, Field
 
@@ -13,13 +14,14 @@ from refundry.contracts.disputes import (
     DisputeFacts,
     DisputeMoved,
     DisputeNotice,
+    DisputeRecord,
     DisputeStatus,
     ResponseEnded,
     ResponseOrdered,
 )
 from refundry.contracts.envelope import Payload
 from refundry.contracts.particulars import Particulars
-from refundry.contracts.tickets import Click
+from refundry.contracts.tickets import Click, Paper
 from refundry.rules.approval import role_of
 from refundry.rules.days import day_of
 from refundry.rules.evidence import assess
@@ -31,6 +33,17 @@ _ENDINGS = {
     DisputeStatus.CLOSED: Reason.INQUIRY_CLOSED,
     DisputeStatus.UNDER_REVIEW: Reason.EVIDENCE_SUBMITTED,
 }
+
+
+class Attempt(BaseModel):
+    """A response that was ordered. While it stands, no other can be."""
+
+    command: ResponseOrdered
+    due_at: datetime | None
+    # Null until the executor has finished with it, and so will never send it again.
+    result: Literal["done", "unknown"] | None = None
+    # When it was ordered, and then when the executor finished.
+    at: datetime
 
 
 class DisputeCase(BaseModel):
@@ -45,8 +58,9 @@ class DisputeCase(BaseModel):
     warned_at: datetime | None = None
     clicks: list[Click] = Field(default_factory=list)
     last_audit_id: int = 0
-    response: ResponseOrdered | None = None
-    ordered_at: datetime | None = None
+    # The latest pack was made while the order could not be read.
+    pack_is_partial: bool = False
+    attempt: Attempt | None = None
     ending: ResponseEnded | None = None
 
     @property
@@ -68,36 +82,62 @@ class DisputeTurn:
     events: list[Payload] = field(default_factory=list)
 
     def run(self) -> None:
-        case, before = self.case, self.case.facts
+        case, before, prompt = self.case, self.case.facts, self.case.prompt
         case.facts = self.facts
         self._take_in_ending()
-        self._follow_provider(before)
+        self._read_back()
+        if case.prompt == prompt:
+            self._follow_provider(before)
         while case.clicks:
             self._judge(case.clicks.pop(0))
         self._watch_the_clock()
 
     @property
     def next_alarm(self) -> datetime | None:
-        case = self.case
-        if case.state is State.EXECUTING and case.ordered_at:
-            return case.ordered_at + self.policy.deadlines.command
-        times = [at for at, _ in self._warnings()] if case.state is State.IN_REVIEW else []
+        state = self.case.state
+        times = [at for at, _ in self._warnings()] if state is State.IN_REVIEW else []
+        if state is not State.COMPLETED and self._overdue_at:
+            times.append(self._overdue_at)
         return min((at for at in times if at > self.now), default=None)
 
+    @property
+    def _overdue_at(self) -> datetime | None:
+        attempt = self.case.attempt
+        return attempt.at + self.policy.deadlines.command if attempt else None
+
+    @property
+    def _is_overdue(self) -> bool:
+        return self._overdue_at is not None and self._overdue_at <= self.now
+
     def _take_in_ending(self) -> None:
-        case, ending, response = self.case, self.case.ending, self.case.response
+        case, ending, attempt = self.case, self.case.ending, self.case.attempt
         case.ending = None
-        if not (ending and response and ending.transition == response.transition):
+        if not (ending and attempt and ending.transition == attempt.command.transition):
             return
-        if ending.result == "done" and case.state is not State.COMPLETED:
-            submitted = response.response == "submit"
+        if ending.result != "not_sent":
+            attempt.result, attempt.at = ending.result, self.now
+        elif case.state is not State.COMPLETED and self.facts.dispute.status not in _ENDINGS:
+            self._open(Trigger.OUTCOME, Reason.RESPONSE_FAILED)
+
+    def _read_back(self) -> None:
+        """A response counts once the provider shows it, whatever the executor was told."""
+        case, attempt, dispute = self.case, self.case.attempt, self.facts.dispute
+        if attempt is None or attempt.result is None or case.state is State.COMPLETED:
+            return
+        command, waits = attempt.command, dispute.status not in _ENDINGS
+        shown = _is_shown(attempt, dispute)
+        # A call that was still on its way has had its time to land.
+        absent = self._is_overdue and self.fresh and "evidence" not in dispute.unread
+        asked_anew = (dispute.inquiry, dispute.due_at) != (command.inquiry, attempt.due_at)
+        if waits and asked_anew and (shown or absent):
+            self._open(Trigger.PROVIDER, Reason.DISPUTE_OPENED)
+        elif shown:
+            submitted = command.response == "submit"
             done = Reason.EVIDENCE_SUBMITTED if submitted else Reason.DISPUTE_ACCEPTED
             self._move(Trigger.OUTCOME, State.COMPLETED, done)
-        elif ending.result == "not_sent":
-            case.response = None
-            if case.state is not State.COMPLETED:
-                self._open(Trigger.OUTCOME, Reason.RESPONSE_FAILED)
-        elif case.state is State.EXECUTING:
+        elif waits and absent:
+            self._open(Trigger.PROVIDER, Reason.RESPONSE_NOT_RECEIVED)
+        elif waits and attempt.result == "unknown" and case.state is State.EXECUTING:
             self._move(Trigger.OUTCOME, State.IN_REVIEW, Reason.RESPONSE_UNKNOWN)
 
     def _follow_provider(self, before: DisputeFacts | None) -> None:
@@ -111,38 +151,45 @@ class DisputeTurn:
         came_back = before is not None and before.dispute.status in _ENDINGS
         answered = case.state is State.COMPLETED
         if before is None or came_back or (answered and was != (dispute.inquiry, dispute.due_at)):
-            case.response = None
             unclear = dispute.status is DisputeStatus.UNKNOWN
             self._open(
                 Trigger.PROVIDER, Reason.DISPUTE_UNCLEAR if unclear else Reason.DISPUTE_OPENED
             )
-        elif case.state is State.IN_REVIEW and _evidence_in(before) != _evidence_in(self.facts):
-            self._open(Trigger.PROVIDER, Reason.FACTS_CHANGED)
+        elif case.state is State.IN_REVIEW and case.attempt is None:
+            fuller = case.pack_is_partial and self.fresh and not self.facts.order_unread
+            if fuller or _evidence_in(before) != _evidence_in(self.facts):
+                self._open(Trigger.PROVIDER, Reason.FACTS_CHANGED)
 
     def _open(self, trigger: Trigger, reason: Reason) -> None:
-        self.case.prompt, self.case.warned_at = self.case.sequence + 1, None
+        case = self.case
+        case.prompt, case.warned_at, case.attempt = case.sequence + 1, None, None
+        case.pack_is_partial = self.facts.order_unread or not self.fresh
         self._move(trigger, State.IN_REVIEW, reason)
 
     def _judge(self, click: Click) -> None:
         case, dispute = self.case, self.facts.dispute
-        if refusal := self._refusal(click):
+        papers = [paper for paper in click.papers if dispute.takes_files or paper.kind != "file"]
+        if refusal := self._refusal(click, papers):
             self._move(Trigger.CLICK, case.state, *case.reasons, click=click, refusal=refusal)
+            if refusal is Refusal.PAPERS_UNFIT and not _is_whole(papers):
+                self._open(Trigger.CLICK, Reason.PACK_REDACTED)
             return
         assert case.ticket_id is not None
         self._move(Trigger.CLICK, State.EXECUTING, click=click)
-        case.ordered_at = self.now
-        case.response = ResponseOrdered(
+        command = ResponseOrdered(
             case_id=case.id,
             dispute_id=dispute.id,
             transition=case.sequence,
             response="submit" if click.action is ClickAction.SUBMIT else "accept",
             ticket_id=case.ticket_id,
-            papers=click.papers,
+            papers=tuple(papers),
             submissions_seen=dispute.submissions,
+            inquiry=dispute.inquiry,
         )
-        self.events.append(case.response)
+        case.attempt = Attempt(command=command, due_at=dispute.due_at, at=self.now)
+        self.events.append(command)
 
-    def _refusal(self, click: Click) -> Refusal | None:
+    def _refusal(self, click: Click, papers: list[Paper]) -> Refusal | None:
         case, amount = self.case, self.facts.dispute.amount
         role = role_of(click, self.reviewers)
         ceilings = self.policy.ceilings(amount.currency, day_of(self.now, self.time_zone))
@@ -152,19 +199,22 @@ class DisputeTurn:
             Refusal.NOT_AUTHORISED: role is None or not click.by_independent_agent,
             Refusal.WRONG_MACRO: click.action not in (ClickAction.SUBMIT, ClickAction.ACCEPT),
             Refusal.STALE: case.state is not State.IN_REVIEW or click.answers != case.prompt,
-            Refusal.PAYOUT_UNRESOLVED: case.response is not None,
+            Refusal.PAYOUT_UNRESOLVED: case.attempt is not None,
             Refusal.SHOP_UNAVAILABLE: not self.fresh,
             Refusal.NEEDS_OWNER: click.action is ClickAction.ACCEPT
             and too_much
             and role is not Role.OWNER,
-            Refusal.PAPERS_UNFIT: click.action is ClickAction.SUBMIT and not _papers_fit(click),
+            Refusal.PAPERS_UNFIT: click.action is ClickAction.SUBMIT and not _papers_fit(papers),
         }
         return next((refusal for refusal, stands in checks.items() if stands), None)
 
     def _watch_the_clock(self) -> None:
-        case, alarm = self.case, self.next_alarm
-        if case.state is State.EXECUTING and alarm and alarm <= self.now:
+        case = self.case
+        if case.state is State.EXECUTING and case.attempt and self._is_overdue:
             self._move(Trigger.DEADLINE, State.IN_REVIEW, Reason.RESPONSE_UNKNOWN)
+            # Only the executor's answer can free the case, and it obeys a command once.
+            if case.attempt.result is None:
+                self.events.append(case.attempt.command)
         # Of the warnings that are due, only the most urgent is given.
         passed = max(
             (warning for warning in self._warnings() if warning[0] <= self.now), default=None
@@ -217,17 +267,28 @@ class DisputeTurn:
         self.events += [moved, notice]
 
 
+def _is_shown(attempt: Attempt, dispute: DisputeRecord) -> bool:
+    if attempt.command.response == "submit":
+        return dispute.submissions > attempt.command.submissions_seen
+    return attempt.result == "done" and (dispute.status.is_final or not dispute.can_concede)
+
+
 def _evidence_in(facts: DisputeFacts) -> DisputeFacts:
-    """The provider moving its money about changes nothing that a reviewer has read."""
-    dispute = facts.dispute.model_copy(update={"withdrawn": None, "fees": None})
-    return facts.model_copy(update={"dispute": dispute})
+    """Money moving about, or a part not answering, changes nothing that a reviewer has read."""
+    dispute = facts.dispute.model_copy(update={"withdrawn": None, "fees": None, "unread": ()})
+    return facts.model_copy(update={"dispute": dispute, "order_unread": False})
 
 
-def _papers_fit(click: Click) -> bool:
-    kinds = [paper.kind for paper in click.papers]
+def _is_whole(papers: list[Paper]) -> bool:
+    return {"pack", "response"} <= {paper.kind for paper in papers}
+
+
+def _papers_fit(papers: list[Paper]) -> bool:
+    labels = [paper.label for paper in papers if paper.kind == "file"]
     return (
-        {"pack", "response"} <= set(kinds)
-        and kinds.count("file") <= MOST_ADDED_FILES
-        and all(paper.sha256 and paper.size for paper in click.papers)
-        and sum(paper.size for paper in click.papers) <= MOST_EVIDENCE_BYTES
+        _is_whole(papers)
+        and all(labels)
+        and len(set(labels)) == len(labels) <= MOST_ADDED_FILES
+        and all(paper.sha256 and paper.size and paper.fit for paper in papers)
+        and sum(paper.size for paper in papers) <= MOST_EVIDENCE_BYTES
     )

@@ -5,6 +5,12 @@ CREATE TABLE disputes (
     ended   boolean NOT NULL DEFAULT false
 );
 
+-- Shops that share a Stripe account all see its disputes. Each is given to one of them, for good.
+CREATE TABLE dispute_owners (
+    dispute_id text PRIMARY KEY,
+    shop       text NOT NULL
+);
+
 CREATE TABLE dispute_transitions (
     case_id  text NOT NULL REFERENCES disputes,
     sequence int NOT NULL,
