@@ -7,6 +7,7 @@ import pypdf
 import pytest
 
 from refundry.contracts.disputes import DisputeFacts, DisputeRecord
+from refundry.contracts.particulars import Parcel, Particulars
 from refundry.decision.core.dispute import DisputeCase, DisputeTurn
 from refundry.notifier.disputes.pack import MOST_BYTES, MOST_PAGES, render
 from refundry.notifier.disputes.statements import Conversation, Dossier, Remark
@@ -124,6 +125,46 @@ def test_the_draft_claims_nothing_that_the_records_do_not_show():
     assert not any(word in shipped for word in ("delivered", "refunded", "tracking", "passed"))
 
 
+def draft(facts, **particulars):
+    notice = turn(DisputeCase(id="shop:dispute:du_1"), facts).events[-1]
+    notice = notice.model_copy(update={"particulars": Particulars(**particulars)})
+    return Dossier(notice, "Example Shop", None, ()).response()
+
+
+def test_an_address_that_was_changed_is_not_given_as_the_delivery_address():
+    moved = [{"id": "d1", "action": "change_address", "at": ago(3)}]
+    kept, changed = (
+        draft(facts_for("fraudulent", an_order(**DELIVERED, deeds=deeds)), shipped_to="1 Old Road")
+        for deeds in ([], moved)
+    )
+    assert ("1 Old Road" in kept, "1 Old Road" in changed) == (True, False)
+
+
+@pytest.mark.parametrize("fulfilment", ["shipped", "pending", "seller_cancelled", "unknown"])
+def test_a_tracking_number_alone_does_not_say_that_it_was_sent(fulfilment):
+    facts = facts_for("product_not_received", an_order(fulfilment=fulfilment))
+    text = draft(facts.model_copy(update={"tracked": True}), parcels=[Parcel(number="1Z9")])
+    assert ("was sent" in text) == (fulfilment == "shipped")
+
+
+@pytest.mark.parametrize(("second", "advice"), [("30", "fight"), ("92.50", "accept")])
+def test_payments_that_exceed_the_total_are_not_called_parts_of_it(second, advice):
+    facts = facts_for("duplicate", an_order("90", ["60", second]))
+    assert assess(facts, a_policy()).advice == advice
+    assert ("in parts" in draft(facts)) == (advice == "fight")
+
+
+def test_a_missing_order_is_no_reason_to_accept_and_hides_no_card_check():
+    bare, secure = (
+        facts_for("fraudulent", an_order("900"), checks_passed=checks).model_copy(
+            update={"order": None}
+        )
+        for checks in ([], ["three_d_secure"])
+    )
+    assert [assess(f, a_policy()).advice for f in (bare, secure)] == ["investigate", "fight"]
+    assert "passed 3-D Secure" in draft(secure)
+
+
 def test_the_pack_keeps_every_script_and_draws_markup_as_text():
     texts = [
         "Ελληνικά Привет",
@@ -132,6 +173,8 @@ def test_the_pack_keeps_every_script_and_draws_markup_as_text():
     ]
     reader = pypdf.PdfReader(io.BytesIO(render(dossier(an_order(**DELIVERED), *texts))))
     drawn = "".join("".join(page.extract_text() for page in reader.pages).split())
+    # pypdf reads the East Asian font's two-byte codes a byte at a time, and so adds NULs.
+    drawn = drawn.replace("\0", "")
     assert all("".join(text.split()) in drawn for text in texts)
     assert not any("/Annots" in page for page in reader.pages)
 

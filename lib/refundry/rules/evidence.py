@@ -1,10 +1,9 @@
 """How strong a dispute's evidence is, and whether it is worth the fee. A person decides."""
 
 from collections.abc import Callable, Sequence
-from typing import Literal
 
 from refundry.contracts.codes import Action
-from refundry.contracts.disputes import Assessment, DisputeFacts, Grade, Piece
+from refundry.contracts.disputes import Advice, Assessment, DisputeFacts, Grade, Piece
 from refundry.contracts.money import Money
 from refundry.contracts.orders import Fulfilment, Order, Refund, RefundStatus
 from refundry.rules.actions.shape import is_cancelled
@@ -20,14 +19,14 @@ Grading = tuple[Grade, str]
 
 
 def assess(facts: DisputeFacts, policy: Policy) -> Assessment:
-    dispute, order = facts.dispute, facts.order
+    dispute = facts.dispute
     names = _PIECES_FOR.get(dispute.reason, ("delivery", "terms"))
     # A refund that was already made answers any reason, so it leads.
     if refunds_made(facts) or dispute.reason == "credit_not_processed":
         names = ("refund", *names)
     pieces = []
     for name in names:
-        grade, rule = _GRADERS[name](facts, order) if order else (MISSING, "order_not_found")
+        grade, rule = _grade(name, facts)
         pieces.append(Piece(name=name, grade=grade, rule=rule))
     # An inquiry costs nothing to answer. The fee is not guessed at in another currency.
     charged = not dispute.inquiry and dispute.amount.currency == policy.currency
@@ -48,9 +47,7 @@ def refunds_made(facts: DisputeFacts) -> list[Refund]:
     ]
 
 
-def _advice(
-    facts: DisputeFacts, pieces: Sequence[Piece], fee: Money | None
-) -> tuple[Literal["fight", "accept"], str]:
+def _advice(facts: DisputeFacts, pieces: Sequence[Piece], fee: Money | None) -> tuple[Advice, str]:
     amount, order, grades = facts.dispute.amount, facts.order, {piece.grade for piece in pieces}
     if fee and amount <= fee:
         return "accept", "not_worth_the_fee"
@@ -60,6 +57,9 @@ def _advice(
         return "accept", "records_side_with_customer"
     if STRONG in grades:
         return "fight", "strong_evidence"
+    # Accepting cannot be undone, and an order that was not found may hold all the evidence.
+    if order is None:
+        return "investigate", "order_not_found"
     if WEAK not in grades:
         return "accept", "no_evidence"
     worth_it = fee is None or amount.minor > fee.minor * _ODDS_OF_WEAK_EVIDENCE
@@ -68,10 +68,21 @@ def _advice(
 
 def _customer_is_right(facts: DisputeFacts, order: Order) -> bool:
     if facts.dispute.reason == "duplicate":
-        return bool(extra_charges(order))
+        return _overcharged(order)
     replaced = any(deed.action is Action.RESHIP for deed in order.deeds)
     never_came = order.fulfilment is Fulfilment.LOST and not replaced
     return never_came or is_cancelled(order) or order.technical_failure
+
+
+def _overcharged(order: Order) -> bool:
+    return len(order.settled) > 1 and order.paid > order.total
+
+
+def _grade(name: str, facts: DisputeFacts) -> Grading:
+    # The provider's own checks stand with or without the order.
+    if name == "authentication":
+        return _authentication(facts)
+    return _GRADERS[name](facts, facts.order) if facts.order else (MISSING, "order_not_found")
 
 
 def _refund(facts: DisputeFacts, order: Order) -> Grading:
@@ -94,13 +105,17 @@ def _delivery(facts: DisputeFacts, order: Order) -> Grading:
 
 
 def _tracking(facts: DisputeFacts, order: Order) -> Grading:
-    if not facts.tracked or order.fulfilment is Fulfilment.LOST:
+    if not facts.tracked:
         return MISSING, "no_tracking"
-    delivered = order.fulfilment is Fulfilment.DELIVERED
-    return (STRONG, "tracked_to_delivery") if delivered else (WEAK, "tracked_in_transit")
+    # A label can be printed for a parcel that never leaves.
+    return {
+        Fulfilment.DELIVERED: (STRONG, "tracked_to_delivery"),
+        Fulfilment.SHIPPED: (WEAK, "tracked_in_transit"),
+        Fulfilment.UNKNOWN: (WEAK, "tracking_number_only"),
+    }.get(order.fulfilment, (MISSING, "not_on_its_way"))
 
 
-def _authentication(facts: DisputeFacts, order: Order) -> Grading:
+def _authentication(facts: DisputeFacts) -> Grading:
     checks = facts.dispute.checks_passed
     if "three_d_secure" in checks:
         return STRONG, "cardholder_authenticated"
@@ -120,6 +135,8 @@ def _remedy(facts: DisputeFacts, order: Order) -> Grading:
 def _single_charge(facts: DisputeFacts, order: Order) -> Grading:
     if extra_charges(order):
         return MISSING, "charged_twice"
+    if _overcharged(order):
+        return MISSING, "charged_more_than_total"
     return (STRONG, "charged_once") if len(order.settled) == 1 else (WEAK, "paid_in_parts")
 
 
@@ -127,7 +144,6 @@ _GRADERS: dict[str, Callable[[DisputeFacts, Order], Grading]] = {
     "refund": _refund,
     "delivery": _delivery,
     "tracking": _tracking,
-    "authentication": _authentication,
     "terms": _terms,
     "remedy": _remedy,
     "single_charge": _single_charge,

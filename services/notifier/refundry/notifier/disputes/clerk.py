@@ -9,7 +9,7 @@ from refundry.connectors.zendesk.client import TicketGone, UpdateRefused, Zendes
 from refundry.connectors.zendesk.records import MARK_KEY, TAG_PREFIX, History, Mark
 from refundry.contracts.cards import masked
 from refundry.contracts.codes import Reason, State
-from refundry.contracts.disputes import DisputeNotice
+from refundry.contracts.disputes import FILE_LABELS, DisputeNotice
 from refundry.contracts.notices import Delivery, DeliveryResult
 from refundry.notifier.disputes.statements import Conversation, Dossier, Remark, money
 from refundry.notifier.pace import Pace
@@ -87,7 +87,14 @@ class Clerk:
         update = {"metadata": {MARK_KEY: mark.model_dump(exclude_none=True)}}
         comment = {}
         if notice.reasons or notice.refusal:
-            body = self._wording.fill("dispute", notice=notice, dossier=dossier, due=_due(notice))
+            body = self._wording.fill(
+                "dispute",
+                notice=notice,
+                dossier=dossier,
+                due=_due(notice),
+                corrected=papers.has_own_response(history, self._own_user),
+                labels=FILE_LABELS,
+            )
             uploads = await self._upload(dossier) if dossier else []
             comment = {"comment": {"body": body, "public": False, "uploads": uploads}}
         await self._pace.await_turn()

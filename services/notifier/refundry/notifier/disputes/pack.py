@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
 
+from refundry.contracts.codes import Action
 from refundry.contracts.orders import Fulfilment, LineKind, Order, RefundStatus
 from refundry.notifier.disputes.paper import Document, has_east_asian
-from refundry.notifier.disputes.statements import REMEDIES, Dossier, money
+from refundry.notifier.disputes.statements import REMEDIES, SENT, Dossier, money
 
 # Mastercard takes 19 pages and Stripe 4.5 MB. The rest is left for what a reviewer adds.
 MOST_PAGES = 14
@@ -51,23 +52,25 @@ def _compose(dossier: Dossier, room: int, fonts: Path) -> Document:
         "Order": dispute.order,
         "Payment": dispute.payment_id,
         "Customer": particulars.email,
-        "Delivery address": particulars.shipped_to,
+        "Delivery address": dossier.address,
     }
     document.grid(
         [(name, value[:300]) for name, value in summary.items() if value], (1, 3), headed=False
     )
-    if order:
+    if findings := dossier.findings():
         document.heading("What the records show")
-        for number, finding in enumerate(dossier.findings(), start=1):
-            document.paragraph(f"{number}.  {finding}")
+        document.numbered(findings)
+    if order:
         document.heading("Timeline")
         events = sorted(_timeline(dossier, order), key=lambda event: event[0])[:_MOST_ROWS]
         document.grid(
             [("Date", "Event", "Reference"), *((dossier.day(at), *rest) for at, *rest in events)],
-            (3, 6, 4),
+            (3, 5, 5),
         )
         document.heading("The order")
-        document.grid([("Item", "Quantity", "Paid"), *_items(dossier, order)], (8, 2, 3))
+        document.grid(
+            [("Item", "Quantity", "Amount"), *_items(dossier, order)], (8, 2, 3), summed=True
+        )
     if dossier.conversations:
         _conversations(document, dossier, room // 2 if dossier.terms else room)
     if dossier.terms and notice.facts.terms_of:
@@ -80,14 +83,14 @@ def _timeline(dossier: Dossier, order: Order) -> Iterator[tuple[datetime, str, s
     dispute = dossier.notice.facts.dispute
     for payment in order.settled:
         yield payment.at, f"Paid {money(payment.amount)}", payment.id
-    if order.fulfilled_at and order.fulfilment is not Fulfilment.PENDING:
+    if order.fulfilled_at and order.fulfilment not in (Fulfilment.PENDING, Fulfilment.UNKNOWN):
         parcels = (
             f"{p.carrier} {p.number}".strip() for p in dossier.notice.particulars.parcels[:5]
         )
         yield (
             order.fulfilled_at,
             order.fulfilment.replace("_", " ").capitalize(),
-            ", ".join(parcels),
+            ", ".join(parcels) if order.fulfilment in SENT else "",
         )
     for refund in order.refunds:
         if refund.status is RefundStatus.SUCCEEDED:
@@ -95,8 +98,10 @@ def _timeline(dossier: Dossier, order: Order) -> Iterator[tuple[datetime, str, s
     for deed in order.deeds:
         if deed.action in REMEDIES:
             yield deed.at, f"Gave {REMEDIES[deed.action]}", deed.id
+        elif deed.action is Action.CHANGE_ADDRESS:
+            yield deed.at, "Delivery address changed", deed.id
     for talk in dossier.conversations:
-        yield talk.remarks[0].at, "Conversation with the customer began", f"Ticket {talk.ticket_id}"
+        yield talk.remarks[0].at, "Correspondence began", f"Ticket {talk.ticket_id}"
     yield dispute.opened_at, "Dispute opened", dispute.id
 
 
@@ -120,7 +125,7 @@ def _conversations(document: Document, dossier: Dossier, room: int) -> None:
         who = "Customer" if remark.by_customer else dossier.merchant
         document.label(f"{who} · {dossier.day(remark.at)} · ticket {talk.ticket_id}")
         text = _cut(remark.text, min(room, _LONGEST_REMARK))
-        document.paragraph(text, size=9.5)
+        document.quotation(text)
         room -= len(text) + 200
 
 

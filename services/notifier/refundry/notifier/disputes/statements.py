@@ -16,6 +16,7 @@ _CHECKS = {
     "cvc": "the security code check",
     "postcode": "the postcode check",
 }
+SENT = (Fulfilment.SHIPPED, Fulfilment.DELIVERED)
 REMEDIES = {
     Action.RESHIP: "a free replacement",
     Action.REDO: "a free rebooking",
@@ -47,6 +48,13 @@ class Dossier:
         day = day_of(moment, self.notice.time_zone)
         return f"{day.day} {day:%B %Y}"
 
+    @property
+    def address(self) -> str:
+        """A payment keeps the address given with it, even after the order's has changed."""
+        order = self.notice.facts.order
+        changed = order and any(deed.action is Action.CHANGE_ADDRESS for deed in order.deeds)
+        return "" if changed else self.notice.particulars.shipped_to
+
     def response(self) -> str:
         dispute = self.notice.facts.dispute
         opening = (
@@ -62,16 +70,18 @@ class Dossier:
 
     def findings(self) -> list[str]:
         """The lead evidence first."""
-        if (order := self.notice.facts.order) is None:
-            return []
+        order = self.notice.facts.order
         pieces = [piece.name for piece in self.notice.assessment.pieces if piece.grade != "missing"]
+        if order is None:
+            return list(self._authentication(None)) if "authentication" in pieces else []
         said = [" ".join(getattr(self, f"_{name}")(order)) for name in pieces]
         said.insert(int(pieces[:1] == ["refund"]), " ".join(self._purchase(order)))
         return list(filter(None, said))
 
     def _purchase(self, order: Order) -> Iterator[str]:
         paid_on = self.day(order.settled[0].at)
-        yield f"Order {order.id}, for {money(order.total)}, was paid on {paid_on}."
+        was = "was paid" if order.settled[0].amount == order.total else "had its first payment"
+        yield f"Order {order.id}, for {money(order.total)}, {was} on {paid_on}."
 
     def _refund(self, order: Order) -> Iterator[str]:
         for refund in refunds_made(self.notice.facts):
@@ -79,19 +89,22 @@ class Dossier:
             yield f"We refunded {money(refund.amount)} on {day} (reference {refund.id})."
 
     def _delivery(self, order: Order) -> Iterator[str]:
-        done = "delivered or provided" if order.fulfilment is Fulfilment.DELIVERED else "shipped"
+        # With no parcel, it may be a service.
+        arrived = "delivered" if self.notice.facts.tracked else "delivered or provided"
+        done = arrived if order.fulfilment is Fulfilment.DELIVERED else "shipped"
         when = f" on {self.day(order.fulfilled_at)}" if order.fulfilled_at else ""
         yield f"Our records show the order as {done}{when}."
-        if address := self.notice.particulars.shipped_to:
-            yield f"Its delivery address is {address}."
+        if self.address:
+            yield f"Its delivery address is {self.address}."
 
     def _tracking(self, order: Order) -> Iterator[str]:
+        sent = "It was sent" if order.fulfilment in SENT else "A shipment is recorded"
         for parcel in self.notice.particulars.parcels:
             if parcel.number:
                 carrier = f" with {parcel.carrier}" if parcel.carrier else ""
-                yield f"It was sent{carrier} under tracking number {parcel.number}."
+                yield f"{sent}{carrier} under tracking number {parcel.number}."
 
-    def _authentication(self, order: Order) -> Iterator[str]:
+    def _authentication(self, order: Order | None) -> Iterator[str]:
         passed = " and ".join(_CHECKS[check] for check in self.notice.facts.dispute.checks_passed)
         yield f"The payment passed {passed}."
 
