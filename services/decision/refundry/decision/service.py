@@ -99,7 +99,7 @@ async def build(context: Context) -> Service:
     disputes = {}
     for name, desk in desks.items():
         polling = settings.shops[name].backend.poll_disputes
-        disputes[name] = DisputeDesk(desk, terms_of(settings, name), polling)
+        disputes[name] = DisputeDesk(desk, terms_of(settings, name), polling, desks.values())
         async with context.database.transaction() as transaction:
             shop = await register(transaction, desk)
             await shop.announce_terms()
