@@ -65,6 +65,9 @@ def demo(
     export: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Leave records.jsonl and public.pem here.")
     ] = None,
+    serve: Annotated[
+        bool, typer.Option("--serve", help="Then keep running, with a help desk and the console.")
+    ] = False,
 ) -> None:
     """Play scenarios through the five services, on real Kafka and PostgreSQL."""
     from refundry.sandbox.demo import demo as play
@@ -83,6 +86,7 @@ def demo(
                 brokers=kafka,
                 admin_url=postgres,
                 export=export,
+                serve=serve,
             )
         )
     except SandboxError as error:

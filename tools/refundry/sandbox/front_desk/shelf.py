@@ -1,0 +1,138 @@
+"""The shop that a newcomer writes to, and orders that are ready to be asked about."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+from refundry.sandbox.scenarios.format import OrderSpec
+from refundry.sandbox.scenarios.orders import shop_record
+from refundry.sandbox.scenarios.times import Clock
+from refundry.sandbox.simulators.books import Sale
+from refundry.sandbox.stores import ShopPlan, Store
+
+# A shop of its own, so that the scenarios have used up none of its limits.
+SHOP = "homewares"
+
+
+def plan(backend: str | None) -> ShopPlan:
+    return ShopPlan("retail", {"not_eligible": "rejected"}, backend=backend or "http")
+
+
+@dataclass(frozen=True)
+class Story:
+    """An order, what its customer would write, and what should come of that."""
+
+    outlook: Literal["paid", "asked", "approver", "owner", "declined"]
+    situation: str
+    customer: str
+    goods: dict[str, str]
+    total: str
+    order: dict[str, Any]
+    text: str
+    form: dict[str, str] | None
+
+
+_DELIVERED = {"paid": "-6d", "fulfilment": "delivered", "fulfilled": "-2d"}
+_DAMAGED = {"request": "refund", "reason": "damaged"}
+
+STORIES = (
+    Story(
+        "paid",
+        "Delivered two days ago, and arrived broken.",
+        "ana",
+        {"Stoneware mug": "18.00"},
+        "18.00",
+        _DELIVERED,
+        "My mug arrived in pieces.",
+        _DAMAGED,
+    ),
+    Story(
+        "approver",
+        "The shop cancelled it. Too much to pay without a name.",
+        "ben",
+        {"Wool rug": "280.00"},
+        "280.00",
+        {"paid": "-3d", "fulfilment": "seller_cancelled"},
+        "You cancelled my rug, but I have not had the money back.",
+        {"request": "refund"},
+    ),
+    Story(
+        "declined",
+        "Delivered 45 days ago. Claims close after 30.",
+        "cleo",
+        {"Desk lamp": "39.00"},
+        "39.00",
+        _DELIVERED | {"paid": "-50d", "fulfilled": "-45d"},
+        "The lamp's shade is cracked.",
+        _DAMAGED,
+    ),
+    Story(
+        "asked",
+        "Charged twice, and writes a plain e-mail. Answer yes.",
+        "dev",
+        {"Linen sheets": "64.00"},
+        "64.00",
+        {"paid": "-2d", "payments": ["64.00", "64.00"]},
+        "Hello, I was charged twice for order {order}. Please refund the second payment.",
+        None,
+    ),
+    Story(
+        "asked",
+        "One of two things broke. Answer with its number.",
+        "eva",
+        {"Milk jug": "12.00", "Teapot": "30.00"},
+        "42.00",
+        _DELIVERED,
+        "Part of my order was damaged.",
+        _DAMAGED,
+    ),
+    Story(
+        "owner",
+        "The shop cancelled it. An approver's click is not enough.",
+        "finn",
+        {"Oak table": "1150.00"},
+        "1150.00",
+        {"paid": "-9d", "fulfilment": "seller_cancelled"},
+        "As you cannot deliver the table, please refund it.",
+        {"request": "refund"},
+    ),
+)
+
+
+@dataclass(frozen=True)
+class ReadyOrder:
+    story: Story
+    sale: Sale
+
+    @property
+    def draft(self) -> dict[str, str]:
+        """The page's form, as this customer would fill it in."""
+        number, form = self.sale.record.id, self.story.form
+        return {
+            "email": self.sale.customer,
+            "subject": ", ".join(self.story.goods),
+            "text": self.story.text.format(order=number),
+            **({"channel": "email"} if form is None else {"order": number, **form}),
+        }
+
+
+class Shelf:
+    def __init__(self, store: Store) -> None:
+        self._store, self._rounds = store, 0
+        self.orders: list[ReadyOrder] = []
+        self.restock()
+
+    def restock(self) -> None:
+        """With new customers too: the old ones would now be repeat customers."""
+        self._rounds += 1
+        clock = Clock(datetime.now(UTC), "UTC")
+        self.orders = []
+        for place, story in enumerate(STORIES, start=1):
+            spec = {
+                "id": f"#{2000 + (self._rounds - 1) * 10 + place}",
+                "email": f"{story.customer}{self._rounds if self._rounds > 1 else ''}@example.com",
+                "total": story.total,
+                "lines": [{"name": name, "price": price} for name, price in story.goods.items()],
+            }
+            record = shop_record(OrderSpec.model_validate(spec | story.order), "USD", clock)
+            self.orders.append(ReadyOrder(story, self._store.books.put(record)))

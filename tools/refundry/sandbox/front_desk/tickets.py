@@ -1,0 +1,99 @@
+"""A simulated ticket, as an agent would see it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from markdown_it import MarkdownIt
+from markupsafe import Markup
+
+from refundry.connectors.zendesk.records import chosen
+from refundry.contracts.codes import ClickAction, State
+from refundry.contracts.money import Money
+from refundry.sandbox.simulators.zendesk.account import Json, Ticket, User
+from refundry.sandbox.simulators.zendesk.api import SimulatedZendesk
+from refundry.sandbox.stores import Store
+
+# Zendesk renders an agent's Markdown. HTML, links and images stay text.
+_MARKDOWN = MarkdownIt("zero", {"breaks": True}).enable(
+    ["backticks", "emphasis", "escape", "list", "newline"]
+)
+
+
+@dataclass(frozen=True)
+class Remark:
+    """A comment, or a review macro that somebody applied."""
+
+    kind: Literal["customer", "reply", "note", "click"]
+    author: str
+    at: str
+    body: str
+    files: tuple[Json, ...] = ()
+
+
+@dataclass(frozen=True)
+class TicketView:
+    ticket: Ticket
+    store: Store
+    zendesk: SimulatedZendesk
+
+    @property
+    def requester(self) -> User:
+        return self.zendesk.account.users[self.ticket.properties["requester_id"]]
+
+    @property
+    def subject(self) -> str:
+        return str(self.ticket.properties.get("subject") or "No subject")
+
+    @property
+    def state(self) -> State | None:
+        return next((state for state in State if f"refundry_{state}" in self.ticket.tags), None)
+
+    @property
+    def has_a_customer(self) -> bool:
+        return self.requester.role == "end-user"
+
+    @property
+    def is_a_dispute(self) -> bool:
+        return "refundry_dispute" in self.ticket.tags
+
+    @property
+    def in_review_group(self) -> bool:
+        return bool(self.ticket.properties["group_id"] == self.store.desk.review_group)
+
+    @property
+    def fields(self) -> dict[str, str]:
+        """Those that hold a value, but for the click's, which appear in the conversation."""
+        named = ((name, self.ticket.fields.get(id_)) for name, id_ in self.zendesk.account.fields)
+        return {
+            name.replace("_", " "): str(value).removeprefix(f"refundry_{name}_")
+            for name, value in named
+            if value and not name.startswith("click_")
+        }
+
+    @property
+    def refunds(self) -> list[tuple[str, Money]]:
+        """What the gateway has paid this customer: its own record, and not Refundry's word."""
+        sales = self.store.books.sales_to(self.requester.email or "")
+        return [(sale.record.id, amount) for sale in sales for amount in sale.paid_out]
+
+    def remarks(self) -> Iterator[Remark]:
+        account = self.zendesk.account
+        for audit in self.ticket.audits:
+            author, at = account.users[audit["author_id"]], audit["created_at"]
+            is_ours = author is self.zendesk.refundry
+            name = "Refundry" if is_ours else author.email or ""
+            changes = {e["field_name"]: e["value"] for e in audit["events"] if "field_name" in e}
+            for comment in (event for event in audit["events"] if event["type"] == "Comment"):
+                body, files = comment["body"], tuple(comment["attachments"])
+                if is_ours:
+                    body = Markup(_MARKDOWN.render(body))  # noqa: S704 - it escapes all HTML.
+                if not comment["public"]:
+                    yield Remark("note", name, at, body, files)
+                else:
+                    is_customer = author.role == "end-user"
+                    yield Remark("customer" if is_customer else "reply", name, at, body, files)
+            macro = chosen(ClickAction, "action", changes.get(str(account.fields.click_action)))
+            if macro:
+                amount = changes.get(str(account.fields.click_amount)) or ""
+                yield Remark("click", name, at, f"{macro.replace('_', ' ')} {amount}".strip())

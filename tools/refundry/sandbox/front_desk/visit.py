@@ -1,0 +1,49 @@
+"""Keeps a deployment open to a visitor, with the page and the auditor's console, until Ctrl-C."""
+
+import asyncio
+import signal
+from collections.abc import Callable
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+from datetime import timedelta
+
+from refundry.audit.console.serving import Console, serving
+from refundry.audit.settings import AuditSettings
+from refundry.runtime.waiting import signalled
+from refundry.sandbox.deployment import Deployment
+from refundry.sandbox.front_desk.server import FrontDesk
+from refundry.sandbox.processes import SandboxError
+
+_CHECK_EVERY = timedelta(seconds=1)
+
+
+@dataclass(frozen=True)
+class Addresses:
+    help_desk: str
+    console: str
+    token: str | None
+
+
+async def keep_open(system: Deployment, announce: Callable[[Addresses], None]) -> None:
+    loop, told_to_stop = asyncio.get_running_loop(), asyncio.Event()
+    async with AsyncExitStack() as resources:
+        settings = AuditSettings.load(system.configuration.file)
+        console = await resources.enter_async_context(serving(settings, port=0))
+        desk = await resources.enter_async_context(
+            FrontDesk(system.zendesk, system.stores, console.url)
+        )
+        for number in (signal.SIGINT, signal.SIGTERM):
+            loop.add_signal_handler(number, told_to_stop.set)
+            resources.callback(loop.remove_signal_handler, number)
+        announce(Addresses(desk.url, console.url, console.token))
+        while not await signalled(told_to_stop, _CHECK_EVERY):
+            _require_running(system, console)
+
+
+def _require_running(system: Deployment, console: Console) -> None:
+    """A page that went on taking requests which nothing would answer would mislead."""
+    for child in filter(None, (replica.child for replica in system.replicas)):
+        child.require_running()
+    for task in console.tasks:
+        if task.done():
+            raise SandboxError(f"the console stopped: {task.exception()!r}")
