@@ -71,12 +71,11 @@ class Shop(World):
 
     def dispute(self, name, *statuses, due_in=timedelta(days=9)):
         case, before, booked = DisputeCase(id=f"{self.name}:dispute:{name}"), None, 0
-        case.ticket_id = 900 + int(name.removeprefix("dp_"))
         for status in ("needs_response", *statuses):
             record = DisputeRecord(
                 id=name,
                 payment_id="pay_1",
-                order=f"INV-8{case.ticket_id}",
+                order=f"INV-800{name[-1]}",
                 amount=usd("50"),
                 reason="fraudulent",
                 status=status,

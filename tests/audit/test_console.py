@@ -65,7 +65,7 @@ async def test_an_auditor_signs_in_and_follows_a_refund_to_its_evidence(console,
     assert all(text in today for text in ("25.00 USD", "1,000.00 USD", "paused", "by olga"))
     assert await page.locator(".tile b").all_inner_texts() == ["1", "1", "1", "1"]
     assert await page.get_attribute("#reviews .out", "href") == f"{ZENDESK}/agent/tickets/7"
-    assert await page.get_attribute("#disputes .out", "href") == f"{ZENDESK}/agent/tickets/904"
+    assert await page.get_attribute("#disputes .out", "href") == f"{ZENDESK}/agent/search/1?q=dp_4"
 
     await page.get_by_label("Ticket or order").fill(" inv-1005")
     await page.keyboard.press("Enter")
@@ -84,7 +84,7 @@ async def test_an_auditor_signs_in_and_follows_a_refund_to_its_evidence(console,
     assert heights[1] / heights[0] == pytest.approx(540 / 90, rel=0.02)
 
     await page.set_viewport_size({"width": 390, "height": 800})
-    assert (await page.locator("html").bounding_box())["width"] == 390
+    assert await page.evaluate("document.documentElement.scrollWidth") == 390
     await page.get_by_role("button", name="Sign out ines").click()
     await page.wait_for_url("**/sign-in")
     await page.goto(f"{console.url}/breaks")

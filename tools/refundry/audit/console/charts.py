@@ -80,5 +80,7 @@ def _stacked(
 
 def _round_step(highest: int) -> int:
     """The least round number of which four reach the highest bar."""
-    steps = (tenths * 10**power // 10 for power in count() for tenths in (10, 15, 20, 30, 50, 75))
+    steps = (
+        tenths * 10**power // 10 for power in count() for tenths in (10, 15, 20, 30, 40, 50, 80)
+    )
     return int(next(step for step in steps if 4 * step >= highest))

@@ -126,7 +126,12 @@ def open_archive(path: Path | None = None) -> Iterator[Archive]:
             _prepare(sql, path, lasting=lasting)
         except sqlite3.Error as error:
             raise BadInput(f"{path}: cannot be used as the archive: {error}") from None
-        yield Archive(sql)
+        try:
+            yield Archive(sql)
+        except sqlite3.OperationalError as error:
+            if not error.sqlite_errorname.startswith(("SQLITE_FULL", "SQLITE_IOERR")):
+                raise
+            raise BadInput(f"{path}: cannot be written: {error}") from None
 
 
 def _prepare(sql: sqlite3.Connection, path: Path, *, lasting: bool) -> None:

@@ -69,6 +69,10 @@ def monday_of(day: date) -> date:
     return day - timedelta(days=day.weekday())
 
 
+def _sunday(monday: date) -> date:
+    return monday + min(timedelta(days=6), date.max - monday)
+
+
 def weeks_of(
     archive: Archive, shop: str, terms: Audit, count: int, until: date | None = None
 ) -> list[Week]:
@@ -88,7 +92,7 @@ def weeks_of(
 
 
 def _week(archive: Archive, shop: str, monday: date, terms: Audit) -> Week:
-    days = (shop, monday.isoformat(), (monday + timedelta(days=6)).isoformat())
+    days = (shop, monday.isoformat(), _sunday(monday).isoformat())
     rows = archive.sql.execute(
         "SELECT name, currency, sum(count), sum(total) FROM tallies "
         "WHERE shop = ? AND day BETWEEN ? AND ? GROUP BY name, currency HAVING sum(count) > 0",
@@ -145,7 +149,7 @@ def incidents_in(archive: Archive, week: Week) -> list[Incident]:
     rows = archive.sql.execute(
         "SELECT id, case_id FROM remedies INDEXED BY second_refunds "
         "WHERE is_second AND shop = ? AND day BETWEEN ? AND ? ORDER BY at",
-        (week.shop, week.monday.isoformat(), (week.monday + timedelta(days=6)).isoformat()),
+        (week.shop, week.monday.isoformat(), _sunday(week.monday).isoformat()),
     )
     return [incident(archive, *row) for row in rows.fetchall()]
 

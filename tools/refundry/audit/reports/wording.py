@@ -38,8 +38,8 @@ def duration(seconds: float | None) -> str:
     if minutes < 60:
         return f"{minutes} min" if minutes else f"{int(seconds)} s"
     if minutes < 24 * 60:
-        return f"{minutes // 60} h {minutes % 60} min"
-    return f"{minutes // (24 * 60)} d {minutes // 60 % 24} h"
+        return f"{minutes // 60} h {minutes % 60} min".removesuffix(" 0 min")
+    return f"{minutes // (24 * 60)} d {minutes // 60 % 24} h".removesuffix(" 0 h")
 
 
 def percent(ratio: Ratio) -> str:
