@@ -34,7 +34,7 @@ def test_events_as_first_published_are_still_read_and_fit_their_schemas():
 
 def test_a_consumer_ignores_fields_that_it_does_not_know():
     event = json.loads(SAMPLES[0])
-    later = event | {"traceparent": "x", "data": event["data"] | {"added_later": 1}}
+    later = event | {"addedlater": "x", "data": event["data"] | {"added_later": 1}}
     assert decode(json.dumps(later)) == decode(SAMPLES[0])
 
 

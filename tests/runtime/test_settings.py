@@ -1,4 +1,5 @@
 import re
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -6,7 +7,7 @@ import pytest
 from refundry.contracts.documents import BadInput
 from refundry.intake.webhook import WebhookSecrets
 from refundry.runtime.fingerprints import email_fingerprint
-from refundry.runtime.settings import load_settings
+from refundry.runtime.settings import Settings, load_settings
 
 EXAMPLE = Path(__file__).parents[2] / "deploy" / "refundry.example.toml"
 
@@ -81,3 +82,29 @@ def test_a_fingerprint_ignores_case_and_depends_on_the_key():
     assert email_fingerprint("key", " Ana@Example.COM ") == ana
     assert email_fingerprint("another", "ana@example.com") != ana
     assert email_fingerprint("key", " ") is None
+
+
+def test_secrets_are_read_from_files_as_editors_save_them(load, tmp_path, monkeypatch):
+    (tmp_path / "secrets" / "..data").mkdir(parents=True)
+    (tmp_path / "secrets" / "postgres.passwords.intake").write_bytes(b"\xef\xbb\xbfone\r\n")
+    (tmp_path / "secrets" / "postgres.passwords.decision").write_text("two")
+    (tmp_path / "secrets" / "postgres.passwords.executor").write_text("\n")
+    monkeypatch.setenv("REFUNDRY_POSTGRES__PASSWORDS__DECISION", "three")
+    passwords = load("[kafka]", 'secrets = "secrets"\n[kafka]').postgres.passwords
+    assert {k: v.get_secret_value() for k, v in passwords.items()} == {
+        "intake": "one",
+        "decision": "three",
+    }
+    with pytest.raises(BadInput, match="nowhere: the secrets cannot be listed"):
+        load("[kafka]", 'secrets = "nowhere"\n[kafka]')
+
+
+def test_a_kafka_password_is_never_sent_in_the_clear(load):
+    with pytest.raises(BadInput, match="need tls = true"):
+        load("[kafka]", '[kafka]\nsasl = "PLAIN"')
+
+
+def test_the_sandboxs_settings_never_take_a_real_deployment_from_the_shell(monkeypatch):
+    monkeypatch.setenv("REFUNDRY_NAMESPACE", "production")
+    settings = Settings.exactly(tomllib.loads(EXAMPLE.read_text()) | {"namespace": "sandbox"})
+    assert (settings.namespace, settings.file.name) == ("sandbox", "refundry.toml")

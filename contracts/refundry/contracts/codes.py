@@ -243,6 +243,7 @@ class Operation(StrEnum):
     RESOLVE_BREAK = auto()
     SEAL = auto()
     ACCEPT_AUTONOMY = auto()
+    ERASE = auto()
 
 
 class OperationReason(StrEnum):
@@ -260,4 +261,5 @@ class OperationReason(StrEnum):
     LEDGER_CORRECTED = auto()
     RECOVERED = auto()
     WRITTEN_OFF = auto()
+    CUSTOMER_ASKED = auto()
     OTHER = auto()

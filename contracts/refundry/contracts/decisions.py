@@ -10,7 +10,7 @@ from refundry.contracts.codes import Action, Mode, Reason, Rule, State, Trigger
 from refundry.contracts.envelope import AboutCase, Payload
 from refundry.contracts.facts import Facts, Verdict
 from refundry.contracts.money import Money
-from refundry.contracts.operations import OperationDetails, Spike
+from refundry.contracts.operations import Erasure, OperationDetails, Spike
 
 
 class CaseMoved(AboutCase):
@@ -114,3 +114,4 @@ class OperationDone(ShopRecord, OperationDetails):
 
     changed: bool | None = Field(description="Null if the executor carries it out: see outcomes.")
     spike: Spike | None = None
+    erasure: Erasure | None = None

@@ -61,6 +61,7 @@ class Event(Record, Generic[P]):
     datacontenttype: Literal["application/json"] = "application/json"
     shop: ShopId
     data: P
+    traceparent: str | None = _if_set("The W3C trace context, if traces are being exported.")
     partitionkey: str | None = _if_set("On a lasting topic: the chain that it belongs to.")
     previous: Digest | None = _if_set("The digest of the record before it in that chain.")
     period: int | None = _if_set("The number of the seal that covers it.")
@@ -73,11 +74,12 @@ def event_of(payload: type[P]) -> type[Event[P]]:
     return Event[payload]  # type: ignore[valid-type]
 
 
-def wrap(data: P, *, shop: str, service: str, time: datetime) -> Event[P]:
+def wrap(data: P, *, shop: str, service: str, time: datetime, trace: str | None = None) -> Event[P]:
     attributes: dict[str, Any] = {
         "id": f"{shop}/{data.event_type.split('.')[1]}/{data.identity}",
         "source": f"/refundry/{service}",
         "type": data.event_type,
         "subject": data.subject,
+        "traceparent": trace,
     }
     return event_of(type(data))(**attributes, time=time, shop=shop, data=data)

@@ -6,7 +6,7 @@ from enum import StrEnum, auto
 from pydantic import AwareDatetime, Field
 
 from refundry.contracts import topics
-from refundry.contracts.base import Name, OrderNumber, Record, Reference, ZendeskId
+from refundry.contracts.base import Digest, Name, OrderNumber, Record, Reference, ZendeskId
 from refundry.contracts.codes import Action, Operation, OperationReason, Reason, Rule, State
 from refundry.contracts.envelope import Payload
 from refundry.contracts.money import Money
@@ -56,6 +56,8 @@ class OperationAsked(OperationDetails):
     event_type = "refundry.operation_asked.v1"
     topic = topics.SIGNALS
 
+    customer: tuple[Digest, ...] = Field(default=(), description="Fingerprints of whom to erase.")
+
 
 class BookOperationOrdered(OperationDetails):
     """An operator's command about the ledger, passed on to the executor."""
@@ -93,6 +95,14 @@ class CaseSummary(Record):
     paid: Money | None = Field(description="Paid, or on its way.")
 
 
+class Erasure(Record):
+    """It names neither the customer nor their cases."""
+
+    erased: bool
+    cases: int
+    open_cases: int = Field(description="While there are any, nothing is erased.")
+
+
 class Receipt(Payload):
     operation_id: Name
     changed: bool
@@ -113,6 +123,7 @@ class OperationAnswered(Receipt):
     today: tuple[DailyUse, ...]
     in_review: int
     cases: tuple[CaseSummary, ...] = Field(description="Those of the order or ticket named.")
+    erasure: Erasure | None = None
 
 
 class BookRefusal(StrEnum):

@@ -127,6 +127,7 @@ Wordless = AgentActed | Click | OtherReplied
 class TicketNews(AboutCase):
     ticket_id: ZendeskId
     requester: Digest | None = Field(description="Keyed fingerprint of the requester's e-mail.")
+    requester_before: Digest | None = Field(default=None, description="Under the previous key.")
     email: str | None = Field(default=None, repr=False, description="Only while it may be needed.")
     origin: Literal["form", "follow_up", "plain", "dispute"]
     read_through: int = Field(ge=1, description="How many of the ticket's audits were read.")

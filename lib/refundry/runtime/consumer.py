@@ -4,17 +4,22 @@ import asyncio
 import contextlib
 import dataclasses
 from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer, ConsumerRecord
 from faststream import AckPolicy
 from faststream.kafka import KafkaBroker
 from faststream.message import StreamMessage
+from faststream.security import BaseSecurity, SASLPlaintext, SASLScram256, SASLScram512
 
+from refundry.contracts.topics import ServiceName
 from refundry.runtime.database import DATABASE_ERRORS
 from refundry.runtime.inbox import Inbox
+from refundry.runtime.kafka import Access, access
 from refundry.runtime.lag import Lag, Offsets
 from refundry.runtime.logs import log
+from refundry.runtime.pulse import Pulse
 from refundry.runtime.settings import Settings
 from refundry.runtime.waiting import RetryLater, back_off
 
@@ -24,12 +29,25 @@ _BATCH = 200
 # FastStream sleeps for as long again after an empty poll, so this bounds the added latency.
 _POLL_MS = 25
 _STALL_CHECK_S = 20
+_MECHANISMS: dict[str, Callable[..., BaseSecurity]] = {
+    "PLAIN": SASLPlaintext,
+    "SCRAM-SHA-256": SASLScram256,
+    "SCRAM-SHA-512": SASLScram512,
+}
 
 
 class Consumer:
     def __init__(
-        self, settings: Settings, service: str, topics: Sequence[str], inbox: Inbox, lag: Lag
+        self,
+        settings: Settings,
+        service: ServiceName,
+        topics: Sequence[str],
+        inbox: Inbox,
+        lag: Lag,
+        pulse: Pulse,
     ) -> None:
+        self._security = _security(access(settings, service))
+        self._beat = partial(pulse.beat, "consumer")
         self._settings = settings
         self._group = f"{settings.namespace}.{service}"
         self._topics = topics
@@ -42,6 +60,7 @@ class Consumer:
     async def run(self) -> None:
         """Connects, and connects afresh whenever Kafka was away or the client has stalled."""
         failures = 0
+        self._beat()
         while True:
             broker, client = self._subscribe()
             try:
@@ -51,6 +70,7 @@ class Consumer:
                 log.warning("consumer_stalled")
             except Exception as error:
                 failures += 1
+                self._beat()
                 log.warning("kafka_unreachable", exc_info=error, topics=self._topics)
             finally:
                 self.connected = False
@@ -62,6 +82,7 @@ class Consumer:
         session_ms = int(self._settings.kafka.session_timeout.total_seconds() * 1000)
         broker = KafkaBroker(
             self._settings.kafka.brokers.split(","),
+            security=self._security,
             client_id=self._group,
             consumer_only=True,
             allow_auto_create_topics=False,
@@ -97,6 +118,8 @@ class Consumer:
             log.warning("batch_rolled_back", exc_info=error, failures=self._failures)
             await self._pause_after(self._failures)
             raise
+        finally:
+            self._beat()
         self._failures = 0
 
     async def _until_stalled(self, client: AIOKafkaConsumer) -> None:
@@ -113,11 +136,22 @@ class Consumer:
             stuck = any(p in mine and was_behind.get(p) == offset for p, offset in behind.items())
             if stuck and seen == self._batches_seen:
                 return
+            if not any(partition in mine for partition in behind):
+                self._beat()
             was_behind = behind
 
     async def _pause_after(self, failures: int) -> None:
         delay = back_off(max(failures, 1), self._settings.timing.longest_back_off)
         await asyncio.sleep(delay.total_seconds())
+
+
+def _security(options: Access) -> BaseSecurity:
+    context = options.get("ssl_context")
+    tls: dict[str, Any] = {"ssl_context": context, "use_ssl": context is not None}
+    if "sasl_mechanism" not in options:
+        return BaseSecurity(**tls)
+    login = options["sasl_plain_username"], options["sasl_plain_password"]
+    return _MECHANISMS[options["sasl_mechanism"]](*login, **tls)
 
 
 async def _parse_without_headers(

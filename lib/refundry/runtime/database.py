@@ -13,6 +13,7 @@ from refundry.contracts.signatures import SigningKey
 from refundry.contracts.topics import ServiceName
 from refundry.runtime import notary
 from refundry.runtime.settings import Settings
+from refundry.runtime.tracing import traceparent
 
 if TYPE_CHECKING:
     from asyncpg.pool import PoolConnectionProxy
@@ -33,14 +34,16 @@ class Transaction:
         self.sql = sql
         self._service = service
         self.events: list[Event[Any]] = []
-        self.jobs: list[tuple[str, str, str]] = []
+        self.jobs: list[tuple[str, str, str, str | None]] = []
 
     def publish(self, shop: str, data: Payload) -> None:
-        self.events.append(wrap(data, shop=shop, service=self._service, time=now()))
+        self.events.append(
+            wrap(data, shop=shop, service=self._service, time=now(), trace=traceparent())
+        )
 
     def enqueue(self, queue: str, key: str, payload: str = "") -> None:
         """Adds a job behind any others with this key."""
-        self.jobs.append((queue, key, payload))
+        self.jobs.append((queue, key, payload, traceparent()))
 
     async def is_queued(self, queue: str, key: str) -> bool:
         if any(job[:2] == (queue, key) for job in self.jobs):
@@ -53,8 +56,8 @@ class Transaction:
         await self.sql.execute(
             """
             WITH cancelled AS (DELETE FROM work WHERE queue = $1 AND key = $2 AND attempts = 0)
-            INSERT INTO work (queue, key, is_timer, due_at)
-            SELECT $1, $2, true, $3 WHERE $3::timestamptz IS NOT NULL
+            INSERT INTO work (queue, key, is_timer, due_at, first_due_at)
+            SELECT $1, $2, true, $3, $3 WHERE $3::timestamptz IS NOT NULL
             """,
             queue,
             key,
@@ -73,7 +76,8 @@ class Transaction:
             )
         if self.jobs:
             await self.sql.executemany(
-                "INSERT INTO work (queue, key, payload) VALUES ($1, $2, $3)", self.jobs
+                "INSERT INTO work (queue, key, payload, traceparent) VALUES ($1, $2, $3, $4)",
+                self.jobs,
             )
 
 
@@ -95,7 +99,7 @@ class Database:
         try:
             pool = await asyncpg.create_pool(
                 settings.postgres.url,
-                user=role,
+                user=settings.postgres.users.get(service, role),
                 password=settings.secret(f"postgres.passwords.{service}"),
                 min_size=1,
                 max_size=settings.postgres.pool_size,
@@ -128,11 +132,12 @@ class Database:
         """Asks for a fresh look at something outside, unless such a look has yet to start."""
         await self.pool.execute(
             """
-            INSERT INTO work (queue, key) SELECT $1, $2
+            INSERT INTO work (queue, key, traceparent) SELECT $1, $2, $3
             WHERE NOT EXISTS (SELECT FROM work WHERE queue = $1 AND key = $2 AND NOT leased)
             """,
             queue,
             key,
+            traceparent(),
         )
         self.work_waiting.set()
 

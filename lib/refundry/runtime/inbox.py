@@ -4,6 +4,7 @@ import base64
 import json
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Any
 
 import asyncpg
@@ -16,10 +17,12 @@ from refundry.contracts.documents import problems
 from refundry.contracts.envelope import Event, Payload
 from refundry.contracts.signatures import BadSignature
 from refundry.contracts.topics import MAX_EVENT_BYTES, TOPICS
-from refundry.runtime.database import DATABASE_ERRORS, Database, Transaction
+from refundry.runtime.database import DATABASE_ERRORS, Database, Transaction, now
 from refundry.runtime.logs import log
+from refundry.runtime.metrics import DEAD_LETTERS
 from refundry.runtime.notary import trusted_keys
 from refundry.runtime.settings import Settings
+from refundry.runtime.tracing import span
 
 # Called with the event's shop and its data.
 EventHandler = Callable[[Transaction, str, Any], Awaitable[None]]
@@ -27,6 +30,8 @@ Handlers = Mapping[type[Payload], EventHandler]
 
 # Base64 adds a third, and the dead letter must still fit in a record.
 _MOST_BYTES_KEPT = MAX_EVENT_BYTES // 2
+# A day less than the ids are kept, for clocks that differ.
+_REMEMBERED_FOR = timedelta(days=30)
 
 
 @dataclass(frozen=True)
@@ -83,6 +88,8 @@ class Inbox:
             return _Received(record, event, "this type of event does not belong on this topic")
         if event.shop not in self._shops:
             return _Received(record, event, "the shop is not in this service's settings")
+        if not payload.topic.lasting and now() - event.time > _REMEMBERED_FOR:
+            return _Received(record, event, "it is too old to be told from a repeat")
         if signers := self._signers.get(payload.topic):
             try:
                 signers.check(json.loads(record.value))
@@ -99,14 +106,17 @@ class Inbox:
         )
         async with self._database.transaction() as transaction:
             rows = await transaction.sql.fetch(
-                "INSERT INTO inbox SELECT unnest($1::text[]) ON CONFLICT DO NOTHING RETURNING id",
+                "INSERT INTO inbox (id, lasting) SELECT * FROM unnest($1::text[], $2::bool[]) "
+                "ON CONFLICT DO NOTHING RETURNING id",
                 [event.id for event in events],
+                [event.data.topic.lasting for event in events],
             )
             unseen = {row["id"] for row in rows}
             for event in events:
                 if event.id in unseen:
                     unseen.remove(event.id)
-                    await self._handlers[type(event.data)](transaction, event.shop, event.data)
+                    with span(event.type, event.traceparent, event=event.id):
+                        await self._handlers[type(event.data)](transaction, event.shop, event.data)
             for received in batch:
                 if received.fault:
                     self._set_aside(transaction, received, received.fault)
@@ -125,6 +135,7 @@ class Inbox:
             cause=cause,
         )
         transaction.publish(received.event.shop if received.event else UNKNOWN_SHOP, letter)
+        DEAD_LETTERS.inc()
         log.error("dead_letter", record=letter.identity)
 
 

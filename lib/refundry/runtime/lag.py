@@ -5,11 +5,10 @@ import contextlib
 from collections.abc import Sequence
 
 from aiokafka import AIOKafkaConsumer, TopicPartition
-from aiokafka.admin import AIOKafkaAdminClient
-from aiokafka.errors import KafkaError, UnknownTopicOrPartitionError
+from aiokafka.errors import KafkaError
 
 from refundry.runtime.database import Database
-from refundry.runtime.settings import Settings
+from refundry.runtime.kafka import Access, partitions_of
 from refundry.runtime.waiting import RetryLater
 
 Offsets = dict[TopicPartition, int]
@@ -17,8 +16,8 @@ _PATIENCE_S = 5
 
 
 class Lag:
-    def __init__(self, settings: Settings, database: Database, topics: Sequence[str]) -> None:
-        self._brokers = settings.kafka.brokers.split(",")
+    def __init__(self, access: Access, database: Database, topics: Sequence[str]) -> None:
+        self._access = access
         self._database = database
         self._topics = topics
         self._reader: AIOKafkaConsumer | None = None
@@ -62,25 +61,9 @@ class Lag:
 
     async def _read_ends(self) -> Offsets:
         if self._reader is None:
-            self._partitions = await partitions_of(self._brokers, self._topics)
-            self._reader = AIOKafkaConsumer(bootstrap_servers=self._brokers)
+            self._partitions = await partitions_of(self._access, self._topics)
+            self._reader = AIOKafkaConsumer(**self._access)
             await self._reader.start()
         starts = await self._reader.beginning_offsets(self._partitions)
         ends: Offsets = await self._reader.end_offsets(self._partitions)
         return {partition: end for partition, end in ends.items() if end > starts[partition]}
-
-
-async def partitions_of(brokers: Sequence[str], topics: Sequence[str]) -> list[TopicPartition]:
-    admin = AIOKafkaAdminClient(bootstrap_servers=brokers)
-    try:
-        await admin.start()
-        described = await admin.describe_topics(topics)
-    finally:
-        await admin.close()
-    if not all(topic["partitions"] for topic in described):
-        raise UnknownTopicOrPartitionError
-    return [
-        TopicPartition(topic["topic"], partition["partition"])
-        for topic in described
-        for partition in topic["partitions"]
-    ]

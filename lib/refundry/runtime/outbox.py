@@ -9,7 +9,9 @@ from aiokafka import AIOKafkaProducer
 
 from refundry.contracts.topics import MAX_EVENT_BYTES
 from refundry.runtime.database import Database
+from refundry.runtime.kafka import Access
 from refundry.runtime.logs import log
+from refundry.runtime.pulse import Pulse
 from refundry.runtime.settings import Settings
 from refundry.runtime.waiting import back_off, signalled
 
@@ -32,7 +34,10 @@ _CLAIM = """
 
 
 class Relay:
-    def __init__(self, settings: Settings, database: Database) -> None:
+    def __init__(
+        self, settings: Settings, database: Database, access: Access, pulse: Pulse
+    ) -> None:
+        self._access, self._pulse = access, pulse
         self._settings = settings
         self._database = database
         self._producer: AIOKafkaProducer | None = None
@@ -44,6 +49,7 @@ class Relay:
         try:
             while True:
                 waiting.clear()
+                self._pulse.beat("outbox")
                 try:
                     await self.drain()
                 except Exception as error:
@@ -61,6 +67,7 @@ class Relay:
         producer = await self._connect()
         pool, lease = self._database.pool, self._settings.timing.lease
         while rows := await pool.fetch(_CLAIM, lease, _BATCH):
+            self._pulse.beat("outbox")
             acknowledged: list[int] = []
             try:
                 async with asyncio.timeout(lease.total_seconds() * 0.8):
@@ -97,7 +104,7 @@ class Relay:
             # Not idempotent: that producer retries for ever, and breaks after a long outage.
             # Duplicates are the inbox's business.
             self._producer = AIOKafkaProducer(
-                bootstrap_servers=self._settings.kafka.brokers.split(","),
+                **self._access,
                 acks="all",
                 enable_idempotence=False,
                 max_request_size=MAX_EVENT_BYTES,

@@ -12,20 +12,34 @@ from typing import Any, TypeVar
 
 import uvicorn
 from fastapi import APIRouter, FastAPI
+from fastapi.telemetry import TelemetryConfig
 
 from refundry.contracts.topics import TOPICS, ServiceName
 from refundry.runtime import schema
 from refundry.runtime.consumer import Consumer
 from refundry.runtime.database import Database, Transaction
 from refundry.runtime.inbox import EventHandler, Handlers, Inbox
+from refundry.runtime.kafka import access
 from refundry.runtime.lag import Lag
 from refundry.runtime.logs import configure_logging, log
+from refundry.runtime.metrics import Gauges
 from refundry.runtime.outbox import Relay
+from refundry.runtime.pruning import pruning_queue
+from refundry.runtime.pulse import Pulse
 from refundry.runtime.settings import Settings
 from refundry.runtime.status import status_routes
+from refundry.runtime.tracing import exporting_traces
 from refundry.runtime.work import Queue, Workers
 
 _GRACE = timedelta(seconds=15)
+# FastAPI's own would export exception messages, which may quote a customer.
+_NO_TELEMETRY: TelemetryConfig = {
+    "tracing": False,
+    "metrics": False,
+    "logs": False,
+    "operation_spans": False,
+    "auto_configure": False,
+}
 
 T = TypeVar("T")
 
@@ -45,6 +59,7 @@ class Service:
     handlers: Handlers
     queues: Sequence[Queue]
     routes: Sequence[APIRouter] = ()
+    gauges: Gauges | None = None
 
 
 def for_shop(
@@ -69,22 +84,32 @@ async def serve(name: ServiceName, build: Builder, settings: Settings) -> None:
     configure_logging(name, settings.log_level)
     topics = [topic.address(settings.namespace) for topic in TOPICS if name in topic.readers]
     async with AsyncExitStack() as resources:
+        resources.enter_context(exporting_traces(name))
         database = await Database.open(settings, name)
         resources.callback(database.pool.terminate)
         if await schema.outstanding(database.pool, name):
             raise settings.mistake("postgres.url", "the schema is behind; run `refundry migrate`")
-        lag = Lag(settings, database, topics)
+        kafka, pulse = access(settings, name), Pulse(settings.timing.stalled_after)
+        lag = Lag(kafka, database, topics)
         resources.push_async_callback(lag.close)
         port = resources.enter_context(_listen(settings, name))
         service = await build(Context(settings, database, lag, resources))
 
         inbox = Inbox(name, database, settings, service.handlers)
-        consumer = Consumer(settings, name, topics, inbox, lag)
-        app = FastAPI(openapi_url=None)
-        for router in (*service.routes, status_routes(database, lag, consumer)):
+        consumer = Consumer(settings, name, topics, inbox, lag, pulse)
+
+        def is_ready() -> bool:
+            """Intake must go on taking webhooks while Kafka is down."""
+            return consumer.connected or name == "intake"
+
+        app = FastAPI(openapi_url=None, telemetry=_NO_TELEMETRY)
+        status = status_routes(database, lag, pulse, is_ready, service.gauges)
+        for router in (*service.routes, status):
             app.include_router(router)
-        workers = Workers(settings, database, service.queues)
-        await _run(_WebServer(app), port, consumer, workers, Relay(settings, database))
+        queues = [*service.queues, await pruning_queue(database)]
+        workers = Workers(settings, database, queues, pulse)
+        relay = Relay(settings, database, kafka, pulse)
+        await _run(_WebServer(app), port, consumer, workers, relay)
 
 
 async def _run(

@@ -1,41 +1,35 @@
-"""One TOML file for a deployment. Any key can be overridden from the environment.
+"""Every setting of a deployment.
 
 Secrets are optional here, and demanded by the service that uses them. So the file can be shared,
 while each process is given only its own secrets.
 """
 
-import os
 from collections.abc import Iterable
 from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, SecretStr, StringConstraints, model_validator
-from pydantic_settings import (
-    BaseSettings,
-    PydanticBaseSettingsSource,
-    SettingsConfigDict,
-    SettingsError,
-)
 
 from refundry.contracts.base import Digest, Name, ShopId, ZendeskId
 from refundry.contracts.documents import (
-    MAX_DOCUMENT_BYTES,
-    BadInput,
     Duration,
     Section,
-    explained,
-    read_toml,
 )
 from refundry.contracts.shop import Shop
 from refundry.contracts.topics import SERVICES, ServiceName
 from refundry.runtime.backend_settings import BackendSettings
 from refundry.runtime.setting_types import Secret, WebAddress, url_of
+from refundry.runtime.settings_file import FileSettings as FileSettings
+from refundry.runtime.settings_file import read_file as read_file
+from refundry.runtime.settings_file import variable_for as variable_for
 
 _PORTS = {service: 8080 + place for place, service in enumerate(SERVICES)}
 
 
 Namespace = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]{0,31}$")]
+KafkaParty = Literal[ServiceName, "admin", "auditor"]
+FingerprintKey = Annotated[SecretStr, Field(min_length=32)]
 Concurrency = Annotated[int, Field(ge=1, le=256)]
 
 
@@ -44,11 +38,25 @@ class Kafka(Section):
     partitions: int = Field(default=6, ge=1, le=1000)
     replication: int = Field(default=3, ge=1, le=9)
     session_timeout: Duration = timedelta(seconds=10)
+    tls: bool = False
+    ca_file: Path | None = None
+    sasl: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] | None = None
+    users: dict[KafkaParty, str] = Field(default_factory=dict)
+    passwords: dict[KafkaParty, Secret] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _is_as_safe_as_it_looks(self) -> Self:
+        if not self.tls and (self.ca_file or self.sasl == "PLAIN"):
+            raise ValueError('ca_file and sasl = "PLAIN" need tls = true')
+        if self.passwords and not self.sasl:
+            raise ValueError("passwords need a mechanism in sasl")
+        return self
 
 
 class Postgres(Section):
     url: Annotated[str, url_of("postgresql", "postgres")]
     admin_url: Secret | None = None
+    users: dict[ServiceName, str] = Field(default_factory=dict)
     passwords: dict[ServiceName, Secret] = Field(default_factory=dict)
     pool_size: int = Field(default=8, ge=2, le=100)
 
@@ -68,6 +76,7 @@ class Timing(Section):
     http_timeout: Duration = timedelta(seconds=10)
     command_expiry: Duration = timedelta(minutes=5)
     confirm_within: Duration = timedelta(minutes=2)
+    stalled_after: Duration = timedelta(minutes=5)
 
 
 class ZendeskLogin(Section):
@@ -113,6 +122,9 @@ class Zendesk(Section):
     fields: ZendeskFields
     signing_secret: Secret | None = None
     shared_secret: Secret | None = None
+    previous_signing_secret: Secret | None = None
+    previous_shared_secret: Secret | None = None
+    catch_up_every: Duration = timedelta(minutes=1)
     intake: ZendeskLogin = ZendeskLogin()
     notifier: ZendeskLogin = ZendeskLogin()
     executor: ZendeskLogin = ZendeskLogin()
@@ -191,54 +203,12 @@ class Operator(Section):
     owner: bool = False
 
 
-class FileSettings(BaseSettings):
-    """A TOML file, under the environment."""
-
-    model_config = SettingsConfigDict(
-        frozen=True, extra="forbid", env_prefix="REFUNDRY_", env_nested_delimiter="__"
-    )
-
-    _file: Path = Path("refundry.toml")
-
-    @classmethod
-    def settings_customise_sources(
-        cls,
-        settings_cls: type[BaseSettings],
-        init_settings: PydanticBaseSettingsSource,
-        env_settings: PydanticBaseSettingsSource,
-        dotenv_settings: PydanticBaseSettingsSource,
-        file_secret_settings: PydanticBaseSettingsSource,
-    ) -> tuple[PydanticBaseSettingsSource, ...]:
-        return env_settings, init_settings
-
-    @classmethod
-    def load(cls, path: Path, *, required: bool = True) -> Self:
-        values = read_toml(read_file(path), str(path)) if required or path.exists() else {}
-        for key in values:
-            # pydantic-settings would take these as options of its own.
-            if key.startswith("_"):
-                raise BadInput(f"{path}: {key}: unknown key")
-        try:
-            with explained(str(path)):
-                settings = cls(**values)
-        except SettingsError as error:
-            raise BadInput(f"a REFUNDRY_ environment variable is malformed: {error}") from None
-        settings._file = path
-        return settings
-
-    @property
-    def file(self) -> Path:
-        return self._file
-
-    def mistake(self, key: str, cause: str) -> BadInput:
-        return BadInput(f"{self.file}: {key}: {cause}")
-
-
 class Settings(FileSettings):
     namespace: Namespace = "refundry"
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     concurrency: Concurrency = 8
-    fingerprint_key: Annotated[SecretStr, Field(min_length=32)] | None = None
+    fingerprint_key: FingerprintKey | None = None
+    previous_fingerprint_key: FingerprintKey | None = None
     kafka: Kafka
     postgres: Postgres
     listen: Listen = Listen()
@@ -260,29 +230,6 @@ class Settings(FileSettings):
     def role(self, service: str) -> str:
         """The name of a service's PostgreSQL role, and of its schema."""
         return f"{self.namespace}_{service}"
-
-    def secret(self, key: str) -> str:
-        """A secret that the caller cannot do without, by its dotted key."""
-        value: Any = self
-        for part in key.split("."):
-            value = value.get(part) if isinstance(value, dict) else getattr(value, part)
-        if not isinstance(value, SecretStr):
-            raise self.mistake(key, f"missing; set {variable_for(key)}")
-        return value.get_secret_value()
-
-
-def variable_for(key: str) -> str:
-    """The environment variable that overrides a dotted key."""
-    return "REFUNDRY_" + key.upper().replace(".", "__")
-
-
-def read_file(path: Path) -> bytes:
-    """Reads just enough of a file that is too large for the parser to say so."""
-    try:
-        with path.open("rb") as file:
-            return file.read(MAX_DOCUMENT_BYTES + 1)
-    except OSError as error:
-        raise BadInput(f"{path}: cannot be read: {os.strerror(error.errno or 0)}") from None
 
 
 def load_settings(path: Path) -> Settings:

@@ -9,7 +9,10 @@ from datetime import timedelta
 
 from refundry.runtime.database import DATABASE_ERRORS, Database, Transaction
 from refundry.runtime.logs import log
+from refundry.runtime.metrics import JOBS
+from refundry.runtime.pulse import Pulse
 from refundry.runtime.settings import Settings
+from refundry.runtime.tracing import span
 from refundry.runtime.waiting import RetryLater, back_off, signalled
 
 # Each queue has its own room, so a slow shop or a slow model holds up no other queue.
@@ -25,7 +28,7 @@ _CLAIM = """
             ORDER BY due_at LIMIT queues.room FOR UPDATE SKIP LOCKED
         ) AS due
     ))
-    RETURNING id, queue, key, payload, attempts, now() - created_at AS age
+    RETURNING id, queue, key, payload, attempts, now() - created_at AS age, traceparent
 """
 _RENEW = """
     UPDATE work SET due_at = now() + $3 WHERE id = ANY (ARRAY(
@@ -52,6 +55,7 @@ class Job:
     payload: str
     attempts: int
     age: timedelta
+    traceparent: str | None = None
     finished: bool = False
 
     @asynccontextmanager
@@ -83,17 +87,24 @@ class Queue:
 
 
 class Workers:
-    def __init__(self, settings: Settings, database: Database, queues: Sequence[Queue]) -> None:
+    def __init__(
+        self, settings: Settings, database: Database, queues: Sequence[Queue], pulse: Pulse
+    ) -> None:
+        self._pulse = pulse
         self._timing = settings.timing
         self._concurrency = settings.concurrency
         self._database = database
         self._handlers = {queue.name: queue.handler for queue in queues}
+        for queue in queues:
+            # A counter that first appears at 1 shows no increase.
+            JOBS.labels(queue.name, "failed")
         self._running: dict[Job, asyncio.Task[None]] = {}
 
     async def run(self) -> None:
         waiting = self._database.work_waiting
         while True:
             waiting.clear()
+            self._pulse.beat("workers")
             try:
                 await self._claim()
             except DATABASE_ERRORS as error:
@@ -141,16 +152,20 @@ class Workers:
         about = log.bind(queue=job.queue, key=job.key, attempt=job.attempts)
         delay = back_off(job.attempts, self._timing.longest_back_off)
         try:
-            await self._handlers[job.queue](job)
+            with span(job.queue.partition(":")[0], job.traceparent, queue=job.queue, key=job.key):
+                await self._handlers[job.queue](job)
         except LeaseLost:
             about.warning("lease_lost")
             return
         except RetryLater as retry:
             delay = max(delay, retry.after or delay)
+            JOBS.labels(job.queue, "postponed").inc()
             about.warning("job_postponed", cause=retry.cause, delay_s=delay.total_seconds())
         except Exception as error:
+            JOBS.labels(job.queue, "failed").inc()
             about.error("job_failed", exc_info=error)
         else:
+            JOBS.labels(job.queue, "done").inc()
             if not job.finished:
                 await self._database.pool.execute(_FINISH, job.id, job.attempts)
             return

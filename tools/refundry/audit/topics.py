@@ -9,7 +9,7 @@ from aiokafka.errors import KafkaError
 
 from refundry.audit.settings import AuditSettings
 from refundry.contracts import topics
-from refundry.runtime.lag import partitions_of
+from refundry.runtime.kafka import access, partitions_of
 
 # For each "topic/partition", the next offset to read.
 Positions = Mapping[str, int]
@@ -55,12 +55,12 @@ async def open_feed(settings: AuditSettings, after: Positions | None = None) -> 
     if settings.kafka is None:
         advice = "give an exported file, or set REFUNDRY_KAFKA__BROKERS"
         raise settings.mistake("kafka.brokers", f"missing; {advice}")
-    brokers = settings.kafka.brokers.split(",")
+    options = access(settings, "auditor")
     names = [topic.address(settings.namespace) for topic in (topics.OUTCOMES, topics.DECISIONS)]
-    consumer = AIOKafkaConsumer(bootstrap_servers=brokers, auto_offset_reset="earliest")
+    consumer = AIOKafkaConsumer(**options, auto_offset_reset="earliest")
     try:
         async with asyncio.timeout(_PATIENCE_S):
-            partitions = await partitions_of(brokers, names)
+            partitions = await partitions_of(options, names)
             await consumer.start()
         partitions.sort(key=lambda partition: (names.index(partition.topic), partition.partition))
         consumer.assign(partitions)

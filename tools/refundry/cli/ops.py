@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from refundry.cli import dead_letters
 from refundry.cli.operator import LOCAL_INTAKE, Reason, Shop, Url, operate
 from refundry.cli.options import AsJson
 from refundry.contracts.codes import Action, Operation, OperationReason
@@ -16,6 +17,7 @@ app = typer.Typer(
     help="Operate a running deployment. Put your token in REFUNDRY_OPERATOR_TOKEN.",
     no_args_is_help=True,
 )
+app.add_typer(dead_letters.app, name="dead-letters")
 
 
 @app.command()
@@ -58,6 +60,31 @@ def accept_autonomy(
     if not receipt.changed:
         raise BadInput(f"Nothing was changed: lighter oversight of {action} is not recommended.")
     typer.echo(receipt.model_dump_json() if as_json else f"Done. {action} is now on auto.")
+
+
+@app.command()
+def erase(
+    shop: Shop,
+    email: Annotated[
+        str, typer.Option(prompt="The customer's e-mail address", help="Asked for if left out.")
+    ],
+    reason: Reason = OperationReason.CUSTOMER_ASKED,
+    url: Url = LOCAL_INTAKE,
+    as_json: AsJson = False,
+) -> None:
+    """Unlink one customer from all lasting records, for good. For owners only."""
+    from refundry.contracts.operations import OperationAnswered
+
+    details = {"shop": shop, "reason": reason, "email": email}
+    receipt = operate(url, OperationAnswered, operation=Operation.ERASE, **details)
+    assert receipt.erasure is not None
+    if still_open := receipt.erasure.open_cases:
+        raise BadInput(f"Nothing was erased: {still_open} of their cases must end first.")
+    done = f"The customer is unlinked from {receipt.erasure.cases} cases."
+    said = done if receipt.changed else "Nothing is linked to that address."
+    told = f"{said}\nReceipt: operation {receipt.operation_id}, on {shop}'s decisions topic."
+    kept = receipt.model_dump_json(include={"operation_id", "erasure"})
+    typer.echo(kept if as_json else told)
 
 
 @app.command()

@@ -33,7 +33,7 @@ class Configuration:
         self._servers, self._zendesk, self._stores = servers, zendesk, stores
         self._namespace, self._changes = namespace, changes
         self._passwords = {service: secrets.token_hex(16) for service in SERVICES}
-        self._fingerprint_key = secrets.token_hex(32)
+        self.fingerprint_key = secrets.token_hex(32)
         self.keys = {service: SigningKey() for service in ("decision", "executor")}
         self.operator_token = secrets.token_hex(16)
         self.file = servers.workshop.folder / namespace / "refundry.toml"
@@ -59,12 +59,12 @@ class Configuration:
 
         own = {
             "intake": {
-                "fingerprint_key": self._fingerprint_key,
+                "fingerprint_key": self.fingerprint_key,
                 "zendesk.signing_secret": zendesk.webhooks.secret,
                 "zendesk.intake.client_secret": zendesk.client_secret,
             },
             "understanding": {},
-            "decision": {"fingerprint_key": self._fingerprint_key},
+            "decision": {"fingerprint_key": self.fingerprint_key},
             "executor": {"zendesk.executor.client_secret": zendesk.client_secret},
             "notifier": {"zendesk.notifier.client_secret": zendesk.client_secret},
         }[service] | {f"postgres.passwords.{service}": self._passwords[service]}

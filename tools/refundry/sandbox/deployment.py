@@ -61,7 +61,7 @@ class Deployment:
     ) -> None:
         self.servers, self.zendesk, self.stores = servers, zendesk, stores
         self.configuration = configuration
-        self.settings = Settings.model_validate(configuration.for_administrator())
+        self.settings = Settings.exactly(configuration.for_administrator())
         self.replicas = [
             Replica(service, number, free_port())
             for service in SERVICES
@@ -127,7 +127,7 @@ class Deployment:
         (folder / "public.pem").write_text("".join(key.public_pem for key in keys), "ascii")
         reading = {"namespace": self.settings.namespace, "kafka": self.settings.kafka}
         with (folder / "records.jsonl").open("wb") as file:
-            await copy_topics(AuditSettings.model_validate(reading), file)
+            await copy_topics(AuditSettings.exactly(reading), file)
 
     async def idle(self, within_s: float = 120) -> None:
         """Waits until two sweeps running find no work anywhere, and nothing moved between them."""

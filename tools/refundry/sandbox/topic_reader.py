@@ -7,7 +7,7 @@ from aiokafka import AIOKafkaConsumer
 
 from refundry.contracts.catalogue import decode
 from refundry.contracts.envelope import Event, Payload
-from refundry.runtime.lag import partitions_of
+from refundry.runtime.kafka import partitions_of
 from refundry.sandbox.processes import eventually
 
 P = TypeVar("P", bound=Payload)
@@ -26,7 +26,9 @@ class TopicReader:
         self._lock = asyncio.Lock()
 
     async def __aenter__(self) -> Self:
-        self._partitions = await partitions_of(self._brokers, [self._address])
+        self._partitions = await partitions_of(
+            {"bootstrap_servers": self._brokers}, [self._address]
+        )
         await self._consumer.start()
         self._consumer.assign(self._partitions)
         return self

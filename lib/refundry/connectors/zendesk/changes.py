@@ -18,6 +18,7 @@ class ChangedTicket(Record):
     status: str
     created_at: AwareDatetime
     brand_id: int | None = None
+    tags: tuple[str, ...] = ()
 
 
 class Changes(Record):

@@ -1,5 +1,6 @@
 """Reads and writes tickets."""
 
+import contextlib
 import time
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AsyncExitStack
@@ -13,6 +14,7 @@ from refundry.connectors.login import Login, logged_in
 from refundry.connectors.zendesk.login import Party, login_for
 from refundry.connectors.zendesk.records import Attachment, Audit, History, Ticket, User
 from refundry.contracts.base import Record
+from refundry.runtime.metrics import HEADROOM
 from refundry.runtime.settings import Settings
 
 # 10,000 audits. Zendesk itself stops a ticket at 5,000 comments.
@@ -234,6 +236,7 @@ class ZendeskClient:
             )
 
         answer = await logged_in(self._login, send)
+        _note_headroom(answer)
         if answer.status == 429:
             raise self._rate_limited(answer)
         return answer
@@ -244,6 +247,14 @@ class ZendeskClient:
             return RateLimited(wait, whole_account=False)
         self._quiet_until = time.monotonic() + wait.total_seconds()
         return RateLimited(wait, whole_account=True)
+
+
+def _note_headroom(answer: Answer) -> None:
+    with contextlib.suppress(KeyError, ValueError, ZeroDivisionError):
+        left = int(answer.headers["x-rate-limit-remaining"]) / int(answer.headers["x-rate-limit"])
+        HEADROOM.labels("zendesk").set(left)
+    if answer.status == 429:
+        HEADROOM.labels("zendesk").set(0)
 
 
 def _is_gone(answer: Answer) -> bool:

@@ -16,7 +16,7 @@ from refundry.decision.shops import LockedShop
 from refundry.rules.days import next_midnight
 from refundry.rules.verdict import decide
 from refundry.runtime.database import DATABASE_ERRORS, Sql, Transaction
-from refundry.runtime.fingerprints import email_fingerprint
+from refundry.runtime.fingerprints import Fingerprints
 from refundry.runtime.logs import log
 from refundry.runtime.waiting import RetryLater
 from refundry.runtime.work import Job, LeaseLost
@@ -34,9 +34,9 @@ class _NeedsRuleCheck(Exception):
 
 
 class Decider:
-    def __init__(self, desk: Desk, fingerprint_key: str) -> None:
+    def __init__(self, desk: Desk, fingerprints: Fingerprints) -> None:
         self._desk = desk
-        self._key = fingerprint_key
+        self._fingerprints = fingerprints
 
     async def decide(self, job: Job) -> None:
         patient = job.age < self._desk.policy.deadlines.shop
@@ -129,7 +129,7 @@ class Decider:
             return Lookup("unavailable")
         if file is None:
             return Lookup("not_found")
-        payer = await customer_id(sql, self._desk.shop, email_fingerprint(self._key, file.email))
+        payer = await customer_id(sql, self._desk.shop, self._fingerprints.of(file.email))
         return Lookup(
             "found", file.order, payer, file.other_refunds, None, file.line_names, file.parcels
         )

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from refundry.contracts.codes import Action
 from refundry.contracts.facts import Facts, PastPayout, Usage
 from refundry.contracts.money import Money
-from refundry.contracts.operations import Spike
+from refundry.contracts.operations import DailyUse, Spike
 from refundry.contracts.orders import Order
 from refundry.contracts.payouts import PayoutStatus
 from refundry.decision.core.case import Payout
@@ -96,6 +96,16 @@ async def paid_today(sql: Sql, desk: Desk, now: datetime) -> dict[str, int]:
         start_of(day_of(now, desk.time_zone), desk.time_zone),
     )
     return {row["currency"]: row["minor"] for row in rows}
+
+
+async def daily_use(sql: Sql, desk: Desk, now: datetime) -> list[DailyUse]:
+    used = {desk.policy.currency: 0} | await paid_today(sql, desk, now)
+    today = []
+    for currency, minor in used.items():
+        ceilings = desk.policy.ceilings(currency, day_of(now, desk.time_zone))
+        limit = Money.at_most(ceilings.per_day, currency) if ceilings else None
+        today.append(DailyUse(used=Money(minor=minor, currency=currency), limit=limit))
+    return today
 
 
 async def store_payout(sql: Sql, shop: str, payout: Payout) -> None:

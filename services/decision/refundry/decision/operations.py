@@ -8,15 +8,13 @@ from refundry.contracts.notices import SpikeAlert
 from refundry.contracts.operations import (
     BookOperationOrdered,
     CaseSummary,
-    DailyUse,
     OperationAnswered,
     OperationAsked,
     Spike,
 )
-from refundry.decision import limits, oversight, reconciling
+from refundry.decision import customers, limits, oversight, reconciling
 from refundry.decision.core.case import Case
 from refundry.decision.shops import LockedShop
-from refundry.rules.days import day_of
 from refundry.runtime.logs import log
 from refundry.runtime.sealing import order_seal
 
@@ -34,20 +32,26 @@ async def operate(shop: LockedShop, asked: OperationAsked) -> None:
     if asked.operation in _FOR_THE_EXECUTOR:
         await _pass_on(shop, asked)
         return
+    erasure = None
+    if asked.operation is Operation.ERASE:
+        erasure = await customers.erase(shop.transaction.sql, shop.desk.shop, asked.customer)
     changes = {
+        Operation.ERASE: bool(erasure and erasure.erased),
         Operation.PAUSE: shop.pause is None,
         Operation.RESUME: shop.pause is not None,
         Operation.RESET_ORDER: asked.order is not None,
         Operation.ACCEPT_AUTONOMY: await oversight.is_recommended(shop, asked.action),
         Operation.SHOW: False,
     }[asked.operation]
-    done = OperationDone(**asked.model_dump(), sequence=shop.next_sequence, changed=changes)
+    done = OperationDone(
+        **asked.model_dump(), sequence=shop.next_sequence, changed=changes, erasure=erasure
+    )
     await shop.record(done)
     if changes and asked.operation is Operation.RESET_ORDER and asked.order:
         await limits.reset_order(shop, asked.order)
     elif changes and asked.operation is Operation.ACCEPT_AUTONOMY and asked.action:
         await oversight.accept(shop, asked.action, asked.operator)
-    elif changes:
+    elif changes and asked.operation in (Operation.PAUSE, Operation.RESUME):
         await shop.set_pause(done, paused=asked.operation is Operation.PAUSE)
         shop.desk.release_held_cases(shop.transaction)
     shop.transaction.publish(shop.desk.shop, await _receipt(shop, done))
@@ -82,12 +86,6 @@ async def pause_for_spike(shop: LockedShop, spike: Spike) -> None:
 
 async def _receipt(shop: LockedShop, done: OperationDone) -> OperationAnswered:
     sql, desk = shop.transaction.sql, shop.desk
-    used = {desk.policy.currency: 0} | await limits.paid_today(sql, desk, shop.now)
-    today = []
-    for currency, minor in used.items():
-        ceilings = desk.policy.ceilings(currency, day_of(shop.now, desk.time_zone))
-        limit = Money.at_most(ceilings.per_day, currency) if ceilings else None
-        today.append(DailyUse(used=Money(minor=minor, currency=currency), limit=limit))
     rows = await sql.fetch(
         "SELECT body FROM cases WHERE (shop = $1 AND order_key = upper($2)) OR id = $3 "
         "ORDER BY id LIMIT $4",
@@ -99,9 +97,10 @@ async def _receipt(shop: LockedShop, done: OperationDone) -> OperationAnswered:
     return OperationAnswered(
         operation_id=done.operation_id,
         changed=done.changed,
+        erasure=done.erasure,
         pause=shop.pause,
         policy_version=desk.policy.version,
-        today=tuple(today),
+        today=tuple(await limits.daily_use(sql, desk, shop.now)),
         in_review=await sql.fetchval(
             "SELECT count(*) FROM cases WHERE shop = $1 AND state = $2", desk.shop, State.IN_REVIEW
         ),

@@ -23,13 +23,15 @@ from refundry.contracts.tickets import TicketRead
 from refundry.decision import cases, oversight, reconciling
 from refundry.decision.core import conversation, deadlines, outcomes
 from refundry.decision.core.case import Case
-from refundry.decision.customers import customer_id
+from refundry.decision.customers import customer_id, require_key_overlap
 from refundry.decision.decider import Decider
 from refundry.decision.desk import Desk
 from refundry.decision.disputes import DisputeDesk
+from refundry.decision.gauges import shop_gauges
 from refundry.decision.operations import operate
 from refundry.decision.shops import LockedShop, register
 from refundry.runtime.database import Transaction
+from refundry.runtime.fingerprints import Fingerprints
 from refundry.runtime.inbox import EventHandler
 from refundry.runtime.published_terms import terms_of
 from refundry.runtime.sealing import sealing_queues
@@ -39,7 +41,8 @@ from refundry.runtime.work import Job, Queue
 
 async def _on_ticket(transaction: Transaction, desk: Desk, news: TicketRead) -> None:
     await cases.create(transaction.sql, desk.shop, Case(id=news.case_id, ticket_id=news.ticket_id))
-    sender = await customer_id(transaction.sql, desk.shop, news.requester)
+    fingerprints = list(filter(None, (news.requester_before, news.requester)))
+    sender = await customer_id(transaction.sql, desk.shop, fingerprints)
     async with cases.turn_of(transaction, desk, news.case_id) as turn:
         conversation.hear(turn, news, sender)
 
@@ -93,7 +96,9 @@ async def _on_alarm(desk: Desk, job: Job) -> None:
 
 async def build(context: Context) -> Service:
     settings = context.settings
-    key = settings.secret("fingerprint_key")
+    fingerprints = Fingerprints(settings)
+    async with context.database.transaction() as transaction:
+        await require_key_overlap(transaction.sql, settings, fingerprints)
     desks = {name: await Desk.open(settings, name, context.resources) for name in settings.shops}
     queues = await sealing_queues(context, DecisionsSealed)
     disputes = {}
@@ -108,7 +113,7 @@ async def build(context: Context) -> Service:
             await disputes[name].start(transaction)
             # The policy may have changed, or a midnight passed, while no replica was running.
             desk.release_held_cases(transaction)
-        decider = Decider(desk, key)
+        decider = Decider(desk, fingerprints)
         queues += [
             *disputes[name].queues,
             Queue(desk.deciding_queue, decider.decide),
@@ -137,4 +142,5 @@ async def build(context: Context) -> Service:
             OutcomesSealed: _for_the_auditors,
         },
         queues=queues,
+        gauges=partial(shop_gauges, desks),
     )

@@ -1,5 +1,7 @@
 """Wires the executor together."""
 
+from functools import partial
+
 from refundry.connectors.backends import open_backend
 from refundry.connectors.zendesk.client import ZendeskClient
 from refundry.contracts.disputes import ResponseOrdered
@@ -16,6 +18,7 @@ from refundry.executor import corrections
 from refundry.executor.cashier import Cashier
 from refundry.executor.disputes.books import DisputeBooks
 from refundry.executor.disputes.responder import Responder
+from refundry.executor.gauges import book_gauges
 from refundry.executor.ledger import set_pause
 from refundry.executor.reconciliation import sides
 from refundry.executor.reconciliation.reconciler import Reconciler
@@ -62,4 +65,5 @@ async def build(context: Context) -> Service:
             ReconciliationOrdered: method_of(reconcilers, Reconciler.accept),
         },
         queues=queues,
+        gauges=partial(book_gauges, settings.shops),
     )

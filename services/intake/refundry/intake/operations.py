@@ -14,6 +14,7 @@ from refundry.contracts.operations import Correction, Coverage, OperationAsked, 
 from refundry.contracts.reconciliation import ReportedRefund, StatementPage
 from refundry.intake.bodies import parse, read_body, storing
 from refundry.runtime.database import Database, Transaction
+from refundry.runtime.fingerprints import Fingerprints
 from refundry.runtime.settings import Settings
 
 _OBJECTS = {
@@ -21,10 +22,12 @@ _OBJECTS = {
     Operation.CORRECT: "correction",
     Operation.RESOLVE_BREAK: "break_id",
     Operation.ACCEPT_AUTONOMY: "action",
+    Operation.ERASE: "email",
 }
 _FOR_OWNERS = {
     Operation.CORRECT: "correct the ledger",
     Operation.ACCEPT_AUTONOMY: "accept lighter oversight",
+    Operation.ERASE: "erase a customer",
 }
 _LONGEST_PERIOD_DAYS = 366
 
@@ -42,6 +45,7 @@ class OperationRequest(Section):
     coverage: Coverage | None = None
     break_id: Name | None = None
     action: Action | None = None
+    email: str | None = Field(default=None, pattern="@", max_length=320, repr=False)
 
     @model_validator(mode="after")
     def _has_its_object(self) -> Self:
@@ -56,6 +60,8 @@ class OperationRequest(Section):
         whole_shop = self.operation in (Operation.PAUSE, Operation.RESUME)
         if whole_shop and (self.order or self.ticket_id):
             raise ValueError(f"{self.operation} applies to a whole shop, not an order or ticket")
+        if self.operation is Operation.ERASE and (self.order or self.ticket_id):
+            raise ValueError("the record of an erasure must not name an order or ticket")
         return self
 
 
@@ -69,7 +75,7 @@ class PageRequest(Section):
 
 
 def operation_routes(settings: Settings, database: Database) -> APIRouter:
-    router = APIRouter()
+    router, fingerprints = APIRouter(), Fingerprints(settings)
 
     def require_shop(shop: str) -> None:
         if shop not in settings.shops:
@@ -82,7 +88,8 @@ def operation_routes(settings: Settings, database: Database) -> APIRouter:
         require_shop(asked.shop)
         if (act := _FOR_OWNERS.get(asked.operation)) and not settings.operators[operator].owner:
             raise HTTPException(403, f"only an operator with `owner = true` may {act}")
-        signal = OperationAsked(operator=operator, **asked.model_dump(exclude={"shop"}))
+        details = asked.model_dump(exclude={"shop", "email"})
+        signal = OperationAsked(operator=operator, customer=fingerprints.of(asked.email), **details)
         async with storing():
             receipt = await _store(database, asked.shop, signal)
         return Response(receipt, 200 if receipt else 202, media_type="application/json")
@@ -122,7 +129,7 @@ def _operator(settings: Settings, authorization: str) -> str:
 
 
 async def _store(database: Database, shop: str, signal: OperationAsked) -> str | None:
-    request = signal.model_dump_json()
+    request = signal.model_dump_json(exclude={"customer"})
     async with database.transaction() as transaction:
         is_new = await transaction.sql.fetchval(
             "INSERT INTO operations VALUES ($1, $2, $3) ON CONFLICT DO NOTHING RETURNING true",

@@ -2,6 +2,7 @@
 
 from refundry.connectors.zendesk.client import ZendeskClient
 from refundry.contracts.operations import BooksAnswered, OperationAnswered
+from refundry.intake.catch_up import CatchUp
 from refundry.intake.operations import keep_receipt, operation_routes
 from refundry.intake.tickets import TicketFollower
 from refundry.intake.webhook import QUEUE, WebhookSecrets, webhook_routes
@@ -22,8 +23,10 @@ async def build(context: Context) -> Service:
 
         secrets = {s: settings.secret(f"shops.{s}.backend.signing_secret") for s in on_stripe}
         routes.append(stripe_routes(secrets, database))
+    catch_up = CatchUp(settings, zendesk)
+    await catch_up.start(database)
     return Service(
         handlers={OperationAnswered: keep_receipt, BooksAnswered: keep_receipt},
-        queues=[Queue(QUEUE, TicketFollower(settings, zendesk).follow)],
+        queues=[Queue(QUEUE, TicketFollower(settings, zendesk).follow), catch_up.queue],
         routes=routes,
     )

@@ -12,7 +12,7 @@ from refundry.contracts.order_numbers import OrderNumbers
 from refundry.contracts.shop import Shop
 from refundry.contracts.tickets import Click, Message, Paper, TicketUpdated, Wordless
 from refundry.intake.audits import AuditReader
-from refundry.runtime.fingerprints import email_fingerprint
+from refundry.runtime.fingerprints import Fingerprints
 from refundry.runtime.logs import log
 from refundry.runtime.settings import Settings
 from refundry.runtime.waiting import RetryLater
@@ -26,7 +26,7 @@ class TicketFollower:
     def __init__(self, settings: Settings, zendesk: ZendeskClient) -> None:
         self._settings = settings
         self._zendesk = zendesk
-        self._key = settings.secret("fingerprint_key")
+        self._fingerprints = Fingerprints(settings)
         self._numbers = {
             name: OrderNumbers(shop.order_pattern) for name, shop in settings.shops.items()
         }
@@ -63,10 +63,16 @@ class TicketFollower:
             if isinstance(entry, Click) or not dispute
         ]
         requester = history.users.get(ticket.requester_id)
+        *_, before, current = (
+            None,
+            None,
+            *self._fingerprints.of(requester.email if requester else None),
+        )
         update = TicketUpdated(
             case_id=dispute_case_id(shop, dispute) if dispute else case_id(shop, ticket.id),
             ticket_id=ticket.id,
-            requester=email_fingerprint(self._key, requester.email if requester else None),
+            requester=current,
+            requester_before=before,
             email=requester.email if requester else None,
             origin="dispute" if dispute else origin_of(ticket, self._settings.shops[shop]),
             read_through=read_through,

@@ -14,6 +14,7 @@ from refundry.contracts.documents import Section
 from refundry.intake.bodies import parse, read_body, storing
 from refundry.runtime.database import Database
 from refundry.runtime.settings import Settings
+from refundry.runtime.tracing import span
 
 QUEUE = "tickets"
 SHARED_SECRET_HEADER = "x-refundry-secret"  # noqa: S105 - the header's name.
@@ -35,8 +36,8 @@ class Pointer(Section):
 
 @dataclass(frozen=True)
 class WebhookSecrets:
-    signing: bytes | None = field(repr=False)
-    shared: bytes | None = field(repr=False)
+    signing: tuple[bytes, ...] = field(repr=False)
+    shared: tuple[bytes, ...] = field(repr=False)
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
@@ -50,10 +51,12 @@ class WebhookSecrets:
                 raise settings.mistake(f"zendesk.{name}", f"under {_SHORTEST_SECRET} characters")
             return secret.encode()
 
-        shared = read("shared_secret")
-        if shared is None:
+        def overlapping(name: str) -> tuple[bytes, ...]:
+            return tuple(filter(None, (read(name), read(f"previous_{name}"))))
+
+        if settings.zendesk.shared_secret is None:
             settings.secret("zendesk.signing_secret")
-        return cls(read("signing_secret"), shared)
+        return cls(overlapping("signing_secret"), overlapping("shared_secret"))
 
     def admit(self, headers: Mapping[str, str], body: bytes) -> bool:
         """Age is not checked: Zendesk may deliver hours late, and a replay only causes a read."""
@@ -61,13 +64,14 @@ class WebhookSecrets:
         def header(name: str) -> bytes:
             return headers.get(name, "").encode("latin-1")
 
-        if self.shared and hmac.compare_digest(self.shared, header(SHARED_SECRET_HEADER)):
+        if any(hmac.compare_digest(one, header(SHARED_SECRET_HEADER)) for one in self.shared):
             return True
         timestamp = header("x-zendesk-webhook-signature-timestamp")
-        if not (self.signing and timestamp):
-            return False
-        expected = base64.b64encode(hmac.digest(self.signing, timestamp + body, "sha256"))
-        return hmac.compare_digest(expected, header("x-zendesk-webhook-signature"))
+        expected = (
+            base64.b64encode(hmac.digest(k, timestamp + body, "sha256")) for k in self.signing
+        )
+        shown = header("x-zendesk-webhook-signature")
+        return bool(timestamp) and any(hmac.compare_digest(one, shown) for one in expected)
 
 
 def webhook_routes(secrets: WebhookSecrets, database: Database) -> APIRouter:
@@ -79,8 +83,9 @@ def webhook_routes(secrets: WebhookSecrets, database: Database) -> APIRouter:
         if not secrets.admit(request.headers, body):
             raise HTTPException(401, "the signature or the shared secret is wrong")
         pointer = parse(body, Pointer)
-        async with storing():
-            await database.nudge(QUEUE, str(pointer.ticket_id))
+        with span("webhook", None, ticket=str(pointer.ticket_id)):
+            async with storing():
+                await database.nudge(QUEUE, str(pointer.ticket_id))
         return Response(status_code=202)
 
     return router

@@ -1,0 +1,117 @@
+"""Where settings come from: a TOML file, a folder of secrets, and the environment."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import BaseModel, SecretStr
+from pydantic_settings import (
+    BaseSettings,
+    PydanticBaseSettingsSource,
+    SettingsConfigDict,
+    SettingsError,
+)
+
+from refundry.contracts.documents import (
+    MAX_DOCUMENT_BYTES,
+    BadInput,
+    decode_text,
+    explained,
+    merged,
+    read_toml,
+)
+
+
+class FileSettings(BaseSettings):
+    """The environment overrides the folder of secrets, which overrides the file."""
+
+    model_config = SettingsConfigDict(
+        frozen=True, extra="forbid", env_prefix="REFUNDRY_", env_nested_delimiter="__"
+    )
+
+    secrets: Path | None = None
+
+    _file: Path = Path("refundry.toml")
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return env_settings, init_settings
+
+    @classmethod
+    def load(cls, path: Path, *, required: bool = True) -> Self:
+        values = read_toml(read_file(path), str(path)) if required or path.exists() else {}
+        for key in values:
+            # pydantic-settings would take these as options of its own.
+            if key.startswith("_"):
+                raise BadInput(f"{path}: {key}: unknown key")
+        if folder := os.environ.get(variable_for("secrets"), values.get("secrets")):
+            values = merged(values, _secrets_in(path.parent / str(folder)))
+        try:
+            with explained(str(path)):
+                settings = cls(**values)
+        except SettingsError as error:
+            raise BadInput(f"a REFUNDRY_ environment variable is malformed: {error}") from None
+        settings._file = path
+        return settings
+
+    @classmethod
+    def exactly(cls, values: Mapping[str, Any]) -> Self:
+        """Blind to the environment, whose variables may name a real deployment."""
+        settings = cls.__new__(cls)
+        BaseModel.__init__(settings, **values)
+        return settings
+
+    @property
+    def file(self) -> Path:
+        return self._file
+
+    def secret(self, key: str) -> str:
+        """A secret that the caller cannot do without, by its dotted key."""
+        value: Any = self
+        for part in key.split("."):
+            value = value.get(part) if isinstance(value, dict) else getattr(value, part)
+        if not isinstance(value, SecretStr):
+            raise self.mistake(key, f"missing; set {variable_for(key)}")
+        return value.get_secret_value()
+
+    def mistake(self, key: str, cause: str) -> BadInput:
+        return BadInput(f"{self.file}: {key}: {cause}")
+
+
+def variable_for(key: str) -> str:
+    """The environment variable that overrides a dotted key."""
+    return "REFUNDRY_" + key.upper().replace(".", "__")
+
+
+def read_file(path: Path) -> bytes:
+    """Reads just enough of a file that is too large for the parser to say so."""
+    try:
+        with path.open("rb") as file:
+            return file.read(MAX_DOCUMENT_BYTES + 1)
+    except OSError as error:
+        raise BadInput(f"{path}: cannot be read: {os.strerror(error.errno or 0)}") from None
+
+
+def _secrets_in(folder: Path) -> dict[str, Any]:
+    """Each file is named by its dotted key. Kubernetes keeps its own hidden entries beside them."""
+    try:
+        files = [f for f in sorted(folder.iterdir()) if not f.name.startswith(".") and f.is_file()]
+    except OSError as error:
+        raise BadInput(f"{folder}: the secrets cannot be listed: {error.strerror}") from None
+    found: dict[str, Any] = {}
+    for file in files:
+        # An empty file is a secret that is yet to be filled in.
+        if value := decode_text(read_file(file), str(file)).strip():
+            nested: Any = value
+            for part in reversed(file.name.split(".")):
+                nested = {part: nested}
+            found = merged(found, nested)
+    return found

@@ -1,0 +1,55 @@
+"""One OpenTelemetry trace from a webhook to its reply. It rides on each event and each job."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from opentelemetry import trace
+from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
+
+_W3C = TraceContextTextMapPropagator()
+_ENDPOINTS = ("OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT")
+_tracer = trace.get_tracer("refundry")
+
+
+@contextmanager
+def exporting_traces(service: str) -> Iterator[None]:
+    """Only if the standard variables name a collector. Otherwise the SDK is not even loaded."""
+    if not any(map(os.environ.get, _ENDPOINTS)):
+        yield
+        return
+    from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+    from opentelemetry.sdk.resources import Resource
+    from opentelemetry.sdk.trace import TracerProvider
+    from opentelemetry.sdk.trace.export import BatchSpanProcessor
+
+    provider = TracerProvider(resource=Resource.create({"service.name": f"refundry-{service}"}))
+    provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter()))
+    trace.set_tracer_provider(provider)
+    try:
+        yield
+    finally:
+        provider.shutdown()
+
+
+@contextmanager
+def span(name: str, parent: str | None, **about: str) -> Iterator[None]:
+    """An exception is recorded by its type alone: its message may quote a customer."""
+    with _tracer.start_as_current_span(
+        name,
+        _W3C.extract({"traceparent": parent} if parent else {}),
+        attributes={f"refundry.{key}": value for key, value in about.items()},
+        record_exception=False,
+        set_status_on_exception=False,
+    ) as current:
+        try:
+            yield
+        except Exception as error:
+            current.set_status(trace.StatusCode.ERROR, type(error).__name__)
+            raise
+
+
+def traceparent() -> str | None:
+    carrier: dict[str, str] = {}
+    _W3C.inject(carrier)
+    return carrier.get("traceparent")

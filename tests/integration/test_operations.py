@@ -1,0 +1,202 @@
+"""What a platform team relies on: probes, metrics, traces, rotation, erasure and clean-up."""
+
+import json
+import re
+from collections import defaultdict
+from datetime import UTC, datetime, timedelta
+
+import aiohttp
+import pytest
+from aiohttp import web
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+
+from refundry.contracts import topics
+from refundry.contracts.decisions import OperationDone
+from refundry.contracts.topics import SERVICES
+from refundry.sandbox.processes import eventually
+from refundry.sandbox.simulators.base import Simulator
+from tests.integration.counter import logs, paid, produce, query
+
+
+@pytest.fixture(scope="module")
+async def collector():
+    async def accept(_request):
+        return web.Response()
+
+    simulator = Simulator()
+    simulator.app.router.add_post("/v1/traces", accept)
+    async with simulator:
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("OTEL_EXPORTER_OTLP_ENDPOINT", simulator.url)
+            patch.setenv("OTEL_BSP_SCHEDULE_DELAY", "200")
+            yield simulator
+
+
+@pytest.fixture(scope="module")
+async def system(deploy, collector):
+    async with deploy(settings={"zendesk": {"catch_up_every": "1s"}}) as started:
+        yield started
+
+
+async def get(system, service, route):
+    async with aiohttp.request("GET", f"{system.of(service)[0].url}/{route}") as answer:
+        return answer.status, await answer.text()
+
+
+def dead_letters(shop, *arguments):
+    return shop.run("ops", "dead-letters", *arguments, "--config", shop.system.configuration.file)
+
+
+async def test_one_trace_runs_from_the_webhook_to_the_reply(academy, collector):
+    sale = academy.sell()
+    ticket = academy.ask(sale, "My tortoise is unwell.")
+    await academy.reaches(ticket, "completed")
+
+    def crosses_every_service():
+        traces = defaultdict(set)
+        for call in collector.calls:
+            for batch in ExportTraceServiceRequest.FromString(call.body).resource_spans:
+                about = {a.key: a.value.string_value for a in batch.resource.attributes}
+                for span in (span for scope in batch.scope_spans for span in scope.spans):
+                    traces[span.trace_id] |= {about["service.name"], span.name}
+        wanted = {"webhook", "pay", "notices", *(f"refundry-{service}" for service in SERVICES)}
+        return any(wanted <= trace for trace in traces.values())
+
+    await eventually("the whole trace", crosses_every_service)
+    exported = b"".join(call.body for call in collector.calls)
+    assert (b"tortoise" in exported, sale.record.email.encode() in exported) == (False, False)
+
+
+async def test_the_metrics_show_what_waits_and_what_is_used(system, homes):
+    await homes.paid_and_told_once(sale := homes.sell("100.00"), homes.ask(sale), "100.00")
+    homes.shop.down = True
+    homes.ask(homes.sell())
+
+    async def waiting():
+        return 'refundry_queue_jobs{queue="decide:homes"} 1.0' in await text_of("decision")
+
+    async def text_of(service):
+        return (await get(system, service, "metrics"))[1]
+
+    await eventually("the job to show", waiting)
+    used = 'refundry_daily_limit_used_ratio{currency="USD",shop="homes"} 0.0001\n'
+    assert used in await text_of("decision")
+    assert 'refundry_unknown_payouts{shop="homes"} 0.0' in await text_of("executor")
+    for service in SERVICES:
+        assert (await get(system, service, "live"))[0] == 200
+        assert re.search(r"^refundry_consumer_lag \d", await text_of(service), re.MULTILINE)
+
+
+async def test_a_lost_webhook_is_caught_up_with_but_no_ticket_from_before_the_start(
+    system, academy
+):
+    zendesk, sales = system.zendesk, [academy.sell(), academy.sell()]
+    zendesk.webhooks.withheld, zendesk.export_withholds = [], timedelta(seconds=1)
+    try:
+        form, long_ago = {"order": sales[0].record.id}, datetime.now(UTC) - timedelta(hours=1)
+        old = academy.desk.submit(sales[0].record.email, form=form, at=long_ago)
+        await academy.reaches(academy.ask(sales[1]), "completed")
+    finally:
+        zendesk.webhooks.withheld, zendesk.export_withholds = None, timedelta(minutes=1)
+    await system.idle()
+    assert (await academy.moves(old), list(map(paid, sales))) == ([], [[], ["45.00"]])
+
+
+async def test_a_dead_letter_is_shown_and_replayed_once_its_cause_is_mended(system, homes):
+    configuration, removed = system.configuration, {}
+    await system.stop("understanding")
+    configuration.rewrite(lambda values: removed.update(homes=values["shops"].pop("homes")))
+    await system.start()
+    configuration.rewrite(lambda values: values["shops"].update(removed))
+    sale = homes.sell()
+    ticket = homes.ask(sale, "Hello \u202eworld")
+    await system.idle()
+    (letter,) = map(json.loads, (await dead_letters(homes, "list", "--json")).stdout.splitlines())
+    assert letter["cause"] == "the shop is not in this service's settings"
+    assert "Hello \\u202eworld" in (await dead_letters(homes, "show", letter["id"])).stdout
+
+    await system.stop("understanding")
+    await system.start()
+    for _ in range(2):
+        assert (await dead_letters(homes, "replay", letter["id"])).exit_code == 0
+    await homes.paid_and_told_once(sale, ticket)
+    assert "no dead letter 123" in str((await dead_letters(homes, "replay", "123")).exception)
+
+
+async def test_pruning_leaves_no_window_for_a_repeat(system, academy):
+    await academy.paid_and_told_once(sale := academy.sell(), academy.ask(sale))
+    await query(system, "decision", "UPDATE inbox SET received_at = now() - interval '32 days'")
+    await query(system, "decision", "UPDATE work SET due_at = now() WHERE queue = 'prune'")
+    await system.idle()
+    left = await query(system, "decision", "SELECT DISTINCT split_part(id, '/', 2) FROM inbox")
+    assert [kind for (kind,) in left] == ["payout_changed"]
+
+    requests = await system.topic(topics.REQUESTS)
+    await requests.catch_up()
+    as_old = {"time": (datetime.now(UTC) - timedelta(days=32)).isoformat()}
+    await produce(
+        system, topics.REQUESTS, json.dumps(json.loads(requests.values[0]) | as_old).encode()
+    )
+    await system.idle()
+    assert "too old to be told from a repeat" in (await dead_letters(academy, "list")).stdout
+
+
+async def test_an_erased_customer_is_linked_to_nothing_and_the_records_still_verify(
+    system, academy
+):
+    sale, waiting = academy.sell(), academy.sell("400.00")
+    ticket = academy.ask(sale)
+    academy.ask(waiting)
+    await academy.paid_and_told_once(sale, ticket)
+    refused = await academy.run("ops", "erase", "--email", waiting.record.email)
+    assert "1 of their cases must end first" in str(refused.exception)
+
+    erased = await academy.run("ops", "erase", "--email", sale.record.email.upper(), "--json")
+    receipt = json.loads(erased.stdout)
+    assert receipt["erasure"] == {"erased": True, "cases": 1, "open_cases": 0}
+    customer = (await academy.moves(ticket))[0].facts.payer
+    assert await query(system, "decision", "SELECT FROM customers WHERE id = $1", customer) == []
+    done = await (await system.topic(topics.DECISIONS)).read(OperationDone)
+    assert [d.changed for d in done if d.operation_id == receipt["operation_id"]] == [True]
+    kept = repr(await query(system, "intake", "SELECT request FROM operations")) + logs(system)
+    assert sale.record.email not in kept.lower()
+
+    file = system.configuration.file
+    keys = [f"--key={file.with_name(f'{name}.pub.pem')}" for name in ("decision", "executor")]
+    assert (await academy.run("audit", "verify", "--config", file, *keys)).exit_code == 0
+
+
+async def test_new_secrets_overlap_with_the_old_and_reset_no_limit(system, academy):
+    configuration, email = system.configuration, "regular@example.com"
+    await academy.paid_and_told_once(sale := academy.sell(email=email), academy.ask(sale))
+    old, webhooks = configuration.fingerprint_key, system.zendesk.webhooks
+    await system.stop("intake", "decision")
+    configuration.fingerprint_key = "a new key, of at least 32 characters"
+    refusing = system.spawn(system.of("decision")[0])
+    assert (await refusing.ended(), "must hold the earlier key" in refusing.tail(1)) == (2, True)
+    await system.stop("decision")
+
+    folder = configuration.file.with_name("secrets")
+    folder.mkdir()
+    (folder / "previous_fingerprint_key").write_text(f"{old}\n")
+    (folder / "zendesk.previous_signing_secret").write_text(still_used := webhooks.secret)
+    configuration.rewrite(lambda values: values.update(secrets="secrets"))
+    webhooks.secret = "the secret that Zendesk will switch to"
+    await system.start()
+    webhooks.secret = still_used
+    again = academy.ask(academy.sell(email=email))
+    assert await academy.standing(again) == ("in_review", "repeat_customer")
+
+    # Three months on, the old key can go, and those seen meanwhile are still known.
+    await query(
+        system, "decision", "UPDATE fingerprint_keys SET since = since - interval '93 days'"
+    )
+    (folder / "previous_fingerprint_key").unlink()
+    await system.stop("intake", "decision")
+    await system.start()
+    later = academy.ask(academy.sell(email=email))
+    assert await academy.standing(later) == ("in_review", "repeat_customer")
+    secrets = [
+        value for service in SERVICES for value in configuration.secrets_of(service).values()
+    ]
+    assert [secret for secret in (old, *secrets) if secret in logs(system)] == []

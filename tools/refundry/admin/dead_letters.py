@@ -1,0 +1,89 @@
+"""Reads the dead letters, and puts one back where it came from."""
+
+import asyncio
+import base64
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
+from aiokafka.errors import KafkaError, OffsetOutOfRangeError
+
+from refundry.contracts import topics
+from refundry.contracts.base import digest
+from refundry.contracts.dead_letters import DeadLetter
+from refundry.contracts.documents import BadInput
+from refundry.contracts.envelope import Event, event_of
+from refundry.runtime.kafka import access, partitions_of
+from refundry.runtime.settings import Settings
+
+_PATIENCE_S = 20
+
+
+def short_id(letter: DeadLetter) -> str:
+    return digest(letter.identity)[:10]
+
+
+async def dead_letters(settings: Settings) -> AsyncIterator[Event[DeadLetter]]:
+    """Each once. What is on the topic and is no dead letter is passed over."""
+    address, seen = topics.DEAD_LETTERS.address(settings.namespace), set()
+    with _reaching_kafka(settings):
+        partitions = await partitions_of(access(settings, "admin"), [address])
+        async with _reader(settings, partitions, "earliest") as reader:
+            for partition, end in (await reader.end_offsets(partitions)).items():
+                while await reader.position(partition) < end:
+                    record = await asyncio.wait_for(reader.getone(partition), _PATIENCE_S)
+                    try:
+                        event = event_of(DeadLetter).model_validate_json(record.value or b"")
+                    except ValueError:
+                        continue
+                    if event.id not in seen:
+                        seen.add(event.id)
+                        yield event
+
+
+async def find(settings: Settings, ids: list[str]) -> list[Event[DeadLetter]]:
+    found = [event async for event in dead_letters(settings) if short_id(event.data) in ids]
+    if missing := set(ids) - {short_id(event.data) for event in found}:
+        raise BadInput(f"There is no dead letter {min(missing)}. They are kept for seven days.")
+    return found
+
+
+async def replay(settings: Settings, letter: DeadLetter) -> None:
+    """Repeating this is safe: the service's inbox takes an event once."""
+    if letter.source_topic not in [topic.address(settings.namespace) for topic in topics.TOPICS]:
+        raise BadInput(f"{short_id(letter)}: it did not come from one of this deployment's topics")
+    with _reaching_kafka(settings):
+        value = await _whole(settings, letter)
+        options = {"acks": "all", "max_request_size": topics.MAX_EVENT_BYTES}
+        async with AIOKafkaProducer(**access(settings, "admin"), **options) as producer:
+            key = letter.key.encode() if letter.key else None
+            await producer.send_and_wait(letter.source_topic, value, key, letter.partition)
+
+
+async def _whole(settings: Settings, letter: DeadLetter) -> bytes:
+    if not letter.truncated:
+        return base64.b64decode(letter.value_base64)
+    partition = TopicPartition(letter.source_topic, letter.partition)
+    async with _reader(settings, [partition], "none") as reader:
+        reader.seek(partition, letter.offset)
+        try:
+            return bytes((await asyncio.wait_for(reader.getone(), _PATIENCE_S)).value)
+        except OffsetOutOfRangeError:
+            raise BadInput(f"{short_id(letter)}: it was cut, and the whole has expired") from None
+
+
+@asynccontextmanager
+async def _reader(
+    settings: Settings, partitions: list[TopicPartition], start: str
+) -> AsyncIterator[AIOKafkaConsumer]:
+    async with AIOKafkaConsumer(**access(settings, "admin"), auto_offset_reset=start) as reader:
+        reader.assign(partitions)
+        yield reader
+
+
+@contextmanager
+def _reaching_kafka(settings: Settings) -> Iterator[None]:
+    try:
+        yield
+    except (KafkaError, TimeoutError) as error:
+        raise settings.mistake("kafka", f"{type(error).__name__}; try `refundry doctor`") from None
