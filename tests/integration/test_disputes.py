@@ -25,9 +25,11 @@ async def system(deploy, tmp_path_factory):
         ("2999-01-01", "Next."),
     ]:
         (terms / f"{day}.txt").write_text(text)
-    hurried = {"disputes": {"remind_before": ["6s"], "tell_owner_before": "3s"}}
+    hurried = {"disputes": {"remind_before": ["2s"], "tell_owner_before": "1s"}}
+    impatient = ROOMY | {"deadlines": {"shop": "1s"}}
     plans = {
-        "stripe": ShopPlan("academy", ROOMY, {"terms": str(terms)}, "stripe"),
+        "stripe": ShopPlan("academy", impatient, {"terms": str(terms)}, "stripe"),
+        "shopify": ShopPlan("retail", ROOMY, {"backend": {"poll_disputes": "1h"}}, "shopify"),
         "polled": ShopPlan("academy", hurried, {"backend": {"poll_disputes": "2s"}}, "stripe"),
     }
     async with deploy(plans) as started:
@@ -99,6 +101,61 @@ async def test_the_pack_the_reviewers_file_and_their_own_words_go_and_nothing_el
     # Stripe would take an update that does not say for a submission.
     updates = shop.stripe.calls_to(f"POST /v1/disputes/{chargeback.id}")
     assert [call.body["submit"].lower() for call in updates] == ["false", "true"]
+
+
+async def test_a_reviewers_response_outlives_a_new_pack_and_the_note_says_so(shop):
+    sale = shop.sell("120.00", fulfilment="delivered")
+    chargeback, ticket = await disputed(shop, sale)
+    assert "`shipping_documentation`" in shop.desk.notes(ticket)[-1]
+    shop.desk.agent_writes(ticket, "Response: They signed for it.", public=False)
+    shop.change(sale, fulfilment="delivered", refunded={"amount": "20.00"})
+    shop.books.rule_on(chargeback, "needs_response")
+    assert await standing(shop, ticket) == ("in_review", "facts_changed")
+    assert "still stands" in shop.desk.notes(ticket)[-1]
+    shop.desk.click(ticket, shop.desk.approver, "submit")
+    await shop.reaches(ticket, "completed")
+    assert [sent["uncategorized_text"] for sent in chargeback.submitted] == ["They signed for it."]
+
+
+async def test_a_dispute_seen_by_two_shops_has_one_case_and_is_booked_once(system, shop):
+    other = Counter(system, "polled")
+    # Only the shop that did not make the sale hears of it.
+    shop.stripe.events.withheld, other.stripe.books = [], shop.books
+    try:
+        chargeback, _ = await disputed(shop)
+    finally:
+        shop.stripe.events.withheld, other.stripe.books = None, other.books
+    await system.idle()
+    cases = [case for case in dispute_tickets(system) if case.endswith(f":{chargeback.id}")]
+    sql = "SELECT shop FROM dispute_ledger WHERE dispute_id = $1 AND debit = 'disputed'"
+    booked = [row["shop"] for row in await query(system, "executor", sql, chargeback.id)]
+    assert (cases, booked) == ([f"stripe:dispute:{chargeback.id}"], ["stripe"])
+
+
+async def test_a_dispute_that_cannot_be_read_at_all_still_reaches_a_person(shop):
+    sale = shop.sell("5000", currency="UGX")
+    chargeback = shop.books.dispute(sale, "general", None, "needs_response")
+
+    def told():
+        notes = (shop.desk.notes(ticket)[0] for ticket in shop.team_tickets("refundry_break"))
+        return any(f"`{chargeback.id}`" in note and "no reminders" in note for note in notes)
+
+    await eventually("a ticket about it", told)
+
+
+async def test_our_own_replacement_is_evidence_though_shopify_keeps_no_record_of_it(mended):
+    shop = Counter(mended, "shopify")
+    sale = shop.sell("30.00", id="#8003", fulfilment="lost")
+    assert await shop.standing(shop.ask(sale, request="reship")) == ("completed",)
+    due_at = datetime.now(UTC) + timedelta(days=9)
+    chargeback = shop.books.dispute(sale, "product_not_received", due_at, "needs_response")
+    poll_now = "UPDATE work SET due_at = now() WHERE queue = 'dispute-poll:shopify'"
+    await query(mended, "decision", poll_now)
+    case_id = f"shopify:dispute:{chargeback.id}"
+    await eventually("its ticket", lambda: case_id in dispute_tickets(mended))
+    ticket = dispute_tickets(mended)[case_id]
+    await shop.reaches(ticket, "in_review")
+    assert "We gave the customer a free replacement" in shop.desk.notes(ticket)[-1]
 
 
 async def test_a_file_that_changes_after_the_click_is_not_sent(shop):
@@ -195,7 +252,8 @@ async def test_a_status_that_is_not_known_goes_to_a_person_even_if_the_ticket_is
 async def test_with_its_event_lost_a_dispute_is_found_and_chased_to_its_deadline(mended):
     shop = Counter(mended, "polled")
     shop.stripe.events.withheld = []
-    _, ticket = await disputed(shop, due=timedelta(seconds=9))
+    # However many of the reminders a slow machine skips, the last note is the same.
+    _, ticket = await disputed(shop, due=timedelta(seconds=5))
     await eventually("the last note", lambda: "has passed" in shop.desk.notes(ticket)[-1])
     assert (ticket.properties["group_id"], ticket.properties["priority"]) == (
         shop.desk.owner_group,

@@ -18,7 +18,7 @@ from refundry.runtime.work import Job
 
 Balances = Mapping[tuple[Account, str], int]
 
-# After this many tries, the next reconciliation takes it up.
+# A passing failure is no break. After this many tries, it is not taken to be passing.
 _PATIENT_ATTEMPTS = 6
 
 
@@ -81,13 +81,16 @@ class DisputeBooks:
     async def reconcile(self, job: Job, period: Period) -> list[Break]:
         """Checks the entries of each dispute whose money may have moved since the period began."""
         rows = await job.database.pool.fetch(
-            "SELECT id, record ->> 'order' FROM disputes WHERE shop = $1 AND (changed_at >= $2 "
-            "OR in_doubt OR record ->> 'status' NOT IN ('won', 'lost', 'closed'))",
+            "SELECT id, record ->> 'order', in_doubt FROM disputes WHERE shop = $1 "
+            "AND (changed_at >= $2 OR in_doubt "
+            "OR record ->> 'status' NOT IN ('won', 'lost', 'closed'))",
             *(self._shop, period.start - SETTLES_WITHIN),
         )
         found = []
-        for dispute_id, order in rows:
+        for dispute_id, order, in_doubt in rows:
             dispute = await self._read(dispute_id)
+            if dispute is None and not in_doubt and job.attempts < _PATIENT_ATTEMPTS:
+                raise RetryLater("a dispute's money could not be read")
             async with job.transaction() as transaction:
                 # News that has yet to reach us is no break: it is booked now.
                 if flaw := await self._settle(transaction, dispute_id, dispute):
