@@ -1,4 +1,7 @@
-"""Time and memory of `audit verify` and `policy backtest`: `python -m benchmarks.audit [N…]`."""
+"""Time and memory of verify and backtest: `python -m benchmarks.audit [RECORDS|FOLDER]…`.
+
+A folder is one that `benchmarks.history` has written.
+"""
 
 import asyncio
 import sys
@@ -8,7 +11,7 @@ from pathlib import Path
 from benchmarks import history
 from benchmarks.measure import timed
 
-# It flips about a quarter of the cases, by a window, a band and the daily limit.
+# It flips about half of the cases, by a window, a band and the daily limit.
 _PROPOSED = """
 preset = "academy"
 version = "proposed"
@@ -18,24 +21,26 @@ limits = {band_1 = "150", per_day = "40000"}
 """
 
 
-async def measure(size: int) -> None:
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        count, records = history.write(size, folder), str(folder / "records.jsonl")
-        (folder / "policy.toml").write_text(_PROPOSED)
-        commands = {
-            "Verified.": ["audit", "verify", records, "--key", str(folder / "public.pem")],
-            "flip.": ["policy", "backtest", str(folder / "policy.toml"), "--records", records],
-        }
-        for expected, command in commands.items():
-            run = await timed(command)
-            (said,) = [line for line in run.output.splitlines() if line.endswith(expected)]
-            cost = (
-                f"{run.seconds:.1f} s, {run.seconds / count * 1e6:.0f} µs each, {run.megabytes} MB"
-            )
-            print(f"{command[1]}: {count:,} records, {cost}. {said}", flush=True)
+async def measure(folder: Path) -> None:
+    records, policy = folder / "records.jsonl", folder / "policy.toml"
+    policy.write_text(_PROPOSED)
+    with records.open("rb") as file:
+        count = sum(1 for _ in file)
+    commands = {
+        "Verified.": ["audit", "verify", str(records), "--key", str(folder / "public.pem")],
+        "flip.": ["policy", "backtest", str(policy), "--records", str(records)],
+    }
+    for expected, command in commands.items():
+        run = await timed(command)
+        (said,) = [line for line in run.output.splitlines() if line.endswith(expected)]
+        each = f"{run.processor_seconds / count * 1e6:.0f} µs of processor each"
+        cost = f"{run.seconds:.0f} s, {each}, {run.megabytes} MB"
+        print(f"{command[1]}: {count:,} records, {cost}. {said}", flush=True)
 
 
 if __name__ == "__main__":
-    for size in map(int, sys.argv[1:] or (100_000, 1_000_000)):
-        asyncio.run(measure(size))
+    for given in sys.argv[1:] or ("100000", "1000000"):
+        with tempfile.TemporaryDirectory() as name:
+            if given.isdigit():
+                history.write(int(given), Path(name))
+            asyncio.run(measure(Path(name if given.isdigit() else given)))

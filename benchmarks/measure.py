@@ -16,6 +16,7 @@ class Run:
     output: str
     seconds: float
     megabytes: int
+    processor_seconds: float
 
 
 def peak_megabytes(pid: int) -> int:
@@ -25,7 +26,7 @@ def peak_megabytes(pid: int) -> int:
 
 async def timed(arguments: Sequence[str], environment: Mapping[str, str] | None = None) -> Run:
     """Runs a `refundry` command. Its progress bar goes to this process's terminal."""
-    began, peak = time.monotonic(), 0
+    began, used, peak = time.monotonic(), _used_by_children(), 0
     process = await asyncio.create_subprocess_exec(
         *(sys.executable, "-m", "refundry.cli", *arguments),
         env={**os.environ, **(environment or {})},
@@ -35,4 +36,9 @@ async def timed(arguments: Sequence[str], environment: Mapping[str, str] | None 
     while not (await asyncio.wait([ending], timeout=0.1))[0]:
         with contextlib.suppress(OSError):
             peak = max(peak, peak_megabytes(process.pid))
-    return Run(ending.result()[0].decode(), time.monotonic() - began, peak)
+    output = ending.result()[0].decode()
+    return Run(output, time.monotonic() - began, peak, _used_by_children() - used)
+
+
+def _used_by_children() -> float:
+    return os.times().children_user + os.times().children_system
