@@ -3,6 +3,7 @@
 import asyncio
 import csv
 import json
+import logging
 import signal
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -144,6 +145,8 @@ def serve(
     config: Config = DEFAULT_CONFIG,
 ) -> None:
     """Serve the read-only web console, until it is stopped."""
+    # While Kafka is away it would complain many times a second. The pages say so instead.
+    logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
     with suppress(asyncio.CancelledError):
         asyncio.run(_serve(_settings(config), file, host, port))
 
