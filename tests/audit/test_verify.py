@@ -127,6 +127,15 @@ def test_an_altered_record_of_any_type_is_named(check, records):
         assert "altered or forged" in bad.cause
 
 
+def test_an_altered_policy_is_named_and_not_the_cases_that_come_before_it(check, records):
+    policy = first(records, "policy_adopted")
+    policy["data"]["policy"]["limits"]["per_day"] = "999999"
+    assert (
+        check([*(r for r in records if r["partitionkey"] != policy["shop"]), policy]).id
+        == policy["id"]
+    )
+
+
 def test_the_command_names_the_first_of_two_bad_records_and_fails(tmp_path, records):
     records[20]["time"] = records[30]["time"] = "2020-01-01T00:00:00Z"
     (tmp_path / "bad").write_text("\n".join(map(json.dumps, records)))

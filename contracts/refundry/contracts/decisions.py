@@ -5,7 +5,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from refundry.contracts import topics
-from refundry.contracts.base import Digest, Name, Record, Reference, ZendeskId
+from refundry.contracts.base import Author, Digest, Name, Record, Reference, ZendeskId
 from refundry.contracts.codes import Action, Mode, Reason, Rule, State, Trigger
 from refundry.contracts.envelope import AboutCase, Payload
 from refundry.contracts.facts import Facts, Verdict
@@ -62,7 +62,7 @@ class PolicyAdopted(ShopRecord):
 
     version: str
     hash: Digest
-    author: Name
+    author: Author
     policy: dict[str, Any] = Field(description="Every value in force; `hash` is its digest.")
     text: str = Field(description="The file as it was written, comments included.")
     time_zone: str
@@ -77,7 +77,7 @@ class People(Record):
 
 
 class Reviewers(Record):
-    author: Name | None = Field(default=None, description="Null while nobody has been named.")
+    author: Author | None = Field(default=None, description="Null while nobody has been named.")
     approvers: People = People()
     owners: People = People()
 

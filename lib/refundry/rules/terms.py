@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, StringConstraints, model_validator
 
-from refundry.contracts.base import Name, fingerprint
+from refundry.contracts.base import Author, fingerprint
 from refundry.contracts.codes import Action, Intent, Mode, Rule
 from refundry.contracts.documents import (
     Amount,
@@ -134,7 +134,7 @@ class Deadlines(Section):
 
 class Policy(Section):
     version: Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9 ._-]{0,63}$")]
-    author: Name
+    author: Author
     currency: Currency
     rules: tuple[Rule, ...]
     not_eligible: Literal["rejected", "review"] = "review"

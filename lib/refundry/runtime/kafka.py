@@ -1,5 +1,6 @@
 """How each party connects to Kafka."""
 
+import asyncio
 import ssl
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,13 +8,23 @@ from typing import Any, Protocol
 
 from aiokafka import TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
-from aiokafka.errors import UnknownTopicOrPartitionError, for_code
+from aiokafka.conn import collect_hosts, create_conn
+from aiokafka.errors import (
+    KafkaError,
+    SaslAuthenticationFailed,
+    TopicAuthorizationFailedError,
+    UnknownTopicOrPartitionError,
+    UnsupportedSaslMechanismError,
+    for_code,
+)
 
 from refundry.contracts.documents import BadInput
 from refundry.runtime.settings import Kafka, KafkaParty
 
 # The options that all of aiokafka's clients take.
 Access = dict[str, Any]
+
+_PATIENCE_S = 5
 
 
 class _HasKafka(Protocol):
@@ -27,6 +38,11 @@ class _HasKafka(Protocol):
     def file(self) -> Path: ...
     def secret(self, key: str) -> str: ...
     def mistake(self, key: str, cause: str) -> BadInput: ...
+
+
+def user_of(settings: _HasKafka, party: KafkaParty) -> str:
+    named = settings.kafka.users if settings.kafka else {}
+    return named.get(party, f"{settings.namespace}_{party}")
 
 
 def access(settings: _HasKafka, party: KafkaParty) -> Access:
@@ -44,7 +60,7 @@ def access(settings: _HasKafka, party: KafkaParty) -> Access:
         protocol = f"SASL_{protocol}"
         options |= {
             "sasl_mechanism": kafka.sasl,
-            "sasl_plain_username": kafka.users.get(party, f"{settings.namespace}_{party}"),
+            "sasl_plain_username": user_of(settings, party),
             "sasl_plain_password": settings.secret(f"kafka.passwords.{party}"),
         }
     return options | {"security_protocol": protocol}
@@ -67,3 +83,32 @@ async def partitions_of(options: Access, topics: Sequence[str]) -> list[TopicPar
         for topic in described
         for partition in topic["partitions"]
     ]
+
+
+async def cause_of(error: Exception, options: Access) -> str:
+    """Why Kafka failed a party, in words.
+
+    aiokafka raises one error for a wrong password, a wrong certificate and a broker that is down,
+    so this connects once more to tell them apart.
+    """
+    user = options.get("sasl_plain_username")
+    if isinstance(error, TopicAuthorizationFailedError):
+        return f"{user or 'this client'} is not allowed to; see `refundry acls`"
+    host, port, _ = collect_hosts(options["bootstrap_servers"], randomize=False)[0]
+    security = {name: value for name, value in options.items() if name != "bootstrap_servers"}
+    try:
+        async with asyncio.timeout(_PATIENCE_S):
+            (await create_conn(host, port, **security)).close()
+    except ssl.SSLCertVerificationError as refusal:
+        said = f"has a certificate that is refused: {refusal.verify_message}; see kafka.ca_file"
+    except SaslAuthenticationFailed:
+        said = f"refused the password of {user}; see kafka.users and kafka.passwords"
+    except UnsupportedSaslMechanismError:
+        said = f"does not offer {options['sasl_mechanism']}; see kafka.sasl"
+    except (KafkaError, OSError):
+        said = (
+            f"does not answer in {options['security_protocol']}; is it up, and is kafka.tls right?"
+        )
+    else:
+        said = f"answers, but then came {type(error).__name__}"
+    return f"{host}:{port} {said}"

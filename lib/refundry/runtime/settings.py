@@ -11,7 +11,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, SecretStr, StringConstraints, model_validator
 
-from refundry.contracts.base import Digest, Name, ShopId, ZendeskId
+from refundry.contracts.base import Author, Digest, Name, ShopId, ZendeskId
 from refundry.contracts.documents import (
     Duration,
     Section,
@@ -149,7 +149,7 @@ class Model(Section):
 
 
 class ReviewerSettings(Section):
-    author: Name
+    author: Author
     approver_groups: tuple[ZendeskId, ...] = ()
     approver_users: tuple[ZendeskId, ...] = ()
     owner_groups: tuple[ZendeskId, ...] = ()

@@ -9,7 +9,7 @@ from aiokafka.errors import KafkaError, NoError, TopicAlreadyExistsError, for_co
 from refundry.contracts.topics import MAX_EVENT_BYTES, SERVICES, TOPICS, Topic
 from refundry.runtime import schema
 from refundry.runtime.database import DATABASE_ERRORS, Connection
-from refundry.runtime.kafka import access
+from refundry.runtime.kafka import access, cause_of
 from refundry.runtime.settings import Settings
 
 _DAY_MS = 86_400_000
@@ -68,12 +68,14 @@ async def _migrate_service(
 
 async def create_topics(settings: Settings) -> list[str]:
     """Returns the topics that it created. Those that exist are left as they are."""
-    admin = AIOKafkaAdminClient(**access(settings, "admin"), request_timeout_ms=20_000)
+    options = access(settings, "admin")
+    admin = AIOKafkaAdminClient(**options, request_timeout_ms=20_000)
     try:
         await admin.start()
         answer = await admin.create_topics([_described(settings, topic) for topic in TOPICS])
     except KafkaError as error:
-        raise settings.mistake("kafka.brokers", f"cannot connect: {error}") from None
+        cause = await cause_of(error, options)
+        raise settings.mistake("kafka.brokers", f"cannot connect: {cause}") from None
     finally:
         with contextlib.suppress(Exception):
             await admin.close()

@@ -9,7 +9,7 @@ from aiokafka.errors import KafkaError
 
 from refundry.audit.settings import AuditSettings
 from refundry.contracts import topics
-from refundry.runtime.kafka import access, partitions_of
+from refundry.runtime.kafka import access, cause_of, partitions_of
 
 # For each "topic/partition", the next offset to read.
 Positions = Mapping[str, int]
@@ -69,7 +69,8 @@ async def open_feed(settings: AuditSettings, after: Positions | None = None) -> 
                 consumer.seek(partition, offset)
         yield Feed(consumer, partitions)
     except (KafkaError, TimeoutError) as error:
-        cause = f"cannot read {' and '.join(names)}: {type(error).__name__}"
+        cause = f"cannot read {' and '.join(names)}: {await cause_of(error, options)}"
         raise settings.mistake("kafka.brokers", cause) from None
     finally:
-        await consumer.stop()
+        # With the broker down, aiokafka lets the cancellation of one of its own tasks escape.
+        await asyncio.gather(consumer.stop(), return_exceptions=True)

@@ -11,6 +11,7 @@ from typing import Annotated
 import typer
 
 from refundry.cli import audit, books, evaluate, ops, policy, reports
+from refundry.cli.acls import acls
 from refundry.cli.options import DEFAULT_CONFIG, AsJson, Config
 from refundry.cli.read import read
 from refundry.cli.reconcile import reconcile
@@ -32,6 +33,7 @@ app.add_typer(policy.app, name="policy")
 app.add_typer(evaluate.app, name="eval")
 app.command()(reconcile)
 app.command()(read)
+app.command()(acls)
 
 
 class Backend(StrEnum):

@@ -8,6 +8,10 @@ class Flaw(Exception):
     """What is wrong with the record in hand."""
 
 
+class TermsLacking(Flaw):
+    """The fault may lie with a record of the policy or the reviewers that has yet to come."""
+
+
 @dataclass
 class BadRecord(Exception):
     line: int

@@ -6,7 +6,7 @@ from typing import Any
 
 from refundry.audit.records import Records
 from refundry.audit.scratch import Scratch
-from refundry.audit.verify.findings import Flaw
+from refundry.audit.verify.findings import Flaw, TermsLacking
 from refundry.contracts.base import digest
 from refundry.contracts.codes import Role, State
 from refundry.contracts.decisions import CaseMoved, PolicyAdopted, ReviewersAppointed
@@ -90,7 +90,7 @@ class Replay:
     def _policy(self, shop: str, hash_: str) -> Policy:
         if (shop, hash_) not in self._policies:
             if (shop, hash_) not in self._unread:
-                raise Flaw("the policy that it names is missing, or was altered")
+                raise TermsLacking("the policy that it names is missing, or was altered")
             self._policies[shop, hash_] = Policy.model_validate(self._unread[shop, hash_])
         return self._policies[shop, hash_]
 
@@ -98,7 +98,7 @@ class Replay:
         """By any published list: replicas take up a new one at slightly different times."""
         roles = (role_of(click, reviewers) for reviewers in self._reviewers[shop])
         if role is None or not click.by_independent_agent or role not in roles:
-            raise Flaw(f"user {click.user_id} was never appointed to approve it")
+            raise TermsLacking(f"user {click.user_id} was never appointed to approve it")
 
 
 def _in_brief(verdict: Verdict) -> str:

@@ -8,14 +8,16 @@ from pydantic import ValidationError
 from refundry.audit.records import Records
 from refundry.audit.scratch import Scratch, scratch
 from refundry.audit.verify import custody, payouts, replay
-from refundry.audit.verify.findings import BadRecord, Flaw, Summary
+from refundry.audit.verify.findings import BadRecord, Flaw, Summary, TermsLacking
 from refundry.contracts.catalogue import payload_of
-from refundry.contracts.decisions import CaseMoved
+from refundry.contracts.decisions import CaseMoved, PolicyAdopted, ReviewersAppointed
 from refundry.contracts.disputes import DisputeMoved, ResponseEnded
 from refundry.contracts.documents import BadInput, problems
 from refundry.contracts.envelope import Event, event_of
 from refundry.contracts.payouts import PayoutChanged
 from refundry.contracts.signatures import TrustedKeys
+
+_TERMS = (PolicyAdopted.event_type, ReviewersAppointed.event_type)
 
 
 def verify(records: Records, keys: TrustedKeys) -> Summary:
@@ -35,6 +37,7 @@ class _Verifier:
         self._replay = replay.Replay(records, tables)
         self._payouts = payouts.Payouts(tables)
         self._summary = Summary()
+        self._suspect: BadRecord | None = None
 
     def take(self, line: int, text: str) -> None:
         try:
@@ -45,15 +48,16 @@ class _Verifier:
             raise BadRecord(line, None, "it is not a whole JSON object")
         try:
             self._check(line, record, text)
+        except TermsLacking as lack:
+            self._suspect = self._suspect or _bad(line, record, str(lack))
         except (Flaw, ValidationError) as error:
             cause = problems(error)[0] if isinstance(error, ValidationError) else str(error)
-            named = record.get("id")
-            # An id that is not yet vouched for must not be able to write on the terminal.
-            raise BadRecord(
-                line, ascii(named)[1:-1][:300] if isinstance(named, str) else None, cause
-            ) from None
+            is_terms = record.get("type") in _TERMS
+            raise (None if is_terms else self._suspect) or _bad(line, record, cause) from None
 
     def conclude(self, last_line: int) -> Summary:
+        if self._suspect:
+            raise self._suspect
         found = [*self._custody.broken_seals(), *self._payouts.unmatched()]
         found += [BadRecord(last_line, None, cause) for cause in self._custody.missing_seals()]
         if found:
@@ -85,3 +89,9 @@ class _Verifier:
             self._payouts.changed(line, event)
         elif isinstance(event.data, ResponseEnded):
             self._payouts.response_ended(line, event)
+
+
+def _bad(line: int, record: dict[str, Any], cause: str) -> BadRecord:
+    """An id that nothing vouches for must not be able to write on the terminal."""
+    named = record.get("id")
+    return BadRecord(line, ascii(named)[1:-1][:300] if isinstance(named, str) else None, cause)

@@ -3,6 +3,7 @@
 import base64
 import signal
 import uuid
+from collections.abc import Mapping, Sequence
 
 from refundry.sandbox.processes import LOOPBACK, Child, Workshop, eventually, free_port
 from refundry.sandbox.servers import programs
@@ -37,18 +38,26 @@ class LocalKafka:
         self._child: Child | None = None
         self._starts = 0
         self.brokers = f"{LOOPBACK}:{free_port()}"
+        self.controller = f"{LOOPBACK}:{free_port()}"
 
-    async def create(self, progress: programs.Progress) -> None:
+    async def create(
+        self,
+        progress: programs.Progress,
+        changes: Mapping[str, object] | None = None,
+        scram_logins: Sequence[tuple[str, str]] = (),
+    ) -> None:
         java = await programs.java(progress)
         libraries = await programs.kafka_libraries(self._workshop, progress)
         # Without its performance file, a JVM that is killed leaves nothing outside our folder.
         self._java = [str(java), *_JAVA_OPTIONS, "-XX:-UsePerfData", "-cp", f"{libraries}/*"]
-        controller = f"{LOOPBACK}:{free_port()}"
-        settings = single_node(self.brokers, self.brokers, controller)
+        settings = single_node(self.brokers, self.brokers, self.controller) | dict(changes or {})
         settings["log.dirs"] = self._workshop.folder / "kafka"
         self._config.write_text("".join(f"{name}={value}\n" for name, value in settings.items()))
         cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
         formatting = ["format", f"--cluster-id={cluster}", f"--config={self._config}"]
+        formatting += [
+            f"--add-scram=SCRAM-SHA-512=[name={u},password={p}]" for u, p in scram_logins
+        ]
         await self._workshop.run(
             "kafka-format", [*self._java, "kafka.tools.StorageTool", *formatting]
         )

@@ -36,6 +36,18 @@ class LocalPostgres:
         command = [self._programs / "initdb", self._home / "data", f"--pwfile={password_file}"]
         await self._workshop.run("initdb", [*map(str, command), *options.split()], user=self._user)
 
+    def require_tls(self, key_and_certificate: bytes) -> None:
+        """From its next start, it refuses any connection in the clear."""
+        data = self._home / "data"
+        for name in ("server.key", "server.crt"):
+            (data / name).touch(mode=0o600)
+            (data / name).write_bytes(key_and_certificate)
+            if self._user:
+                os.chown(data / name, *self._user)
+        (data / "pg_hba.conf").write_text("hostssl all all all scram-sha-256\n")
+        with (data / "postgresql.conf").open("a") as settings:
+            settings.write("ssl = on\n")
+
     async def start(self) -> None:
         settings = {
             "listen_addresses": LOOPBACK,

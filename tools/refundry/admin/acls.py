@@ -1,0 +1,49 @@
+"""The least that each party needs of Kafka, derived from who writes and reads each topic."""
+
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from refundry.contracts.topics import SERVICES, TOPICS
+from refundry.runtime.settings import KafkaParty
+
+PARTIES: tuple[KafkaParty, ...] = (*SERVICES, "auditor", "admin")
+
+
+@dataclass(frozen=True)
+class Grant:
+    """In Kafka, `Read` and `Write` each imply `Describe`."""
+
+    operations: tuple[str, ...]
+    resource: Literal["topic", "group"]
+    names: tuple[str, ...]
+    pattern: Literal["literal", "prefixed"] = "literal"
+
+    def arguments(self, user: str) -> str:
+        """As Kafka's own `kafka-acls.sh` takes them."""
+        words = ["--add", "--allow-principal", f"User:{user}"]
+        words += [word for operation in self.operations for word in ("--operation", operation)]
+        words += [word for name in self.names for word in (f"--{self.resource}", name)]
+        return shlex.join([*words, "--resource-pattern-type", self.pattern])
+
+
+def grants(party: KafkaParty, namespace: str) -> Iterator[Grant]:
+    def read_by(*readers: str) -> tuple[str, ...]:
+        return tuple(t.address(namespace) for t in TOPICS if set(readers) & set(t.readers))
+
+    if party == "admin":
+        everything = tuple(topic.address(namespace) for topic in TOPICS)
+        yield Grant(("Create", "Describe", "DescribeConfigs"), "topic", everything)
+        yield Grant(("Read",), "topic", read_by("operators"))
+        # A dead letter is replayed onto its own topic, and fetched from there if it was cut.
+        yield Grant(("Read", "Write"), "topic", read_by(*SERVICES))
+    elif party == "auditor":
+        yield Grant(("Read",), "topic", read_by("auditors"))
+        # Refundry's own audit commands join no group. This is for the auditors' other tools.
+        yield Grant(("Read",), "group", (f"{namespace}.auditor",), "prefixed")
+    else:
+        written = tuple(topic.address(namespace) for topic in TOPICS if party in topic.writers)
+        yield Grant(("Write",), "topic", written)
+        yield Grant(("Read",), "topic", read_by(party))
+        yield Grant(("Read",), "group", (f"{namespace}.{party}",))
