@@ -15,6 +15,7 @@ from refundry.cli.acls import acls
 from refundry.cli.options import DEFAULT_CONFIG, AsJson, Config
 from refundry.cli.read import read
 from refundry.cli.reconcile import reconcile
+from refundry.cli.sandbox import sandbox
 from refundry.contracts.documents import BadInput, writing
 from refundry.contracts.topics import SERVICES
 
@@ -34,6 +35,7 @@ app.add_typer(evaluate.app, name="eval")
 app.command()(reconcile)
 app.command()(read)
 app.command()(acls)
+app.command()(sandbox)
 
 
 class Backend(StrEnum):

@@ -119,7 +119,7 @@ class ZendeskClient:
         users = {user.id: user for page in pages for user in page.users}
         authors = {audit.author_id for audit in audits if audit.author_id and audit.author_id > 0}
         for user_id in ({ticket.requester_id} | authors) - users.keys():
-            answer = await self._call("GET", f"/users/{user_id}")
+            answer = await self.call("GET", f"/users/{user_id}")
             if answer.status != 404:
                 users[user_id] = answer.parse(_OneUser).user
         return History(ticket, audits, users)
@@ -131,28 +131,26 @@ class ZendeskClient:
     async def update(self, ticket: Ticket, changes: Mapping[str, Any]) -> Audit | None:
         """Applies only if the ticket is as it was read. Returns the audit, if anything changed."""
         guarded = {**changes, "safe_update": True, "updated_stamp": ticket.updated_at}
-        answer = await self._call("PUT", f"/tickets/{ticket.id}", body={"ticket": guarded})
+        answer = await self.call("PUT", f"/tickets/{ticket.id}", body={"ticket": guarded})
         return _written(answer).parse(_OneTicket).audit
 
     async def add_tags(self, ticket_id: int, tags: Sequence[str]) -> None:
-        answer = _written(
-            await self._call("PUT", f"/tickets/{ticket_id}/tags", body={"tags": tags})
-        )
+        answer = _written(await self.call("PUT", f"/tickets/{ticket_id}/tags", body={"tags": tags}))
         if not answer.ok:
             raise answer.unexpected()
 
     async def create_once(self, key: str, ticket: Mapping[str, Any]) -> int:
         """Zendesk forgets an idempotency key in two hours, so the external id is checked first."""
-        found = (await self._call("GET", "/tickets", params={"external_id": key})).parse(_Tickets)
+        found = (await self.call("GET", "/tickets", params={"external_id": key})).parse(_Tickets)
         if found.tickets:
             return found.tickets[0].id
         body = {"ticket": {**ticket, "external_id": key}}
-        answer = await self._call("POST", "/tickets", body=body, headers={"idempotency-key": key})
+        answer = await self.call("POST", "/tickets", body=body, headers={"idempotency-key": key})
         return answer.parse(_OneTicket).ticket.id
 
     async def tickets_of(self, email: str) -> tuple[Ticket, ...]:
         """The hundred newest that were requested from exactly this address."""
-        found = (await self._call("GET", "/users/search", params={"query": email})).parse(_Users)
+        found = (await self.call("GET", "/users/search", params={"query": email})).parse(_Users)
         for user in found.users:
             if (user.email or "").lower() == email.strip().lower():
                 newest = {"sort_by": "created_at", "sort_order": "desc"}
@@ -165,7 +163,7 @@ class ZendeskClient:
 
     async def upload(self, name: str, content_type: str, content: bytes) -> str:
         """Returns the token with which a comment attaches it."""
-        answer = await self._call(
+        answer = await self.call(
             "POST",
             "/uploads",
             params={"filename": name},
@@ -210,12 +208,12 @@ class ZendeskClient:
         raise Unavailable(f"Zendesk has more than {MAX_PAGES} pages for {path}")
 
     async def get(self, path: str, params: Mapping[str, str] | None = None) -> Answer:
-        answer = await self._call("GET", path, params=params)
+        answer = await self.call("GET", path, params=params)
         if _is_gone(answer):
             raise TicketGone
         return answer
 
-    async def _call(
+    async def call(
         self,
         method: str,
         path: str,

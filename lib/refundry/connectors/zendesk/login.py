@@ -9,17 +9,17 @@ from refundry.runtime.settings import Settings, ZendeskLogin
 
 Party = Literal["intake", "notifier", "executor"]
 
-_SCOPES = {"intake": "read", "executor": "read", "notifier": "read tickets:write"}
+SCOPES = {"intake": "read", "executor": "read", "notifier": "read tickets:write"}
 
 
-def login_for(settings: Settings, party: Party, http: Http) -> Login:
+def login_for(settings: Settings, party: Party, http: Http, scope: str | None = None) -> Login:
     login: ZendeskLogin = getattr(settings.zendesk, party)
     key = f"zendesk.{party}"
     if login.client_id and not login.email:
         client = {
             "client_id": login.client_id,
             "client_secret": settings.secret(f"{key}.client_secret"),
-            "scope": _SCOPES[party],
+            "scope": scope or SCOPES[party],
             "expires_in": LIFETIME_S,
         }
         return ClientCredentials(http, f"{settings.zendesk.url}/oauth/tokens", client, "Bearer ")

@@ -1,9 +1,10 @@
 """Serves the page on loopback. Whoever reaches it may act as anyone, so no other site may."""
 
 import itertools
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Any, Self, TypeVar
 from urllib.parse import quote
 
 from aiohttp import web
@@ -44,7 +45,7 @@ class _Refused(Exception):
 
 class FrontDesk:
     def __init__(
-        self, zendesk: SimulatedZendesk, stores: Mapping[str, Store], console_url: str
+        self, zendesk: SimulatedZendesk, stores: Mapping[str, Store], console_url: str | None
     ) -> None:
         self._zendesk, self._home = zendesk, stores[SHOP]
         self._stores = {store.desk.brand_id: store for store in stores.values()}
@@ -57,22 +58,26 @@ class FrontDesk:
             lstrip_blocks=True,
         )
         self._templates.globals |= {"console_url": console_url, "home": SHOP, "Money": Money}
-        app = web.Application(middlewares=[self._guard])
-        app.add_routes(
-            [
-                web.get("/", self._start),
-                web.post("/orders", self._restock),
-                web.post("/tickets", self._submit),
-                web.get(_TICKET, self._show),
-                web.post(f"{_TICKET}/replies", self._reply),
-                web.post(f"{_TICKET}/clicks", self._click),
-                web.get("/files/{id:[0-9]{1,18}}/{name}", self._download),
-                web.static("/static", Path(__file__).with_name("static")),
-            ]
-        )
-        self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
+
+    def add_to(self, app: web.Application) -> web.Application:
+        """Each page has its own guard, so that they can share a server with Zendesk's API."""
+        for route in (
+            web.get("/", self._start),
+            web.post("/orders", self._restock),
+            web.post("/tickets", self._submit),
+            web.get(_TICKET, self._show),
+            web.post(f"{_TICKET}/replies", self._reply),
+            web.post(f"{_TICKET}/clicks", self._click),
+            web.get("/files/{id:[0-9]{1,18}}/{name}", self._download),
+        ):
+            guarded = partial(self._guard, handler=route.handler)
+            app.add_routes([web.route(route.method, route.path, guarded)])
+        app.router.add_static("/static", Path(__file__).with_name("static"))
+        return app
 
     async def __aenter__(self) -> Self:
+        app = self.add_to(web.Application())
+        self._runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
         await self._runner.setup()
         await web.TCPSite(self._runner, LOOPBACK, 0).start()
         self.url = f"http://{LOOPBACK}:{self._runner.addresses[0][1]}"
@@ -83,17 +88,14 @@ class FrontDesk:
         self._zendesk.front_desk_url = None
         await self._runner.cleanup()
 
-    @web.middleware
-    async def _guard(
-        self, request: web.Request, handler: Callable[[web.Request], Awaitable[web.StreamResponse]]
-    ) -> web.StreamResponse:
+    async def _guard(self, request: web.Request, handler: Callable[..., Any]) -> web.StreamResponse:
         # Another site can point a name of its own at loopback, but cannot change these headers.
         named = request.host.partition(":")[0] in (LOOPBACK, "localhost")
         from_here = request.headers.get("origin") == f"http://{request.host}"
         if not named or (request.method not in ("GET", "HEAD") and not from_here):
             raise web.HTTPForbidden(text="Only this page itself may ask for that.")
         try:
-            response = await handler(request)
+            response: web.StreamResponse = await handler(request)
         except _Refused as refused:
             response = self._page("refused.html", refused.status, cause=refused.cause)
         except Invalid as invalid:

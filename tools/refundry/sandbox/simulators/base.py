@@ -5,6 +5,7 @@ import json
 import re
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
+from ipaddress import ip_address
 from typing import Any, Self
 from urllib.parse import parse_qsl
 
@@ -21,6 +22,7 @@ class Call:
     method: str
     path: str
     body: Any
+    query: Mapping[str, str]
 
 
 @dataclass
@@ -35,14 +37,17 @@ class Simulator:
         self.app = web.Application(middlewares=[self._misbehave], client_max_size=16 * 2**20)
         self.calls: list[Call] = []
         self.down = False
+        self.host, self.port = LOOPBACK, 0
         self.url = ""
         self._planned: list[_Planned] = []
 
     async def __aenter__(self) -> Self:
         self._runner = web.AppRunner(self.app, access_log=None, shutdown_timeout=0.1)
         await self._runner.setup()
-        await web.TCPSite(self._runner, LOOPBACK, 0).start()
-        self.url = f"http://{LOOPBACK}:{self._runner.addresses[0][1]}"
+        await web.TCPSite(self._runner, self.host, self.port).start()
+        bound, port = self._runner.addresses[0][:2]
+        reached = LOOPBACK if ip_address(bound).is_unspecified else bound
+        self.url = f"http://[{reached}]:{port}" if ":" in reached else f"http://{reached}:{port}"
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -64,7 +69,7 @@ class Simulator:
         self, request: web.Request, handler: Callable[[web.Request], Awaitable[web.StreamResponse]]
     ) -> web.StreamResponse:
         raw = await request.read()
-        self.calls.append(Call(request.method, request.path, _decoded(request, raw)))
+        self.calls.append(Call(request.method, request.path, _decoded(request, raw), request.query))
         if self.down:
             return hang_up(request)
         for planned in self._planned:

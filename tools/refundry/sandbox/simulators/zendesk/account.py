@@ -36,6 +36,10 @@ class User:
     locale: str = "en-US"
 
 
+# Whose name Zendesk gives to what its rules do.
+SYSTEM = User(-1, None, "system")
+
+
 @dataclass
 class Ticket:
     id: int
@@ -132,6 +136,13 @@ class Account:
         )
         self._on_audit(ticket, author)
         return ticket.audits[-1]
+
+    def amend(self, ticket: Ticket, changes: Mapping[str, Any]) -> None:
+        """Adds a trigger's changes to the latest audit."""
+        properties, fields = self._after(ticket, SYSTEM, changes)
+        events = self._events(ticket, SYSTEM, None, properties | fields)
+        ticket.properties, ticket.fields = properties, fields
+        ticket.audits[-1]["events"] += [event | {"via": {"channel": "rule"}} for event in events]
 
     def _after(
         self, ticket: Ticket, author: User, changes: Mapping[str, Any]

@@ -8,12 +8,13 @@ import secrets
 import time
 from collections import deque
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import Any, Self
 
 from aiohttp import web
 
 from refundry.sandbox.simulators.base import Simulator
 from refundry.sandbox.simulators.zendesk.account import Account, Invalid, Json, Ticket, User, stamp
+from refundry.sandbox.simulators.zendesk.admin_centre import AdminCentre
 from refundry.sandbox.simulators.zendesk.webhooks import Webhooks
 
 _VIA_API = {"channel": "api", "source": {"rel": None}}
@@ -29,6 +30,7 @@ class SimulatedZendesk(Simulator):
         self.webhooks = Webhooks()
         self.account = Account(self._trigger)
         self.refundry = self.account.user("refundry@help.example", "agent")
+        self.admin = AdminCentre(self.account, self._authorise_administrator)
         self.client_secret, self.api_token = secrets.token_hex(16), secrets.token_hex(16)
         # Behaviour that Zendesk does not document, or that varies between accounts.
         self.side_loads = True
@@ -36,6 +38,7 @@ class SimulatedZendesk(Simulator):
         self.updates_per_minute: int | None = None
         self.throttled = 0
         self.token_is_an_administrators = True
+        self.allowed_scopes = {"read", "write", "tickets:write"}
         self.export_page_size = 1000
         self.export_withholds = timedelta(minutes=1)
         # Where the page that people use is served, if it is.
@@ -54,25 +57,36 @@ class SimulatedZendesk(Simulator):
                 web.put("/api/v2/tickets/{id}/tags", self._add_tags),
                 web.get("/api/v2/tickets/{id}/audits", self._audits),
                 web.get("/api/v2/incremental/tickets/cursor", self._export),
-                web.get("/agent/tickets/{id:[0-9]+}", self._open_for_an_agent),
                 web.post("/api/v2/uploads", self._upload),
                 web.get("/attachments/{id}", self._download),
+                web.get("/api/v2/oauth/tokens/current", self._current_token),
+                web.get("/api/v2/users/me", self._me),
                 web.get("/api/v2/users/search", self._search_users),
                 web.get("/api/v2/users/{id}/tickets/requested", self._requested),
                 web.get("/api/v2/users/{id}", self._user),
                 web.get("/api/v2/users/{id}/group_memberships", self._memberships),
+                *self.admin.routes(),
             ]
         )
 
+    async def __aenter__(self) -> Self:
+        # Last, so that pages which are served from this very address come before it.
+        self.app.router.add_get("/agent/tickets/{id:[0-9]+}", self._open_for_an_agent)
+        return await super().__aenter__()
+
     async def __aexit__(self, *details: object) -> None:
-        await self.webhooks.close()
+        for sender in (self.webhooks, *self.admin.senders.values()):
+            await sender.close()
         await super().__aexit__(*details)
 
     def expire_tokens(self) -> None:
         self._scopes.clear()
 
     def _trigger(self, ticket: Ticket, author: User) -> None:
-        if author is not self.refundry:
+        """An account with no webhook of its own acts as if one had been set up by hand."""
+        if self.admin.senders:
+            self.admin.run_triggers(ticket, author)
+        elif author is not self.refundry:
             self.webhooks.announce(ticket.id)
 
     async def _grant(self, request: web.Request) -> web.Response:
@@ -83,21 +97,42 @@ class SimulatedZendesk(Simulator):
         ):
             raise _error(web.HTTPUnauthorized, "invalid_client")
         token = secrets.token_hex(16)
-        self._scopes[f"Bearer {token}"] = asked["scope"].split()
+        self._scopes[f"Bearer {token}"] = [
+            scope for scope in asked["scope"].split() if scope in self.allowed_scopes
+        ]
         lifetime = (
             {"expires_in": asked.get("expires_in", 1800)} if self.tells_token_lifetime else {}
         )
         return web.json_response({"access_token": token, "token_type": "bearer", **lifetime})
 
-    def _authorise(self, request: web.Request) -> None:
+    def _authorise(self, request: web.Request, to_write: str = "tickets:write") -> None:
         shown = request.headers.get("authorization", "")
         legacy = base64.b64encode(f"{self.refundry.email}/token:{self.api_token}".encode()).decode()
         if shown == f"Basic {legacy}":
             return
         if shown not in self._scopes:
             raise _error(web.HTTPUnauthorized, "invalid_token")
-        if ("read" if request.method == "GET" else "tickets:write") not in self._scopes[shown]:
+        enough = {"read"} if request.method == "GET" else {"write", to_write}
+        if enough.isdisjoint(self._scopes[shown]):
             raise _error(web.HTTPForbidden, "Forbidden")
+
+    def _authorise_administrator(self, request: web.Request) -> None:
+        self._authorise(request, "write")
+        if not self.token_is_an_administrators:
+            raise _error(web.HTTPForbidden, "Forbidden")
+
+    async def _current_token(self, request: web.Request) -> web.Response:
+        self._authorise(request)
+        scopes = self._scopes[request.headers["authorization"]]
+        return web.json_response({"token": {"user_id": self.refundry.id, "scopes": scopes}})
+
+    async def _me(self, request: web.Request) -> web.Response:
+        try:
+            self._authorise(request)
+        except web.HTTPUnauthorized:
+            return web.json_response({"user": {"id": None, "role": "end-user"}})
+        role = "admin" if self.token_is_an_administrators else "agent"
+        return web.json_response({"user": dataclasses.asdict(self.refundry) | {"role": role}})
 
     def _ticket(self, request: web.Request) -> Ticket:
         self._authorise(request)
@@ -126,9 +161,7 @@ class SimulatedZendesk(Simulator):
 
     async def _export(self, request: web.Request) -> web.Response:
         """By time of change, so a ticket that changes again is listed again."""
-        self._authorise(request)
-        if not self.token_is_an_administrators:
-            raise _error(web.HTTPForbidden, "Forbidden")
+        self._authorise_administrator(request)
         if cursor := request.query.get("cursor"):
             after = tuple(json.loads(base64.b64decode(cursor)))
         else:

@@ -14,6 +14,7 @@ class Webhooks(Sender):
     def __init__(self) -> None:
         super().__init__(self.signed)
         self.secret = secrets.token_urlsafe(32)
+        self.template = json.dumps({"ticket_id": "{{ticket.id}}"}, indent=2) + "\n"
         self.sent: Counter[int] = Counter()
         # While this is set, pointers pile up in it instead of being sent.
         self.withheld: list[int] | None = None
@@ -36,4 +37,4 @@ class Webhooks(Sender):
             self.withheld.append(ticket_id)
 
     def send(self, ticket_id: int) -> None:
-        self.post((json.dumps({"ticket_id": str(ticket_id)}, indent=2) + "\n").encode())
+        self.post(self.template.replace("{{ticket.id}}", str(ticket_id)).encode())

@@ -1,0 +1,135 @@
+"""Reads and writes how the account is configured. Only setup and the doctor come here."""
+
+from contextlib import AsyncExitStack
+from typing import Any, Literal, Self
+
+from pydantic import RootModel
+
+from refundry.connectors.http import Answer, Http, Unavailable
+from refundry.connectors.zendesk.client import MAX_PAGES, ZendeskClient
+from refundry.connectors.zendesk.login import Party, login_for
+from refundry.connectors.zendesk.records import User
+from refundry.contracts.base import Record
+from refundry.runtime.settings import Settings
+
+Json = dict[str, Any]
+Kind = Literal[
+    "brand",
+    "group",
+    "group_membership",
+    "ticket_field",
+    "ticket_form",
+    "webhook",
+    "trigger",
+    "automation",
+    "macro",
+    "view",
+]
+
+_LONGEST_QUOTE = 500
+
+
+class Refusal(Exception):
+    """Zendesk understood, and said no."""
+
+
+class _Document(RootModel[Json]):
+    pass
+
+
+class _Token(Record):
+    scopes: frozenset[str]
+
+
+def name_key(kind: Kind) -> str:
+    return "name" if kind in ("brand", "group", "ticket_form", "webhook") else "title"
+
+
+class ZendeskConfiguration:
+    def __init__(self, client: ZendeskClient) -> None:
+        self.client = client
+
+    @classmethod
+    async def open(
+        cls, settings: Settings, party: Party, resources: AsyncExitStack, scope: str | None = None
+    ) -> Self:
+        http = await resources.enter_async_context(Http("Zendesk", settings.timing.http_timeout))
+        login = login_for(settings, party, http, scope)
+        return cls(ZendeskClient(settings.zendesk.url, http, login))
+
+    async def own_user(self) -> User:
+        """Zendesk answers this for a wrong API token too, with a user who has no id."""
+        user = await self._one("user", "GET", "/users/me")
+        if user.get("id") is None:
+            raise Refusal("Zendesk took the login for an anonymous visitor's")
+        return User.model_validate(user)
+
+    async def own_scopes(self) -> frozenset[str]:
+        return _Token.model_validate(
+            await self._one("token", "GET", "/oauth/tokens/current")
+        ).scopes
+
+    async def user_with(self, email: str) -> User | None:
+        found = await self._send("GET", "/users/search", params={"query": email})
+        users = map(User.model_validate, found.get("users", ()))
+        return next((user for user in users if (user.email or "").lower() == email.lower()), None)
+
+    async def every(self, kind: Kind) -> list[Json]:
+        return await self._listed(kind, f"/{kind}s")
+
+    async def members_of(self, group_id: int) -> set[int]:
+        memberships = await self._listed("group_membership", f"/groups/{group_id}/memberships")
+        return {membership["user_id"] for membership in memberships}
+
+    async def create(self, kind: Kind, values: Json) -> Json:
+        return await self._one(kind, "POST", f"/{kind}s", _written(kind, values))
+
+    async def update(self, kind: Kind, id_: int | str, values: Json) -> None:
+        # A webhook's PUT would drop whatever it does not repeat.
+        method = "PATCH" if kind == "webhook" else "PUT"
+        await self._send(method, f"/{kind}s/{id_}", body=_written(kind, values))
+
+    async def signing_secret(self, webhook_id: int | str) -> str:
+        found = await self._one("signing_secret", "GET", f"/webhooks/{webhook_id}/signing_secret")
+        return str(found["secret"])
+
+    async def _listed(self, kind: Kind, path: str) -> list[Json]:
+        found: list[Json] = []
+        params = {"page[size]": "100"}
+        for _ in range(MAX_PAGES):
+            page = await self._send("GET", path, params=params)
+            found += _member(page, f"{kind}s", list)
+            if not (meta := page.get("meta", {})).get("has_more"):
+                return found
+            params["page[after]"] = meta["after_cursor"]
+        raise Unavailable(f"Zendesk has more than {MAX_PAGES} pages for {path}")
+
+    async def _one(self, name: str, method: str, path: str, body: Json | None = None) -> Json:
+        return dict(_member(await self._send(method, path, body=body), name, dict))
+
+    async def _send(self, method: str, path: str, **request: Any) -> Json:
+        answer = await self.client.call(method, path, **request)
+        if 400 <= answer.status < 500:
+            raise Refusal(f"Zendesk answered {method} {path} with {answer.status}{_why(answer)}")
+        return {} if answer.status == 204 else answer.parse(_Document).root
+
+
+def _member(document: Json, name: str, kind: type) -> Any:
+    if not isinstance(document.get(name), kind):
+        raise Unavailable(f"Zendesk broke its contract: {name}: missing")
+    return document[name]
+
+
+def _written(kind: Kind, values: Json) -> Json:
+    """A view is read with its conditions in one member, and written with them at the top."""
+    if kind == "view":
+        values = dict(values)
+        values |= values.pop("conditions")
+    return {kind: values}
+
+
+def _why(answer: Answer) -> str:
+    """Only for a refused object, which holds no secret. Another answer might repeat a login."""
+    if answer.status not in (400, 422):
+        return ""
+    return ": " + " ".join(answer.body.decode(errors="replace").split())[:_LONGEST_QUOTE]

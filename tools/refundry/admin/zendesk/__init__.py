@@ -1,0 +1,1 @@
+"""Sets a Zendesk account up for Refundry."""

@@ -1,0 +1,139 @@
+"""What an administrator configures, its API, and what the triggers and automations then do."""
+
+import json
+import secrets
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import get_args
+
+from aiohttp import web
+
+from refundry.connectors.zendesk.configuration import Kind, name_key
+from refundry.sandbox.simulators.zendesk.account import SYSTEM, Account, Invalid, Json, Ticket, User
+from refundry.sandbox.simulators.zendesk.business_rules import Occasion, changes_by, require_valid
+from refundry.sandbox.simulators.zendesk.webhooks import Webhooks
+
+_BY_RULE = {"channel": "rule", "source": {"rel": "automation"}}
+
+
+class AdminCentre:
+    def __init__(self, account: Account, authorise: Callable[[web.Request], None]) -> None:
+        self._account, self._authorise = account, authorise
+        self.objects: dict[Kind, dict[str, Json]] = {kind: {} for kind in get_args(Kind)}
+        self.senders: dict[str, Webhooks] = {}
+        self.page_size = 100
+        self.on_change: Callable[[], None] = lambda: None
+        for system_field in ("subject", "description", "status", "group", "assignee"):
+            self.save("ticket_field", {"type": system_field, "title": system_field.title()})
+
+    def routes(self) -> list[web.RouteDef]:
+        some = "/api/v2/{kind:" + "|".join(self.objects) + "}s"
+        return [
+            web.get(some, self._list),
+            web.post(some, self._write),
+            web.put(some + "/{id}", self._write),
+            web.patch("/api/v2/{kind:webhook}s/{id}", self._write),
+            web.get("/api/v2/webhooks/{id}/signing_secret", self._signing_secret),
+            web.get("/api/v2/groups/{id:[0-9]+}/memberships", self._members),
+        ]
+
+    def named(self, kind: Kind, name: str) -> Json | None:
+        found = self.objects[kind].values()
+        return next((one for one in found if one.get(name_key(kind)) == name), None)
+
+    def save(self, kind: Kind, values: Json, before: Json | None = None) -> Json:
+        id_ = secrets.token_hex(13).upper() if kind == "webhook" else self._account.new_id()
+        one = (before or {"id": id_, "active": True}) | values
+        if kind == "view":
+            one["conditions"] = {side: one.pop(side, []) for side in ("all", "any")}
+        self._require_valid(kind, one)
+        self.objects[kind][str(one["id"])] = one
+        if kind == "webhook" and not before:
+            self.senders[one["id"]] = Webhooks()
+        elif kind == "group_membership":
+            self._account.users[one["user_id"]].groups += (one["group_id"],)
+        self.on_change()
+        return one
+
+    def run_triggers(self, ticket: Ticket, author: User) -> None:
+        """What a trigger changes is part of the audit that set it off."""
+        for trigger in self.objects["trigger"].values():
+            if Occasion(ticket, datetime.now(UTC), author).meets(trigger):
+                self._account.amend(ticket, changes_by(trigger, ticket))
+                for action in trigger["actions"]:
+                    if action["field"] == "notification_webhook":
+                        self._notify(ticket, *action["value"])
+
+    def run_automations(self, now: datetime) -> None:
+        """Zendesk does this once an hour."""
+        for ticket in self._account.tickets.values():
+            for automation in self.objects["automation"].values():
+                if ticket.status != "closed" and Occasion(ticket, now).meets(automation):
+                    self._account.users[SYSTEM.id] = SYSTEM
+                    changes = changes_by(automation, ticket)
+                    self._account.change(ticket, SYSTEM, changes, via=_BY_RULE)
+
+    def _notify(self, ticket: Ticket, webhook_id: str, template: str) -> None:
+        webhook = self.objects["webhook"].get(webhook_id)
+        if webhook and webhook["status"] == "active":
+            sender = self.senders[webhook_id]
+            sender.targets, sender.template = [webhook["endpoint"]], template
+            sender.announce(ticket.id)
+
+    def _require_valid(self, kind: Kind, one: Json) -> None:
+        if kind != "group_membership" and not one.get(name_key(kind)):
+            raise Invalid(name_key(kind), "cannot be blank")
+        if kind in ("trigger", "automation", "macro", "view"):
+            require_valid(kind, one)
+        others = self.objects["ticket_field"].values()
+        taken = {tag for field in others if field["id"] != one["id"] for tag in _tags_of(field)}
+        if clashing := taken & _tags_of(one):
+            raise Invalid("base", f"The tag {min(clashing)} is already used in a custom field")
+
+    async def _list(self, request: web.Request) -> web.Response:
+        kind = self._kind(request)
+        return self._page(request, kind, list(self.objects[kind].values()))
+
+    async def _members(self, request: web.Request) -> web.Response:
+        self._authorise(request)
+        group = int(request.match_info["id"])
+        members = [user for user in self._account.users.values() if group in user.groups]
+        memberships = [{"user_id": user.id, "group_id": group} for user in members]
+        return self._page(request, "group_membership", memberships)
+
+    def _page(self, request: web.Request, kind: Kind, found: list[Json]) -> web.Response:
+        start = int(request.query.get("page[after]", 0))
+        end = start + min(self.page_size, int(request.query.get("page[size]", 100)))
+        meta = {"has_more": end < len(found), "after_cursor": str(end)}
+        return web.json_response({f"{kind}s": found[start:end], "meta": meta})
+
+    async def _write(self, request: web.Request) -> web.Response:
+        kind = self._kind(request)
+        before = None if request.method == "POST" else self._known(kind, request)
+        try:
+            one = self.save(kind, (await request.json())[kind], before)
+        except Invalid as invalid:
+            refusal = {"error": "RecordInvalid", "details": invalid.details}
+            return web.json_response(refusal, status=422)
+        if before and kind == "webhook":
+            return web.Response(status=204)
+        return web.json_response({kind: one}, status=200 if before else 201)
+
+    async def _signing_secret(self, request: web.Request) -> web.Response:
+        self._authorise(request)
+        secret = self.senders[self._known("webhook", request)["id"]].secret
+        return web.json_response({"signing_secret": {"algorithm": "SHA256", "secret": secret}})
+
+    def _kind(self, request: web.Request) -> Kind:
+        self._authorise(request)
+        return next(kind for kind in self.objects if kind == request.match_info["kind"])
+
+    def _known(self, kind: Kind, request: web.Request) -> Json:
+        if one := self.objects[kind].get(request.match_info["id"]):
+            return one
+        body = json.dumps({"error": "RecordNotFound"})
+        raise web.HTTPNotFound(text=body, content_type="application/json")
+
+
+def _tags_of(field: Json) -> set[str]:
+    return {option["value"] for option in field.get("custom_field_options", ())}
