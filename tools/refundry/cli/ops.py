@@ -7,6 +7,7 @@ import typer
 from refundry.cli import dead_letters
 from refundry.cli.operator import LOCAL_INTAKE, Reason, Shop, Url, operate
 from refundry.cli.options import AsJson
+from refundry.cli.split_secrets import split_secrets
 from refundry.contracts.codes import Action, Operation, OperationReason
 from refundry.contracts.documents import BadInput
 
@@ -18,6 +19,7 @@ app = typer.Typer(
     no_args_is_help=True,
 )
 app.add_typer(dead_letters.app, name="dead-letters")
+app.command()(split_secrets)
 
 
 @app.command()
