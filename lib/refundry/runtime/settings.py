@@ -120,6 +120,8 @@ class Zendesk(Section):
     url: WebAddress
     user_id: ZendeskId
     fields: ZendeskFields
+    # Read by `refundry zendesk setup` and the doctor, and by no service.
+    webhook_url: WebAddress | None = None
     signing_secret: Secret | None = None
     shared_secret: Secret | None = None
     previous_signing_secret: Secret | None = None

@@ -10,8 +10,9 @@ from typing import Annotated
 
 import typer
 
-from refundry.cli import audit, books, evaluate, ops, policy, reports
+from refundry.cli import audit, books, evaluate, ops, policy, reports, zendesk
 from refundry.cli.acls import acls
+from refundry.cli.init import init
 from refundry.cli.options import DEFAULT_CONFIG, AsJson, Config
 from refundry.cli.read import read
 from refundry.cli.reconcile import reconcile
@@ -32,6 +33,8 @@ audit.app.add_typer(reports.app)
 app.add_typer(audit.app, name="audit")
 app.add_typer(policy.app, name="policy")
 app.add_typer(evaluate.app, name="eval")
+app.add_typer(zendesk.app, name="zendesk")
+app.command()(init)
 app.command()(reconcile)
 app.command()(read)
 app.command()(acls)
@@ -105,11 +108,11 @@ def run(
     config: Config = DEFAULT_CONFIG,
 ) -> None:
     """Run one service, or all five as child processes."""
-    from refundry.runtime.settings import load_settings
+    from refundry.admin.unfinished import load_finished
 
     if service not in (*SERVICES, "all"):
         raise BadInput(f"there is no service {service}; choose {', '.join(SERVICES)} or all")
-    settings = load_settings(config)
+    settings = load_finished(config)
     if service not in SERVICES:
         from refundry.cli.supervisor import run_all
 
@@ -127,9 +130,9 @@ def run(
 def migrate(config: Config = DEFAULT_CONFIG) -> None:
     """Create or update the roles, schemas and topics. Safe to repeat."""
     from refundry.admin.migrate import create_topics, migrate_database
-    from refundry.runtime.settings import load_settings
+    from refundry.admin.unfinished import UnfinishedSettings
 
-    settings = load_settings(config)
+    settings = UnfinishedSettings.load(config)
     for name in asyncio.run(migrate_database(settings)):
         typer.echo(f"Applied {name}")
     for name in asyncio.run(create_topics(settings)):

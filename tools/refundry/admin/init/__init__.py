@@ -1,0 +1,1 @@
+"""Starts a deployment's folder: settings, policy, keys and secrets."""

@@ -1,0 +1,150 @@
+"""Writes a new deployment's files: all of them, or none."""
+
+import hashlib
+import os
+import secrets
+import shutil
+from collections.abc import Mapping
+from contextlib import ExitStack
+from pathlib import Path
+
+import tomli_w
+import tomlkit
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from pydantic import ValidationError
+
+from refundry.admin.init.wishes import Wishes
+from refundry.admin.private_files import write_private
+from refundry.contracts.codes import Action
+from refundry.contracts.documents import BadInput, problems, writing
+from refundry.contracts.signatures import SigningKey
+from refundry.contracts.topics import SERVICES
+from refundry.rules.presets import ORDER_PATTERNS, preset_file, preset_values
+from refundry.runtime.backend_settings import DEEDS, ShopifyBackend
+
+# Hidden, because every other file among the secrets is read as a setting.
+OPERATOR_TOKEN_FILE = ".operator_token"  # noqa: S105 - the file's name.
+
+_SHOP_TOKENS = {
+    "read_token": "the token with which your shop's API is read",
+    "write_token": "the token with which it is written to",
+}
+_BACKEND_SECRETS = {
+    "http": _SHOP_TOKENS,
+    "stripe": _SHOP_TOKENS
+    | {
+        "read_key": "a restricted Stripe key that reads",
+        "write_key": "one that also writes refunds, disputes and files",
+        "signing_secret": "the secret of the Stripe endpoint for /webhooks/stripe",
+    },
+    "shopify": {
+        "read.client_secret": "the secret of the Shopify app that reads",
+        "write.client_secret": "that of the one that also writes",
+    },
+}
+
+
+def wishes_from(options: Mapping[str, object]) -> Wishes:
+    try:
+        return Wishes.model_validate(options)
+    except ValidationError as error:
+        said = (problem.partition(":") for problem in problems(error))
+        raise BadInput(
+            "\n".join(f"--{name.replace('_', '-')}:{cause}" for name, _, cause in said)
+        ) from None
+
+
+def secrets_to_fill_in(wishes: Wishes) -> dict[str, str]:
+    """What each is, by its key."""
+    return {
+        "postgres.admin_url": "postgresql://USER:PASSWORD@HOST/DATABASE, able to create roles",
+        **{
+            f"zendesk.{party}.client_secret": f"the secret of the OAuth client refundry_{party}"
+            for party in _zendesk_parties(wishes)
+        },
+        **{
+            f"shops.{wishes.shop}.backend.{key}": what
+            for key, what in _BACKEND_SECRETS[wishes.backend].items()
+        },
+    }
+
+
+def start_folder(folder: Path, wishes: Wishes) -> list[str]:
+    """Returns the names of what it made."""
+    keys = {service: SigningKey() for service in ("decision", "executor")}
+    token = secrets.token_hex(32)
+    public = {
+        "refundry.toml": _settings(wishes, token),
+        f"{wishes.shop}.policy.toml": _policy(wishes),
+        **{f"{service}.pub.pem": key.public_pem for service, key in keys.items()},
+    }
+    private = {
+        ".gitignore": "*\n",
+        OPERATOR_TOKEN_FILE: token,
+        "fingerprint_key": secrets.token_hex(32),
+        **{f"signing.private_keys.{service}": key.private_pem for service, key in keys.items()},
+        **{f"postgres.passwords.{service}": secrets.token_hex(24) for service in SERVICES},
+        "zendesk.signing_secret": "",
+        **dict.fromkeys(secrets_to_fill_in(wishes), ""),
+    }
+    if taken := [name for name in (*public, "secrets") if os.path.lexists(folder / name)]:
+        raise BadInput(f"{folder} already holds {', '.join(taken)}. Nothing was written.")
+    with writing(folder), ExitStack() as undo:
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / "secrets").mkdir(mode=0o700)
+        undo.callback(shutil.rmtree, folder / "secrets")
+        for name, text in private.items():
+            write_private(folder / "secrets" / name, text)
+        for name, text in public.items():
+            with (folder / name).open("x", encoding="utf-8") as file:
+                undo.callback((folder / name).unlink)
+                file.write(text)
+        undo.pop_all()
+    return [*public, "secrets/"]
+
+
+def _zendesk_parties(wishes: Wishes) -> list[str]:
+    """The executor reads Zendesk only for disputes, which the `http` back end has none of."""
+    return ["intake", "notifier", *["executor"] * (wishes.backend != "http")]
+
+
+def _settings(wishes: Wishes, operator_token: str) -> str:
+    templates = Environment(
+        loader=PackageLoader(__package__, "."),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        keep_trailing_newline=True,
+        autoescape=False,  # noqa: S701 - every value is written as TOML instead.
+        finalize=_as_toml,
+    )
+    text = templates.get_template("refundry.toml.jinja").render(
+        dict(wishes),
+        order_pattern=wishes.order_pattern or ORDER_PATTERNS[wishes.preset],
+        webhook_url=f"{wishes.intake_url.removesuffix('/webhooks/zendesk')}/webhooks/zendesk",
+        policy=f"{wishes.shop}.policy.toml",
+        deeds=[action for action in preset_values(wishes.preset)["actions"] if action in DEEDS],
+        parties=_zendesk_parties(wishes),
+        token_sha256=hashlib.sha256(operator_token.encode()).hexdigest(),
+    )
+    if any("\ud800" <= character <= "\udfff" for character in text):
+        raise BadInput("An option holds bytes that are not text. Nothing was written.")
+    return text
+
+
+def _as_toml(value: object) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_as_toml, value))}]"
+    return tomli_w.dumps({"value": value}).removeprefix("value = ").rstrip("\n")
+
+
+def _policy(wishes: Wishes) -> str:
+    """The preset with its comments, less what the back end cannot do."""
+    policy, preset = tomlkit.parse(preset_file(wishes.preset)), preset_values(wishes.preset)
+    policy["author"], policy["currency"] = wishes.operator, wishes.currency
+    if wishes.backend == "shopify":
+        impossible = set(Action) - ShopifyBackend.CAN
+        for action in impossible & set(preset["actions"]):
+            del policy["actions"][action]
+        if "offers" in preset:
+            policy["offers"] = [offer for offer in preset["offers"] if offer not in impossible]
+    return tomlkit.dumps(policy)

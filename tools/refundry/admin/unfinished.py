@@ -1,0 +1,60 @@
+"""Settings as `refundry init` leaves them: without the ids that only Zendesk can give."""
+
+import itertools
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from pydantic import model_validator
+
+from refundry.contracts.documents import BadInput, merged
+from refundry.runtime.settings import Settings, load_settings
+
+# Ids from here up stand in for those that are still to come. Zendesk's are below 2^53.
+_FIRST_STAND_IN = 2**62
+
+
+def stand_ins() -> Iterator[int]:
+    return itertools.count(_FIRST_STAND_IN)
+
+
+def real(id_: int | None) -> int | None:
+    return id_ if id_ and id_ < _FIRST_STAND_IN else None
+
+
+class UnfinishedSettings(Settings):
+    """For the commands that come before the services, which take only finished settings."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_stand_ins(cls, values: dict[str, Any]) -> dict[str, Any]:
+        ids, shops = stand_ins(), values.get("shops")
+        blanks = {
+            "zendesk": {"user_id": next(ids), "fields": {"order": next(ids)}},
+            "shops": {
+                name: {key: next(ids) for key in ("brand_id", "form_id", "review_group_id")}
+                for name in (shops if isinstance(shops, dict) else ())
+            },
+        }
+        return merged(blanks, values)
+
+
+def load_finished(path: Path) -> Settings:
+    """As a service takes them. If only the ids are missing, it says where they come from."""
+    try:
+        return load_settings(path)
+    except BadInput as error:
+        UnfinishedSettings.load(path)
+        raise BadInput(f"{error}\nRun `refundry zendesk setup`, which fills these in.") from None
+
+
+def is_an_example(address: str) -> bool:
+    """What `init` was not told, it writes under `.example`. No secret is to be sent there."""
+    host = urlsplit(address).hostname if "//" in address else address.rpartition(":")[0]
+    return (host or "").endswith(".example")
+
+
+def require_filled_in(settings: Settings, key: str, address: str) -> None:
+    if is_an_example(address):
+        raise settings.mistake(key, "is still an example; fill in your own address")

@@ -1,0 +1,46 @@
+"""How an object in Zendesk differs from what is wanted. What a shop has added is no drift."""
+
+import json
+
+from refundry.admin.zendesk.blueprint import Wanted
+from refundry.connectors.zendesk.configuration import Json
+
+
+def mendings(wanted: Wanted, found: Json) -> Json:
+    """Each member that has drifted, with the value that mends it."""
+    changes: Json = {}
+    for key, value in wanted.kept.items():
+        there = found.get(key)
+        if key == "custom_field_options":
+            # An option that an update leaves out is wiped from every ticket.
+            options = [_as_written(option) for option in there or ()]
+            tags = {option["value"] for option in options}
+            if missing := [option for option in value if option["value"] not in tags]:
+                changes[key] = options + missing
+        elif key == "ticket_field_ids":
+            if absent := [id_ for id_ in value if id_ not in (there or ())]:
+                changes[key] = [*(there or ()), *absent]
+        elif _meaning(key, there) != _meaning(key, value):
+            changes[key] = value
+    return changes
+
+
+def _as_written(option: Json) -> Json:
+    """`name` is read translated. Written back, it would replace the shop's placeholder."""
+    kept = {key: option[key] for key in ("id", "value", "default") if key in option}
+    return kept | {"name": option.get("raw_name") or option["name"]}
+
+
+def _meaning(key: str, value: object) -> object:
+    """Zendesk may reorder a rule's clauses, and give its numbers as text or the reverse."""
+    if key == "conditions" and isinstance(value, dict):
+        return [_meaning("actions", value.get(side) or []) for side in ("all", "any")]
+    if key == "actions" and isinstance(value, list):
+        return {(c["field"], c.get("operator"), _words(c.get("value"))) for c in value}
+    return value
+
+
+def _words(value: object) -> object:
+    if isinstance(value, list):
+        return json.dumps(["".join(str(part).split()) for part in value])
+    return frozenset(str(value).split())

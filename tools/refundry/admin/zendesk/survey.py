@@ -1,0 +1,44 @@
+"""What an account holds, read once, so that a plan and its carrying out see the same."""
+
+from dataclasses import dataclass
+from typing import Self, get_args
+
+from refundry.admin.zendesk.blueprint import Wanted
+from refundry.connectors.zendesk.configuration import Json, Kind, ZendeskConfiguration, name_key
+from refundry.contracts.documents import BadInput
+
+
+@dataclass(frozen=True)
+class Survey:
+    objects: dict[Kind, list[Json]]
+
+    @classmethod
+    async def of(cls, zendesk: ZendeskConfiguration) -> Self:
+        kinds = (kind for kind in get_args(Kind) if kind != "group_membership")
+        return cls({kind: list(filter(_counts, await zendesk.every(kind))) for kind in kinds})
+
+    def with_id(self, kind: Kind, id_: int | None) -> Json | None:
+        return next((one for one in self.objects[kind] if one["id"] == id_), None)
+
+    def named(self, wanted: Wanted) -> Json | None:
+        found = [one for one in self.objects[wanted.kind] if name_of(wanted, one) == wanted.name]
+        if len(found) > 1:
+            raise BadInput(
+                f'Zendesk has {len(found)} of the {noun(wanted.kind)} "{wanted.name}". '
+                "Rename or delete all but one."
+            )
+        return found[0] if found else None
+
+
+def name_of(wanted: Wanted, found: Json) -> str:
+    return str(found.get(name_key(wanted.kind)))
+
+
+def noun(kind: Kind) -> str:
+    return kind.removeprefix("ticket_").removeprefix("group_")
+
+
+def _counts(one: Json) -> bool:
+    """An administrator is also shown each agent's personal copy of a macro or view."""
+    personal = (one.get("restriction") or {}).get("type") == "User"
+    return not (personal or one.get("deleted") or one.get("is_deleted"))

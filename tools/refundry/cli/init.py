@@ -1,0 +1,80 @@
+"""`refundry init`: a new deployment's folder."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where to write.")] = Path(),
+    preset: Annotated[str, typer.Option(help="academy, retail or home-services.")] = "retail",
+    backend: Annotated[str, typer.Option(help="http, stripe or shopify.")] = "http",
+    shop: Annotated[str, typer.Option(help="A short name in lower case, like my_shop.")] = "shop",
+    operator: Annotated[str, typer.Option(help="Your name in the records.")] = "admin",
+    currency: Annotated[str, typer.Option(help="Of the policy's limits.")] = "USD",
+    time_zone: Annotated[str, typer.Option(help="Like Europe/Madrid.")] = "UTC",
+    order_pattern: Annotated[
+        str | None, typer.Option(metavar="REGEX", help="Default: the preset's.")
+    ] = None,
+    zendesk: Annotated[
+        str, typer.Option(metavar="URL", help="Your Zendesk account.")
+    ] = "https://zendesk.example",
+    brand_id: Annotated[int | None, typer.Option(help="If the account has several.")] = None,
+    intake_url: Annotated[
+        str, typer.Option(metavar="URL", help="Where Zendesk will reach intake.")
+    ] = "https://refundry.example",
+    shop_url: Annotated[
+        str, typer.Option(metavar="URL", help="The shop's API, or the Shopify store.")
+    ] = "https://shop.example",
+    kafka: Annotated[
+        str, typer.Option(metavar="HOST:PORT", help="Brokers, with commas between them.")
+    ] = "kafka.example:9092",
+    replication: Annotated[int, typer.Option(help="Copies of each topic.")] = 3,
+    postgres: Annotated[
+        str, typer.Option(metavar="URL", help="Without user or password.")
+    ] = "postgresql://postgres.example:5432/refundry",
+    namespace: Annotated[str, typer.Option(help="Of topics, roles and schemas.")] = "refundry",
+) -> None:
+    """Write commented settings, a policy in shadow mode, and fresh keys. Overwrites nothing."""
+    options = {name: value for name, value in locals().items() if name != "folder"}
+
+    from refundry.admin.init.folder import (
+        OPERATOR_TOKEN_FILE,
+        secrets_to_fill_in,
+        start_folder,
+        wishes_from,
+    )
+    from refundry.admin.unfinished import is_an_example
+
+    wishes = wishes_from(options)
+    made, missing = start_folder(folder, wishes), secrets_to_fill_in(wishes)
+    addresses = {
+        "kafka.brokers": kafka,
+        "postgres.url": postgres,
+        "zendesk.url": zendesk,
+        "zendesk.webhook_url": intake_url,
+        f"shops.{shop}.backend.url": shop_url,
+    }
+    unset = [key for key, address in addresses.items() if is_an_example(address)]
+    if backend == "shopify":
+        unset += [f"shops.{shop}.backend.{app}.client_id" for app in ("read", "write")]
+    width = max(map(len, missing))
+    lines = [
+        f"Wrote {', '.join(made)} in {folder.absolute()}",
+        "Every action is in shadow mode: Refundry will pay nothing, and write to no customer.",
+        f"The token of the operator {operator} is in secrets/{OPERATOR_TOKEN_FILE}.",
+        *(["", "Fill in, in refundry.toml:", *(f"  {key}" for key in unset)] if unset else []),
+        "",
+        "Fill in these empty files in secrets/:",
+        *(f"  {key:<{width}}  {what}" for key, what in missing.items()),
+        "",
+        "Then:",
+        *([f"  cd {shlex.quote(str(folder))}"] if folder != Path() else []),
+        "  refundry migrate",
+        "  refundry zendesk setup --approver EMAIL --owner EMAIL",
+        "  refundry doctor",
+        "  refundry run all",
+    ]
+    typer.echo("\n".join(lines))
