@@ -18,7 +18,7 @@ def split_secrets(
 ) -> None:
     """Copy the secrets into a folder for each service, `admin` and `auditor`: only their own."""
     from refundry.admin.secret_holders import split
-    from refundry.runtime.settings import load_settings
+    from refundry.admin.unfinished import load_finished
 
-    for party, keys in split(load_settings(config), folder, owner).items():
+    for party, keys in split(load_finished(config), folder, owner).items():
         typer.echo(f"{folder / party}: {', '.join(keys) or 'none'}")

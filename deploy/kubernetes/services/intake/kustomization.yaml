@@ -1,0 +1,4 @@
+resources: [../../template]
+nameSuffix: -intake
+labels: [{pairs: {app.kubernetes.io/component: intake}, includeSelectors: true}]
+transformers: [../../wiring]

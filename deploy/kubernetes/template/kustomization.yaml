@@ -1,0 +1,2 @@
+# Any one of the five services. Each folder of ../services names a copy.
+resources: [service.yaml]

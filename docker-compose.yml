@@ -1,0 +1,179 @@
+# Refundry on one machine: see docs/deploying.md. It reads the folder ./settings.
+name: refundry
+
+x-servers: &servers
+  REFUNDRY_KAFKA__BROKERS: kafka:9092
+  REFUNDRY_KAFKA__REPLICATION: "1"
+  REFUNDRY_POSTGRES__URL: postgresql://postgres:5432/refundry
+
+x-administrator: &administrator
+  <<: *servers
+  REFUNDRY_POSTGRES__ADMIN_URL: postgresql://postgres:${POSTGRES_PASSWORD}@postgres:5432/refundry
+
+x-refundry: &refundry
+  image: refundry
+  pull_policy: never
+  environment: *servers
+  read_only: true
+  tmpfs: [/tmp]
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+
+# Wherever this is mounted for a service, that service's own volume covers its secrets/ folder.
+x-settings: &settings ./settings:/etc/refundry:ro
+
+x-service: &service
+  <<: *refundry
+  restart: unless-stopped
+  stop_grace_period: 30s
+  environment:
+    <<: *servers
+    REFUNDRY_LISTEN__HOST: 0.0.0.0
+    REFUNDRY_LISTEN__PORTS: >-
+      {"intake": 8080, "understanding": 8080, "decision": 8080, "executor": 8080, "notifier": 8080}
+  depends_on:
+    migrate: {condition: service_completed_successfully}
+  healthcheck: &healthcheck
+    test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8080/ready')"]
+    interval: 10s
+    start_period: 1m
+
+services:
+  kafka:
+    image: apache/kafka:4.1.2
+    hostname: kafka
+    restart: unless-stopped
+    environment:
+      KAFKA_NODE_ID: "1"
+      KAFKA_PROCESS_ROLES: broker,controller
+      KAFKA_LISTENERS: PLAINTEXT://kafka:9092,CONTROLLER://kafka:9093
+      KAFKA_ADVERTISED_LISTENERS: PLAINTEXT://kafka:9092
+      KAFKA_CONTROLLER_LISTENER_NAMES: CONTROLLER
+      KAFKA_CONTROLLER_QUORUM_VOTERS: 1@kafka:9093
+      KAFKA_OFFSETS_TOPIC_REPLICATION_FACTOR: "1"
+      KAFKA_AUTO_CREATE_TOPICS_ENABLE: "false"
+      # With no replica to recover from, a record must be on disk before its outbox row goes.
+      KAFKA_LOG_FLUSH_INTERVAL_MESSAGES: "1"
+      KAFKA_LOG_DIRS: /var/lib/kafka/data
+    volumes: ["kafka:/var/lib/kafka/data"]
+    healthcheck:
+      test: [CMD, /opt/kafka/bin/kafka-topics.sh, --bootstrap-server, "kafka:9092", --list]
+      interval: 15s
+      start_period: 2m
+
+  postgres:
+    image: postgres:17
+    restart: unless-stopped
+    # By default it logs the values in a failed statement.
+    command: [-c, max_connections=300, -c, log_error_verbosity=terse]
+    environment:
+      POSTGRES_DB: refundry
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?put one in .env, as docs/deploying.md shows}
+    volumes: ["postgres:/var/lib/postgresql/data"]
+    healthcheck:
+      # Over TCP, because the server that first creates the database listens only on its socket.
+      test: [CMD, pg_isready, --host, 127.0.0.1]
+      interval: 5s
+      start_period: 1m
+
+  # Root for a moment and with no network, to read files that are yours alone and hand them on.
+  secrets:
+    <<: *refundry
+    build: {context: ., dockerfile: deploy/Dockerfile}
+    command: [ops, split-secrets, /mnt, --owner, "10001"]
+    user: "0"
+    cap_add: [CHOWN, DAC_OVERRIDE]
+    network_mode: none
+    volumes:
+      - *settings
+      - admin:/mnt/admin
+      - auditor:/mnt/auditor
+      - intake:/mnt/intake
+      - understanding:/mnt/understanding
+      - decision:/mnt/decision
+      - executor:/mnt/executor
+      - notifier:/mnt/notifier
+
+  migrate:
+    <<: *refundry
+    command: [migrate]
+    environment: *administrator
+    volumes: [*settings, "admin:/etc/refundry/secrets:ro,nocopy"]
+    depends_on:
+      kafka: {condition: service_healthy}
+      postgres: {condition: service_healthy}
+      secrets: {condition: service_completed_successfully}
+
+  intake:
+    <<: *service
+    command: [run, intake]
+    volumes: [*settings, "intake:/etc/refundry/secrets:ro,nocopy"]
+
+  understanding:
+    <<: *service
+    command: [run, understanding]
+    volumes: [*settings, "understanding:/etc/refundry/secrets:ro,nocopy"]
+
+  decision:
+    <<: *service
+    command: [run, decision]
+    volumes: [*settings, "decision:/etc/refundry/secrets:ro,nocopy"]
+
+  executor:
+    <<: *service
+    command: [run, executor]
+    volumes: [*settings, "executor:/etc/refundry/secrets:ro,nocopy"]
+
+  notifier:
+    <<: *service
+    command: [run, notifier]
+    volumes: [*settings, "notifier:/etc/refundry/secrets:ro,nocopy"]
+
+  # One port on the host, however many replicas intake has.
+  proxy:
+    image: caddy:2
+    restart: unless-stopped
+    command: [caddy, reverse-proxy, --from, ":8080", --to, "intake:8080"]
+    ports: ["127.0.0.1:8080:8080"]
+    depends_on: [intake]
+
+  console:
+    <<: *refundry
+    restart: unless-stopped
+    command: [audit, serve, --host, 0.0.0.0, --port, "8090"]
+    ports: ["127.0.0.1:8090:8090"]
+    volumes: [*settings, "auditor:/etc/refundry/secrets:ro,nocopy"]
+    depends_on:
+      migrate: {condition: service_completed_successfully}
+
+  # Any other command, with every secret: docker compose run --rm --user "$(id -u)" cli doctor
+  cli:
+    <<: *refundry
+    profiles: [cli]
+    environment:
+      <<: *administrator
+      REFUNDRY_INTAKE_URL: http://intake:8080
+    volumes: ["./settings:/etc/refundry"]
+
+  # A simulated Zendesk and shop.
+  sandbox:
+    <<: *refundry
+    profiles: [sandbox]
+    command:
+      [sandbox, --simulators-only, --host, 0.0.0.0, --zendesk-port, "8091", --shop-port, "8092"]
+    ports: ["127.0.0.1:8091:8091"]
+    healthcheck:
+      <<: *healthcheck
+      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8091/')"]
+
+volumes:
+  kafka:
+  postgres:
+  # Each holds one party's secrets.
+  admin:
+  auditor:
+  intake:
+  understanding:
+  decision:
+  executor:
+  notifier:

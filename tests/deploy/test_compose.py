@@ -1,0 +1,148 @@
+"""`docker-compose.yml`, started by the manual's own steps on real Kafka and PostgreSQL."""
+
+import asyncio
+import re
+import shlex
+
+import httpx
+import pytest
+
+from refundry.contracts.topics import SERVICES
+from refundry.sandbox.practice import READ_TOKEN
+from refundry.sandbox.processes import LOOPBACK, Workshop, eventually
+from refundry.sandbox.servers.kafka import single_node
+from tests.deploy.compose import IMAGE, Compose, rendered
+from tests.deploy.monitoring import ALERTS, PANEL_QUERIES
+from tests.deploy.programs import ROOT, output_of
+
+TUNING = r"\.(ms|size|num\.partitions)$"
+
+
+@pytest.fixture(scope="module")
+def services(tmp_path_factory):
+    return rendered(tmp_path_factory.mktemp("project"), "the-administrators-password")
+
+
+@pytest.fixture(scope="module")
+async def compose():
+    manual = (ROOT / "docs/deploying.md").read_text()
+    _, *steps, up = re.search(r"(?s)```sh\n(docker compose --profile.*?)\n```", manual)[1].split(
+        "\n"
+    )
+    async with Workshop() as workshop:
+        compose = Compose(workshop)
+        (settings := compose.folder / "settings").mkdir()
+        servers = asyncio.create_task(compose.start_servers())
+        try:
+            compose.start("sandbox")
+            await compose.healthy("sandbox")
+            for step in steps:
+                if step.startswith("refundry "):
+                    await compose.run("cli", *shlex.split(step)[1:])
+                else:
+                    output_of("bash", "-c", step, folder=compose.folder)
+            policy = settings / "shop.policy.toml"
+            policy.write_text(policy.read_text().replace('refund = "shadow"', 'refund = "auto"'))
+
+            await compose.run("secrets")
+            await servers
+            await compose.run("migrate")
+            for name in (*SERVICES, "console"):
+                compose.start(name)
+            scaled = re.search(r"--scale (\w+)=2", up)[1]
+            compose.start(scaled, replica=2)
+            for container in (*SERVICES, f"{scaled}-2"):
+                await compose.healthy(container)
+            yield compose
+        finally:
+            await asyncio.wait([servers])
+            await compose.postgres.stop()
+
+
+@pytest.fixture(scope="module")
+async def get(compose):
+    async with httpx.AsyncClient(trust_env=False, timeout=60) as client:
+        yield lambda url, **options: client.get(compose.local(url), **options)
+
+
+def test_each_service_can_be_scaled(services):
+    for name in SERVICES:
+        assert not {"ports", "container_name", "hostname"} & services[name].keys()
+
+
+def test_kafka_is_told_all_that_one_node_needs(services):
+    """The local broker would fill in whatever was left out."""
+    given = {key[6:].lower().replace("_", ".") for key in services["kafka"]["environment"]}
+    assert {key for key in single_node("", "", "") if not re.search(TUNING, key)} <= given
+
+
+def test_only_three_ports_are_published_and_only_on_loopback(services):
+    published = {(n, p["host_ip"]) for n, s in services.items() for p in s.get("ports", [])}
+    assert published == {(name, LOOPBACK) for name in ("proxy", "console", "sandbox")}
+
+
+def test_no_service_is_root_or_knows_the_administrators_password(services):
+    knowing = {name for name, service in services.items() if "administrators" in str(service)}
+    assert knowing == {"postgres", "migrate", "cli"}
+    assert IMAGE["USER"] == "10001:10001"
+    assert {n: s.get("network_mode") for n, s in services.items() if "user" in s} == {
+        "secrets": "none"
+    }
+
+
+def test_each_service_sees_only_its_own_secrets(compose):
+    seen = {
+        name: {file.name for file in (compose.seen_by(name) / "secrets").iterdir()}
+        - {f"postgres.passwords.{name}"}
+        for name in (*SERVICES, "console")
+    }
+    assert seen == {
+        "intake": {"fingerprint_key", "zendesk.signing_secret", "zendesk.intake.client_secret"},
+        "understanding": set(),
+        "decision": {
+            "fingerprint_key",
+            "signing.private_keys.decision",
+            "shops.shop.backend.read_token",
+        },
+        "executor": {"signing.private_keys.executor", "shops.shop.backend.write_token"},
+        "notifier": {"zendesk.notifier.client_secret"},
+        "console": set(),
+    }
+
+
+async def test_a_request_at_the_help_desk_is_paid_and_shown_in_the_console(compose, get):
+    desk, console = compose.local("http://sandbox:8091"), compose.local("http://console:8090")
+    form = {"email": "ana@example.com", "subject": "Mug", "text": "It arrived in pieces."}
+    form |= {"order": "#2001", "request": "refund", "reason": "damaged", "remedy": "refund"}
+    async with httpx.AsyncClient(trust_env=False, timeout=60) as browser:
+        sent = await browser.post(f"{desk}/tickets", data=form, headers={"origin": desk})
+        ticket = sent.headers["location"]
+
+        async def shows(url, words):
+            return words in (await browser.get(url)).text
+
+        # Sooner than catch-up could, so it was the webhook that brought it.
+        await eventually("the reply", lambda: shows(desk + ticket, "refundry_completed"), 50)
+        order = await browser.get(
+            compose.local("http://sandbox:8092") + "/orders/%232001",
+            headers={"authorization": f"Bearer {READ_TOKEN}"},
+        )
+        assert [(r["amount"], r["status"]) for r in order.json()["refunds"]] == [
+            (1800, "succeeded")
+        ]
+
+        log = compose.children["console"].log
+        await eventually("the console's token", lambda: "sign in with" in log.read_text())
+        token = re.search(r"sign in with (\S+)", log.read_text())[1]
+        await browser.post(f"{console}/sign-in", data={"token": token}, headers={"origin": console})
+        case = f"{console}/cases/shop:{ticket.rpartition('/')[2]}"
+        await eventually("the case in the console", lambda: shows(case, "18.00"))
+
+
+async def test_every_metric_in_the_alerts_and_the_dashboard_is_exported(get):
+    pages = [(await get(f"http://{name}:8080/metrics")).text for name in SERVICES]
+    exported = set(re.findall(r"(?m)^# TYPE (refundry_\w+)", "".join(pages)))
+    for queries in ([rule["expr"] for rule in ALERTS], PANEL_QUERIES):
+        named = set(re.findall(r"refundry_\w+", " ".join(queries)))
+        assert named
+        assert named - exported == set()
