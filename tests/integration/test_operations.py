@@ -1,5 +1,6 @@
 """What a platform team relies on: probes, metrics, traces, rotation, erasure and clean-up."""
 
+import asyncio
 import json
 import re
 from collections import defaultdict
@@ -13,6 +14,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from refundry.contracts import topics
 from refundry.contracts.decisions import OperationDone
 from refundry.contracts.topics import SERVICES
+from refundry.runtime.database import Database
 from refundry.sandbox.processes import eventually
 from refundry.sandbox.simulators.base import Simulator
 from tests.integration.counter import logs, paid, produce, query
@@ -139,6 +141,29 @@ async def test_pruning_leaves_no_window_for_a_repeat(system, academy):
     )
     await system.idle()
     assert "too old to be told from a repeat" in (await dead_letters(academy, "list")).stdout
+
+
+async def test_two_replicas_that_set_one_timer_at_once_leave_the_later_setting(system):
+    databases = [await Database.open(system.settings, "intake") for _ in range(2)]
+    soon = datetime.now(UTC) + timedelta(days=1)
+
+    async def set_second():
+        async with databases[1].transaction() as transaction:
+            await transaction.set_timer("unserved", "key", soon)
+
+    async def second_is_waiting_or_done():
+        waiting = "SELECT FROM pg_locks WHERE NOT granted AND locktype = 'transactionid'"
+        return second.done() or bool(await query(system, "intake", waiting))
+
+    async with databases[0].transaction() as transaction:
+        await transaction.set_timer("unserved", "key", soon + timedelta(days=1))
+        second = asyncio.create_task(set_second())
+        await eventually("the second setting", second_is_waiting_or_done)
+    await second
+    for database in databases:
+        await database.pool.close()
+    timers = await query(system, "intake", "SELECT due_at FROM work WHERE queue = 'unserved'")
+    assert [due_at for (due_at,) in timers] == [soon]
 
 
 async def test_an_erased_customer_is_linked_to_nothing_and_the_records_still_verify(

@@ -55,9 +55,14 @@ class Transaction:
         """Replaces this key's timer. One that is already running is left to finish."""
         await self.sql.execute(
             """
-            WITH cancelled AS (DELETE FROM work WHERE queue = $1 AND key = $2 AND attempts = 0)
+            WITH cancelled AS (
+                DELETE FROM work WHERE queue = $1 AND key = $2 AND attempts = 0
+                    AND (NOT is_timer OR $3::timestamptz IS NULL)
+            )
             INSERT INTO work (queue, key, is_timer, due_at, first_due_at)
-            SELECT $1, $2, true, $3, $3 WHERE $3::timestamptz IS NOT NULL
+            SELECT $1, $2, true, $3, $3 WHERE $3 IS NOT NULL
+            ON CONFLICT (queue, key) WHERE is_timer AND attempts = 0
+            DO UPDATE SET due_at = $3, first_due_at = $3
             """,
             queue,
             key,

@@ -39,6 +39,8 @@ CREATE TABLE work (
 );
 CREATE INDEX work_by_key ON work (queue, key, id);
 CREATE INDEX work_by_due ON work (queue, due_at);
+-- Of two timers set at once, one that is due could otherwise wait behind one that is not.
+CREATE UNIQUE INDEX one_timer_for_a_key ON work (queue, key) WHERE is_timer AND attempts = 0;
 
 -- Calls to a model, for each ticket and for each of a shop's days.
 CREATE TABLE model_calls (
