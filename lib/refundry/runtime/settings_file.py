@@ -79,7 +79,8 @@ class FileSettings(BaseSettings):
         for part in key.split("."):
             value = value.get(part) if isinstance(value, dict) else getattr(value, part)
         if not isinstance(value, SecretStr):
-            raise self.mistake(key, f"missing; set {variable_for(key)}")
+            or_file = f", or fill in {self.secrets / key}" if self.secrets else ""
+            raise self.mistake(key, f"missing; set {variable_for(key)}{or_file}")
         return value.get_secret_value()
 
     def mistake(self, key: str, cause: str) -> BadInput:

@@ -11,7 +11,7 @@ def init(
     folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where to write.")] = Path(),
     preset: Annotated[str, typer.Option(help="academy, retail or home-services.")] = "retail",
     backend: Annotated[str, typer.Option(help="http, stripe or shopify.")] = "http",
-    shop: Annotated[str, typer.Option(help="A short name in lower case, like my_shop.")] = "shop",
+    shop: Annotated[str, typer.Option(help="A short name in lower case.")] = "my_shop",
     operator: Annotated[str, typer.Option(help="Your name in the records.")] = "admin",
     currency: Annotated[str, typer.Option(help="Of the policy's limits.")] = "USD",
     time_zone: Annotated[str, typer.Option(help="Like Europe/Madrid.")] = "UTC",

@@ -12,6 +12,7 @@ import typer
 
 from refundry.cli import audit, books, evaluate, ops, policy, reports, zendesk
 from refundry.cli.acls import acls
+from refundry.cli.doctor import doctor
 from refundry.cli.init import init
 from refundry.cli.options import DEFAULT_CONFIG, AsJson, Config
 from refundry.cli.read import read
@@ -35,6 +36,7 @@ app.add_typer(policy.app, name="policy")
 app.add_typer(evaluate.app, name="eval")
 app.add_typer(zendesk.app, name="zendesk")
 app.command()(init)
+app.command()(doctor)
 app.command()(reconcile)
 app.command()(read)
 app.command()(acls)

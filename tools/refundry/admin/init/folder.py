@@ -25,6 +25,14 @@ from refundry.runtime.backend_settings import DEEDS, ShopifyBackend
 # Hidden, because every other file among the secrets is read as a setting.
 OPERATOR_TOKEN_FILE = ".operator_token"  # noqa: S105 - the file's name.
 
+# In place of the regular expression that was not matched.
+_FORMS = {
+    "shop": "use up to 48 lower-case letters, digits and single underscores, like my_shop",
+    "namespace": "use up to 32 lower-case letters, digits and underscores, like refundry",
+    "operator": "use up to 64 letters, digits, dots, dashes and underscores, like ana.ruiz",
+    "kafka": "write HOST:PORT, with commas between several",
+}
+
 _SHOP_TOKENS = {
     "read_token": "the token with which your shop's API is read",
     "write_token": "the token with which it is written to",
@@ -48,10 +56,9 @@ def wishes_from(options: Mapping[str, object]) -> Wishes:
     try:
         return Wishes.model_validate(options)
     except ValidationError as error:
-        said = (problem.partition(":") for problem in problems(error))
-        raise BadInput(
-            "\n".join(f"--{name.replace('_', '-')}:{cause}" for name, _, cause in said)
-        ) from None
+        said = (problem.partition(": ") for problem in problems(error))
+        lines = (f"--{name.replace('_', '-')}: {_FORMS.get(name, why)}" for name, _, why in said)
+        raise BadInput("\n".join(lines)) from None
 
 
 def secrets_to_fill_in(wishes: Wishes) -> dict[str, str]:

@@ -39,6 +39,15 @@ def find_model(model: str) -> ModelFiles:
         return _files(model, lambda name: _from_hub(model, name, download=True))
 
 
+def is_at_hand(model: str) -> bool:
+    """Whether a model on Hugging Face has been fetched already."""
+    try:
+        _files(model, lambda name: _from_hub(model, name, download=False))
+    except BadInput:
+        return False
+    return True
+
+
 def _files(model: str, find: Callable[[str], Path | None]) -> ModelFiles:
     def first_of(names: Sequence[str]) -> Path:
         if path := next(filter(None, map(find, names)), None):

@@ -1,0 +1,116 @@
+"""Runs every check at once, and holds those that need only the deployment's own files."""
+
+import asyncio
+from contextlib import AsyncExitStack
+from dataclasses import replace
+from datetime import timedelta
+from importlib.util import find_spec
+from pathlib import Path
+
+from refundry.admin.doctor.findings import PATIENCE_S, Ailment, Finding, examined
+from refundry.admin.doctor.kafka import check_kafka
+from refundry.admin.doctor.postgres import check_postgres
+from refundry.admin.doctor.shops import check_shop
+from refundry.admin.doctor.zendesk import check_zendesk
+from refundry.admin.unfinished import UnfinishedSettings
+from refundry.admin.zendesk.builder import policy_of
+from refundry.contracts.documents import BadInput
+from refundry.intake.webhook import WebhookSecrets
+from refundry.notifier.wording import Wording
+from refundry.runtime.articles import passages_of
+from refundry.runtime.fingerprints import Fingerprints
+from refundry.runtime.notary import own_key
+from refundry.runtime.published_terms import terms_of
+from refundry.runtime.settings import Settings
+from refundry.understanding.local.model_files import DEFAULT_MODEL, is_at_hand
+from refundry.understanding.readers import open_model
+
+_LOADING_A_MODEL_S = 60
+
+
+async def examine(file: Path) -> list[Finding]:
+    try:
+        settings = UnfinishedSettings.load(file)
+    except BadInput as error:
+        mend = "See docs/settings.md, or start with `refundry init`."
+        return [Finding("settings", "fail", line, mend) for line in str(error).splitlines()]
+    patience = min(settings.timing.http_timeout, timedelta(seconds=PATIENCE_S))
+    timing = settings.timing.model_copy(update={"http_timeout": patience})
+    settings = settings.model_copy(update={"timing": timing})
+    groups = await asyncio.gather(
+        _check_files(settings),
+        check_kafka(settings),
+        check_postgres(settings),
+        check_zendesk(settings),
+        *(check_shop(settings, name) for name in settings.shops),
+    )
+    # Last, because loading its libraries would use up the other checks' time.
+    model = await examined("model", _model(settings), "See docs/reading.md.", _LOADING_A_MODEL_S)
+    findings = [*(finding for group in groups for finding in group), model]
+    return [replace(one, detail=one.detail.removeprefix(f"{file}: ")) for one in findings]
+
+
+async def _check_files(settings: Settings) -> list[Finding]:
+    return [
+        await examined("keys", _keys(settings), "See the secrets in docs/settings.md."),
+        await examined("webhook secrets", _webhook_secrets(settings), None),
+        *[
+            await examined(f"policy {name}", _policy(settings, name), "See docs/policy.md.")
+            for name in settings.shops
+        ],
+    ]
+
+
+async def _keys(settings: Settings) -> str:
+    Fingerprints(settings)
+    own_key(settings, "decision")
+    own_key(settings, "executor")
+    if not settings.operators:
+        mend = "Add one: see docs/operations.md."
+        raise Ailment("there is no operator, so nobody can pause payouts", mend, "warn")
+    return "both signing keys fit their public halves; there is a fingerprint key"
+
+
+async def _webhook_secrets(settings: Settings) -> str:
+    try:
+        WebhookSecrets.of(settings)
+    except BadInput as error:
+        raise Ailment(str(error), "Run `refundry zendesk setup`.") from None
+    try:
+        for name, shop in settings.shops.items():
+            if shop.backend.kind == "stripe":
+                settings.secret(f"shops.{name}.backend.signing_secret")
+    except BadInput as error:
+        raise Ailment(str(error), "Copy it from the endpoint's page in Stripe.") from None
+    return "intake has them"
+
+
+async def _policy(settings: Settings, name: str) -> str:
+    policy = policy_of(settings, name)
+    for read in (Wording.of, terms_of, passages_of):
+        read(settings, name)
+    modes = dict.fromkeys(policy.actions.values())
+    actions = (f"{m}: {', '.join(a for a in policy.actions if policy.mode(a) is m)}" for m in modes)
+    return "; ".join((policy.version, *actions))
+
+
+async def _model(settings: Settings) -> str:
+    model, folder = settings.model, settings.file.parent
+    worded = any(shop.model_worded for shop in settings.shops.values())
+    if worded and (model is None or model.reader == "local" or not model.name):
+        raise settings.mistake("model", "model_worded needs an OpenAI-compatible model")
+    if model and model.reader == "local":
+        if find_spec("onnxruntime") is None:
+            raise Ailment("the local reader is not installed", "pip install 'refundry[local]'")
+        name = model.name or DEFAULT_MODEL
+        if not (folder / name).is_dir() and not is_at_hand(name):
+            mend = "Check model.name, and that understanding can reach Hugging Face."
+            raise Ailment(f"{name} is yet to be fetched, at understanding's start", mend, "warn")
+    async with AsyncExitStack() as resources:
+        reader = await open_model(model, folder, resources)
+        if model is None or reader is None:
+            return "none is used; patterns read the messages"
+        if await reader.guess("Please refund my order.") is None:
+            mend = "Check model.name, model.base_url, model.api_key and model.timeout."
+            raise Ailment("it gave no usable answer", mend)
+    return f"the {model.reader} reader answers"

@@ -1,0 +1,56 @@
+"""One check's result, and how any failure of a probe becomes one."""
+
+import asyncio
+from collections.abc import Awaitable
+from dataclasses import dataclass
+from typing import Literal
+
+from refundry.connectors.http import Unavailable
+from refundry.connectors.zendesk.configuration import Refusal
+from refundry.contracts.documents import BadInput
+
+PATIENCE_S = 5
+
+Status = Literal["ok", "warn", "fail", "skip"]
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: str
+    status: Status
+    detail: str
+    mend: str | None = None
+
+
+class Ailment(Exception):
+    """Something is wrong, and the probe knows the remedy."""
+
+    def __init__(self, detail: str, mend: str, status: Status = "fail") -> None:
+        super().__init__(detail)
+        self.detail, self.mend, self.status = detail, mend, status
+
+
+async def examined(
+    check: str, probe: Awaitable[str], mend: str | None, within_s: float = 3 * PATIENCE_S
+) -> Finding:
+    """`mend` is for a failure that brings no advice of its own."""
+    try:
+        async with asyncio.timeout(within_s):
+            return Finding(check, "ok", await probe)
+    except Ailment as ailment:
+        return Finding(check, ailment.status, _one_line(ailment.detail), ailment.mend)
+    except (BadInput, Unavailable, Refusal) as error:
+        return Finding(check, "fail", _one_line(str(error)), mend)
+    except TimeoutError:
+        return Finding(check, "fail", "no answer in time", mend)
+    except Exception as error:
+        # A library's own words might quote a secret.
+        return Finding(check, "fail", f"it ended in {type(error).__name__}", mend)
+
+
+def skipped(checks: tuple[str, ...], needs: str) -> list[Finding]:
+    return [Finding(check, "skip", f"needs {needs}") for check in checks]
+
+
+def _one_line(text: str) -> str:
+    return "; ".join(text.splitlines())

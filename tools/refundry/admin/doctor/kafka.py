@@ -1,0 +1,149 @@
+"""Kafka: each party's login, and how each topic is kept."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Mapping
+from dataclasses import dataclass
+
+from aiokafka.admin import AIOKafkaAdminClient
+from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
+from aiokafka.errors import KafkaError
+
+from refundry.admin.doctor.findings import PATIENCE_S, Ailment, Finding, examined, skipped
+from refundry.admin.unfinished import require_filled_in
+from refundry.contracts.topics import MAX_EVENT_BYTES, SERVICES, TOPICS, ServiceName, Topic
+from refundry.runtime.kafka import access, cause_of
+from refundry.runtime.settings import KafkaParty, Settings
+
+_DAY_MS = 86_400_000
+_CONNECTING = "Check [kafka] in the settings, and that the brokers are up."
+_GRANTING = "Grant the rights that `refundry acls` prints."
+
+
+@dataclass(frozen=True)
+class _Kept:
+    topic: Topic
+    address: str
+    copies: int
+    configs: dict[str, str]
+
+
+async def check_kafka(settings: Settings) -> list[Finding]:
+    kept: list[_Kept] = []
+    reached = await examined("kafka", _reach(settings), _CONNECTING)
+    if reached.status == "fail":
+        return [reached, *skipped(("topics", "retention", "replication"), "kafka")]
+    services = SERVICES if settings.kafka.sasl else ()
+    *logins, topics = await asyncio.gather(
+        *(examined(f"kafka {s}", _sees_its_topics(settings, s), _CONNECTING) for s in services),
+        examined("topics", _read_topics(settings, kept), _CONNECTING),
+    )
+    if topics.status == "fail":
+        return [reached, *logins, topics, *skipped(("retention", "replication"), "topics")]
+    return [reached, *logins, topics, _retention(kept), _replication(settings, kept)]
+
+
+@contextlib.asynccontextmanager
+async def _connected(settings: Settings, party: KafkaParty) -> AsyncIterator[AIOKafkaAdminClient]:
+    require_filled_in(settings, "kafka.brokers", settings.kafka.brokers)
+    options = access(settings, party)
+    admin = AIOKafkaAdminClient(**options, request_timeout_ms=PATIENCE_S * 1000)
+    try:
+        await admin.start()
+        yield admin
+    except KafkaError as error:
+        raise Ailment(await cause_of(error, options), _CONNECTING) from None
+    finally:
+        with contextlib.suppress(Exception):
+            await admin.close()
+
+
+async def _reach(settings: Settings) -> str:
+    async with _connected(settings, "admin") as admin:
+        brokers = len((await admin.describe_cluster())["brokers"])
+    if brokers < settings.kafka.replication:
+        raise Ailment(
+            f"brokers up: {brokers}, where kafka.replication is {settings.kafka.replication}",
+            "Start the other brokers, or lower kafka.replication.",
+            "warn",
+        )
+    return f"brokers up: {brokers}"
+
+
+async def _sees_its_topics(settings: Settings, service: ServiceName) -> str:
+    own = {t.address(settings.namespace) for t in TOPICS if service in t.writers + t.readers}
+    async with _connected(settings, service) as admin:
+        hidden = own - set(await admin.list_topics())
+    if hidden:
+        raise Ailment(f"cannot see {', '.join(sorted(hidden))}", _GRANTING)
+    return "logs in, and sees its topics"
+
+
+async def _read_topics(settings: Settings, kept: list[_Kept]) -> str:
+    wanted = {topic.address(settings.namespace): topic for topic in TOPICS}
+    async with _connected(settings, "admin") as admin:
+        # All of them are listed: asking for one by name would have some brokers create it.
+        found = {topic["topic"]: topic["partitions"] for topic in await admin.describe_topics()}
+        if missing := [address for address in wanted if not found.get(address)]:
+            named = "all are" if len(missing) == len(wanted) else ", ".join(missing)
+            raise Ailment(f"{named} missing", "Run `refundry migrate`.")
+        asked = [ConfigResource(ConfigResourceType.TOPIC, address) for address in wanted]
+        (answer,) = await admin.describe_configs(asked)
+    for error, _, _, address, entries in answer.resources:
+        if error:
+            raise Ailment(f"the configuration of {address} cannot be read", _GRANTING)
+        if any(partition["leader"] < 0 for partition in found[address]):
+            raise Ailment(f"a partition of {address} has no leader", "Start its brokers.")
+        configs = {name: value for name, value, *_ in entries}
+        if int(configs["max.message.bytes"]) < MAX_EVENT_BYTES:
+            mend = _alter(address, {"max.message.bytes": MAX_EVENT_BYTES})
+            raise Ailment(f"{address} would refuse a long ticket", mend)
+        copies = min(len(partition["replicas"]) for partition in found[address])
+        kept.append(_Kept(wanted[address], address, copies, configs))
+    return f"all {len(kept)} exist"
+
+
+def _retention(kept: list[_Kept]) -> Finding:
+    details, mends = [], []
+    for one in kept:
+        days = one.topic.kept_days
+        right = {
+            "cleanup.policy": "delete",
+            "retention.ms": days * _DAY_MS if days else -1,
+            "retention.bytes": -1,
+        }
+        if wrong := {name: v for name, v in right.items() if one.configs[name] != str(v)}:
+            has = ", ".join(f"{name}={one.configs[name]}" for name in wrong)
+            must = f"for {days} days" if days else "for ever"
+            details.append(f"{one.address} has {has}, and must be kept {must}")
+            mends.append(_alter(one.address, wrong))
+    if details:
+        return Finding("retention", "fail", "; ".join(details), " && ".join(mends))
+    return Finding("retention", "ok", "decisions and outcomes for ever, the rest for seven days")
+
+
+def _replication(settings: Settings, kept: list[_Kept]) -> Finding:
+    def finding(detail: str, mend: str) -> Finding:
+        return Finding("replication", "fail", detail, mend)
+
+    copies, in_sync = settings.kafka.replication, min(2, settings.kafka.replication)
+    if few := [one.address for one in kept if one.copies < copies]:
+        mend = "Add replicas with kafka-reassign-partitions.sh."
+        return finding(f"fewer than {copies} copies of {', '.join(few)}", mend)
+    for one in kept:
+        needed = int(one.configs["min.insync.replicas"])
+        if not in_sync <= needed <= one.copies:
+            mend = _alter(one.address, {"min.insync.replicas": in_sync})
+            return finding(f"{one.address} has min.insync.replicas={needed} of {one.copies}", mend)
+    if copies < 3:
+        mend = "In production use three brokers, and kafka.replication = 3."
+        return Finding("replication", "warn", f"copies of each record: {copies}", mend)
+    return Finding("replication", "ok", f"{copies} copies, at least {in_sync} in sync")
+
+
+def _alter(address: str, configs: Mapping[str, object]) -> str:
+    values = ",".join(f"{name}={value}" for name, value in configs.items())
+    return (
+        f"kafka-configs.sh --bootstrap-server BROKER --alter --topic {address} "
+        f"--add-config {values}"
+    )

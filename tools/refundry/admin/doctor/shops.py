@@ -1,0 +1,144 @@
+"""A shop and its gateway, with each of the two credentials."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from typing import Any
+
+from refundry.admin.doctor.findings import Ailment, Finding, examined
+from refundry.admin.unfinished import require_filled_in
+from refundry.admin.zendesk.builder import policy_of
+from refundry.connectors.backend import Access, Backend
+from refundry.connectors.backends import open_backend
+from refundry.connectors.http import Unavailable
+from refundry.connectors.http_shop.client import HttpShop
+from refundry.connectors.shopify.shop import ShopifyShop
+from refundry.connectors.stripe.api import StripeApi
+from refundry.contracts.base import Record
+from refundry.contracts.codes import Action, Mode
+from refundry.contracts.reconciliation import Period
+from refundry.runtime.backend_settings import StripeBackend
+from refundry.runtime.settings import Settings
+
+_ACCESSES: tuple[Access, ...] = ("read", "write")
+_NO_SUCH_ORDER = "REFUNDRY-DOCTOR-0"
+
+_SHOPIFY_READS = {"read_orders", "read_products", "read_returns", "read_draft_orders"}
+_SHOPIFY_WRITES = {
+    Action.RESHIP: "write_draft_orders",
+    Action.OPEN_RETURN: "write_returns",
+    Action.CREDIT: "write_store_credit_account_transactions",
+}
+_DISPUTES = "shopify_payments_dispute"
+_SHOPIFY_EXTRAS = {
+    "read": {"read_all_orders", f"read_{_DISPUTES}s", f"read_{_DISPUTES}_evidences"},
+    "write": {
+        "read_all_orders",
+        f"read_{_DISPUTES}s",
+        f"write_{_DISPUTES}_evidences",
+        "read_shopify_payments_accounts",
+    },
+}
+
+
+async def check_shop(settings: Settings, name: str) -> list[Finding]:
+    key, kind = f"shops.{name}.backend", settings.shops[name].backend.kind
+    mend = f"Check {key} and its secrets against docs/backends.md."
+    probes = {
+        "http": {"shop": _orders, "gateway": _refunds},
+        "stripe": {"shop": _orders, "gateway": _stripe},
+        "shopify": {"shop": _shopify},
+    }[kind]
+
+    async def probing(part: str, access: Access) -> str:
+        require_filled_in(settings, f"{key}.url", settings.shops[name].backend.url)
+        async with AsyncExitStack() as resources:
+            return await probes[part](settings, name, access, resources)
+
+    return await asyncio.gather(
+        *(
+            examined(f"{part} {name} {access}", probing(part, access), mend)
+            for part in probes
+            for access in _ACCESSES
+            # On the shop contract, only the executor ever lists refunds.
+            if (kind, part, access) != ("http", "gateway", "read")
+        )
+    )
+
+
+async def _orders(settings: Settings, name: str, access: Access, resources: AsyncExitStack) -> str:
+    shop, key = await HttpShop.open(settings, name, access, resources), f"shops.{name}.backend"
+    try:
+        await shop.order(_NO_SUCH_ORDER)
+    except Unavailable as error:
+        raise Ailment(
+            error.cause,
+            f"Check {key}.url and {access}_token. An order that does not exist must be answered "
+            'with 404 {"error": "order_not_found"}.',
+        ) from None
+    return "takes the token, and answers as the contract says"
+
+
+async def _refunds(settings: Settings, name: str, access: Access, resources: AsyncExitStack) -> str:
+    await _list_refunds(await open_backend(settings, name, access, resources))
+    return "lists refunds"
+
+
+async def _list_refunds(backend: Backend) -> None:
+    now = datetime.now(UTC)
+    async for _ in backend.refunds_in(Period(start=now - timedelta(minutes=1), end=now)):
+        pass
+
+
+async def _stripe(settings: Settings, name: str, access: Access, resources: AsyncExitStack) -> str:
+    """Stripe does not say what a key may do, so each kind of read is tried. No write is."""
+    backend, key = settings.shops[name].backend, f"shops.{name}.backend.{access}_key"
+    assert isinstance(backend, StripeBackend)
+    secret = settings.secret(key)
+    api = StripeApi.open(secret, backend.stripe_url, settings.timing.http_timeout, resources)
+    reads: dict[str, Callable[[], Awaitable[Any]]] = {
+        "charges": partial(api.v1.charges.retrieve_async, "ch_refundry_doctor"),
+        "refunds": partial(api.v1.refunds.retrieve_async, "re_refundry_doctor"),
+        "disputes": partial(api.v1.disputes.retrieve_async, "dp_refundry_doctor"),
+    }
+    if access == "read":
+        warning = api.v1.radar.early_fraud_warnings.retrieve_async
+        reads["early fraud warnings"] = partial(warning, "issfr_refundry_doctor")
+    for what, read in reads.items():
+        try:
+            await api.find(read(), Record)
+        except Unavailable as error:
+            mend = f"Check {key}, and let it read {', '.join(reads)}."
+            raise Ailment(f"{error.cause} for {what}", mend) from None
+    if access == "write" and "_test_" not in secret:
+        _require_live(settings, name)
+    untried = "; its right to write cannot be tried" if access == "write" else ""
+    return f"Stripe lets it read {', '.join(reads)}{untried}"
+
+
+async def _shopify(settings: Settings, name: str, access: Access, resources: AsyncExitStack) -> str:
+    shop = await ShopifyShop.open(settings, name, access, resources)
+    held = await shop.scopes()
+    held |= {scope.replace("write_", "read_", 1) for scope in held}
+    needed = set(_SHOPIFY_READS)
+    if access == "write":
+        actions = policy_of(settings, name).actions
+        needed |= {"write_orders", *(s for a, s in _SHOPIFY_WRITES.items() if a in actions)}
+    mend = f"Grant that to the `{access}` app: see docs/backends.md."
+    if lacking := needed - held:
+        raise Ailment(f"the app lacks {', '.join(sorted(lacking))}", mend)
+    if access == "write":
+        _require_live(settings, name)
+    if lacking := _SHOPIFY_EXTRAS[access] - held:
+        detail = f"old orders or disputes need a person without {', '.join(sorted(lacking))}"
+        raise Ailment(detail, mend, "warn")
+    return "Shopify grants every scope"
+
+
+def _require_live(settings: Settings, name: str) -> None:
+    modes = set(policy_of(settings, name).actions.values())
+    if modes - {Mode.SHADOW} and not settings.shops[name].backend.live:
+        mend = f"Set shops.{name}.backend.live = true."
+        raise Ailment("a payout of real money would be voided", mend, "warn")
