@@ -139,6 +139,11 @@ async def test_a_request_at_the_help_desk_is_paid_and_shown_in_the_console(compo
         await eventually("the case in the console", lambda: shows(case, "18.00"))
 
 
+async def test_the_doctor_finds_nothing_to_mend(compose):
+    await compose.run("cli", "doctor")
+    assert compose.children["cli"].tail(1).endswith("Failed: 0.")
+
+
 async def test_every_metric_in_the_alerts_and_the_dashboard_is_exported(get):
     pages = [(await get(f"http://{name}:8080/metrics")).text for name in SERVICES]
     exported = set(re.findall(r"(?m)^# TYPE (refundry_\w+)", "".join(pages)))

@@ -14,6 +14,7 @@ from aiokafka.errors import GroupAuthorizationFailedError, TopicAuthorizationFai
 from typer.testing import CliRunner
 
 from refundry.admin.acls import PARTIES
+from refundry.admin.doctor.kafka import check_kafka
 from refundry.admin.migrate import create_topics, migrate_database
 from refundry.cli.main import app
 from refundry.contracts import topics
@@ -63,6 +64,12 @@ async def run(*command, **options):
 async def test_a_refund_goes_through_and_no_service_is_refused_anything(system, refunded):
     assert "Authorization" not in logs(system)
     assert [password for password in PASSWORDS.values() if password in logs(system)] == []
+
+
+async def test_the_doctor_needs_no_right_beyond_these(system):
+    findings = {finding.check: finding.status for finding in await check_kafka(system.settings)}
+    assert (findings["kafka executor"], findings["retention"]) == ("ok", "ok")
+    assert "fail" not in findings.values()
 
 
 async def test_the_auditor_verifies_with_no_other_password(system, academy, refunded, tmp_path):
