@@ -41,7 +41,7 @@ async def compose():
                     await compose.run("cli", *shlex.split(step)[1:])
                 else:
                     output_of("bash", "-c", step, folder=compose.folder)
-            policy = settings / "shop.policy.toml"
+            policy = settings / "my_shop.policy.toml"
             policy.write_text(policy.read_text().replace('refund = "shadow"', 'refund = "auto"'))
 
             await compose.run("secrets")
@@ -102,9 +102,9 @@ def test_each_service_sees_only_its_own_secrets(compose):
         "decision": {
             "fingerprint_key",
             "signing.private_keys.decision",
-            "shops.shop.backend.read_token",
+            "shops.my_shop.backend.read_token",
         },
-        "executor": {"signing.private_keys.executor", "shops.shop.backend.write_token"},
+        "executor": {"signing.private_keys.executor", "shops.my_shop.backend.write_token"},
         "notifier": {"zendesk.notifier.client_secret"},
         "console": set(),
     }
@@ -135,7 +135,7 @@ async def test_a_request_at_the_help_desk_is_paid_and_shown_in_the_console(compo
         await eventually("the console's token", lambda: "sign in with" in log.read_text())
         token = re.search(r"sign in with (\S+)", log.read_text())[1]
         await browser.post(f"{console}/sign-in", data={"token": token}, headers={"origin": console})
-        case = f"{console}/cases/shop:{ticket.rpartition('/')[2]}"
+        case = f"{console}/cases/my_shop:{ticket.rpartition('/')[2]}"
         await eventually("the case in the console", lambda: shows(case, "18.00"))
 
 
