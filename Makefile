@@ -22,12 +22,9 @@ lint: .venv/.installed-dev
 schemas: install
 	$(BIN)/refundry schemas contracts/schemas
 
-.venv/.installed: pyproject.toml constraints.txt
+.venv/.installed-dev: EXTRAS = [dev]
+.venv/.installed .venv/.installed-dev: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --constraint constraints.txt --editable .
+	$(BIN)/pip install --constraint constraints.txt --editable '.$(EXTRAS)'
 	$(BIN)/python -m compileall -q services contracts lib tools
-	touch $@
-
-.venv/.installed-dev: .venv/.installed
-	$(BIN)/pip install --constraint constraints.txt --editable '.[dev]'
-	touch $@
+	touch .venv/.installed $@
