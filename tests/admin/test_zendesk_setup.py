@@ -72,6 +72,37 @@ async def test_it_does_what_it_planned_and_a_second_run_has_nothing_to_do(ana):
     assert (await ana.set_up(), ana.writes()) == ("Nothing to do.\n", [])
 
 
+BY_HAND = """\
+kafka.brokers = "kafka.example:9092"
+postgres = {{url = "postgresql://db.example/refundry"}}
+zendesk.url = "{zendesk}" # Ours.
+zendesk.webhook_url = "{intake}"
+zendesk.intake.client_id = "refundry"
+zendesk.notifier = {{client_id = "refundry"}}
+[shops.homewares.backend]
+kind = "shopify"
+url = "https://shop.example"
+[listen]
+[shops.homewares]
+order_pattern = '#\\d+'
+policy = "homewares.policy.toml"
+"""
+
+
+async def test_a_file_laid_out_by_hand_with_no_folder_of_secrets_is_completed_too(ana):
+    text = BY_HAND.format(zendesk=ana.zendesk.url, intake=ana.intake.url)
+    ana.file.write_text(text, "utf-16")
+    secret = ana.zendesk.client_secret
+    env = {f"REFUNDRY_ZENDESK__{party}__CLIENT_SECRET": secret for party in ("INTAKE", "NOTIFIER")}
+    status, said = await ana.run("zendesk", "setup", "--yes", env=env)
+    assert (status, "Set REFUNDRY_ZENDESK__SIGNING_SECRET for intake" in said) == (0, True)
+    settings = load_settings(ana.file)
+    shop = settings.shops["homewares"]
+    assert (settings.zendesk.fields, shop.form_id) == (ana.account.fields, ana.desk.form_id)
+    assert shop.reviewers.approver_groups == (ana.desk.review_group,)
+    assert "# Ours." in ana.file.read_text()
+
+
 async def test_it_touches_nothing_else(ana):
     theirs = {"conditions": {"all": []}, "actions": []}
     personal = {"title": "Refundry::Approve", "restriction": {"type": "User", "id": 7}}
