@@ -17,7 +17,7 @@ from refundry.cli.init import init
 from refundry.cli.options import DEFAULT_CONFIG, AsJson, Config
 from refundry.cli.read import read
 from refundry.cli.reconcile import reconcile
-from refundry.cli.sandbox import sandbox
+from refundry.cli.sandbox import GivenKafka, GivenPostgres, run_sandbox, sandbox
 from refundry.contracts.documents import BadInput, writing
 from refundry.contracts.topics import SERVICES
 
@@ -65,12 +65,8 @@ def demo(
     ] = None,
     as_json: AsJson = False,
     replicas: Annotated[int, typer.Option(min=1, max=8, help="Of each service.")] = 1,
-    kafka: Annotated[
-        str | None, typer.Option(metavar="HOST:PORT", help="Use this Kafka, not a local one.")
-    ] = None,
-    postgres: Annotated[
-        str | None, typer.Option(metavar="URL", help="Use this PostgreSQL, as its administrator.")
-    ] = None,
+    kafka: GivenKafka = None,
+    postgres: GivenPostgres = None,
     export: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Leave records.jsonl and public.pem here.")
     ] = None,
@@ -80,27 +76,22 @@ def demo(
 ) -> None:
     """Play scenarios through the five services, on real Kafka and PostgreSQL."""
     from refundry.sandbox.demo import demo as play
-    from refundry.sandbox.processes import SandboxError
 
     if export:
         with writing(export):
             export.mkdir(parents=True, exist_ok=True)
-    try:
-        passed = asyncio.run(
-            play(
-                files or ["academy", *["one-dispute"] * (backend is not Backend.HTTP)],
-                backend=backend.value if backend else None,
-                as_json=as_json,
-                replicas=replicas,
-                brokers=kafka,
-                admin_url=postgres,
-                export=export,
-                serve=serve,
-            )
+    passed = run_sandbox(
+        play(
+            files or ["academy", *["one-dispute"] * (backend is not Backend.HTTP)],
+            backend=backend.value if backend else None,
+            as_json=as_json,
+            replicas=replicas,
+            brokers=kafka,
+            admin_url=postgres,
+            export=export,
+            serve=serve,
         )
-    except SandboxError as error:
-        typer.echo(f"The sandbox could not go on: {error}", err=True)
-        raise typer.Exit(3) from None
+    )
     raise typer.Exit(0 if passed else 1)
 
 

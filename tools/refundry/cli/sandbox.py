@@ -1,14 +1,33 @@
 """`refundry sandbox`: somewhere to practise going live."""
 
 import asyncio
+from collections.abc import Coroutine
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Any, TypeVar
 
 import typer
 
 from refundry.contracts.documents import BadInput
 
+T = TypeVar("T")
+
 Port = Annotated[int, typer.Option(min=0, max=65535, help="0 for any that is free.")]
+GivenKafka = Annotated[
+    str | None, typer.Option(metavar="HOST:PORT", help="Use this Kafka, not a local one.")
+]
+GivenPostgres = Annotated[
+    str | None, typer.Option(metavar="URL", help="Use this PostgreSQL, as its administrator.")
+]
+
+
+def run_sandbox(work: Coroutine[Any, Any, T]) -> T:
+    from refundry.sandbox.processes import SandboxError
+
+    try:
+        return asyncio.run(work)
+    except SandboxError as error:
+        typer.echo(f"The sandbox could not go on: {error}", err=True)
+        raise typer.Exit(3) from None
 
 
 def sandbox(
@@ -20,12 +39,8 @@ def sandbox(
     ] = "127.0.0.1",
     zendesk_port: Port = 8091,
     shop_port: Port = 8092,
-    kafka: Annotated[
-        str | None, typer.Option(metavar="HOST:PORT", help="Use this Kafka, not a local one.")
-    ] = None,
-    postgres: Annotated[
-        str | None, typer.Option(metavar="URL", help="Use this PostgreSQL, as its administrator.")
-    ] = None,
+    kafka: GivenKafka = None,
+    postgres: GivenPostgres = None,
 ) -> None:
     """Run Kafka, PostgreSQL, an empty simulated Zendesk and a shop, and say how to set up on them.
 
@@ -39,25 +54,20 @@ def sandbox(
     browser as localhost or 127.0.0.1, is a help desk on which to send a request.
     """
     from refundry.sandbox.practice import practise
-    from refundry.sandbox.processes import SandboxError
 
     if not host.strip():
         raise BadInput("--host: must not be empty")
     if simulators_only and (kafka or postgres):
         raise BadInput("--simulators-only takes neither --kafka nor --postgres")
-    try:
-        asyncio.run(
-            practise(
-                typer.echo,
-                partial(typer.echo, err=True),
-                host=host,
-                zendesk_port=zendesk_port,
-                shop_port=shop_port,
-                simulators_only=simulators_only,
-                brokers=kafka,
-                admin_url=postgres,
-            )
+    run_sandbox(
+        practise(
+            typer.echo,
+            partial(typer.echo, err=True),
+            host=host,
+            zendesk_port=zendesk_port,
+            shop_port=shop_port,
+            simulators_only=simulators_only,
+            brokers=kafka,
+            admin_url=postgres,
         )
-    except SandboxError as error:
-        typer.echo(f"The sandbox could not go on: {error}", err=True)
-        raise typer.Exit(3) from None
+    )
