@@ -9,6 +9,8 @@ from structlog.typing import EventDict, FilteringBoundLogger, WrappedLogger
 
 log: FilteringBoundLogger = structlog.get_logger()
 
+_REPEAT_AFTER_S = 5
+
 
 def configure_logging(service: str, level: str) -> None:
     def name_service(_logger: WrappedLogger, _method: str, entry: EventDict) -> EventDict:
@@ -29,6 +31,7 @@ def configure_logging(service: str, level: str) -> None:
     # Libraries are held to warnings: below that, some of them log the bodies that they send.
     handler = logging.StreamHandler(sys.stderr)
     handler.setLevel(logging.WARNING)
+    handler.addFilter(_Repeats())
     handler.setFormatter(
         structlog.stdlib.ProcessorFormatter(
             processor=structlog.processors.JSONRenderer(),
@@ -37,6 +40,21 @@ def configure_logging(service: str, level: str) -> None:
     )
     logging.basicConfig(handlers=[handler], level=logging.WARNING, force=True)
     logging.captureWarnings(True)
+
+
+class _Repeats(logging.Filter):
+    """While Kafka is away, aiokafka says so a hundred times a second."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._last_said: dict[tuple[str, int], float] = {}
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        place = record.pathname, record.lineno
+        if abs(record.created - self._last_said.get(place, 0)) < _REPEAT_AFTER_S:
+            return False
+        self._last_said[place] = record.created
+        return True
 
 
 def _describe_exception(_logger: WrappedLogger, _method: str, entry: EventDict) -> EventDict:
