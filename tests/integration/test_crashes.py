@@ -1,12 +1,17 @@
 """Whatever is killed, frozen or down, a ticket ends with one refund and one reply."""
 
 import signal
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
+from functools import partial
 
 import aiohttp
 import pytest
+from aiokafka import AIOKafkaConsumer
+from aiokafka.admin import AIOKafkaAdminClient
+from aiokafka.errors import KafkaError
 
-from refundry.contracts.topics import SERVICES
+from refundry.contracts.topics import SERVICES, TOPICS
+from refundry.runtime.kafka import partitions_of
 from refundry.sandbox.processes import eventually
 from refundry.sandbox.simulators.base import Hold, answer
 from refundry.sandbox.simulators.model import SimulatedModel
@@ -255,3 +260,43 @@ async def test_zendesk_is_told_to_try_again_while_postgresql_is_down(system, aca
     finally:
         await postgres.start()
     await academy.paid_and_told_once(sale, ticket)
+
+
+async def test_resetting_every_consumer_group_to_the_start_repeats_nothing(system, academy):
+    await academy.paid_and_told_once(sale := academy.sell(), ticket := academy.ask(sale))
+    await system.stop()
+    namespace, brokers = system.settings.namespace, {"bootstrap_servers": system.servers.brokers}
+    groups = {}
+    for service in SERVICES:
+        read = [topic.address(namespace) for topic in TOPICS if service in topic.readers]
+        partitions = await partitions_of(brokers, read)
+        async with AIOKafkaConsumer(**brokers, group_id=f"{namespace}.{service}") as group:
+            group.assign(partitions)
+            groups[service] = await group.end_offsets(partitions)
+            await eventually("the group to be empty", partial(rewound, group, partitions))
+    calls = len(system.zendesk.calls_to(UPDATE_TICKET)), len(academy.shop.calls_to(REFUND))
+
+    async def all_read_again():
+        for service, ends in groups.items():
+            committed = await admin.list_consumer_group_offsets(f"{namespace}.{service}")
+            if any(committed[partition].offset < end for partition, end in ends.items()):
+                return False
+        return True
+
+    admin = AIOKafkaAdminClient(**brokers)
+    await admin.start()
+    assert not await all_read_again()
+    await system.start()
+    await eventually("every record to be read again", all_read_again)
+    await admin.close()
+    await academy.paid_and_told_once(sale, ticket)
+    assert calls == (
+        len(system.zendesk.calls_to(UPDATE_TICKET)),
+        len(academy.shop.calls_to(REFUND)),
+    )
+
+
+async def rewound(group, partitions):
+    with suppress(KafkaError):
+        await group.commit(dict.fromkeys(partitions, 0))
+        return True

@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from refundry.cli import audit, books, evaluate, ops, policy, reports, zendesk
+from refundry.cli import audit, books, evaluate, ops, policy, reports, trials, zendesk
 from refundry.cli.acls import acls
 from refundry.cli.doctor import doctor
 from refundry.cli.init import init
@@ -41,6 +41,7 @@ app.command()(reconcile)
 app.command()(read)
 app.command()(acls)
 app.command()(sandbox)
+app.add_typer(trials.app)
 
 
 class Backend(StrEnum):

@@ -35,7 +35,7 @@ class LocalKafka:
     def __init__(self, workshop: Workshop) -> None:
         self._workshop = workshop
         self._config = workshop.folder / "kafka.properties"
-        self._child: Child | None = None
+        self.child: Child | None = None
         self._starts = 0
         self.brokers = f"{LOOPBACK}:{free_port()}"
         self.controller = f"{LOOPBACK}:{free_port()}"
@@ -64,7 +64,7 @@ class LocalKafka:
 
     async def start(self) -> None:
         self._starts += 1
-        child = self._child = self._workshop.spawn(
+        child = self.child = self._workshop.spawn(
             f"kafka-{self._starts}", [*self._java, "kafka.Kafka", str(self._config)]
         )
 
@@ -76,5 +76,5 @@ class LocalKafka:
 
     async def stop(self) -> None:
         """At once, as in a crash."""
-        if self._child:
-            await self._child.stop(signal.SIGKILL)
+        if self.child:
+            await self.child.stop(signal.SIGKILL)

@@ -18,7 +18,7 @@ class LocalPostgres:
         self._home = workshop.folder / "postgres"
         self._port = free_port()
         self._password = secrets.token_hex(16)
-        self._child: Child | None = None
+        self.child: Child | None = None
         # PostgreSQL refuses to run as root.
         nobody = pwd.getpwnam("nobody") if os.geteuid() == 0 else None
         self._user = (nobody.pw_uid, nobody.pw_gid) if nobody else None
@@ -58,7 +58,7 @@ class LocalPostgres:
             "log_error_verbosity": "terse",
         }
         options = [f"--{name}={value}" for name, value in settings.items()]
-        child = self._child = self._workshop.spawn(
+        child = self.child = self._workshop.spawn(
             "postgres",
             [self._programs / "postgres", "-D", self._home / "data", *options],
             environment={"LC_ALL": "C"},
@@ -77,5 +77,5 @@ class LocalPostgres:
 
     async def stop(self) -> None:
         """At once, as in a crash. A kill would leave its shared memory behind."""
-        if self._child:
-            await self._child.stop(signal.SIGQUIT)
+        if self.child:
+            await self.child.stop(signal.SIGQUIT)

@@ -1,0 +1,71 @@
+"""`refundry chaos` and `refundry bench`: the product on trial, on servers of its own."""
+
+import dataclasses
+import json
+from collections.abc import Awaitable, Callable, Mapping
+from functools import partial
+from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+
+import typer
+
+from refundry.cli.options import AsJson
+from refundry.cli.sandbox import run_sandbox
+
+if TYPE_CHECKING:
+    from refundry.sandbox.servers.pair import Servers
+
+app = typer.Typer()
+
+Cases = Annotated[int, typer.Option(min=1, max=200_000)]
+Result = TypeVar("Result")
+_progress = partial(typer.echo, err=True)
+
+
+@app.command()
+def chaos(
+    cases: Cases = 500,
+    seed: Annotated[int, typer.Option(help="Fixes the cases and faults, not their timing.")] = 1,
+    as_json: AsJson = False,
+) -> None:
+    """Run mixed cases while services, servers and calls fail, and count the harm."""
+    from refundry.sandbox.chaos.checker import judge
+    from refundry.sandbox.chaos.run import run
+
+    after = _on_own_servers(lambda pair: run(pair, cases, seed, _progress))
+    harm = judge(after.cases, after.ledger)
+    counts = {"cases": len(after.cases), "faults": after.faults} | dataclasses.asdict(harm)
+    typer.echo(json.dumps(counts) if as_json else _listed(counts))
+    raise typer.Exit(1 if harm else 0)
+
+
+@app.command()
+def bench(cases: Cases = 2000, as_json: AsJson = False) -> None:
+    """Time straightforward refunds from signed webhook to solved ticket."""
+    from refundry.sandbox.bench.run import bench_of, measure
+
+    async def trial(pair: "Servers") -> dict[str, Any]:
+        async with bench_of(pair) as (system, traffic):
+            return await measure(system, traffic, cases, _progress)
+
+    figures = _on_own_servers(trial)
+    if as_json:
+        typer.echo(json.dumps(figures))
+        return
+    processes = figures.pop("processes")
+    typer.echo(f"{_listed(figures)}\n")
+    for name, row in [("", processes["intake"]), *((n, u.values()) for n, u in processes.items())]:
+        typer.echo(f"{name:<14}" + "".join(f"{cell:>18}" for cell in row))
+
+
+def _on_own_servers(trial: Callable[["Servers"], Awaitable[Result]]) -> Result:
+    from refundry.sandbox.servers.pair import servers
+
+    async def on_them() -> Result:
+        async with servers(_progress) as pair:
+            return await trial(pair)
+
+    return run_sandbox(on_them())
+
+
+def _listed(figures: Mapping[str, object]) -> str:
+    return "\n".join(f"{name:<25}{figure:>8}" for name, figure in figures.items())

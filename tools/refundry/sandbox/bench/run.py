@@ -1,0 +1,73 @@
+"""`refundry bench`: a burst for the rate, then half that rate for the waits, then idleness."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+from refundry.runtime.settings import Timing
+from refundry.sandbox.bench.traffic import UPDATE, Traffic, percentile_ms
+from refundry.sandbox.bench.usage import Meter
+from refundry.sandbox.deployment import Deployment, deployment
+from refundry.sandbox.servers.pair import Servers
+from refundry.sandbox.servers.programs import Progress
+from refundry.sandbox.stores import ShopPlan
+
+_SHOP = "bench"
+_PLAN = ShopPlan("academy", {"limits": {"per_day": "100000000"}})
+# The sandbox's timers are shorter than a real deployment's.
+_SETTINGS = {"timing": {name: f"{value.total_seconds():.0f}s" for name, value in Timing()}}
+WARM_UP = 200
+_PACED_S, _IDLE_S = 20, 10
+
+
+@asynccontextmanager
+async def bench_of(pair: Servers) -> AsyncIterator[tuple[Deployment, Traffic]]:
+    async with deployment(pair, {_SHOP: _PLAN}, "bench", settings=_SETTINGS) as system:
+        yield system, Traffic(system.zendesk, system.stores[_SHOP])
+
+
+async def measure(
+    system: Deployment, traffic: Traffic, cases: int, progress: Progress
+) -> dict[str, Any]:
+    await system.start()
+    url = system.zendesk.webhooks.targets[0]
+    progress("Warming up")
+    await traffic.send(traffic.prepare(min(cases, WARM_UP)), url)
+    await system.idle()
+
+    progress(f"Sending {cases:,} cases at once")
+    batch = traffic.prepare(cases)
+    system.zendesk.calls.clear()
+    meter = Meter(system)
+    burst = await traffic.send(batch, url)
+    await system.idle()
+    busy, megabytes = meter.seconds_used(), meter.megabytes()
+    calls, updates = len(system.zendesk.calls), len(system.zendesk.calls_to(UPDATE))
+
+    half = burst.cases_per_s / 2
+    progress(f"Sending {half:.0f} cases a second")
+    paced = await traffic.send(traffic.prepare(min(cases, int(half * _PACED_S) + 1)), url, half)
+    await system.idle()
+
+    progress("Idling")
+    meter = Meter(system)
+    await asyncio.sleep(_IDLE_S)
+    idle = meter.seconds_used()
+    return {
+        "cases": cases,
+        "cases_per_s": round(burst.cases_per_s, 1),
+        "p50_ms": percentile_ms(paced.until_solved, 50),
+        "p99_ms": percentile_ms(paced.until_solved, 99),
+        "webhook_p99_ms": percentile_ms(burst.until_answered, 99),
+        "zendesk_calls_per_case": round(calls / cases, 2),
+        "zendesk_updates_per_case": round(updates / cases, 2),
+        "processes": {
+            name: {
+                "cpu_ms_per_case": round(busy[name] / cases * 1000, 2),
+                "idle_cpu_percent": round(idle[name] / _IDLE_S * 100, 1),
+                "memory_mb": megabytes[name],
+            }
+            for name in busy
+        },
+    }

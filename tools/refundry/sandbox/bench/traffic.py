@@ -1,0 +1,100 @@
+"""Sends straightforward cases to any address that takes Zendesk's webhooks, and times them."""
+
+import asyncio
+import itertools
+import json
+import math
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+import aiohttp
+from aiohttp import web
+
+from refundry.sandbox.processes import SandboxError, eventually
+from refundry.sandbox.scenarios.format import OrderSpec
+from refundry.sandbox.scenarios.orders import shop_record
+from refundry.sandbox.scenarios.times import Clock
+from refundry.sandbox.simulators.base import Proceed
+from refundry.sandbox.simulators.books import Sale
+from refundry.sandbox.simulators.zendesk.api import SimulatedZendesk
+from refundry.sandbox.stores import Store
+
+UPDATE = r"PUT /api/v2/tickets/[0-9]+"
+_SENDERS = 32
+_SLOWEST_CASE_S = 0.5
+
+# Each ticket's order, by the ticket's id.
+Batch = dict[int, Sale]
+
+
+@dataclass(frozen=True)
+class Timings:
+    """All in seconds."""
+
+    whole: float
+    until_answered: Sequence[float]
+    until_solved: Sequence[float]
+
+    @property
+    def cases_per_s(self) -> float:
+        return len(self.until_solved) / self.whole
+
+
+def percentile_ms(seconds: Sequence[float], percent: int) -> float:
+    return round(sorted(seconds)[math.ceil(len(seconds) * percent / 100) - 1] * 1000, 1)
+
+
+class Traffic:
+    def __init__(self, zendesk: SimulatedZendesk, store: Store) -> None:
+        self._zendesk, self._store = zendesk, store
+        self._numbers = itertools.count(10_000)
+        self._solved_at: dict[int, float] = {}
+        zendesk.webhooks.withheld = []
+        # Or catch-up would find the tickets that are waiting for their turn.
+        zendesk.export_withholds *= 1_000_000
+        zendesk.inject(UPDATE, self._note_if_solved, times=2**62)
+
+    def prepare(self, count: int) -> Batch:
+        """Makes the orders and tickets, so that doing so is not timed."""
+        clock, batch = Clock(datetime.now(UTC), "UTC"), {}
+        for number in itertools.islice(self._numbers, count):
+            email = f"customer{number}@example.com"
+            order = {"id": f"ORD-{number}", "email": email, "total": "45.00"}
+            sale = self._store.books.put(shop_record(OrderSpec.model_validate(order), "USD", clock))
+            batch[self._store.desk.submit(email, form={"order": sale.record.id}).id] = sale
+        return batch
+
+    async def send(self, batch: Batch, url: str, per_s: float = math.inf) -> Timings:
+        """At a set rate, a case is timed from when it was due, however late it could be sent."""
+        began, waiting = time.monotonic(), enumerate(batch)
+        sent_at: dict[int, float] = {}
+        until_answered: list[float] = []
+
+        async def sender(session: aiohttp.ClientSession) -> None:
+            for place, ticket in waiting:
+                sent_at[ticket] = time.monotonic() if per_s == math.inf else began + place / per_s
+                await asyncio.sleep(sent_at[ticket] - time.monotonic())
+                body = json.dumps({"ticket_id": str(ticket)}).encode()
+                signed = self._zendesk.webhooks.signed(body)
+                async with session.post(url, data=body, headers=signed) as answer:
+                    if answer.status != 202:
+                        raise SandboxError(f"a webhook was answered with {answer.status}")
+                until_answered.append(time.monotonic() - sent_at[ticket])
+
+        self._solved_at.clear()
+        async with aiohttp.ClientSession() as session:
+            await asyncio.gather(*(sender(session) for _ in range(_SENDERS)))
+        patience_s = 60 + len(batch) * _SLOWEST_CASE_S
+        await eventually("every ticket", lambda: len(self._solved_at) == len(batch), patience_s)
+        if any(len(sale.made) != 1 for sale in batch.values()):
+            raise SandboxError("a ticket was solved without exactly one refund")
+        until_solved = [self._solved_at[ticket] - sent_at[ticket] for ticket in batch]
+        return Timings(max(self._solved_at.values()) - began, until_answered, until_solved)
+
+    async def _note_if_solved(self, request: web.Request, proceed: Proceed) -> web.StreamResponse:
+        answer, ticket = await proceed(), int(request.match_info["id"])
+        if self._zendesk.account.tickets[ticket].status == "solved":
+            self._solved_at.setdefault(ticket, time.monotonic())
+        return answer

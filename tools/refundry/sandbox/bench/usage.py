@@ -1,0 +1,34 @@
+"""What each process has used of processor and memory."""
+
+import contextlib
+import os
+
+import psutil
+
+from refundry.sandbox.deployment import Deployment
+
+
+class Meter:
+    def __init__(self, system: Deployment) -> None:
+        servers = {"kafka": system.servers.kafka, "postgres": system.servers.postgres}
+        running = {str(replica.service): replica.child for replica in system.replicas}
+        running |= {name: server.child for name, server in servers.items() if server}
+        self._processes = {name: psutil.Process(c.process.pid) for name, c in running.items() if c}
+        self._processes["simulators"] = psutil.Process(os.getpid())
+        self._began = self._processor_seconds()
+
+    def seconds_used(self) -> dict[str, float]:
+        return {name: now - self._began[name] for name, now in self._processor_seconds().items()}
+
+    def megabytes(self) -> dict[str, int]:
+        """Resident now. For PostgreSQL it is the first process alone, as the rest share memory."""
+        return {name: one.memory_info().rss // 2**20 for name, one in self._processes.items()}
+
+    def _processor_seconds(self) -> dict[str, float]:
+        seconds = dict.fromkeys(self._processes, 0.0)
+        for name, process in self._processes.items():
+            for one in (process, *(process.children() if name == "postgres" else ())):
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    # User and system time: its own, and that of its children that have ended.
+                    seconds[name] += sum(one.cpu_times()[:4])
+        return seconds

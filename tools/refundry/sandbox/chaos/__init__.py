@@ -1,0 +1,1 @@
+"""Mixed cases under faults, judged from the simulators' records."""

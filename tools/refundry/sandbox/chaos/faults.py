@@ -1,0 +1,117 @@
+"""What goes wrong. Every fault is aimed at a process or a simulator of this deployment."""
+
+import asyncio
+import random
+import signal
+from collections.abc import Awaitable, Callable, Coroutine
+
+from aiohttp import web
+
+from refundry.sandbox.deployment import Deployment
+from refundry.sandbox.simulators.base import Fault, Proceed, answer, hang_up, lose_reply
+
+# Longer than a lease, and than a consumer's session.
+_FROZEN_S = 7
+HTTP_TIMEOUT_S = 4
+_WEBHOOKS_GATHERED_S = 1
+
+
+class Saboteur:
+    def __init__(self, system: Deployment, dice: random.Random) -> None:
+        self._system, self._dice = system, dice
+        self.faults = 0
+        self._busy: set[object] = set()
+        self._deck: list[Callable[[], Coroutine[None, None, None]]] = []
+
+    def next_fault(self) -> Coroutine[None, None, None]:
+        """Drawn from a shuffled deck, so that even a short run meets every kind."""
+        if not self._deck:
+            self._deck = [self._restart_kafka, self._restart_postgres, self._kill, self._freeze]
+            self._deck += [self._kill, self._freeze, *[self._mishandle_webhooks] * 3]
+            self._deck += [self._misanswer] * 15
+            self._dice.shuffle(self._deck)
+        return self._deck.pop()()
+
+    def revive(self) -> None:
+        """As an orchestrator would. A service that starts without its database ends at once."""
+        for replica in self._system.replicas:
+            if replica.child and not replica.child.running:
+                self._system.spawn(replica)
+
+    async def _alone(self, target: object, harm: Callable[[], Awaitable[None]]) -> None:
+        if target is not None and target not in self._busy:
+            self._busy.add(target)
+            self.faults += 1
+            await harm()
+            self._busy.remove(target)
+
+    async def _kill(self) -> None:
+        replica = self._dice.choice(self._system.replicas)
+
+        async def kill() -> None:
+            assert replica.child is not None
+            await replica.child.stop(signal.SIGKILL)
+
+        await self._alone(replica.port, kill)
+
+    async def _freeze(self) -> None:
+        replica = self._dice.choice(self._system.replicas)
+
+        async def freeze() -> None:
+            child = replica.child
+            assert child is not None
+            child.send(signal.SIGSTOP)
+            await asyncio.sleep(_FROZEN_S)
+            child.send(signal.SIGCONT)
+
+        await self._alone(replica.port, freeze)
+
+    async def _restart_kafka(self) -> None:
+        await self._restart("kafka")
+
+    async def _restart_postgres(self) -> None:
+        await self._restart("postgres")
+
+    async def _restart(self, name: str) -> None:
+        server = getattr(self._system.servers, name)
+
+        async def restart() -> None:
+            await server.stop()
+            await server.start()
+
+        await self._alone(server, restart)
+
+    async def _mishandle_webhooks(self) -> None:
+        """Of those that come meanwhile, some are dropped and some doubled, in another order."""
+        webhooks = self._system.zendesk.webhooks
+
+        async def mishandle() -> None:
+            gathered = webhooks.withheld = list[int]()
+            await asyncio.sleep(_WEBHOOKS_GATHERED_S)
+            webhooks.withheld = None
+            sent = [ticket for ticket in gathered for _ in range(self._dice.randrange(3))]
+            self._dice.shuffle(sent)
+            for ticket in sent:
+                webhooks.send(ticket)
+
+        await self._alone(webhooks, mishandle)
+
+    async def _misanswer(self) -> None:
+        """It counts as a fault only once a request has met it."""
+        shops = [one for store in self._system.stores.values() for one in store.simulators]
+        simulator = self._dice.choice([*shops, *[self._system.zendesk] * len(shops)])
+        fault: Fault = self._dice.choice(
+            [lose_reply, _too_late, answer(500), answer(429, headers={"retry-after": "1"})]
+        )
+
+        async def counted(request: web.Request, proceed: Proceed) -> web.StreamResponse:
+            self.faults += 1
+            return await fault(request, proceed)
+
+        simulator.inject(self._dice.choice(["(PUT|POST) .*", ".*"]), counted, times=2)
+
+
+async def _too_late(request: web.Request, proceed: Proceed) -> web.StreamResponse:
+    await proceed()
+    await asyncio.sleep(HTTP_TIMEOUT_S + 1)
+    return hang_up(request)

@@ -1,0 +1,101 @@
+"""`refundry chaos`: opens cases as fast as they end, and breaks things meanwhile."""
+
+import asyncio
+import contextlib
+import random
+import time
+from dataclasses import dataclass
+from datetime import timedelta
+
+from refundry.contracts import topics
+from refundry.contracts.payouts import LedgerEntry, PayoutChanged
+from refundry.contracts.topics import SERVICES
+from refundry.sandbox.chaos.faults import HTTP_TIMEOUT_S, Saboteur
+from refundry.sandbox.chaos.workload import Case, open_case, plans
+from refundry.sandbox.deployment import Deployment, deployment
+from refundry.sandbox.processes import SandboxError, eventually
+from refundry.sandbox.servers.pair import Servers
+from refundry.sandbox.servers.programs import Progress
+
+_SETTINGS = {
+    "timing": {"http_timeout": f"{HTTP_TIMEOUT_S}s"},
+    "zendesk": {"catch_up_every": "3s"},
+}
+_TICK_S = 0.1
+_MOST_IN_FLIGHT = 200
+_LEAST_FAULTS, _CASES_FOR_A_FAULT = 24, 60
+# With no case ending for this long, the run stops waiting, and what is left counts as lost.
+_PATIENCE_S = 180
+
+
+@dataclass(frozen=True)
+class Aftermath:
+    cases: list[Case]
+    faults: int
+    ledger: list[LedgerEntry]
+
+
+async def run(pair: Servers, count: int, seed: int, progress: Progress) -> Aftermath:
+    replicas = dict.fromkeys(SERVICES, 2)
+    async with deployment(
+        pair, plans(count), "chaos", replicas=replicas, settings=_SETTINGS
+    ) as system:
+        system.zendesk.export_withholds = timedelta(seconds=2)
+        await system.start()
+        saboteur = Saboteur(system, random.Random(seed + 1))  # noqa: S311
+        cases = await _play(system, saboteur, count, random.Random(seed), progress)  # noqa: S311
+        progress("Waiting for the services to come to rest")
+        with contextlib.suppress(SandboxError):
+            await _come_to_rest(system, saboteur)
+        changes = await (await system.topic(topics.OUTCOMES)).read(PayoutChanged)
+    return Aftermath(cases, saboteur.faults, [entry for one in changes for entry in one.entries])
+
+
+async def _play(
+    system: Deployment, saboteur: Saboteur, count: int, dice: random.Random, progress: Progress
+) -> list[Case]:
+    cases: list[Case] = []
+    acting: list[Case] = []
+    going: list[Case] = []
+    planned = max(_LEAST_FAULTS, count // _CASES_FOR_A_FAULT)
+    begun, last_ending = 0, time.monotonic()
+    # A short run is spread out, so that its faults have something to hit.
+    at_a_time = max(1, count // 200)
+    async with asyncio.TaskGroup() as faults:
+        while (len(cases) < count or going) and time.monotonic() - last_ending < _PATIENCE_S:
+            for _ in range(min(at_a_time, count - len(cases), _MOST_IN_FLIGHT - len(going))):
+                cases.append(case := open_case(len(cases), dice, system.stores))
+                acting.append(case)
+                going.append(case)
+                if len(cases) % 1000 == 0:
+                    progress(f"{len(cases):,} cases, {saboteur.faults} faults")
+            if begun < planned * len(cases) // count:
+                begun += 1
+                faults.create_task(saboteur.next_fault())
+            await asyncio.sleep(_TICK_S)
+            saboteur.revive()
+            acting = [case for case in acting if not case.carry_on()]
+            before, going = len(going), [case for case in going if not _has_ended(case)]
+            if len(going) < before:
+                last_ending = time.monotonic()
+    return cases
+
+
+def _has_ended(case: Case) -> bool:
+    for ticket in case.tickets:
+        notes = len(case.store.desk.notes(ticket))
+        # The first note on a large case only asks for the click.
+        if ticket.status != "solved" and notes <= (case.kind == "large"):
+            return False
+    return True
+
+
+async def _come_to_rest(system: Deployment, saboteur: Saboteur) -> None:
+    def all_running() -> bool:
+        saboteur.revive()
+        return all(replica.child and replica.child.running for replica in system.replicas)
+
+    for simulator in (system.zendesk, *(s for st in system.stores.values() for s in st.simulators)):
+        simulator.mend()
+    await eventually("every replica to run", all_running)
+    await system.idle(_PATIENCE_S)

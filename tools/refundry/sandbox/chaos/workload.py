@@ -1,0 +1,88 @@
+"""The cases of a run. Each knows what it is owed, without asking Refundry's rules."""
+
+import random
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+from refundry.contracts.orders import RefundStatus
+from refundry.sandbox.scenarios.format import OrderSpec
+from refundry.sandbox.scenarios.orders import shop_record
+from refundry.sandbox.scenarios.times import Clock
+from refundry.sandbox.simulators.books import Sale
+from refundry.sandbox.simulators.zendesk.account import Ticket
+from refundry.sandbox.stores import ShopPlan, Store
+
+Kind = Literal[
+    "eligible", "late", "stranger", "numberless", "large", "twice", "charged_twice", "declined",
+    "pending", "regular",
+]  # fmt: skip
+_MIX: dict[Kind, int] = {
+    "eligible": 30, "late": 10, "stranger": 5, "numberless": 10, "large": 10, "twice": 5,
+    "charged_twice": 5, "declined": 5, "pending": 5, "regular": 15,
+}  # fmt: skip
+_BACKENDS = ("http", "stripe", "shopify")
+
+# The shop whose regular customers run into its limits, which are in minor units here.
+TIGHT, PER_CUSTOMER = "tight", 30_000
+
+
+def per_day(cases: int) -> int:
+    """About half of what the tight shop's customers will ask for."""
+    return max(20_000, cases * 500)
+
+
+def plans(cases: int) -> dict[str, ShopPlan]:
+    polling = {"backend": {"poll_pending": "2s"}}
+    roomy = {"limits": {"per_day": "100000000"}}
+    limits = {"per_day": per_day(cases) // 100, "per_customer": PER_CUSTOMER // 100}
+    tight = {"limits": limits | {"repeat_customer": "allow"}}
+    return {name: ShopPlan("academy", roomy, polling, name) for name in _BACKENDS} | {
+        TIGHT: ShopPlan("academy", tight)
+    }
+
+
+@dataclass
+class Case:
+    kind: Kind
+    store: Store
+    sale: Sale
+    # The most that may be paid, in minor units. A click raises it.
+    owed: int
+    tickets: list[Ticket] = field(default_factory=list)
+
+    def carry_on(self) -> bool:
+        """Plays the customer, the approver or the bank. True once none has any more to do."""
+        ticket, desk = self.tickets[0], self.store.desk
+        if self.kind == "numberless" and "refundry_waiting" in ticket.tags:
+            desk.reply(ticket, self.sale.record.id)
+        elif self.kind == "large" and desk.notes(ticket):
+            self.owed = self.sale.record.total
+            desk.click(ticket, desk.approver, "approve")
+        elif self.kind == "pending" and self.sale.made:
+            self.sale.set_status(self.sale.made[0], RefundStatus.SUCCEEDED)
+        else:
+            return self.kind not in ("numberless", "large", "pending")
+        return True
+
+
+def open_case(number: int, dice: random.Random, stores: Mapping[str, Store]) -> Case:
+    (kind,) = dice.choices(list(_MIX), list(_MIX.values()))
+    store = stores[TIGHT if kind == "regular" else dice.choice(_BACKENDS)]
+    minor = dice.randint(26_000, 29_000) if kind == "large" else dice.randint(1000, 12_000)
+    total, payer = f"{minor / 100:.2f}", f"customer{number}@example.com"
+    if kind == "regular":
+        payer = f"regular{number // 50}@example.com"
+    order: dict[str, Any] = {"id": f"ORD-{10_000 + number}", "email": payer, "total": total}
+    order |= {"paid": "-20d"} if kind == "late" else {}
+    order |= {"payments": [total, total]} if kind == "charged_twice" else {}
+    clock = Clock(datetime.now(UTC), "UTC")
+    sale = store.books.put(shop_record(OrderSpec.model_validate(order), "USD", clock))
+    if kind in ("declined", "pending"):
+        sale.habits.append("decline" if kind == "declined" else "pending")
+    case = Case(kind, store, sale, 0 if kind in ("late", "stranger", "large") else minor)
+    sender = f"stranger{number}@example.com" if kind == "stranger" else payer
+    form = {"order": None if kind == "numberless" else sale.record.id}
+    case.tickets = [store.desk.submit(sender, form=form) for _ in range(1 + (kind == "twice"))]
+    return case
