@@ -15,6 +15,7 @@ from refundry.contracts import topics
 from refundry.contracts.decisions import OperationDone
 from refundry.contracts.topics import SERVICES
 from refundry.runtime.database import Database
+from refundry.runtime.work import Job
 from refundry.sandbox.processes import eventually
 from refundry.sandbox.simulators.base import Simulator
 from tests.integration.counter import logs, paid, produce, query
@@ -164,6 +165,18 @@ async def test_two_replicas_that_set_one_timer_at_once_leave_the_later_setting(s
         await database.pool.close()
     timers = await query(system, "intake", "SELECT due_at FROM work WHERE queue = 'unserved'")
     assert [due_at for (due_at,) in timers] == [soon]
+
+
+async def test_each_transaction_of_a_job_renews_its_lease(system):
+    claimed = "INSERT INTO work (queue, key, attempts) VALUES ('unserved', 'long', 1) RETURNING id"
+    ((id_,),) = await query(system, "intake", claimed)
+    database = await Database.open(system.settings, "intake")
+    job = Job(database, timedelta(hours=1), id_, "unserved", "long", "", 1, timedelta(0))
+    async with job.transaction():
+        pass
+    await database.pool.close()
+    left = "DELETE FROM work WHERE id = $1 RETURNING due_at - now() > interval '30 minutes'"
+    assert [tuple(row) for row in await query(system, "intake", left, id_)] == [(True,)]
 
 
 async def test_an_erased_customer_is_linked_to_nothing_and_the_records_still_verify(

@@ -38,7 +38,10 @@ _RENEW = """
     ))
 """
 _FINISH = "DELETE FROM work WHERE id = $1 AND attempts = $2 RETURNING id"
-_STILL_HELD = "SELECT id FROM work WHERE id = $1 AND attempts = $2 FOR UPDATE"
+# It renews too, because _RENEW skips a locked row, as a job of many transactions often is.
+_HOLD_ON = """
+    UPDATE work SET due_at = clock_timestamp() + $3 WHERE id = $1 AND attempts = $2 RETURNING id
+"""
 _PUT_BACK = "UPDATE work SET leased = false, due_at = now() + $3 WHERE id = $1 AND attempts = $2"
 
 
@@ -49,6 +52,7 @@ class LeaseLost(Exception):
 @dataclass(eq=False)
 class Job:
     database: Database
+    lease: timedelta
     id: int
     queue: str
     key: str
@@ -64,8 +68,11 @@ class Job:
         try:
             async with self.database.transaction() as transaction:
                 yield transaction
-                check = _FINISH if self.finished else _STILL_HELD
-                if await transaction.sql.fetchval(check, self.id, self.attempts) is None:
+                if self.finished:
+                    held = transaction.sql.fetchval(_FINISH, self.id, self.attempts)
+                else:
+                    held = transaction.sql.fetchval(_HOLD_ON, self.id, self.attempts, self.lease)
+                if await held is None:
                     raise LeaseLost
         except BaseException:
             self.finished = False
@@ -136,7 +143,7 @@ class Workers:
             _CLAIM, list(self._handlers), room, self._timing.lease
         )
         for row in rows:
-            job = Job(self._database, **dict(row))
+            job = Job(self._database, self._timing.lease, **dict(row))
             self._running[job] = asyncio.create_task(self._work(job))
 
     async def _work(self, job: Job) -> None:
