@@ -10,8 +10,9 @@ install: .venv/.installed
 demo: install
 	$(BIN)/refundry demo
 
+# The tests wait a good deal, so three workers keep two cores busy.
 test: .venv/.installed-dev
-	$(BIN)/pytest -n 2 --dist loadfile --infra=$(INFRA) $(ARGS)
+	$(BIN)/pytest -n 3 --dist loadfile --infra=$(INFRA) $(ARGS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

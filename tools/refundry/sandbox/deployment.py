@@ -131,24 +131,28 @@ class Deployment:
 
     async def idle(self, within_s: float = 120) -> None:
         """Waits until two sweeps running find no work anywhere, and nothing moved between them."""
-        last: dict[ServiceName, Backlog | None] = {}
-        was_quiet = False
+
+        async def quiet_sweep() -> list[Backlog] | None:
+            if any(sender.undelivered for sender in self._senders):
+                return None
+            sweep = []
+            for service in SERVICES:
+                backlog = await self._backlog(service)
+                if not (backlog and backlog.empty):
+                    return None
+                sweep.append(backlog)
+            return sweep
 
         async def at_rest() -> bool:
-            nonlocal last, was_quiet
-            webhooks = any(sender.undelivered for sender in self._senders)
-            sweep = {service: await self._backlog(service) for service in SERVICES}
-            quiet = not webhooks and all(backlog and backlog.empty for backlog in sweep.values())
-            settled = quiet and was_quiet and sweep == last
-            last, was_quiet = sweep, quiet
-            return settled
+            first = await quiet_sweep()
+            return first is not None and first == await quiet_sweep()
 
         try:
             await eventually("the services to come to rest", at_rest, within_s)
         except SandboxError as error:
             report = [str(error)]
             for replica in self.replicas:
-                backlog = last.get(replica.service)
+                backlog = await self._backlog(replica.service)
                 if replica.child and not (backlog and backlog.empty):
                     report += [f"{replica.service}: {backlog}", replica.child.tail(3)]
             raise SandboxError("\n".join(report)) from None

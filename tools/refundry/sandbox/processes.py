@@ -39,14 +39,16 @@ def free_port() -> int:
 
 async def eventually(what: str, probe: Callable[[], object], within_s: float = 90) -> None:
     """Waits until the probe, which may be a coroutine function, gives something true."""
-    deadline = time.monotonic() + within_s
+    began = time.monotonic()
     while True:
         result = probe()
         if await result if inspect.isawaitable(result) else result:
             return
-        if time.monotonic() > deadline:
+        waited_s = time.monotonic() - began
+        if waited_s > within_s:
             raise SandboxError(f"gave up after {within_s:.0f} s of waiting for {what}")
-        await asyncio.sleep(0.03)
+        # Probing takes the processor from what is being waited for, so a long wait probes less.
+        await asyncio.sleep(min(0.03 + waited_s / 25, 0.25))
 
 
 @dataclass
