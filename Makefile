@@ -23,9 +23,10 @@ lint: .venv/.installed-dev
 schemas: install
 	$(BIN)/refundry schemas contracts/schemas
 
+# pip would compile on one core.
 .venv/.installed-dev: EXTRAS = [dev]
 .venv/.installed .venv/.installed-dev: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --constraint constraints.txt --editable '.$(EXTRAS)'
-	$(BIN)/python -m compileall -q services contracts lib tools
+	$(BIN)/pip install --no-compile --constraint constraints.txt --editable '.$(EXTRAS)'
+	-$(BIN)/python -m compileall -qq -j0 .venv/lib services contracts lib tools
 	touch .venv/.installed $@

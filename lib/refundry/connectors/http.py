@@ -5,6 +5,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import cache
 from typing import Any, Self, TypeVar
 
 import httpx
@@ -17,6 +18,9 @@ MAX_ANSWER_BYTES = 32 * 2**20
 _LONGEST_RETRY_AFTER = timedelta(minutes=15)
 
 M = TypeVar("M", bound=BaseModel)
+
+# Reading the certificates is most of what a client costs, and each shop has its own clients.
+_trusted_authorities = cache(httpx.create_ssl_context)
 
 
 class Unavailable(RetryLater):
@@ -74,6 +78,7 @@ class Http:
             | ({"authorization": f"Bearer {token}"} if token else {}),
             timeout=None,  # noqa: S113 - `request` sets one deadline for the whole call.
             follow_redirects=False,
+            verify=_trusted_authorities(),
         )
 
     async def __aenter__(self) -> Self:
