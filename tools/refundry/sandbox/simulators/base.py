@@ -68,7 +68,11 @@ class Simulator:
     async def _misbehave(
         self, request: web.Request, handler: Callable[[web.Request], Awaitable[web.StreamResponse]]
     ) -> web.StreamResponse:
-        raw = await request.read()
+        try:
+            raw = await request.read()
+        except ConnectionResetError:
+            # The caller was killed while it was sending.
+            return hang_up(request)
         self.calls.append(Call(request.method, request.path, _decoded(request, raw), request.query))
         if self.down:
             return hang_up(request)
