@@ -89,12 +89,17 @@ async def create_topics(settings: Settings) -> list[str]:
     return created
 
 
-def _described(settings: Settings, topic: Topic) -> NewTopic:
-    kafka = settings.kafka
-    configs = {
+def retention_of(topic: Topic) -> dict[str, str | int]:
+    return {
         "cleanup.policy": "delete",
         "retention.ms": topic.kept_days * _DAY_MS if topic.kept_days else -1,
         "retention.bytes": -1,
+    }
+
+
+def _described(settings: Settings, topic: Topic) -> NewTopic:
+    kafka = settings.kafka
+    configs = retention_of(topic) | {
         # Kafka deletes whole segments only, so a quiet topic would keep text far beyond its time.
         "segment.ms": _DAY_MS if topic.kept_days else 30 * _DAY_MS,
         "max.message.bytes": MAX_EVENT_BYTES,

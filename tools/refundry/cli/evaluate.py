@@ -2,10 +2,8 @@
 
 import asyncio
 import json
-from collections.abc import Iterator
-from contextlib import AsyncExitStack, contextmanager
+from contextlib import AsyncExitStack
 from datetime import UTC, date, datetime
-from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -17,14 +15,13 @@ from refundry.cli.options import (
     AsJson,
     Config,
     RecordsFile,
-    progress_bars,
     records_from,
+    stage_bars,
 )
 from refundry.contracts.documents import BadInput
 
 if TYPE_CHECKING:
     from refundry.admin.evaluation.readiness import Readiness
-    from refundry.audit.records import Progress
     from refundry.runtime.settings import Settings
 
 DEFAULT_CASES = Path("cases.jsonl")
@@ -67,7 +64,7 @@ def run(
     if policy and not cases:
         raise BadInput("the included cases are about the presets; name a file of your own cases")
     terms = read_policy(read_file(policy), str(policy)) if policy else None
-    with _progress() as progress:
+    with stage_bars() as progress:
         found = read_cases(cases or SHIPPED, progress)
         scores = score(((place, c) for place, c in found if shop in (None, c.shop)), terms)
     if not scores.cases:
@@ -134,7 +131,7 @@ async def _assess(
         reader = settings.model if with_model else None
         model = await open_model(reader, settings.file.parent, resources)
         tickets = await PastTickets.open(settings, shop, model, resources)
-        with _progress() as progress:
+        with stage_bars() as progress:
             requests = await tickets.requests(since, progress)
     return assess(shop, requests), tickets.left_out
 
@@ -153,10 +150,3 @@ def _start_of(day: str, time_zone: str) -> datetime:
 
 def _added(count: int, cases: Path) -> str:
     return f"Added {count:,} new {'case' if count == 1 else 'cases'} to {cases}."
-
-
-@contextmanager
-def _progress() -> Iterator["Progress"]:
-    with progress_bars() as bars:
-        tasks = cache(bars.add_task)
-        yield lambda doing, done, total: bars.update(tasks(doing), completed=done, total=total)

@@ -1,6 +1,6 @@
 """What several commands share."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -46,15 +46,16 @@ def progress_bars() -> "Progress":
 
 
 @contextmanager
-def records_from(file: Path | None, config: Path) -> Iterator["Records"]:
-    """The auditor's records, with a bar for each stage of reading them."""
-    from refundry.audit.records import open_records
-
+def stage_bars() -> Iterator[Callable[[str, int, int], None]]:
+    """A bar for each stage that is reported, by its name, how much is done, and of how much."""
     with progress_bars() as bars:
         tasks = cache(bars.add_task)
+        yield lambda doing, done, total: bars.update(tasks(doing), completed=done, total=total)
 
-        def show(doing: str, done: int, total: int) -> None:
-            bars.update(tasks(doing), completed=done, total=total)
 
-        with open_records(file, config, show) as records:
-            yield records
+@contextmanager
+def records_from(file: Path | None, config: Path) -> Iterator["Records"]:
+    from refundry.audit.records import open_records
+
+    with stage_bars() as show, open_records(file, config, show) as records:
+        yield records

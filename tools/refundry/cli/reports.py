@@ -9,7 +9,6 @@ import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AsyncExitStack, contextmanager, nullcontext, suppress
 from datetime import datetime
-from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -20,8 +19,8 @@ from refundry.cli.options import (
     AsJson,
     Config,
     RecordsFile,
-    progress_bars,
     records_from,
+    stage_bars,
 )
 from refundry.contracts.documents import BadInput
 
@@ -161,12 +160,7 @@ async def _serve(settings: "AuditSettings", file: Path | None, host: str, port: 
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, task.cancel)
     async with AsyncExitStack() as stack:
-        with progress_bars() as bars:
-            tasks = cache(bars.add_task)
-
-            def show(doing: str, done: int, total: int) -> None:
-                bars.update(tasks(doing), completed=done, total=total)
-
+        with stage_bars() as show:
             with open_records(file, settings.file, show) if file else nullcontext() as records:
                 console = await stack.enter_async_context(
                     serving(settings, port, host=host, records=records, progress=show)

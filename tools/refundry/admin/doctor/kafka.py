@@ -10,12 +10,12 @@ from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from aiokafka.errors import KafkaError
 
 from refundry.admin.doctor.findings import PATIENCE_S, Ailment, Finding, examined, skipped
+from refundry.admin.migrate import retention_of
 from refundry.admin.unfinished import require_filled_in
 from refundry.contracts.topics import MAX_EVENT_BYTES, SERVICES, TOPICS, ServiceName, Topic
 from refundry.runtime.kafka import access, cause_of
 from refundry.runtime.settings import KafkaParty, Settings
 
-_DAY_MS = 86_400_000
 _CONNECTING = "Check [kafka] in the settings, and that the brokers are up."
 _GRANTING = "Grant the rights that `refundry acls` prints."
 
@@ -106,12 +106,7 @@ async def _read_topics(settings: Settings, kept: list[_Kept]) -> str:
 def _retention(kept: list[_Kept]) -> Finding:
     details, mends = [], []
     for one in kept:
-        days = one.topic.kept_days
-        right = {
-            "cleanup.policy": "delete",
-            "retention.ms": days * _DAY_MS if days else -1,
-            "retention.bytes": -1,
-        }
+        days, right = one.topic.kept_days, retention_of(one.topic)
         if wrong := {name: v for name, v in right.items() if one.configs[name] != str(v)}:
             has = ", ".join(f"{name}={one.configs[name]}" for name in wrong)
             must = f"for {days} days" if days else "for ever"

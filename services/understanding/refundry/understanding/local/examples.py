@@ -5,7 +5,8 @@ from importlib import resources
 from pathlib import Path
 
 from refundry.contracts.codes import Intent
-from refundry.contracts.documents import MAX_DOCUMENT_BYTES, BadInput, read_toml
+from refundry.contracts.documents import BadInput, read_toml
+from refundry.runtime.settings import read_file
 
 # Learning compares every phrase with every other, so its memory grows with the square of this.
 MOST_EXAMPLES = 4000
@@ -16,21 +17,13 @@ def read_examples(shops_files: Sequence[Path] = ()) -> dict[str, Intent]:
     ours = resources.files(__package__) / "examples.toml"
     examples = _in_file(ours.read_bytes(), str(ours))
     for path in shops_files:
-        examples |= _in_file(_contents(path), str(path))
+        examples |= _in_file(read_file(path), str(path))
         if len(examples) > MOST_EXAMPLES:
             raise BadInput(
                 f"{path}: this makes {len(examples)} example phrases, counting Refundry's own; "
                 f"the most is {MOST_EXAMPLES}"
             )
     return dict(examples.values())
-
-
-def _contents(path: Path) -> bytes:
-    try:
-        with path.open("rb") as file:
-            return file.read(MAX_DOCUMENT_BYTES + 1)
-    except OSError as error:
-        raise BadInput(f"{path}: cannot be read: {error.strerror}") from None
 
 
 def _in_file(raw: bytes, source: str) -> dict[str, tuple[str, Intent]]:
