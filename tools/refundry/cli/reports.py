@@ -160,11 +160,13 @@ async def _serve(settings: "AuditSettings", file: Path | None, host: str, port: 
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, task.cancel)
     async with AsyncExitStack() as stack:
-        with stage_bars() as show:
-            with open_records(file, settings.file, show) if file else nullcontext() as records:
-                console = await stack.enter_async_context(
-                    serving(settings, port, host=host, records=records, progress=show)
-                )
+        with (
+            stage_bars() as show,
+            open_records(file, settings.file, show) if file else nullcontext() as records,
+        ):
+            console = await stack.enter_async_context(
+                serving(settings, port, host=host, records=records, progress=show)
+            )
         typer.echo(f"The console is at {console.url}")
         if console.token:
             typer.echo(f"No reader is set up. Until it stops, sign in with {console.token}")
