@@ -58,7 +58,8 @@ async def test_both_replicas_worked_and_nothing_went_wrong(system, cast):
     for replica in system.of("decision", "executor", "notifier"):
         assert '"case"' in replica.child.log.read_text()
     lines = [json.loads(line) for line in logs(system).splitlines()]
-    assert [line for line in lines if line["event"] in ("job_failed", "handler_failed")] == []
+    failed = [line for line in lines if line["event"] in ("job_failed", "handler_failed")]
+    assert failed == [], json.dumps(failed)
     assert await (await system.topic(topics.DEAD_LETTERS)).read(DeadLetter) == []
 
 

@@ -1,6 +1,7 @@
 """Keeps a dispute's ticket. The pack is made here, and is stored only in Zendesk."""
 
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -22,6 +23,9 @@ from refundry.runtime.work import Job, Queue
 
 _MOST_CONVERSATIONS = 10
 _FOR_THE_OWNER = {Reason.OWNER_TOLD, Reason.DEADLINE_MISSED}
+# One pack at a time. More threads would only take the interpreter from the event loop, and
+# PostgreSQL ends a transaction that is kept waiting.
+_PRESS = ThreadPoolExecutor(max_workers=1)
 
 
 class Clerk:
@@ -144,16 +148,20 @@ class Clerk:
         )
 
     async def _upload(self, dossier: Dossier) -> list[str]:
-        # The PDF library and its fonts are loaded only by a notifier that meets a dispute.
-        from refundry.notifier.disputes.pack import render
-
-        pack = await asyncio.to_thread(render, dossier)
+        pack = await asyncio.get_running_loop().run_in_executor(_PRESS, _rendered, dossier)
         return [
             await self._zendesk.upload("evidence.pdf", "application/pdf", pack),
             await self._zendesk.upload(
                 papers.RESPONSE_FILE, "text/plain", dossier.response().encode()
             ),
         ]
+
+
+def _rendered(dossier: Dossier) -> bytes:
+    """The PDF library and its fonts are loaded only when a dispute comes, and not on the loop."""
+    from refundry.notifier.disputes.pack import render
+
+    return render(dossier)
 
 
 def _public_remarks(history: History) -> list[Remark]:
