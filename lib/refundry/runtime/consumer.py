@@ -7,10 +7,11 @@ from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from typing import Any
 
-from aiokafka import AIOKafkaConsumer, ConsumerRecord
+from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
+from aiokafka.errors import KafkaError
 from faststream import AckPolicy
 from faststream.kafka import KafkaBroker
-from faststream.message import StreamMessage
+from faststream.message import AckStatus, StreamMessage
 from faststream.security import BaseSecurity, SASLPlaintext, SASLScram256, SASLScram512
 
 from refundry.contracts.topics import ServiceName
@@ -26,8 +27,12 @@ from refundry.runtime.waiting import RetryLater, back_off
 Records = tuple[ConsumerRecord, ...]
 
 _BATCH = 200
-# FastStream sleeps for as long again after an empty poll, so this bounds the added latency.
-_POLL_MS = 25
+# FastStream sleeps for as long again after a poll that found nothing. So no poll ever gives up.
+_POLL_MS = 10 * 365 * 24 * 3600 * 1000
+# Once records have lain unread for this long, aiokafka waits on the other partitions alone.
+_UNREAD_MS = 2000
+# Kafka's offsets only say where to resume. What is read again after a crash, the inbox drops.
+_COMMIT_EVERY_S = 1
 _STALL_CHECK_S = 20
 _MECHANISMS: dict[str, Callable[..., BaseSecurity]] = {
     "PLAIN": SASLPlaintext,
@@ -55,6 +60,7 @@ class Consumer:
         self._lag = lag
         self._failures = 0
         self._batches_seen = 0
+        self._taken_in: Offsets = {}
         self.connected = False
 
     async def run(self) -> None:
@@ -66,7 +72,10 @@ class Consumer:
             try:
                 await broker.start()
                 self.connected, failures = True, 0
-                await self._until_stalled(client())
+                async with asyncio.TaskGroup() as tasks:
+                    committing = tasks.create_task(self._keep_committing(client()))
+                    await self._until_stalled(client())
+                    committing.cancel()
                 log.warning("consumer_stalled")
             except Exception as error:
                 failures += 1
@@ -74,6 +83,8 @@ class Consumer:
                 log.warning("kafka_unreachable", exc_info=error, topics=self._topics)
             finally:
                 self.connected = False
+                with contextlib.suppress(Exception):
+                    await asyncio.wait_for(self._commit(client()), 1)
                 with contextlib.suppress(Exception):
                     await asyncio.wait_for(broker.stop(), 10)
             await self._pause_after(failures)
@@ -97,6 +108,7 @@ class Consumer:
             batch=True,
             max_records=_BATCH,
             batch_timeout_ms=_POLL_MS,
+            consumer_timeout_ms=_UNREAD_MS,
             ack_policy=AckPolicy.NACK_ON_ERROR,
             auto_offset_reset="earliest",
             no_reply=True,
@@ -108,7 +120,8 @@ class Consumer:
         subscriber(self._handle)
         return broker, lambda: subscriber.consumer
 
-    async def _handle(self, records: Records) -> None:
+    async def _handle(self, message: StreamMessage[Records]) -> None:
+        records = message.raw_message
         self._batches_seen += 1
         try:
             await self._inbox.take(records)
@@ -121,6 +134,21 @@ class Consumer:
         finally:
             self._beat()
         self._failures = 0
+        # FastStream would otherwise keep the next batch waiting while it commits this one.
+        message.committed = AckStatus.ACKED
+        self._taken_in |= {TopicPartition(r.topic, r.partition): r.offset + 1 for r in records}
+
+    async def _keep_committing(self, client: AIOKafkaConsumer) -> None:
+        while True:
+            await asyncio.sleep(_COMMIT_EVERY_S)
+            await self._commit(client)
+
+    async def _commit(self, client: AIOKafkaConsumer) -> None:
+        taken_in, self._taken_in = self._taken_in, {}
+        if due := {p: offset for p, offset in taken_in.items() if p in client.assignment()}:
+            # A rebalance can refuse it, and the partition's next owner then reads a little again.
+            with contextlib.suppress(KafkaError):
+                await client.commit(due)
 
     async def _until_stalled(self, client: AIOKafkaConsumer) -> None:
         """aiokafka can fall silent after a broker restarts: records wait, and no batch comes."""
@@ -163,4 +191,4 @@ async def _parse_without_headers(
 
 async def _undecoded(message: StreamMessage[Any]) -> Any:
     """The inbox validates each record by itself, so that a bad one spoils no other."""
-    return message.raw_message
+    return message

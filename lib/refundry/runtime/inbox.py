@@ -23,6 +23,7 @@ from refundry.runtime.metrics import DEAD_LETTERS
 from refundry.runtime.notary import trusted_keys
 from refundry.runtime.settings import Settings
 from refundry.runtime.tracing import span
+from refundry.runtime.writes import Write
 
 # Called with the event's shop and its data.
 EventHandler = Callable[[Transaction, str, Any], Awaitable[None]]
@@ -32,6 +33,11 @@ Handlers = Mapping[type[Payload], EventHandler]
 _MOST_BYTES_KEPT = MAX_EVENT_BYTES // 2
 # A day less than the ids are kept, for clocks that differ.
 _REMEMBERED_FOR = timedelta(days=30)
+_REACHED = Write("""
+    INSERT INTO offsets SELECT * FROM unnest($1::text[], $2::int[], $3::bigint[])
+    ON CONFLICT (topic, partition)
+    DO UPDATE SET next_offset = greatest(offsets.next_offset, excluded.next_offset)
+""")
 
 
 @dataclass(frozen=True)
@@ -112,15 +118,20 @@ class Inbox:
                 [event.data.topic.lasting for event in events],
             )
             unseen = {row["id"] for row in rows}
+            new = []
             for event in events:
                 if event.id in unseen:
                     unseen.remove(event.id)
-                    with span(event.type, event.traceparent, event=event.id):
-                        await self._handlers[type(event.data)](transaction, event.shop, event.data)
+                    new.append(event)
+            transaction.to_come.extend(new)
+            for event in new:
+                transaction.to_come.popleft()
+                with span(event.type, event.traceparent, event=event.id):
+                    await self._handlers[type(event.data)](transaction, event.shop, event.data)
             for received in batch:
                 if received.fault:
                     self._set_aside(transaction, received, received.fault)
-            await _store_offsets(transaction, [received.record for received in batch])
+            _store_offsets(transaction, [received.record for received in batch])
 
     def _set_aside(self, transaction: Transaction, received: _Received, cause: str) -> None:
         record, value = received.record, received.record.value or b""
@@ -146,12 +157,7 @@ def _is_the_records_fault(error: Exception) -> bool:
     return not isinstance(error, (*DATABASE_ERRORS, asyncpg.InternalClientError, MemoryError))
 
 
-async def _store_offsets(transaction: Transaction, records: Sequence[ConsumerRecord]) -> None:
+def _store_offsets(transaction: Transaction, records: Sequence[ConsumerRecord]) -> None:
     reached = {(record.topic, record.partition): record.offset + 1 for record in records}
-    await transaction.sql.executemany(
-        """
-        INSERT INTO offsets VALUES ($1, $2, $3) ON CONFLICT (topic, partition)
-        DO UPDATE SET next_offset = greatest(offsets.next_offset, excluded.next_offset)
-        """,
-        sorted((*partition, offset) for partition, offset in reached.items()),
-    )
+    for partition, offset in sorted(reached.items()):
+        transaction.write(_REACHED, partition, *partition, offset)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.errors import KafkaError
 
+from refundry.runtime.batching import Batcher
 from refundry.runtime.database import Database
 from refundry.runtime.kafka import Access, partitions_of
 from refundry.runtime.waiting import RetryLater
@@ -23,6 +24,7 @@ class Lag:
         self._reader: AIOKafkaConsumer | None = None
         self._partitions: list[TopicPartition] = []
         self._lock = asyncio.Lock()
+        self._catching_up = Batcher(self._catch_up)
 
     async def ends(self) -> Offsets:
         """The end of each partition that holds records. Raises RetryLater if Kafka cannot say."""
@@ -46,11 +48,14 @@ class Lag:
 
     async def require_caught_up(self) -> None:
         """Returns once every record published before this call has had its effect."""
+        await self._catching_up.ask(None)
+
+    async def _catch_up(self, asked: list[None]) -> list[None]:
         ends = await self.ends()
-        for _ in range(20):
+        for _ in range(50):
             if not await self.behind(ends):
-                return
-            await asyncio.sleep(0.05)
+                return asked
+            await asyncio.sleep(0.02)
         raise RetryLater("earlier records have yet to be taken in")
 
     async def close(self) -> None:

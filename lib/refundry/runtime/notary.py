@@ -1,24 +1,22 @@
 """Signs what a service publishes on a signed topic, and chains the records that are evidence."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from refundry.contracts.envelope import Event
 from refundry.contracts.signatures import SigningKey, TrustedKeys
 from refundry.contracts.topics import TOPICS, ServiceName
 from refundry.runtime.settings import Settings, read_file
+from refundry.runtime.sql import Sql
+from refundry.runtime.writes import HeldWrites, Write
 
-if TYPE_CHECKING:
-    from refundry.runtime.database import Connection
-
-_RECORD = """
-    WITH moved AS (
-        UPDATE chains SET head = latest.head FROM unnest($1::text[], $2::text[]) latest (key, head)
-        WHERE chains.key = latest.key
-    )
+_MOVE_HEADS = Write("""
+    UPDATE chains SET head = ($2::text[])[array_position($1::text[], key)] WHERE key = ANY ($1)
+""")
+_ADD_TO_PERIOD = Write("""
     INSERT INTO unsealed
-    SELECT * FROM unnest($3::text[], $4::text[], $5::text[], $6::text[], $7::bigint[])
-"""
+    SELECT * FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::bigint[])
+""")
 
 
 def trusted_keys(settings: Settings, writer: str) -> TrustedKeys:
@@ -43,7 +41,7 @@ def own_key(settings: Settings, service: ServiceName) -> SigningKey | None:
 
 
 async def written(
-    sql: "Connection", key: SigningKey | None, events: Sequence[Event[Any]]
+    sql: Sql, writes: HeldWrites, key: SigningKey | None, events: Sequence[Event[Any]]
 ) -> list[bytes]:
     """Each event as it goes to Kafka. Its chain stays locked until the transaction ends."""
     chains = {e.data.partition_key(e.shop): e.shop for e in events if e.data.topic.lasting}
@@ -51,7 +49,7 @@ async def written(
     rows = await sql.fetch(query, list(chains), list(chains.values())) if chains else []
     heads = {row["key"]: row["head"] for row in rows}
     periods = {row["key"]: row["period"] for row in rows}
-    values, unsealed = [], []
+    values = []
     for event in events:
         if not event.data.topic.signed:
             values.append(event.model_dump_json().encode())
@@ -65,7 +63,6 @@ async def written(
         value, heads[chain] = key.sign(event.model_copy(update=place).model_dump(mode="json"))
         values.append(value)
         amount = (worth.currency, worth.minor) if worth else (None, None)
-        unsealed.append((event.shop, heads[chain], event.type, *amount))
-    if unsealed:
-        await sql.execute(_RECORD, list(heads), list(heads.values()), *zip(*unsealed, strict=True))
+        writes.add(_MOVE_HEADS, chain, (chain, heads[chain]))
+        writes.add(_ADD_TO_PERIOD, len(values), (event.shop, heads[chain], event.type, *amount))
     return values

@@ -20,16 +20,23 @@ _HEADERS = [("content-type", b"application/cloudevents+json")]
 
 # Only the oldest event of a key can be claimed. The next waits until that one is acknowledged and
 # deleted, so neither a failed send nor a second replica can change their order.
-_CLAIM = """
+_DELETE_AND_CLAIM = """
+    WITH acknowledged AS (DELETE FROM outbox WHERE id = ANY ($3))
     UPDATE outbox SET leased_until = now() + $1 WHERE id = ANY (ARRAY(
         SELECT id FROM outbox this
-        WHERE leased_until <= now() AND NOT EXISTS (
+        WHERE leased_until <= now() AND id <> ALL ($3) AND NOT EXISTS (
             SELECT FROM outbox earlier
             WHERE (earlier.topic, earlier.key) = (this.topic, this.key) AND earlier.id < this.id
+                AND earlier.id <> ALL ($3)
+            OFFSET 0
         )
         ORDER BY id LIMIT $2 FOR UPDATE SKIP LOCKED
     ))
     RETURNING id, topic, key, value
+"""
+_DELETE_AND_RELEASE = """
+    WITH acknowledged AS (DELETE FROM outbox WHERE id = ANY ($1))
+    UPDATE outbox SET leased_until = '-infinity' WHERE id = ANY ($2)
 """
 
 
@@ -48,7 +55,6 @@ class Relay:
         failures = 0
         try:
             while True:
-                waiting.clear()
                 self._pulse.beat("outbox")
                 try:
                     await self.drain()
@@ -66,21 +72,21 @@ class Relay:
     async def drain(self) -> None:
         producer = await self._connect()
         pool, lease = self._database.pool, self._settings.timing.lease
-        while rows := await pool.fetch(_CLAIM, lease, _BATCH):
+        acknowledged: list[int] = []
+        while True:
+            self._database.events_waiting.clear()
+            rows = await pool.fetch(_DELETE_AND_CLAIM, lease, _BATCH, acknowledged)
+            if not rows:
+                return
             self._pulse.beat("outbox")
-            acknowledged: list[int] = []
+            acknowledged = []
             try:
                 async with asyncio.timeout(lease.total_seconds() * 0.8):
                     await self._send(producer, rows, acknowledged)
-            finally:
-                await pool.execute(
-                    """
-                    WITH sent AS (DELETE FROM outbox WHERE id = ANY ($1))
-                    UPDATE outbox SET leased_until = '-infinity' WHERE id = ANY ($2)
-                    """,
-                    acknowledged,
-                    list({row["id"] for row in rows} - set(acknowledged)),
-                )
+            except BaseException:
+                unsent = list({row["id"] for row in rows} - set(acknowledged))
+                await pool.execute(_DELETE_AND_RELEASE, acknowledged, unsent)
+                raise
 
     async def _send(
         self, producer: AIOKafkaProducer, rows: Sequence[asyncpg.Record], acknowledged: list[int]

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import signal
 import socket
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
@@ -109,6 +110,7 @@ async def serve(name: ServiceName, build: Builder, settings: Settings) -> None:
         queues = [*service.queues, await pruning_queue(database)]
         workers = Workers(settings, database, queues, pulse)
         relay = Relay(settings, database, kafka, pulse)
+        _spare_the_collector()
         await _run(_WebServer(app), port, consumer, workers, relay)
 
 
@@ -136,6 +138,12 @@ async def _run(
         for task in supporting:
             task.cancel()
     log.info("stopped")
+
+
+def _spare_the_collector() -> None:
+    """What start-up built lives for good, and a batch's objects go without its help."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 def _listen(settings: Settings, name: ServiceName) -> socket.socket:

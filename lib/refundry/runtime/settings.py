@@ -208,7 +208,7 @@ class Operator(Section):
 class Settings(FileSettings):
     namespace: Namespace = "refundry"
     log_level: Literal["debug", "info", "warning", "error"] = "info"
-    concurrency: Concurrency = 8
+    concurrency: Concurrency = 64
     fingerprint_key: FingerprintKey | None = None
     previous_fingerprint_key: FingerprintKey | None = None
     kafka: Kafka

@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import cache
 
-from opentelemetry import trace
+from opentelemetry import context, trace
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
 _W3C = TraceContextTextMapPropagator()
@@ -12,10 +13,15 @@ _ENDPOINTS = ("OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT
 _tracer = trace.get_tracer("refundry")
 
 
+@cache
+def _is_exporting() -> bool:
+    return any(map(os.environ.get, _ENDPOINTS))
+
+
 @contextmanager
 def exporting_traces(service: str) -> Iterator[None]:
     """Only if the standard variables name a collector. Otherwise the SDK is not even loaded."""
-    if not any(map(os.environ.get, _ENDPOINTS)):
+    if not _is_exporting():
         yield
         return
     from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
@@ -32,8 +38,23 @@ def exporting_traces(service: str) -> Iterator[None]:
         provider.shutdown()
 
 
+def span(name: str, parent: str | None, **about: str) -> AbstractContextManager[None]:
+    return _span(name, parent, about) if parent or _is_exporting() else nullcontext()
+
+
 @contextmanager
-def span(name: str, parent: str | None, **about: str) -> Iterator[None]:
+def continuing(parent: str | None) -> Iterator[None]:
+    """For what one task does on another's behalf."""
+    token = context.attach(_W3C.extract({"traceparent": parent})) if parent else None
+    try:
+        yield
+    finally:
+        if token:
+            context.detach(token)
+
+
+@contextmanager
+def _span(name: str, parent: str | None, about: dict[str, str]) -> Iterator[None]:
     """An exception is recorded by its type alone: its message may quote a customer."""
     with _tracer.start_as_current_span(
         name,
@@ -50,6 +71,8 @@ def span(name: str, parent: str | None, **about: str) -> Iterator[None]:
 
 
 def traceparent() -> str | None:
+    if trace.get_current_span() is trace.INVALID_SPAN:
+        return None
     carrier: dict[str, str] = {}
     _W3C.inject(carrier)
     return carrier.get("traceparent")

@@ -2,18 +2,20 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
-from refundry.runtime.database import DATABASE_ERRORS, Database, Transaction
+from refundry.runtime.database import DATABASE_ERRORS, Database
+from refundry.runtime.jobs import GroupCommit, Job, LeaseLost
 from refundry.runtime.logs import log
 from refundry.runtime.metrics import JOBS
 from refundry.runtime.pulse import Pulse
 from refundry.runtime.settings import Settings
 from refundry.runtime.tracing import span
 from refundry.runtime.waiting import RetryLater, back_off, signalled
+
+__all__ = ["Job", "JobHandler", "LeaseLost", "Queue", "Workers"]
 
 # Each queue has its own room, so a slow shop or a slow model holds up no other queue.
 _CLAIM = """
@@ -24,6 +26,7 @@ _CLAIM = """
             WHERE queue = queues.name AND due_at <= now() AND NOT EXISTS (
                 SELECT FROM work earlier
                 WHERE (earlier.queue, earlier.key) = (this.queue, this.key) AND earlier.id < this.id
+                OFFSET 0
             )
             ORDER BY due_at LIMIT queues.room FOR UPDATE SKIP LOCKED
         ) AS due
@@ -38,48 +41,7 @@ _RENEW = """
     ))
 """
 _FINISH = "DELETE FROM work WHERE id = $1 AND attempts = $2 RETURNING id"
-# It renews too, because _RENEW skips a locked row, as a job of many transactions often is.
-_HOLD_ON = """
-    UPDATE work SET due_at = clock_timestamp() + $3 WHERE id = $1 AND attempts = $2 RETURNING id
-"""
 _PUT_BACK = "UPDATE work SET leased = false, due_at = now() + $3 WHERE id = $1 AND attempts = $2"
-
-
-class LeaseLost(Exception):
-    """Another replica has this job now."""
-
-
-@dataclass(eq=False)
-class Job:
-    database: Database
-    lease: timedelta
-    id: int
-    queue: str
-    key: str
-    payload: str
-    attempts: int
-    age: timedelta
-    traceparent: str | None = None
-    finished: bool = False
-
-    @asynccontextmanager
-    async def transaction(self) -> AsyncIterator[Transaction]:
-        """Commits only if the lease is still ours. Call `finish` inside it to end the job too."""
-        try:
-            async with self.database.transaction() as transaction:
-                yield transaction
-                if self.finished:
-                    held = transaction.sql.fetchval(_FINISH, self.id, self.attempts)
-                else:
-                    held = transaction.sql.fetchval(_HOLD_ON, self.id, self.attempts, self.lease)
-                if await held is None:
-                    raise LeaseLost
-        except BaseException:
-            self.finished = False
-            raise
-
-    def finish(self) -> None:
-        self.finished = True
 
 
 JobHandler = Callable[[Job], Awaitable[None]]
@@ -91,6 +53,8 @@ class Queue:
 
     name: str
     handler: JobHandler
+    # For a queue that gains nothing from as many jobs at once as the settings allow.
+    most_at_once: int | None = None
 
 
 class Workers:
@@ -99,7 +63,9 @@ class Workers:
     ) -> None:
         self._pulse = pulse
         self._timing = settings.timing
-        self._concurrency = settings.concurrency
+        most = settings.concurrency
+        self._room = {queue.name: min(queue.most_at_once or most, most) for queue in queues}
+        self._groups = {queue.name: GroupCommit(database) for queue in queues}
         self._database = database
         self._handlers = {queue.name: queue.handler for queue in queues}
         for queue in queues:
@@ -138,12 +104,9 @@ class Workers:
 
     async def _claim(self) -> None:
         busy = Counter(job.queue for job in self._running)
-        room = [self._concurrency - busy[queue] for queue in self._handlers]
-        rows = await self._database.pool.fetch(
-            _CLAIM, list(self._handlers), room, self._timing.lease
-        )
-        for row in rows:
-            job = Job(self._database, self._timing.lease, **dict(row))
+        room, lease = [most - busy[queue] for queue, most in self._room.items()], self._timing.lease
+        for row in await self._database.pool.fetch(_CLAIM, list(self._room), room, lease):
+            job = Job(self._database, lease, **dict(row), group=self._groups[row["queue"]])
             self._running[job] = asyncio.create_task(self._work(job))
 
     async def _work(self, job: Job) -> None:

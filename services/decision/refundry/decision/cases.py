@@ -1,6 +1,6 @@
 """Loads a case under its lock, and stores a turn with all that follows from it."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
@@ -8,134 +8,168 @@ import asyncpg
 
 from refundry.contracts.codes import State
 from refundry.contracts.decisions import CaseMoved
+from refundry.contracts.envelope import AboutCase
 from refundry.contracts.particulars import Particulars
 from refundry.decision import limits
+from refundry.decision.clock import Clock
 from refundry.decision.core.case import Case
 from refundry.decision.core.turn import Turn
 from refundry.decision.desk import Desk
 from refundry.runtime.database import Sql, Transaction
-from refundry.runtime.logs import log
+from refundry.runtime.writes import Write
+
+_NONE = Particulars()
+
+# A case that is not there cannot be locked. If two replicas open it at once, one of them fails.
+_OPEN = Write("""
+    INSERT INTO cases (id, shop, version, body, state, order_key, with_a_person, held_since)
+    SELECT * FROM unnest(
+        $1::text[], $2::text[], $3::int[], $4::text[]::jsonb[],
+        $5::text[], $6::text[], $7::bool[], $8::timestamptz[]
+    )
+""")
+_CHANGE = Write("""
+    UPDATE cases SET (shop, version, body, state, order_key, with_a_person, held_since) = (
+        SELECT ($2::text[])[n], ($3::int[])[n], ($4::text[])[n]::jsonb,
+            ($5::text[])[n], ($6::text[])[n], ($7::bool[])[n], ($8::timestamptz[])[n]
+        FROM array_position($1::text[], id) AS n
+    ) WHERE id = ANY ($1)
+""")
+_KEEP_TRANSITIONS = Write(
+    "INSERT INTO transitions SELECT * FROM unnest($1::text[], $2::int[], $3::text[]::jsonb[])"
+)
+_DROP_PARTICULARS = Write("""
+    DELETE FROM particulars
+    WHERE case_id = ANY ($1::text[]) AND ($2::text[])[array_position($1, case_id)] IS NULL
+""")
+_KEEP_PARTICULARS = Write("""
+    INSERT INTO particulars
+    SELECT * FROM unnest($1::text[], $2::text[]::jsonb[]) AS given (id, body) WHERE body IS NOT NULL
+    ON CONFLICT (case_id) DO UPDATE SET body = excluded.body, expires_at = excluded.expires_at
+""")
 
 
 class UnknownCase(Exception):
     pass
 
 
+class Overtaken(Exception):
+    """The case changed after it was peeked at."""
+
+
 @dataclass(frozen=True)
 class Stored:
+    shop: str
     case: Case
     version: int
     particulars: Particulars
 
 
-# The database's clock is the one clock that all replicas share.
-_LOAD = """
-    SELECT body, version, clock_timestamp() AS now,
-        (SELECT body FROM particulars WHERE case_id = $1 AND expires_at > now()) AS particulars
-    FROM cases WHERE id = $1
-"""
-_NONE = Particulars()
-
-
 async def peek(sql: Sql, case_id: str) -> Stored:
-    return _stored(await sql.fetchrow(_LOAD, case_id), case_id)
+    (found,) = await peek_all(sql, [case_id])
+    if isinstance(found, UnknownCase):
+        raise found
+    return found
 
 
-def _stored(row: asyncpg.Record | None, case_id: str) -> Stored:
-    if row is None:
-        raise UnknownCase(case_id)
+async def peek_all(sql: Sql, ids: list[str]) -> list[Stored | UnknownCase]:
+    rows = await sql.fetch(
+        """
+        SELECT id, shop, version, body, (
+            SELECT body FROM particulars WHERE case_id = cases.id AND expires_at > now()
+        ) AS particulars FROM cases WHERE id = ANY ($1)
+        """,
+        ids,
+    )
+    found = {row["id"]: _stored(row) for row in rows}
+    return [found.get(case_id) or UnknownCase(case_id) for case_id in ids]
+
+
+async def _lock_all(sql: Sql, ids: Sequence[str]) -> dict[str, tuple[Stored | None, Clock]]:
+    rows = await sql.fetch("SELECT * FROM lock_cases($1)", ids)
+    clock = Clock(rows[-1]["now"])
+    return {row["id"]: (_stored(row) if row["body"] else None, clock) for row in rows}
+
+
+def _stored(row: asyncpg.Record) -> Stored:
     particulars = (
         Particulars.model_validate_json(row["particulars"]) if row["particulars"] else _NONE
     )
-    return Stored(Case.model_validate_json(row["body"]), row["version"], particulars)
+    return Stored(row["shop"], Case.model_validate_json(row["body"]), row["version"], particulars)
 
 
 async def forget_expired(sql: Sql) -> None:
     await sql.execute("DELETE FROM particulars WHERE expires_at <= now()")
 
 
-async def create(sql: Sql, shop: str, case: Case) -> None:
-    await sql.execute(
-        "INSERT INTO cases (id, shop, body) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
-        case.id,
-        shop,
-        case.model_dump_json(),
-    )
-
-
-class Overtaken(Exception):
-    """The case changed after it was peeked at."""
+def _cases_to_come(transaction: Transaction) -> Iterable[str]:
+    yield from (news.case_id for _, news in transaction.coming_events(AboutCase))
+    yield from (subject.case_id for subject in transaction.coming(limits.Subject))
 
 
 @asynccontextmanager
 async def turn_of(
-    transaction: Transaction, desk: Desk, case_id: str, version: int | None = None
+    transaction: Transaction,
+    desk: Desk,
+    case_id: str,
+    version: int | None = None,
+    *,
+    ticket_if_new: int | None = None,
 ) -> AsyncIterator[Turn]:
-    # The lock is taken first, so that the particulars are read as its last holder left them.
-    lock = "SELECT FROM cases WHERE id = $1 AND shop = $2 FOR NO KEY UPDATE"
-    locked = await transaction.sql.fetchrow(lock, case_id, desk.shop) is not None
-    row = await transaction.sql.fetchrow(_LOAD, case_id) if locked else None
-    before = _stored(row, case_id)
-    assert row is not None
+    found, clock = await transaction.recall(_lock_all, case_id, _cases_to_come(transaction))
+    before = found
+    if before is None and ticket_if_new:
+        before = Stored(desk.shop, Case(id=case_id, ticket_id=ticket_if_new), 0, _NONE)
+    if before is None or before.shop != desk.shop:
+        raise UnknownCase(case_id)
     if version not in (None, before.version):
         raise Overtaken
-    case = Case.model_validate_json(row["body"])
-    turn = Turn(case, desk.policy, desk.time_zone, row["now"], before.particulars)
+    case = before.case.working_copy()
+    turn = Turn(case, desk.policy, desk.time_zone, clock.now(), before.particulars)
     yield turn
-    if case != before.case:
-        await _store(transaction, desk, before.case, turn)
-    await _keep_particulars(transaction.sql, before.particulars, turn)
+
+    changed = case != before.case
+    after = Stored(desk.shop, case, before.version + changed, _still_needed(turn))
+    transaction.recalled(_lock_all)[case_id] = after, clock
+    if found is None or changed:
+        is_new = found is None or transaction.holds(_OPEN, case_id)
+        _write_case(transaction, _OPEN if is_new else _CHANGE, after)
+        await _follow_up(transaction, desk, before.case, turn)
+    if after.particulars != before.particulars:
+        kept = None if after.particulars == _NONE else after.particulars.model_dump_json()
+        for write in (_DROP_PARTICULARS, _KEEP_PARTICULARS):
+            transaction.write(write, case_id, case_id, kept)
 
 
-async def _keep_particulars(sql: Sql, before: Particulars, turn: Turn) -> None:
+def _still_needed(turn: Turn) -> Particulars:
     case = turn.case
     ended = case.state in (State.COMPLETED, State.REJECTED, State.CLOSED)
-    needed = _NONE if ended and not (case.undelivered or case.needs_deciding) else turn.particulars
-    if needed == _NONE != before:
-        await sql.execute("DELETE FROM particulars WHERE case_id = $1", case.id)
-    elif needed != before:
-        await sql.execute(
-            "INSERT INTO particulars VALUES ($1, $2) ON CONFLICT (case_id) "
-            "DO UPDATE SET body = $2, expires_at = excluded.expires_at",
-            case.id,
-            needed.model_dump_json(),
-        )
+    return _NONE if ended and not (case.undelivered or case.needs_deciding) else turn.particulars
 
 
-async def _store(transaction: Transaction, desk: Desk, before: Case, turn: Turn) -> None:
-    case, claim, sql = turn.case, turn.case.claim, transaction.sql
-    await sql.execute(
-        """
-        UPDATE cases SET version = version + 1, body = $2, state = $3, order_key = upper($4),
-            with_a_person = $5, held_since = $6
-        WHERE id = $1
-        """,
+def _write_case(transaction: Transaction, write: Write, stored: Stored) -> None:
+    case, claim = stored.case, stored.case.claim
+    transaction.write(
+        write,
         case.id,
-        case.model_dump_json(),
-        case.state,
-        claim.order if claim else None,
+        *(case.id, stored.shop, stored.version, case.model_dump_json(), case.state),
+        claim.order.upper() if claim and claim.order else None,
         case.is_with_a_person,
         claim.first_asked_at if claim and case.is_held else None,
     )
-    for payout in case.payouts:
-        if payout not in before.payouts:
-            await limits.store_payout(sql, desk.shop, payout)
+
+
+async def _follow_up(transaction: Transaction, desk: Desk, before: Case, turn: Turn) -> None:
+    case = turn.case
+    limits.take_note(transaction, desk.shop, before, case)
     for event in turn.events:
         transaction.publish(desk.shop, event)
         if isinstance(event, CaseMoved):
-            await _keep(sql, event)
+            place = event.case_id, event.sequence
+            transaction.write(_KEEP_TRANSITIONS, place, *place, event.model_dump_json())
+            transaction.log("case_moved", case=case.id, state=event.state, reasons=event.reasons)
     if case.next_alarm != before.next_alarm:
         await transaction.set_timer(desk.alarm_queue, case.id, case.next_alarm)
     # A job that finds work left over goes on with it, so one is needed only when there was none.
     if case.needs_deciding and not before.needs_deciding:
         transaction.enqueue(desk.deciding_queue, case.id)
-
-
-async def _keep(sql: Sql, moved: CaseMoved) -> None:
-    await sql.execute(
-        "INSERT INTO transitions VALUES ($1, $2, $3)",
-        moved.case_id,
-        moved.sequence,
-        moved.model_dump_json(),
-    )
-    log.info("case_moved", case=moved.case_id, state=moved.state, reasons=moved.reasons)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import timedelta
+from typing import NamedTuple
 
 from refundry.contracts.operations import Erasure
 from refundry.runtime.database import Sql
@@ -12,12 +13,15 @@ from refundry.runtime.settings import Settings
 _KEY_OVERLAP = timedelta(days=92)
 
 _FIND = """
-    SELECT id FROM customers WHERE shop = $1 AND fingerprint = ANY ($2)
-    ORDER BY array_position($2, fingerprint)
+    SELECT shop, fingerprint, (
+        SELECT id::text FROM customers WHERE shop = asked.shop AND fingerprint = asked.fingerprint
+    ) AS id FROM unnest($1::text[], $2::text[]) AS asked (shop, fingerprint)
 """
 _LINK = """
-    INSERT INTO customers VALUES ($1, $2, coalesce($3::uuid, gen_random_uuid()))
-    ON CONFLICT (shop, fingerprint) DO UPDATE SET id = customers.id RETURNING id
+    INSERT INTO customers SELECT shop, fingerprint, coalesce(id::uuid, gen_random_uuid())
+    FROM unnest($1::text[], $2::text[], $3::text[]) AS given (shop, fingerprint, id) ORDER BY 1, 2
+    ON CONFLICT (shop, fingerprint) DO UPDATE SET id = customers.id
+    RETURNING shop, fingerprint, id::text
 """
 _CASES = """
     SELECT id, state FROM cases WHERE body #>> '{claim,sender}' = ANY ($1::text[])
@@ -27,16 +31,43 @@ _CASES = """
 _ENDED = ("completed", "rejected", "closed")
 
 
-async def customer_id(sql: Sql, shop: str, fingerprints: Sequence[str]) -> str | None:
+class Person(NamedTuple):
+    shop: str
+    # One for each key, oldest first.
+    fingerprints: tuple[str, ...]
+
+
+async def customer_ids(sql: Sql, people: Sequence[Person]) -> dict[Person, str | None]:
     """Each fingerprint comes to name the id that the oldest has, so a new key resets no limit."""
-    if not fingerprints:
-        return None
-    known = await sql.fetch(_FIND, shop, fingerprints)
-    found = known[0]["id"] if known else None
-    for fingerprint in fingerprints if len(known) < len(fingerprints) else ():
-        linked = await sql.fetchval(_LINK, shop, fingerprint, found)
-        found = found or linked
-    return str(found)
+    known = await _known(sql, people)
+
+    def id_of(person: Person) -> str | None:
+        return next(
+            (known[person.shop, f] for f in person.fingerprints if (person.shop, f) in known), None
+        )
+
+    for age in range(max(len(person.fingerprints) for person in people)):
+        unlinked = {
+            (person.shop, fingerprint): (person.shop, fingerprint, id_of(person))
+            for person in people
+            for fingerprint in person.fingerprints[age : age + 1]
+            if (person.shop, fingerprint) not in known
+        }
+        if unlinked:
+            rows = await sql.fetch(_LINK, *zip(*unlinked.values(), strict=True))
+            known |= {(shop, fingerprint): id_ for shop, fingerprint, id_ in rows}
+    return {person: id_of(person) for person in people}
+
+
+async def customer_id(sql: Sql, shop: str, fingerprints: Sequence[str]) -> str | None:
+    person = Person(shop, tuple(fingerprints))
+    return (await customer_ids(sql, [person]))[person]
+
+
+async def _known(sql: Sql, people: Sequence[Person]) -> dict[tuple[str, str], str]:
+    asked = [(person.shop, one) for person in people for one in person.fingerprints]
+    rows = await sql.fetch(_FIND, *zip(*asked, strict=True)) if asked else []
+    return {(shop, fingerprint): id_ for shop, fingerprint, id_ in rows if id_}
 
 
 async def require_key_overlap(sql: Sql, settings: Settings, keys: Fingerprints) -> None:
@@ -55,7 +86,7 @@ async def require_key_overlap(sql: Sql, settings: Settings, keys: Fingerprints) 
 
 async def erase(sql: Sql, shop: str, fingerprints: Sequence[str]) -> Erasure:
     """Not while a case is open: deciding it again would link the customer anew."""
-    ids = [str(row["id"]) for row in await sql.fetch(_FIND, shop, fingerprints)]
+    ids = list((await _known(sql, [Person(shop, tuple(fingerprints))])).values())
     cases = await sql.fetch(_CASES, ids)
     still_open = sum(case["state"] not in _ENDED for case in cases)
     if not still_open:

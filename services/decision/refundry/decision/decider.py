@@ -1,6 +1,7 @@
 """Consults the rules. The shop is asked first; the verdict and its reservation commit together."""
 
 from dataclasses import replace
+from functools import partial
 
 from refundry.connectors.backend import Inconclusive
 from refundry.connectors.http import Unavailable
@@ -9,12 +10,14 @@ from refundry.contracts.facts import Facts, Proposal, RuleCheck, Verdict
 from refundry.contracts.orders import RecentOrder
 from refundry.decision import cases, limits, oversight
 from refundry.decision.core.deciding import Lookup, act, gather, must_wait_for_shop, pays
-from refundry.decision.customers import customer_id
+from refundry.decision.customers import Person, customer_ids
 from refundry.decision.desk import Desk
 from refundry.decision.operations import pause_for_spike
 from refundry.decision.shops import LockedShop
+from refundry.decision.spikes import find_spike
 from refundry.rules.days import next_midnight
 from refundry.rules.verdict import decide
+from refundry.runtime.batching import Batcher
 from refundry.runtime.database import DATABASE_ERRORS, Sql, Transaction
 from refundry.runtime.fingerprints import Fingerprints
 from refundry.runtime.logs import log
@@ -34,14 +37,20 @@ class _NeedsRuleCheck(Exception):
 
 
 class Decider:
-    def __init__(self, desk: Desk, fingerprints: Fingerprints) -> None:
+    def __init__(self, desk: Desk, fingerprints: Fingerprints, sql: Sql) -> None:
+        async def ids_of(people: list[Person]) -> list[str | None]:
+            ids = await customer_ids(sql, people)
+            return [ids[person] for person in people]
+
+        self._customers = Batcher(ids_of)
+        self._cases: Batcher[str, cases.Stored] = Batcher(partial(cases.peek_all, sql))
         self._desk = desk
         self._fingerprints = fingerprints
 
     async def decide(self, job: Job) -> None:
         patient = job.age < self._desk.policy.deadlines.shop
         for _ in range(_ROUNDS_PER_ATTEMPT):
-            stored = await cases.peek(job.database.pool, job.key)
+            stored = await self._cases.ask(job.key)
             if not stored.case.needs_deciding:
                 return
             try:
@@ -54,6 +63,8 @@ class Decider:
                 # Whatever is wrong with this order, its case must reach a person in the end.
                 log.error("decided_without_order", case=job.key, exc_info=error)
                 await self._decide_on(job, stored, Lookup("unavailable"))
+            if job.finished:
+                return
         raise RetryLater("the case has more to decide")
 
     async def release(self, job: Job) -> None:
@@ -83,7 +94,7 @@ class Decider:
     async def _release_case(self, job: Job, case_id: str) -> None:
         patient = job.age < self._desk.policy.deadlines.shop
         for _ in range(_ROUNDS_PER_ATTEMPT):
-            stored = await cases.peek(job.database.pool, case_id)
+            stored = await self._cases.ask(case_id)
             if not stored.case.is_held:
                 return
             # Anything else that the case has to decide comes first, and takes a round.
@@ -93,15 +104,15 @@ class Decider:
 
     async def _decide_once(self, job: Job, stored: cases.Stored, *, patient: bool) -> bool:
         """False if the case changed meanwhile, so that the facts must be read again."""
-        lookup = await self._look_up(job.database.pool, stored, patient=patient)
+        lookup = await self._look_up(stored, patient=patient)
         return await self._decide_on(job, stored, lookup)
 
     async def _decide_on(self, job: Job, stored: cases.Stored, lookup: Lookup) -> bool:
         check = None
+        subject = limits.Subject.of(self._desk, stored.case.id, lookup.order, lookup.payer)
         for _ in range(_ROUNDS_PER_ATTEMPT):
             try:
-                async with job.transaction() as transaction:
-                    await self._commit(transaction, stored, lookup, check)
+                await job.commit(partial(self._commit, job, stored, lookup, check), subject)
             except cases.Overtaken:
                 return False
             except _NeedsRuleCheck as needed:
@@ -113,7 +124,7 @@ class Decider:
                 return True
         return False
 
-    async def _look_up(self, sql: Sql, stored: cases.Stored, *, patient: bool) -> Lookup:
+    async def _look_up(self, stored: cases.Stored, *, patient: bool) -> Lookup:
         case = stored.case
         if case.claim is None or case.claim.order is None:
             return Lookup("skipped", recent_orders=await self._recent_orders(stored))
@@ -129,7 +140,9 @@ class Decider:
             return Lookup("unavailable")
         if file is None:
             return Lookup("not_found")
-        payer = await customer_id(sql, self._desk.shop, self._fingerprints.of(file.email))
+        payer = await self._customers.ask(
+            Person(self._desk.shop, tuple(self._fingerprints.of(file.email)))
+        )
         return Lookup(
             "found", file.order, payer, file.other_refunds, None, file.line_names, file.parcels
         )
@@ -146,10 +159,11 @@ class Decider:
 
     async def _commit(
         self,
-        transaction: Transaction,
+        job: Job,
         stored: cases.Stored,
         lookup: Lookup,
         check: RuleCheck | None,
+        transaction: Transaction,
     ) -> None:
         desk, case_id = self._desk, stored.case.id
         async with cases.turn_of(transaction, desk, case_id, stored.version) as turn:
@@ -163,9 +177,9 @@ class Decider:
             act(turn, facts, verdict)
             await oversight.take_review(shop, facts, verdict)
             if facts.shadow and not only_looking and verdict.proposal and verdict.proposal.rule:
-                await limits.store_shadow(
-                    transaction.sql, desk.shop, facts, verdict.proposal.amount
-                )
+                limits.store_shadow(transaction, desk.shop, facts, verdict.proposal.amount)
+        if job.queue == desk.deciding_queue and not turn.case.needs_deciding:
+            job.finish()
 
     async def _judge(
         self, shop: LockedShop, facts: Facts, check: RuleCheck | None
@@ -186,7 +200,7 @@ class Decider:
             and pays(facts, verdict)
             and not facts.review
         ):
-            spike = await limits.find_spike(shop, facts.claim.last_asked_at, proposal.amount)
+            spike = await find_spike(shop, facts.claim.last_asked_at, proposal.amount)
             if spike:
                 await pause_for_spike(shop, spike)
                 paused = {"paused": True, "pause_sequence": shop.pause_sequence}

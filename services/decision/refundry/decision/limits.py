@@ -1,101 +1,139 @@
 """Reads and reserves the limits. Reading them for a decision needs the shop's lock."""
 
 import json
-from datetime import datetime, timedelta
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from datetime import datetime
+from typing import NamedTuple, Self
+
+import asyncpg
 
 from refundry.contracts.codes import Action
 from refundry.contracts.facts import Facts, PastPayout, Usage
 from refundry.contracts.money import Money
-from refundry.contracts.operations import DailyUse, Spike
+from refundry.contracts.operations import DailyUse
 from refundry.contracts.orders import Order
 from refundry.contracts.payouts import PayoutStatus
-from refundry.decision.core.case import Payout
+from refundry.decision import spikes
+from refundry.decision.core.case import Case, Payout
 from refundry.decision.desk import Desk
 from refundry.decision.oversight import track_records
 from refundry.decision.shops import LockedShop
-from refundry.rules import spike
 from refundry.rules.actions.choice import is_remedy
 from refundry.rules.days import day_of, start_of
-from refundry.runtime.database import Sql
+from refundry.runtime.database import Sql, Transaction
+from refundry.runtime.writes import Write
 
-_UPSERT = """
+_STORE = Write("""
     INSERT INTO payouts (id, shop, case_id, order_key, customer, currency, minor, status,
-        automatic, asked_at, issued_at, ordered, action, lines)
-    VALUES ($1, $2, $3, upper($4), $5, $6, $7, $8, $9, $10, $11, $7, $12, $13)
-    ON CONFLICT (id) DO UPDATE SET minor = $7, status = $8
+        automatic, asked_at, issued_at, action, lines, ordered)
+    SELECT * FROM unnest(
+        $1::text[], $2::text[], $3::text[], $4::text[], $5::text[]::uuid[], $6::text[],
+        $7::bigint[], $8::text[], $9::bool[], $10::timestamptz[], $11::timestamptz[], $12::text[],
+        $13::text[]::jsonb[], $7
+    )
+    ON CONFLICT (id) DO UPDATE SET minor = excluded.minor, status = excluded.status
+""")
+# Two days of slack cover any time zone. The rules count the calendar days exactly.
+_HISTORY = """
+    SELECT n, past.*,
+        (SELECT reset_at FROM order_resets WHERE shop = a.shop AND order_key = a.order_key),
+        EXISTS (
+            SELECT FROM cases
+            WHERE shop = a.shop AND order_key = a.order_key AND with_a_person AND id <> a.case_id
+            OFFSET 0
+        ) AS open_complaint,
+        EXISTS (
+            SELECT FROM warned_orders WHERE shop = a.shop AND order_key = a.order_key OFFSET 0
+        ) AS warned
+    FROM unnest($1::text[], $2::text[], $3::text[], $4::text[]::uuid[], $5::int[]) WITH ORDINALITY
+        AS a (shop, case_id, order_key, payer, days, n)
+    LEFT JOIN LATERAL (
+        SELECT id, case_id, order_key, minor, currency, issued_at, status, action, lines FROM (
+            SELECT * FROM payouts WHERE case_id = a.case_id
+            UNION SELECT * FROM payouts WHERE shop = a.shop AND order_key = a.order_key
+            UNION SELECT * FROM payouts
+            WHERE customer = a.payer AND issued_at >= now() - make_interval(days => a.days + 2)
+        ) AS related WHERE status IN ('unresolved', 'resolved')
+    ) AS past ON true
+    ORDER BY issued_at, id
+"""
+_PAID_SINCE = """
+    SELECT currency, sum(minor)::bigint AS minor FROM payouts
+    WHERE shop = $1 AND issued_at >= $2 AND status IN ('unresolved', 'resolved')
+    GROUP BY currency
 """
 
 
+class Subject(NamedTuple):
+    """Whatever has a history that one decision must know."""
+
+    shop: str
+    case_id: str
+    order_key: str | None
+    payer: str | None
+    days: int
+
+    @classmethod
+    def of(cls, desk: Desk, case_id: str, order: Order | None, payer: str | None) -> Self:
+        order_key = order.id.upper() if order else None
+        return cls(desk.shop, case_id, order_key, payer, desk.policy.limits.customer_days)
+
+
 async def read_usage(shop: LockedShop, case_id: str, order: Order, payer: str | None) -> Usage:
-    sql, desk = shop.transaction.sql, shop.desk
-    # Two days of slack cover any time zone. The rules count the calendar days exactly.
-    lately = shop.now - timedelta(days=desk.policy.limits.customer_days + 2)
-    payouts = await sql.fetch(
-        """
-        SELECT id, case_id, order_key, minor, currency, issued_at, status, action, lines
-        FROM payouts
-        WHERE status IN ('unresolved', 'resolved') AND (
-            case_id = $2 OR (shop = $1 AND order_key = upper($3))
-            OR (customer = $4 AND issued_at >= $5)
-        )
-        ORDER BY issued_at, id
-        """,
-        desk.shop,
-        case_id,
-        order.id,
-        payer,
-        lately,
-    )
-    (about_order,) = await sql.fetch(
-        """
-        SELECT
-            (SELECT reset_at FROM order_resets WHERE shop = $1 AND order_key = upper($2)),
-            EXISTS (
-                SELECT FROM cases
-                WHERE shop = $1 AND order_key = upper($2) AND with_a_person AND id <> $3
-            ) AS open_complaint,
-            EXISTS (SELECT FROM warned_orders WHERE shop = $1 AND order_key = upper($2)) AS warned
-        """,
-        desk.shop,
-        order.id,
-        case_id,
-    )
-    today = await paid_today(sql, desk, shop.now)
+    transaction, desk = shop.transaction, shop.desk
+    subject = Subject.of(desk, case_id, order, payer)
+    history = await transaction.recall(_histories, subject, transaction.coming(Subject))
+    today = await transaction.recall(_paid_since, _today(desk, shop.now))
     return Usage(
-        payouts=tuple(
-            PastPayout(
-                id=row["id"],
-                case_id=row["case_id"],
-                order=row["order_key"],
-                action=row["action"],
-                lines=json.loads(row["lines"]),
-                amount=Money(minor=row["minor"], currency=row["currency"]),
-                at=row["issued_at"],
-                resolved=row["status"] == "resolved",
-            )
-            for row in payouts
-        ),
-        today=Money(minor=today.get(order.currency, 0), currency=order.currency),
-        order_reset_at=about_order["reset_at"],
-        open_complaint=about_order["open_complaint"],
-        fraud_warning=about_order["warned"],
+        payouts=tuple(_past_payout(row) for row in history if row["id"]),
+        today=Money(minor=today[order.currency], currency=order.currency),
+        order_reset_at=history[0]["reset_at"],
+        open_complaint=history[0]["open_complaint"],
+        fraud_warning=history[0]["warned"],
         paused=shop.pause is not None,
         pause_sequence=shop.pause_sequence,
         earned={action: record.mode for action, record in (await track_records(shop)).items()},
     )
 
 
-async def paid_today(sql: Sql, desk: Desk, now: datetime) -> dict[str, int]:
-    rows = await sql.fetch(
-        """
-        SELECT currency, sum(minor)::bigint AS minor FROM payouts
-        WHERE shop = $1 AND issued_at >= $2 AND status IN ('unresolved', 'resolved')
-        GROUP BY currency
-        """,
-        desk.shop,
-        start_of(day_of(now, desk.time_zone), desk.time_zone),
+async def _histories(sql: Sql, subjects: Sequence[Subject]) -> dict[Subject, list[asyncpg.Record]]:
+    histories = defaultdict(list)
+    for row in await sql.fetch(_HISTORY, *zip(*subjects, strict=True)):
+        histories[subjects[row["n"] - 1]].append(row)
+    return histories
+
+
+def _past_payout(row: asyncpg.Record) -> PastPayout:
+    return PastPayout(
+        id=row["id"],
+        case_id=row["case_id"],
+        order=row["order_key"],
+        action=row["action"],
+        lines=json.loads(row["lines"]),
+        amount=Money(minor=row["minor"], currency=row["currency"]),
+        at=row["issued_at"],
+        resolved=row["status"] == "resolved",
     )
-    return {row["currency"]: row["minor"] for row in rows}
+
+
+_Day = tuple[str, datetime]
+
+
+def _today(desk: Desk, now: datetime) -> _Day:
+    return desk.shop, start_of(day_of(now, desk.time_zone), desk.time_zone)
+
+
+async def _paid_since(sql: Sql, days: Sequence[_Day]) -> dict[_Day, Counter[str]]:
+    return {
+        day: Counter({row["currency"]: row["minor"] for row in await sql.fetch(_PAID_SINCE, *day)})
+        for day in days
+    }
+
+
+async def paid_today(sql: Sql, desk: Desk, now: datetime) -> dict[str, int]:
+    today = _today(desk, now)
+    return dict((await _paid_since(sql, [today]))[today])
 
 
 async def daily_use(sql: Sql, desk: Desk, now: datetime) -> list[DailyUse]:
@@ -108,44 +146,64 @@ async def daily_use(sql: Sql, desk: Desk, now: datetime) -> list[DailyUse]:
     return today
 
 
-async def store_payout(sql: Sql, shop: str, payout: Payout) -> None:
-    command, status = payout.command, payout.result.status
+def take_note(transaction: Transaction, shop: str, before: Case, after: Case) -> None:
+    """Stores the case's reservations, and keeps true what was read ahead for other decisions."""
+    if before.is_with_a_person or after.is_with_a_person:
+        transaction.recalled(_histories).clear()
+    earlier = {payout.command.payout_id: _count_of(payout) for payout in before.payouts}
+    for payout in after.payouts:
+        command, (amount, status) = payout.command, _count_of(payout)
+        if earlier.get(command.payout_id) == (amount, status):
+            continue
+        store_payout(transaction, shop, payout)
+        histories, order_key = transaction.recalled(_histories), command.order.upper()
+        for other in list(histories):
+            if (
+                after.id == other.case_id
+                or order_key == other.order_key
+                or (payout.customer and payout.customer == other.payer)
+            ):
+                del histories[other]
+        if command.payout_id in earlier or status == "voided":
+            transaction.recalled(_paid_since).clear()
+            spikes.forget(transaction)
+            continue
+        for (its_shop, since), paid in transaction.recalled(_paid_since).items():
+            if its_shop == shop and command.issued_at >= since:
+                paid[amount.currency] += amount.minor
+        spikes.count_in(transaction, shop, payout.asked_at, amount)
+
+
+def _count_of(payout: Payout) -> tuple[Money, str]:
+    status = payout.result.status
     resolved = "voided" if status is PayoutStatus.VOIDED else "resolved"
-    await sql.execute(
-        _UPSERT,
+    return payout.standing, resolved if status.resolved else "unresolved"
+
+
+def store_payout(transaction: Transaction, shop: str, payout: Payout) -> None:
+    command, (amount, status) = payout.command, _count_of(payout)
+    transaction.write(
+        _STORE,
         command.payout_id,
-        shop,
-        command.case_id,
-        command.order,
-        payout.customer,
-        payout.standing.currency,
-        payout.standing.minor,
-        resolved if status.resolved else "unresolved",
+        *(command.payout_id, shop, command.case_id, command.order.upper(), payout.customer),
+        *(amount.currency, amount.minor, status),
         payout.approved_by is None and is_remedy(command.action),
-        payout.asked_at,
-        command.issued_at,
-        command.action,
+        *(payout.asked_at, command.issued_at, command.action),
         json.dumps([units.model_dump() for units in command.lines]),
     )
 
 
-async def store_shadow(sql: Sql, shop: str, facts: Facts, amount: Money) -> None:
-    await sql.execute(
-        _UPSERT,
-        f"shadow:{facts.case_id}",
-        shop,
-        facts.case_id,
-        facts.claim.order,
-        None,
-        amount.currency,
-        amount.minor,
-        "shadow",
-        False,
-        facts.claim.last_asked_at,
-        facts.now,
-        Action.REFUND,
-        "[]",
+def store_shadow(transaction: Transaction, shop: str, facts: Facts, amount: Money) -> None:
+    assert facts.claim.order is not None
+    row_id = f"shadow:{facts.case_id}"
+    transaction.write(
+        _STORE,
+        row_id,
+        *(row_id, shop, facts.case_id, facts.claim.order.upper(), None),
+        *(amount.currency, amount.minor, "shadow", False),
+        *(facts.claim.last_asked_at, facts.now, Action.REFUND, "[]"),
     )
+    spikes.forget(transaction)
 
 
 async def reset_order(shop: LockedShop, order: str) -> None:
@@ -159,39 +217,3 @@ async def reset_order(shop: LockedShop, order: str) -> None:
         order,
         shop.now,
     )
-
-
-async def find_spike(shop: LockedShop, asked_at: datetime, amount: Money) -> Spike | None:
-    """Counts refunds by when they were asked for, so that working off a backlog is no spike."""
-    sql, desk = shop.transaction.sql, shop.desk
-    began = await sql.fetchval("SELECT min(issued_at) FROM payouts WHERE shop = $1", desk.shop)
-    # Whoever resumed has seen all that was asked for until then.
-    if began is None or shop.now - began < spike.BASELINE or asked_at <= shop.resumed_at:
-        return None
-
-    async def between(start: datetime, end: datetime) -> tuple[int, Money]:
-        (row,) = await sql.fetch(
-            """
-            SELECT count(*), coalesce(sum(minor) FILTER (WHERE currency = $4), 0)::bigint AS minor
-            FROM payouts WHERE shop = $1 AND asked_at > $2 AND asked_at <= $3
-                AND status <> 'voided' AND ordered > 0
-            """,
-            desk.shop,
-            start,
-            end,
-            amount.currency,
-        )
-        return row["count"], Money(minor=row["minor"], currency=amount.currency)
-
-    # Requests are not decided in exactly the order in which they were made.
-    end = asked_at + timedelta(minutes=1)
-    start = end - spike.WINDOW
-    count, total = await between(max(start, shop.resumed_at), end)
-    terms = desk.policy.spike_terms(day_of(shop.now, desk.time_zone))
-    if count + 1 < terms.floor:
-        return None
-    week_count, week_total = await between(start - spike.BASELINE, start)
-    recent = Spike(
-        count=count + 1, amount=total + amount, week_count=week_count, week_amount=week_total
-    )
-    return recent if spike.is_spike(recent, shop.now - began, terms) else None

@@ -1,6 +1,8 @@
 """Keeps each action's track record under the shop's lock, and records every move that it causes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+
+import asyncpg
 
 from refundry.contracts.codes import Action, Mode
 from refundry.contracts.decisions import OversightChanged
@@ -10,6 +12,7 @@ from refundry.contracts.reconciliation import Reconciled
 from refundry.decision.shops import LockedShop
 from refundry.rules.autonomy import Move, TrackRecord, review_in
 from refundry.rules.days import day_of
+from refundry.runtime.database import Sql
 
 
 async def track_records(shop: LockedShop) -> dict[Action, TrackRecord]:
@@ -17,13 +20,17 @@ async def track_records(shop: LockedShop) -> dict[Action, TrackRecord]:
     policy = shop.desk.policy
     modes = {action: policy.mode(action) for action in policy.autonomy.actions}
     live = {a: TrackRecord(mode=m) for a, m in modes.items() if m in (Mode.APPROVE, Mode.AUTO)}
-    query = "SELECT action, policy_mode, body FROM track_records WHERE shop = $1"
-    rows = await shop.transaction.sql.fetch(query, shop.desk.shop) if live else []
+    rows = await shop.transaction.recall(_stored_records, shop.desk.shop) if live else []
     return live | {
         Action(action): TrackRecord.model_validate_json(body)
         for action, policy_mode, body in rows
         if modes.get(action) == policy_mode
     }
+
+
+async def _stored_records(sql: Sql, shops: Sequence[str]) -> dict[str, list[asyncpg.Record]]:
+    query = "SELECT action, policy_mode, body FROM track_records WHERE shop = $1"
+    return {shop: await sql.fetch(query, shop) for shop in shops}
 
 
 async def take_review(shop: LockedShop, facts: Facts, verdict: Verdict) -> None:

@@ -22,8 +22,7 @@ from refundry.contracts.seals import DecisionsSealed, OutcomesSealed
 from refundry.contracts.tickets import TicketRead
 from refundry.decision import cases, oversight, reconciling
 from refundry.decision.core import conversation, deadlines, outcomes
-from refundry.decision.core.case import Case
-from refundry.decision.customers import customer_id, require_key_overlap
+from refundry.decision.customers import Person, customer_ids, require_key_overlap
 from refundry.decision.decider import Decider
 from refundry.decision.desk import Desk
 from refundry.decision.disputes import DisputeDesk
@@ -39,11 +38,18 @@ from refundry.runtime.service import Context, Service, for_shop, method_of
 from refundry.runtime.work import Job, Queue
 
 
+def _requester(shop: str, news: TicketRead) -> Person:
+    return Person(shop, tuple(filter(None, (news.requester_before, news.requester))))
+
+
 async def _on_ticket(transaction: Transaction, desk: Desk, news: TicketRead) -> None:
-    await cases.create(transaction.sql, desk.shop, Case(id=news.case_id, ticket_id=news.ticket_id))
-    fingerprints = list(filter(None, (news.requester_before, news.requester)))
-    sender = await customer_id(transaction.sql, desk.shop, fingerprints)
-    async with cases.turn_of(transaction, desk, news.case_id) as turn:
+    others = (
+        _requester(shop, other)
+        for shop, other in transaction.coming_events(TicketRead)
+        if not dispute_of(other.case_id)
+    )
+    sender = await transaction.recall(customer_ids, _requester(desk.shop, news), others)
+    async with cases.turn_of(transaction, desk, news.case_id, ticket_if_new=news.ticket_id) as turn:
         conversation.hear(turn, news, sender)
 
 
@@ -113,7 +119,7 @@ async def build(context: Context) -> Service:
             await disputes[name].start(transaction)
             # The policy may have changed, or a midnight passed, while no replica was running.
             desk.release_held_cases(transaction)
-        decider = Decider(desk, fingerprints)
+        decider = Decider(desk, fingerprints, context.database.pool)
         queues += [
             *disputes[name].queues,
             Queue(desk.deciding_queue, decider.decide),

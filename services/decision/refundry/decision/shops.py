@@ -1,9 +1,12 @@
 """A shop as a whole: its lock, its pause, and the records that are not about any one case."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Self
+
+import asyncpg
 
 from refundry.contracts.decisions import (
     OperationDone,
@@ -13,8 +16,9 @@ from refundry.contracts.decisions import (
 )
 from refundry.contracts.operations import Pause
 from refundry.contracts.payouts import PauseSet
+from refundry.decision.clock import Clock
 from refundry.decision.desk import Desk
-from refundry.runtime.database import Transaction
+from refundry.runtime.database import Sql, Transaction
 
 _NEVER = datetime(1970, 1, 1, tzinfo=UTC)
 
@@ -33,18 +37,11 @@ class LockedShop:
 
     @classmethod
     async def lock(cls, transaction: Transaction, desk: Desk) -> Self:
-        # The outer query reads the clock once the lock is ours, so times follow the lock's order.
-        (row,) = await transaction.sql.fetch(
-            """
-            WITH locked AS MATERIALIZED (SELECT * FROM shops WHERE id = $1 FOR NO KEY UPDATE)
-            SELECT *, clock_timestamp() AS now FROM locked
-            """,
-            desk.shop,
-        )
+        row, clock = await transaction.recall(_lock_all, desk.shop)
         return cls(
             transaction,
             desk,
-            now=row["now"],
+            now=clock.now(),
             records=row["records"],
             pause=Pause.model_validate_json(row["pause"]) if row["pause"] else None,
             pause_sequence=row["pause_sequence"],
@@ -110,6 +107,18 @@ class LockedShop:
         )
         if json.loads(latest or "{}") != record.model_dump(mode="json", exclude={"sequence"}):
             await self.record(record)
+
+
+async def _lock_all(sql: Sql, shops: Sequence[str]) -> dict[str, tuple[asyncpg.Record, Clock]]:
+    # The outer query reads the clock once the lock is ours, so times follow the lock's order.
+    rows = await sql.fetch(
+        """
+        WITH locked AS MATERIALIZED (SELECT * FROM shops WHERE id = ANY ($1) FOR NO KEY UPDATE)
+        SELECT *, clock_timestamp() AS now FROM locked
+        """,
+        shops,
+    )
+    return {row["id"]: (row, Clock(row["now"])) for row in rows}
 
 
 async def register(transaction: Transaction, desk: Desk) -> LockedShop:

@@ -3,6 +3,7 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from datetime import datetime, timedelta
+from functools import partial
 
 from refundry.connectors.backend import Backend, Declined, Errand, Inconclusive, OrderFile
 from refundry.connectors.http import Unavailable
@@ -11,9 +12,11 @@ from refundry.contracts.orders import DeedDone, Order, Refund
 from refundry.contracts.particulars import Address
 from refundry.contracts.payouts import ActionOrdered, PayoutStatus, ShareResult, VoidCause
 from refundry.contracts.provider_news import ProviderNews
-from refundry.executor import ledger
+from refundry.executor import ledger, pauses
+from refundry.executor.ledger import PayoutId
 from refundry.executor.payout import Payout, Step
-from refundry.runtime.database import Sql, Transaction, now
+from refundry.runtime.batching import Batcher
+from refundry.runtime.database import Transaction, now
 from refundry.runtime.service import Context
 from refundry.runtime.waiting import RetryLater
 from refundry.runtime.work import Job, Queue
@@ -32,15 +35,17 @@ class Cashier:
         self._expiry = context.settings.timing.command_expiry
         self._confirm_within = context.settings.timing.confirm_within
         self._lag = context.lag
+        self._pool = context.database.pool
+        self._payouts = Batcher(self._peek_all)
         self.paying = Queue(ledger.paying_queue(shop), self._pay)
         self.watching = Queue(f"watch:{shop}", self._watch)
         self.hearing = Queue(f"hear:{shop}", self._hear)
 
     async def reserve(self, transaction: Transaction, command: ActionOrdered) -> None:
         """Step 1. A payout is remembered for ever, so its command can never be obeyed twice."""
-        if await ledger.find(transaction.sql, command.payout_id):
+        if await ledger.locked(transaction, command.payout_id):
             return
-        if await ledger.has_room(transaction.sql, self._shop, command):
+        if await ledger.has_room(transaction, self._shop, command):
             await ledger.report(transaction, self._shop, Payout.reserve(command), command.address)
         else:
             await ledger.report(transaction, self._shop, Payout.refuse(command))
@@ -53,10 +58,10 @@ class Cashier:
             transaction.enqueue(self.hearing.name, payout_id, news.object_id)
 
     async def _pay(self, job: Job) -> None:
-        payout = await self._load(job.database.pool, job.key)
+        payout, pause = await self._payouts.ask(job.key)
         try:
             if payout.is_ready:
-                unsent = await self._clear_for_sending(job, payout)
+                unsent = await self._clear_for_sending(job, payout, pause)
             else:
                 unsent = await self._look_before_resending(job)
             for step in unsent:
@@ -68,33 +73,40 @@ class Cashier:
             async with self._changing(job) as (_, payout):
                 payout.give_up()
 
-    async def _clear_for_sending(self, job: Job, payout: Payout) -> list[Step]:
+    async def _clear_for_sending(self, job: Job, payout: Payout, pause: int | None) -> list[Step]:
         """Step 2, and the commit that begins step 3. That commit holds only under our lease."""
         file = None
-        if not await self._reason_to_void(job.database.pool, job, payout):
+        if not self._reason_to_void(job, payout, pause):
             file = await self._file(payout.command)
             if now() - payout.command.issued_at > _FRESH_FOR:
                 await self._lag.require_caught_up()
-        async with job.transaction() as transaction:
-            payout = await self._load(transaction.sql, job.key, lock=True)
-            if not payout.is_ready:
-                raise RetryLater("the payout moved on meanwhile")
-            cause = await self._reason_to_void(transaction.sql, job, payout)
-            if file and file.live and not self._terms.live:
-                cause = VoidCause.LIVE_NOT_ALLOWED
-            cause = cause or (payout.changed_in(file.order) if file else VoidCause.FACTS_CHANGED)
-            # Our key can be there already only if this database was restored from a backup.
-            already_there = file is not None and payout.is_at_provider(file.order)
-            if cause and not already_there:
-                payout.void(cause)
-                await ledger.report(transaction, self._shop, payout)
-                return []
-            payout.begin_sending(now())
-            await ledger.save(transaction, self._shop, payout)
-        return await self._look_before_resending(job) if already_there else payout.stage
+        unsent = await job.commit(partial(self._begin_or_void, job, file), PayoutId(job.key))
+        return await self._look_before_resending(job) if unsent is None else unsent
 
-    async def _reason_to_void(self, sql: Sql, job: Job, payout: Payout) -> VoidCause | None:
-        if await ledger.is_paused(sql, self._shop, payout.command):
+    async def _begin_or_void(
+        self, job: Job, file: OrderFile | None, transaction: Transaction
+    ) -> list[Step] | None:
+        """What is to be sent. None if the provider has it already."""
+        payout = await _locked(transaction, job)
+        if not payout.is_ready:
+            raise RetryLater("the payout moved on meanwhile")
+        pause = await transaction.recall(pauses.in_force, self._shop)
+        cause = self._reason_to_void(job, payout, pause)
+        if file and file.live and not self._terms.live:
+            cause = VoidCause.LIVE_NOT_ALLOWED
+        cause = cause or (payout.changed_in(file.order) if file else VoidCause.FACTS_CHANGED)
+        # Our key can be there already only if this database was restored from a backup.
+        already_there = file is not None and payout.is_at_provider(file.order)
+        if cause and not already_there:
+            payout.void(cause)
+            await ledger.report(transaction, self._shop, payout)
+            return []
+        payout.begin_sending(now())
+        await ledger.save(transaction, self._shop, payout)
+        return None if already_there else payout.stage
+
+    def _reason_to_void(self, job: Job, payout: Payout, pause: int | None) -> VoidCause | None:
+        if pauses.stops(pause, payout.command):
             return VoidCause.PAUSED
         # The money that follows a deed has its own time, however long the deed took to confirm.
         waited = job.age if payout.deed_is_done else now() - payout.command.issued_at
@@ -102,7 +114,7 @@ class Cashier:
 
     async def _look_before_resending(self, job: Job) -> list[Step]:
         """An earlier call may have taken effect. Finding nothing does not prove that it did not."""
-        payout = await self._load(job.database.pool, job.key)
+        payout, _ = await self._payouts.ask(job.key)
         if not payout.having(PayoutStatus.SENDING):
             return []
         order, done = await self._look(job, payout)
@@ -125,7 +137,8 @@ class Cashier:
             raise RetryLater("a call that takes no key is made only once")
         if unsent:
             await self._lag.require_caught_up()
-            if await ledger.is_paused(job.database.pool, self._shop, payout.command):
+            _, pause = await self._payouts.ask(job.key)
+            if pauses.stops(pause, payout.command):
                 raise RetryLater("payouts are paused")
         return unsent
 
@@ -146,20 +159,25 @@ class Cashier:
             pass
         except Inconclusive as error:
             raise Unavailable(error.cause) from None
-        async with self._changing(job) as (_, payout):
-            if result is None:
-                payout.declined(step.key)
-            elif isinstance(result, Refund):
-                payout.reported(step.key, result)
-            else:
-                payout.deed_done(result.id)
+
+        async def post_or_void(transaction: Transaction) -> None:
+            async with self._changing_in(transaction, job) as payout:
+                if result is None:
+                    payout.declined(step.key)
+                elif isinstance(result, Refund):
+                    payout.reported(step.key, result)
+                else:
+                    payout.deed_done(result.id)
             if not payout.having(PayoutStatus.SENDING):
                 job.finish()
 
+        await job.commit(post_or_void, PayoutId(job.key))
+
     async def _watch(self, job: Job) -> None:
         """Events may never come, so a refund is read again until it can change no more."""
+        payout, _ = await self._payouts.ask(job.key)
         try:
-            order, done = await self._look(job, await self._load(job.database.pool, job.key))
+            order, done = await self._look(job, payout)
         except Unavailable:
             order = done = None
         async with self._changing(job) as (transaction, payout):
@@ -183,13 +201,17 @@ class Cashier:
 
     @asynccontextmanager
     async def _changing(self, job: Job) -> AsyncIterator[tuple[Transaction, Payout]]:
-        async with job.transaction() as transaction:
-            payout = await self._load(transaction.sql, job.key, lock=True)
-            before = payout.steps
+        async with job.transaction() as transaction, self._changing_in(transaction, job) as payout:
             yield transaction, payout
-            if payout.steps != before:
-                await ledger.report(transaction, self._shop, payout)
-                await transaction.set_timer(self.watching.name, job.key, self._next_look(payout))
+
+    @asynccontextmanager
+    async def _changing_in(self, transaction: Transaction, job: Job) -> AsyncIterator[Payout]:
+        payout = await _locked(transaction, job)
+        before = payout.steps
+        yield payout
+        if payout.steps != before:
+            await ledger.report(transaction, self._shop, payout)
+            await transaction.set_timer(self.watching.name, job.key, self._next_look(payout))
 
     def _next_look(self, payout: Payout) -> datetime | None:
         if payout.having(PayoutStatus.PENDING) or payout.having(PayoutStatus.UNKNOWN):
@@ -205,11 +227,17 @@ class Cashier:
         except Inconclusive:
             return None
 
-    @staticmethod
-    async def _load(sql: Sql, payout_id: str, *, lock: bool = False) -> Payout:
-        payout = await ledger.find(sql, payout_id, lock=lock)
-        assert payout is not None, "a job commits together with its payout"
-        return payout
+    async def _peek_all(self, ids: list[str]) -> list[tuple[Payout, int | None]]:
+        """Each payout, with the shop's pause."""
+        payouts = await ledger.peek_all(self._pool, ids)
+        pause = (await pauses.in_force(self._pool, [self._shop]))[self._shop]
+        return [(payout, pause) for payout in payouts]
+
+
+async def _locked(transaction: Transaction, job: Job) -> Payout:
+    payout = await ledger.locked(transaction, job.key)
+    assert payout is not None, "a job commits together with its payout"
+    return payout
 
 
 def _errand(job: Job, payout: Payout) -> Errand:

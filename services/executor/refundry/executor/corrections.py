@@ -49,7 +49,8 @@ async def _correct(
     assert asked.operator is not None
     key, sql = correction.refund_key, transaction.sql
     query = "SELECT id FROM payouts WHERE id = $1 AND shop = $2"
-    payout = await ledger.find(sql, await sql.fetchval(query, payout_of(key), shop), lock=True)
+    payout_id = await sql.fetchval(query, payout_of(key), shop)
+    payout = await ledger.locked(transaction, payout_id) if payout_id else None
     if payout is None or key not in [step.key for step in payout.steps]:
         raise _Refused(BookRefusal.NO_SUCH_REFUND)
     step = payout.step(key)

@@ -19,7 +19,7 @@ from refundry.executor.cashier import Cashier
 from refundry.executor.disputes.books import DisputeBooks
 from refundry.executor.disputes.responder import Responder
 from refundry.executor.gauges import book_gauges
-from refundry.executor.ledger import set_pause
+from refundry.executor.pauses import set_pause
 from refundry.executor.reconciliation import sides
 from refundry.executor.reconciliation.reconciler import Reconciler
 from refundry.runtime.database import Transaction

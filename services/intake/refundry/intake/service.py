@@ -25,8 +25,9 @@ async def build(context: Context) -> Service:
         routes.append(stripe_routes(secrets, database))
     catch_up = CatchUp(settings, zendesk)
     await catch_up.start(database)
+    follower = TicketFollower(settings, zendesk, database.pool)
     return Service(
         handlers={OperationAnswered: keep_receipt, BooksAnswered: keep_receipt},
-        queues=[Queue(QUEUE, TicketFollower(settings, zendesk).follow), catch_up.queue],
+        queues=[Queue(QUEUE, follower.follow), catch_up.queue],
         routes=routes,
     )

@@ -1,5 +1,6 @@
 """Follows a pointer: reads the ticket, and passes on all that is new as one event."""
 
+from functools import partial
 from typing import Literal
 
 from refundry.connectors.zendesk import papers
@@ -12,18 +13,37 @@ from refundry.contracts.order_numbers import OrderNumbers
 from refundry.contracts.shop import Shop
 from refundry.contracts.tickets import Click, Message, Paper, TicketUpdated, Wordless
 from refundry.intake.audits import AuditReader
+from refundry.runtime.batching import Batcher
+from refundry.runtime.database import Sql, Transaction
 from refundry.runtime.fingerprints import Fingerprints
 from refundry.runtime.logs import log
 from refundry.runtime.settings import Settings
 from refundry.runtime.waiting import RetryLater
 from refundry.runtime.work import Job
+from refundry.runtime.writes import Write
 
 # A webhook can outrun the ticket that it announces, so "not found" is not believed at once.
 _LOOKS_FOR_A_MISSING_TICKET = 4
 
 
+class _ReadMeanwhile(RetryLater):
+    def __init__(self) -> None:
+        super().__init__("another replica read this ticket meanwhile")
+
+
+_ADVANCE = Write(
+    """
+    INSERT INTO tickets SELECT * FROM unnest($1::bigint[], $2::int[])
+    ON CONFLICT (id) DO UPDATE SET read_through = excluded.read_through
+    WHERE tickets.read_through = ($3::int[])[array_position($1, tickets.id)]
+    """,
+    or_else=_ReadMeanwhile,
+)
+
+
 class TicketFollower:
-    def __init__(self, settings: Settings, zendesk: ZendeskClient) -> None:
+    def __init__(self, settings: Settings, zendesk: ZendeskClient, sql: Sql) -> None:
+        self._passed_on = Batcher(partial(_passed_on, sql))
         self._settings = settings
         self._zendesk = zendesk
         self._fingerprints = Fingerprints(settings)
@@ -50,9 +70,7 @@ class TicketFollower:
 
     async def _pass_on(self, job: Job, shop: str, history: History) -> None:
         ticket, read_through = history.ticket, len(history.audits)
-        passed_on = await job.database.pool.fetchval(
-            "SELECT coalesce(max(read_through), 0) FROM tickets WHERE id = $1", ticket.id
-        )
+        passed_on = await self._passed_on.ask(ticket.id)
         if read_through <= passed_on:
             return
         reader = AuditReader(history, self._settings.zendesk, self._numbers[shop].is_one)
@@ -78,21 +96,13 @@ class TicketFollower:
             read_through=read_through,
             entries=tuple(entries),
         )
-        async with job.transaction() as transaction:
-            advanced = await transaction.sql.fetchval(
-                """
-                INSERT INTO tickets VALUES ($1, $2)
-                ON CONFLICT (id) DO UPDATE SET read_through = $2 WHERE tickets.read_through = $3
-                RETURNING true
-                """,
-                ticket.id,
-                read_through,
-                passed_on,
-            )
-            if not advanced:
-                raise RetryLater("another replica read this ticket meanwhile")
+
+        async def pass_on(transaction: Transaction) -> None:
+            transaction.write(_ADVANCE, ticket.id, ticket.id, read_through, passed_on)
             transaction.publish(shop, update)
             job.finish()
+
+        await job.commit(pass_on)
 
     async def _completed(self, entry: Message | Wordless, history: History) -> Message | Wordless:
         if not (isinstance(entry, Click) and entry.by_independent_agent):
@@ -109,6 +119,12 @@ class TicketFollower:
         if (fetched := await papers.fetch(self._zendesk, history, paper)) is None:
             return paper
         return papers.examined(paper, *fetched)
+
+
+async def _passed_on(sql: Sql, tickets: list[int]) -> list[int]:
+    rows = await sql.fetch("SELECT id, read_through FROM tickets WHERE id = ANY ($1)", tickets)
+    known = {row["id"]: row["read_through"] for row in rows}
+    return [known.get(ticket, 0) for ticket in tickets]
 
 
 def origin_of(ticket: Ticket, shop: Shop) -> Literal["form", "follow_up", "plain"]:

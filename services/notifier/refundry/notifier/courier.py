@@ -26,7 +26,7 @@ from refundry.notifier.rewording import REWORDED, reworded
 from refundry.notifier.updates import Part, Updates, parts_of, tags_dropped_by
 from refundry.notifier.wording import Wording
 from refundry.runtime.budget import may_call_model
-from refundry.runtime.database import now
+from refundry.runtime.database import Transaction, now
 from refundry.runtime.logs import log
 from refundry.runtime.settings import Settings
 from refundry.runtime.work import Job, Queue
@@ -57,10 +57,10 @@ class Courier:
         self._updates = Updates(settings.zendesk, self._settings, self._wording)
         self._zendesk = zendesk
         self._pace = pace
-        self.notices = Queue(f"notices:{shop}", self._deliver)
+        self.notices = Queue(f"notices:{shop}", self._deliver, pace.jobs_worth_starting)
         self.alerts = Queue(f"alerts:{shop}", self._report_spike)
         self.oversight = Queue(f"oversight:{shop}", self._report_oversight)
-        self.breaks = Queue(f"breaks:{shop}", self._report_break)
+        self.breaks = Queue(f"breaks:{shop}", self._report_break, pace.jobs_worth_starting)
 
     async def _deliver(self, job: Job) -> None:
         notice = Notice.model_validate_json(job.payload)
@@ -85,9 +85,12 @@ class Courier:
             at=now(),
             ticket_created=created,
         )
-        async with job.transaction() as transaction:
+
+        async def report(transaction: Transaction) -> None:
             transaction.publish(self._shop, delivery)
             job.finish()
+
+        await job.commit(report)
         log.info("notice_handled", case=notice.case_id, sequence=notice.sequence, result=result)
 
     async def _write(self, job: Job, notice: Notice) -> DeliveryResult:

@@ -28,9 +28,10 @@ class ShopReader:
 
     async def receive(self, transaction: Transaction, update: TicketUpdated) -> None:
         size = sum(len(entry.text or "") for entry in update.entries if isinstance(entry, Message))
+        others = (other.case_id for _, other in transaction.coming_events(TicketUpdated))
         # An update must not overtake an earlier one on its ticket that is still being read.
         if size <= _MOST_READ_AT_ONCE and not await transaction.is_queued(
-            self.queue.name, update.case_id
+            self.queue.name, update.case_id, others
         ):
             drafts = self._draft(update)
             if not (self._model and any(draft.is_prose for draft in drafts.values())):

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from enum import StrEnum, auto
+from typing import Self
 
 from pydantic import BaseModel, Field
 
@@ -91,6 +92,11 @@ class Case(BaseModel):
     goods_due_at: datetime | None = None
     deadline: Deadline | None = None
     undelivered: Undelivered | None = None
+
+    def working_copy(self) -> Self:
+        """Changing it leaves this one as it is. All its other parts are immutable."""
+        payouts = [payout.model_copy() for payout in self.payouts]
+        return self.model_copy(update={"clicks": list(self.clicks), "payouts": payouts})
 
     @property
     def needs_deciding(self) -> bool:

@@ -150,7 +150,7 @@ class DisputeBooks:
             "WHERE shop = $1 AND id = $2",
             *(shop, dispute.id, dispute.model_dump_json(), len(entries)),
         )
-        await sql.executemany(
+        await (await transaction.connection()).executemany(
             "INSERT INTO dispute_ledger VALUES ($1, $2, $3, $4, $5, $6, $7)",
             [
                 (shop, e.id, dispute.id, e.debit, e.credit, e.amount.currency, e.amount.minor)

@@ -22,7 +22,7 @@ from refundry.executor.reconciliation.findings import (
     Findings,
     TooManyBreaks,
 )
-from refundry.runtime.database import Pool, Transaction, now
+from refundry.runtime.database import Database, Transaction, now
 from refundry.runtime.logs import log
 from refundry.runtime.settings import Reconciling
 from refundry.runtime.waiting import RetryLater
@@ -58,12 +58,12 @@ class Reconciler:
             if not await sides.all_here(job.database.pool, run):
                 raise RetryLater("some of the run's pages have yet to come")
             if run.source == "provider":
-                await self._ask_provider(job.database.pool, run)
+                await self._ask_provider(job.database, run)
             misbooked = (
                 await self._check_disputes(job, run.period) if run.source == "provider" else []
             )
             async with job.transaction() as transaction:
-                examiner = Examiner(transaction.sql, self._shop, run)
+                examiner = Examiner(await transaction.bulk_connection(), self._shop, run)
                 findings = await examiner.examine(self._terms, listed_at)
                 findings.breaks += len(misbooked)
                 findings.new_breaks |= {one.id: one for one in misbooked}
@@ -80,23 +80,31 @@ class Reconciler:
         except TooManyBreaks:
             await self._abandon(job, run, RunFailure.TOO_MANY_BREAKS)
 
-    async def _ask_provider(self, pool: Pool, run: ReconciliationOrdered) -> None:
+    async def _ask_provider(self, database: Database, run: ReconciliationOrdered) -> None:
+        pool = database.pool
         await pool.execute("DELETE FROM reported WHERE run_id = $1", run.run_id)
         wider = Period(start=run.period.start - _CLOCK_SKEW, end=run.period.end + _CLOCK_SKEW)
         async for page in self._backend.refunds_in(wider):
             await sides.add_reported(pool, run.run_id, 0, page)
         # A refund that settled in the period may have been made long before it, and a list can
         # lag. So nothing is called missing until its order has been read too.
-        unlisted = await pool.fetch(
-            """
+        async with database.transaction() as transaction:
+            unlisted = await (await transaction.bulk_connection()).fetch(
+                """
             SELECT key, body -> 'command' ->> 'order' AS number
             FROM shares JOIN payouts ON payouts.id = payout_id
             WHERE shares.shop = $1 AND status = 'succeeded' AND changed_at >= $3 AND changed_at < $4
                 AND NOT EXISTS (SELECT FROM reported r WHERE run_id = $2 AND r.key = shares.key)
             LIMIT $5
             """,
-            *(self._shop, run.run_id, run.period.start, run.settled_before, 10 * MOST_NEW_BREAKS),
-        )
+                *(
+                    self._shop,
+                    run.run_id,
+                    run.period.start,
+                    run.settled_before,
+                    10 * MOST_NEW_BREAKS,
+                ),
+            )
         for key, number in unlisted:
             try:
                 file = await self._backend.order(number)
@@ -136,7 +144,7 @@ class Reconciler:
             "INSERT INTO reconciliations VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
             *(self._shop, result.run_id, result.model_dump_json()),
         )
-        await sides.clear(transaction.sql, result.run_id)
+        await sides.clear(transaction, result.run_id)
         transaction.publish(self._shop, result)
         if result.operator:
             changed = bool(result.new_breaks)

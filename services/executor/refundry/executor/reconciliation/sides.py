@@ -9,14 +9,14 @@ from refundry.contracts.reconciliation import (
     ReportedRefund,
     StatementListed,
 )
-from refundry.runtime.database import Sql, Transaction
+from refundry.runtime.database import Connection, Pool, Sql, Transaction
 
 LONGEST_QUERY_S = 3600
 
 
 async def take_decisions(transaction: Transaction, shop: str, page: DecisionsListed) -> None:
     if await _is_new(transaction.sql, "decided", page):
-        await transaction.sql.copy_records_to_table(
+        await (await transaction.connection()).copy_records_to_table(
             "decided",
             records=[
                 (page.run_id, page.page, p.id, p.order.upper(), p.amount.currency, p.amount.minor)
@@ -27,10 +27,12 @@ async def take_decisions(transaction: Transaction, shop: str, page: DecisionsLis
 
 async def take_statement(transaction: Transaction, shop: str, page: StatementListed) -> None:
     if await _is_new(transaction.sql, "statement", page):
-        await add_reported(transaction.sql, page.run_id, page.page, page.rows)
+        await add_reported(await transaction.connection(), page.run_id, page.page, page.rows)
 
 
-async def add_reported(sql: Sql, run_id: str, page: int, rows: Sequence[ReportedRefund]) -> None:
+async def add_reported(
+    sql: "Connection | Pool", run_id: str, page: int, rows: Sequence[ReportedRefund]
+) -> None:
     await sql.copy_records_to_table(
         "reported",
         records=[
@@ -57,9 +59,9 @@ async def all_here(sql: Sql, run: ReconciliationOrdered) -> bool:
     return bool(here >= run.decided_pages + run.statement_pages)
 
 
-async def clear(sql: Sql, run_id: str) -> None:
+async def clear(transaction: Transaction, run_id: str) -> None:
     """Removes this run's rows, and those of any upload that was abandoned a week ago."""
-    await sql.execute(
+    await (await transaction.bulk_connection()).execute(
         """
         WITH gone AS (
             DELETE FROM pages WHERE run_id = $1 OR received_at < now() - interval '7 days'
