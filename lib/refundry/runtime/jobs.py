@@ -97,8 +97,13 @@ class _Member:
 
 class GroupCommit(Batcher[_Member, Any]):
     def __init__(self, database: Database) -> None:
-        super().__init__(self._commit)
+        # The queue's jobs that this replica is running.
+        self.jobs: set[Job] = set()
+        super().__init__(self._commit, company=self._unfinished)
         self._database = database
+
+    def _unfinished(self) -> int:
+        return sum(not job.finished for job in self.jobs)
 
     async def _commit(self, members: list[_Member]) -> list[Any]:
         results = []

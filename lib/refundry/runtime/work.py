@@ -55,6 +55,9 @@ class Queue:
     handler: JobHandler
     # For a queue that gains nothing from as many jobs at once as the settings allow.
     most_at_once: int | None = None
+    # Once jobs come several at a time, they are started this far apart. A wave shares its round
+    # trips in every service that it passes, where a steady trickle would pay for each alone.
+    wave: timedelta = timedelta()
 
 
 class Workers:
@@ -64,10 +67,10 @@ class Workers:
         self._pulse = pulse
         self._timing = settings.timing
         most = settings.concurrency
-        self._room = {queue.name: min(queue.most_at_once or most, most) for queue in queues}
+        self._most = {queue.name: min(queue.most_at_once or most, most) for queue in queues}
         self._groups = {queue.name: GroupCommit(database) for queue in queues}
         self._database = database
-        self._handlers = {queue.name: queue.handler for queue in queues}
+        self._queues = {queue.name: queue for queue in queues}
         for queue in queues:
             # A counter that first appears at 1 shows no increase.
             JOBS.labels(queue.name, "failed")
@@ -79,7 +82,7 @@ class Workers:
             waiting.clear()
             self._pulse.beat("workers")
             try:
-                await self._claim()
+                await asyncio.sleep((await self._claim()).total_seconds())
             except DATABASE_ERRORS as error:
                 log.warning("work_delayed", exc_info=error)
             await signalled(waiting, self._timing.sweep)
@@ -102,12 +105,19 @@ class Workers:
                 task.cancel()
             await asyncio.gather(*late, return_exceptions=True)
 
-    async def _claim(self) -> None:
-        busy = Counter(job.queue for job in self._running)
-        room, lease = [most - busy[queue] for queue, most in self._room.items()], self._timing.lease
-        for row in await self._database.pool.fetch(_CLAIM, list(self._room), room, lease):
-            job = Job(self._database, lease, **dict(row), group=self._groups[row["queue"]])
+    async def _claim(self) -> timedelta:
+        """Starts what is due, and returns how long to let more gather."""
+        room = {name: most - len(self._groups[name].jobs) for name, most in self._most.items()}
+        lease = self._timing.lease
+        rows = await self._database.pool.fetch(_CLAIM, list(room), list(room.values()), lease)
+        for row in rows:
+            group = self._groups[row["queue"]]
+            job = Job(self._database, lease, **dict(row), group=group)
+            group.jobs.add(job)
             self._running[job] = asyncio.create_task(self._work(job))
+        claimed = Counter(row["queue"] for row in rows)
+        busy = (name for name, count in claimed.items() if 1 < count < room[name])
+        return max((self._queues[name].wave for name in busy), default=timedelta())
 
     async def _work(self, job: Job) -> None:
         try:
@@ -116,6 +126,7 @@ class Workers:
             log.warning("job_left_to_its_lease", queue=job.queue, key=job.key, exc_info=error)
         finally:
             del self._running[job]
+            self._groups[job.queue].jobs.remove(job)
             self._database.work_waiting.set()
 
     async def _attempt(self, job: Job) -> None:
@@ -123,7 +134,7 @@ class Workers:
         delay = back_off(job.attempts, self._timing.longest_back_off)
         try:
             with span(job.queue.partition(":")[0], job.traceparent, queue=job.queue, key=job.key):
-                await self._handlers[job.queue](job)
+                await self._queues[job.queue].handler(job)
         except LeaseLost:
             about.warning("lease_lost")
             return

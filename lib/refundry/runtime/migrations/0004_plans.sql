@@ -12,3 +12,7 @@ BEGIN
         coalesce((SELECT open FROM periods WHERE shop = shops[array_position(keys, key)]), 1)
     FROM locked;
 END $$;
+
+-- These rows are gone in a moment, so compressing them would cost more than it saves.
+ALTER TABLE outbox SET (toast_tuple_target = 8160);
+ALTER TABLE work SET (toast_tuple_target = 8160);

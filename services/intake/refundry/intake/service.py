@@ -1,5 +1,7 @@
 """Wires intake together."""
 
+from datetime import timedelta
+
 from refundry.connectors.zendesk.client import ZendeskClient
 from refundry.contracts.operations import BooksAnswered, OperationAnswered
 from refundry.intake.catch_up import CatchUp
@@ -8,6 +10,8 @@ from refundry.intake.tickets import TicketFollower
 from refundry.intake.webhook import QUEUE, WebhookSecrets, webhook_routes
 from refundry.runtime.service import Context, Service
 from refundry.runtime.work import Queue
+
+_WAVE = timedelta(milliseconds=150)
 
 
 async def build(context: Context) -> Service:
@@ -28,6 +32,6 @@ async def build(context: Context) -> Service:
     follower = TicketFollower(settings, zendesk, database.pool)
     return Service(
         handlers={OperationAnswered: keep_receipt, BooksAnswered: keep_receipt},
-        queues=[Queue(QUEUE, follower.follow), catch_up.queue],
+        queues=[Queue(QUEUE, follower.follow, wave=_WAVE), catch_up.queue],
         routes=routes,
     )

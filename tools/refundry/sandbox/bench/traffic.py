@@ -1,6 +1,7 @@
 """Sends straightforward cases to any address that takes Zendesk's webhooks, and times them."""
 
 import asyncio
+import gc
 import itertools
 import json
 import math
@@ -64,6 +65,8 @@ class Traffic:
             order = {"id": f"ORD-{number}", "email": email, "total": "45.00"}
             sale = self._store.books.put(shop_record(OrderSpec.model_validate(order), "USD", clock))
             batch[self._store.desk.submit(email, form={"order": sale.record.id}).id] = sale
+        # Or the collector would stop the senders and the simulators to go through all of them.
+        gc.freeze()
         return batch
 
     async def send(self, batch: Batch, url: str, per_s: float = math.inf) -> Timings:

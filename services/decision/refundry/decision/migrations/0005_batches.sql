@@ -13,3 +13,10 @@ BEGIN
         SELECT * FROM cases WHERE id = asked.id AND asked.id = ANY (locked) OFFSET 0
     ) AS found ON true;
 END $$;
+
+DO $$ BEGIN
+    ALTER TABLE cases ALTER body SET COMPRESSION lz4;
+    ALTER TABLE transitions ALTER record SET COMPRESSION lz4;
+EXCEPTION WHEN feature_not_supported THEN
+    RAISE NOTICE 'this server was built without lz4, so it compresses more slowly';
+END $$;
