@@ -137,7 +137,7 @@ class Deployment:
                 return None
             sweep = []
             for service in SERVICES:
-                backlog = await self._backlog(service)
+                backlog = await self.backlog(service)
                 if not (backlog and backlog.empty):
                     return None
                 sweep.append(backlog)
@@ -152,12 +152,12 @@ class Deployment:
         except SandboxError as error:
             report = [str(error)]
             for replica in self.replicas:
-                backlog = await self._backlog(replica.service)
+                backlog = await self.backlog(replica.service)
                 if replica.child and not (backlog and backlog.empty):
                     report += [f"{replica.service}: {backlog}", replica.child.tail(3)]
             raise SandboxError("\n".join(report)) from None
 
-    async def _backlog(self, service: ServiceName) -> Backlog | None:
+    async def backlog(self, service: ServiceName) -> Backlog | None:
         for replica in self.of(service):
             if answer := await self._get(replica, "backlog"):
                 return Backlog.model_validate_json(answer)

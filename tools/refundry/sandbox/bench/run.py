@@ -1,10 +1,11 @@
 """`refundry bench`: a burst for the rate, then half that rate for the waits, then idleness."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from contextlib import asynccontextmanager
 from typing import Any
 
+from refundry.contracts.topics import ServiceName
 from refundry.runtime.settings import Timing
 from refundry.sandbox.bench.traffic import UPDATE, Traffic, percentile_ms
 from refundry.sandbox.bench.usage import Meter
@@ -14,16 +15,26 @@ from refundry.sandbox.servers.programs import Progress
 from refundry.sandbox.stores import ShopPlan
 
 _SHOP = "bench"
-_PLAN = ShopPlan("academy", {"limits": {"per_day": "100000000"}})
+_POLICY = {"limits": {"per_day": "100000000"}}
 # The sandbox's timers are shorter than a real deployment's.
-_SETTINGS = {"timing": {name: f"{value.total_seconds():.0f}s" for name, value in Timing()}}
+_TIMING = {name: f"{value.total_seconds():.0f}s" for name, value in Timing()}
 WARM_UP = 200
 _PACED_S, _IDLE_S = 20, 10
 
 
 @asynccontextmanager
-async def bench_of(pair: Servers) -> AsyncIterator[tuple[Deployment, Traffic]]:
-    async with deployment(pair, {_SHOP: _PLAN}, "bench", settings=_SETTINGS) as system:
+async def bench_of(
+    pair: Servers,
+    namespace: str = "bench",
+    *,
+    policy: Mapping[str, Any] | None = None,
+    settings: Mapping[str, Any] | None = None,
+    replicas: Mapping[ServiceName, int] | None = None,
+) -> AsyncIterator[tuple[Deployment, Traffic]]:
+    plans = {_SHOP: ShopPlan("academy", {**_POLICY, **(policy or {})})}
+    values = dict(settings or {})
+    values["timing"] = _TIMING | values.get("timing", {})
+    async with deployment(pair, plans, namespace, settings=values, replicas=replicas) as system:
         yield system, Traffic(system.zendesk, system.stores[_SHOP])
 
 

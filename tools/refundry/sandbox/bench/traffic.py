@@ -24,7 +24,7 @@ from refundry.sandbox.stores import Store
 
 UPDATE = r"PUT /api/v2/tickets/[0-9]+"
 _SENDERS = 32
-_SLOWEST_CASE_S = 0.5
+_SLOWEST_CASE_S = 1
 
 # Each ticket's order, by the ticket's id.
 Batch = dict[int, Sale]
@@ -70,7 +70,16 @@ class Traffic:
         return batch
 
     async def send(self, batch: Batch, url: str, per_s: float = math.inf) -> Timings:
-        """At a set rate, a case is timed from when it was due, however late it could be sent."""
+        sent = await self.announce(batch, url, per_s)
+        return await self.until_solved(batch, *sent)
+
+    async def announce(
+        self, batch: Batch, url: str, per_s: float = math.inf
+    ) -> tuple[dict[int, float], list[float]]:
+        """When each webhook was sent, and how long its answer took.
+
+        At a set rate, a case is timed from when it was due, however late it could be sent.
+        """
         began, waiting = time.monotonic(), enumerate(batch)
         sent_at: dict[int, float] = {}
         until_answered: list[float] = []
@@ -89,12 +98,18 @@ class Traffic:
         self._solved_at.clear()
         async with aiohttp.ClientSession() as session:
             await asyncio.gather(*(sender(session) for _ in range(_SENDERS)))
+        return sent_at, until_answered
+
+    async def until_solved(
+        self, batch: Batch, sent_at: dict[int, float], until_answered: list[float]
+    ) -> Timings:
         patience_s = 60 + len(batch) * _SLOWEST_CASE_S
         await eventually("every ticket", lambda: len(self._solved_at) == len(batch), patience_s)
         if any(len(sale.made) != 1 for sale in batch.values()):
             raise SandboxError("a ticket was solved without exactly one refund")
         until_solved = [self._solved_at[ticket] - sent_at[ticket] for ticket in batch]
-        return Timings(max(self._solved_at.values()) - began, until_answered, until_solved)
+        whole = max(self._solved_at.values()) - min(sent_at.values())
+        return Timings(whole, until_answered, until_solved)
 
     async def _note_if_solved(self, request: web.Request, proceed: Proceed) -> web.StreamResponse:
         answer, ticket = await proceed(), int(request.match_info["id"])
