@@ -158,6 +158,7 @@ async def test_two_replicas_that_set_one_timer_at_once_leave_the_later_setting(s
 
     async with databases[0].transaction() as transaction:
         await transaction.set_timer("unserved", "key", soon + timedelta(days=1))
+        await transaction.sql.execute("SELECT 'which makes the write that was held'")
         second = asyncio.create_task(set_second())
         await eventually("the second setting", second_is_waiting_or_done)
     await second

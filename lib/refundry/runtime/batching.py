@@ -19,8 +19,8 @@ class Batcher(Generic[Q, A]):
     """Serves together all that was asked while the batch before was being served.
 
     So an answer is never older than its question. `serve` answers in the order asked. An exception
-    that it returns is raised to one asker, and one that it raises, to all. If `company` says that more
-    are likely to ask soon, a batch waits a moment for them.
+    that it returns is raised to one asker, and one that it raises, to all.
+    `company` is how many are expected to ask soon: a batch waits a moment for them.
     """
 
     def __init__(
