@@ -45,13 +45,34 @@ async def test_a_redirect_is_not_followed(peer, http):
     assert (moved.status, moved.headers["location"], len(peer.calls)) == (302, "/elsewhere", 1)
 
 
-async def test_the_proxy_that_the_environment_names_is_used(peer, http, monkeypatch):
-    monkeypatch.setenv("http_proxy", peer.url)
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
+@pytest.fixture
+def proxy(peer, monkeypatch):
+    for name in ("http_proxy", "https_proxy"):
+        monkeypatch.setenv(name, peer.url)
+    monkeypatch.setenv("no_proxy", "")
     connector._proxy_for.cache_clear()
-    async with Simulator() as other:
-        named = other.url.replace("127.0.0.1", "localhost")
-        assert (await http.request("GET", f"{named}/proxied")).ok
-        assert (await http.request("GET", f"{other.url}/direct")).status == 404
+    yield peer
     connector._proxy_for.cache_clear()
-    assert [call.path for call in peer.calls + other.calls] == ["/proxied", "/direct"]
+
+
+async def test_the_environment_names_the_proxy_and_the_exceptions(proxy, http, monkeypatch):
+    async with Simulator() as first, Simulator() as second:
+        monkeypatch.setenv("no_proxy", second.url.removeprefix("http://"))
+        await http.request("GET", f"{first.url}/proxied")
+        await http.request("GET", f"{second.url}/direct")
+    assert [[c.path for c in one.calls] for one in (proxy, second)] == [["/proxied"], ["/direct"]]
+
+
+async def test_a_proxy_is_not_shown_the_token(proxy):
+    shown = []
+
+    async def refuse(request, _proceed):
+        shown.append(str(request.headers))
+        return web.Response(status=403)
+
+    proxy.inject("CONNECT .*", refuse)
+    async with Http("the shop", timedelta(seconds=60), "the-token") as http, Simulator() as shop:
+        with pytest.raises(Unavailable):
+            await http.request("GET", shop.url.replace("http:", "https:"))
+    (headers,) = shown
+    assert "the-token" not in headers

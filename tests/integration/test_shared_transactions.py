@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
@@ -79,6 +80,13 @@ async def test_a_job_that_has_lost_its_lease_commits_nothing(database, jobs):
     await database.pool.execute("UPDATE work SET attempts = 2 WHERE key = 'c'")
     assert isinstance((await commit_all(jobs))[2], LeaseLost)
     assert (await keys_in(database, "model_calls"), await keys_in(database, "work")) == ("ab", "c")
+
+
+async def test_an_earlier_attempt_cannot_commit_in_the_company_of_a_later(database, jobs):
+    await database.pool.execute("UPDATE work SET attempts = 2 WHERE key = 'a'")
+    earlier, later = await commit_all([jobs[0], replace(jobs[0], key="z", attempts=2)])
+    assert (type(earlier), isinstance(later, Exception)) == (LeaseLost, False)
+    assert await keys_in(database, "model_calls") == "z"
 
 
 async def test_a_plain_statement_sees_held_writes_and_drops_what_was_read_ahead(database, jobs):

@@ -1,6 +1,7 @@
 import asyncio
 
 from refundry.runtime.batching import Batcher
+from refundry.runtime.waiting import RetryLater
 
 
 class Doubler:
@@ -50,3 +51,14 @@ async def test_a_question_that_was_withdrawn_is_not_served():
 
 async def test_company_that_never_comes_is_not_waited_for_for_ever():
     assert (await asked_behind_a_batch([2], company=lambda: 5))[1] == [2, 4]
+
+
+async def test_a_cancellation_that_escapes_from_a_library_leaves_nobody_waiting():
+    async def serve(numbers):
+        if numbers == [1]:
+            raise asyncio.CancelledError
+        return numbers
+
+    batcher = Batcher(serve, most=1)
+    first, second = await asyncio.gather(batcher.ask(1), batcher.ask(2), return_exceptions=True)
+    assert (type(first), second) == (RetryLater, 2)

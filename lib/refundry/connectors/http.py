@@ -94,11 +94,11 @@ async def _never_resent(
 
 
 @lru_cache(maxsize=1000)
-def _proxy_for(scheme: str, host: str | None) -> str | None:
+def _proxy_for(scheme: str, host: str | None, port: int | None) -> str | None:
     """From the usual variables. aiohttp's own look-up would cost a thread for every call."""
     proxies = getproxies()
     proxy = proxies.get(scheme) or proxies.get("all")
-    if not proxy or proxy_bypass(host or ""):
+    if not proxy or proxy_bypass(f"{host}:{port}"):
         return None
     return proxy if "://" in proxy else f"http://{proxy}"
 
@@ -120,7 +120,6 @@ class Http:
             connector=aiohttp.TCPConnector(
                 limit=0, keepalive_timeout=4, ssl=_trusted_authorities()
             ),
-            headers=self._headers,
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(),
             middlewares=(_never_resent,),
@@ -151,11 +150,12 @@ class Http:
                 method,
                 address,
                 params=params,
-                headers=headers,
+                # Not on the session, whose headers aiohttp would also send to a proxy.
+                headers={**self._headers, **(headers or {})},
                 json=body,
                 data=None if content is None else BytesIO(content),
                 allow_redirects=False,
-                proxy=_proxy_for(address.scheme, address.host),
+                proxy=_proxy_for(address.scheme, address.host, address.port),
             )
             async with asyncio.timeout(self._timeout_s), call as response:
                 while chunk := await response.content.readany():

@@ -6,7 +6,7 @@ from contextvars import Context
 from datetime import timedelta
 from typing import Generic, TypeVar
 
-from refundry.runtime.waiting import signalled
+from refundry.runtime.waiting import RetryLater, signalled
 
 Q = TypeVar("Q")
 A = TypeVar("A")
@@ -49,6 +49,11 @@ class Batcher(Generic[Q, A]):
                 results = await self._serve([question for question, _ in batch])
             except Exception as error:
                 results = [error] * len(batch)
+            except asyncio.CancelledError:
+                # A library can let one of its own escape. Nobody is to be left waiting for that.
+                if self._serving and self._serving.cancelling():
+                    raise
+                results = [RetryLater("the call was cancelled")] * len(batch)
             for (_, answer), result in zip(batch, results, strict=True):
                 if answer.cancelled():
                     continue

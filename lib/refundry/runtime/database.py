@@ -20,9 +20,15 @@ __all__ = ["DATABASE_ERRORS", "Connection", "Database", "Pool", "Sql", "Transact
 
 DATABASE_ERRORS = (asyncpg.PostgresError, asyncpg.InterfaceError, OSError)
 
-# Each statement is planned once, and its plan must still be good when a table that was empty then
-# has filled in a rush. Nearly all of them look rows up by a key.
-_PLANNING = {"plan_cache_mode": "force_generic_plan", "enable_seqscan": "off", "jit": "off"}
+# Nearly every statement looks rows up by a key, so one plan serves it whatever its values. But a
+# plan that was made for an empty table can be poor once a rush has filled it, so none is kept long.
+_PLANNING = {
+    "plan_cache_mode": "force_generic_plan",
+    "enable_seqscan": "off",
+    "max_parallel_workers_per_gather": "0",
+    "jit": "off",
+}
+_PLAN_KEPT_S = 10
 
 _NUDGE = """
     INSERT INTO work (queue, key, traceparent)
@@ -58,6 +64,7 @@ class Database:
                 max_size=settings.postgres.pool_size,
                 timeout=10,
                 command_timeout=60,
+                max_cached_statement_lifetime=_PLAN_KEPT_S,
                 reset=_no_session_state,
                 server_settings={
                     "search_path": role,

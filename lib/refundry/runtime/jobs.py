@@ -81,10 +81,12 @@ class Job:
         self.finished = True
 
     def require_lease(self, transaction: Transaction) -> None:
+        # A replica that was stalled can hold two attempts at one job. Each is checked.
+        attempt = self.id, self.attempts
         if self.finished:
-            transaction.write(_FINISH, self.id, self.id, self.attempts)
+            transaction.write(_FINISH, attempt, *attempt)
         else:
-            transaction.write(_HOLD_ON, self.id, self.id, self.attempts, self.lease)
+            transaction.write(_HOLD_ON, attempt, *attempt, self.lease)
 
 
 @dataclass(frozen=True)

@@ -102,8 +102,9 @@ async def forget_expired(sql: Sql) -> None:
     await sql.execute("DELETE FROM particulars WHERE expires_at <= now()")
 
 
-def _cases_to_come(transaction: Transaction) -> Iterable[str]:
-    yield from (news.case_id for _, news in transaction.coming_events(AboutCase))
+def _cases_to_come(transaction: Transaction, shop: str) -> Iterable[str]:
+    """One shop's at a time, to keep the order of locks: a shop's cases, then the shop."""
+    yield from (news.case_id for of, news in transaction.coming_events(AboutCase) if of == shop)
     yield from (subject.case_id for subject in transaction.coming(limits.Subject))
 
 
@@ -116,7 +117,8 @@ async def turn_of(
     *,
     ticket_if_new: int | None = None,
 ) -> AsyncIterator[Turn]:
-    found, clock = await transaction.recall(_lock_all, case_id, _cases_to_come(transaction))
+    others = _cases_to_come(transaction, desk.shop)
+    found, clock = await transaction.recall(_lock_all, case_id, others)
     before = found
     if before is None and ticket_if_new:
         before = Stored(desk.shop, Case(id=case_id, ticket_id=ticket_if_new), 0, _NONE)

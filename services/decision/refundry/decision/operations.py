@@ -1,6 +1,6 @@
 """Carries out operators' commands, and the pause that a spike sets off."""
 
-from refundry.contracts.codes import Operation, OperationReason, State
+from refundry.contracts.codes import Operation, OperationReason
 from refundry.contracts.decisions import OperationDone
 from refundry.contracts.ids import case_id
 from refundry.contracts.money import Money
@@ -102,7 +102,7 @@ async def _receipt(shop: LockedShop, done: OperationDone) -> OperationAnswered:
         policy_version=desk.policy.version,
         today=tuple(await limits.daily_use(sql, desk, shop.now)),
         in_review=await sql.fetchval(
-            "SELECT count(*) FROM cases WHERE shop = $1 AND state = $2", desk.shop, State.IN_REVIEW
+            "SELECT count(*) FROM cases WHERE shop = $1 AND state = 'in_review'", desk.shop
         ),
         cases=tuple(_summary(Case.model_validate_json(row["body"])) for row in rows),
     )

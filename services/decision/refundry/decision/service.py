@@ -46,7 +46,7 @@ async def _on_ticket(transaction: Transaction, desk: Desk, news: TicketRead) -> 
     others = (
         _requester(shop, other)
         for shop, other in transaction.coming_events(TicketRead)
-        if not dispute_of(other.case_id)
+        if shop == desk.shop and not dispute_of(other.case_id)
     )
     sender = await transaction.recall(customer_ids, _requester(desk.shop, news), others)
     async with cases.turn_of(transaction, desk, news.case_id, ticket_if_new=news.ticket_id) as turn:
