@@ -97,6 +97,7 @@ class Reason(StrEnum):
     TIMED_OUT = auto()
     TICKET_UNREACHABLE = auto()
     NOTICE_OVERDUE = auto()
+    RESTORED = auto()
     SHADOW = auto()
     # What became of a dispute.
     DISPUTE_OPENED = auto()
@@ -247,7 +248,7 @@ class Operation(StrEnum):
 
 
 class OperationReason(StrEnum):
-    """Why an operator acted. `spike` is also the reason of an automatic pause."""
+    """Why an operator acted. `spike` and `restored` are also the reasons of automatic pauses."""
 
     SPIKE = auto()
     SUSPECTED_FRAUD = auto()
@@ -262,4 +263,5 @@ class OperationReason(StrEnum):
     RECOVERED = auto()
     WRITTEN_OFF = auto()
     CUSTOMER_ASKED = auto()
+    RESTORED = auto()
     OTHER = auto()

@@ -79,6 +79,9 @@ class Pause(Record):
     since: AwareDatetime
     operator: Name | None
     reason: OperationReason
+    reconcile_from: date | None = Field(
+        default=None, description="It cannot be lifted until the days from this one are reconciled."
+    )
 
 
 class DailyUse(Record):

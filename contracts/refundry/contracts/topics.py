@@ -54,3 +54,7 @@ TOPICS = (
     DECISIONS,
     DEAD_LETTERS,
 )
+
+
+def topics_read_by(service: ServiceName) -> list[Topic]:
+    return [topic for topic in TOPICS if service in topic.readers]

@@ -12,6 +12,7 @@ disable_created_metrics()  # type: ignore[no-untyped-call]
 
 DEAD_LETTERS = Counter("refundry_dead_letters", "Records that this replica has set aside.")
 JOBS = Counter("refundry_jobs", "Attempts at jobs by this replica.", ["queue", "result"])
+RESTORED = Gauge("refundry_restored", "Whether it stands still until `refundry rebuild` is run.")
 HEADROOM = Gauge(
     "refundry_rate_limit_headroom_ratio",
     "What was left of a rate limit at the last call.",

@@ -5,7 +5,7 @@ import contextlib
 import gc
 import signal
 import socket
-from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Iterator, Mapping, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from datetime import timedelta
@@ -15,8 +15,9 @@ import uvicorn
 from fastapi import APIRouter, FastAPI
 from fastapi.telemetry import TelemetryConfig
 
-from refundry.contracts.topics import TOPICS, ServiceName
+from refundry.contracts.topics import ServiceName, topics_read_by
 from refundry.runtime import schema
+from refundry.runtime.clearance import Clearance
 from refundry.runtime.consumer import Consumer
 from refundry.runtime.database import Database, Transaction
 from refundry.runtime.inbox import EventHandler, Handlers, Inbox
@@ -33,6 +34,7 @@ from refundry.runtime.tracing import exporting_traces
 from refundry.runtime.work import Queue, Workers
 
 _GRACE = timedelta(seconds=15)
+_USUAL_CLEARANCE_S = 2
 # FastAPI's own would export exception messages, which may quote a customer.
 _NO_TELEMETRY: TelemetryConfig = {
     "tracing": False,
@@ -81,53 +83,88 @@ Builder = Callable[[Context], Awaitable[Service]]
 
 
 async def serve(name: ServiceName, build: Builder, settings: Settings) -> None:
-    """Kafka need not be up: accepted work waits in PostgreSQL until it is."""
+    """Kafka need not be up: intake keeps what it accepts in PostgreSQL, and the others wait."""
     configure_logging(name, settings.log_level)
-    topics = [topic.address(settings.namespace) for topic in TOPICS if name in topic.readers]
+    topics = [topic.address(settings.namespace) for topic in topics_read_by(name)]
     async with AsyncExitStack() as resources:
         resources.enter_context(exporting_traces(name))
         database = await Database.open(settings, name)
         resources.callback(database.pool.terminate)
         if await schema.outstanding(database.pool, name):
             raise settings.mistake("postgres.url", "the schema is behind; run `refundry migrate`")
-        kafka, pulse = access(settings, name), Pulse(settings.timing.stalled_after)
-        lag = Lag(kafka, database, topics)
+        lag = Lag(access(settings, name), database, topics)
         resources.push_async_callback(lag.close)
         port = resources.enter_context(_listen(settings, name))
-        service = await build(Context(settings, database, lag, resources))
-
-        inbox = Inbox(name, database, settings, service.handlers)
-        consumer = Consumer(settings, name, topics, inbox, lag, pulse)
-
-        def is_ready() -> bool:
-            """Intake must go on taking webhooks while Kafka is down."""
-            return consumer.connected or name == "intake"
-
-        app = FastAPI(openapi_url=None, telemetry=_NO_TELEMETRY)
-        status = status_routes(database, lag, pulse, is_ready, service.gauges)
-        for router in (*service.routes, status):
-            app.include_router(router)
-        queues = [*service.queues, await pruning_queue(database)]
-        workers = Workers(settings, database, queues, pulse)
-        relay = Relay(settings, database, kafka, pulse)
-        _spare_the_collector()
-        await _run(_WebServer(app), port, consumer, workers, relay)
+        clearance, stop = Clearance(settings, name, database.pool), asyncio.Event()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(number, stop.set)
+        while not stop.is_set():
+            async with AsyncExitStack() as held:
+                context = Context(settings, database, lag, held)
+                await _stand_by(context, clearance, port, stop)
+                if not stop.is_set():
+                    await _work(name, await build(context), context, clearance, port, stop)
+    log.info("stopped")
 
 
-async def _run(
-    web: "_WebServer", port: socket.socket, consumer: Consumer, workers: Workers, relay: Relay
+async def _stand_by(
+    context: Context, clearance: Clearance, port: socket.socket, stop: asyncio.Event
+) -> None:
+    """Only says how it is. A service signs records as it is built, so even that has to wait."""
+    async with asyncio.TaskGroup() as tasks:
+        waiting = tasks.create_task(_first_of(stop.wait(), clearance.until_given()))
+        await asyncio.wait([waiting], timeout=_USUAL_CLEARANCE_S)
+        if not waiting.done():
+            pulse = Pulse(context.settings.timing.stalled_after)
+            web = _WebServer(
+                status_routes(
+                    context.database,
+                    context.lag,
+                    pulse,
+                    lambda: clearance.obstacle or "starting",
+                    None,
+                )
+            )
+            tasks.create_task(web.serve([port.dup()]))
+            await waiting
+            web.should_exit = True
+
+
+async def _work(
+    name: ServiceName,
+    service: Service,
+    context: Context,
+    clearance: Clearance,
+    port: socket.socket,
+    stop: asyncio.Event,
 ) -> None:
     """Shuts down in the order in which work flows, so that what was accepted is passed on."""
-    stop = asyncio.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    settings, database, lag = context.settings, context.database, context.lag
+    topics = [topic.address(settings.namespace) for topic in topics_read_by(name)]
+    pulse = Pulse(settings.timing.stalled_after)
+    inbox = Inbox(name, database, settings, service.handlers)
+    consumer = Consumer(settings, name, topics, inbox, lag, pulse)
+
+    def obstacle() -> str | None:
+        """Intake must go on taking webhooks while Kafka is down."""
+        is_connected = consumer.connected or name == "intake"
+        return clearance.obstacle if is_connected else "not connected to Kafka"
+
+    status = status_routes(database, lag, pulse, obstacle, service.gauges)
+    web = _WebServer(*service.routes, status)
+    workers = Workers(settings, database, [*service.queues, await pruning_queue(database)], pulse)
+    relay = Relay(settings, database, access(settings, name), pulse)
+    _spare_the_collector()
     async with asyncio.TaskGroup() as tasks:
-        serving = tasks.create_task(web.serve([port]))
+        # The server closes the socket that it is given.
+        serving = tasks.create_task(web.serve([port.dup()]))
         taking_in = [tasks.create_task(consumer.run()), tasks.create_task(workers.run())]
         supporting = [tasks.create_task(workers.keep_leases()), tasks.create_task(relay.run())]
         log.info("started", port=port.getsockname()[1])
-        await stop.wait()
+        await _first_of(stop.wait(), clearance.until_withdrawn())
 
+        if stop.is_set():
+            port.close()
         web.should_exit = True
         for task in taking_in:
             task.cancel()
@@ -137,7 +174,14 @@ async def _run(
             await asyncio.wait_for(relay.drain(), 2)
         for task in supporting:
             task.cancel()
-    log.info("stopped")
+
+
+async def _first_of(*waits: Coroutine[Any, Any, object]) -> None:
+    async with asyncio.TaskGroup() as group:
+        tasks = [group.create_task(wait) for wait in waits]
+        await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+        for task in tasks:
+            task.cancel()
 
 
 def _spare_the_collector() -> None:
@@ -156,7 +200,10 @@ def _listen(settings: Settings, name: ServiceName) -> socket.socket:
 
 
 class _WebServer(uvicorn.Server):
-    def __init__(self, app: FastAPI) -> None:
+    def __init__(self, *routes: APIRouter) -> None:
+        app = FastAPI(openapi_url=None, telemetry=_NO_TELEMETRY)
+        for router in routes:
+            app.include_router(router)
         super().__init__(
             uvicorn.Config(
                 app,

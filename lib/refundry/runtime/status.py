@@ -39,7 +39,11 @@ class Backlog(Record):
 
 
 def status_routes(
-    database: Database, lag: Lag, pulse: Pulse, is_ready: Callable[[], bool], own: Gauges | None
+    database: Database,
+    lag: Lag,
+    pulse: Pulse,
+    obstacle: Callable[[], str | None],
+    own: Gauges | None,
 ) -> APIRouter:
     router = APIRouter()
 
@@ -51,8 +55,8 @@ def status_routes(
 
     @router.get("/ready")
     async def ready() -> dict[str, bool]:
-        if not is_ready():
-            raise HTTPException(503, "not connected to Kafka")
+        if cause := obstacle():
+            raise HTTPException(503, cause)
         try:
             await asyncio.wait_for(database.pool.execute("SELECT"), _PATIENCE_S)
         except DATABASE_ERRORS:

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from refundry.contracts.topics import SERVICES, TOPICS
+from refundry.contracts.topics import DECISIONS, SERVICES, TOPICS
+from refundry.runtime.clearance import GUARDED
 from refundry.runtime.settings import KafkaParty
+from refundry.runtime.witness import evidence_of
 
 PARTIES: tuple[KafkaParty, ...] = (*SERVICES, "auditor", "admin")
 
@@ -38,6 +40,9 @@ def grants(party: KafkaParty, namespace: str) -> Iterator[Grant]:
         yield Grant(("Read",), "topic", read_by("operators"))
         # A dead letter is replayed onto its own topic, and fetched from there if it was cut.
         yield Grant(("Read", "Write"), "topic", read_by(*SERVICES))
+        # A rebuild reads the evidence, and winds the services' groups back.
+        yield Grant(("Read",), "topic", (DECISIONS.address(namespace),))
+        yield Grant(("Read",), "group", tuple(f"{namespace}.{service}" for service in GUARDED))
     elif party == "auditor":
         yield Grant(("Read",), "topic", read_by("auditors"))
         # Refundry's own audit commands join no group. This is for the auditors' other tools.
@@ -45,5 +50,7 @@ def grants(party: KafkaParty, namespace: str) -> Iterator[Grant]:
     else:
         written = tuple(topic.address(namespace) for topic in TOPICS if party in topic.writers)
         yield Grant(("Write",), "topic", written)
-        yield Grant(("Read",), "topic", read_by(party))
+        # What it last signed shows whether its database has been restored.
+        own = (evidence.address(namespace),) if (evidence := evidence_of(party)) else ()
+        yield Grant(("Read",), "topic", read_by(party) + own)
         yield Grant(("Read",), "group", (f"{namespace}.{party}",))

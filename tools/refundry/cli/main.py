@@ -135,6 +135,16 @@ def migrate(config: Config = DEFAULT_CONFIG) -> None:
 
 
 @app.command()
+def rebuild(config: Config = DEFAULT_CONFIG) -> None:
+    """After a restore to an earlier moment, rebuild the rest from the topics. Safe to repeat."""
+    from refundry.admin.rebuild.command import rebuild as run_rebuild
+    from refundry.runtime.settings import load_settings
+
+    report = asyncio.run(run_rebuild(load_settings(config)))
+    typer.echo(report or "PostgreSQL lacks nothing that Kafka has. Nothing was changed.")
+
+
+@app.command()
 def schemas(folder: Annotated[Path, typer.Argument(help="Where to write them.")]) -> None:
     """Write the events' JSON Schema and AsyncAPI, and the shop contract's OpenAPI."""
     from refundry.admin.schemas import export

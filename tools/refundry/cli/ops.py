@@ -107,6 +107,13 @@ def _operate(url: str, as_json: bool, **details: Any) -> None:
     from refundry.contracts.operations import OperationAnswered
 
     receipt = operate(url, OperationAnswered, **details)
+    first_day = receipt.pause.reconcile_from if receipt.pause else None
+    if details["operation"] is Operation.RESUME and first_day:
+        raise BadInput(
+            "Payouts stay paused: the database was restored, and has not been reconciled since. "
+            f"Run `refundry reconcile --shop {details['shop']} --day {first_day} --to TODAY`, "
+            "with today's date."
+        )
     if as_json:
         typer.echo(receipt.model_dump_json())
         return

@@ -131,22 +131,37 @@ async def turn_of(
     yield turn
 
     changed = case != before.case
-    after = Stored(desk.shop, case, before.version + changed, _still_needed(turn))
+    after = Stored(desk.shop, case, before.version + changed, _still_needed(case, turn.particulars))
     transaction.recalled(_lock_all)[case_id] = after, clock
     if found is None or changed:
         is_new = found is None or transaction.holds(_OPEN, case_id)
         _write_case(transaction, _OPEN if is_new else _CHANGE, after)
         await _follow_up(transaction, desk, before.case, turn)
     if after.particulars != before.particulars:
-        kept = None if after.particulars == _NONE else after.particulars.model_dump_json()
-        for write in (_DROP_PARTICULARS, _KEEP_PARTICULARS):
-            transaction.write(write, case_id, case_id, kept)
+        _write_particulars(transaction, case_id, after.particulars)
 
 
-def _still_needed(turn: Turn) -> Particulars:
-    case = turn.case
+def put_back(
+    transaction: Transaction, stored: Stored, moves: Sequence[CaseMoved], *, is_new: bool
+) -> None:
+    """Stores a case that was rebuilt, with the transitions that were published for it."""
+    case_id = stored.case.id
+    _write_case(transaction, _OPEN if is_new else _CHANGE, stored)
+    _write_particulars(transaction, case_id, _still_needed(stored.case, stored.particulars))
+    for moved in moves:
+        place = case_id, moved.sequence
+        transaction.write(_KEEP_TRANSITIONS, place, *place, moved.model_dump_json())
+
+
+def _write_particulars(transaction: Transaction, case_id: str, particulars: Particulars) -> None:
+    kept = None if particulars == _NONE else particulars.model_dump_json()
+    for write in (_DROP_PARTICULARS, _KEEP_PARTICULARS):
+        transaction.write(write, case_id, case_id, kept)
+
+
+def _still_needed(case: Case, particulars: Particulars) -> Particulars:
     ended = case.state in (State.COMPLETED, State.REJECTED, State.CLOSED)
-    return _NONE if ended and not (case.undelivered or case.needs_deciding) else turn.particulars
+    return _NONE if ended and not (case.undelivered or case.needs_deciding) else particulars
 
 
 def _write_case(transaction: Transaction, write: Write, stored: Stored) -> None:

@@ -15,8 +15,32 @@ from refundry.runtime.settings import Reconciling, ReviewerSettings, Settings, r
 
 
 @dataclass(frozen=True)
-class Desk:
+class Queues:
     shop: str
+
+    @property
+    def deciding_queue(self) -> str:
+        return f"decide:{self.shop}"
+
+    @property
+    def alarm_queue(self) -> str:
+        return f"alarm:{self.shop}"
+
+    @property
+    def release_queue(self) -> str:
+        return f"release:{self.shop}"
+
+    @property
+    def daily_queue(self) -> str:
+        return f"daily:{self.shop}"
+
+    @property
+    def listing_queue(self) -> str:
+        return f"list:{self.shop}"
+
+
+@dataclass(frozen=True)
+class Desk(Queues):
     time_zone: str
     gateway: str
     policy: Policy
@@ -42,26 +66,6 @@ class Desk:
             reconciling=shop.reconciling,
             rule_checker=await RuleChecker.open(check, resources) if check else None,
         )
-
-    @property
-    def deciding_queue(self) -> str:
-        return f"decide:{self.shop}"
-
-    @property
-    def alarm_queue(self) -> str:
-        return f"alarm:{self.shop}"
-
-    @property
-    def release_queue(self) -> str:
-        return f"release:{self.shop}"
-
-    @property
-    def daily_queue(self) -> str:
-        return f"daily:{self.shop}"
-
-    @property
-    def listing_queue(self) -> str:
-        return f"list:{self.shop}"
 
     def release_held_cases(self, transaction: Transaction) -> None:
         transaction.enqueue(self.release_queue, "now")

@@ -206,14 +206,12 @@ def store_shadow(transaction: Transaction, shop: str, facts: Facts, amount: Mone
     spikes.forget(transaction)
 
 
-async def reset_order(shop: LockedShop, order: str) -> None:
-    await shop.transaction.sql.execute(
+async def reset_order(sql: Sql, shop: str, order: str, at: datetime) -> None:
+    await sql.execute(
         """
         WITH freed AS (UPDATE payouts SET reset = true WHERE shop = $1 AND order_key = upper($2))
         INSERT INTO order_resets VALUES ($1, upper($2), $3)
         ON CONFLICT (shop, order_key) DO UPDATE SET reset_at = $3
         """,
-        shop.desk.shop,
-        order,
-        shop.now,
+        *(shop, order, at),
     )

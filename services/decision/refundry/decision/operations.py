@@ -38,7 +38,7 @@ async def operate(shop: LockedShop, asked: OperationAsked) -> None:
     changes = {
         Operation.ERASE: bool(erasure and erasure.erased),
         Operation.PAUSE: shop.pause is None,
-        Operation.RESUME: shop.pause is not None,
+        Operation.RESUME: shop.pause is not None and shop.pause.reconcile_from is None,
         Operation.RESET_ORDER: asked.order is not None,
         Operation.ACCEPT_AUTONOMY: await oversight.is_recommended(shop, asked.action),
         Operation.SHOW: False,
@@ -48,7 +48,7 @@ async def operate(shop: LockedShop, asked: OperationAsked) -> None:
     )
     await shop.record(done)
     if changes and asked.operation is Operation.RESET_ORDER and asked.order:
-        await limits.reset_order(shop, asked.order)
+        await limits.reset_order(shop.transaction.sql, shop.desk.shop, asked.order, shop.now)
     elif changes and asked.operation is Operation.ACCEPT_AUTONOMY and asked.action:
         await oversight.accept(shop, asked.action, asked.operator)
     elif changes and asked.operation in (Operation.PAUSE, Operation.RESUME):

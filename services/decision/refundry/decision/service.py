@@ -20,7 +20,7 @@ from refundry.contracts.reconciliation import (
 )
 from refundry.contracts.seals import DecisionsSealed, OutcomesSealed
 from refundry.contracts.tickets import TicketRead
-from refundry.decision import cases, oversight, reconciling
+from refundry.decision import cases, oversight, reconciling, restores
 from refundry.decision.core import conversation, deadlines, outcomes
 from refundry.decision.customers import Person, customer_ids, require_key_overlap
 from refundry.decision.decider import Decider
@@ -86,7 +86,9 @@ async def _on_break(transaction: Transaction, desk: Desk, found: BreakFound) -> 
 
 
 async def _on_reconciled(transaction: Transaction, desk: Desk, run: Reconciled) -> None:
-    await oversight.take_reconciliation(await LockedShop.lock(transaction, desk), run)
+    shop = await LockedShop.lock(transaction, desk)
+    await oversight.take_reconciliation(shop, run)
+    await restores.take_reconciliation(shop, run)
 
 
 async def _for_the_auditors(transaction: Transaction, shop: str, outcome: object) -> None:
@@ -113,6 +115,7 @@ async def build(context: Context) -> Service:
         disputes[name] = DisputeDesk(desk, terms_of(settings, name), polling, desks.values())
         async with context.database.transaction() as transaction:
             shop = await register(transaction, desk)
+            await restores.record_pause(shop)
             await shop.announce_terms()
             await oversight.forget_superseded(shop)
             await reconciling.order_those_due(shop)

@@ -1,6 +1,6 @@
 """Carries out one shop's payouts: reserve, look again, send, then post or void."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Set
 from contextlib import asynccontextmanager
 from datetime import datetime, timedelta
 from functools import partial
@@ -28,8 +28,9 @@ _FRESH_FOR = timedelta(seconds=1)
 
 
 class Cashier:
-    def __init__(self, context: Context, shop: str, backend: Backend) -> None:
+    def __init__(self, context: Context, shop: str, backend: Backend, maybe_sent: Set[str]) -> None:
         self._shop = shop
+        self._maybe_sent = maybe_sent
         self._backend = backend
         self._terms = context.settings.shops[shop].backend
         self._expiry = context.settings.timing.command_expiry
@@ -38,7 +39,7 @@ class Cashier:
         self._pool = context.database.pool
         self._payouts = Batcher(self._peek_all)
         self.paying = Queue(ledger.paying_queue(shop), self._pay)
-        self.watching = Queue(f"watch:{shop}", self._watch)
+        self.watching = Queue(ledger.watching_queue(shop), self._watch)
         self.hearing = Queue(f"hear:{shop}", self._hear)
 
     async def reserve(self, transaction: Transaction, command: ActionOrdered) -> None:
@@ -76,7 +77,7 @@ class Cashier:
     async def _clear_for_sending(self, job: Job, payout: Payout, pause: int | None) -> list[Step]:
         """Step 2, and the commit that begins step 3. That commit holds only under our lease."""
         file = None
-        if not self._reason_to_void(job, payout, pause):
+        if job.key in self._maybe_sent or not self._reason_to_void(job, payout, pause):
             file = await self._file(payout.command)
             if now() - payout.command.issued_at > _FRESH_FOR:
                 await self._lag.require_caught_up()
@@ -86,7 +87,7 @@ class Cashier:
     async def _begin_or_void(
         self, job: Job, file: OrderFile | None, transaction: Transaction
     ) -> list[Step] | None:
-        """What is to be sent. None if the provider has it already."""
+        """What is to be sent. None if the provider has it already, or may have."""
         payout = await _locked(transaction, job)
         if not payout.is_ready:
             raise RetryLater("the payout moved on meanwhile")
@@ -97,6 +98,11 @@ class Cashier:
         cause = cause or (payout.changed_in(file.order) if file else VoidCause.FACTS_CHANGED)
         # Our key can be there already only if this database was restored from a backup.
         already_there = file is not None and payout.is_at_provider(file.order)
+        if job.key in self._maybe_sent and cause is not VoidCause.LIVE_NOT_ALLOWED:
+            # Finding nothing proves nothing, and its key may be as old as its command.
+            payout.begin_sending(payout.command.issued_at)
+            await ledger.save(transaction, self._shop, payout)
+            return None
         if cause and not already_there:
             payout.void(cause)
             await ledger.report(transaction, self._shop, payout)

@@ -133,6 +133,10 @@ def paying_queue(shop: str) -> str:
     return f"pay:{shop}"
 
 
+def watching_queue(shop: str) -> str:
+    return f"watch:{shop}"
+
+
 async def report(
     transaction: Transaction, shop: str, payout: Payout, address: Address | None = None
 ) -> None:

@@ -35,6 +35,7 @@ async def build(context: Context) -> Service:
         zendesk = await ZendeskClient.open(settings, "executor", context.resources)
     cashiers: dict[str, Cashier] = {}
     reconcilers, responders = {}, {}
+    maybe_sent = {row[0] for row in await context.database.pool.fetch("TABLE maybe_sent")}
     queues = await sealing_queues(context, OutcomesSealed)
 
     async def on_news(transaction: Transaction, shop: str, news: ProviderNewsRelayed) -> None:
@@ -45,7 +46,7 @@ async def build(context: Context) -> Service:
 
     for name, shop in context.settings.shops.items():
         backend = await open_backend(context.settings, name, "write", context.resources)
-        cashier = cashiers[name] = Cashier(context, name, backend)
+        cashier = cashiers[name] = Cashier(context, name, backend, maybe_sent)
         books = DisputeBooks(name, backend.disputes)
         responders[name] = Responder(settings, name, backend.disputes, zendesk)
         reconcilers[name] = Reconciler(

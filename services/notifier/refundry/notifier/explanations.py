@@ -90,6 +90,8 @@ REASONS = {
     Reason.TIMED_OUT: "the customer did not answer in time",
     Reason.TICKET_UNREACHABLE: "the ticket could not be written to",
     Reason.NOTICE_OVERDUE: "our last message may not have reached the customer",
+    Reason.RESTORED: "Refundry's database was restored, and this case could not be rebuilt "
+    "exactly; read the ticket, and see what the provider has paid",
     Reason.DISPUTE_OPENED: "the bank wants a response",
     Reason.DISPUTE_UNCLEAR: "the provider gives a status that Refundry does not know; check there",
     Reason.DEADLINE_NEAR: "the deadline is near",

@@ -181,15 +181,29 @@ _TELL = {
 
 
 def _order(turn: Turn, trigger: Trigger, facts: Facts, verdict: Verdict) -> None:
-    case, order, usage, proposal = turn.case, facts.order, facts.usage, verdict.proposal
+    case, order = turn.case, facts.order
     assert order is not None
-    assert usage is not None
-    assert proposal is not None
     assert case.payout_in_flight is None, "a case has at most one unresolved payout"
     payout_id = ids.payout_id(case.id, turn.claim.audit_id, order.id, len(case.payouts) + 1)
     moved = turn.move(trigger, State.EXECUTING, facts=facts, verdict=verdict, payout_id=payout_id)
+    case.payouts.append(payout_for(moved, verdict))
+    turn.send(case.payouts[-1].command)
+    turn.await_(Awaiting.OUTCOME, turn.policy.deadlines.command)
+    if trigger is Trigger.CLICK:
+        # Only to clear the click's fields. Otherwise the ticket is left until there is a result.
+        turn.notify(moved, Placement.KEEP)
+
+
+def payout_for(moved: CaseMoved, verdict: Verdict) -> Payout:
+    """All of a payout follows from the transition that ordered it."""
+    facts, payout_id, proposal = moved.facts, moved.payout_id, verdict.proposal
+    order, usage = facts.order, facts.usage
+    assert payout_id is not None
+    assert order is not None
+    assert usage is not None
+    assert proposal is not None
     command = ActionOrdered(
-        case_id=case.id,
+        case_id=moved.case_id,
         payout_id=payout_id,
         order=order.id,
         transition=moved.sequence,
@@ -204,21 +218,14 @@ def _order(turn: Turn, trigger: Trigger, facts: Facts, verdict: Verdict) -> None
         refunds_seen=tuple(refund.id for refund in order.standing_refunds),
         payments=tuple(payment.id for payment in order.settled),
         pause_seen=usage.pause_sequence,
-        issued_at=turn.now,
+        issued_at=facts.now,
     )
-    case.payouts.append(
-        Payout(
-            command=command,
-            customer=facts.payer,
-            asked_at=turn.claim.last_asked_at,
-            approved_by=moved.agent_id,
-            result=PayoutResult(
-                payout_id=payout_id, action=proposal.action, status=PayoutStatus.RESERVED, shares=()
-            ),
-        )
+    return Payout(
+        command=command,
+        customer=facts.payer,
+        asked_at=facts.claim.last_asked_at,
+        approved_by=moved.agent_id,
+        result=PayoutResult(
+            payout_id=payout_id, action=proposal.action, status=PayoutStatus.RESERVED, shares=()
+        ),
     )
-    turn.send(command)
-    turn.await_(Awaiting.OUTCOME, turn.policy.deadlines.command)
-    if trigger is Trigger.CLICK:
-        # Only to clear the click's fields. Otherwise the ticket is left until there is a result.
-        turn.notify(moved, Placement.KEEP)

@@ -168,24 +168,14 @@ class DisputeTurn:
 
     def _judge(self, click: Click) -> None:
         case, dispute = self.case, self.facts.dispute
-        papers = [paper for paper in click.papers if dispute.takes_files or paper.kind != "file"]
+        papers = _papers_taken(click, dispute)
         if refusal := self._refusal(click, papers):
             self._move(Trigger.CLICK, case.state, *case.reasons, click=click, refusal=refusal)
             if refusal is Refusal.PAPERS_UNFIT and not _is_whole(papers):
                 self._open(Trigger.CLICK, Reason.PACK_REDACTED)
             return
-        assert case.ticket_id is not None
         self._move(Trigger.CLICK, State.EXECUTING, click=click)
-        command = ResponseOrdered(
-            case_id=case.id,
-            dispute_id=dispute.id,
-            transition=case.sequence,
-            response="submit" if click.action is ClickAction.SUBMIT else "accept",
-            ticket_id=case.ticket_id,
-            papers=tuple(papers),
-            submissions_seen=dispute.submissions,
-            inquiry=dispute.inquiry,
-        )
+        command = response_to(click, case, dispute)
         case.attempt = Attempt(command=command, due_at=dispute.due_at, at=self.now)
         self.events.append(command)
 
@@ -215,13 +205,17 @@ class DisputeTurn:
             # Only the executor's answer can free the case, and it obeys a command once.
             if case.attempt.result is None:
                 self.events.append(case.attempt.command)
-        # Of the warnings that are due, only the most urgent is given.
-        passed = max(
-            (warning for warning in self._warnings() if warning[0] <= self.now), default=None
-        )
+        passed = self.warning_due
         if case.state is State.IN_REVIEW and passed and passed[0] != case.warned_at:
             case.warned_at = passed[0]
             self._move(Trigger.DEADLINE, State.IN_REVIEW, case.reasons[0], passed[1])
+
+    @property
+    def warning_due(self) -> tuple[datetime, Reason] | None:
+        """Of the warnings that are due, only the most urgent is given."""
+        return max(
+            (warning for warning in self._warnings() if warning[0] <= self.now), default=None
+        )
 
     def _warnings(self) -> list[tuple[datetime, Reason]]:
         due_at, terms = self.facts.dispute.due_at, self.policy.disputes
@@ -265,6 +259,25 @@ class DisputeTurn:
             particulars=self.particulars,
         )
         self.events += [moved, notice]
+
+
+def response_to(click: Click, case: DisputeCase, dispute: DisputeRecord) -> ResponseOrdered:
+    """`case` has just moved on this click."""
+    assert case.ticket_id is not None
+    return ResponseOrdered(
+        case_id=case.id,
+        dispute_id=dispute.id,
+        transition=case.sequence,
+        response="submit" if click.action is ClickAction.SUBMIT else "accept",
+        ticket_id=case.ticket_id,
+        papers=tuple(_papers_taken(click, dispute)),
+        submissions_seen=dispute.submissions,
+        inquiry=dispute.inquiry,
+    )
+
+
+def _papers_taken(click: Click, dispute: DisputeRecord) -> list[Paper]:
+    return [paper for paper in click.papers if dispute.takes_files or paper.kind != "file"]
 
 
 def _is_shown(attempt: Attempt, dispute: DisputeRecord) -> bool:

@@ -1,0 +1,246 @@
+"""PostgreSQL goes back to an older backup. Nothing is paid twice, and nothing is forgotten."""
+
+import asyncio
+import signal
+import subprocess
+from datetime import UTC, datetime, timedelta
+
+import aiohttp
+import pytest
+from aiokafka.admin import RecordsToDelete
+
+from refundry.admin.rebuild.command import rebuild
+from refundry.contracts import topics
+from refundry.contracts.documents import BadInput
+from refundry.runtime.clearance import GUARDED
+from refundry.runtime.kafka import access
+from refundry.runtime.witness import Witness
+from refundry.sandbox.processes import eventually
+from refundry.sandbox.scenarios.player import dispute_tickets
+from refundry.sandbox.servers.programs import postgres_folder
+from refundry.sandbox.simulators.base import Hold
+from refundry.sandbox.stores import ShopPlan
+from tests.integration.counter import ROOMY, Counter, database, logs, paid, query, reached
+
+REFUND = "POST /v1/refunds"
+# What a rebuild must put back to the letter.
+TABLES = {
+    "decision": [
+        "TABLE transitions",
+        "TABLE dispute_transitions",
+        "TABLE chains",
+        "TABLE periods",
+        "TABLE unsealed",
+        "TABLE shop_records",
+        "TABLE payouts",
+        "TABLE customers",
+        "SELECT shop, order_key FROM order_resets",
+        "SELECT id, state, order_key, with_a_person, body - 'deadline' FROM cases",
+    ],
+    "executor": [
+        "TABLE chains",
+        "TABLE periods",
+        "TABLE unsealed",
+        "SELECT to_jsonb(ledger) - 'at' FROM ledger",
+        "SELECT to_jsonb(dispute_ledger) - 'at' FROM dispute_ledger",
+        "SELECT id, body - 'sent_at' FROM payouts WHERE resolved",
+        "SELECT run_id, record FROM reconciliations",
+    ],
+}
+
+
+@pytest.fixture(scope="module")
+async def system(deploy, servers):
+    if servers.postgres is None:
+        pytest.skip("pg_dump must be of the server's own release")
+    async with deploy({"academy": ShopPlan("academy", ROOMY, {}, "stripe")}) as started:
+        yield started
+
+
+async def client(system, program, *arguments, script=None):
+    command = [await postgres_folder(print) / program, *arguments, system.servers.admin_url]
+    options = {"input": script, "stdout": subprocess.PIPE, "check": True}
+    return (await asyncio.to_thread(subprocess.run, command, **options)).stdout
+
+
+async def back_up(system):
+    await system.idle()
+    return await client(system, "pg_dump", f"--schema={system.settings.namespace}_*", "--clean")
+
+
+async def restore(system, backup):
+    """The services keep their connections. They are frozen only so that no lock is fought over."""
+    children = [replica.child for replica in system.replicas if replica.child]
+    for child in children:
+        child.send(signal.SIGSTOP)
+    try:
+        await client(system, "psql", "-X", "-1", "--set=ON_ERROR_STOP=1", script=backup)
+    finally:
+        for child in children:
+            child.send(signal.SIGCONT)
+
+
+async def get(system, service, route):
+    async with aiohttp.request("GET", f"{system.of(service)[0].url}/{route}") as answer:
+        return await answer.text()
+
+
+async def stands_by(system, service):
+    async def has_left_its_group_and_says_why():
+        try:
+            said = await get(system, service, "ready")
+        except aiohttp.ClientError:
+            return False
+        async with witness(system).admin() as admin:
+            group = f"{system.settings.namespace}.{service}"
+            (answer,) = await admin.describe_consumer_groups([group])
+        return "refundry rebuild" in said and not answer.to_object()["groups"][0]["members"]
+
+    await eventually(f"{service} to stand by", has_left_its_group_and_says_why)
+
+
+def witness(system):
+    return Witness(system.settings, access(system.settings, "admin"))
+
+
+async def contents(system):
+    found = {}
+    for service, tables in TABLES.items():
+        async with database(system, service) as connection:
+            for sql in tables:
+                found[service, sql] = sorted(map(repr, await connection.fetch(sql)))
+    return found
+
+
+async def ends(system):
+    async with witness(system).reader([topics.DECISIONS, topics.OUTCOMES]) as (reader, partitions):
+        return await reader.end_offsets(partitions)
+
+
+async def done(shop, *command):
+    result = await shop.run(*command)
+    assert result.exit_code == 0, (result.output, result.exception)
+
+
+async def test_a_restore_under_running_services_is_noticed_rebuilt_and_reconciled(system, tmp_path):
+    shop = Counter(system, "academy")
+    desk = shop.desk
+    early, large, unnamed, gap, erased, caught, late = sales = [
+        shop.sell(total) for total in ("45.00", "400.00", *["45.00"] * 5)
+    ]
+    early_ticket, large_ticket = shop.ask(early), shop.ask(large)
+    backup = await back_up(system)
+
+    # The gap: refunds, an approval, open cases, a dispute, operators' commands and a seal.
+    unapproved = shop.sell("400.00")
+    gap_ticket, erased_ticket = shop.ask(gap), shop.ask(erased)
+    waiting, in_review = shop.ask(unnamed, order=None), shop.ask(unapproved)
+    desk.click(large_ticket, desk.approver, "approve")
+    due = datetime.now(UTC) + timedelta(days=9)
+    chargeback = shop.books.dispute(shop.sell("120.00"), "fraudulent", due, "needs_response")
+    await system.idle()
+    await done(shop, "ops", "erase", "--email", erased.record.email)
+    await done(shop, "ops", "reset-order", early.record.id, "--reason", "new_problem")
+    await done(shop, "reconcile")
+    await system.export(tmp_path)
+    assert await rebuild(system.settings) is None
+    # The provider pays this one, and the executor dies before it hears so.
+    shop.stripe.inject(REFUND, hold := Hold(after_effect=True))
+    executing = shop.ask(caught)
+    await reached(hold)
+    await eventually("its reservation to be read", lambda: reservation_is_read(system, executing))
+    await system.stop("executor", how=signal.SIGKILL)
+    hold.release.set()
+    before, signed = await contents(system), await ends(system)
+
+    await restore(system, backup)
+    late_ticket = shop.ask(late)
+    system.spawn(*system.of("executor"))
+    for service in GUARDED:
+        await stands_by(system, service)
+        assert "refundry_restored 1.0" in await get(system, service, "metrics")
+        assert "database_restored" in logs(system, service)
+    await eventually("intake to take the webhook", lambda: not system.zendesk.webhooks.undelivered)
+    assert (await ends(system), paid(late)) == (signed, [])
+
+    # A rebuild that dies at its last write leaves the services held, though their groups are
+    # wound back.
+    async with database(system, "notifier") as blocker, blocker.transaction():
+        await blocker.execute("LOCK inbox IN SHARE MODE")
+        dying = asyncio.create_task(rebuild(system.settings))
+        stuck = "SELECT FROM pg_locks WHERE relation = 'inbox'::regclass AND NOT granted"
+        await eventually("its last write", lambda: dying.done() or blocker.fetch(stuck))
+        with pytest.raises(BadInput, match="Another"):
+            await rebuild(system.settings)
+        assert dying.cancel()
+    await asyncio.wait([dying])
+    await eventually("its connection to end", lambda: is_unlocked(system))
+    assert await query(system, "decision", "SELECT FROM clearance WHERE lacks IS NOT NULL")
+
+    for replica in system.of(*GUARDED):
+        replica.child.send(signal.SIGSTOP)
+    report = await rebuild(system.settings)
+    assert await rebuild(system.settings) is None
+    assert await contents(system) == before
+    assert (report.handed_over, report.unlinked, report.unrecorded) == ([], [], [])
+    for replica in system.of(*GUARDED):
+        replica.child.send(signal.SIGCONT)
+
+    await system.start()
+    await shop.paid_and_told_once(caught, executing)
+    assert (await shop.standing(late_ticket), paid(late)) == (("in_review", "paused"), [])
+    refused = await shop.run("ops", "resume", "--reason", "resolved")
+    assert "has not been reconciled" in str(refused.exception)
+    for line in str(report).splitlines()[-2:]:
+        await done(shop, *line.split()[1:])
+        await system.idle()
+
+    again = shop.sell(email=gap.record.email)
+    repeat = shop.ask(again)
+    desk.reply(waiting, unnamed.record.id)
+    desk.click(in_review, desk.approver, "approve")
+    desk.click(dispute_tickets(system)[f"academy:dispute:{chargeback.id}"], desk.owner, "accept")
+    assert await shop.standing(repeat) == ("in_review", "repeat_customer")
+    assert chargeback.status == "lost"
+    assert [len(paid(sale)) for sale in (*sales, unapproved)] == [1] * 8
+    assert len(shop.stripe.calls_to(REFUND)) == 8
+    told_once = (early_ticket, gap_ticket, erased_ticket, executing)
+    told_twice = (large_ticket, waiting, in_review, late_ticket)
+    replies = [len(desk.replies(ticket)) for ticket in (*told_once, *told_twice)]
+    assert replies == [1] * 4 + [2] * 4
+    await done(shop, "reconcile")
+    await system.export(tmp_path)
+    await done(
+        shop, "audit", "verify", tmp_path / "records.jsonl", "--key", tmp_path / "public.pem"
+    )
+    assert "dead_letter" not in logs(system)
+
+
+async def reservation_is_read(system, ticket):
+    sql = "SELECT FROM cases WHERE id = $1 AND body #>> '{payouts,0,outcomes_seen}' = '1'"
+    return await query(system, "decision", sql, f"academy:{ticket.id}")
+
+
+async def is_unlocked(system):
+    sql = "SELECT FROM pg_locks WHERE locktype = 'advisory' AND objid = hashtext($1)::oid"
+    return not await query(system, "decision", sql, system.settings.namespace)
+
+
+async def test_what_was_only_signed_is_missed_too_and_a_rebuild_that_cannot_be_right_is_refused(
+    system,
+):
+    backup = await back_up(system)
+    await query(system, "executor", "INSERT INTO work (queue, key) VALUES ('seal', 'academy')")
+    await system.idle()
+    await restore(system, backup)
+    await stands_by(system, "executor")
+    assert "records that executor has signed" in await get(system, "executor", "ready")
+    with pytest.raises(BadInput, match=r"Still at work: understanding, .*notifier"):
+        await rebuild(system.settings)
+
+    await stands_by(system, "decision")
+    outcomes = {p: end for p, end in (await ends(system)).items() if "outcomes" in p.topic}
+    async with witness(system).admin() as admin:
+        await admin.delete_records({p: RecordsToDelete(end) for p, end in outcomes.items()})
+    with pytest.raises(BadInput, match="The backup is too old"):
+        await rebuild(system.settings)

@@ -1,0 +1,1 @@
+"""Rebuilds, from the topics, what a restore to an earlier moment has lost."""

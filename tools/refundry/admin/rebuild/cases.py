@@ -1,0 +1,104 @@
+"""Rebuilds decision's cases, and the payouts that its limits are counted from."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from refundry.admin.rebuild.gap import Events, of_type
+from refundry.contracts.codes import Operation
+from refundry.contracts.decisions import CaseMoved, OperationDone
+from refundry.contracts.envelope import Event
+from refundry.contracts.ids import dispute_of, ticket_of
+from refundry.contracts.notices import Delivery
+from refundry.contracts.particulars import Particulars
+from refundry.contracts.payouts import PayoutChanged
+from refundry.contracts.tickets import TicketRead
+from refundry.decision import cases, limits
+from refundry.decision.core.case import Case, Payout
+from refundry.decision.core.retracing import Arrival, Retraced, Retracer
+from refundry.decision.desk import Queues
+from refundry.runtime.database import Transaction
+
+
+@dataclass
+class RebuiltCases:
+    count: int = 0
+    # The events that they have taken in, and which the service must therefore pass over.
+    heard: list[Event[Any]] = field(default_factory=list)
+    handed_over: list[str] = field(default_factory=list)
+    payouts: list[tuple[str, Payout]] = field(default_factory=list)
+
+
+async def rebuild_cases(
+    transaction: Transaction, decisions: Events, unread: Events, terms: Mapping[str, Retracer]
+) -> RebuiltCases:
+    moves: dict[tuple[str, str], list[CaseMoved]] = defaultdict(list)
+    news: dict[tuple[str, str], list[Event[Any]]] = defaultdict(list)
+    for moved in of_type(decisions, CaseMoved):
+        moves[moved.shop, moved.data.case_id].append(moved.data)
+    for event in unread:
+        about_a_case = isinstance(event.data, TicketRead | PayoutChanged | Delivery)
+        if about_a_case and event.shop in terms and not dispute_of(event.data.case_id):
+            news[event.shop, event.data.case_id].append(event)
+
+    rebuilt = RebuiltCases()
+    for key in sorted(moves.keys() | news.keys()):
+        await _rebuild_case(transaction, *key, moves[key], news[key], terms[key[0]], rebuilt)
+    await _count_payouts(transaction, decisions, rebuilt.payouts)
+    return rebuilt
+
+
+async def _rebuild_case(
+    transaction: Transaction,
+    shop: str,
+    case_id: str,
+    moves: list[CaseMoved],
+    news: list[Event[Any]],
+    retracer: Retracer,
+    rebuilt: RebuiltCases,
+) -> None:
+    (found,) = await cases.peek_all(transaction.sql, [case_id])
+    new = cases.Stored(shop, Case(id=case_id, ticket_id=ticket_of(case_id)), 0, Particulars())
+    before = found if isinstance(found, cases.Stored) else new
+    start = Retraced(before.case, before.particulars, tuple(Arrival(e.time, e.data) for e in news))
+    if (end := retracer.retrace(start, moves)) is None:
+        end = retracer.salvage(start, moves)
+        rebuilt.handed_over.append(case_id)
+    unheard = {id(arrival.news) for arrival in end.unheard}
+    rebuilt.heard += [event for event in news if id(event.data) not in unheard]
+    if (case := end.case) == before.case:
+        return
+    rebuilt.count += 1
+    rebuilt.payouts += [(shop, p) for p in case.payouts if p not in before.case.payouts]
+    after = cases.Stored(shop, case, before.version + 1, end.particulars)
+    cases.put_back(transaction, after, moves, is_new=before is new)
+    queues = Queues(shop)
+    await transaction.set_timer(queues.alarm_queue, case_id, case.next_alarm)
+    if case.needs_deciding:
+        transaction.enqueue(queues.deciding_queue, case_id)
+
+
+async def _count_payouts(
+    transaction: Transaction, decisions: Events, payouts: list[tuple[str, Payout]]
+) -> None:
+    """In the order in which they happened: a reset frees only the payouts before it."""
+    steps: list[tuple[datetime, str, Payout | str]] = [
+        (payout.command.issued_at, shop, payout) for shop, payout in payouts
+    ]
+    steps += [
+        (event.time, event.shop, event.data.order)
+        for event in of_type(decisions, OperationDone)
+        if event.data.operation is Operation.RESET_ORDER and event.data.order
+    ]
+    for at, shop, step in sorted(steps, key=lambda step: step[0]):
+        if isinstance(step, str):
+            await limits.reset_order(transaction.sql, shop, step, at)
+        else:
+            await transaction.connection()
+            limits.store_payout(transaction, shop, step)
+    for moved in of_type(decisions, CaseMoved):
+        proposal = moved.data.verdict.proposal if moved.data.verdict else None
+        if moved.data.facts.shadow and proposal and proposal.rule:
+            limits.store_shadow(transaction, moved.shop, moved.data.facts, proposal.amount)

@@ -1,0 +1,221 @@
+"""`refundry rebuild`. The services are held still from its first write to its last.
+
+It withdraws their clearance, winds their groups back, and then rebuilds every schema and lifts the
+hold in one transaction. So it can be interrupted anywhere, and run again.
+"""
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from typing import Any
+
+import asyncpg
+from aiokafka.errors import KafkaError
+
+from refundry.admin.rebuild import shops
+from refundry.admin.rebuild.books import rebuild_books
+from refundry.admin.rebuild.cases import rebuild_cases
+from refundry.admin.rebuild.chains import rebuild_chains
+from refundry.admin.rebuild.customers import rebuild_customers
+from refundry.admin.rebuild.disputes import rebuild_disputes
+from refundry.admin.rebuild.gap import Events, GapReader, last_moment, of_type
+from refundry.admin.rebuild.report import Report
+from refundry.contracts import topics
+from refundry.contracts.decisions import OperationDone
+from refundry.contracts.documents import BadInput
+from refundry.contracts.envelope import Event, Payload
+from refundry.contracts.notices import Delivery, Notice
+from refundry.contracts.operations import BookOperationOrdered, BooksAnswered, OperationAsked
+from refundry.contracts.payouts import ActionOrdered, PauseSet
+from refundry.contracts.tickets import TicketRead, TicketUpdated
+from refundry.contracts.topics import SERVICES, ServiceName, topics_read_by
+from refundry.executor.pauses import set_pause
+from refundry.rules.days import day_of
+from refundry.runtime import schema
+from refundry.runtime.clearance import GUARDED, withdraw
+from refundry.runtime.database import DATABASE_ERRORS, Connection, Sql, Transaction, now
+from refundry.runtime.kafka import access, cause_of
+from refundry.runtime.settings import Settings
+from refundry.runtime.witness import Witness
+
+_UNRECORDED = """
+    SELECT DISTINCT id FROM unnest($1::text[], $2::int[]) AS acted (id, sequence) WHERE NOT EXISTS (
+        SELECT FROM transitions WHERE case_id = acted.id AND sequence = acted.sequence
+    ) ORDER BY id
+"""
+
+
+async def rebuild(settings: Settings) -> Report | None:
+    """None if nothing was lost."""
+    try:
+        connection = await asyncpg.connect(settings.secret("postgres.admin_url"), timeout=10)
+    except (*DATABASE_ERRORS, ValueError) as error:
+        raise settings.mistake("postgres.admin_url", f"cannot connect: {error}") from None
+    try:
+        return await _Rebuild(settings, connection).run()
+    except (KafkaError, TimeoutError) as error:
+        cause = await cause_of(error, access(settings, "admin"))
+        raise settings.mistake("kafka.brokers", f"{cause}. Nothing was rebuilt.") from None
+    except asyncpg.IntegrityConstraintViolationError as error:
+        raise BadInput(
+            f"The topics contradict this backup ({error.args[0]}), so nothing was rebuilt. "
+            "Were all five schemas restored, and to one moment?"
+        ) from None
+    finally:
+        connection.terminate()
+
+
+class _Rebuild:
+    def __init__(self, settings: Settings, connection: Connection) -> None:
+        self._settings, self._connection = settings, connection
+        self._witness = Witness(settings, access(settings, "admin"))
+        self._gap = GapReader(settings, self._witness)
+        self._report = Report()
+
+    async def run(self) -> Report | None:
+        lock = "SELECT pg_try_advisory_lock(hashtext('refundry rebuild'), hashtext($1))"
+        if not await self._connection.fetchval(lock, self._settings.namespace):
+            raise BadInput("Another `refundry rebuild` is running.")
+        if not await self._is_anything_lost():
+            return None
+        starts = {}
+        for service in GUARDED:
+            async with self._inside(service) as transaction:
+                starts[service], _ = await self._gap.require_kept(transaction.sql, service)
+        await self._require_stopped()
+        for service in GUARDED:
+            async with self._inside(service) as transaction:
+                # The lock waits for any transaction that has got past the check.
+                await transaction.sql.execute("LOCK work, offsets IN SHARE MODE")
+                await withdraw(transaction.sql, "what a rebuild has yet to put back")
+        for service in GUARDED:
+            group = f"{self._settings.namespace}.{service}"
+            async with self._witness.reader(topics_read_by(service), group) as (reader, _):
+                await reader.commit(starts[service])
+        async with self._connection.transaction():
+            await self._rebuild_schemas()
+        return self._report
+
+    @asynccontextmanager
+    async def _inside(self, service: ServiceName) -> AsyncIterator[Transaction]:
+        async with self._connection.transaction():
+            # A role's name holds only letters, digits and underscores: the settings see to that.
+            role = self._settings.role(service)
+            await self._connection.execute(f'SET LOCAL search_path = "{role}"')
+            yield (transaction := Transaction(self._connection, service))
+            await transaction.flush(self._settings.namespace, None)
+
+    async def _is_anything_lost(self) -> bool:
+        for service in SERVICES:
+            async with self._inside(service) as transaction:
+                if await schema.outstanding(transaction.sql, service):
+                    cause = f"the schema of {service} is behind; run `refundry migrate`"
+                    raise self._settings.mistake("postgres.admin_url", cause)
+        for service in GUARDED:
+            async with self._inside(service) as transaction:
+                sql = transaction.sql
+                noticed = await sql.fetchval("SELECT lacks FROM clearance")
+                if noticed or await self._witness.lacking(sql, service):
+                    return True
+        return False
+
+    async def _require_stopped(self) -> None:
+        """One that is standing by has left its group."""
+        running = []
+        async with self._witness.admin() as admin:
+            for service in GUARDED:
+                group = f"{self._settings.namespace}.{service}"
+                (answer,) = await admin.describe_consumer_groups([group])
+                running += [service] * bool(answer.to_object()["groups"][0]["members"])
+        if running:
+            wait = self._settings.kafka.session_timeout.total_seconds()
+            raise BadInput(
+                f"Still at work: {', '.join(running)}. Stop every replica, and run this again. "
+                f"Kafka takes {wait:.0f} s to miss one that was killed."
+            )
+
+    async def _rebuild_schemas(self) -> None:
+        unread: dict[ServiceName, Events] = {}
+        for service in GUARDED:
+            async with self._inside(service) as transaction:
+                await transaction.sql.execute("DELETE FROM clearance")
+                unread[service] = await self._gap.unread(transaction.sql, service)
+        async with self._inside("decision") as transaction:
+            pauses = await self._rebuild_decision(transaction, unread)
+        async with self._inside("executor") as transaction:
+            await self._rebuild_executor(transaction, unread["executor"])
+            for shop, pause in pauses.items():
+                await set_pause(transaction, shop, pause)
+        # These two could do it all again, but that would cost calls to the model and to Zendesk.
+        async with self._inside("understanding") as transaction:
+            read = _answered(unread["understanding"], TicketUpdated, unread["decision"], TicketRead)
+            await _pass_over(transaction.sql, read)
+        async with self._inside("notifier") as transaction:
+            delivered = _answered(unread["notifier"], Notice, unread["decision"], Delivery)
+            await _pass_over(transaction.sql, delivered)
+        async with self._inside("intake") as transaction:
+            # Nobody is waiting for the receipts that it has lost, so they are no backlog.
+            for (topic, partition), offset in (await self._witness.committed("intake")).items():
+                await transaction.sql.execute(
+                    "INSERT INTO offsets VALUES ($1, $2, $3) ON CONFLICT (topic, partition) "
+                    "DO UPDATE SET next_offset = greatest(offsets.next_offset, $3)",
+                    *(topic, partition, offset),
+                )
+
+    async def _rebuild_decision(
+        self, transaction: Transaction, unread: dict[ServiceName, Events]
+    ) -> dict[str, PauseSet]:
+        sql, report, news = transaction.sql, self._report, unread["decision"]
+        evidence = await self._gap.evidence(sql, topics.DECISIONS)
+        decisions = evidence.events
+        began = min([await last_moment(sql) or now(), *(event.time for event in decisions)])
+        await rebuild_chains(sql, evidence)
+        await shops.rebuild_shops(sql, decisions)
+        terms = await shops.retracers(sql)
+        await shops.rebuild_track_records(sql, decisions, terms)
+        cases = await rebuild_cases(transaction, decisions, news, terms)
+        report.unlinked = await rebuild_customers(sql, decisions, news)
+        await rebuild_disputes(sql, decisions, terms)
+        done = {(e.shop, e.data.operation_id) for e in of_type(decisions, OperationDone)}
+        obeyed = [e for e in of_type(news, OperationAsked) if (e.shop, e.data.operation_id) in done]
+        await _pass_over(sql, [*cases.heard, *obeyed])
+
+        commands = [event.data for event in of_type(unread["executor"], ActionOrdered)]
+        notices = [event.data for event in of_type(unread["notifier"], Notice)]
+        rows = await sql.fetch(
+            _UNRECORDED,
+            [one.case_id for one in (*commands, *notices)],
+            [*(command.transition for command in commands), *(n.sequence for n in notices)],
+        )
+        report.unrecorded = [row["id"] for row in rows]
+        report.records += len(decisions)
+        report.cases, report.handed_over = cases.count, cases.handed_over
+
+        pauses = {}
+        for name, shop in self._settings.shops.items():
+            pause, sequence = await shops.pause(sql, name, day_of(began, shop.time_zone))
+            report.pauses[name] = pause, day_of(now(), shop.time_zone)
+            pauses[name] = PauseSet(paused=True, sequence=sequence)
+        return pauses
+
+    async def _rebuild_executor(self, transaction: Transaction, unread: Events) -> None:
+        sql = transaction.sql
+        evidence = await self._gap.evidence(sql, topics.OUTCOMES)
+        receipts = await self._gap.published(topics.RECEIPTS, await last_moment(sql))
+        await rebuild_chains(sql, evidence)
+        self._report.payouts = await rebuild_books(transaction, evidence.events, unread)
+        self._report.records += len(evidence.events)
+        await _pass_over(sql, _answered(unread, BookOperationOrdered, receipts, BooksAnswered))
+
+
+def _answered(asked: Events, kind: type[Payload], answers: Events, by: type[Payload]) -> Events:
+    """An answer has the identity of what it answers."""
+    done = {(event.shop, event.data.identity) for event in of_type(answers, by)}
+    return [event for event in of_type(asked, kind) if (event.shop, event.data.identity) in done]
+
+
+async def _pass_over(sql: Sql, events: Sequence[Event[Any]]) -> None:
+    await sql.execute(
+        "INSERT INTO inbox (id, lasting) SELECT * FROM unnest($1::text[], $2::bool[]) "
+        "ON CONFLICT DO NOTHING",
+        *([event.id for event in events], [event.data.topic.lasting for event in events]),
+    )

@@ -1,0 +1,168 @@
+"""Reads the gap: all that is on the topics, and that the restored schemas know nothing of."""
+
+import heapq
+import itertools
+import json
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any, TypeVar
+
+from aiokafka import ConsumerRecord
+
+from refundry.contracts.catalogue import decode
+from refundry.contracts.documents import BadInput
+from refundry.contracts.envelope import Event, Payload
+from refundry.contracts.signatures import BadSignature
+from refundry.contracts.topics import TOPICS, ServiceName, Topic, topics_read_by
+from refundry.runtime.database import Sql
+from refundry.runtime.lag import Offsets
+from refundry.runtime.notary import trusted_keys
+from refundry.runtime.settings import Settings
+from refundry.runtime.witness import Signed, Witness, between, forgotten, stored_offsets
+
+P = TypeVar("P", bound=Payload)
+Events = Sequence[Event[Any]]
+
+# Kafka's records are stamped by the services' clocks, and the rows by PostgreSQL's.
+_CLOCK_SKEW = timedelta(hours=1)
+_WAYS_OUT = (
+    "Restore a later backup, or replay more of the archived log. If there is none, the state "
+    "cannot be rebuilt: see 'When a rebuild is refused' in docs/upkeep.md."
+)
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The lost records of one lasting topic, oldest first, and their digests by id."""
+
+    events: Events
+    digests: dict[str, str]
+
+
+def of_type(events: Events, kind: type[P]) -> Iterator[Event[P]]:
+    return (event for event in events if type(event.data) is kind)
+
+
+async def last_moment(sql: Sql) -> datetime | None:
+    """The backup is no older than this."""
+    moment: datetime | None = await sql.fetchval(
+        "SELECT greatest((SELECT max(received_at) FROM inbox), (SELECT max(created_at) FROM work))"
+    )
+    return moment
+
+
+class GapReader:
+    def __init__(self, settings: Settings, witness: Witness) -> None:
+        self._settings, self._witness = settings, witness
+
+    async def require_kept(self, sql: Sql, service: ServiceName) -> tuple[Offsets, Offsets]:
+        """Where the schema stands in each partition that its service reads, and where it ends."""
+        stored = await stored_offsets(sql)
+        async with self._witness.reader(topics_read_by(service)) as (reader, partitions):
+            firsts = await reader.beginning_offsets(partitions)
+            ends: Offsets = await reader.end_offsets(partitions)
+        starts = {partition: stored.get(partition, 0) for partition in partitions}
+        for partition, start in starts.items():
+            if start < firsts[partition]:
+                raise BadInput(
+                    f"The backup is too old: records of {partition.topic} that came after it have "
+                    f"expired. {_WAYS_OUT}"
+                )
+            if start > ends[partition]:
+                raise BadInput(
+                    f"{service} has read further in {partition.topic} than it goes. Is this the "
+                    "Kafka that the database belongs to?"
+                )
+        return starts, ends
+
+    async def unread(self, sql: Sql, service: ServiceName) -> Events:
+        """What the service will be given again. What it would set aside is left out."""
+        starts, ends = await self.require_kept(sql, service)
+        async with self._witness.reader(topics_read_by(service)) as (reader, _):
+            events = self._usable(await between(reader, starts, ends))
+        rows = await sql.fetch("SELECT id FROM inbox WHERE id = ANY ($1)", [e.id for e in events])
+        seen = {row["id"] for row in rows}
+        return [event for event in events if event.id not in seen]
+
+    async def published(self, topic: Topic, since: datetime | None) -> Events:
+        return self._usable(await self._since(topic, since))
+
+    async def evidence(self, sql: Sql, topic: Topic) -> Evidence:
+        keys = trusted_keys(self._settings, topic.writers[0])
+        records = await self._since(topic, await last_moment(sql))
+        signed = {_place(r): one for r in records if (one := Signed.of(r, keys))}
+        lost = await forgotten(sql, list(signed.values()))
+        digests: dict[str, str] = {}
+
+        def read(record: ConsumerRecord) -> Event[Any] | None:
+            one = signed.get(_place(record))
+            if one is None or one.digest not in lost:
+                return None
+            try:
+                event = decode(record.value)
+            except ValueError:
+                cause = f"{record.topic} holds records that this release cannot read"
+                raise BadInput(f"{cause}. Rebuild with the release that wrote them.") from None
+            if digests.setdefault(event.id, one.digest) != one.digest:
+                raise BadInput(f"Two records have the id {event.id}. {_WAYS_OUT}")
+            return event
+
+        evidence = Evidence(_in_order(records, read), digests)
+        await _require_unbroken(sql, evidence)
+        return evidence
+
+    async def _since(self, topic: Topic, moment: datetime | None) -> list[ConsumerRecord]:
+        since = moment - _CLOCK_SKEW if moment else datetime.fromtimestamp(0, UTC)
+        async with self._witness.reader([topic]) as (reader, partitions):
+            ends = await reader.end_offsets(partitions)
+            times = dict.fromkeys(partitions, int(since.timestamp() * 1000))
+            found = await reader.offsets_for_times(times)
+            starts = {p: found[p].offset if found[p] else end for p, end in ends.items()}
+            return await between(reader, starts, ends)
+
+    def _usable(self, records: Sequence[ConsumerRecord]) -> Events:
+        keys = {t: trusted_keys(self._settings, t.writers[0]) for t in TOPICS if t.signed}
+
+        def read(record: ConsumerRecord) -> Event[Any] | None:
+            try:
+                event = decode(record.value or b"")
+                if (topic := event.data.topic).signed:
+                    keys[topic].check(json.loads(record.value))
+            except (ValueError, BadSignature):
+                return None
+            return event if record.topic == topic.address(self._settings.namespace) else None
+
+        return _in_order(records, read)
+
+
+def _place(record: ConsumerRecord) -> tuple[int, int]:
+    return record.partition, record.offset
+
+
+def _in_order(
+    records: Iterable[ConsumerRecord], read: Callable[[ConsumerRecord], Event[Any] | None]
+) -> Events:
+    """Each once, by time, but never against the order of its partition."""
+    partitions = [
+        list(filter(None, map(read, run)))
+        for _, run in itertools.groupby(records, lambda record: (record.topic, record.partition))
+    ]
+    events: dict[str, Event[Any]] = {}
+    for event in heapq.merge(*partitions, key=lambda event: event.time):
+        events.setdefault(event.id, event)
+    return list(events.values())
+
+
+async def _require_unbroken(sql: Sql, evidence: Evidence) -> None:
+    keys = [event.partitionkey for event in evidence.events]
+    rows = await sql.fetch("SELECT key, head FROM chains WHERE key = ANY ($1)", keys)
+    heads = {row["key"]: row["head"] for row in rows}
+    for event in evidence.events:
+        if event.previous != heads.get(event.partitionkey):
+            raise BadInput(
+                f"{event.id} does not follow on from this database's chain. Either a public key "
+                "is missing from the settings, or this backup is not of the deployment that wrote "
+                "the topics, or it has been worked on since it was restored."
+            )
+        heads[event.partitionkey] = evidence.digests[event.id]
