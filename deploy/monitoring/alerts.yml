@@ -23,6 +23,11 @@ groups:
         labels: {severity: critical}
         annotations: {summary: "{{ $labels.service }} cannot reach PostgreSQL."}
 
+      - alert: RefundryDatabaseRestored
+        expr: max by (service) (refundry_restored) == 1
+        labels: {severity: critical}
+        annotations: {summary: "{{ $labels.service }} stands by until `refundry rebuild` is run."}
+
       - alert: RefundryKafkaUnreachable
         # A replica that has no PostgreSQL does not ask Kafka.
         expr: |

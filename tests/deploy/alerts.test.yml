@@ -107,6 +107,19 @@ tests:
             exp_annotations: {summary: Under a tenth of the rate limit of zendesk is left.}
       - {alertname: RefundryRateLimitLow, eval_time: 25m, exp_alerts: []}
 
+  - name: one replica that has noticed a restore is enough
+    interval: 1m
+    input_series:
+      - {series: 'refundry_restored{service="decision", instance="a"}', values: 0 1}
+      - {series: 'refundry_restored{service="decision", instance="b"}', values: 0 0}
+      - {series: 'refundry_restored{service="intake"}', values: 0 0}
+    alert_rule_test:
+      - alertname: RefundryDatabaseRestored
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {service: decision, severity: critical}
+            exp_annotations: {summary: decision stands by until `refundry rebuild` is run.}
+
   - name: each shop's money is watched by itself, and replicas are not added up
     interval: 1m
     input_series:

@@ -14,6 +14,7 @@ from refundry.contracts import topics
 from refundry.contracts.documents import BadInput
 from refundry.runtime.clearance import GUARDED
 from refundry.runtime.kafka import access
+from refundry.runtime.settings import load_settings, variable_for
 from refundry.runtime.witness import Witness
 from refundry.sandbox.processes import eventually
 from refundry.sandbox.scenarios.player import dispute_tickets
@@ -53,8 +54,18 @@ TABLES = {
 async def system(deploy, servers):
     if servers.postgres is None:
         pytest.skip("pg_dump must be of the server's own release")
-    async with deploy({"academy": ShopPlan("academy", ROOMY, {}, "stripe")}) as started:
+    # A poll at the wrong moment would add to what is compared.
+    plan = ShopPlan("academy", ROOMY, {"backend": {"poll_disputes": "1h"}}, "stripe")
+    async with deploy({"academy": plan}, settings={"zendesk": {"catch_up_every": "1h"}}) as started:
         yield started
+
+
+@pytest.fixture
+def settings(system, monkeypatch):
+    """As an administrator has them: no signing key, and no service's password."""
+    monkeypatch.setenv(variable_for("postgres.admin_url"), system.servers.admin_url)
+    monkeypatch.setenv("REFUNDRY_CONFIG", str(system.configuration.file))
+    return load_settings(system.configuration.file)
 
 
 async def client(system, program, *arguments, script=None):
@@ -120,9 +131,12 @@ async def ends(system):
 async def done(shop, *command):
     result = await shop.run(*command)
     assert result.exit_code == 0, (result.output, result.exception)
+    return result.stdout
 
 
-async def test_a_restore_under_running_services_is_noticed_rebuilt_and_reconciled(system, tmp_path):
+async def test_a_restore_under_running_services_is_noticed_rebuilt_and_reconciled(
+    system, settings, tmp_path
+):
     shop = Counter(system, "academy")
     desk = shop.desk
     early, large, unnamed, gap, erased, caught, late = sales = [
@@ -143,7 +157,7 @@ async def test_a_restore_under_running_services_is_noticed_rebuilt_and_reconcile
     await done(shop, "ops", "reset-order", early.record.id, "--reason", "new_problem")
     await done(shop, "reconcile")
     await system.export(tmp_path)
-    assert await rebuild(system.settings) is None
+    assert await rebuild(settings) is None
     # The provider pays this one, and the executor dies before it hears so.
     shop.stripe.inject(REFUND, hold := Hold(after_effect=True))
     executing = shop.ask(caught)
@@ -167,11 +181,11 @@ async def test_a_restore_under_running_services_is_noticed_rebuilt_and_reconcile
     # wound back.
     async with database(system, "notifier") as blocker, blocker.transaction():
         await blocker.execute("LOCK inbox IN SHARE MODE")
-        dying = asyncio.create_task(rebuild(system.settings))
+        dying = asyncio.create_task(rebuild(settings))
         stuck = "SELECT FROM pg_locks WHERE relation = 'inbox'::regclass AND NOT granted"
         await eventually("its last write", lambda: dying.done() or blocker.fetch(stuck))
         with pytest.raises(BadInput, match="Another"):
-            await rebuild(system.settings)
+            await rebuild(settings)
         assert dying.cancel()
     await asyncio.wait([dying])
     await eventually("its connection to end", lambda: is_unlocked(system))
@@ -179,10 +193,10 @@ async def test_a_restore_under_running_services_is_noticed_rebuilt_and_reconcile
 
     for replica in system.of(*GUARDED):
         replica.child.send(signal.SIGSTOP)
-    report = await rebuild(system.settings)
-    assert await rebuild(system.settings) is None
+    report = (await done(shop, "rebuild")).splitlines()
+    assert await rebuild(settings) is None
     assert await contents(system) == before
-    assert (report.handed_over, report.unlinked, report.unrecorded) == ([], [], [])
+    assert report[1].startswith("Payouts are paused"), "no case is left for a person"
     for replica in system.of(*GUARDED):
         replica.child.send(signal.SIGCONT)
 
@@ -191,7 +205,7 @@ async def test_a_restore_under_running_services_is_noticed_rebuilt_and_reconcile
     assert (await shop.standing(late_ticket), paid(late)) == (("in_review", "paused"), [])
     refused = await shop.run("ops", "resume", "--reason", "resolved")
     assert "has not been reconciled" in str(refused.exception)
-    for line in str(report).splitlines()[-2:]:
+    for line in report[-2:]:
         await done(shop, *line.split()[1:])
         await system.idle()
 
@@ -227,7 +241,7 @@ async def is_unlocked(system):
 
 
 async def test_what_was_only_signed_is_missed_too_and_a_rebuild_that_cannot_be_right_is_refused(
-    system,
+    system, settings
 ):
     backup = await back_up(system)
     await query(system, "executor", "INSERT INTO work (queue, key) VALUES ('seal', 'academy')")
@@ -236,11 +250,11 @@ async def test_what_was_only_signed_is_missed_too_and_a_rebuild_that_cannot_be_r
     await stands_by(system, "executor")
     assert "records that executor has signed" in await get(system, "executor", "ready")
     with pytest.raises(BadInput, match=r"Still at work: understanding, .*notifier"):
-        await rebuild(system.settings)
+        await rebuild(settings)
 
     await stands_by(system, "decision")
     outcomes = {p: end for p, end in (await ends(system)).items() if "outcomes" in p.topic}
     async with witness(system).admin() as admin:
         await admin.delete_records({p: RecordsToDelete(end) for p, end in outcomes.items()})
     with pytest.raises(BadInput, match="The backup is too old"):
-        await rebuild(system.settings)
+        await rebuild(settings)

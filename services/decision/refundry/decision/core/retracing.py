@@ -167,7 +167,13 @@ def _hearing(news: News, sender: str | None) -> _Step:
         return partial(conversation.hear, news=news, sender=sender)
     if isinstance(news, PayoutChanged):
         return partial(outcomes.learn, outcome=news)
-    return partial(deadlines.confirm, delivery=news)
+    return partial(_confirm, news)
+
+
+def _confirm(delivery: Delivery, turn: Turn) -> None:
+    if delivery.sequence > turn.case.sequence:
+        raise _Misfit
+    deadlines.confirm(turn, delivery)
 
 
 def _decide(moved: CaseMoved, turn: Turn) -> None:
