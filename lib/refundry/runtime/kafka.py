@@ -10,6 +10,7 @@ from aiokafka import TopicPartition
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.conn import collect_hosts, create_conn
 from aiokafka.errors import (
+    GroupAuthorizationFailedError,
     KafkaError,
     SaslAuthenticationFailed,
     TopicAuthorizationFailedError,
@@ -92,7 +93,7 @@ async def cause_of(error: Exception, options: Access) -> str:
     so this connects once more to tell them apart.
     """
     user = options.get("sasl_plain_username")
-    if isinstance(error, TopicAuthorizationFailedError):
+    if isinstance(error, TopicAuthorizationFailedError | GroupAuthorizationFailedError):
         return f"{user or 'this client'} is not allowed to; see `refundry acls`"
     host, port, _ = collect_hosts(options["bootstrap_servers"], randomize=False)[0]
     security = {name: value for name, value in options.items() if name != "bootstrap_servers"}

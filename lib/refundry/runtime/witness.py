@@ -72,7 +72,7 @@ class Witness:
         A service commits to PostgreSQL before it tells Kafka, and Kafka is read first here. So
         neither a crash nor a replica at work can make Kafka seem ahead.
         """
-        committed, stored = await self.committed(service), await stored_offsets(sql)
+        committed, stored = await self._committed(service), await stored_offsets(sql)
         if lost := sum(max(0, offset - stored.get(p, 0)) for p, offset in committed.items()):
             return f"{lost} of the records that {service} has taken in"
         # Timers and jobs publish without taking anything in, and a group can be reset.
@@ -83,7 +83,7 @@ class Witness:
                 return f"the latest records that {service} has signed"
         return None
 
-    async def committed(self, service: ServiceName) -> Offsets:
+    async def _committed(self, service: ServiceName) -> Offsets:
         namespace = self._settings.namespace
         names = [topic.address(namespace) for topic in topics_read_by(service)]
         async with asyncio.timeout(_PATIENCE_S), self.admin() as admin:

@@ -154,7 +154,9 @@ class _Rebuild:
             await _pass_over(transaction.sql, delivered)
         async with self._inside("intake") as transaction:
             # Nobody is waiting for the receipts that it has lost, so they are no backlog.
-            for (topic, partition), offset in (await self._witness.committed("intake")).items():
+            async with self._witness.reader(topics_read_by("intake")) as (reader, partitions):
+                ends = await reader.end_offsets(partitions)
+            for (topic, partition), offset in ends.items():
                 await transaction.sql.execute(
                     "INSERT INTO offsets VALUES ($1, $2, $3) ON CONFLICT (topic, partition) "
                     "DO UPDATE SET next_offset = greatest(offsets.next_offset, $3)",
