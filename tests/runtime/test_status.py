@@ -11,7 +11,7 @@ async def test_a_loop_that_has_stopped_coming_round_fails_liveness_by_name(monke
     clock = [0]
     monkeypatch.setattr(pulse, "monotonic", lambda: clock[0])
     beats, app = pulse.Pulse(timedelta(seconds=60)), FastAPI()
-    app.include_router(status_routes(None, None, beats, lambda: True, None))
+    app.include_router(status_routes(None, None, beats, lambda: None, None))
     beats.beat("consumer")
     async with httpx.AsyncClient(transport=httpx.ASGITransport(app)) as client:
         for clock[0], status in ((60, 200), (61, 503)):
