@@ -21,7 +21,10 @@ from pydantic import (
 from refundry.contracts.money import MAX_MINOR_UNITS
 
 MAX_DOCUMENT_BYTES = 4 * 2**20
+_MOST_DIGITS = 100
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
+# tomllib takes time and memory by the square of a key's depth.
+_DEEP_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){32}""")
 
 
 class BadInput(Exception):
@@ -37,7 +40,8 @@ class Section(BaseModel):
 def read_duration(value: object) -> timedelta:
     if isinstance(value, timedelta):
         return value
-    match = re.fullmatch(r"([0-9]{1,8}(?:\.[0-9]+)?) ?([smhd])", str(value).strip().lower())
+    # The longest is published in seconds, as nine digits that start with a 3.
+    match = re.fullmatch(r"([1-3]?[0-9]{1,8}(?:\.[0-9]+)?) ?([smhd])", str(value).strip().lower())
     if not match:
         raise ValueError('write a duration as a number and a unit, like "30s", "5m", "4h" or "3d"')
     return timedelta(seconds=float(match[1]) * _SECONDS[match[2]])
@@ -53,7 +57,9 @@ Duration = Annotated[
     timedelta,
     BeforeValidator(read_duration),
     Field(gt=timedelta(0), le=timedelta(days=3650)),
-    PlainSerializer(lambda value: f"{value.total_seconds():.15g}s", when_used="json"),
+    PlainSerializer(
+        lambda value: f"{Decimal(f'{value.total_seconds():.15g}'):f}s", when_used="json"
+    ),
 ]
 Amount = Annotated[
     Decimal,
@@ -78,11 +84,23 @@ def decode_text(raw: bytes, source: str) -> str:
     raise BadInput(f"{source}: not a text file; save it as UTF-8")
 
 
+def _read_decimal(text: str) -> Decimal:
+    """Where a whole number is wanted, pydantic would write out all the digits of 1e999999999."""
+    if abs(Decimal(text).adjusted()) > _MOST_DIGITS or len(text) > _MOST_DIGITS:
+        raise ValueError("too many digits")
+    return Decimal(text)
+
+
 def read_toml(raw: bytes, source: str) -> dict[str, Any]:
+    text = decode_text(raw, source)
+    if _DEEP_KEY.search(text):
+        raise BadInput(f"{source}: a key has more than 32 parts")
     try:
-        return tomllib.loads(decode_text(raw, source), parse_float=Decimal)
+        return tomllib.loads(text, parse_float=_read_decimal)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise BadInput(f"{source}: not valid TOML: {error}") from None
+    except (ValueError, ArithmeticError):
+        raise BadInput(f"{source}: a number has far too many digits") from None
 
 
 def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

@@ -33,10 +33,15 @@ class Money(Record):
     @classmethod
     def of(cls, major: Decimal | str, currency: str) -> Self:
         """From major units. Refuses what would need rounding."""
-        minor = Decimal(major).scaleb(decimals(currency))
-        if minor != minor.to_integral_value():
+        try:
+            exact = Decimal(major)
+            # Arithmetic keeps 28 digits, so only a comparison shows that none was lost.
+            rounded = exact.quantize(Decimal(1).scaleb(-decimals(currency)))
+        except ArithmeticError:
+            raise ValueError(f"{major} is not an amount") from None
+        if rounded != exact:
             raise ValueError(f"{major} has more decimals than {currency} allows")
-        return cls(minor=int(minor), currency=currency)
+        return cls(minor=int(rounded.scaleb(decimals(currency))), currency=currency)
 
     @classmethod
     def at_most(cls, major: Decimal, currency: str) -> Self:

@@ -3,6 +3,7 @@
 import hashlib
 import re
 import unicodedata
+from itertools import filterfalse
 from typing import Annotated
 
 from pydantic import BeforeValidator, Field, StringConstraints
@@ -49,9 +50,19 @@ class Mention(Record):
     place: int | None = Field(default=None, description="If all that was typed is a number.")
 
 
+def without_accents(text: str) -> str:
+    """A letter at a time: Python takes quadratic time to put a long run of accents in order."""
+    if text.isascii():
+        return text
+    spelled = {ord(letter): unicodedata.normalize("NFKD", letter) for letter in set(text)}
+    return text.translate(
+        {code: "".join(filterfalse(unicodedata.combining, s)) for code, s in spelled.items()}
+    )
+
+
 def word_digests(text: str) -> tuple[str, ...]:
     """Blind to letter case, accents and a plural's ending."""
-    bare = "".join(c for c in unicodedata.normalize("NFKD", text) if not unicodedata.combining(c))
+    bare = without_accents(text)
     words = (word for word in re.findall(r"[^\W_]+", bare.casefold()) if word not in _FILLER)
     stems = (re.sub(r"(?<=\w{3})(es|s|e)$", "", word) for word in words)
     digests = (hashlib.sha256(stem.encode()).hexdigest()[:12] for stem in stems)

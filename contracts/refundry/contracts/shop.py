@@ -9,6 +9,8 @@ from pydantic import AfterValidator, Field
 from refundry.contracts.base import ZendeskId
 from refundry.contracts.documents import Section
 
+_TRIAL_S = 0.1
+
 
 def _check_time_zone(name: str) -> str:
     try:
@@ -20,9 +22,11 @@ def _check_time_zone(name: str) -> str:
 
 def _check_pattern(pattern: str) -> str:
     try:
-        matches_nothing = regex.fullmatch(pattern, "", flags=regex.ASCII)
+        matches_nothing = regex.fullmatch(pattern, "", flags=regex.ASCII, timeout=_TRIAL_S)
     except regex.error as error:
         raise ValueError(f"not a regular expression: {error}") from None
+    except (TimeoutError, MemoryError):
+        raise ValueError("an order pattern must not call itself without end") from None
     if matches_nothing:
         raise ValueError("an order pattern must not match empty text")
     return pattern

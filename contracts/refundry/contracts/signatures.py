@@ -13,7 +13,9 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey,
 from refundry.contracts.base import canonical
 from refundry.contracts.documents import BadInput, decode_text
 
-_PUBLIC_BLOCK = re.compile("-----BEGIN PUBLIC KEY-----.*?-----END PUBLIC KEY-----", re.DOTALL)
+_PUBLIC_BLOCK = re.compile(
+    "-----BEGIN PUBLIC KEY-----(?:(?!-----).)*+-----END PUBLIC KEY-----", re.DOTALL
+)
 
 
 class BadSignature(Exception):
@@ -81,12 +83,13 @@ class TrustedKeys:
 
 
 def _keys_in(raw: bytes, source: str) -> list[Ed25519PublicKey]:
-    blocks = _PUBLIC_BLOCK.findall(decode_text(raw, source))
+    text = decode_text(raw, source)
+    blocks = _PUBLIC_BLOCK.findall(text)
     try:
         keys = [serialization.load_pem_public_key(block.encode()) for block in blocks]
     except (ValueError, UnsupportedAlgorithm):
         keys = []
     usable = [key for key in keys if isinstance(key, Ed25519PublicKey)]
-    if not usable or len(usable) < len(blocks):
+    if not usable or len(usable) < text.count("-----BEGIN PUBLIC KEY-----"):
         raise BadInput(f"{source}: must hold Ed25519 public keys in PEM form")
     return usable

@@ -1,9 +1,10 @@
 """The port to a shop and its payment gateway. Each back end fills it in."""
 
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterable
 from dataclasses import dataclass, field
-from typing import Literal, TypeVar
+from functools import wraps
+from typing import Any, Literal, ParamSpec, TypeVar
 
 from refundry.connectors.disputes import Disputes
 from refundry.contracts.money import Money
@@ -52,6 +53,26 @@ class Inconclusive(Exception):
     def __init__(self, cause: str, result: Literal["unclear", "out_of_reach"] = "unclear") -> None:
         super().__init__(cause)
         self.cause, self.result = cause, result
+
+
+Asked = ParamSpec("Asked")
+Finding = Coroutine[Any, Any, OrderFile | None]
+
+
+def sound_or_inconclusive(find: Callable[Asked, Finding]) -> Callable[Asked, Finding]:
+    """Fields that are each valid may still make no order. Any other error is retried for ever."""
+
+    @wraps(find)
+    async def checked(*args: Asked.args, **kwargs: Asked.kwargs) -> OrderFile | None:
+        try:
+            if file := await find(*args, **kwargs):
+                # Its sums must be in one currency, and of a size that money can have.
+                file.order.paid.less(file.order.refunded)
+        except ValueError:
+            raise Inconclusive("the order's amounts or ids cannot be right") from None
+        return file
+
+    return checked
 
 
 class Backend(ABC):

@@ -14,6 +14,7 @@ from refundry.connectors.backend import (
     as_reported,
     newest_few,
     oldest_first,
+    sound_or_inconclusive,
 )
 from refundry.connectors.http import Answer, Http, Unavailable
 from refundry.connectors.http_shop.contract import (
@@ -62,6 +63,7 @@ class HttpShop(Backend):
         http = Http("the shop", settings.timing.http_timeout, token)
         return cls(settings.shops[shop].backend.url, await resources.enter_async_context(http))
 
+    @sound_or_inconclusive
     async def order(self, number: str, *, with_history: bool = False) -> OrderFile | None:
         answer = await self._http.request("GET", self._address(number))
         if answer.status == 404 and answer.error_code == "order_not_found":

@@ -121,8 +121,10 @@ class ShopifyApi:
     async def send(self, operation: str, model: type[N], **variables: object) -> N | None:
         """The operation's one top-level field. Any error spoils the whole answer."""
         data = await self._data(operation, variables)
+        if len(data) > 1:
+            raise Unavailable("Shopify answered with more than was asked for")
+        (value,) = data.values()
         try:
-            (value,) = data.values()
             return None if value is None else model.model_validate(value)
         except ValidationError as error:
             raise Unavailable(

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from refundry.connectors.backend import Inconclusive
 from refundry.connectors.shopify.api import Node
-from refundry.contracts.money import Money
+from refundry.contracts.money import MAX_MINOR_UNITS, Money
 
 
 class Identified(Node):
@@ -24,7 +24,7 @@ class Named(Identified):
 
 
 class Amount(Node):
-    amount: Decimal = Field(ge=0)
+    amount: Decimal = Field(ge=0, le=MAX_MINOR_UNITS)
     currency_code: str
 
     def as_money(self) -> Money:

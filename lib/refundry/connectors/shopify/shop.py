@@ -18,6 +18,7 @@ from refundry.connectors.backend import (
     as_reported,
     newest_few,
     oldest_first,
+    sound_or_inconclusive,
 )
 from refundry.connectors.http import Unavailable
 from refundry.connectors.shopify.api import Connection, N, Node, ShopifyApi, quoted, quoted_time
@@ -87,6 +88,7 @@ class ShopifyShop(Backend):
         assert isinstance(backend, ShopifyBackend)
         return cls(await ShopifyApi.open(settings, shop, access, resources), backend.tags)
 
+    @sound_or_inconclusive
     async def order(self, number: str, *, with_history: bool = False) -> OrderFile | None:
         found = await self._read(number)
         if found is None:

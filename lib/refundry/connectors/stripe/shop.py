@@ -15,6 +15,7 @@ from refundry.connectors.backend import (
     OrderFile,
     as_reported,
     oldest_first,
+    sound_or_inconclusive,
 )
 from refundry.connectors.http_shop.client import HttpShop
 from refundry.connectors.stripe.api import Refused, StripeApi
@@ -57,6 +58,7 @@ class StripeShop(Backend):
         opened.disputes = StripeDisputes(api, backend.order_metadata)
         return opened
 
+    @sound_or_inconclusive
     async def order(self, number: str, *, with_history: bool = False) -> OrderFile | None:
         file = await self._shop.order(number)
         if file is None:

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from pydantic import AwareDatetime, Field, ValidationError
 
-from refundry.contracts.base import Record
+from refundry.contracts.base import Record, ZendeskId
 
 # Dropdown options are tags, and must be unique in the account: "refundry_reason_damaged".
 TAG_PREFIX = "refundry_"
@@ -112,7 +112,7 @@ class AuditMetadata(Record):
 
 
 class Audit(Record):
-    id: int
+    id: ZendeskId
     created_at: AwareDatetime
     author_id: int | None = None
     via: Via = Via()

@@ -2,8 +2,9 @@
 
 import re
 import tomllib
-import unicodedata
 from importlib import resources
+
+from refundry.contracts.particulars import without_accents
 
 _TABLE: dict[str, dict[str, list[str]]] = tomllib.loads(
     (resources.files(__package__) / "vocabulary.toml").read_text("utf-8")
@@ -25,8 +26,7 @@ def words_for(name: str) -> re.Pattern[str]:
 
 def flat(words: str) -> str:
     """Lower case, single spaces and no accents, which is how the expressions are written."""
-    letters = unicodedata.normalize("NFKD", words.casefold())
-    return " ".join("".join(c for c in letters if not unicodedata.combining(c)).split())
+    return " ".join(without_accents(words.casefold()).split())
 
 
 _NEGATED = re.compile(rf"(?<!\w)(?:{either('negation')})(?: [\w']+){{0,2}} $")

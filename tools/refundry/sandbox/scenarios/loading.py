@@ -1,6 +1,7 @@
 """Reads a scenario file, and finds every mistake in it before any server is started."""
 
 import re
+from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -34,7 +35,7 @@ class _Loader(yaml.SafeLoader):
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
         keys = [key.value for key, _ in node.value if isinstance(key, yaml.ScalarNode)]
         if len(set(keys)) < len(keys):
-            repeated = next(key for key in keys if keys.count(key) > 1)
+            repeated = Counter(keys).most_common(1)[0][0]
             raise yaml.MarkedYAMLError(
                 problem=f"{repeated} is given twice", problem_mark=node.start_mark
             )
@@ -73,6 +74,9 @@ def _read_yaml(raw: bytes, source: str) -> object:
     except (yaml.YAMLError, ValueError) as error:
         where = str(error).replace('in "<unicode string>", ', "")
         raise BadInput(f"{source}: not valid YAML: {where}") from None
+    except (LookupError, AttributeError, TypeError):
+        # PyYAML trusts a value to be what its tag says.
+        raise BadInput(f"{source}: not valid YAML: a value does not fit its !!tag") from None
     except RecursionError:
         raise BadInput(f"{source}: nested more than {_DEEPEST} deep") from None
     if not isinstance(document, dict):
