@@ -11,6 +11,10 @@ settings.register_profile(
     deadline=None,
     suppress_health_check=list(HealthCheck),
 )
+# New examples on each run: `pytest tests/fuzz --hypothesis-profile=long`.
+settings.register_profile(
+    "long", settings.get_profile("seeded"), derandomize=False, max_examples=3000
+)
 settings.load_profile("seeded")
 
 
@@ -26,6 +30,9 @@ def pytest_addoption(parser):
         type=Path,
         default=os.environ.get("REFUNDRY_OUTSIDE"),
         help="A folder with other people's `specs/` and `data/`. Tests that need it skip without.",
+    )
+    parser.addoption(
+        "--three-brokers", action="store_true", help="Also run chaos on three Kafka brokers."
     )
 
 

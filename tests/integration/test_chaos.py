@@ -9,6 +9,7 @@ from refundry.contracts.orders import RefundStatus
 from refundry.sandbox.chaos.checker import judge
 from refundry.sandbox.chaos.run import run
 from refundry.sandbox.chaos.workload import PER_CUSTOMER, TIGHT
+from refundry.sandbox.servers.pair import servers as start_servers
 
 
 @pytest.fixture(scope="module")
@@ -22,6 +23,23 @@ def test_no_harm_is_done(aftermath):
     assert set(dataclasses.astuple(judge(aftermath.cases, aftermath.ledger))) == {0}
     assert aftermath.faults >= 9
     assert sum(bool(case.sale.made) for case in aftermath.cases) >= 30
+
+
+def test_confirmed_mails_and_partial_claims_are_paid_what_they_are_owed(aftermath):
+    paid = (case for case in aftermath.cases if [r.amount for r in case.sale.made] == [case.owed])
+    assert {"emailed", "partly"} <= {case.kind for case in paid}
+
+
+async def test_cases_are_solved_while_one_broker_of_three_is_down(request):
+    if not request.config.getoption("--three-brokers"):
+        pytest.skip("it takes two minutes of processor; ask for it with --three-brokers")
+    async with start_servers(print, nodes=3) as pair:
+        after = await run(pair, 400, 2, print)
+        assert sorted(node.child.running for node in pair.nodes) == [False, True, True]
+        starts = list(pair.workshop.folder.glob("kafka*-[0-9].log"))
+    assert len(starts) > 3, "no broker came back before the last was lost"
+    assert len(after.cases) == 400
+    assert not judge(after.cases, after.ledger)
 
 
 def paying_again(case):

@@ -26,12 +26,17 @@ def chaos(
     cases: Cases = 500,
     seed: Annotated[int, typer.Option(help="Fixes the cases and faults, not their timing.")] = 1,
     as_json: AsJson = False,
+    brokers: Annotated[
+        int, typer.Option(help="1 or 3. Of three, one at a time is killed, and the last for good.")
+    ] = 1,
 ) -> None:
     """Run mixed cases while services, servers and calls fail, and count the harm."""
     from refundry.sandbox.chaos.checker import judge
     from refundry.sandbox.chaos.run import run
 
-    after = _on_own_servers(lambda pair: run(pair, cases, seed, _progress))
+    if brokers not in (1, 3):
+        raise typer.BadParameter("must be 1 or 3", param_hint="--brokers")
+    after = _on_own_servers(lambda pair: run(pair, cases, seed, _progress), brokers)
     harm = judge(after.cases, after.ledger)
     counts = {"cases": len(after.cases), "faults": after.faults} | dataclasses.asdict(harm)
     typer.echo(json.dumps(counts) if as_json else _listed(counts))
@@ -57,11 +62,11 @@ def bench(cases: Cases = 2000, as_json: AsJson = False) -> None:
         typer.echo(f"{name:<14}" + "".join(f"{cell:>18}" for cell in row))
 
 
-def _on_own_servers(trial: Callable[["Servers"], Awaitable[Result]]) -> Result:
+def _on_own_servers(trial: Callable[["Servers"], Awaitable[Result]], nodes: int = 1) -> Result:
     from refundry.sandbox.servers.pair import servers
 
     async def on_them() -> Result:
-        async with servers(_progress) as pair:
+        async with servers(_progress, nodes=nodes) as pair:
             return await trial(pair)
 
     return run_sandbox(on_them())

@@ -81,7 +81,7 @@ class Configuration:
             "kafka": {
                 "brokers": self._servers.brokers,
                 "partitions": 3,
-                "replication": 1,
+                "replication": self._servers.replication,
                 "session_timeout": "4s",
             },
             "postgres": {"url": database._replace(netloc=database.netloc.split("@")[-1]).geturl()},

@@ -3,10 +3,12 @@
 import asyncio
 import random
 import signal
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 
 from aiohttp import web
 
+from refundry.sandbox.chaos.outages import Outages
+from refundry.sandbox.chaos.workload import Case
 from refundry.sandbox.deployment import Deployment
 from refundry.sandbox.simulators.base import Fault, Proceed, answer, hang_up, lose_reply
 
@@ -17,8 +19,11 @@ _WEBHOOKS_GATHERED_S = 1
 
 
 class Saboteur:
-    def __init__(self, system: Deployment, dice: random.Random) -> None:
+    def __init__(self, system: Deployment, dice: random.Random, cases: Sequence[Case] = ()) -> None:
+        """`cases` grows as the run opens them."""
         self._system, self._dice = system, dice
+        servers = system.servers
+        self._outages = Outages(servers, dice, cases) if servers.replication > 1 else None
         self.faults = 0
         self._busy: set[object] = set()
         self._deck: list[Callable[[], Coroutine[None, None, None]]] = []
@@ -32,11 +37,21 @@ class Saboteur:
             self._dice.shuffle(self._deck)
         return self._deck.pop()()
 
+    def beset(self, case: Case) -> None:
+        """Chance alone seldom loses the answer to the very update that reports a refund."""
+        if case.kind == "partly":
+            self._system.zendesk.inject(f"PUT .*/tickets/{case.tickets[0].id}", lose_reply)
+
     def revive(self) -> None:
         """As an orchestrator would. A service that starts without its database ends at once."""
         for replica in self._system.replicas:
             if replica.child and not replica.child.running:
                 self._system.spawn(replica)
+
+    async def lose_a_broker_for_good(self) -> None:
+        """Only where there are several, and only once."""
+        if self._outages and await self._outages.lose_one_for_good():
+            self.faults += 1
 
     async def _alone(self, target: object, harm: Callable[[], Awaitable[None]]) -> None:
         if target is not None and target not in self._busy:
@@ -67,7 +82,10 @@ class Saboteur:
         await self._alone(replica.port, freeze)
 
     async def _restart_kafka(self) -> None:
-        await self._restart("kafka")
+        if self._outages is None:
+            await self._restart("kafka")
+        elif not self._outages.for_good:
+            await self._alone(self._outages, self._outages.lose_one)
 
     async def _restart_postgres(self) -> None:
         await self._restart("postgres")

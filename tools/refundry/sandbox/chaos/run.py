@@ -24,6 +24,7 @@ _SETTINGS = {
 _TICK_S = 0.1
 _MOST_IN_FLIGHT = 200
 _LEAST_FAULTS, _CASES_FOR_A_FAULT = 24, 60
+_SHARE_BEFORE_LAST_OUTAGE = 0.75
 # With no case ending for this long, the run stops waiting, and what is left counts as lost.
 _PATIENCE_S = 180
 
@@ -42,8 +43,9 @@ async def run(pair: Servers, count: int, seed: int, progress: Progress) -> After
     ) as system:
         system.zendesk.export_withholds = timedelta(seconds=2)
         await system.start()
-        saboteur = Saboteur(system, random.Random(seed + 1))  # noqa: S311
-        cases = await _play(system, saboteur, count, random.Random(seed), progress)  # noqa: S311
+        cases: list[Case] = []
+        saboteur = Saboteur(system, random.Random(seed + 1), cases)  # noqa: S311
+        await _play(system, saboteur, cases, count, random.Random(seed), progress)  # noqa: S311
         progress("Waiting for the services to come to rest")
         with contextlib.suppress(SandboxError):
             await _come_to_rest(system, saboteur)
@@ -52,9 +54,13 @@ async def run(pair: Servers, count: int, seed: int, progress: Progress) -> After
 
 
 async def _play(
-    system: Deployment, saboteur: Saboteur, count: int, dice: random.Random, progress: Progress
-) -> list[Case]:
-    cases: list[Case] = []
+    system: Deployment,
+    saboteur: Saboteur,
+    cases: list[Case],
+    count: int,
+    dice: random.Random,
+    progress: Progress,
+) -> None:
     acting: list[Case] = []
     going: list[Case] = []
     planned = max(_LEAST_FAULTS, count // _CASES_FOR_A_FAULT)
@@ -65,29 +71,25 @@ async def _play(
         while (len(cases) < count or going) and time.monotonic() - last_ending < _PATIENCE_S:
             for _ in range(min(at_a_time, count - len(cases), _MOST_IN_FLIGHT - len(going))):
                 cases.append(case := open_case(len(cases), dice, system.stores))
+                saboteur.beset(case)
                 acting.append(case)
                 going.append(case)
                 if len(cases) % 1000 == 0:
                     progress(f"{len(cases):,} cases, {saboteur.faults} faults")
-            if begun < planned * len(cases) // count:
+            # By cases and not by the clock, so that a faster product meets no fewer.
+            while begun < planned * len(cases) // count:
                 begun += 1
                 faults.create_task(saboteur.next_fault())
+            if len(cases) >= count * _SHARE_BEFORE_LAST_OUTAGE:
+                await saboteur.lose_a_broker_for_good()
             await asyncio.sleep(_TICK_S)
             saboteur.revive()
             acting = [case for case in acting if not case.carry_on()]
-            before, going = len(going), [case for case in going if not _has_ended(case)]
+            before, going = len(going), [case for case in going if not case.has_ended]
             if len(going) < before:
                 last_ending = time.monotonic()
-    return cases
-
-
-def _has_ended(case: Case) -> bool:
-    for ticket in case.tickets:
-        notes = len(case.store.desk.notes(ticket))
-        # The first note on a large case only asks for the click.
-        if ticket.status != "solved" and notes <= (case.kind == "large"):
-            return False
-    return True
+        # A run that stalled early may have left an outage waiting for cases to end.
+        await saboteur.lose_a_broker_for_good()
 
 
 async def _come_to_rest(system: Deployment, saboteur: Saboteur) -> None:

@@ -7,21 +7,24 @@ from datetime import UTC, datetime
 from typing import Any, Literal
 
 from refundry.contracts.orders import RefundStatus
+from refundry.rules.presets import preset_values
 from refundry.sandbox.scenarios.format import OrderSpec
 from refundry.sandbox.scenarios.orders import shop_record
 from refundry.sandbox.scenarios.times import Clock
-from refundry.sandbox.simulators.books import Sale
+from refundry.sandbox.simulators.books import Habit, Sale
 from refundry.sandbox.simulators.zendesk.account import Ticket
 from refundry.sandbox.stores import ShopPlan, Store
 
 Kind = Literal[
     "eligible", "late", "stranger", "numberless", "large", "twice", "charged_twice", "declined",
-    "pending", "regular",
+    "pending", "regular", "emailed", "partly",
 ]  # fmt: skip
 _MIX: dict[Kind, int] = {
     "eligible": 30, "late": 10, "stranger": 5, "numberless": 10, "large": 10, "twice": 5,
-    "charged_twice": 5, "declined": 5, "pending": 5, "regular": 15,
+    "charged_twice": 5, "declined": 5, "pending": 5, "regular": 15, "emailed": 10, "partly": 10,
 }  # fmt: skip
+# A provider refuses a second whole refund, so only a partial one can show a careless resend.
+_HABITS: dict[Kind, Habit] = {"declined": "decline", "pending": "pending", "partly": "lose_reply"}
 _BACKENDS = ("http", "stripe", "shopify")
 
 # The shop whose regular customers run into its limits, which are in minor units here.
@@ -35,7 +38,8 @@ def per_day(cases: int) -> int:
 
 def plans(cases: int) -> dict[str, ShopPlan]:
     polling = {"backend": {"poll_pending": "2s"}}
-    roomy = {"limits": {"per_day": "100000000"}}
+    rules = [*preset_values("academy")["rules"], "service_failed"]
+    roomy = {"limits": {"per_day": "100000000"}, "rules": rules}
     limits = {"per_day": per_day(cases) // 100, "per_customer": PER_CUSTOMER // 100}
     tight = {"limits": limits | {"repeat_customer": "allow"}}
     return {name: ShopPlan("academy", roomy, polling, name) for name in _BACKENDS} | {
@@ -48,22 +52,33 @@ class Case:
     kind: Kind
     store: Store
     sale: Sale
-    # The most that may be paid, in minor units. A click raises it.
+    # The most that may be paid, in minor units. A click or a confirmation raises it.
     owed: int
     tickets: list[Ticket] = field(default_factory=list)
+
+    @property
+    def has_ended(self) -> bool:
+        # The first note on a large case only asks for the click.
+        return all(
+            ticket.status == "solved" or len(self.store.desk.notes(ticket)) > (self.kind == "large")
+            for ticket in self.tickets
+        )
 
     def carry_on(self) -> bool:
         """Plays the customer, the approver or the bank. True once none has any more to do."""
         ticket, desk = self.tickets[0], self.store.desk
         if self.kind == "numberless" and "refundry_waiting" in ticket.tags:
             desk.reply(ticket, self.sale.record.id)
+        elif self.kind == "emailed" and "refundry_waiting" in ticket.tags:
+            self.owed = self.sale.record.total
+            desk.reply(ticket, "Yes")
         elif self.kind == "large" and desk.notes(ticket):
             self.owed = self.sale.record.total
             desk.click(ticket, desk.approver, "approve")
         elif self.kind == "pending" and self.sale.made:
             self.sale.set_status(self.sale.made[0], RefundStatus.SUCCEEDED)
         else:
-            return self.kind not in ("numberless", "large", "pending")
+            return self.kind not in ("numberless", "emailed", "large", "pending")
         return True
 
 
@@ -77,12 +92,18 @@ def open_case(number: int, dice: random.Random, stores: Mapping[str, Store]) -> 
     order: dict[str, Any] = {"id": f"ORD-{10_000 + number}", "email": payer, "total": total}
     order |= {"paid": "-20d"} if kind == "late" else {}
     order |= {"payments": [total, total]} if kind == "charged_twice" else {}
+    order |= {"fulfilment": "delivered"} if kind == "partly" else {}
     clock = Clock(datetime.now(UTC), "UTC")
     sale = store.books.put(shop_record(OrderSpec.model_validate(order), "USD", clock))
-    if kind in ("declined", "pending"):
-        sale.habits.append("decline" if kind == "declined" else "pending")
-    case = Case(kind, store, sale, 0 if kind in ("late", "stranger", "large") else minor)
+    sale.habits += [_HABITS[kind]] if kind in _HABITS else []
+    case = Case(kind, store, sale, 0 if kind in ("late", "stranger", "large", "emailed") else minor)
     sender = f"stranger{number}@example.com" if kind == "stranger" else payer
     form = {"order": None if kind == "numberless" else sale.record.id}
-    case.tickets = [store.desk.submit(sender, form=form) for _ in range(1 + (kind == "twice"))]
+    if kind == "partly":
+        case.owed = minor // 3
+        form |= {"reason": "service_failed", "amount": f"{case.owed / 100:.2f}"}
+    if kind == "emailed":
+        case.tickets = [store.desk.submit(sender, f"Please refund {sale.record.id}.", form=None)]
+    else:
+        case.tickets = [store.desk.submit(sender, form=form) for _ in range(1 + (kind == "twice"))]
     return case

@@ -1,5 +1,6 @@
-"""One real Apache Kafka node in KRaft mode, tuned to start quickly on a small machine."""
+"""Real Apache Kafka nodes in KRaft mode, tuned to start quickly on a small machine."""
 
+import asyncio
 import base64
 import signal
 import uuid
@@ -32,9 +33,10 @@ def single_node(listener: str, advertised: str, controller: str) -> dict[str, ob
 
 
 class LocalKafka:
-    def __init__(self, workshop: Workshop) -> None:
-        self._workshop = workshop
-        self._config = workshop.folder / "kafka.properties"
+    def __init__(self, workshop: Workshop, number: int = 1) -> None:
+        self._workshop, self.number = workshop, number
+        self._name = "kafka" if number == 1 else f"kafka{number}"
+        self._config = workshop.folder / f"{self._name}.properties"
         self.child: Child | None = None
         self._starts = 0
         self.brokers = f"{LOOPBACK}:{free_port()}"
@@ -45,16 +47,16 @@ class LocalKafka:
         progress: programs.Progress,
         changes: Mapping[str, object] | None = None,
         scram_logins: Sequence[tuple[str, str]] = (),
+        cluster: str | None = None,
     ) -> None:
         java = await programs.java(progress)
         libraries = await programs.kafka_libraries(self._workshop, progress)
         # Without its performance file, a JVM that is killed leaves nothing outside our folder.
         self._java = [str(java), *_JAVA_OPTIONS, "-XX:-UsePerfData", "-cp", f"{libraries}/*"]
         settings = single_node(self.brokers, self.brokers, self.controller) | dict(changes or {})
-        settings["log.dirs"] = self._workshop.folder / "kafka"
+        settings["log.dirs"] = self._workshop.folder / self._name
         self._config.write_text("".join(f"{name}={value}\n" for name, value in settings.items()))
-        cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
-        formatting = ["format", f"--cluster-id={cluster}", f"--config={self._config}"]
+        formatting = ["format", f"--cluster-id={cluster or _new_id()}", f"--config={self._config}"]
         formatting += [
             f"--add-scram=SCRAM-SHA-512=[name={u},password={p}]" for u, p in scram_logins
         ]
@@ -65,7 +67,7 @@ class LocalKafka:
     async def start(self) -> None:
         self._starts += 1
         child = self.child = self._workshop.spawn(
-            f"kafka-{self._starts}", [*self._java, "kafka.Kafka", str(self._config)]
+            f"{self._name}-{self._starts}", [*self._java, "kafka.Kafka", str(self._config)]
         )
 
         def started() -> bool:
@@ -78,3 +80,30 @@ class LocalKafka:
         """At once, as in a crash."""
         if self.child:
             await self.child.stop(signal.SIGKILL)
+
+
+class LocalCluster:
+    """Each node is a broker and a controller, and holds a copy of every partition."""
+
+    def __init__(self, workshop: Workshop, size: int) -> None:
+        self.nodes = tuple(LocalKafka(workshop, number) for number in range(1, size + 1))
+        self.brokers = ",".join(node.brokers for node in self.nodes)
+
+    async def create(self, progress: programs.Progress) -> None:
+        shared = {
+            "controller.quorum.voters": ",".join(f"{n.number}@{n.controller}" for n in self.nodes),
+            "offsets.topic.replication.factor": len(self.nodes),
+            "min.insync.replicas": min(2, len(self.nodes)),
+        }
+        cluster = _new_id()
+        # In turn, because the first may have to fetch Java and Kafka.
+        for node in self.nodes:
+            await node.create(progress, shared | {"node.id": node.number}, cluster=cluster)
+
+    async def start(self) -> None:
+        """Together, because none is ready before most of them have elected a controller."""
+        await asyncio.gather(*(node.start() for node in self.nodes))
+
+
+def _new_id() -> str:
+    return base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")

@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
 from refundry.sandbox.processes import Workshop
-from refundry.sandbox.servers.kafka import LocalKafka
+from refundry.sandbox.servers.kafka import LocalCluster, LocalKafka
 from refundry.sandbox.servers.postgres import LocalPostgres
 from refundry.sandbox.servers.programs import Progress
 
@@ -18,19 +18,25 @@ class Servers:
     admin_url: str
     kafka: LocalKafka | None
     postgres: LocalPostgres | None
+    # Every local Kafka node. `kafka` is the first of them.
+    nodes: tuple[LocalKafka, ...] = ()
+
+    @property
+    def replication(self) -> int:
+        return len(self.nodes) or 1
 
 
 @asynccontextmanager
 async def servers(
-    progress: Progress, brokers: str | None = None, admin_url: str | None = None
+    progress: Progress, brokers: str | None = None, admin_url: str | None = None, *, nodes: int = 1
 ) -> AsyncIterator[Servers]:
-    async def bring_up(server: LocalKafka | LocalPostgres, name: str) -> None:
+    async def bring_up(server: LocalCluster | LocalPostgres, name: str) -> None:
         await server.create(progress)
         progress(f"Starting {name}")
         await server.start()
 
     async with Workshop() as workshop:
-        kafka = None if brokers else LocalKafka(workshop)
+        kafka = None if brokers else LocalCluster(workshop, nodes)
         postgres = None if admin_url else LocalPostgres(workshop)
         local = {"Apache Kafka": kafka, "PostgreSQL": postgres}
         starting = [asyncio.create_task(bring_up(s, name)) for name, s in local.items() if s]
@@ -40,8 +46,9 @@ async def servers(
                 workshop,
                 kafka.brokers if kafka else str(brokers),
                 postgres.admin_url if postgres else str(admin_url),
-                kafka,
+                kafka.nodes[0] if kafka else None,
                 postgres,
+                kafka.nodes if kafka else (),
             )
         finally:
             for task in starting:

@@ -1,0 +1,61 @@
+"""Kills one Kafka broker of several, and leaves it down until cases have ended without it."""
+
+import asyncio
+import math
+import random
+from collections.abc import Sequence
+
+from aiokafka.admin import AIOKafkaAdminClient
+from aiokafka.errors import KafkaError
+
+from refundry.sandbox.chaos.workload import Case
+from refundry.sandbox.processes import eventually
+from refundry.sandbox.servers.pair import Servers
+
+# One or two could have kept to the partitions that the other brokers led already.
+_CASES_WITHOUT_IT = 10
+
+
+class Outages:
+    """If the services cannot do without a broker, it never comes back, and their cases are lost."""
+
+    def __init__(self, servers: Servers, dice: random.Random, cases: Sequence[Case]) -> None:
+        self._servers, self._dice, self._cases = servers, dice, cases
+        self._one_at_a_time = asyncio.Lock()
+        self.for_good = False
+
+    async def lose_one(self) -> None:
+        async with self._one_at_a_time:
+            node = self._dice.choice(self._servers.nodes)
+            await node.stop()
+            earlier = len(self._cases)
+
+            def done_without() -> bool:
+                return sum(case.has_ended for case in self._cases[earlier:]) >= _CASES_WITHOUT_IT
+
+            await eventually("cases to end", lambda: self.for_good or done_without(), math.inf)
+            if not self.for_good:
+                await node.start()
+                # To lose another before then would be to lose two.
+                await eventually("the broker to catch up", self._all_in_sync)
+
+    async def lose_one_for_good(self) -> bool:
+        """False if one was down already, which then stays so."""
+        self.for_good = True
+        async with self._one_at_a_time:
+            whole = all(node.child and node.child.running for node in self._servers.nodes)
+        if whole:
+            await self.lose_one()
+        return whole
+
+    async def _all_in_sync(self) -> bool:
+        admin = AIOKafkaAdminClient(bootstrap_servers=self._servers.brokers.split(","))
+        try:
+            await admin.start()
+            topics = await admin.describe_topics()
+        except KafkaError:
+            return False
+        finally:
+            await admin.close()
+        copies = (len(part["isr"]) for topic in topics for part in topic["partitions"])
+        return set(copies) == {len(self._servers.nodes)}
