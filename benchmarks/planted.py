@@ -1,0 +1,122 @@
+"""Shows that `refundry chaos` can fail: for each count, it runs on a copy with a bug planted in it.
+
+python -m benchmarks.planted [COUNT…]
+"""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).parents[1]
+_CASES = 80
+
+
+@dataclass(frozen=True)
+class Bug:
+    story: str
+    file: str
+    sound: str
+    faulty: str
+
+    def planted_in(self, tree: Path) -> str:
+        """The file's text with the bug in it."""
+        source = (tree / self.file).read_text("utf-8")
+        if source.count(self.sound) != 1:
+            raise LookupError(f"{self.file} must hold this exactly once: {self.sound}")
+        return source.replace(self.sound, self.faulty)
+
+
+BUGS = {
+    "paid_twice": Bug(
+        "a refund whose reply is lost is sent again at once, under a new key",
+        "lib/refundry/connectors/http_shop/client.py",
+        '        return _refund((await self._post(order, "refunds", request)).parse(ShopRefund))\n',
+        "        try:\n"
+        '            answer = await self._post(order, "refunds", request)\n'
+        "        except Unavailable:\n"
+        '            again = request.model_copy(update={"reference": f"{key}0"})\n'
+        '            answer = await self._post(order, "refunds", again)\n'
+        "        return _refund(answer.parse(ShopRefund))\n",
+    ),
+    "overpaid": Bug(
+        "a withdrawal is judged by the window for returns",
+        "lib/refundry/rules/policy.py",
+        "days <= policy.windows.withdrawal_days",
+        "days <= policy.windows.return_days",
+    ),
+    "limit_breaches": Bug(
+        "the daily limit leaves out the amount that is being asked for",
+        "lib/refundry/rules/authority.py",
+        "(usage.today + amount).major",
+        "usage.today.major",
+    ),
+    "lost": Bug(
+        "a case for a person is not moved to the review group",
+        "services/notifier/refundry/notifier/updates.py",
+        '{"group_id": self._review_group} | ',
+        "",
+    ),
+    "duplicate_comments": Bug(
+        "a comment's key comes from the clock, so a retry does not find it",
+        "services/notifier/refundry/notifier/updates.py",
+        '{notice.sequence}/{kind}"',
+        "{notice.sequence}/{kind}/{__import__('time').time_ns()}\"",
+    ),
+    "false_messages": Bug(
+        "a refund that the provider declines is taken for paid",
+        "services/executor/refundry/executor/payout.py",
+        "self._move(key, FAILED)",
+        "self._move(key, SUCCEEDED, key)",
+    ),
+    "ledger_breaks": Bug(
+        "a refund that was pending at first is never posted",
+        "services/executor/refundry/executor/payout.py",
+        "    PENDING: {SUCCEEDED: EntryKind.POST,",
+        "    PENDING: {SUCCEEDED: None,",
+    ),
+}
+
+
+def counts_with(bug: Bug) -> dict[str, int]:
+    with tempfile.TemporaryDirectory(prefix="refundry-planted-") as folder:
+        copy = Path(folder)
+        for part in ("services", "contracts", "lib", "tools"):
+            shutil.copytree(ROOT / part, copy / part)
+        (copy / bug.file).write_text(bug.planted_in(copy), "utf-8")
+        # The services inherit this path, which comes before any installed Refundry.
+        paths = [*copy.glob("services/*"), copy / "contracts", copy / "lib", copy / "tools"]
+        run = subprocess.run(
+            [sys.executable, "-m", "refundry.cli", "chaos", f"--cases={_CASES}", "--json"],
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, paths))},
+            cwd=copy,
+            capture_output=True,
+            text=True,
+            check=False,
+        )
+    if not run.stdout:
+        sys.exit(f"The run gave no counts:\n{run.stderr}")
+    counts: dict[str, int] = json.loads(run.stdout)
+    return counts
+
+
+def main(names: list[str]) -> None:
+    if not set(names) <= BUGS.keys():
+        sys.exit(f"Choose from {', '.join(BUGS)}")
+    missed = []
+    for name in names or BUGS:
+        counts = counts_with(BUGS[name])
+        found = ", ".join(f"{count} {number}" for count, number in counts.items() if number)
+        print(f"{name}: {BUGS[name].story}\n    {found}", flush=True)
+        if not counts[name]:
+            missed.append(name)
+    if missed:
+        sys.exit(f"The checker missed: {', '.join(missed)}")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
