@@ -5,11 +5,15 @@ import secrets
 from dataclasses import replace
 from datetime import timedelta
 
+import asyncpg
 import pytest
+from aiokafka import ConsumerRecord
+from prometheus_client import REGISTRY
 
 from refundry.executor import ledger
 from refundry.executor.payout import Payout
 from refundry.runtime.database import Database, now
+from refundry.runtime.inbox import Inbox
 from refundry.runtime.jobs import GroupCommit, Job, LeaseLost
 from refundry.runtime.settings import load_settings
 from refundry.runtime.writes import Write
@@ -21,15 +25,20 @@ COUNT = Write("INSERT INTO model_calls SELECT * FROM unnest($1::text[], $2::int[
 
 
 @pytest.fixture(scope="module")
-async def database(servers):
+async def settings(servers):
     """No service is started."""
     async with deployment(servers, PLANS, f"t{secrets.token_hex(4)}") as system:
         with pytest.MonkeyPatch.context() as patch:
             for name, secret in system.configuration.secrets_of("executor").items():
                 patch.setenv(name, secret)
-            opened = await Database.open(load_settings(system.configuration.file), "executor")
-        yield opened
-        await opened.pool.close()
+            yield load_settings(system.configuration.file)
+
+
+@pytest.fixture(scope="module")
+async def database(settings):
+    opened = await Database.open(settings, "executor")
+    yield opened
+    await opened.pool.close()
 
 
 @pytest.fixture
@@ -120,3 +129,16 @@ async def test_the_ledger_has_no_room_for_a_second_command_on_an_order_in_one_ba
         await ledger.report(transaction, "academy", Payout.reserve(first))
         assert not await ledger.has_room(transaction, "academy", second)
         assert await ledger.locked(transaction, first.payout_id) is not None
+
+
+async def test_a_dead_letter_is_counted_only_once_it_is_committed(database, settings):
+    inbox, counter = Inbox("executor", database, settings, {}), "refundry_dead_letters_total"
+    record = ConsumerRecord("commands", 0, 0, 0, 0, None, b"not an event", None, 0, 0, ())
+    before = REGISTRY.get_sample_value(counter)
+    await database.pool.execute("INSERT INTO clearance (incarnation) VALUES ('an earlier one')")
+    with pytest.raises(asyncpg.ObjectNotInPrerequisiteStateError):
+        await inbox.take([record])
+    assert REGISTRY.get_sample_value(counter) == before
+    await database.pool.execute("DELETE FROM clearance")
+    await inbox.take([record])
+    assert REGISTRY.get_sample_value(counter) == before + 1

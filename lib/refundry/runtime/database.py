@@ -84,8 +84,8 @@ class Database:
             transaction = Transaction(connection, self._service)
             yield transaction
             await transaction.flush(self._namespace, self._key)
-        for write_line in transaction.log_lines:
-            write_line()
+        for report in transaction.once_committed:
+            report()
         if transaction.events:
             self.events_waiting.set()
         if transaction.jobs:

@@ -5,6 +5,7 @@ import json
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import partial
 from typing import Any
 
 import asyncpg
@@ -146,8 +147,10 @@ class Inbox:
             cause=cause,
         )
         transaction.publish(received.event.shop if received.event else UNKNOWN_SHOP, letter)
-        DEAD_LETTERS.inc()
-        log.error("dead_letter", record=letter.identity)
+        transaction.once_committed += [
+            DEAD_LETTERS.inc,
+            partial(log.error, "dead_letter", record=letter.identity),
+        ]
 
 
 def _is_the_records_fault(error: Exception) -> bool:

@@ -64,7 +64,7 @@ class Transaction:
         self._recalled: dict[Reader[Any, Any], dict[Any, Any]] = {}
         self.events: list[Event[Any]] = []
         self.jobs: list[tuple[str, str, str, str | None]] = []
-        self.log_lines: list[Callable[[], None]] = []
+        self.once_committed: list[Callable[[], None]] = []
         # What the rest of the batch is about.
         self.to_come: deque[object] = deque()
 
@@ -121,8 +121,7 @@ class Transaction:
         )
 
     def log(self, event: str, **about: object) -> None:
-        """It is logged once it has been committed."""
-        self.log_lines.append(partial(log.info, event, **about))
+        self.once_committed.append(partial(log.info, event, **about))
 
     def enqueue(self, queue: str, key: str, payload: str = "") -> None:
         """Adds a job behind any others with this key."""
