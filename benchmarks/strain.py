@@ -19,7 +19,7 @@ from aiohttp import web
 from benchmarks.past_cases import add_past_cases
 from refundry.contracts.topics import SERVICES, ServiceName
 from refundry.sandbox.bench.run import WARM_UP, bench_of
-from refundry.sandbox.bench.traffic import UPDATE, Traffic
+from refundry.sandbox.bench.traffic import UPDATE, Traffic, percentile_ms
 from refundry.sandbox.deployment import Deployment
 from refundry.sandbox.processes import eventually
 from refundry.sandbox.servers.pair import Servers, servers
@@ -65,6 +65,7 @@ async def backlog(pair: Servers, cases: int) -> None:
         system.zendesk.down = True
         sent = await traffic.announce(batch, system.zendesk.webhooks.targets[0])
         system.zendesk.down = False
+        print(f"Webhooks answered by intake alone: p99 {percentile_ms(sent[1], 99)} ms", flush=True)
         for service in SERVICES:
             await system.start(service)
             await _work_off(system, service)

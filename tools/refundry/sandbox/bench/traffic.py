@@ -1,6 +1,5 @@
 """Sends straightforward cases to any address that takes Zendesk's webhooks, and times them."""
 
-import asyncio
 import gc
 import itertools
 import json
@@ -10,9 +9,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-import aiohttp
 from aiohttp import web
 
+from refundry.sandbox.bench import senders
 from refundry.sandbox.processes import SandboxError, eventually
 from refundry.sandbox.scenarios.format import OrderSpec
 from refundry.sandbox.scenarios.orders import shop_record
@@ -23,7 +22,6 @@ from refundry.sandbox.simulators.zendesk.api import SimulatedZendesk
 from refundry.sandbox.stores import Store
 
 UPDATE = r"PUT /api/v2/tickets/[0-9]+"
-_SENDERS = 32
 _SLOWEST_CASE_S = 1
 
 # Each ticket's order, by the ticket's id.
@@ -76,29 +74,15 @@ class Traffic:
     async def announce(
         self, batch: Batch, url: str, per_s: float = math.inf
     ) -> tuple[dict[int, float], list[float]]:
-        """When each webhook was sent, and how long its answer took.
-
-        At a set rate, a case is timed from when it was due, however late it could be sent.
-        """
-        began, waiting = time.monotonic(), enumerate(batch)
-        sent_at: dict[int, float] = {}
-        until_answered: list[float] = []
-
-        async def sender(session: aiohttp.ClientSession) -> None:
-            for place, ticket in waiting:
-                sent_at[ticket] = time.monotonic() if per_s == math.inf else began + place / per_s
-                await asyncio.sleep(sent_at[ticket] - time.monotonic())
-                body = json.dumps({"ticket_id": str(ticket)}).encode()
-                signed = self._zendesk.webhooks.signed(body)
-                async with session.post(url, data=body, headers=signed) as answer:
-                    if answer.status != 202:
-                        raise SandboxError(f"a webhook was answered with {answer.status}")
-                until_answered.append(time.monotonic() - sent_at[ticket])
-
+        """When each webhook was sent, and how long its answer took."""
+        bodies = (json.dumps({"ticket_id": str(ticket)}) for ticket in batch)
+        webhooks = [(body, self._zendesk.webhooks.signed(body.encode())) for body in bodies]
         self._solved_at.clear()
-        async with aiohttp.ClientSession() as session:
-            await asyncio.gather(*(sender(session) for _ in range(_SENDERS)))
-        return sent_at, until_answered
+        answers = await senders.post(url, webhooks, per_s)
+        if refusals := {answer.status for answer in answers} - {202}:
+            raise SandboxError(f"a webhook was answered with {min(refusals)}")
+        sent_at = {ticket: answer.sent_at for ticket, answer in zip(batch, answers, strict=True)}
+        return sent_at, [answer.took for answer in answers]
 
     async def until_solved(
         self, batch: Batch, sent_at: dict[int, float], until_answered: list[float]
