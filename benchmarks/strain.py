@@ -39,7 +39,7 @@ async def rate(system: Deployment, traffic: Traffic, cases: int) -> float:
 async def stored(pair: Servers, past_cases: int) -> None:
     """The two take turns, so that both meet the same changes in the machine's speed."""
     # The burst is a spike beside any past. It is looked for, and not found.
-    policy = {"spike": {"factor": 1000}}
+    policy = {"spike": {"factor": 1_000_000}}
     async with (
         bench_of(pair, "empty", policy=policy) as empty,
         bench_of(pair, "stored", policy=policy) as full,
