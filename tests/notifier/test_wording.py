@@ -70,6 +70,8 @@ def test_a_shop_can_override_any_template(tmp_path):
     (tmp_path / "es.toml").write_text('refund_made = "¡Hecho, {order}!"\r\n', "utf-16")
     (tmp_path / "notes").mkdir()
     (tmp_path / "notes" / "review.txt").write_text("Look at {{ facts.order.id }}")
+    for hidden in ("._es.toml", "notes/.DS_Store"):
+        (tmp_path / hidden).write_bytes(b"\0\5")
     own = Wording("en", tmp_path)
     assert own.reply(notice_for(an_order()), "es").startswith("¡Hecho, ORD-1001!\n- 45,00")
     assert own.note(notice_for(an_order("280"))) == "Look at ORD-1001"
@@ -85,6 +87,8 @@ def test_a_shop_can_override_any_template(tmp_path):
         ("notes/review.txt", "\n{% if %}", "review.txt: line 2"),
         ("notes/review.txt", "{{ fact }}", "fact: there is no such value"),
         ("notes/review.txt", "{{ facts | shout }}", "No filter named 'shout'"),
+        pytest.param("notes/review.txt", "{{" + "(" * 400, "nested too deeply", id="brackets"),
+        pytest.param("notes/review.txt", "{{" + "9" * 5000 + "}}", "too long", id="number"),
     ],
 )
 def test_a_broken_template_fails_at_start_up(tmp_path, name, text, said):

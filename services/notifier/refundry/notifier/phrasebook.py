@@ -56,7 +56,7 @@ class Phrasebook:
     def __init__(self, default: str = "en", folder: Path | None = None) -> None:
         self._default = default
         self._templates = {language: dict(_built_in(language)) for language in LANGUAGES}
-        for file in sorted(folder.glob("*.toml")) if folder else ():
+        for file in sorted(folder.glob("[!.]*.toml")) if folder else ():
             if file.stem not in LANGUAGES:
                 raise BadInput(f"{file}: name it for one of {', '.join(LANGUAGES)}")
             self._templates[file.stem] |= _overrides(file)

@@ -67,7 +67,7 @@ class Wording:
     ) -> None:
         self._phrasebook, self._articles = Phrasebook(language, folder), articles or {}
         own = (
-            {f"notes/{f.name}": _checked_note(f) for f in (folder / "notes").glob("*")}
+            {f"notes/{f.name}": _checked_note(f) for f in (folder / "notes").glob("[!.]*")}
             if folder
             else {}
         )
@@ -142,6 +142,8 @@ def _checked_note(file: Path) -> str:
         used = meta.find_undeclared_variables(_STOCK.parse(text))
     except TemplateError as error:
         raise BadInput(f"{file}: line {getattr(error, 'lineno', 1)}: {error.message}") from None
+    except (RecursionError, SyntaxError, ValueError):
+        raise BadInput(f"{file}: it is nested too deeply, or a number in it is too long") from None
     if unknown := used - stock - (_ABOUT_A_CASE if stock & _ABOUT_A_CASE else set()):
         raise BadInput(f"{file}: {min(unknown)}: there is no such value")
     return text
