@@ -13,9 +13,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey,
 from refundry.contracts.base import canonical
 from refundry.contracts.documents import BadInput, decode_text
 
-_PUBLIC_BLOCK = re.compile(
-    "-----BEGIN PUBLIC KEY-----(?:(?!-----).)*+-----END PUBLIC KEY-----", re.DOTALL
-)
+_PUBLIC_BLOCK = re.compile("-----BEGIN PUBLIC KEY-----[^-]*-----END PUBLIC KEY-----")
 
 
 class BadSignature(Exception):

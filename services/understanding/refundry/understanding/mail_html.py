@@ -18,7 +18,8 @@ _LAYOUT = re.compile(r"</(?:div|p|blockquote|td|span|body|html)>|<br ?/?>", re.I
 # A tag's name holds no "@", so "<ana@example.com>" stays text.
 _MARKUP = re.compile(
     r"<!--|<[!?][^<>]*+>"
-    r"|<(?P<closes>/?)(?P<tag>[a-z][a-z0-9]*+(?:[:-][a-z0-9]++)*+)"
+    # Atomic, because Debian 12's Python 3.11.2 can overrun a possessive group that fails midway.
+    r"|<(?P<closes>/?)(?P<tag>[a-z][a-z0-9]*+(?>(?:[:-][a-z0-9]++)*))"
     r"""(?P<attributes>(?:[\s/](?:=\s*+"[^"]{0,500}+"|=\s*+'[^']{0,500}+'|[^<>])*+)?)>""",
     re.IGNORECASE,
 )
