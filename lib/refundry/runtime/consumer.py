@@ -136,6 +136,8 @@ class Consumer:
         self._failures = 0
         # FastStream would otherwise keep the next batch waiting while it commits this one.
         message.committed = AckStatus.ACKED
+        # Its message is in a reference cycle, and would hold the records until a full collection.
+        message.raw_message, message.body = (), b""
         self._taken_in |= {TopicPartition(r.topic, r.partition): r.offset + 1 for r in records}
 
     async def _keep_committing(self, client: AIOKafkaConsumer) -> None:
