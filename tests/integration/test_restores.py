@@ -158,13 +158,15 @@ async def test_a_restore_under_running_services_is_noticed_rebuilt_and_reconcile
     await done(shop, "reconcile")
     await system.export(tmp_path)
     assert await rebuild(settings) is None
-    # The provider pays this one, and the executor dies before it hears so.
+    # The provider pays this one, and the executor dies before it hears so, by reply or by event.
     shop.stripe.inject(REFUND, hold := Hold(after_effect=True))
+    shop.stripe.events.withheld = []
     executing = shop.ask(caught)
     await reached(hold)
     await eventually("its reservation to be read", lambda: reservation_is_read(system, executing))
     await system.stop("executor", how=signal.SIGKILL)
     hold.release.set()
+    shop.stripe.events.withheld = None
     before, signed = await contents(system), await ends(system)
 
     await restore(system, backup)
