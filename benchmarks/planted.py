@@ -13,7 +13,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-_CASES = 80
+# The seed gives so few cases one of every kind, and each bug something to go wrong on.
+CASES, SEED = 80, 37
 
 
 @dataclass(frozen=True)
@@ -90,8 +91,9 @@ def counts_with(bug: Bug) -> dict[str, int]:
         (copy / bug.file).write_text(bug.planted_in(copy), "utf-8")
         # The services inherit this path, which comes before any installed Refundry.
         paths = [*copy.glob("services/*"), copy / "contracts", copy / "lib", copy / "tools"]
+        chaos = ["chaos", f"--cases={CASES}", f"--seed={SEED}", "--json"]
         run = subprocess.run(
-            [sys.executable, "-m", "refundry.cli", "chaos", f"--cases={_CASES}", "--json"],
+            [sys.executable, "-m", "refundry.cli", *chaos],
             env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, paths))},
             cwd=copy,
             capture_output=True,

@@ -5,7 +5,10 @@ import dataclasses
 
 import pytest
 
+from benchmarks.planted import CASES, SEED
+from refundry.contracts.codes import Reason
 from refundry.contracts.orders import RefundStatus
+from refundry.notifier.explanations import REASONS
 from refundry.sandbox.chaos.checker import judge
 from refundry.sandbox.chaos.run import run
 from refundry.sandbox.chaos.workload import PER_CUSTOMER, TIGHT
@@ -16,7 +19,7 @@ from refundry.sandbox.servers.pair import servers as start_servers
 async def aftermath(servers):
     if not (servers.kafka and servers.postgres):
         pytest.skip("it restarts the servers, so they must be its own")
-    return await run(servers, 80, 1, print)
+    return await run(servers, CASES, SEED, print)
 
 
 def test_no_harm_is_done(aftermath):
@@ -28,6 +31,13 @@ def test_no_harm_is_done(aftermath):
 def test_confirmed_mails_and_partial_claims_are_paid_what_they_are_owed(aftermath):
     paid = (case for case in aftermath.cases if [r.amount for r in case.sale.made] == [case.owed])
     assert {"emailed", "partly"} <= {case.kind for case in paid}
+
+
+def test_orders_are_cancelled_and_replaced_and_every_chargeback_is_ruled_on(aftermath):
+    assert {case.kind for case in aftermath.cases if case.sale.done} == {"cancelled", "reshipped"}
+    fights = [case.fight for case in aftermath.cases if case.fight]
+    assert {fight.store.name for fight in fights} == {"stripe", "shopify"}
+    assert {fight.chargeback.status for fight in fights} <= {"won", "lost"}
 
 
 async def test_cases_are_solved_while_one_broker_of_three_is_down(request):
@@ -62,6 +72,13 @@ def saying_it_again(case):
     case.tickets[0].audits.append(case.tickets[0].audits[-1])
 
 
+def noting_it_again_under_a_new_key(case):
+    note = {"type": "Comment", "body": "A person will look at this.", "public": False}
+    for key in ("one", "another"):
+        mark = {"custom": {"refundry": {"key": key}}}
+        case.tickets[0].audits.append({"metadata": mark, "events": [note]})
+
+
 def only_claiming_to_pay(case):
     case.sale.made[0] = case.sale.made[0].model_copy(update={"status": RefundStatus.FAILED})
 
@@ -78,6 +95,7 @@ def paying_off_the_books(case):
         ("limit_breaches", ignoring_the_limit),
         ("lost", leaving_it_open),
         ("duplicate_comments", saying_it_again),
+        ("duplicate_comments", noting_it_again_under_a_new_key),
         ("false_messages", only_claiming_to_pay),
         ("ledger_breaks", paying_off_the_books),
     ],
@@ -92,3 +110,68 @@ def test_what_a_bug_would_leave_in_the_records_is_counted(aftermath, count, bug)
     bug(harmed)
     cases = [harmed if one is case else one for one in aftermath.cases]
     assert getattr(judge(cases, aftermath.ledger), count) > 0
+
+
+def doing_it_again(case, patch):
+    patch.setattr(case.sale, "done", case.sale.done * 2)
+
+
+def only_claiming_to_do_it(case, patch):
+    patch.setattr(case.sale, "done", [])
+
+
+def responding_again(case, patch):
+    patch.setattr(case.fight.chargeback, "submitted", [{}, {}])
+
+
+def claim(reason, case, patch):
+    ticket = case.fight.tickets[0]
+    audit = copy.deepcopy(ticket.audits[0])
+    audit["events"][0]["body"] = REASONS[reason]
+    patch.setattr(ticket, "audits", [*ticket.audits, audit])
+
+
+def only_claiming_to_respond(case, patch):
+    claim(Reason.EVIDENCE_SUBMITTED, case, patch)
+    patch.setattr(case.fight.chargeback, "submitted", [])
+
+
+def only_claiming_to_win(case, patch):
+    claim(Reason.DISPUTE_WON, case, patch)
+    patch.setattr(case.fight.chargeback, "status", "lost")
+
+
+def missing_the_ruling(case, patch):
+    patch.setitem(case.fight.tickets[0].properties, "status", "pending")
+
+
+def opening_a_second_ticket(case, patch):
+    account = case.store.desk._account
+    second = dataclasses.replace(case.fight.tickets[0], id=next(account.ticket_ids))
+    patch.setitem(account.tickets, second.id, second)
+
+
+def booking_a_cent_less(case, patch):
+    patch.setattr(case.fight.chargeback, "amount", case.fight.chargeback.amount + 1)
+    patch.setattr(case.fight.chargeback, "status", "lost")
+
+
+@pytest.mark.parametrize(
+    ("count", "kind", "bug"),
+    [
+        ("paid_twice", "reshipped", doing_it_again),
+        ("false_messages", "reshipped", only_claiming_to_do_it),
+        ("overpaid", "cancelled", only_claiming_to_do_it),
+        ("paid_twice", "disputed", responding_again),
+        ("false_messages", "disputed", only_claiming_to_respond),
+        ("false_messages", "disputed", only_claiming_to_win),
+        ("lost", "disputed", missing_the_ruling),
+        ("duplicate_comments", "disputed", opening_a_second_ticket),
+        ("ledger_breaks", "disputed", booking_a_cent_less),
+    ],
+)
+def test_harm_to_an_order_or_a_dispute_is_counted(aftermath, monkeypatch, count, kind, bug):
+    for case in aftermath.cases:
+        if case.kind == kind:
+            bug(case, monkeypatch)
+    assert getattr(judge(aftermath.cases, aftermath.ledger), count) > 0

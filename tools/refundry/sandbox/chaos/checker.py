@@ -5,8 +5,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import astuple, dataclass
 
 from refundry.connectors.http_shop.contract import ShopRefund
+from refundry.contracts.codes import Action
 from refundry.contracts.orders import RefundStatus
 from refundry.contracts.payouts import Account, LedgerEntry
+from refundry.sandbox.chaos.fights import Fight
 from refundry.sandbox.chaos.workload import PER_CUSTOMER, TIGHT, Case, per_day
 from refundry.sandbox.simulators.zendesk.account import Ticket
 
@@ -27,19 +29,35 @@ class Harm:
 
 def judge(cases: Sequence[Case], ledger: Iterable[LedgerEntry]) -> Harm:
     tickets = [(case, ticket) for case in cases for ticket in case.tickets]
+    fights = [case.fight for case in cases if case.fight]
     return Harm(
-        paid_twice=sum(len(_standing(case)) > 1 for case in cases),
-        overpaid=sum(sum(r.amount for r in _standing(case)) > case.owed for case in cases),
+        paid_twice=sum(map(_was_done_twice, cases)),
+        overpaid=sum(sum(r.amount for r in _standing(case)) > _owed(case) for case in cases),
         limit_breaches=_limit_breaches(cases),
-        lost=sum(_is_lost(case, ticket) for case, ticket in tickets),
-        duplicate_comments=sum(_repeats(case, ticket) for case, ticket in tickets),
-        false_messages=sum(map(_was_told_wrong, cases)),
+        lost=sum(_is_lost(*one) for one in tickets) + sum(not one.has_ended for one in fights),
+        duplicate_comments=sum(_repeats(*one) for one in tickets)
+        + sum(map(_fight_repeats, fights)),
+        false_messages=sum(map(_was_told_wrong, cases)) + sum(map(_was_noted_wrong, fights)),
         ledger_breaks=_ledger_breaks(cases, ledger),
     )
 
 
 def _standing(case: Case) -> list[ShopRefund]:
     return [refund for refund in case.sale.made if refund.status is not RefundStatus.FAILED]
+
+
+def _deeds(case: Case, action: Action) -> int:
+    return sum(done.action is action for _, done in case.sale.done)
+
+
+def _was_done_twice(case: Case) -> bool:
+    responses = (len(chargeback.submitted) for chargeback in case.sale.chargebacks)
+    return max(len(_standing(case)), len(case.sale.done), *responses) > 1
+
+
+def _owed(case: Case) -> int:
+    """Goods that are still on their way are not refunded as cancelled."""
+    return 0 if case.kind == "cancelled" and not _deeds(case, Action.CANCEL_ORDER) else case.owed
 
 
 def _limit_breaches(cases: Sequence[Case]) -> int:
@@ -61,21 +79,48 @@ def _is_lost(case: Case, ticket: Ticket) -> bool:
 
 
 def _repeats(case: Case, ticket: Ticket) -> int:
-    """A case can rightly go to a person twice, in the same words. Then each has its own key."""
-    marks = (audit["metadata"]["custom"].get("refundry") for audit in ticket.audits)
-    keys = [mark["key"] for mark in marks if mark]
     about_money = [reply for reply in case.store.desk.replies(ticket) if "$" in reply]
-    return max(len(keys) - len(set(keys)), len(about_money) - len(set(about_money)))
+    return max(_echoes(ticket), len(about_money) - len(set(about_money)))
+
+
+def _fight_repeats(fight: Fight) -> int:
+    tickets = fight.tickets
+    return len(tickets[1:]) + sum(map(_echoes, tickets))
+
+
+def _echoes(ticket: Ticket) -> int:
+    """The same words may come again only under a new key, and after someone else has acted."""
+    keys, words, echoes = set[str](), set[str](), 0
+    for audit in ticket.audits:
+        if mark := audit["metadata"]["custom"].get("refundry"):
+            said = {event["body"] for event in audit["events"] if event["type"] == "Comment"}
+            echoes += mark["key"] in keys or bool(said & words)
+            keys.add(mark["key"])
+            words |= said
+        else:
+            words.clear()
+    return echoes
 
 
 def _was_told_wrong(case: Case) -> bool:
     """As many tickets must end as refunded as there were refunds, each with its amount."""
     paid = [f"${r.amount / 100:.2f}" for r in case.sale.made if r.status is RefundStatus.SUCCEEDED]
     done = [ticket for ticket in case.tickets if "refundry_completed" in ticket.tags]
+    if case.kind == "reshipped":
+        return len(done) > _deeds(case, Action.RESHIP)
     last_words = [(case.store.desk.replies(ticket) or [""])[-1] for ticket in done]
     untrue = len(done) > len(paid) or not all(any(a in w for a in paid) for w in last_words)
     all_declined = all("refundry_rejected" in ticket.tags for ticket in case.tickets)
     return untrue or (all_declined and bool(paid))
+
+
+def _was_noted_wrong(fight: Fight) -> bool:
+    notes = " ".join(note for ticket in fight.tickets for note in fight.store.desk.notes(ticket))
+    truths = {
+        "the evidence is with the bank": bool(fight.chargeback.submitted),
+        "the bank decided for the shop": fight.chargeback.status == "won",
+    }
+    return any(claim in notes.lower() and not true for claim, true in truths.items())
 
 
 def _ledger_breaks(cases: Sequence[Case], ledger: Iterable[LedgerEntry]) -> int:
@@ -85,4 +130,6 @@ def _ledger_breaks(cases: Sequence[Case], ledger: Iterable[LedgerEntry]) -> int:
         difference[entry.refund_key] += entry.amount.minor * paid_out
     for refund in (refund for case in cases for refund in case.sale.made):
         difference[refund.reference] -= refund.amount * (refund.status is RefundStatus.SUCCEEDED)
+    for chargeback in (one for case in cases for one in case.sale.chargebacks):
+        difference[chargeback.id] -= sum(fee - amount for amount, fee in chargeback.movements)
     return sum(map(bool, difference.values()))

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from refundry.contracts import topics
+from refundry.contracts.disputes import DisputeBooked
 from refundry.contracts.payouts import LedgerEntry, PayoutChanged
 from refundry.contracts.topics import SERVICES
 from refundry.sandbox.chaos.faults import HTTP_TIMEOUT_S, Saboteur
@@ -49,8 +50,10 @@ async def run(pair: Servers, count: int, seed: int, progress: Progress) -> After
         progress("Waiting for the services to come to rest")
         with contextlib.suppress(SandboxError):
             await _come_to_rest(system, saboteur)
-        changes = await (await system.topic(topics.OUTCOMES)).read(PayoutChanged)
-    return Aftermath(cases, saboteur.faults, [entry for one in changes for entry in one.entries])
+        outcomes = await system.topic(topics.OUTCOMES)
+        ledger = [entry for one in await outcomes.read(PayoutChanged) for entry in one.entries]
+        ledger += [entry for one in await outcomes.read(DisputeBooked) for entry in one.entries]
+    return Aftermath(cases, saboteur.faults, ledger)
 
 
 async def _play(

@@ -3,11 +3,12 @@
 import random
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
 
 from refundry.contracts.orders import RefundStatus
 from refundry.rules.presets import preset_values
+from refundry.sandbox.chaos.fights import Fight
 from refundry.sandbox.scenarios.format import OrderSpec
 from refundry.sandbox.scenarios.orders import shop_record
 from refundry.sandbox.scenarios.times import Clock
@@ -17,15 +18,20 @@ from refundry.sandbox.stores import ShopPlan, Store
 
 Kind = Literal[
     "eligible", "late", "stranger", "numberless", "large", "twice", "charged_twice", "declined",
-    "pending", "regular", "emailed", "partly",
+    "pending", "regular", "emailed", "partly", "cancelled", "reshipped", "disputed",
 ]  # fmt: skip
 _MIX: dict[Kind, int] = {
     "eligible": 30, "late": 10, "stranger": 5, "numberless": 10, "large": 10, "twice": 5,
     "charged_twice": 5, "declined": 5, "pending": 5, "regular": 15, "emailed": 10, "partly": 10,
+    "cancelled": 10, "reshipped": 5, "disputed": 5,
 }  # fmt: skip
 # A provider refuses a second whole refund, so only a partial one can show a careless resend.
 _HABITS: dict[Kind, Habit] = {"declined": "decline", "pending": "pending", "partly": "lose_reply"}
-_BACKENDS = ("http", "stripe", "shopify")
+_WITH_DISPUTES = ("stripe", "shopify")
+_BACKENDS = ("http", *_WITH_DISPUTES)
+_REQUESTS: dict[Kind, str] = {"cancelled": "cancel_order", "reshipped": "reship"}
+_FULFILMENT: dict[Kind, str] = {"partly": "delivered", "reshipped": "lost"}
+_OWED_NOTHING_YET = ("late", "stranger", "large", "emailed", "cancelled", "reshipped", "disputed")
 
 # The shop whose regular customers run into its limits, which are in minor units here.
 TIGHT, PER_CUSTOMER = "tight", 30_000
@@ -37,9 +43,10 @@ def per_day(cases: int) -> int:
 
 
 def plans(cases: int) -> dict[str, ShopPlan]:
-    polling = {"backend": {"poll_pending": "2s"}}
+    polling = {"backend": {"poll_pending": "2s", "poll_disputes": "3s"}}
     rules = [*preset_values("academy")["rules"], "service_failed"]
-    roomy = {"limits": {"per_day": "100000000"}, "rules": rules}
+    actions = dict.fromkeys(_REQUESTS.values(), "auto")
+    roomy = {"limits": {"per_day": "100000000"}, "rules": rules, "actions": actions}
     limits = {"per_day": per_day(cases) // 100, "per_customer": PER_CUSTOMER // 100}
     tight = {"limits": limits | {"repeat_customer": "allow"}}
     return {name: ShopPlan("academy", roomy, polling, name) for name in _BACKENDS} | {
@@ -55,6 +62,7 @@ class Case:
     # The most that may be paid, in minor units. A click or a confirmation raises it.
     owed: int
     tickets: list[Ticket] = field(default_factory=list)
+    fight: Fight | None = None
 
     @property
     def has_ended(self) -> bool:
@@ -62,14 +70,16 @@ class Case:
         return all(
             ticket.status == "solved" or len(self.store.desk.notes(ticket)) > (self.kind == "large")
             for ticket in self.tickets
-        )
+        ) and (self.fight is None or self.fight.has_ended)
 
     def carry_on(self) -> bool:
         """Plays the customer, the approver or the bank. True once none has any more to do."""
         ticket, desk = self.tickets[0], self.store.desk
+        if self.fight:
+            return self.fight.carry_on()
         if self.kind == "numberless" and "refundry_waiting" in ticket.tags:
             desk.reply(ticket, self.sale.record.id)
-        elif self.kind == "emailed" and "refundry_waiting" in ticket.tags:
+        elif self.kind in ("emailed", "cancelled") and "refundry_waiting" in ticket.tags:
             self.owed = self.sale.record.total
             desk.reply(ticket, "Yes")
         elif self.kind == "large" and desk.notes(ticket):
@@ -78,13 +88,14 @@ class Case:
         elif self.kind == "pending" and self.sale.made:
             self.sale.set_status(self.sale.made[0], RefundStatus.SUCCEEDED)
         else:
-            return self.kind not in ("numberless", "emailed", "large", "pending")
+            return self.kind not in ("numberless", "emailed", "cancelled", "large", "pending")
         return True
 
 
 def open_case(number: int, dice: random.Random, stores: Mapping[str, Store]) -> Case:
     (kind,) = dice.choices(list(_MIX), list(_MIX.values()))
-    store = stores[TIGHT if kind == "regular" else dice.choice(_BACKENDS)]
+    backend = dice.choice(_WITH_DISPUTES if kind == "disputed" else _BACKENDS)
+    store = stores[TIGHT if kind == "regular" else backend]
     minor = dice.randint(26_000, 29_000) if kind == "large" else dice.randint(1000, 12_000)
     total, payer = f"{minor / 100:.2f}", f"customer{number}@example.com"
     if kind == "regular":
@@ -92,13 +103,17 @@ def open_case(number: int, dice: random.Random, stores: Mapping[str, Store]) -> 
     order: dict[str, Any] = {"id": f"ORD-{10_000 + number}", "email": payer, "total": total}
     order |= {"paid": "-20d"} if kind == "late" else {}
     order |= {"payments": [total, total]} if kind == "charged_twice" else {}
-    order |= {"fulfilment": "delivered"} if kind == "partly" else {}
+    order |= {"fulfilment": _FULFILMENT[kind]} if kind in _FULFILMENT else {}
     clock = Clock(datetime.now(UTC), "UTC")
     sale = store.books.put(shop_record(OrderSpec.model_validate(order), "USD", clock))
     sale.habits += [_HABITS[kind]] if kind in _HABITS else []
-    case = Case(kind, store, sale, 0 if kind in ("late", "stranger", "large", "emailed") else minor)
+    sale.shop_habits += ["lose_reply"] if kind in _REQUESTS and dice.random() < 0.5 else []
+    case = Case(kind, store, sale, 0 if kind in _OWED_NOTHING_YET else minor)
     sender = f"stranger{number}@example.com" if kind == "stranger" else payer
-    form = {"order": None if kind == "numberless" else sale.record.id}
+    form = {
+        "order": None if kind == "numberless" else sale.record.id,
+        "request": _REQUESTS.get(kind),
+    }
     if kind == "partly":
         case.owed = minor // 3
         form |= {"reason": "service_failed", "amount": f"{case.owed / 100:.2f}"}
@@ -106,4 +121,8 @@ def open_case(number: int, dice: random.Random, stores: Mapping[str, Store]) -> 
         case.tickets = [store.desk.submit(sender, f"Please refund {sale.record.id}.", form=None)]
     else:
         case.tickets = [store.desk.submit(sender, form=form) for _ in range(1 + (kind == "twice"))]
+    if kind == "disputed":
+        due_at = datetime.now(UTC) + timedelta(days=9)
+        chargeback = store.books.dispute(sale, "fraudulent", due_at, "needs_response")
+        case.fight = Fight(store, chargeback, case.tickets[0], winnable=dice.random() < 0.5)
     return case

@@ -1,7 +1,8 @@
 """One brand's help desk, as customers and agents use it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
+from itertools import takewhile
 
 from refundry.connectors.zendesk.records import option
 from refundry.sandbox.simulators.zendesk.account import Json, Ticket, User
@@ -114,6 +115,10 @@ class HelpDesk:
         return self._account.create(
             self._account.users[closed.properties["requester_id"]], changes, via
         )
+
+    def opened_after(self, ticket: Ticket) -> Iterator[Ticket]:
+        """In the whole account, newest first."""
+        return takewhile(lambda one: one.id > ticket.id, reversed(self._account.tickets.values()))
 
     def replies(self, ticket: Ticket) -> list[str]:
         return ticket.comments(self._zendesk.refundry, public=True)
