@@ -49,13 +49,13 @@ class Store(Changes):
         terms = {
             m[1]: re.sub(r"\\(.)", r"\1", m[2] or m[3] or m[4] or "") for m in _TERM.finditer(query)
         }
-        found = list(self.books.sales.values())
+        sales = self.books.sales
         # A field that it does not know filters nothing.
         if "email" in terms:
-            found = self.books.sales_to(terms["email"])
-        if "name" in terms:
-            wanted = terms["name"].lstrip("#").upper()
-            found = [sale for sale in found if wanted in self._name(sale).upper()]
+            sales = {sale.record.id.upper(): sale for sale in self.books.sales_to(terms["email"])}
+        wanted = terms.get("name", "").lstrip("#").upper()
+        names = {key.upper(): one.get("name", key).upper() for key, one in self.overrides.items()}
+        found = [sale for key, sale in sales.items() if wanted in names.get(key, key)]
         if "updated_at" in terms:
             since = datetime.fromisoformat(terms["updated_at"])
             found = [sale for sale in found if objects.updated_at(sale) >= since]
@@ -64,9 +64,6 @@ class Store(Changes):
             found = [s for s in found if all(p.created_at > oldest for p in s.record.payments)]
         page = connection(found[::-1], first, after)
         return page | {"nodes": [self._shown(sale) for sale in page["nodes"]]}
-
-    def _name(self, sale: Sale) -> str:
-        return str(self.overrides.get(sale.record.id, {}).get("name", sale.record.id))
 
     def _refund(self, asked: Json, key: str | None) -> Json:
         sale = self.sale(asked["orderId"])
