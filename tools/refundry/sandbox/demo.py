@@ -10,9 +10,6 @@ from pathlib import Path
 
 from rich.console import Console
 
-from refundry.contracts import topics
-from refundry.contracts.disputes import DisputeBooked
-from refundry.contracts.payouts import PayoutChanged
 from refundry.contracts.topics import SERVICES
 from refundry.sandbox.deployment import Deployment, deployment
 from refundry.sandbox.front_desk import shelf
@@ -84,13 +81,8 @@ async def _report(
     if as_json:
         out.file.writelines(f"{line}\n" for line in report.json_lines(cast))
     else:
-        outcomes = await system.topic(topics.OUTCOMES)
-        booked: list[PayoutChanged | DisputeBooked] = [
-            *await outcomes.read(PayoutChanged),
-            *await outcomes.read(DisputeBooked),
-        ]
+        entries = await system.ledger()
         report.show_cases(out, cast, await latest_transitions(system))
-        entries = [entry for outcome in booked for entry in outcome.entries]
         books_agree = report.show_ledger(out, entries, [m for p in cast for m in p.paid])
         out.print(f"{passed} of {len(cast)} scenarios passed.", highlight=False)
     for failure in report.failures(cast):

@@ -22,8 +22,10 @@ from refundry.admin.operate import IntakeClient
 from refundry.audit.records import copy_topics
 from refundry.audit.settings import AuditSettings
 from refundry.contracts.codes import Operation, OperationReason
+from refundry.contracts.disputes import DisputeBooked
 from refundry.contracts.operations import BooksAnswered
-from refundry.contracts.topics import SERVICES, TOPICS, ServiceName, Topic
+from refundry.contracts.payouts import LedgerEntry, PayoutChanged
+from refundry.contracts.topics import OUTCOMES, SERVICES, TOPICS, ServiceName, Topic
 from refundry.intake.operations import OperationRequest
 from refundry.runtime.settings import Settings, variable_for
 from refundry.runtime.status import Backlog
@@ -109,6 +111,13 @@ class Deployment:
             reader = TopicReader(self.servers.brokers, topic.address(self.settings.namespace))
             self._readers[topic] = await self._resources.enter_async_context(reader)
         return self._readers[topic]
+
+    async def ledger(self) -> list[LedgerEntry]:
+        """As the executor has published it: the entries of payouts, then those of disputes."""
+        outcomes = await self.topic(OUTCOMES)
+        entries = [entry for one in await outcomes.read(PayoutChanged) for entry in one.entries]
+        entries += [entry for one in await outcomes.read(DisputeBooked) for entry in one.entries]
+        return entries
 
     async def export(self, folder: Path) -> None:
         """Seals every shop, and leaves what an auditor would be given."""

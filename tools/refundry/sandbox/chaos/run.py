@@ -7,9 +7,7 @@ import time
 from dataclasses import dataclass
 from datetime import timedelta
 
-from refundry.contracts import topics
-from refundry.contracts.disputes import DisputeBooked
-from refundry.contracts.payouts import LedgerEntry, PayoutChanged
+from refundry.contracts.payouts import LedgerEntry
 from refundry.contracts.topics import SERVICES
 from refundry.sandbox.chaos.faults import HTTP_TIMEOUT_S, Saboteur
 from refundry.sandbox.chaos.workload import Case, open_case, plans
@@ -50,9 +48,7 @@ async def run(pair: Servers, count: int, seed: int, progress: Progress) -> After
         progress("Waiting for the services to come to rest")
         with contextlib.suppress(SandboxError):
             await _come_to_rest(system, saboteur)
-        outcomes = await system.topic(topics.OUTCOMES)
-        ledger = [entry for one in await outcomes.read(PayoutChanged) for entry in one.entries]
-        ledger += [entry for one in await outcomes.read(DisputeBooked) for entry in one.entries]
+        ledger = await system.ledger()
     return Aftermath(cases, saboteur.faults, ledger)
 
 
