@@ -15,7 +15,7 @@ from refundry.contracts.documents import BadInput
 from refundry.runtime.clearance import GUARDED
 from refundry.runtime.kafka import access
 from refundry.runtime.settings import load_settings, variable_for
-from refundry.runtime.witness import Witness
+from refundry.runtime.witness import Witness, stored_offsets
 from refundry.sandbox.processes import eventually
 from refundry.sandbox.scenarios.player import dispute_tickets
 from refundry.sandbox.servers.programs import postgres_folder
@@ -110,6 +110,16 @@ async def stands_by(system, service):
     await eventually(f"{service} to stand by", has_left_its_group_and_says_why)
 
 
+async def has_told_kafka(system, service):
+    async def has_committed_what_it_stored():
+        async with database(system, service) as connection, witness(system).admin() as admin:
+            stored = await stored_offsets(connection)
+            told = await admin.list_consumer_group_offsets(f"{system.settings.namespace}.{service}")
+        return stored == {partition: committed.offset for partition, committed in told.items()}
+
+    await eventually(f"{service} to commit its offsets", has_committed_what_it_stored)
+
+
 def witness(system):
     return Witness(system.settings, access(system.settings, "admin"))
 
@@ -167,6 +177,9 @@ async def test_a_restore_under_running_services_is_noticed_rebuilt_and_reconcile
     await system.stop("executor", how=signal.SIGKILL)
     hold.release.set()
     shop.stripe.events.withheld = None
+    for service in ("understanding", "notifier"):
+        # These sign nothing, so only their offsets can show the loss.
+        await has_told_kafka(system, service)
     before, signed = await contents(system), await ends(system)
 
     await restore(system, backup)
@@ -248,13 +261,16 @@ async def test_what_was_only_signed_is_missed_too_and_a_rebuild_that_cannot_be_r
     backup = await back_up(system)
     await query(system, "executor", "INSERT INTO work (queue, key) VALUES ('seal', 'academy')")
     await system.idle()
+    # Frozen for longer than their sessions, they would be out of their groups for a moment.
+    await system.stop(*GUARDED)
     await restore(system, backup)
+    system.spawn(*system.of("executor"))
+    await system.start("understanding", "notifier")
     await stands_by(system, "executor")
     assert "records that executor has signed" in await get(system, "executor", "ready")
     with pytest.raises(BadInput, match=r"Still at work: understanding, .*notifier"):
         await rebuild(settings)
 
-    await stands_by(system, "decision")
     outcomes = {p: end for p, end in (await ends(system)).items() if "outcomes" in p.topic}
     async with witness(system).admin() as admin:
         await admin.delete_records({p: RecordsToDelete(end) for p, end in outcomes.items()})
