@@ -1,6 +1,6 @@
 """Kafka and PostgreSQL are left as `init`'s examples here, and so are never dialled."""
 
-import time
+import asyncio
 
 import pytest
 
@@ -103,13 +103,24 @@ async def test_a_bad_policy_or_setting_is_a_finding_too(ana):
     assert "kafka.replicaton: unknown key" in (await ailments(ana))["settings"]
 
 
-async def test_silent_servers_are_waited_for_together(ana):
+async def test_a_silent_server_is_a_finding(ana):
     ana.edit("[model]", '[timing]\nhttp_timeout = "1s"\n[model]')
     for simulator in (ana.zendesk, ana.shop):
         simulator.inject(".*", Hold(), times=10)
-    started, found = time.monotonic(), await ailments(ana)
+    found = await ailments(ana)
     assert ["did not answer" in said for said in found.values()] == [True] * 5
-    assert time.monotonic() - started < 5
+
+
+async def test_servers_are_waited_for_together(ana):
+    all_five = asyncio.Barrier(5)
+
+    async def answer_once_all_have_asked(_request, proceed):
+        await all_five.wait()
+        return await proceed()
+
+    ana.zendesk.inject(".*", answer_once_all_have_asked, times=2)
+    ana.shop.inject(".*", answer_once_all_have_asked, times=3)
+    assert await ailments(ana) == {}
 
 
 async def test_the_model_must_answer(ana):
