@@ -48,6 +48,13 @@ class Saboteur:
             if replica.child and not replica.child.running:
                 self._system.spawn(replica)
 
+    async def begin_last_outage(self) -> bool:
+        """Unless one is under way. False while new cases should wait, to be there for the last."""
+        if self._outages and self._outages.under_way:
+            return not self._outages.needs_only_time
+        await self.lose_a_broker_for_good()
+        return True
+
     async def lose_a_broker_for_good(self) -> None:
         """Only where there are several, and only once."""
         if self._outages and await self._outages.lose_one_for_good():

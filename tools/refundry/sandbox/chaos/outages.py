@@ -22,13 +22,24 @@ class Outages:
     def __init__(self, servers: Servers, dice: random.Random, cases: Sequence[Case]) -> None:
         self._servers, self._dice, self._cases = servers, dice, cases
         self._one_at_a_time = asyncio.Lock()
+        self._enough_cases = 0
         self.for_good = False
+
+    @property
+    def under_way(self) -> bool:
+        return self._one_at_a_time.locked()
+
+    @property
+    def needs_only_time(self) -> bool:
+        """An outage is under way, and the cases that can end it have been opened."""
+        return self.under_way and len(self._cases) >= self._enough_cases
 
     async def lose_one(self) -> None:
         async with self._one_at_a_time:
             node = self._dice.choice(self._servers.nodes)
             await node.stop()
             earlier = len(self._cases)
+            self._enough_cases = earlier + _CASES_WITHOUT_IT
 
             def done_without() -> bool:
                 return sum(case.has_ended for case in self._cases[earlier:]) >= _CASES_WITHOUT_IT

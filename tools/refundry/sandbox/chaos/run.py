@@ -68,7 +68,11 @@ async def _play(
     at_a_time = max(1, count // 200)
     async with asyncio.TaskGroup() as faults:
         while (len(cases) < count or going) and time.monotonic() - last_ending < _PATIENCE_S:
-            for _ in range(min(at_a_time, count - len(cases), _MOST_IN_FLIGHT - len(going))):
+            room = min(at_a_time, count - len(cases), _MOST_IN_FLIGHT - len(going))
+            late = len(cases) >= count * _SHARE_BEFORE_LAST_OUTAGE
+            if late and not await saboteur.begin_last_outage():
+                room = 0
+            for _ in range(room):
                 cases.append(case := open_case(len(cases), dice, system.stores))
                 saboteur.beset(case)
                 acting.append(case)
@@ -79,8 +83,6 @@ async def _play(
             while begun < planned * len(cases) // count:
                 begun += 1
                 faults.create_task(saboteur.next_fault())
-            if len(cases) >= count * _SHARE_BEFORE_LAST_OUTAGE:
-                await saboteur.lose_a_broker_for_good()
             await asyncio.sleep(_TICK_S)
             saboteur.revive()
             acting = [case for case in acting if not case.carry_on()]
