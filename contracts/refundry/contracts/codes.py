@@ -32,6 +32,18 @@ class Reason(StrEnum):
     # Question 0: does the customer still want this from us?
     ASKED_FOR_PERSON = auto()
     REQUEST_WITHDRAWN = auto()
+    # What only a person may answer.
+    INJURY = auto()
+    LEGAL_THREAT = auto()
+    SUSPECTED_FRAUD = auto()
+    NOT_RECEIVED = auto()
+    PARCEL_LATE = auto()
+    COMPLAINT = auto()
+    SHOP_ESCALATION = auto()
+    CONDITION_ATTACHED = auto()
+    SECOND_REQUEST = auto()
+    UNSUPPORTED_REQUEST = auto()
+    QUESTION_ASKED = auto()
     # Questions 1 to 4: the order, the payer and the payment.
     ORDER_MISSING = auto()
     ORDER_NOT_FOUND = auto()
@@ -45,6 +57,7 @@ class Reason(StrEnum):
     # Question 5: does a rule apply?
     NOT_ELIGIBLE = auto()
     REASON_MISSING = auto()
+    REMEDY_MISSING = auto()
     AMOUNT_EXCEEDS_PAID = auto()
     AMOUNT_UNCLEAR = auto()
     ITEMS_MISSING = auto()
@@ -123,7 +136,10 @@ class Rule(StrEnum):
     TECHNICAL_FAILURE = auto()
     WITHDRAWAL = auto()
     RETURNED = auto()
+    LOST = auto()
     DAMAGED = auto()
+    WRONG_ITEM = auto()
+    MISSING_ITEM = auto()
     SERVICE_FAILED = auto()
 
 
@@ -149,6 +165,8 @@ class Intent(StrEnum):
     TRACK_ORDER = auto()
     RESHIP = auto()
     REFUND_STATUS = auto()
+    EXCHANGE = auto()
+    CANCEL_ITEMS = auto()
     HUMAN = auto()
     OTHER = auto()
 
@@ -160,6 +178,51 @@ class ClaimReason(StrEnum):
     SERVICE_FAILED = auto()
     CHANGED_MIND = auto()
     OTHER = auto()
+    WRONG_ITEM = auto()
+    MISSING_ITEM = auto()
+    NOT_ARRIVED = auto()
+    DUPLICATE_CHARGE = auto()
+    SENT_BACK = auto()
+
+
+# What the refund form offers. The rest is read from prose only.
+FORM_INTENTS = (
+    Intent.REFUND,
+    Intent.CANCEL_ORDER,
+    Intent.CHANGE_ADDRESS,
+    Intent.TRACK_ORDER,
+    Intent.RESHIP,
+    Intent.REFUND_STATUS,
+)
+FORM_REASONS = (
+    ClaimReason.DAMAGED,
+    ClaimReason.SERVICE_FAILED,
+    ClaimReason.CHANGED_MIND,
+    ClaimReason.OTHER,
+)
+
+
+class Ineligibility(StrEnum):
+    """Why no rule applies."""
+
+    PAST_WINDOW = auto()
+    NOT_DELIVERED = auto()
+    ALREADY_PROVIDED = auto()
+    ALREADY_REMEDIED = auto()
+    FINAL_SALE = auto()
+    NOT_LOST = auto()
+    NOT_CHARGED_TWICE = auto()
+    RETURN_NOT_RECEIVED = auto()
+    NO_FEE = auto()
+    NOT_COVERED = auto()
+
+
+class Priority(StrEnum):
+    """Zendesk's priorities, from the lowest that Refundry sets."""
+
+    NORMAL = auto()
+    HIGH = auto()
+    URGENT = auto()
 
 
 class Remedy(StrEnum):
@@ -170,7 +233,7 @@ class Remedy(StrEnum):
 
 
 class Phrase(StrEnum):
-    """The plain things that are understood without a model."""
+    """What a message amounts to, where it is an answer and not a request."""
 
     YES = auto()
     NO = auto()

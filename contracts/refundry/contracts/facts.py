@@ -5,12 +5,14 @@ from typing import Literal
 
 from pydantic import AwareDatetime, Field
 
-from refundry.contracts.base import OrderNumber, Record, Reference
+from refundry.contracts.base import LanguageCode, OrderNumber, Percent, Record, Reference
 from refundry.contracts.codes import (
     Action,
     ClaimReason,
+    Ineligibility,
     Intent,
     Mode,
+    Phrase,
     Reason,
     Refusal,
     Remedy,
@@ -58,9 +60,19 @@ class Claim(Record):
     passage: Reference | None = None
     offers_declined: int = 0
     confirmed: Terms | None = Field(default=None, description="What they said yes to.")
-    asked_for: tuple[Reason, ...] = Field(default=(), description="Our questions so far.")
+    asked_for: tuple[Reason, ...] = Field(default=(), description="Our questions not yet answered.")
     wish: Reason | None = Field(default=None, description="For a person, or to take it back.")
     hold: Reason | None = Field(default=None, description="Why a person must see this case.")
+    concerns: tuple[Reason, ...] = Field(default=(), description="What only a person may answer.")
+    order_inferred: bool = Field(default=False, description="The records chose the order.")
+    remedy_open: bool = Field(default=False, description="They have yet to name a remedy.")
+    wants_return: bool = False
+    share: Percent | None = None
+    uncounted: tuple[Reference, ...] = Field(
+        default=(), description="Those of the lines whose number of units is yet to be given."
+    )
+    questions: int = Field(default=0, description="How many we have put, whatever they were about.")
+    language: LanguageCode | None = None
 
 
 class PastPayout(Record):
@@ -165,6 +177,26 @@ class Facts(Record):
         return self.claim.first_asked_at
 
 
+class Option(Record):
+    """One numbered choice of a question. Exactly one of its fields is set."""
+
+    reason: ClaimReason | None = None
+    remedy: Proposal | None = None
+    answer: Phrase | None = None
+
+    @property
+    def code(self) -> str:
+        return self.remedy.action if self.remedy else str(self.reason or self.answer)
+
+
+class Ineligible(Record):
+    """The reason that really applied, where no rule does."""
+
+    cause: Ineligibility
+    rule: Rule | None = Field(default=None, description="The rule that the request came under.")
+    days_over: int | None = Field(default=None, description="Past the last day of its window.")
+
+
 class Verdict(Record):
     """What the rules make of the facts. With a refusal, the case stays where it was."""
 
@@ -173,3 +205,5 @@ class Verdict(Record):
     proposal: Proposal | None = None
     choices: tuple[Units, ...] = Field(default=(), description="The lines to pick from, in order.")
     refusal: Refusal | None = None
+    options: tuple[Option, ...] = Field(default=(), description="Numbered choices, if not lines.")
+    ineligible: Ineligible | None = None

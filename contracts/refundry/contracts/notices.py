@@ -5,14 +5,16 @@ from enum import StrEnum, auto
 from pydantic import AwareDatetime, Field
 
 from refundry.contracts import topics
-from refundry.contracts.base import ZendeskId
-from refundry.contracts.codes import Reason, Rule, State
+from refundry.contracts.base import Record, ZendeskId
+from refundry.contracts.codes import Priority, Reason, ReviewReason, Rule, State
 from refundry.contracts.decisions import OversightChanged, People
 from refundry.contracts.envelope import AboutCase, Payload
 from refundry.contracts.facts import Facts, Verdict
 from refundry.contracts.money import Money
 from refundry.contracts.operations import Spike
+from refundry.contracts.orders import Units
 from refundry.contracts.particulars import Particulars
+from refundry.contracts.tickets import Asked
 
 
 class Reply(StrEnum):
@@ -49,6 +51,26 @@ class Placement(StrEnum):
     REVIEW = auto()
 
 
+class Granted(Record):
+    """What a payout was for, and how it differs from what was proposed."""
+
+    lines: tuple[Units, ...] = ()
+    instead_of: Money | None = Field(default=None, description="Set if a reviewer approved less.")
+    reason: ReviewReason | None = Field(default=None, description="The reviewer's, if any.")
+
+
+class LimitsInForce(Record):
+    """The policy's limits in the order's currency, for a note to give figures."""
+
+    band_0: Money
+    band_1: Money
+    band_2: Money
+    per_customer: Money
+    per_day: Money
+    band_1_days: int
+    customer_days: int
+
+
 class Notice(AboutCase):
     """What one transition means for its ticket."""
 
@@ -72,6 +94,11 @@ class Notice(AboutCase):
     policy_version: str
     return_fee: Money | None = None
     windows: dict[str, int] = Field(description="Days, for each rule in force that has a window.")
+    asked: Asked | None = Field(default=None, description="The question that the reply puts.")
+    again: bool = Field(default=False, description="The last answer to it was not understood.")
+    priority: Priority | None = Field(default=None, description="For a ticket that goes to review.")
+    granted: Granted | None = Field(default=None, description="With a payout's result.")
+    limits: LimitsInForce | None = None
 
     @property
     def identity(self) -> str:

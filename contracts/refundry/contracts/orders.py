@@ -122,6 +122,10 @@ class RecentOrder(Record):
     id: OrderNumber
     total: Money
     at: AwareDatetime
+    fulfilment: Fulfilment = Fulfilment.UNKNOWN
+    refunded: bool = Field(default=False, description="It has a refund, or one is under way.")
+    owed: bool = Field(default=False, description="Its records alone show that money is owed.")
+    named: bool = Field(default=False, description="The customer named one of its products.")
 
 
 class Order(Record):

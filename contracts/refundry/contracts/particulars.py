@@ -4,13 +4,16 @@ import hashlib
 import re
 import unicodedata
 from itertools import filterfalse
-from typing import Annotated
+from operator import not_
+from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, StringConstraints
 
-from refundry.contracts.base import Record, Reference
+from refundry.contracts.base import OrderNumber, Record, Reference
 
 _LONGEST = 120
+# The "m" of "I'm" and the "l" of "l'autre" are no sizes.
+_CONTRACTED = re.compile(r"(?<=\w)['’](?:m|s|d|t|ll|re|ve)\b|\b[cdjlmnst]['’](?=\w)", re.IGNORECASE)
 _FILLER = frozenset({"the", "and", "for", "with", "one", "der", "die", "das", "les", "los", "las"})
 
 
@@ -48,6 +51,9 @@ class Mention(Record):
     count: int | None = Field(default=None, ge=1)
     on_form: bool = False
     place: int | None = Field(default=None, description="If all that was typed is a number.")
+    role: Literal["affected", "kept", "background", "unsure"] = Field(
+        default="affected", description="Whether the request is about what these words name."
+    )
 
 
 def without_accents(text: str) -> str:
@@ -61,8 +67,8 @@ def without_accents(text: str) -> str:
 
 
 def word_digests(text: str) -> tuple[str, ...]:
-    """Blind to letter case, accents and a plural's ending."""
-    bare = without_accents(text)
+    """Hashes each word, without its letter case, accents or a plural's ending."""
+    bare = _CONTRACTED.sub(" ", without_accents(text))
     words = (word for word in re.findall(r"[^\W_]+", bare.casefold()) if word not in _FILLER)
     stems = (re.sub(r"(?<=\w{3})(es|s|e)$", "", word) for word in words)
     digests = (hashlib.sha256(stem.encode()).hexdigest()[:12] for stem in stems)
@@ -85,4 +91,9 @@ class Particulars(Record):
     mentions: tuple[Mention, ...] = ()
     line_names: dict[Reference, Inert] = Field(default_factory=dict)
     parcels: tuple[Parcel, ...] = ()
+    products: dict[OrderNumber, tuple[Inert, ...]] = Field(
+        default_factory=dict,
+        exclude_if=not_,
+        description="What is in each of the orders to choose from.",
+    )
     shipped_to: Inert = Field(default="", repr=False)

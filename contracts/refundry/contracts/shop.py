@@ -4,7 +4,7 @@ from typing import Annotated
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import regex
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, StringConstraints
 
 from refundry.contracts.base import ZendeskId
 from refundry.contracts.documents import Section
@@ -36,6 +36,18 @@ TimeZone = Annotated[str, AfterValidator(_check_time_zone)]
 OrderPattern = Annotated[str, Field(max_length=200), AfterValidator(_check_pattern)]
 
 
+Listed = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
+
+
+class Escalation(Section):
+    """The shop's own signs that a person must see a ticket."""
+
+    words: tuple[Listed, ...] = Field(default=(), max_length=1000)
+    tags: tuple[Listed, ...] = Field(default=(), max_length=1000)
+    # Whole addresses, or "@example.com" for a domain.
+    senders: tuple[Listed, ...] = Field(default=(), max_length=10_000, repr=False)
+
+
 class Shop(Section):
     brand_id: ZendeskId
     form_id: ZendeskId
@@ -43,3 +55,4 @@ class Shop(Section):
     finance_group_id: ZendeskId | None = None
     order_pattern: OrderPattern
     time_zone: TimeZone = "UTC"
+    escalation: Escalation = Escalation()

@@ -5,12 +5,22 @@ from typing import Annotated, Literal
 from pydantic import AwareDatetime, Field
 
 from refundry.contracts import topics
-from refundry.contracts.base import Digest, OrderNumber, Record, Reference, ZendeskId
+from refundry.contracts.base import (
+    Digest,
+    LanguageCode,
+    OrderNumber,
+    Percent,
+    Record,
+    Reference,
+    ZendeskId,
+)
 from refundry.contracts.codes import (
+    Action,
     ClaimReason,
     ClickAction,
     Intent,
     Phrase,
+    Reason,
     Remedy,
     ReviewReason,
 )
@@ -23,6 +33,17 @@ class Entry(Record):
     position: int = Field(ge=1, description="The audit's place in the ticket's history.")
     audit_id: ZendeskId
     at: AwareDatetime
+
+
+class Asked(Record):
+    """A question of ours in codes, so that the reply can be read as an answer to it."""
+
+    about: tuple[Reason, ...]
+    action: Action | None = Field(default=None, description="What a yes would do.")
+    listed: int = Field(default=0, description="How many numbered choices it gave.")
+    choices: tuple[str, ...] = Field(
+        default=(), description="Their codes in order, unless they are items or orders."
+    )
 
 
 class FromRequester(Entry):
@@ -54,6 +75,13 @@ class Message(FromRequester):
     text: str | None = Field(description="Null if the ticket holds more text than an event can.")
     subject: str | None = Field(default=None, description="With the first message only.")
     form: Form | None = None
+    asked: Asked | None = Field(
+        default=None, description="Our latest public comment before it, if that was a question."
+    )
+    author: str | None = Field(default=None, repr=False, description="The requester's name.")
+    repeated_lines: int = Field(
+        default=0, description="Non-blank lines at its end that also ended an earlier message."
+    )
 
 
 class Reading(FromRequester):
@@ -79,6 +107,14 @@ class Reading(FromRequester):
     mentions: tuple[Mention, ...] = ()
     address: Address | None = None
     passage: Reference | None = Field(default=None, description="The help article that fits.")
+    wants_return: bool = Field(default=False, description="It asks to send goods back.")
+    remedy_open: bool = Field(default=False, description="It has a problem and names no remedy.")
+    share: Percent | None = Field(default=None, description="The part of the price asked for.")
+    everything: bool = Field(default=False, description="It says that all the items are meant.")
+    corrects: bool = Field(default=False, description="It says that our proposal has it wrong.")
+    asks_question: bool = Field(default=False, description="It asks what no intent answers.")
+    needs_person: tuple[Reason, ...] = Field(default=(), description="Why a person must see it.")
+    language: LanguageCode | None = Field(default=None, description="Null if it cannot be told.")
 
 
 class OtherReplied(Entry):
@@ -131,6 +167,7 @@ class TicketNews(AboutCase):
     email: str | None = Field(default=None, repr=False, description="Only while it may be needed.")
     origin: Literal["form", "follow_up", "plain", "dispute"]
     read_through: int = Field(ge=1, description="How many of the ticket's audits were read.")
+    escalated: bool = Field(default=False, description="The shop lists its tag or its sender.")
 
     @property
     def identity(self) -> str:

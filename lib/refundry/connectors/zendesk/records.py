@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 from pydantic import AwareDatetime, Field, ValidationError
 
 from refundry.contracts.base import Record, ZendeskId
+from refundry.contracts.tickets import Asked
 
 # Dropdown options are tags, and must be unique in the account: "refundry_reason_damaged".
 TAG_PREFIX = "refundry_"
@@ -35,6 +36,7 @@ class Via(Record):
 
 class User(Record):
     id: int
+    name: str | None = None
     email: str | None = None
     role: str = "end-user"
     active: bool = True
@@ -103,6 +105,7 @@ class Mark(Record):
     key: str
     sequence: int | None = None
     prompt: int | None = None
+    asked: Asked | None = None
 
 
 class AuditMetadata(Record):

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from refundry.connectors.zendesk.configuration import Json, Kind
 from refundry.connectors.zendesk.records import TAG_PREFIX, option
 from refundry.contracts.codes import (
+    FORM_INTENTS,
+    FORM_REASONS,
     Action,
-    ClaimReason,
     ClickAction,
-    Intent,
     Remedy,
     ReviewReason,
     Rule,
@@ -61,13 +61,11 @@ def _dropdown(label: str, prefix: str, codes: Iterable[str], *, asked: bool) -> 
     return _field(label, "tagger", ((prefix, code) for code in codes), asked=asked)
 
 
-_REQUESTS = [intent for intent in Intent if intent not in (Intent.HUMAN, Intent.OTHER)]
-
 # By their keys under `[zendesk.fields]`, in the order of the form.
 FIELDS = {
     "order": _field("Order number", asked=True),
-    "request": _dropdown("Request", "request", _REQUESTS, asked=True),
-    "reason": _dropdown("Reason", "reason", ClaimReason, asked=True),
+    "request": _dropdown("Request", "request", FORM_INTENTS, asked=True),
+    "reason": _dropdown("Reason", "reason", FORM_REASONS, asked=True),
     "remedy": _dropdown("Preferred remedy", "remedy", Remedy, asked=True),
     "amount": _field("Amount, if not all", asked=True),
     "items": _field("Items, one a line", "textarea", asked=True),

@@ -11,7 +11,13 @@ from aiohttp import web
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from pydantic import BaseModel, ValidationError
 
-from refundry.contracts.codes import ClaimReason, ClickAction, Intent, Remedy, ReviewReason
+from refundry.contracts.codes import (
+    FORM_INTENTS,
+    FORM_REASONS,
+    ClickAction,
+    Remedy,
+    ReviewReason,
+)
 from refundry.contracts.documents import problems
 from refundry.contracts.money import Money
 from refundry.sandbox.front_desk.forms import Macro, NewRequest, Writing
@@ -111,8 +117,8 @@ class FrontDesk:
             "start.html",
             orders=orders,
             chosen=chosen,
-            requests=[intent for intent in Intent if intent not in (Intent.HUMAN, Intent.OTHER)],
-            reasons=list(ClaimReason),
+            requests=FORM_INTENTS,
+            reasons=FORM_REASONS,
             remedies=[Remedy.REFUND, Remedy.CREDIT],
         )
 
