@@ -1,6 +1,7 @@
 import pytest
 
 from refundry.connectors.zendesk.records import Audit, History, Ticket, User
+from refundry.contracts.tickets import Asked
 from refundry.contracts.typed_amount import TypedAmount
 from refundry.intake.audits import MAX_TEXT_BYTES_PER_EVENT, AuditReader
 from refundry.runtime.settings import Zendesk, ZendeskFields
@@ -9,7 +10,8 @@ from tests.builders import NOW
 CUSTOMER, COPIED, AGENT, COLLEAGUE, SUSPENDED, REFUNDRY = 1, 2, 3, 4, 5, 6
 ORDER, ACTION, AMOUNT, REASON = 11, 12, 13, 14
 USERS = [
-    *(User(id=id_) for id_ in (CUSTOMER, COPIED)),
+    User(id=CUSTOMER, name="Ana Lima"),
+    User(id=COPIED, name="Bo"),
     *(User(id=id_, role="agent") for id_ in (AGENT, COLLEAGUE, REFUNDRY)),
     User(id=SUSPENDED, role="agent", suspended=True),
 ]
@@ -34,8 +36,8 @@ def audit(author, *events, channel="web", **metadata):
     }
 
 
-def ours(public, prompt=None, author=REFUNDRY):
-    mark = {"refundry": {"key": "k", "prompt": prompt}}
+def ours(public, prompt=None, author=REFUNDRY, asked=None):
+    mark = {"refundry": {"key": "k", "prompt": prompt, "asked": asked}}
     return audit(author, says(author, public=public), channel="api", custom=mark)
 
 
@@ -77,6 +79,14 @@ def test_a_form_field_counts_only_in_the_requesters_audit_that_set_it():
     [
         (CUSTOMER, {}, False),
         (CUSTOMER, {"flags": [5]}, False),
+        (CUSTOMER, {"flags": [5], "trusted": False}, False),
+        (CUSTOMER, {"flags": [16, 18]}, False),
+        (CUSTOMER, {"flags": [15], "flags_options": {"15": {"trusted": True}}}, False),
+        (CUSTOMER, {"flags": [15], "flags_options": {"15": {"trusted": False}}}, True),
+        (CUSTOMER, {"flags": [15], "flags_options": []}, True),
+        (CUSTOMER, {"flags": [15, 99], "flags_options": {"15": {"trusted": True}}}, True),
+        (CUSTOMER, {"flags": [3], "flags_options": {"3": {"trusted": True}}}, True),
+        (CUSTOMER, {"flags": [3, 5]}, True),
         (CUSTOMER, {"flags": [3]}, True),
         (CUSTOMER, {"flags": [99]}, True),
         (CUSTOMER, {"trusted": False}, True),
@@ -86,6 +96,75 @@ def test_a_form_field_counts_only_in_the_requesters_audit_that_set_it():
 def test_any_doubt_about_who_wrote_a_message_flags_it(author, metadata, flagged):
     (message,) = entries(audit(author, says(CUSTOMER), **metadata))
     assert message.flagged is flagged
+
+
+ASKED = {"about": ["confirm_action"], "action": "refund"}
+
+
+@pytest.mark.parametrize("after", [0, 2])
+@pytest.mark.parametrize(
+    ("between", "stands"),
+    [
+        (ours(public=True, asked=ASKED), True),
+        (ours(public=False, prompt=2), True),
+        (audit(AGENT, says(AGENT, public=False)), True),
+        (audit(CUSTOMER, says(CUSTOMER)), True),
+        (audit(COPIED, says(COPIED)), True),
+        (ours(public=True), False),
+        (ours(public=True, prompt=2), False),
+        (audit(AGENT, says(AGENT)), False),
+    ],
+)
+def test_our_question_stands_until_the_shop_says_something_else_in_public(between, stands, after):
+    question, reply = ours(public=True, prompt=1, asked=ASKED), audit(CUSTOMER, says(CUSTOMER))
+    *_, message = entries(question, between, reply, after=after)
+    assert message.asked == (Asked(**ASKED) if stands else None)
+
+
+def test_a_message_names_its_author_and_knows_a_signature_that_was_passed_on_earlier():
+    first, second = (audit(CUSTOMER, says(CUSTOMER, f"{w}\nAna\nCEO")) for w in ("Refund", "Yes"))
+    (message,) = entries(first, second, after=1)
+    assert (message.author, message.repeated_lines) == ("Ana Lima", 2)
+
+
+@pytest.mark.parametrize(
+    ("plain_body", "text"),
+    [
+        ("Yes \n &nbsp; \n", "Yes \n   \n"),
+        ("Q&amp;A &lt;3 &amp;nbsp;", "Q&A <3 &nbsp;"),
+        (f"Yes&#{'9' * 5000};&#0;&#xD800;", "Yes\ufffd\ufffd"),
+    ],
+    ids=["blank lines", "once", "impossible numbers"],
+)
+def test_a_comments_escapes_are_undone(plain_body, text):
+    (message,) = entries(audit(CUSTOMER, says(CUSTOMER, plain_body=plain_body)))
+    assert message.text == text
+
+
+def test_a_card_number_is_masked_however_its_spaces_are_escaped():
+    card = says(CUSTOMER, plain_body="4242&nbsp;4242&nbsp;4242&nbsp;4242")
+    (message,) = entries(audit(CUSTOMER, card))
+    assert message.text.count("4242") <= 1
+
+
+def mailed(author, address, **metadata):
+    via = {"channel": "email", "source": {"from": {"address": address}}}
+    return audit(author, says(author), **metadata) | {"via": via}
+
+
+@pytest.mark.parametrize(
+    ("made", "automatic"),
+    [
+        (mailed(CUSTOMER, "ana@example.com"), False),
+        (mailed(CUSTOMER, "ana@example.com", flags=[4]), True),
+        (mailed(CUSTOMER, "MAILER-DAEMON@example.com"), True),
+        (mailed(CUSTOMER, "postmaster@example.com"), True),
+        (mailed(COPIED, "bo@example.com", flags=[4]), True),
+    ],
+)
+def test_bounces_and_auto_replies_are_marked_as_automatic(made, automatic):
+    (message,) = entries(made)
+    assert message.automatic is automatic
 
 
 def test_a_reply_or_click_answers_our_latest_prompt_before_it():

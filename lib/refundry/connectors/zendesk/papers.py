@@ -59,7 +59,7 @@ async def fetch(zendesk: ZendeskClient, history: History, paper: Paper) -> tuple
     """Its name and content. None if it is gone, or far too large."""
     comment = next((audit.comment for audit in history.audits if audit.id == paper.audit_id), None)
     if comment and paper.attachment_id is None:
-        text = _NEW_RESPONSE.sub("", comment.plain_body or str(comment.body), count=1)
+        text = _NEW_RESPONSE.sub("", comment.text, count=1)
         return RESPONSE_FILE, text.encode(errors="replace")
     for attachment in comment.attachments if comment else ():
         if attachment.id == paper.attachment_id and attachment.size <= MOST_EVIDENCE_BYTES:
@@ -88,7 +88,7 @@ def _from_agents(history: History, position: int, own_user: int) -> list[Paper]:
 def _papers_in(audit: Audit, *, ours: bool) -> Iterator[Paper]:
     if (comment := audit.comment) is None:
         return
-    if not ours and _NEW_RESPONSE.match(comment.plain_body or str(comment.body)):
+    if not ours and _NEW_RESPONSE.match(comment.text):
         yield Paper(kind="response", audit_id=audit.id, attachment_id=None)
     for file in filter(_is_meant, comment.attachments):
         is_response = file.file_name.lower() == RESPONSE_FILE

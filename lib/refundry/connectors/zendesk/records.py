@@ -1,5 +1,7 @@
 """Zendesk's objects, reduced to the fields that are read."""
 
+import html
+import re
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any, TypeVar
@@ -12,6 +14,9 @@ from refundry.contracts.tickets import Asked
 # Dropdown options are tags, and must be unique in the account: "refundry_reason_damaged".
 TAG_PREFIX = "refundry_"
 MARK_KEY = "refundry"
+
+# `html.unescape` raises on a number of thousands of digits.
+_LONG_ENTITY = re.compile(r"&#(?:[0-9]{12,}|[xX][0-9a-fA-F]{12,});?")
 
 Code = TypeVar("Code", bound=StrEnum)
 
@@ -27,6 +32,12 @@ def chosen(codes: type[Code], field: str, value: object) -> Code | None:
 
 class Source(Record):
     rel: str | None = None
+    sender: Any = Field(default=None, alias="from", repr=False)
+
+    @property
+    def address(self) -> str:
+        """The address that an e-mail came from. Empty for any other channel."""
+        return str(self.sender.get("address") or "") if isinstance(self.sender, dict) else ""
 
 
 class Via(Record):
@@ -98,6 +109,13 @@ class AuditEvent(Record):
     def by_rule(self) -> bool:
         return self.via is not None and self.via.channel == "rule"
 
+    @property
+    def text(self) -> str:
+        """A comment's words. Despite its name, `plain_body` comes with HTML's escapes."""
+        if not self.plain_body:
+            return str(self.body or "")
+        return html.unescape(_LONG_ENTITY.sub("", self.plain_body)).replace("\xa0", " ")
+
 
 class Mark(Record):
     """What the notifier writes into the audit of each of its updates."""
@@ -111,7 +129,13 @@ class Mark(Record):
 class AuditMetadata(Record):
     custom: Any = None
     flags: tuple[int, ...] = ()
+    flags_options: Any = None
     trusted: bool = True
+
+    def trusts(self, flag: int) -> bool:
+        """Whether this flag's own entry in `flags_options` says that it is harmless."""
+        own = self.flags_options.get(str(flag)) if isinstance(self.flags_options, dict) else None
+        return isinstance(own, dict) and own.get("trusted") is True
 
 
 class Audit(Record):
@@ -143,6 +167,10 @@ class History:
     ticket: Ticket
     audits: tuple[Audit, ...]
     users: dict[int, User]
+
+    @property
+    def requester(self) -> User | None:
+        return self.users.get(self.ticket.requester_id)
 
     def is_agent(self, user_id: int | None) -> bool:
         user = self.users.get(user_id or 0)

@@ -5,21 +5,28 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from refundry.connectors.zendesk.records import Audit, AuditEvent, History, chosen
+from refundry.connectors.zendesk.records import Audit, AuditEvent, History, Mark, chosen
 from refundry.contracts.cards import masked
 from refundry.contracts.codes import ClickAction, ReviewReason
-from refundry.contracts.tickets import AgentActed, Click, Form, Message, OtherReplied, Wordless
+from refundry.contracts.tickets import (
+    AgentActed,
+    Asked,
+    Click,
+    Form,
+    Message,
+    OtherReplied,
+    Wordless,
+)
 from refundry.contracts.typed_amount import TypedAmount
 from refundry.intake.photos import is_photo
+from refundry.intake.senders import is_automatic, is_doubted
+from refundry.intake.signatures import Signatures
 from refundry.runtime.settings import Zendesk
 
 MAX_COMMENT_CHARACTERS = 64 * 1024
 MAX_TEXT_BYTES_PER_EVENT = 2 * 2**20
 _MAX_FIELD_CHARACTERS = 4000
-
-# Zendesk's comment flags. Every other flag, known or not, is a doubt about who wrote it.
-_AUTO_GENERATED = 4
-_ATTACHMENT_TOO_LARGE = 5
+_MAX_NAME_CHARACTERS = 255
 
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
 
@@ -43,7 +50,9 @@ class AuditReader:
         self._own_user = zendesk.user_id
         self._fields = zendesk.fields
         self._question: int | None = None
+        self._asked: Asked | None = None
         self._proposal: int | None = None
+        self._signatures = Signatures()
         self._values: dict[str, _Set] = {}
         self._text_budget = MAX_TEXT_BYTES_PER_EVENT
 
@@ -51,8 +60,12 @@ class AuditReader:
         for position, audit in enumerate(self._history.audits, start=1):
             changed = self._note_fields(audit)
             if mark := audit.mark(self._own_user):
-                self._note_prompt(audit, mark.prompt)
-            elif position > after:
+                self._note_mark(audit, mark)
+                continue
+            self._note_agents_reply(audit)
+            if position <= after:
+                self._note_signature(audit)
+            else:
                 place = {"position": position, "audit_id": audit.id, "at": audit.created_at}
                 found = (self._message(audit, changed, place), self._click(audit, changed, place))
                 yield from (entry for entry in found if entry)
@@ -70,12 +83,24 @@ class AuditReader:
                 changed[name] = event
         return changed
 
-    def _note_prompt(self, audit: Audit, prompt: int | None) -> None:
-        if prompt is not None and audit.comment:
-            if audit.comment.public:
-                self._question = prompt
-            else:
-                self._proposal = prompt
+    def _note_mark(self, audit: Audit, mark: Mark) -> None:
+        if audit.comment and audit.comment.public:
+            # A reminder repeats `asked` and has no prompt. A result has neither.
+            self._asked = mark.asked
+            self._question = self._question if mark.prompt is None else mark.prompt
+        elif audit.comment and mark.prompt is not None:
+            self._proposal = mark.prompt
+
+    def _note_agents_reply(self, audit: Audit) -> None:
+        comment, history = audit.comment, self._history
+        author = comment.author_id if comment and comment.public else None
+        if author != history.ticket.requester_id and history.is_agent(author):
+            self._asked = None
+
+    def _note_signature(self, audit: Audit) -> None:
+        comment = audit.comment
+        if comment and comment.public and comment.author_id == self._history.ticket.requester_id:
+            self._signatures.repeated_lines(self._safe(comment.text))
 
     def _message(
         self, audit: Audit, changed: dict[str, AuditEvent], place: dict[str, Any]
@@ -85,9 +110,14 @@ class AuditReader:
             return None
         if comment.author_id != requester:
             author = self._history.users.get(comment.author_id or 0)
-            return OtherReplied(**place) if author and not author.is_agent else None
-        flags = set(audit.metadata.flags) - {_ATTACHMENT_TOO_LARGE}
-        text = self._safe(comment.plain_body or str(comment.body or ""))
+            if author is None or author.is_agent:
+                return None
+            if is_automatic(audit):
+                # An absence note from someone in copy calls for nobody. Its words are not read.
+                return Message(**place, text="", flagged=True, automatic=True)
+            return OtherReplied(**place)
+        text = self._safe(comment.text)
+        name = self._history.requester.name if self._history.requester else None
         subject = self._history.ticket.subject if place["position"] == 1 else None
         self._text_budget -= len(text.encode())
         form = {
@@ -102,9 +132,12 @@ class AuditReader:
             photos=sum(map(is_photo, comment.attachments)),
             form=Form(**form) if form else None,
             # An agent can write in the requester's name. The audit's author gives that away.
-            flagged=bool(flags) or not audit.metadata.trusted or audit.author_id != requester,
-            automatic=_AUTO_GENERATED in flags,
+            flagged=is_doubted(audit) or audit.author_id != requester,
+            automatic=is_automatic(audit),
             answers=self._question,
+            asked=self._asked,
+            author=self._safe(name)[:_MAX_NAME_CHARACTERS] if name else None,
+            repeated_lines=self._signatures.repeated_lines(text),
         )
 
     def _safe(self, text: str) -> str:

@@ -13,6 +13,7 @@ from refundry.contracts.order_numbers import OrderNumbers
 from refundry.contracts.shop import Shop
 from refundry.contracts.tickets import Click, Message, Paper, TicketUpdated, Wordless
 from refundry.intake.audits import AuditReader
+from refundry.intake.senders import EscalationList
 from refundry.runtime.batching import Batcher
 from refundry.runtime.database import Sql, Transaction
 from refundry.runtime.fingerprints import Fingerprints
@@ -50,6 +51,9 @@ class TicketFollower:
         self._numbers = {
             name: OrderNumbers(shop.order_pattern) for name, shop in settings.shops.items()
         }
+        self._escalations = {
+            name: EscalationList(shop.escalation) for name, shop in settings.shops.items()
+        }
         self._shop_of_brand = {shop.brand_id: name for name, shop in settings.shops.items()}
 
     async def follow(self, job: Job) -> None:
@@ -80,7 +84,7 @@ class TicketFollower:
             for entry in reader.entries(after=passed_on)
             if isinstance(entry, Click) or not dispute
         ]
-        requester = history.users.get(ticket.requester_id)
+        requester = history.requester
         *_, before, current = (
             None,
             None,
@@ -94,6 +98,7 @@ class TicketFollower:
             email=requester.email if requester else None,
             origin="dispute" if dispute else origin_of(ticket, self._settings.shops[shop]),
             read_through=read_through,
+            escalated=self._escalations[shop].includes(history),
             entries=tuple(entries),
         )
 

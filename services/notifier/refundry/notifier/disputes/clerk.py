@@ -171,7 +171,7 @@ def _public_remarks(history: History) -> list[Remark]:
         if (comment := audit.comment) and comment.public:
             by_customer = comment.author_id == history.ticket.requester_id
             if by_customer or history.is_agent(comment.author_id):
-                text = masked(comment.plain_body or str(comment.body or ""))
+                text = masked(comment.text)
                 remarks.append(Remark(audit.created_at, by_customer, text.strip()))
     return remarks
 

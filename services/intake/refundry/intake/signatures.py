@@ -1,0 +1,52 @@
+"""Finds a signature by its repetition: lines that end a message, and ended an earlier one."""
+
+import re
+from itertools import takewhile
+
+_MOST_EARLIER_MESSAGES = 20
+_LONGEST_SIGNATURE = 60
+# Fewer lines than this are a signature only if they ended the earlier message too.
+_SHORTEST_ABOVE_A_FOOTER = 3
+_FROM_HEADER = re.compile(r"(?:From|Von|De|Da|Van) ?: .*@")
+# A rule, or a dated line that ends in a colon.
+_INTRODUCES_HISTORY = re.compile(r"[-_]{5}|(?=.*\d).*:$")
+
+
+class Signatures:
+    """Is shown one requester's messages in order."""
+
+    def __init__(self) -> None:
+        self._earlier: list[list[str]] = []
+
+    def repeated_lines(self, text: str) -> int:
+        """Counts the non-blank lines from a repeated signature to the end, and remembers the text.
+
+        History that is quoted below the signature is counted with it. The first line never is.
+        """
+        lines = [" ".join(words) for line in text.split("\n") if (words := line.split())]
+        own = lines[: _history_starts(lines)]
+        # A message's first line is what it has to say, however often it is said.
+        ending = own[1:][-_LONGEST_SIGNATURE:]
+        repeated = max((_shared(ending, earlier) for earlier in self._earlier), default=0)
+        self._earlier = [*self._earlier, ending][-_MOST_EARLIER_MESSAGES:]
+        return repeated + len(lines) - len(own) if repeated else 0
+
+
+def _history_starts(lines: list[str]) -> int:
+    """Where a copied mail begins, or else a quotation that runs to the end. The length if none."""
+    start = next((n for n, line in enumerate(lines) if _FROM_HEADER.match(line)), len(lines))
+    while start and lines[start - 1].startswith(">"):
+        start -= 1
+    is_introduced = 0 < start < len(lines) and _INTRODUCES_HISTORY.match(lines[start - 1])
+    return start - 1 if is_introduced else start
+
+
+def _shared(ending: list[str], earlier: list[str]) -> int:
+    """Mail servers often add a legal footer below the signature of the first message only."""
+    longest = 0
+    for end in range(len(earlier), 0, -1):
+        pairs = zip(reversed(ending), reversed(earlier[:end]), strict=False)
+        same = len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
+        if end == len(earlier) or same >= _SHORTEST_ABOVE_A_FOOTER:
+            longest = max(longest, same)
+    return longest
