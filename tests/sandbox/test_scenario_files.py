@@ -56,6 +56,7 @@ def test_off_is_a_mode_and_not_a_boolean(read):
         ('total: "45.10"', 'total: "45", paid: 3d', "orders.0.paid: write a time relative"),
         ('total: "45.10"', 'total: "45", total: "46"', "total is given twice"),
         ("- ticket: {order: ORD-1001}", "- redeliver: 1", "steps.1: no ticket has been opened"),
+        ('"45.10"}', '"45.10", lines: [{name: A, price: 1, variants: [S]}]}', "give `variant`"),
         ("- reply", "  reply", "a step does exactly one thing"),
         ("shop: {", "shop: &loop {again: *loop, ", "nested more than 30 deep"),
         ("steps:", "steps: [", "not valid YAML"),
@@ -76,7 +77,17 @@ def test_how_many_days_ago_does_not_depend_on_the_time_of_day(hour, hours, days)
 
 
 SEEN = Observation(
-    "completed", None, ["a", "b"], ["30.00", "20.00"], "solved", ["vip"], ["Hi"], [], [], 0
+    "completed",
+    None,
+    ["a", "b"],
+    ["30.00", "20.00"],
+    "solved",
+    ["vip"],
+    ["Hi"],
+    [],
+    [],
+    ["Mug/Red", "Cap"],
+    0,
 )
 
 
@@ -88,6 +99,7 @@ SEEN = Observation(
         ("reasons", ["b"], ["b", "c"]),
         ("paid", ["20", "30.00"], ["30.00"]),
         ("actions", [], ["redo"]),
+        ("items", ["Cap", "Mug/Red"], ["Cap", "Mug/Red", "Mug/Red"]),
         ("submissions", 0, 1),
         ("status", "solved", "open"),
         ("tags", ["vip"], ["other"]),

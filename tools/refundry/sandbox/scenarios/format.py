@@ -47,6 +47,14 @@ class LineSpec(Section):
     returned: int = Field(default=0, ge=0)
     fee: bool = False
     final_sale: bool = False
+    variant: str | None = Field(default=None, min_length=1)
+    variants: tuple[str, ...] = ()
+
+    @model_validator(mode="after")
+    def _variants_need_the_one_bought(self) -> Self:
+        if self.variants and self.variant is None:
+            raise ValueError("variants: also give `variant`, the one that was bought")
+        return self
 
 
 class AddressSpec(Section):
@@ -157,6 +165,7 @@ class Expectation(Section):
     reasons: tuple[str, ...] = ()
     paid: tuple[Amount, ...] = ()
     actions: tuple[str, ...] = ()
+    items: tuple[str, ...] = ()
     submissions: int = 0
     status: str | None = None
     tags: tuple[str, ...] = ()

@@ -17,6 +17,7 @@ class Observation:
     replies: list[str]
     notes: list[str]
     actions: list[str]
+    items: list[str]
     submissions: int
 
 
@@ -40,4 +41,6 @@ def _holds(key: str, wanted: object, actual: object) -> bool:
         return set(wanted) <= set(actual)
     if key == "paid":
         return sorted(wanted) == sorted(map(Decimal, actual))
-    return sorted(wanted) == sorted(actual) if key == "actions" else list(wanted) == actual
+    if key in ("actions", "items"):
+        return sorted(wanted) == sorted(actual)
+    return list(wanted) == actual

@@ -15,6 +15,15 @@ from refundry.contracts.orders import (
 from refundry.contracts.particulars import Parcel
 from refundry.sandbox.scenarios.format import OrderSpec, PaymentSpec
 from refundry.sandbox.scenarios.times import Clock
+from refundry.sandbox.simulators.books import Product
+
+
+def products(spec: OrderSpec) -> dict[str, Product]:
+    """What each line sold, by the line's id in the shop's record."""
+    return {
+        str(number): Product(line.name, line.variant, line.variants)
+        for number, line in enumerate(spec.lines, start=1)
+    }
 
 
 def shop_record(spec: OrderSpec, shop_currency: str, clock: Clock) -> ShopOrder:
@@ -68,11 +77,13 @@ def shop_record(spec: OrderSpec, shop_currency: str, clock: Clock) -> ShopOrder:
         dispute=spec.dispute or Dispute.NONE,
         lines=tuple(
             ShopLine(
-                **dict(line) | {"price": Money.of(line.price, currency).minor},
-                id=str(number),
+                **line.model_dump(include={"quantity", "returned", "final_sale"}),
+                id=line_id,
+                name=product.line_name,
+                price=Money.of(line.price, currency).minor,
                 kind=LineKind.FEE if line.fee else LineKind.GOODS,
             )
-            for number, line in enumerate(spec.lines, start=1)
+            for (line_id, product), line in zip(products(spec).items(), spec.lines, strict=True)
         ),
         parcels=(parcel,)
         if spec.fulfilment in (Fulfilment.SHIPPED, Fulfilment.LOST, Fulfilment.DELIVERED)

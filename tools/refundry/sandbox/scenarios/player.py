@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 
 from refundry.contracts import topics
-from refundry.contracts.codes import Action, ClickAction
+from refundry.contracts.codes import ClickAction
 from refundry.contracts.decisions import CaseMoved
 from refundry.contracts.disputes import DisputeMoved
 from refundry.contracts.ids import dispute_case_id
@@ -26,7 +26,7 @@ from refundry.sandbox.scenarios.format import (
 )
 from refundry.sandbox.scenarios.loading import Script
 from refundry.sandbox.scenarios.observation import Observation, differences
-from refundry.sandbox.scenarios.orders import shop_record
+from refundry.sandbox.scenarios.orders import products, shop_record
 from refundry.sandbox.scenarios.times import Clock
 from refundry.sandbox.servers.programs import Progress
 from refundry.sandbox.simulators.books import Habit, Sale
@@ -71,11 +71,9 @@ class Performance:
             reasons=[reason.value for reason in case.reasons] if case else [],
             paid=[str(amount.major) for amount in self.paid],
             actions=[
-                action.action.value
-                for _, sale in self._orders.values()
-                for _, action in sale.done
-                if action.action is not Action.OPEN_RETURN
+                action.action.value for _, sale in self._orders.values() for _, action in sale.done
             ],
+            items=[item for _, sale in self._orders.values() for item in sale.items_moved],
             submissions=sum(len(chargeback.submitted) for chargeback in self._chargebacks),
             status=ticket.status if ticket else None,
             tags=ticket.tags if ticket else [],
@@ -126,6 +124,7 @@ class Performance:
     def _put(self, order: OrderSpec) -> None:
         record = shop_record(order, self.script.file.shop.currency, self._clock)
         sale = self.store.books.put(record)
+        sale.products = products(order)
         sale.habits, sale.shop_habits = self._habits, self._shop_habits
         self._orders[order.id] = (order, sale)
 

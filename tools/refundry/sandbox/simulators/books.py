@@ -16,7 +16,7 @@ from refundry.connectors.http_shop.contract import (
 )
 from refundry.contracts.codes import Action
 from refundry.contracts.money import Money
-from refundry.contracts.orders import Fulfilment, PaymentStatus, RefundStatus
+from refundry.contracts.orders import Fulfilment, LineKind, PaymentStatus, RefundStatus
 from refundry.sandbox.simulators.chargebacks import Chargeback, new_id
 
 Habit = Literal["lose_reply", "decline", "pending"]
@@ -25,11 +25,29 @@ T = TypeVar("T")
 _KEY_LIFETIME = timedelta(hours=24)
 
 
+@dataclass(frozen=True)
+class Product:
+    """What a line sold: the variant bought, and those in stock at the same price."""
+
+    name: str
+    variant: str | None = None
+    variants: tuple[str, ...] = ()
+
+    @property
+    def line_name(self) -> str:
+        """As Shopify names a line, and as most shops print it."""
+        return f"{self.name} - {self.variant}" if self.variant else self.name
+
+    def __str__(self) -> str:
+        return f"{self.name}/{self.variant}" if self.variant else self.name
+
+
 @dataclass
 class Sale:
     """The shop's record of an order, and the refunds that were asked for over HTTP."""
 
     record: ShopOrder
+    products: dict[str, Product] = field(default_factory=dict)
     made: list[ShopRefund] = field(default_factory=list)
     done: list[tuple[ActionRequest, ShopAction]] = field(default_factory=list)
     chargebacks: list[Chargeback] = field(default_factory=list)
@@ -56,6 +74,19 @@ class Sale:
             elif action.action is Action.OPEN_RETURN:
                 changes["return_open"] = True
         return record.model_copy(update=changes)
+
+    @property
+    def items_moved(self) -> list[str]:
+        """One `name/variant` for each unit that is to come back, or to be sent again."""
+        goods = {line.id: line for line in self.record.lines if line.kind is LineKind.GOODS}
+        whole_order = {line.id: line.quantity - line.refunded for line in goods.values()}
+        items = []
+        for asked, _ in self.done:
+            if asked.action in (Action.OPEN_RETURN, Action.RESHIP):
+                counts = {line.id: line.quantity for line in asked.lines} or whole_order
+                for id_, line in goods.items():
+                    items += [str(self.products.get(id_, line.name))] * counts.get(id_, 0)
+        return items
 
     def can_do(self, asked: ActionRequest) -> bool:
         needs_it_here = asked.action in (Action.CANCEL_ORDER, Action.CHANGE_ADDRESS)

@@ -103,7 +103,12 @@ class Changes:
     def _complete(self, draft_id: str) -> Json:
         draft = self.drafts[int(objects.number_of(draft_id))]
         sale = self.books.sales[draft["note"].removeprefix("Replaces ").upper()]
-        errors = self.attempt(sale, ActionRequest(action=Action.RESHIP, reference="none"))
+        lines = tuple(
+            LineRequest(id=objects.number_of(line["variantId"]), quantity=line["quantity"])
+            for line in draft["lineItems"]
+        )
+        asked = ActionRequest(action=Action.RESHIP, reference="none", lines=lines)
+        errors = self.attempt(sale, asked)
         if not errors:
             draft["order"] = {"id": objects.gid("Order", f"9{len(self.drafts)}"), "name": "#9"}
         return {"draftOrder": draft, "userErrors": errors}
