@@ -3,6 +3,8 @@
 FROM python:3.11-slim AS build
 # `--build-arg EXTRAS=[local]` adds the local reader.
 ARG EXTRAS=""
+# Git packs the rules of earlier releases for `audit verify`. It stays in this stage.
+RUN apt-get update && apt-get install --yes --no-install-recommends git
 WORKDIR /source
 COPY . .
 RUN python -m venv /opt/refundry \

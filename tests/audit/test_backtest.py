@@ -1,3 +1,4 @@
+import re
 from datetime import timedelta
 
 import pytest
@@ -9,6 +10,7 @@ from refundry.cli.main import app
 from refundry.contracts.decisions import CaseMoved
 from refundry.contracts.documents import BadInput
 from refundry.contracts.envelope import wrap
+from tests.audit.forging import STORED, refundry
 from tests.builders import a_policy, ago, an_order
 from tests.decision.world import World
 
@@ -111,3 +113,16 @@ def test_the_commands_read_a_file_whose_shadow_stands_for_auto(past, tmp_path):
     assert ran.stdout.split()[-3:] == ["65.00", "20.00", "-45.00"]
     with pytest.raises(BadInput, match="choose one of shop"):
         backtest(shop.save(), a_policy(), "other", print)
+
+
+def test_flips_of_cases_that_other_rules_decided_are_counted_apart(past, tmp_path):
+    file = tmp_path / "policy.toml"
+    file.write_text('preset = "home-services"\nversion = "2"\nauthor = "a"\nrules = []')
+    options = ("--records", STORED / "records.jsonl", "--shop", "shop4")
+    said = refundry("policy", "backtest", file, *options).stdout
+    flips = re.search(r"([1-9]\d*) of \d+ cases", said)[1]
+    assert f"Another release's rules decided {flips} of them." in said
+    shop = past()
+    shop.ask("45.00", paid=5)
+    found, _ = shop.under(windows={"withdrawal_days": 3})
+    assert (found.flips, found.flips_under_other_rules) == (1, 0)

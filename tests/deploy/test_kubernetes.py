@@ -83,3 +83,7 @@ def test_a_services_address_budget_and_scaler_reach_its_own_pods_alone(rendered,
     asked = scaler["triggers"][0]["metadata"]
     assert asked["url"] == f"http://{name}.refundry.svc:{address['ports'][0]['port']}/backlog"
     assert Backlog(lag=3, outbox=0, work=4, received=9).model_dump()[asked["valueLocation"]] == 7
+
+
+def test_two_releases_of_decision_never_run_at_once(rendered):
+    assert rendered["Deployment", "refundry-decision"]["strategy"] == {"type": "Recreate"}

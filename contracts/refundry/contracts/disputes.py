@@ -123,6 +123,9 @@ class DisputeMoved(DisputeStanding):
     click: Click | None = None
     role: Role | None = None
     policy_hash: Digest
+    # The first release did not write these.
+    rules_version: int = 1
+    authority_version: int = 1
 
 
 class DisputeNotice(DisputeStanding):

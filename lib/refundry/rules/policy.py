@@ -12,7 +12,7 @@ from refundry.rules.goods import Goods
 from refundry.rules.terms import Policy
 
 # Goes up whenever the same facts and policy could give another answer.
-VERSION = 1
+VERSION = 2
 
 
 @dataclass(frozen=True)

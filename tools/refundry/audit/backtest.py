@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 
 from refundry.audit.records import Records
 from refundry.audit.scratch import Scratch, scratch
+from refundry.audit.verify.replay import CURRENT
 from refundry.contracts.base import Record, digest
 from refundry.contracts.codes import Action, Reason, Rule, State
 from refundry.contracts.decisions import CaseMoved
@@ -56,6 +57,7 @@ class Flip(Record):
     order: str | None
     was: Standing
     would_be: Standing
+    other_rules: bool = False
 
 
 class _Made(Record):
@@ -70,6 +72,8 @@ class Comparison:
     shop: str
     cases: int = 0
     flips: int = 0
+    # Flipped cases that another release decided: the cause may be the rules, and not the policy.
+    flips_under_other_rules: int = 0
     was: Counter[tuple[str, str]] = field(default_factory=Counter)
     would_be: Counter[tuple[str, str]] = field(default_factory=Counter)
 
@@ -136,9 +140,9 @@ class _Replay:
             self._adjust(moved, _paid(would_be))
         if would_be and not facts.review:
             sides = {"was": Standing.of(was), "would_be": Standing.of(would_be)}
-            flip = (
-                Flip(case_id=moved.case_id, order=facts.claim.order, **sides) if differs else None
-            )
+            other_rules = (moved.rules_version, moved.authority_version) != CURRENT
+            about = {"case_id": moved.case_id, "order": facts.claim.order}
+            flip = Flip(**about, **sides, other_rules=other_rules) if differs else None
         self._run(
             "INSERT INTO flips VALUES (?1, ?2) ON CONFLICT DO UPDATE SET body = ?2",
             (moved.case_id, flip and flip.model_dump_json()),
@@ -148,6 +152,7 @@ class _Replay:
         for (body,) in self._run("SELECT body FROM flips WHERE body IS NOT NULL ORDER BY rowid"):
             flip = Flip.model_validate_json(body)
             self.found.flips += 1
+            self.found.flips_under_other_rules += flip.other_rules
             amount, states = flip.would_be.amount, (flip.was.state, flip.would_be.state)
             if amount and states[0] is not State.IN_REVIEW is states[1]:
                 self.found.would_be["newly waiting for a person", amount.currency] += amount.minor

@@ -65,6 +65,15 @@ def verify(
         datetime | None,
         typer.Option(formats=["%Y-%m-%d"], help="Fail unless every shop has sealed this day."),
     ] = None,
+    release: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="DIR",
+            exists=True,
+            file_okay=False,
+            help="A checkout of an earlier release, if this installation lacks it.",
+        ),
+    ] = None,
     config: Config = DEFAULT_CONFIG,
     as_json: AsJson = False,
 ) -> None:
@@ -77,7 +86,7 @@ def verify(
     keys = TrustedKeys({str(path): read_file(path) for path in key})
     try:
         with records_from(file, config) as records:
-            summary = verifier.verify(records, keys)
+            summary = verifier.verify(records, keys, tuple(release or ()))
     except BadRecord as bad:
         where = ", ".join(filter(None, (f"line {bad.line}", bad.id and f"record {bad.id}")))
         told = json.dumps({"verified": False, "bad": dataclasses.asdict(bad)})
@@ -109,6 +118,11 @@ def _describe(summary: "Summary") -> None:
     for what, count in counts.items():
         if count:
             typer.echo(f"{count:>9,} {what}")
+    for used in summary.earlier_rules:
+        typer.echo(
+            f"{used.shop}: {used.transitions:,} transitions under the earlier rules {used.version} "
+            f"of commit {used.commit[:7]}, the last at {used.last_at.isoformat(' ', 'seconds')}"
+        )
     for sealed in summary.sealed:
         through = f"last seal {sealed.seals}, whole days through {sealed.through}"
         later = f"; {sealed.unsealed:,} records unsealed" if sealed.unsealed else ""

@@ -69,6 +69,7 @@ def backtest(
     money = _money(found)
     if as_json:
         counts = {"shop": found.shop, "cases": found.cases, "flips": found.flips}
+        counts["flips_under_other_rules"] = found.flips_under_other_rules
         typer.echo(json.dumps(counts | {"money": money}))
         return
     for flip in shown:
@@ -76,7 +77,13 @@ def backtest(
         typer.echo(f"  was       {_told(flip.was)}\n  would be  {_told(flip.would_be)}")
     if found.flips > len(shown):
         typer.echo(f"and {found.flips - len(shown):,} more, which --json lists")
-    typer.echo(f"{found.flips:,} of {found.cases:,} cases of {found.shop} flip.\n")
+    typer.echo(f"{found.flips:,} of {found.cases:,} cases of {found.shop} flip.")
+    if found.flips_under_other_rules:
+        typer.echo(
+            f"Another release's rules decided {found.flips_under_other_rules:,} of them. Backtest "
+            "the policy in force to see which flip by today's rules alone."
+        )
+    typer.echo()
     typer.echo(f"{'':<32}{'Was':>15}{'Would be':>15}{'Difference':>16}")
     for row in money:
         what = f"{row['what'].capitalize()}, {row['currency']}"

@@ -44,6 +44,8 @@ class Custody:
         topic = _TOPIC_OF.get(record.get("source", ""))
         if topic is None or not {"id", "type", "shop", "partitionkey", "period"} <= record.keys():
             raise Flaw("it is not a record of a lasting topic")
+        if type(record["period"]) is not int or record["period"] < 1:
+            raise Flaw("its period is not the number of a seal")
         if self._topic_signed_by.setdefault(record["keyid"], topic) != topic:
             raise Flaw("its key has also signed for the other service")
         run, short = self._tables.execute, bytes.fromhex(digest)[:16]

@@ -1,7 +1,7 @@
 """What a verification comes to."""
 
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import date, datetime
 
 
 class Flaw(Exception):
@@ -31,6 +31,17 @@ class Sealed:
 
 
 @dataclass
+class EarlierRules:
+    """One shop's transitions that were checked by an earlier release's rules."""
+
+    shop: str
+    version: str
+    commit: str
+    transitions: int
+    last_at: datetime
+
+
+@dataclass
 class Summary:
     records: int = 0
     repeats: int = 0
@@ -40,4 +51,5 @@ class Summary:
     payouts: int = 0
     approved: int = 0
     awaiting_outcome: int = 0
+    earlier_rules: list[EarlierRules] = field(default_factory=list)
     sealed: list[Sealed] = field(default_factory=list)

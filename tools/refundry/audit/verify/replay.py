@@ -1,111 +1,125 @@
-"""Whether each decision follows from its own facts and policy, which no signature proves."""
+"""Checks that each transition follows the one before it, and the rules that it names."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import permutations
+from pathlib import Path
 from typing import Any
 
 from refundry.audit.records import Records
 from refundry.audit.scratch import Scratch
-from refundry.audit.verify.findings import Flaw, TermsLacking
+from refundry.audit.verify.findings import BadRecord, EarlierRules, Flaw
+from refundry.audit.verify.release_process import ReleaseProcess, release_process
+from refundry.audit.verify.releases import RELEASES, RulesVersion
+from refundry.audit.verify.rule_checks import RuleChecks, ShopTerms
 from refundry.contracts.base import digest
-from refundry.contracts.codes import Role, State
+from refundry.contracts.codes import State
 from refundry.contracts.decisions import CaseMoved, PolicyAdopted, ReviewersAppointed
 from refundry.contracts.disputes import DisputeMoved
-from refundry.contracts.facts import Verdict
-from refundry.contracts.tickets import Click
+from refundry.contracts.envelope import Event
 from refundry.rules import authority, policy
-from refundry.rules.approval import role_of
-from refundry.rules.evidence import assess
-from refundry.rules.terms import Policy
-from refundry.rules.transitions import is_allowed
-from refundry.rules.verdict import decide
 
-TABLES = "CREATE TABLE cases (id TEXT PRIMARY KEY, sequence INT, state TEXT) WITHOUT ROWID;"
+TABLES = """
+    CREATE TABLE cases (
+        id TEXT PRIMARY KEY, sequence INT, state TEXT, rules INT, authority INT
+    ) WITHOUT ROWID;
+"""
+CURRENT = RulesVersion(policy.VERSION, authority.VERSION)
+
+
+@dataclass
+class _Use:
+    """Where one version of the rules appears in one shop's records."""
+
+    first_period: int
+    last_period: int
+    # The line and id of a record in the last period.
+    last_record: tuple[int, str]
+    last_at: datetime
+    records: int = 0
 
 
 class Replay:
-    def __init__(self, records: Records, tables: Scratch) -> None:
+    def __init__(
+        self, records: Records, tables: Scratch, processes: ExitStack, releases: tuple[Path, ...]
+    ) -> None:
         """Terms travel under another key than cases, so they are gathered first.
 
         Their signatures are checked in their turn, like those of all other records.
         """
-        self._tables = tables
-        self._policies: dict[tuple[str, str], Policy] = {}
-        self._reviewers: dict[str, list[ReviewersAppointed]] = defaultdict(list)
-        self._unread: dict[tuple[str, str], dict[str, Any]] = {}
+        self._tables, self._processes, self._releases = tables, processes, releases
+        self._terms = defaultdict[str, ShopTerms](lambda: {"policies": {}, "reviewers": []})
         kinds = (PolicyAdopted, ReviewersAppointed)
         for _, event in records.events("Finding the policies", *kinds, lenient=True):
             if isinstance(event.data, PolicyAdopted):
-                self._unread[event.shop, digest(event.data.policy)] = event.data.policy
+                self._terms[event.shop]["policies"][digest(event.data.policy)] = event.data.policy
             else:
-                self._reviewers[event.shop].append(event.data)
+                self._terms[event.shop]["reviewers"].append(event.data.model_dump(mode="json"))
+        self._current = RuleChecks(self._terms)
+        self._earlier: dict[RulesVersion, ReleaseProcess] = {}
+        self._uses = defaultdict[str, dict[RulesVersion, _Use]](dict)
 
-    def case(self, shop: str, moved: CaseMoved, raw_facts: Mapping[str, Any]) -> None:
-        if self._advance(moved) != moved.previous:
-            raise Flaw("it does not start from the state in which the case was left")
-        if not is_allowed(moved.previous, moved.trigger, moved.state):
-            raise Flaw(f"{moved.previous} cannot become {moved.state} on {moved.trigger}")
-        if digest(raw_facts) != moved.facts_fingerprint:
-            raise Flaw("its fingerprint is not that of its facts")
-        terms = self._policy(shop, moved.policy_hash)
-        if moved.verdict is None:
-            if moved.payout_id:
-                raise Flaw("it orders a payout without a verdict")
+    def check(self, line: int, event: Event[Any], record: Mapping[str, Any]) -> None:
+        """Raises Flaw. `record` is the event as it was signed."""
+        moved: CaseMoved | DisputeMoved = event.data
+        version = RulesVersion(moved.rules_version, moved.authority_version)
+        if version != CURRENT and version not in RELEASES:
+            raise Flaw(f"it names rules {version}, which this release does not know")
+        left_in = self._advance(moved, version)
+        self._note_use(line, event, version)
+        if isinstance(moved, CaseMoved):
+            if left_in != moved.previous:
+                raise Flaw("it does not start from the state in which the case was left")
+            if digest(record["data"]["facts"]) != moved.facts_fingerprint:
+                raise Flaw("its fingerprint is not that of its facts")
+        if version == CURRENT:
+            self._current.check(event.shop, moved)
             return
-        if (moved.rules_version, moved.authority_version) != (policy.VERSION, authority.VERSION):
-            raise Flaw("it was decided under rules that this release cannot replay")
-        if (derived := decide(moved.facts, terms)) != moved.verdict:
-            raise Flaw(f"its facts and policy give another verdict: {_in_brief(derived)}")
-        pays = derived.state is State.EXECUTING and not moved.facts.shadow
-        followed = derived.refusal or moved.facts.shadow or moved.state is derived.state
-        if not followed or pays != bool(moved.payout_id):
-            raise Flaw("what was done is not what its verdict says")
-        review = moved.facts.review
-        if pays and review:
-            self._require_appointed(shop, review.click, review.role)
-            if moved.agent_id != review.click.user_id:
-                raise Flaw("it names someone else than the one who clicked")
-        elif pays and derived.proposal and (derived.proposal.band or 0) >= 2:
-            raise Flaw(f"a payout in band {derived.proposal.band} has nobody's name")
+        if version not in self._earlier:
+            started = release_process(version, self._terms, self._releases)
+            self._earlier[version] = self._processes.enter_context(started)
+        self._earlier[version].check(record)
 
-    def dispute(self, shop: str, moved: DisputeMoved) -> None:
-        self._advance(moved)
-        if assess(moved.facts, self._policy(shop, moved.policy_hash)) != moved.assessment:
-            raise Flaw("its facts and policy give another assessment")
-        if moved.state is State.EXECUTING and not moved.refusal:
-            if moved.click is None:
-                raise Flaw("a response to a dispute has nobody's name")
-            self._require_appointed(shop, moved.click, moved.role)
+    def outdated(self) -> Iterator[BadRecord]:
+        """Finds records under rules that their shop had left behind before an earlier seal."""
+        for uses in self._uses.values():
+            for older, newer in permutations(uses, 2):
+                if older < newer and uses[older].last_period > uses[newer].first_period:
+                    cause = (
+                        f"it names rules {older}, and its shop had rules {newer} "
+                        f"before seal {uses[newer].first_period}"
+                    )
+                    yield BadRecord(*uses[older].last_record, cause)
 
-    def _advance(self, moved: CaseMoved | DisputeMoved) -> str:
+    def earlier_rules(self) -> list[EarlierRules]:
+        return [
+            EarlierRules(shop, str(version), RELEASES[version].commit, use.records, use.last_at)
+            for shop, uses in sorted(self._uses.items())
+            for version, use in sorted(uses.items())
+            if version != CURRENT
+        ]
+
+    def _advance(self, moved: CaseMoved | DisputeMoved, version: RulesVersion) -> str:
         """Returns the state in which the case was left."""
-        query = "SELECT sequence, state FROM cases WHERE id = ?"
-        last = self._tables.execute(query, (moved.case_id,)).fetchone() or (0, State.UNDECIDED)
-        if moved.sequence != last[0] + 1:
-            raise Flaw(f"it is transition {moved.sequence} of its case, and follows {last[0]}")
-        standing = (moved.case_id, moved.sequence, moved.state.value)
-        self._tables.execute("REPLACE INTO cases VALUES (?, ?, ?)", standing)
-        return str(last[1])
+        query = "SELECT sequence, state, rules, authority FROM cases WHERE id = ?"
+        last = self._tables.execute(query, (moved.case_id,)).fetchone()
+        sequence, state, *before = last or (0, State.UNDECIDED, *version)
+        if moved.sequence != sequence + 1:
+            raise Flaw(f"it is transition {moved.sequence} of its case, and follows {sequence}")
+        if version < (had := RulesVersion(*before)):
+            raise Flaw(f"it names rules {version}, and its case was already under rules {had}")
+        standing = (moved.case_id, moved.sequence, moved.state.value, *version)
+        self._tables.execute("REPLACE INTO cases VALUES (?, ?, ?, ?, ?)", standing)
+        return str(state)
 
-    def _policy(self, shop: str, hash_: str) -> Policy:
-        if (shop, hash_) not in self._policies:
-            if (shop, hash_) not in self._unread:
-                raise TermsLacking("the policy that it names is missing, or was altered")
-            self._policies[shop, hash_] = Policy.model_validate(self._unread[shop, hash_])
-        return self._policies[shop, hash_]
-
-    def _require_appointed(self, shop: str, click: Click, role: Role | None) -> None:
-        """By any published list: replicas take up a new one at slightly different times."""
-        roles = (role_of(click, reviewers) for reviewers in self._reviewers[shop])
-        if role is None or not click.by_independent_agent or role not in roles:
-            raise TermsLacking(f"user {click.user_id} was never appointed to approve it")
-
-
-def _in_brief(verdict: Verdict) -> str:
-    proposal = verdict.proposal
-    parts = [
-        verdict.state,
-        *verdict.reasons,
-        *((proposal.amount, proposal.rule) if proposal else ()),
-    ]
-    return ", ".join(str(part) for part in parts if part)
+    def _note_use(self, line: int, event: Event[Any], version: RulesVersion) -> None:
+        period, record = event.period, (line, event.id)
+        assert period is not None
+        use = self._uses[event.shop].setdefault(version, _Use(period, period, record, event.time))
+        use.records += 1
+        use.first_period, use.last_at = min(use.first_period, period), max(use.last_at, event.time)
+        if period > use.last_period:
+            use.last_period, use.last_record = period, record

@@ -1,6 +1,8 @@
 """Takes each record through every check, and stops at the first that fails."""
 
 import json
+from contextlib import ExitStack
+from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError
@@ -20,10 +22,10 @@ from refundry.contracts.signatures import TrustedKeys
 _TERMS = (PolicyAdopted.event_type, ReviewersAppointed.event_type)
 
 
-def verify(records: Records, keys: TrustedKeys) -> Summary:
-    """Raises BadRecord."""
-    with scratch(custody.TABLES + replay.TABLES + payouts.TABLES) as tables:
-        verifier, last = _Verifier(records, keys, tables), 0
+def verify(records: Records, keys: TrustedKeys, releases: tuple[Path, ...] = ()) -> Summary:
+    """Checks every record, or raises BadRecord. `releases` are checkouts of earlier releases."""
+    with scratch(custody.TABLES + replay.TABLES + payouts.TABLES) as tables, ExitStack() as stack:
+        verifier, last = _Verifier(keys, tables, replay.Replay(records, tables, stack, releases)), 0
         for last, text in records.lines("Verifying"):
             verifier.take(last, text)
         if not last:
@@ -32,9 +34,9 @@ def verify(records: Records, keys: TrustedKeys) -> Summary:
 
 
 class _Verifier:
-    def __init__(self, records: Records, keys: TrustedKeys, tables: Scratch) -> None:
+    def __init__(self, keys: TrustedKeys, tables: Scratch, replaying: replay.Replay) -> None:
         self._custody = custody.Custody(keys, tables)
-        self._replay = replay.Replay(records, tables)
+        self._replay = replaying
         self._payouts = payouts.Payouts(tables)
         self._summary = Summary()
         self._suspect: BadRecord | None = None
@@ -59,10 +61,12 @@ class _Verifier:
         if self._suspect:
             raise self._suspect
         found = [*self._custody.broken_seals(), *self._payouts.unmatched()]
+        found += self._replay.outdated()
         found += [BadRecord(last_line, None, cause) for cause in self._custody.missing_seals()]
         if found:
             raise min(found, key=lambda bad: bad.line)
         self._payouts.sum_up(self._summary)
+        self._summary.earlier_rules = self._replay.earlier_rules()
         self._summary.sealed = self._custody.extent()
         return self._summary
 
@@ -78,11 +82,11 @@ class _Verifier:
         if event is None:
             summary.unknown += 1
         elif isinstance(event.data, CaseMoved):
-            self._replay.case(event.shop, event.data, record["data"]["facts"])
+            self._replay.check(line, event, record)
             self._payouts.ordered(event.data)
             summary.derived += event.data.verdict is not None
         elif isinstance(event.data, DisputeMoved):
-            self._replay.dispute(event.shop, event.data)
+            self._replay.check(line, event, record)
             self._payouts.response_ordered(event.data)
             summary.derived += 1
         elif isinstance(event.data, PayoutChanged):

@@ -22,6 +22,7 @@ from refundry.contracts.disputes import (
 from refundry.contracts.envelope import Payload
 from refundry.contracts.particulars import Particulars
 from refundry.contracts.tickets import Click, Paper
+from refundry.rules import authority, policy
 from refundry.rules.approval import role_of
 from refundry.rules.days import day_of
 from refundry.rules.evidence import assess
@@ -251,6 +252,8 @@ class DisputeTurn:
             click=click,
             role=role_of(click, self.reviewers) if click else None,
             policy_hash=self.policy.hash,
+            rules_version=policy.VERSION,
+            authority_version=authority.VERSION,
         )
         notice = DisputeNotice(
             **dict(moved),
