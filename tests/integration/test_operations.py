@@ -13,6 +13,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 
 from refundry.contracts import topics
 from refundry.contracts.decisions import OperationDone
+from refundry.contracts.tickets import TicketUpdated
 from refundry.contracts.topics import SERVICES
 from refundry.runtime.database import Database
 from refundry.runtime.work import Job
@@ -37,7 +38,7 @@ async def collector():
 
 @pytest.fixture(scope="module")
 async def system(deploy, collector):
-    async with deploy(settings={"zendesk": {"catch_up_every": "1s"}}) as started:
+    async with deploy(settings={"zendesk": {"catch_up_every": "1s"}}, new_shops=True) as started:
         yield started
 
 
@@ -103,6 +104,27 @@ async def test_a_lost_webhook_is_caught_up_with_but_no_ticket_from_before_the_st
         zendesk.webhooks.withheld, zendesk.export_withholds = None, timedelta(minutes=1)
     await system.idle()
     assert (await academy.moves(old), list(map(paid, sales))) == ([], [[], ["45.00"]])
+
+
+async def test_touching_a_ticket_from_before_the_start_passes_on_only_what_is_new(system, academy):
+    sale, long_ago = academy.sell(), datetime.now(UTC) - timedelta(days=3)
+    old = academy.desk.submit(sale.record.email, form={"order": sale.record.id}, at=long_ago)
+    answer = {"comment": {"body": "We are looking.", "public": True}}
+    untouched = academy.desk.submit(sale.record.email, form={"order": sale.record.id}, at=long_ago)
+    await system.idle()
+    academy.account.change(old, academy.desk.outsider, answer, at=long_ago)
+    academy.account.change(untouched, academy.desk.outsider, {"tags": ["bulk_edit"]})
+    academy.desk.reply(old, "Any news?")
+    await system.idle()
+    updates = await (await system.topic(topics.TICKETS)).read(TicketUpdated)
+    passed_on = [
+        (update.ticket_id, entry.position, entry.kind)
+        for update in updates
+        if update.ticket_id in (old.id, untouched.id)
+        for entry in update.entries
+    ]
+    assert passed_on == [(old.id, 2, "agent"), (old.id, 3, "message")]
+    assert (paid(sale), untouched.tags[-1], academy.desk.replies(old)) == ([], "bulk_edit", [])
 
 
 async def test_a_dead_letter_is_shown_and_replayed_once_its_cause_is_mended(system, homes):

@@ -190,8 +190,12 @@ async def deployment(
     *,
     replicas: Mapping[ServiceName, int] | None = None,
     settings: Mapping[str, Any] | None = None,
+    new_shops: bool = False,
 ) -> AsyncIterator[Deployment]:
-    """Migrated, but not started. What it makes on servers that were given is removed after."""
+    """Migrated, but not started. What it makes on servers that were given is removed after.
+
+    Unless they are `new_shops`, its shops were switched on long ago, so tickets can be backdated.
+    """
     async with AsyncExitStack() as resources:
         zendesk = await resources.enter_async_context(SimulatedZendesk())
         stores = {
@@ -204,6 +208,8 @@ async def deployment(
         await migrate_database(made.settings)
         if servers.postgres is None:
             resources.push_async_callback(_drop_schemas, made.settings)
+        if not new_shops:
+            await _switch_on_long_ago(made.settings)
         await create_topics(made.settings)
         if servers.kafka is None:
             resources.push_async_callback(_delete_topics, made.settings)
@@ -211,6 +217,16 @@ async def deployment(
             yield made
         finally:
             await made.stop(how=signal.SIGKILL)
+
+
+async def _switch_on_long_ago(settings: Settings) -> None:
+    connection = await asyncpg.connect(settings.secret("postgres.admin_url"))
+    await connection.execute(f'SET search_path = "{settings.role("intake")}"')
+    await connection.execute(
+        "INSERT INTO brands SELECT unnest($1::bigint[]), 'epoch' ON CONFLICT DO NOTHING",
+        [shop.brand_id for shop in settings.shops.values()],
+    )
+    await connection.close()
 
 
 async def _drop_schemas(settings: Settings) -> None:

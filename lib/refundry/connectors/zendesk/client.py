@@ -57,6 +57,15 @@ class _Audits(_Page):
     users: tuple[User, ...] = ()
 
 
+class _Comment(Record):
+    audit_id: int
+    attachments: tuple[Attachment, ...] = ()
+
+
+class _Comments(_Page):
+    comments: tuple[_Comment, ...]
+
+
 class _Membership(Record):
     group_id: int
 
@@ -123,6 +132,12 @@ class ZendeskClient:
             if answer.status != 404:
                 users[user_id] = answer.parse(_OneUser).user
         return History(ticket, audits, users)
+
+    async def attachments(self, ticket_id: int) -> dict[int, tuple[Attachment, ...]]:
+        """Each comment's files by its audit's id, with the pasted images that audits leave out."""
+        path = f"/tickets/{ticket_id}/comments"
+        pages = self._pages(path, _Comments, include_inline_images="true")
+        return {one.audit_id: one.attachments async for page in pages for one in page.comments}
 
     async def groups_of(self, user_id: int) -> tuple[int, ...]:
         pages = self._pages(f"/users/{user_id}/group_memberships", _Memberships)

@@ -97,6 +97,7 @@ class AuditEvent(Record):
     author_id: int | None = None
     body: Any = None
     plain_body: str | None = None
+    html_body: str | None = None
     public: bool = False
     attachments: tuple[Attachment, ...] = ()
     field_name: Any = None
@@ -108,6 +109,11 @@ class AuditEvent(Record):
     @property
     def by_rule(self) -> bool:
         return self.via is not None and self.via.channel == "rule"
+
+    @property
+    def has_inline_image(self) -> bool:
+        """Whether it shows a file that Zendesk stores, and that `attachments` may leave out."""
+        return "<img" in (markup := self.html_body or "") and "/attachments/token/" in markup
 
     @property
     def text(self) -> str:

@@ -19,7 +19,7 @@ class CatchUp:
     def __init__(self, settings: Settings, zendesk: ZendeskClient) -> None:
         self._zendesk, self._every = zendesk, settings.zendesk.catch_up_every
         self._brands = [shop.brand_id for shop in settings.shops.values()]
-        self._switched_on: dict[int | None, datetime] = {}
+        self.switched_on: dict[int | None, datetime] = {}
         self.queue = Queue("catch-up", self._poll)
 
     async def start(self, database: Database) -> None:
@@ -30,14 +30,14 @@ class CatchUp:
                 "ON CONFLICT (id) DO UPDATE SET id = brands.id RETURNING id, switched_on_at",
                 self._brands,
             )
-            self._switched_on = {row["id"]: row["switched_on_at"] for row in rows}
+            self.switched_on = {row["id"]: row["switched_on_at"] for row in rows}
             if not await transaction.is_queued(self.queue.name, "poll"):
                 await transaction.set_timer(self.queue.name, "poll", now() + self._every)
 
     async def _poll(self, job: Job) -> None:
         cursor = await job.database.pool.fetchval("SELECT cursor FROM catch_up")
         try:
-            page = await changed_since(self._zendesk, cursor or min(self._switched_on.values()))
+            page = await changed_since(self._zendesk, cursor or min(self.switched_on.values()))
         except NotAnAdministrator:
             raise RetryLater("zendesk.intake is not an administrator's", self._every) from None
         for ticket in filter(self._may_have_news, page.tickets):
@@ -52,7 +52,7 @@ class CatchUp:
             job.finish()
 
     def _may_have_news(self, ticket: ChangedTicket) -> bool:
-        switched_on = self._switched_on.get(ticket.brand_id)
+        switched_on = self.switched_on.get(ticket.brand_id)
         if switched_on is None or ticket.created_at < switched_on or ticket.status == "deleted":
             return False
         return not (ticket.status in ("solved", "closed") and _SETTLED & set(ticket.tags))

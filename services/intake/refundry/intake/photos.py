@@ -1,8 +1,11 @@
-"""Tells a photo from a signature's logo, by type and size. Nothing looks at what it shows."""
+"""Finds photos, and tells them from logos by type and size. Nothing looks at what they show."""
 
 import re
+from collections.abc import Sequence
 
-from refundry.connectors.zendesk.records import Attachment
+from refundry.connectors.zendesk.client import ZendeskClient
+from refundry.connectors.zendesk.records import Attachment, History
+from refundry.contracts.tickets import Message, Wordless
 
 _CAMERA_TYPES = ("image/jpeg", "image/jpg", "image/png", "image/heic", "image/heif", "image/webp")
 _DECORATION = re.compile(r"logo|signature|banner|icon|footer|avatar", re.IGNORECASE)
@@ -10,6 +13,25 @@ _SHORTEST_SIDE = 320
 _WIDEST_SHAPE = 3
 # For when Zendesk gives no dimensions. Signatures are embedded; so are some phones' photos.
 _SMALLEST_BYTES = {False: 20_000, True: 100_000}
+
+
+async def with_inline_photos(
+    entries: Sequence[Message | Wordless], history: History, zendesk: ZendeskClient
+) -> list[Message | Wordless]:
+    """Counts the photos pasted into messages that have none attached. That takes one more call."""
+
+    def may_have_one(entry: Message | Wordless) -> bool:
+        comment = history.audits[entry.position - 1].comment
+        wanted = isinstance(entry, Message) and not (entry.photos or entry.automatic)
+        return wanted and comment is not None and comment.has_inline_image
+
+    files = await zendesk.attachments(history.ticket.id) if any(map(may_have_one, entries)) else {}
+    return [
+        entry.model_copy(update={"photos": sum(map(is_photo, files.get(entry.audit_id, ())))})
+        if may_have_one(entry)
+        else entry
+        for entry in entries
+    ]
 
 
 def is_photo(file: Attachment) -> bool:

@@ -29,7 +29,7 @@ async def build(context: Context) -> Service:
         routes.append(stripe_routes(secrets, database))
     catch_up = CatchUp(settings, zendesk)
     await catch_up.start(database)
-    follower = TicketFollower(settings, zendesk, database.pool)
+    follower = TicketFollower(settings, zendesk, database.pool, catch_up.switched_on)
     return Service(
         handlers={OperationAnswered: keep_receipt, BooksAnswered: keep_receipt},
         queues=[Queue(QUEUE, follower.follow, wave=_WAVE), catch_up.queue],

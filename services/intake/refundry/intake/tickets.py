@@ -1,5 +1,7 @@
 """Follows a pointer: reads the ticket, and passes on all that is new as one event."""
 
+from collections.abc import Mapping
+from datetime import datetime
 from functools import partial
 from typing import Literal
 
@@ -11,8 +13,9 @@ from refundry.contracts.disputes import MOST_ADDED_FILES
 from refundry.contracts.ids import case_id, dispute_case_id
 from refundry.contracts.order_numbers import OrderNumbers
 from refundry.contracts.shop import Shop
-from refundry.contracts.tickets import Click, Message, Paper, TicketUpdated, Wordless
+from refundry.contracts.tickets import AgentActed, Click, Message, Paper, TicketUpdated, Wordless
 from refundry.intake.audits import AuditReader
+from refundry.intake.photos import with_inline_photos
 from refundry.intake.senders import EscalationList
 from refundry.runtime.batching import Batcher
 from refundry.runtime.database import Sql, Transaction
@@ -43,7 +46,14 @@ _ADVANCE = Write(
 
 
 class TicketFollower:
-    def __init__(self, settings: Settings, zendesk: ZendeskClient, sql: Sql) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        zendesk: ZendeskClient,
+        sql: Sql,
+        switched_on: Mapping[int | None, datetime],
+    ) -> None:
+        self._switched_on = switched_on
         self._passed_on = Batcher(partial(_passed_on, sql))
         self._settings = settings
         self._zendesk = zendesk
@@ -59,13 +69,14 @@ class TicketFollower:
     async def follow(self, job: Job) -> None:
         ticket_id = int(job.key)
         try:
-            history = await self._zendesk.history(ticket_id)
+            await self._read(job, await self._zendesk.history(ticket_id))
         except TicketGone:
             if job.attempts < _LOOKS_FOR_A_MISSING_TICKET:
                 raise RetryLater("Zendesk has no such ticket yet") from None
             log.warning("ticket_gone", ticket=ticket_id)
-            return
-        own_user = self._settings.zendesk.user_id
+
+    async def _read(self, job: Job, history: History) -> None:
+        ticket_id, own_user = history.ticket.id, self._settings.zendesk.user_id
         shop = self._shop_of_brand.get(history.ticket.brand_id or 0)
         if shop is None:
             log.warning("brand_not_served", ticket=ticket_id, brand=history.ticket.brand_id)
@@ -82,8 +93,9 @@ class TicketFollower:
         entries = [
             await self._completed(entry, history)
             for entry in reader.entries(after=passed_on)
-            if isinstance(entry, Click) or not dispute
+            if (isinstance(entry, Click) or not dispute) and not self._is_too_old(entry, history)
         ]
+        entries = await with_inline_photos(entries, history, self._zendesk)
         requester = history.requester
         *_, before, current = (
             None,
@@ -108,6 +120,16 @@ class TicketFollower:
             job.finish()
 
         await job.commit(pass_on)
+
+    def _is_too_old(self, entry: Message | Wordless, history: History) -> bool:
+        """Whether it is from before the brand was switched on, and so was for people to answer.
+
+        An agent's act never is, as it keeps us off their ticket. Nor is anything on a ticket that
+        we have written to, which predates the switch only if intake's database was lost.
+        """
+        if isinstance(entry, AgentActed) or entry.at >= self._switched_on[history.ticket.brand_id]:
+            return False
+        return not any(audit.mark(self._settings.zendesk.user_id) for audit in history.audits)
 
     async def _completed(self, entry: Message | Wordless, history: History) -> Message | Wordless:
         if not (isinstance(entry, Click) and entry.by_independent_agent):

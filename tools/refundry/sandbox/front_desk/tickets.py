@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from markdown_it import MarkdownIt
 from markupsafe import Markup
 
 from refundry.connectors.zendesk.records import chosen
@@ -12,12 +11,8 @@ from refundry.contracts.codes import ClickAction, State
 from refundry.contracts.money import Money
 from refundry.sandbox.simulators.zendesk.account import Json, Ticket, User
 from refundry.sandbox.simulators.zendesk.api import SimulatedZendesk
+from refundry.sandbox.simulators.zendesk.comments import as_displayed
 from refundry.sandbox.stores import Store
-
-# Zendesk renders an agent's Markdown. HTML, links and images stay text.
-_MARKDOWN = MarkdownIt("zero", {"breaks": True}).enable(
-    ["backticks", "emphasis", "escape", "list", "newline"]
-)
 
 
 @dataclass(frozen=True)
@@ -85,9 +80,10 @@ class TicketView:
             name = "Refundry" if is_ours else author.email or ""
             changes = {e["field_name"]: e["value"] for e in audit["events"] if "field_name" in e}
             for comment in (event for event in audit["events"] if event["type"] == "Comment"):
-                body, files = comment["body"], tuple(comment["attachments"])
-                if is_ours:
-                    body = Markup(_MARKDOWN.render(body))  # noqa: S704 - it escapes all HTML.
+                markup = comment["html_body"]
+                # The simulator has left only the tags that format, with no link, image or script.
+                body = Markup(markup) if is_ours else as_displayed(markup)  # noqa: S704
+                files = (*comment["attachments"], *self.ticket.inline_images.get(audit["id"], ()))
                 if not comment["public"]:
                     yield Remark("note", name, at, body, files)
                 else:

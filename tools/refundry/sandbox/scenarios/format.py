@@ -16,6 +16,8 @@ from refundry.sandbox.scenarios.times import Offset
 from refundry.sandbox.simulators.zendesk.help_desk import NEUTRAL_TEXT
 
 Email = Annotated[str, Field(pattern=r"^\s*[^@\s]+@[^@\s]+\s*$")]
+# `inline` is pasted into the mail, and not attached.
+Photo = bool | Literal["inline"]
 
 
 def _bare_amount(value: object) -> object:
@@ -109,7 +111,8 @@ class TicketSpec(Section):
     tags: tuple[str, ...] = ()
     form: bool = True
     order: str | None = None
-    photo: bool = False
+    photo: Photo = False
+    name: str | None = None
     subject: str | None = None
     locale: str | None = None
     items: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
@@ -136,7 +139,7 @@ class ReplySpec(Section):
     text: str = NEUTRAL_TEXT
     sender: Email | None = Field(default=None, alias="from")
     signed_in: bool = True
-    photo: bool = False
+    photo: Photo = False
 
 
 class AgentReplySpec(Section):

@@ -32,12 +32,13 @@ from refundry.sandbox.servers.programs import Progress
 from refundry.sandbox.simulators.books import Habit, Sale
 from refundry.sandbox.simulators.chargebacks import Chargeback
 from refundry.sandbox.simulators.zendesk.account import Ticket
-from refundry.sandbox.simulators.zendesk.help_desk import NOT_SIGNED_IN, PHOTO
+from refundry.sandbox.simulators.zendesk.help_desk import INLINE_PHOTO, NOT_SIGNED_IN, PHOTO
 from refundry.sandbox.stores import Store
 
 Standing = CaseMoved | DisputeMoved
 
 _CLEAR_OF_MIDNIGHT = timedelta(seconds=45)
+_PHOTOS = {False: (), True: (PHOTO,), "inline": (INLINE_PHOTO,)}
 
 
 class Performance:
@@ -89,7 +90,7 @@ class Performance:
             self._open(ticket)
         if step.reply:
             reply = step.reply
-            flags, files = () if reply.signed_in else (NOT_SIGNED_IN,), [PHOTO] * reply.photo
+            flags, files = () if reply.signed_in else (NOT_SIGNED_IN,), _PHOTOS[reply.photo]
             desk.reply(
                 self.tickets[-1], reply.text, email=reply.sender, flags=flags, attachments=files
             )
@@ -136,7 +137,8 @@ class Performance:
             form=spec.form_fields if spec.form else None,
             subject=spec.subject,
             locale=spec.locale,
-            attachments=[PHOTO] * spec.photo,
+            name=spec.name,
+            attachments=_PHOTOS[spec.photo],
             signed_in=spec.signed_in,
             tags=spec.tags,
             at=self._clock.at(spec.at),

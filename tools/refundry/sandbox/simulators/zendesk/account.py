@@ -1,18 +1,27 @@
 """The account's users, tickets and audits, and what each kind of change does to them."""
 
 import itertools
+import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
 from refundry.runtime.settings import ZendeskFields
+from refundry.sandbox.simulators.zendesk import comments
 
 Json = dict[str, Any]
 
 # Above 2^32, as real ids now are.
 _FIRST_ID = 2**33
 _DROPDOWNS = ("request", "reason", "remedy", "click_action", "click_reason")
+_ATTACHMENTS = "https://help.example/attachments/token"
+_PRIORITIES = (None, "low", "normal", "high", "urgent")
+# The limit is given as about 1 KB, and not what happens beyond it. A refusal cannot be missed.
+_MOST_METADATA_BYTES = 1024
+
+# Not in Zendesk's list of flags, but on most replies by e-mail, and marked as trusted.
+ORDINARY_REPLY = 15
 
 
 class Invalid(Exception):
@@ -25,6 +34,11 @@ def stamp(moment: datetime | None = None) -> str:
     return (moment or datetime.now(UTC)).astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
+def via_channel(channel: str, rel: str | None = None) -> Json:
+    """How a change came, if it was not by e-mail."""
+    return {"channel": channel, "source": {"from": {}, "to": {}, "rel": rel}}
+
+
 @dataclass
 class User:
     id: int
@@ -34,6 +48,7 @@ class User:
     active: bool = True
     suspended: bool = False
     locale: str = "en-US"
+    name: str = ""
 
 
 # Whose name Zendesk gives to what its rules do.
@@ -47,6 +62,8 @@ class Ticket:
     properties: Json
     fields: dict[int, Any] = field(default_factory=dict)
     audits: list[Json] = field(default_factory=list)
+    # By audit. Only the list of comments shows them, and only if asked to.
+    inline_images: dict[int, list[Json]] = field(default_factory=dict)
     updated_at: str = ""
     deleted: bool = False
 
@@ -68,7 +85,19 @@ class Ticket:
     def as_json(self) -> Json:
         fields = [{"id": id_, "value": value} for id_, value in self.fields.items()]
         own = {"id": self.id, "via": self.via, "updated_at": self.updated_at}
-        return self.properties | own | {"custom_fields": fields}
+        created = {"created_at": self.audits[0]["created_at"], "from_messaging_channel": False}
+        return self.properties | own | created | {"custom_fields": fields}
+
+    def listed_comments(self, *, with_inline_images: bool) -> list[Json]:
+        inline = self.inline_images if with_inline_images else {}
+        return [
+            event
+            | {key: audit[key] for key in ("via", "created_at", "metadata")}
+            | {"attachments": event["attachments"] + inline.get(audit["id"], [])}
+            for audit in self.audits
+            for event in audit["events"]
+            if event["type"] == "Comment"
+        ]
 
 
 class Account:
@@ -80,6 +109,7 @@ class Account:
         self._by_email: dict[str, User] = {}
         self.tickets: dict[int, Ticket] = {}
         self.fields = ZendeskFields(**{name: self.new_id() for name in ZendeskFields.model_fields})
+        self.default_form_id = self.new_id()
         self.required_to_solve: set[int] = set()
 
     def new_id(self) -> int:
@@ -87,12 +117,16 @@ class Account:
 
     def user(self, email: str, role: str = "end-user", groups: Sequence[int] = ()) -> User:
         if email.lower() not in self._by_email:
-            user = User(self.new_id(), email, role, tuple(groups))
+            # For want of a name, Zendesk makes one from the address.
+            name = email.strip().partition("@")[0].replace(".", " ").title()
+            user = User(self.new_id(), email, role, tuple(groups), name=name)
             self.users[user.id] = self._by_email[email.lower()] = user
         return self._by_email[email.lower()]
 
     def create(self, author: User, changes: Mapping[str, Any], via: Json, **audit: Any) -> Ticket:
-        blank = dict.fromkeys(("brand_id", "ticket_form_id", "assignee_id", "group_id"))
+        blank = dict.fromkeys(
+            ("brand_id", "ticket_form_id", "assignee_id", "group_id", "priority", "external_id")
+        )
         properties = blank | {"status": "new", "tags": [], "requester_id": author.id}
         ticket = Ticket(next(self.ticket_ids), via, properties)
         self.tickets[ticket.id] = ticket
@@ -118,19 +152,24 @@ class Account:
                 raise Invalid("base", "Assignee: is required when solving a ticket")
             if not all(map(fields.get, self.required_to_solve)):
                 raise Invalid("base", "A field is required when solving a ticket")
-        events = self._events(ticket, author, changes.get("comment"), properties | fields)
+        if properties["priority"] not in _PRIORITIES:
+            raise Invalid("priority", "Priority: is not a valid value")
+        via = via or via_channel("web")
+        metadata = _metadata(changes.get("metadata", {}), via, flags)
+        audit_id, comment = self.new_id(), changes.get("comment")
+        events = [self._comment(ticket, author, comment, via, audit_id)] if comment else []
+        events += self._changes(ticket, properties | fields)
         if not events:
             return None
         ticket.properties, ticket.fields, ticket.updated_at = properties, fields, stamp()
-        metadata = {"system": {}, "custom": changes.get("metadata", {})}
         ticket.audits.append(
             {
-                "id": self.new_id(),
+                "id": audit_id,
                 "ticket_id": ticket.id,
                 "created_at": stamp(at),
                 "author_id": author.id,
-                "via": via or {"channel": "web", "source": {"rel": None}},
-                "metadata": metadata | ({"flags": flags, "trusted": False} if flags else {}),
+                "via": via,
+                "metadata": metadata,
                 "events": events,
             }
         )
@@ -140,7 +179,7 @@ class Account:
     def amend(self, ticket: Ticket, changes: Mapping[str, Any]) -> None:
         """Adds a trigger's changes to the latest audit."""
         properties, fields = self._after(ticket, SYSTEM, changes)
-        events = self._events(ticket, SYSTEM, None, properties | fields)
+        events = self._changes(ticket, properties | fields)
         ticket.properties, ticket.fields = properties, fields
         ticket.audits[-1]["events"] += [event | {"via": {"channel": "rule"}} for event in events]
 
@@ -166,27 +205,52 @@ class Account:
             properties["status"] = "open"
         return properties, fields
 
-    def _events(
-        self, ticket: Ticket, author: User, comment: Json | None, after: dict[Any, Any]
-    ) -> list[Json]:
+    def _comment(self, ticket: Ticket, author: User, given: Json, via: Json, audit_id: int) -> Json:
+        first: Json = next((e for a in ticket.audits for e in a["events"] if "body" in e), {})
+        files = given.get("attachments", [])
+        inline = [
+            {"content_url": f"{_ATTACHMENTS}/{self.new_id()}/?name={file['file_name']}"} | file
+            for file in files
+            if file.get("inline")
+        ]
+        if inline:
+            ticket.inline_images[audit_id] = inline
+        if via["channel"] == "api":
+            bodies = comments.sent_by_api(given)
+        else:
+            bodies = comments.written_by_a_person(given["body"], [i["content_url"] for i in inline])
+        return {
+            "id": self.new_id(),
+            "type": "Comment",
+            "author_id": given.get("author_id", author.id),
+            **bodies,
+            "public": given.get("public", first.get("public", True)),
+            "attachments": [file for file in files if not file.get("inline")],
+            "audit_id": audit_id,
+        }
+
+    def _changes(self, ticket: Ticket, after: dict[Any, Any]) -> list[Json]:
         events: list[Json] = []
-        if comment:
-            first: Json = next((e for a in ticket.audits for e in a["events"] if "body" in e), {})
-            body = comment["body"].encode()[: 64 * 1024].decode(errors="ignore")
-            events.append(
-                {
-                    "type": "Comment",
-                    "author_id": comment.get("author_id", author.id),
-                    "body": body,
-                    "plain_body": body,
-                    "attachments": comment.get("attachments", []),
-                    "public": comment.get("public", first.get("public", True)),
-                }
-            )
         before: dict[Any, Any] = {**ticket.properties, **ticket.fields} if ticket.audits else {}
         for name, value in after.items():
             if value != before.get(name):
-                change = {"type": "Change", "previous_value": before.get(name)}
+                change = {"type": "Change", "previous_value": _in_audit(before.get(name))}
                 kind = change if ticket.audits else {"type": "Create"}
-                events.append({**kind, "field_name": str(name), "value": value})
+                events.append({**kind, "field_name": str(name), "value": _in_audit(value)})
         return [{"id": self.new_id(), **event} for event in events]
+
+
+def _in_audit(value: object) -> object:
+    """An audit gives ids as strings."""
+    return str(value) if isinstance(value, int) else value
+
+
+def _metadata(custom: Json, via: Json, flags: Sequence[int]) -> Json:
+    if len(json.dumps(custom, separators=(",", ":"))) > _MOST_METADATA_BYTES:
+        raise Invalid("metadata", "Metadata: is over 1 KB")
+    metadata: Json = {"system": {}, "custom": custom}
+    if flags:
+        options = {str(flag): {"trusted": flag == ORDINARY_REPLY} for flag in flags}
+        trusted = all(option["trusted"] for option in options.values())
+        metadata |= {"flags": list(flags), "flags_options": options, "trusted": trusted}
+    return metadata | ({"suspension_type_id": None} if via["channel"] == "email" else {})

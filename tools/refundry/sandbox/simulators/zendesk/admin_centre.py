@@ -13,7 +13,7 @@ from refundry.sandbox.simulators.zendesk.account import SYSTEM, Account, Invalid
 from refundry.sandbox.simulators.zendesk.business_rules import Occasion, changes_by, require_valid
 from refundry.sandbox.simulators.zendesk.webhooks import Webhooks
 
-_BY_RULE = {"channel": "rule", "source": {"rel": "automation"}}
+_BY_RULE = {"channel": "rule", "source": {"from": {}, "to": {}, "rel": "automation"}}
 
 
 class AdminCentre:

@@ -13,15 +13,30 @@ from typing import Any, Self
 from aiohttp import web
 
 from refundry.sandbox.simulators.base import Simulator
-from refundry.sandbox.simulators.zendesk.account import Account, Invalid, Json, Ticket, User, stamp
+from refundry.sandbox.simulators.zendesk.account import (
+    Account,
+    Invalid,
+    Json,
+    Ticket,
+    User,
+    stamp,
+    via_channel,
+)
 from refundry.sandbox.simulators.zendesk.admin_centre import AdminCentre
 from refundry.sandbox.simulators.zendesk.webhooks import Webhooks
 
-_VIA_API = {"channel": "api", "source": {"rel": None}}
+_VIA_API = via_channel("api")
 
 
 def _error(kind: type[web.HTTPError], error: str, **members: Any) -> web.HTTPError:
     return kind(text=json.dumps({"error": error, **members}), content_type="application/json")
+
+
+def _page(request: web.Request, name: str, items: list[Json]) -> Json:
+    start = int(request.query.get("page[after]", 0))
+    end = start + min(100, int(request.query.get("page[size]", 100)))
+    meta = {"has_more": end < len(items), "after_cursor": str(end)}
+    return {name: items[start:end], "meta": meta}
 
 
 class SimulatedZendesk(Simulator):
@@ -56,6 +71,7 @@ class SimulatedZendesk(Simulator):
                 web.put("/api/v2/tickets/{id}", self._update),
                 web.put("/api/v2/tickets/{id}/tags", self._add_tags),
                 web.get("/api/v2/tickets/{id}/audits", self._audits),
+                web.get("/api/v2/tickets/{id}/comments", self._comments),
                 web.get("/api/v2/incremental/tickets/cursor", self._export),
                 web.post("/api/v2/uploads", self._upload),
                 web.get("/attachments/{id}", self._download),
@@ -146,18 +162,19 @@ class SimulatedZendesk(Simulator):
 
     async def _audits(self, request: web.Request) -> web.Response:
         ticket = self._ticket(request)
-        start = int(request.query.get("page[after]", 0))
-        end = start + min(100, int(request.query.get("page[size]", 100)))
-        audits = ticket.audits[start:end]
-        meta = {"has_more": end < len(ticket.audits), "after_cursor": str(end)}
-        page: Json = {"audits": audits, "meta": meta}
+        page = _page(request, "audits", ticket.audits)
         wanted = request.query.get("include", "").split(",") if self.side_loads else []
         if "tickets" in wanted:
             page["tickets"] = [ticket.as_json()]
         if "users" in wanted:
-            authors = {audit["author_id"] for audit in audits}
+            authors = {audit["author_id"] for audit in page["audits"]}
             page["users"] = [dataclasses.asdict(self.account.users[id_]) for id_ in authors]
         return web.json_response(page)
+
+    async def _comments(self, request: web.Request) -> web.Response:
+        asked = request.query.get("include_inline_images") == "true"
+        listed = self._ticket(request).listed_comments(with_inline_images=asked)
+        return web.json_response(_page(request, "comments", listed))
 
     async def _export(self, request: web.Request) -> web.Response:
         """By time of change, so a ticket that changes again is listed again."""
@@ -171,9 +188,7 @@ class SimulatedZendesk(Simulator):
         due = [place for place in places if place > after and place[0] <= latest]
         page = due[: self.export_page_size]
         tickets = [
-            ticket.as_json()
-            | {"created_at": ticket.audits[0]["created_at"]}
-            | ({"status": "deleted"} if ticket.deleted else {})
+            ticket.as_json() | ({"status": "deleted"} if ticket.deleted else {})
             for ticket in (self.account.tickets[id_] for _, id_ in page)
         ]
         onward = base64.b64encode(json.dumps(page[-1]).encode()).decode() if page else None

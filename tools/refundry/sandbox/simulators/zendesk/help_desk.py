@@ -5,7 +5,13 @@ from datetime import datetime
 from itertools import takewhile
 
 from refundry.connectors.zendesk.records import option
-from refundry.sandbox.simulators.zendesk.account import Json, Ticket, User
+from refundry.sandbox.simulators.zendesk.account import (
+    ORDINARY_REPLY,
+    Json,
+    Ticket,
+    User,
+    via_channel,
+)
 from refundry.sandbox.simulators.zendesk.api import SimulatedZendesk
 
 NEUTRAL_TEXT = "Hello, please see my request."
@@ -19,6 +25,7 @@ PHOTO: Json = {
     "height": "4032",
     "inline": False,
 }
+INLINE_PHOTO: Json = PHOTO | {"file_name": "image0.jpeg", "inline": True}
 _OUTSIDE_THE_CONVERSATION = 2
 _OPTIONS = {
     "request": "request",
@@ -32,6 +39,7 @@ _OPTIONS = {
 class HelpDesk:
     def __init__(self, zendesk: SimulatedZendesk, name: str) -> None:
         self._zendesk = zendesk
+        self._mailbox = {"name": name.title(), "address": f"help@{name}.example"}
         account = self._account = zendesk.account
         self.brand_id, self.form_id = account.new_id(), account.new_id()
         self.review_group, self.owner_group = account.new_id(), account.new_id()
@@ -50,21 +58,22 @@ class HelpDesk:
         at: datetime | None = None,
         subject: str | None = None,
         locale: str | None = None,
+        name: str | None = None,
         attachments: Sequence[Json] = (),
     ) -> Ticket:
         """Fills in the refund form, or without one sends a plain e-mail."""
         changes = {
             "brand_id": self.brand_id,
-            "ticket_form_id": None if form is None else self.form_id,
+            "ticket_form_id": self._account.default_form_id if form is None else self.form_id,
             "tags": list(tags),
             "subject": subject or "My request",
             "comment": {"body": text, "public": True, "attachments": list(attachments)},
             "custom_fields": self.field_values(form or {}),
         }
-        via = {"channel": "email" if form is None else "web", "source": {"rel": None}}
         flags = () if signed_in else (NOT_SIGNED_IN,)
         author = self._account.user(email)
-        author.locale = locale or author.locale
+        author.locale, author.name = locale or author.locale, name or author.name
+        via = self._by_mail(author) if form is None else via_channel("web")
         return self._account.create(author, changes, via, flags=flags, at=at)
 
     def reply(
@@ -80,9 +89,14 @@ class HelpDesk:
         author = self._account.user(email) if email else requester
         # A stranger's reply arrives as a flagged private note.
         comment = {"body": text, "public": author is requester, "attachments": list(attachments)}
-        flags = flags if author is requester else (_OUTSIDE_THE_CONVERSATION,)
-        via = {"channel": "email", "source": {"rel": None}}
+        flags = (*flags, ORDINARY_REPLY) if author is requester else (_OUTSIDE_THE_CONVERSATION,)
+        via = self._by_mail(author)
         self._account.change(ticket, author, {"comment": comment}, via=via, flags=flags)
+
+    def _by_mail(self, author: User) -> Json:
+        recipients = [self._mailbox["address"]]
+        sender = {"address": author.email, "name": author.name, "original_recipients": recipients}
+        return {"channel": "email", "source": {"from": sender, "to": self._mailbox, "rel": None}}
 
     def agent_writes(
         self, ticket: Ticket, text: str, *, public: bool, attachments: Sequence[Json] = ()
@@ -111,7 +125,7 @@ class HelpDesk:
             "comment": {"body": text, "public": True},
             "custom_fields": closed.as_json()["custom_fields"],
         }
-        via = {"channel": "web", "source": {"rel": "follow_up"}}
+        via = via_channel("web", "follow_up")
         return self._account.create(
             self._account.users[closed.properties["requester_id"]], changes, via
         )

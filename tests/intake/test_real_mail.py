@@ -1,0 +1,176 @@
+"""Zendesk's recorded answers and the simulator's, through the connector and intake."""
+
+import base64
+import json
+from contextlib import AsyncExitStack
+from datetime import timedelta
+
+import pytest
+
+from refundry.connectors.http import Http
+from refundry.connectors.login import FixedLogin
+from refundry.connectors.zendesk.client import UpdateRefused, ZendeskClient
+from refundry.intake.audits import AuditReader
+from refundry.intake.photos import with_inline_photos
+from refundry.runtime.settings import Zendesk
+from refundry.sandbox.simulators.zendesk import comments
+from refundry.sandbox.simulators.zendesk.account import Ticket, User
+from refundry.sandbox.simulators.zendesk.api import SimulatedZendesk
+from refundry.sandbox.simulators.zendesk.help_desk import INLINE_PHOTO, PHOTO, HelpDesk
+
+MAILS = ("first", "reply-flag15", "thanks-flag15")
+LIST_COMMENTS = "GET .*/comments"
+LOGO = INLINE_PHOTO | {"file_name": "image001.png", "width": 180, "height": 60, "size": 4000}
+
+
+class Account:
+    def __init__(self, zendesk, client):
+        self.zendesk, self.client, self.desk = zendesk, client, HelpDesk(zendesk, "shop")
+
+    def mail(self, text="Hello", **details):
+        return self.desk.submit("ana.lima@example.com", text, form=None, **details)
+
+    async def messages(self, ticket):
+        history = await self.client.history(ticket.id)
+        own = {"user_id": self.zendesk.refundry.id, "fields": self.zendesk.account.fields}
+        settings = Zendesk(url="https://help.example", **own)
+        entries = list(AuditReader(history, settings).entries(after=0))
+        return await with_inline_photos(entries, history, self.client)
+
+    async def update(self, ticket, **changes):
+        return await self.client.update((await self.client.history(ticket.id)).ticket, changes)
+
+    async def get(self, path):
+        return json.loads((await self.client.get(path)).body)
+
+
+@pytest.fixture
+async def account():
+    async with AsyncExitStack() as resources:
+        zendesk = await resources.enter_async_context(SimulatedZendesk())
+        http = await resources.enter_async_context(Http("Zendesk", timedelta(seconds=10)))
+        pair = f"{zendesk.refundry.email}/token:{zendesk.api_token}"
+        login = FixedLogin(f"Basic {base64.b64encode(pair.encode()).decode()}")
+        yield Account(zendesk, ZendeskClient(zendesk.url, http, login))
+
+
+@pytest.fixture
+def recorded(outside):
+    return lambda name: json.loads(outside(f"recorded/zendesk/{name}.json").read_text())
+
+
+async def test_a_mail_and_its_reply_reach_intake_as_they_were_written(account):
+    ticket = account.mail("Mugs & <b>jugs</b>\n\nAna\nBuyer")
+    account.desk.reply(ticket, "Yes\n\nAna\nBuyer")
+    first, reply = await account.messages(ticket)
+    assert (
+        "Mugs &amp; &lt;b&gt;jugs&lt;/b&gt; \n &nbsp;"
+        in ticket.audits[0]["events"][0]["plain_body"]
+    )
+    assert ticket.audits[1]["metadata"]["flags"] == [15]
+    assert first.text.split() == ["Mugs", "&", "<b>jugs</b>", "Ana", "Buyer"]
+    assert (reply.flagged, reply.author, reply.repeated_lines) == (False, "Ana Lima", 2)
+
+
+@pytest.mark.parametrize(
+    ("files", "photos", "more_calls"),
+    [([], 0, 0), ([PHOTO, LOGO], 1, 0), ([LOGO], 0, 1), ([LOGO, INLINE_PHOTO], 1, 1)],
+)
+async def test_a_pasted_photo_counts_and_is_looked_for_only_if_there_may_be_one(
+    account, files, photos, more_calls
+):
+    ticket = account.mail()
+    account.desk.reply(ticket, "Here it is", attachments=files)
+    assert [message.photos for message in await account.messages(ticket)] == [0, photos]
+    assert len(account.zendesk.calls_to(LIST_COMMENTS)) == more_calls
+    listed = (await account.get(f"/tickets/{ticket.id}/comments"))["comments"]
+    assert not any(file["inline"] for comment in listed for file in comment["attachments"])
+
+
+@pytest.mark.parametrize(
+    ("sent", "shown"),
+    [
+        ({"body": "One\n\n\nTwo {{ticket.title}}"}, "One\nTwo"),
+        ({"html_body": "<p>One<br>1 &lt; 2 &amp; *3*</p><p>Two</p>"}, "One\n1 < 2 & *3*\n\nTwo"),
+        ({"html_body": "<p>Pick:</p><ol><li>Mug</li><li>Jug</li></ol>"}, "Pick:\n\n1. Mug\n2. Jug"),
+        ({"html_body": '<p onclick="x()">One<img src="x"><script></script></p>'}, "One"),
+    ],
+)
+async def test_paragraphs_survive_only_in_html_and_nothing_in_it_can_run(account, sent, shown):
+    ticket = account.mail()
+    audit = await account.update(ticket, comment=sent | {"public": True})
+    assert [reply.strip() for reply in account.desk.replies(ticket)] == [shown]
+    assert not any(word in audit.comment.html_body for word in ("onclick", "<img", "<script"))
+
+
+async def test_a_priority_is_kept_and_a_wrong_one_or_too_much_metadata_is_refused(account):
+    ticket = account.mail()
+    await account.update(ticket, priority="urgent", metadata={"key": "x" * 1000})
+    for wrong in ({"priority": "asap"}, {"priority": "low", "metadata": {"key": "x" * 1024}}):
+        with pytest.raises(UpdateRefused):
+            await account.update(ticket, **wrong)
+    assert (await account.get(f"/tickets/{ticket.id}"))["ticket"]["priority"] == "urgent"
+
+
+async def test_recorded_mails_are_trusted_unescaped_and_their_signature_is_found(account, recorded):
+    real, mails = (
+        recorded("email-ticket")["ticket"],
+        [recorded(f"email-comment-{m}") for m in MAILS],
+    )
+    ticket = Ticket(real["id"], real["via"], real, updated_at=real["updated_at"])
+    # They were recorded as comments, which hold all that their audits would.
+    of_audit = ("author_id", "via", "created_at", "metadata")
+    ticket.audits = [
+        {key: mail[key] for key in of_audit}
+        | {"id": mail["audit_id"], "events": [{k: mail[k] for k in mail.keys() - of_audit[1:]}]}
+        for mail in mails
+    ]
+    account.zendesk.account.tickets[ticket.id] = ticket
+    account.zendesk.account.users[real["requester_id"]] = User(real["requester_id"], "a@b.example")
+
+    messages = await account.messages(ticket)
+    assert [(m.flagged, m.automatic, m.photos) for m in messages] == [(False, False, 0)] * 3
+    assert not any("&nbsp;" in message.text for message in messages)
+    for message in messages[1:]:
+        lines = [line for line in message.text.split("\n") if line.strip()]
+        assert len(lines) - message.repeated_lines == 1
+
+
+def shape(value):
+    """Its keys and types, without the values."""
+    if isinstance(value, dict):
+        return {key: shape(member) for key, member in value.items()}
+    return type(value)
+
+
+async def test_the_simulator_answers_in_the_recorded_shapes(account, recorded):
+    ticket = account.mail(attachments=[LOGO])
+    account.desk.reply(ticket, "Yes")
+    listed = (await account.get(f"/tickets/{ticket.id}/comments"))["comments"]
+    for ours, name in zip(listed, MAILS, strict=False):
+        real = recorded(f"email-comment-{name}")
+        # The mail's own ids and its copies are not simulated.
+        real["metadata"]["system"].clear()
+        del real["via"]["source"]["to"]["email_ccs"]
+        assert shape(ours) == shape(real)
+        assert (ours["metadata"], ours["attachments"]) == (real["metadata"], real["attachments"])
+
+    real = recorded("email-ticket")["ticket"]
+    ours = (await account.get(f"/tickets/{ticket.id}"))["ticket"]
+    set_in_both = [key for key in ours if ours[key] and key != "via"]
+    assert "ticket_form_id" in set_in_both
+    assert [shape(ours[key]) for key in set_in_both] == [shape(real[key]) for key in set_in_both]
+
+    await account.update(ticket, subject="Another")
+    real = recorded("ticket-update")["body"]["audit"]
+    real["metadata"]["system"].clear()
+    assert shape(ticket.audits[-1]) == shape(real)
+    assert shape(ticket.audits[-1]["events"][0]) == shape(real["events"][0])
+
+
+def test_the_simulator_derives_plain_bodies_as_zendesk_did(recorded):
+    audits = recorded("audits-sample")["body"]["audits"]
+    real = [event for audit in audits for event in audit["events"] if event["type"] == "Comment"]
+    real += [recorded(f"email-comment-{name}") for name in MAILS]
+    for comment in real:
+        assert comments.plain_body(comment["html_body"]) == comment["plain_body"]
