@@ -81,6 +81,8 @@ def source_in(folder: Path) -> Source:
 
 def archive_of(commit: str) -> bytes:
     """Takes a commit's contracts and rules from the checkout's history, as a tar file."""
+    if not (CHECKOUT / ".git").exists():
+        raise ReleaseUnavailable("this copy of Refundry was made without git's history")
     command = ["git", f"--git-dir={CHECKOUT}/.git", "archive", "--format=tar", commit, *_FOLDERS]
     try:
         return subprocess.run(command, capture_output=True, check=True).stdout
