@@ -1,0 +1,217 @@
+"""The first release's own services leave cases open, and today's take them over."""
+
+import asyncio
+import json
+import os
+import signal
+import subprocess
+import sys
+from dataclasses import dataclass
+
+import asyncpg
+import pytest
+
+from refundry.admin.migrate import create_topics, migrate_database
+from refundry.audit.verify.releases import CHECKOUT, RELEASES, RulesVersion
+from refundry.audit.verify.replay import CURRENT
+from refundry.contracts import topics
+from refundry.contracts.decisions import PolicyAdopted
+from refundry.runtime.settings import variable_for
+from refundry.sandbox.deployment import deployment
+from refundry.sandbox.processes import eventually
+from refundry.sandbox.simulators.base import Hold
+from refundry.sandbox.stores import ShopPlan
+from tests.audit.forging import refundry
+from tests.integration.counter import Counter, paid, query, reached
+
+FIRST = RulesVersion(1, 1)
+PLAN = ShopPlan(
+    "retail",
+    {"autonomy": {"actions": ["refund"]}, "deadlines": {"check_return": "3s"}},
+    {"order_pattern": r"ORD-\d+"},
+)
+DELIVERED = {"fulfilment": "delivered", "paid": "-6d", "fulfilled": "-2d"}
+MUG, TEAPOT = {"name": "Mug", "price": "15.00"}, {"name": "Teapot", "price": "30.00"}
+TWO_LINES = DELIVERED | {"lines": [MUG, TEAPOT]}
+CANCELLED = {"fulfilment": "seller_cancelled"}
+
+
+@dataclass
+class Upgraded:
+    shop: Counter
+    # Each case's sale and ticket, and the standing in which the first release left it.
+    cases: dict
+    left: dict
+
+    async def ends(self, name, was, amounts):
+        """The case went on from where it was left to one payment, under today's rules."""
+        sale, ticket = self.cases[name]
+        assert self.left[name] == was
+        await self.shop.reaches(ticket, "completed")
+        assert (await self.shop.standing(ticket), paid(sale)) == (("completed",), amounts)
+        assert ticket.status == "solved"
+        assert (await self.shop.moves(ticket))[-1].rules_version == CURRENT.rules
+
+
+def unpacked(commit, folder):
+    """The PYTHONPATH under which `refundry` is that commit's."""
+    parts = ("services", "contracts", "lib", "tools")
+    archive = subprocess.check_output(["git", "archive", commit, *parts], cwd=CHECKOUT)
+    subprocess.run(["tar", "-x"], input=archive, cwd=folder, check=True)
+    return os.pathsep.join(map(str, [*folder.glob("services/*"), *(folder / p for p in parts[1:])]))
+
+
+async def migrate_afresh(system):
+    """A deployment comes with today's tables, which the first release never had."""
+    settings = system.settings
+    connection = await asyncpg.connect(system.servers.admin_url)
+    for service in topics.SERVICES:
+        await connection.execute(f'DROP SCHEMA "{settings.role(service)}" CASCADE')
+    await connection.close()
+    keys = ["postgres.admin_url", *(f"postgres.passwords.{name}" for name in topics.SERVICES)]
+    child = system.servers.workshop.spawn(
+        f"{settings.namespace}-migrate",
+        [sys.executable, "-m", "refundry.cli", "migrate", "--config", system.configuration.file],
+        environment={variable_for(key): settings.secret(key) for key in keys},
+    )
+    assert await child.ended() == 0, child.tail(15)
+
+
+async def leave_cases_waiting(shop):
+    def on_form(sale, **fields):
+        return sale, shop.ask(sale, **fields)
+
+    unnumbered = shop.sell(**DELIVERED)
+    mailed = shop.sell(**CANCELLED)
+    mail = f"Please refund my order {mailed.record.id}."
+    cases = {
+        "yes": on_form(shop.sell(), request="cancel_order"),
+        "yes by mail": (mailed, shop.desk.submit(mailed.record.email, mail, form=None)),
+        "address": on_form(
+            shop.sell(), text="Send it to 9 Quince Way, Salem, OR 97301", request="change_address"
+        ),
+        "number": on_form(unnumbered, order=None, reason="damaged"),
+        "items": on_form(shop.sell(**TWO_LINES), reason="damaged"),
+        "goods": on_form(shop.sell(**TWO_LINES), reason="changed_mind"),
+        "review": on_form(shop.sell("280.00", **CANCELLED)),
+        "reviewed": on_form(shop.sell("280.00", **CANCELLED)),
+        "finished": on_form(shop.sell(**CANCELLED)),
+    }
+    await shop.reaches(reviewed := cases["reviewed"][1], "in_review")
+    shop.desk.click(reviewed, shop.desk.approver, "approve")
+    await shop.system.idle()
+    return cases
+
+
+async def leave_jobs_running(shop):
+    """One call each of decision, the executor and the notifier never gets its answer."""
+    cases = {name: shop.sell(**CANCELLED) for name in ("deciding", "paying", "telling")}
+    cases = {name: (sale, shop.ask(sale)) for name, sale in cases.items()}
+    holds = Hold(), Hold(after_effect=True), Hold(after_effect=True)
+    shop.shop.inject(f"GET /orders/{cases['deciding'][0].record.id}", holds[0], times=100)
+    shop.shop.inject(f"POST /orders/{cases['paying'][0].record.id}/refunds", holds[1])
+    shop.zendesk.inject(f"PUT /api/v2/tickets/{cases['telling'][1].id}", holds[2])
+    await asyncio.gather(*map(reached, holds))
+    return cases, holds
+
+
+@pytest.fixture(scope="module")
+async def upgraded(servers, tmp_path_factory):
+    path = unpacked(RELEASES[FIRST].commit, tmp_path_factory.mktemp("release"))
+    async with deployment(servers, {"shop": PLAN}, "upgraded") as system:
+        shop = Counter(system, "shop")
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setenv("PYTHONPATH", path)
+            await migrate_afresh(system)
+            await system.start()
+        waiting = await leave_cases_waiting(shop)
+        running, holds = await leave_jobs_running(shop)
+        await system.stop(how=signal.SIGKILL)
+        shop.shop.mend()
+        for hold in holds:
+            hold.release.set()
+
+        cases, left = waiting | running, {}
+        for name, (_, ticket) in cases.items():
+            moves = await shop.moves(ticket)
+            assert {move.rules_version for move in moves} <= {FIRST.rules}
+            left[name] = (moves[-1].state, *moves[-1].reasons) if moves else ()
+        await migrate_database(system.settings)
+        await create_topics(system.settings)
+        await system.start()
+        yield Upgraded(shop, cases, left)
+
+
+@pytest.mark.parametrize(
+    ("name", "asked", "reply", "amount"),
+    [
+        ("yes", "confirm_action", "Yes", "45.00"),
+        ("yes by mail", "confirm_action", "Yes", "45.00"),
+        ("items", "items_missing", "2", "30.00"),
+        ("number", "order_missing", "It is {order}.", "45.00"),
+    ],
+)
+async def test_the_answer_to_an_old_question_finishes_its_case(
+    upgraded, name, asked, reply, amount
+):
+    sale, ticket = upgraded.cases[name]
+    assert paid(sale) == []
+    upgraded.shop.desk.reply(ticket, reply.format(order=sale.record.id))
+    await upgraded.ends(name, ("waiting", asked), [amount])
+
+
+async def test_an_address_that_was_given_before_is_the_one_that_is_set(upgraded):
+    sale, ticket = upgraded.cases["address"]
+    upgraded.shop.desk.reply(ticket, "Yes")
+    await upgraded.ends("address", ("waiting", "confirm_action"), [])
+    (call,) = upgraded.shop.shop.calls_to(f"POST /orders/{sale.record.id}/.*")
+    assert "9 Quince Way" in json.dumps(call.body)
+
+
+async def test_an_old_timer_finds_that_the_goods_are_back(upgraded):
+    sale, _ = upgraded.cases["goods"]
+    upgraded.shop.change(sale, **DELIVERED, lines=[MUG | {"returned": 1}, TEAPOT])
+    await upgraded.ends("goods", ("waiting", "awaiting_return"), ["15.00"])
+
+
+async def test_one_click_on_an_old_note_pays_and_adds_to_the_track_record(upgraded):
+    shop, (_, ticket) = upgraded.shop, upgraded.cases["review"]
+    shop.desk.click(ticket, shop.desk.approver, "approve")
+    await upgraded.ends("review", ("in_review", "needs_approval"), ["280.00"])
+    ((body,),) = await query(shop.system, "decision", "SELECT body FROM track_records")
+    assert json.loads(body)["approvals"] == 2
+
+
+@pytest.mark.parametrize("name", ["deciding", "paying", "telling"])
+async def test_a_job_that_was_cut_off_is_finished_once(upgraded, name):
+    await upgraded.shop.reaches(upgraded.cases[name][1], "completed")
+    await upgraded.shop.paid_and_told_once(*upgraded.cases[name])
+
+
+async def test_a_finished_case_stays_finished_and_its_order_is_not_paid_again(upgraded):
+    shop, (sale, ticket) = upgraded.shop, upgraded.cases["finished"]
+    shop.desk.reply(ticket, "Thank you!")
+    again = shop.ask(sale)
+    await eventually("an answer to the second ticket", lambda: shop.moves(again))
+    assert (upgraded.left["finished"], await shop.standing(ticket)) == (("completed",),) * 2
+    assert paid(sale) == ["45.00"]
+
+
+async def test_the_unchanged_policy_file_is_adopted_with_todays_values(upgraded):
+    decisions = await upgraded.shop.system.topic(topics.DECISIONS)
+    adopted = await decisions.read(PolicyAdopted, "shop")
+    assert adopted[-1].hash == PLAN.as_policy().hash
+    assert len({(policy.version, policy.text) for policy in adopted}) == 1
+
+
+async def test_the_records_of_both_releases_verify_as_one_export(upgraded, tmp_path):
+    await upgraded.shop.system.idle()
+    await upgraded.shop.system.export(tmp_path)
+    given = (tmp_path / "records.jsonl", "--key", tmp_path / "public.pem", "--json")
+    found = json.loads((await asyncio.to_thread(refundry, "audit", "verify", *given)).stdout)
+    assert found["verified"], found
+    assert [used["version"] for used in found["earlier_rules"]] == [str(FIRST)]
+    versions = {
+        move.rules_version for move in await upgraded.shop.moves(upgraded.cases["paying"][1])
+    }
+    assert versions == {FIRST.rules, CURRENT.rules}
