@@ -24,8 +24,9 @@ from refundry.contracts.signatures import SigningKey
 from refundry.contracts.tickets import Click, Reading, TicketRead
 from refundry.decision.core import conversation, outcomes
 from refundry.decision.core.case import Case
-from refundry.decision.core.deciding import Lookup, act, gather
-from refundry.decision.core.turn import Turn
+from refundry.decision.core.deciding import on_verdict
+from refundry.decision.core.lookup import Lookup, gather
+from refundry.decision.core.update import CaseUpdate
 from refundry.executor.payout import Payout
 from refundry.rules.verdict import decide
 from refundry.sandbox.stores import ShopPlan
@@ -88,11 +89,11 @@ class _History:
             {"id": order_id, "total": total, "fulfilment": "pending"}
             | {"payments": [payment | {"at": paid_at}]}
         )
-        turn = Turn(Case(id=f"{SHOP}:{number}", ticket_id=number), POLICY, "UTC", now)
+        update = CaseUpdate(Case(id=f"{SHOP}:{number}", ticket_id=number), POLICY, "UTC", now)
         asked = {"order": order_id, "intent": Intent.REFUND, "chosen_on_form": True}
         reading = {"position": 1, "audit_id": number, "at": now, "read_by": "form"} | asked
-        self._decide(turn, Reading.model_validate(reading), order, payer)
-        if turn.case.state is State.IN_REVIEW and turn.case.screen and chance.random() < 0.99:
+        update = self._decide(update, Reading.model_validate(reading), order, payer)
+        if update.case.state is State.IN_REVIEW and update.case.screen and chance.random() < 0.99:
             click = Click(
                 position=2,
                 audit_id=number,
@@ -101,39 +102,45 @@ class _History:
                 reason=ReviewReason.OTHER,
                 user_id=7,
                 by_independent_agent=True,
-                answers=turn.case.screen.prompt,
+                answers=update.case.screen.prompt,
             )
-            self._decide(turn, click, order, payer)
-        for command in [event for event in turn.events if isinstance(event, ActionOrdered)]:
-            self._pay(turn, command)
-        for event in turn.events:
+            update = self._decide(update, click, order, payer)
+        for command in [event for event in update.events if isinstance(event, ActionOrdered)]:
+            update = self._pay(update, command)
+        for event in update.events:
             if event.topic.lasting:
                 self.decision.write(event, now)
 
-    def _decide(self, turn: Turn, entry: Reading | Click, order: Order, payer: str) -> None:
+    def _decide(
+        self, update: CaseUpdate, entry: Reading | Click, order: Order, payer: str
+    ) -> CaseUpdate:
         news = TicketRead(
-            case_id=turn.case.id,
-            ticket_id=turn.case.ticket_id,
+            case_id=update.case.id,
+            ticket_id=update.case.ticket_id,
             requester=None,
             origin="form",
             read_through=entry.position,
             entries=(entry,),
         )
-        conversation.hear(turn, news, payer)
-        usage = Usage(today=Money(minor=self._paid[turn.now.date()], currency="USD"))
-        facts = gather(turn, Lookup("found", order, payer, usage=usage), _REVIEWERS)
-        act(turn, facts, decide(facts, POLICY))
+        update = conversation.on_ticket_update(update, news, payer)
+        usage = Usage(today=Money(minor=self._paid[update.now.date()], currency="USD"))
+        update, facts = gather(update, Lookup("found", order, payer, usage=usage), _REVIEWERS)
+        return on_verdict(update, facts, decide(facts, POLICY))
 
-    def _pay(self, turn: Turn, command: ActionOrdered) -> None:
+    def _pay(self, update: CaseUpdate, command: ActionOrdered) -> CaseUpdate:
         payout = Payout.reserve(command)
-        self.executor.write(payout.outcome(), turn.now)
-        payout.begin_sending(turn.now)
+        self.executor.write(payout.outcome(), update.now)
+        payout.begin_sending(update.now)
         (share,) = payout.shares
-        made = {"id": f"re_{turn.case.ticket_id}", "status": RefundStatus.SUCCEEDED, "at": turn.now}
+        made = {
+            "id": f"re_{update.case.ticket_id}",
+            "status": RefundStatus.SUCCEEDED,
+            "at": update.now,
+        }
         payout.reported(share.key, Refund.model_validate(dict(share) | made))
-        self.executor.write(outcome := payout.outcome(), turn.now)
-        outcomes.learn(turn, outcome)
-        self._paid[turn.now.date()] += command.amount.minor
+        self.executor.write(outcome := payout.outcome(), update.now)
+        self._paid[update.now.date()] += command.amount.minor
+        return outcomes.on_payout_changed(update, outcome)
 
 
 def write(records: int, folder: Path) -> int:

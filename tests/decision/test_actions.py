@@ -3,12 +3,13 @@
 import pytest
 
 from refundry.contracts.orders import Line
-from refundry.contracts.particulars import Address
+from refundry.contracts.particulars import Address, Mention
 from tests.builders import a_policy, ago, an_order, usd
 from tests.decision.test_case_life import ORDER, replies, standing
 from tests.decision.world import World
 
 SOCKS = Line(id="1", price=usd("45"), quantity=3)
+ALL_SOCKS = [Mention(words=(), place=1, count=3, on_form=True)]
 ELM_ROW = Address(line1="5 Elm Row", city="Portland", country="US")
 
 
@@ -99,7 +100,11 @@ def test_an_address_is_in_what_is_sent_and_in_nothing_that_is_kept():
 
 def test_credit_is_a_liability_that_expires_in_twelve_months():
     world = shop(fulfilment="delivered", fulfilled_at=ago(1))
-    world.decide(world.open(order=ORDER, reason="damaged", remedy="credit", remedy_on_form=True))
+    world.decide(
+        world.open(
+            order=ORDER, reason="damaged", mentions=ALL_SOCKS, remedy="credit", remedy_on_form=True
+        )
+    )
     (payout,) = world.payouts.values()
     world.execute(payout)
     assert [(e.debit, e.credit) for e in world.unheard[0].entries] == [
@@ -114,7 +119,9 @@ def test_credit_is_a_liability_that_expires_in_twelve_months():
 )
 def test_each_action_has_its_own_mode(mode, state):
     world = shop({"actions": {"reship": mode}}, fulfilment="lost")
-    reship, track = (world.open(order=ORDER, intent=intent) for intent in ("reship", "track_order"))
+    world.sell(an_order(id="ORD-1002"))
+    reship = world.open(order=ORDER, intent="reship")
+    track = world.open(order="ORD-1002", intent="track_order")
     world.settle()
     assert (reship.case.state, track.case.state, world.payouts) == (state, "completed", {})
 
@@ -123,7 +130,7 @@ def test_a_policy_can_send_photo_claims_to_a_person():
     world = shop(
         {"damage": {"photo_claims": "review"}}, fulfilment="delivered", fulfilled_at=ago(1)
     )
-    ticket = world.open(order=ORDER, reason="damaged", photos=1)
+    ticket = world.open(order=ORDER, reason="damaged", mentions=ALL_SOCKS, photos=1)
     world.settle()
     assert standing(ticket) == ("in_review", "photo_claim")
     world.click(ticket)

@@ -2,7 +2,7 @@ import pytest
 
 from refundry.contracts.codes import State, Trigger
 from refundry.contracts.payouts import ActionOrdered
-from refundry.decision.core.turn import IllegalTransition, Turn
+from refundry.decision.core.update import CaseUpdate, IllegalTransition
 from refundry.rules.transitions import TRANSITIONS
 from tests.builders import NOW, a_policy, ago, an_order
 from tests.decision.world import OUTSIDER, OWNER, World
@@ -29,7 +29,7 @@ def test_a_move_that_is_not_in_the_table_is_refused():
     ticket = world.open(order=ORDER)
     world.settle()
     with pytest.raises(IllegalTransition):
-        Turn(ticket.case, world.policy, "UTC", NOW).move(Trigger.CUSTOMER, State.EXECUTING)
+        CaseUpdate(ticket.case, world.policy, "UTC", NOW).move(Trigger.CUSTOMER, State.EXECUTING)
     assert set(TRANSITIONS) == set(State)
 
 

@@ -26,12 +26,12 @@ class RecordedWorld(World):
 
     def back_up(self):
         self.heard = []
-        self.backup = {t.case.id: (t.case.working_copy(), t.particulars) for t in self.tickets}
+        self.backup = {t.case.id: (t.case, t.particulars) for t in self.tickets}
 
-    def _turn(self, ticket, step, *arguments):
+    def _step(self, ticket, step, *arguments):
         if arguments and not any(arrival.news is arguments[0] for arrival in self.heard):
             self.heard.append(Arrival(self.now, arguments[0]))
-        super()._turn(ticket, step, *arguments)
+        super()._step(ticket, step, *arguments)
 
     def restored(self, ticket):
         """The case as the backup has it, and the transitions that it has lost."""

@@ -1,25 +1,27 @@
 """A shop in memory around the real cores of decision and the executor. Time is ours to move."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
 from refundry.contracts.decisions import CaseMoved, People, Reviewers
 from refundry.contracts.facts import PastPayout, Usage
 from refundry.contracts.money import Money
 from refundry.contracts.notices import Delivery, Notice
-from refundry.contracts.orders import DeedDone
+from refundry.contracts.orders import DeedDone, RecentOrder
 from refundry.contracts.particulars import Particulars
 from refundry.contracts.payouts import ActionOrdered, VoidCause
 from refundry.contracts.tickets import AgentActed, Click, Reading, TicketRead
 from refundry.contracts.typed_amount import TypedAmount
 from refundry.decision.core import conversation, deadlines, outcomes
 from refundry.decision.core.case import Case
-from refundry.decision.core.deciding import Lookup, act, gather
-from refundry.decision.core.turn import Turn
+from refundry.decision.core.deciding import on_verdict
+from refundry.decision.core.lookup import Lookup, gather, orders_to_choose_from
+from refundry.decision.core.update import CaseUpdate
 from refundry.executor.payout import Payout
 from refundry.notifier.updates import parts_of
 from refundry.notifier.wording import Wording
 from refundry.rules.days import day_of
+from refundry.rules.order_choice import order_meant
 from refundry.rules.verdict import decide
 from tests.builders import NOW, a_refund
 
@@ -44,12 +46,13 @@ class World:
     def __init__(self, policy, now=NOW):
         self.policy, self.now = policy, now
         self.paused = self.shop_down = False
-        self.orders, self.payers = {}, {}
-        self.tickets, self.events = [], []
+        self.orders, self.payers, self.names = {}, {}, {}
+        self.tickets, self.events, self.listed = [], [], set()
         self.payouts, self.unheard = {}, []
 
-    def sell(self, order, payer="ana"):
+    def sell(self, order, payer="ana", names=None):
         self.orders[order.id], self.payers[order.id] = order, payer
+        self.names[order.id] = names or {}
 
     def change(self, number, **changes):
         order = self.orders[number]
@@ -81,34 +84,49 @@ class World:
             case_id=ticket.case.id,
             ticket_id=ticket.case.ticket_id,
             requester=None,
+            email=f"{ticket.sender}@example.com",
+            escalated=ticket.sender in self.listed,
             origin=origin,
             read_through=ticket.position,
             entries=[kind(position=ticket.position, audit_id=1, at=self.now, **details)],
         )
         # Twice, because every event may be delivered twice.
         for _ in range(2):
-            self._turn(ticket, conversation.hear, news, ticket.sender)
+            self._step(ticket, conversation.on_ticket_update, news, ticket.sender)
 
-    def _turn(self, ticket, step, *arguments):
-        turn = Turn(ticket.case, self.policy, ZONE, self.now, ticket.particulars)
-        step(turn, *arguments)
-        ticket.particulars = turn.particulars
-        ticket.case = Case.model_validate_json(turn.case.model_dump_json())
-        self.events += turn.events
-        for command in turn.events:
+    def _step(self, ticket, step, *arguments):
+        start = CaseUpdate(ticket.case, self.policy, ZONE, self.now, ticket.particulars)
+        update = step(start, *arguments)
+        ticket.particulars = update.particulars
+        ticket.case = Case.model_validate_json(update.case.model_dump_json())
+        self.events += update.events
+        for command in update.events:
             if isinstance(command, ActionOrdered):
                 self.payouts.setdefault(command.payout_id, Payout.reserve(command))
 
     def decide(self, ticket):
-        def step(turn):
-            facts = gather(turn, self._look_up(turn.case), REVIEWERS)
-            act(turn, facts, decide(facts, self.policy))
+        def step(update):
+            update, facts = gather(update, self._look_up(ticket), REVIEWERS)
+            return on_verdict(update, facts, decide(facts, self.policy))
 
         if ticket.case.needs_deciding or ticket.case.is_held:
-            self._turn(ticket, step)
+            self._step(ticket, step)
 
-    def _look_up(self, case):
-        number = case.claim.order
+    def _look_up(self, ticket):
+        claim = ticket.case.claim
+        if claim.order or not (ticket.particulars.email and claim.verified):
+            return self._order(ticket.case, claim.order)
+        own = {
+            RecentOrder(id=order.id, total=order.total, at=NOW): (order, self.names[order.id])
+            for order in self.orders.values()
+            if self.payers[order.id] == ticket.sender
+        }
+        listed = orders_to_choose_from(claim, ticket.particulars.mentions, own)
+        number = order_meant(claim, listed.recent_orders)
+        chosen = self._order(ticket.case, number)
+        return replace(chosen, recent_orders=listed.recent_orders) if number else listed
+
+    def _order(self, case, number):
         if number is None or self.shop_down:
             return Lookup("unavailable" if number else "skipped")
         if number not in self.orders:
@@ -126,7 +144,7 @@ class World:
         )
         others = [o for n, o in self.orders.items() if n != number and self.payers[n] == payer]
         elsewhere = tuple(refund for order in others for refund in order.refunds)
-        return Lookup("found", self.orders[number], payer, elsewhere, usage)
+        return Lookup("found", self.orders[number], payer, elsewhere, usage, self.names[number])
 
     def execute(self, payout, gateway="succeeded"):
         """`gateway` is a refund's status, or declined, expired, lost_request or lost_reply."""
@@ -181,7 +199,7 @@ class World:
 
     def learn(self, outcome):
         ticket = next(t for t in self.tickets if t.case.id == outcome.case_id)
-        self._turn(ticket, outcomes.learn, outcome)
+        self._step(ticket, outcomes.on_payout_changed, outcome)
 
     def deliver(self, ticket, result="delivered"):
         for notice in self.notices(ticket):
@@ -197,7 +215,7 @@ class World:
                     99 if result == "undeliverable" and (notice.reply or notice.note) else None
                 )
                 delivery = Delivery(**about, result=result, at=self.now, ticket_created=created)
-                self._turn(ticket, deadlines.confirm, delivery)
+                self._step(ticket, deadlines.on_delivery, delivery)
 
     def _write_out(self, notice, part):
         """Whatever state a case gets into, there must be words for it."""
@@ -207,7 +225,7 @@ class World:
     def wait(self, **duration):
         self.now += timedelta(**duration)
         for ticket in self.tickets:
-            self._turn(ticket, deadlines.wake)
+            self._step(ticket, deadlines.on_timer)
 
     def settle(self, gateway="succeeded"):
         """Lets every service catch up."""

@@ -2,6 +2,7 @@ import pytest
 
 from refundry.contracts.facts import Terms
 from refundry.contracts.typed_amount import TypedAmount
+from refundry.rules.asking import question_key
 from refundry.rules.verdict import decide
 from tests.builders import a_payment, a_policy, a_refund, ago, an_order, facts_of, usd
 
@@ -51,10 +52,12 @@ def test_an_order_without_an_email_matches_no_sender():
     )
 
 
-@pytest.mark.parametrize(("asks", "state"), [(2, "waiting"), (3, "in_review")])
-def test_the_customer_is_asked_three_times(asks, state):
-    facts = facts_of(claim={"order": None, "asked_for": ["order_missing"] * asks})
-    assert outcome(facts.model_copy(update=NO_ORDER)) == (state, "order_missing")
+@pytest.mark.parametrize(("replies", "state"), [(1, "waiting"), (2, "in_review")])
+def test_the_same_question_is_put_twice_and_then_a_person_takes_over(replies, state):
+    facts = facts_of(claim={"order": None}).replace(**NO_ORDER)
+    key = question_key(facts.claim, decide(facts, a_policy()))
+    replied = facts.replace(claim=facts.claim.replace(questions=(key,) * replies))
+    assert outcome(replied) == (state, "order_missing")
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from typing import Annotated
+from typing import Annotated, Self
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
@@ -24,6 +24,11 @@ class Record(BaseModel):
     """Immutable, and blind to fields it does not know, so that a version can gain fields."""
 
     model_config = ConfigDict(frozen=True, extra="ignore", defer_build=True)
+
+    def replace(self, **changes: object) -> Self:
+        """Returns a copy with other values in some of its fields."""
+        assert changes.keys() <= self.__dict__.keys(), f"no such field among {list(changes)}"
+        return self.model_copy(update=changes)
 
 
 def canonical(document: object) -> bytes:

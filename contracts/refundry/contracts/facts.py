@@ -60,7 +60,7 @@ class Claim(Record):
     passage: Reference | None = None
     offers_declined: int = 0
     confirmed: Terms | None = Field(default=None, description="What they said yes to.")
-    asked_for: tuple[Reason, ...] = Field(default=(), description="Our questions not yet answered.")
+    asked_for: tuple[Reason, ...] = Field(default=(), description="Our questions so far.")
     wish: Reason | None = Field(default=None, description="For a person, or to take it back.")
     hold: Reason | None = Field(default=None, description="Why a person must see this case.")
     concerns: tuple[Reason, ...] = Field(default=(), description="What only a person may answer.")
@@ -71,7 +71,11 @@ class Claim(Record):
     uncounted: tuple[Reference, ...] = Field(
         default=(), description="Those of the lines whose number of units is yet to be given."
     )
-    questions: int = Field(default=0, description="How many we have put, whatever they were about.")
+    everything: bool = Field(default=False, description="They said that all the items are meant.")
+    several_orders: bool = Field(default=False, description="They gave more than one number.")
+    questions: tuple[str, ...] = Field(
+        default=(), description="A digest of each question that they have replied to."
+    )
     language: LanguageCode | None = None
 
 

@@ -42,7 +42,11 @@ def judge_click(facts: Facts, review: Review, policy: Policy) -> Verdict:
     if click.action is ClickAction.REJECT:
         if click.reason is None:
             return _refused(Refusal.REASON_REQUIRED)
-        return Verdict(state=State.REJECTED, reasons=(Reason.REVIEWER_REJECTED,))
+        # The customer is told which term of the policy stood in the way, if one did.
+        ineligible = judge(facts, policy).ineligible
+        return Verdict(
+            state=State.REJECTED, reasons=(Reason.REVIEWER_REJECTED,), ineligible=ineligible
+        )
 
     if facts.lookup == "unavailable":
         return _refused(Refusal.SHOP_UNAVAILABLE)

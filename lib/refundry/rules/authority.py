@@ -88,7 +88,7 @@ def authority(facts: Facts, order: Order, plan: Plan, usage: Usage, policy: Poli
         Reason.CUSTOMER_LIMIT: ceilings and customer_total.major > ceilings.per_customer,
         Reason.MANUAL_REVIEW_FLAG: order.manual_review or usage.fraud_warning,
         Reason.DELIVERY_UNKNOWN: _delivery_unknown(order),
-        Reason.PHOTO_CLAIM: plan.rule is Rule.DAMAGED
+        Reason.PHOTO_CLAIM: plan.rule in (Rule.DAMAGED, Rule.WRONG_ITEM)
         and facts.claim.photo
         and policy.damage.photo_claims == "review",
         Reason.OPEN_COMPLAINT: usage.open_complaint,

@@ -11,7 +11,7 @@ from refundry.rules.terms import Policy
 
 class Goods:
     def __init__(self, facts: Facts, order: Order, policy: Policy) -> None:
-        self._order, self._policy, self._named = order, policy, facts.claim.lines
+        self._order, self._policy, self._claim = order, policy, facts.claim
         self._lines = {line.id: line for line in order.lines_of(LineKind.GOODS)}
         ours = Counter[str]()
         for payout in facts.usage.payouts if facts.usage else ():
@@ -25,12 +25,28 @@ class Goods:
         return self._up_to({id_: line.quantity for id_, line in self._lines.items()})
 
     @property
-    def named(self) -> tuple[Units, ...]:
-        """Those that the customer named, or else the only line."""
-        if not self._named:
-            return self.unrefunded if len(self._lines) == 1 else ()
-        asked = {units.line_id: units.count for units in self._named}
+    def singled_out(self) -> tuple[Units, ...]:
+        """The lines that the customer named, with all their units where no count was given."""
+        asked = {units.line_id: units.count for units in self._claim.lines}
         return self._up_to({id_: done + asked.get(id_, 0) for id_, done in self._refunded.items()})
+
+    @property
+    def uncounted(self) -> Units | None:
+        """A line that is certainly meant, and of whose several units any number may be."""
+        if self._claim.lines:
+            meant = [u for u in self.singled_out if u.line_id in self._claim.uncounted]
+        else:
+            meant = list(self.unrefunded) if len(self._lines) == 1 else []
+        return next((units for units in meant if units.count > 1), None)
+
+    @property
+    def named(self) -> tuple[Units, ...]:
+        """The units that are certainly meant. Empty while a line or a count is in doubt."""
+        if self.uncounted:
+            return ()
+        if self._claim.lines:
+            return self.singled_out
+        return self.unrefunded if len(self._lines) == 1 else ()
 
     @property
     def back_at_the_shop(self) -> tuple[Units, ...]:
@@ -57,3 +73,8 @@ class Goods:
             for id_, line in self._lines.items()
         }
         return tuple(Units(line_id=id_, count=count) for id_, count in counts.items() if count > 0)
+
+
+def is_whole_order(order: Order, lines: Iterable[Units]) -> bool:
+    bought = {line.id: line.quantity for line in order.lines_of(LineKind.GOODS)}
+    return {units.line_id: units.count for units in lines} == bought

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 from refundry.contracts.codes import ClaimReason, Reason, Rule
 from refundry.contracts.facts import Facts
@@ -13,6 +14,13 @@ from refundry.rules.terms import Policy
 
 # Goes up whenever the same facts and policy could give another answer.
 VERSION = 2
+
+# What a customer can say of goods that came, and the rule that each claim selects.
+GOODS_RULES: dict[ClaimReason | None, Rule] = {
+    ClaimReason.DAMAGED: Rule.DAMAGED,
+    ClaimReason.WRONG_ITEM: Rule.WRONG_ITEM,
+    ClaimReason.MISSING_ITEM: Rule.MISSING_ITEM,
+}
 
 
 @dataclass(frozen=True)
@@ -34,6 +42,18 @@ def owed(facts: Facts, order: Order, policy: Policy) -> Owed | None:
 
 def amount_asked(facts: Facts, order: Order) -> Money | None:
     return facts.claim.amount.to_money(order.currency) if facts.claim.amount else None
+
+
+def share_asked(facts: Facts, whole: Money) -> Money:
+    """The part of an amount that the customer asked for, which is all unless they gave a share."""
+    share = facts.claim.share or 100
+    return whole.allocate([share, 100 - share])[0]
+
+
+def last_day(rule: Rule, policy: Policy) -> int:
+    """The last day of a rule's window on which a request is in time."""
+    days = policy.windows_in_force[rule]
+    return days - 1 if rule in GOODS_RULES.values() else days
 
 
 def extra_charges(order: Order) -> list[Payment]:
@@ -79,22 +99,29 @@ def _returned(facts: Facts, order: Order, policy: Policy) -> Owed | None:
     return Owed(Rule.RETURNED, amount, goods.back_at_the_shop)
 
 
-def _damaged(facts: Facts, order: Order, policy: Policy) -> Owed | None:
+def _lost(facts: Facts, order: Order, policy: Policy) -> Owed | None:
+    return Owed(Rule.LOST, order.left) if order.fulfilment is Fulfilment.LOST else None
+
+
+def _bad_goods(rule: Rule, facts: Facts, order: Order, policy: Policy) -> Owed | None:
+    """Goods that the customer says came damaged, were the wrong ones, or were not in the parcel."""
     claim = facts.claim
-    if claim.reason is not ClaimReason.DAMAGED:
+    if GOODS_RULES.get(claim.reason) is not rule:
         return None
-    if not delivered_within(facts, order, policy.windows.damage_days - 1):
+    if not delivered_within(facts, order, last_day(rule, policy)):
         return None
     goods, asked = Goods(facts, order, policy), amount_asked(facts, order) or order.left
-    lines = goods.named or goods.unrefunded
-    amount = min(goods.worth(lines), asked)
-    # While the lines are not known, a photo is asked for only if any choice would need one.
-    least = amount if goods.named else min([amount, *(goods.worth((units,)) for units in lines)])
+    lines = goods.singled_out if claim.lines else goods.unrefunded
+    amount = min(share_asked(facts, goods.worth(lines)), asked)
+    # While the units are not known, a photo is asked for only if any choice would need one.
+    each = (goods.worth((Units(line_id=units.line_id, count=1),)) for units in lines)
+    least = amount if goods.named else min([amount, *each])
+    needs_photo = rule is not Rule.MISSING_ITEM and least.major > policy.damage.photo_over
     missing = {
         Reason.ITEMS_MISSING: not goods.named,
-        Reason.PHOTO_MISSING: least.major > policy.damage.photo_over and not claim.photo,
+        Reason.PHOTO_MISSING: needs_photo and not claim.photo,
     }
-    return Owed(Rule.DAMAGED, amount, lines, tuple(what for what in missing if missing[what]))
+    return Owed(rule, amount, lines, tuple(what for what in missing if missing[what]))
 
 
 def _service_failed(facts: Facts, order: Order, policy: Policy) -> Owed | None:
@@ -102,7 +129,7 @@ def _service_failed(facts: Facts, order: Order, policy: Policy) -> Owed | None:
         return None
     if not delivered_within(facts, order, policy.windows.service_days):
         return None
-    return Owed(Rule.SERVICE_FAILED, amount_asked(facts, order) or order.left)
+    return Owed(Rule.SERVICE_FAILED, amount_asked(facts, order) or share_asked(facts, order.left))
 
 
 def delivered_within(facts: Facts, order: Order, most_days: int) -> bool:
@@ -126,9 +153,12 @@ _RULES: dict[Rule, Callable[[Facts, Order, Policy], Owed | None]] = {
     Rule.TECHNICAL_FAILURE: _technical_failure,
     Rule.WITHDRAWAL: _withdrawal,
     Rule.RETURNED: _returned,
-    Rule.DAMAGED: _damaged,
+    Rule.LOST: _lost,
+    Rule.DAMAGED: partial(_bad_goods, Rule.DAMAGED),
+    Rule.WRONG_ITEM: partial(_bad_goods, Rule.WRONG_ITEM),
+    Rule.MISSING_ITEM: partial(_bad_goods, Rule.MISSING_ITEM),
     Rule.SERVICE_FAILED: _service_failed,
 }
 
 # The rules that a customer's claim selects. The others need no word from the customer.
-CLAIMED = (Rule.DAMAGED, Rule.SERVICE_FAILED)
+CLAIMED = (*GOODS_RULES.values(), Rule.SERVICE_FAILED)

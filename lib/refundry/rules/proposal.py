@@ -6,7 +6,7 @@ from refundry.contracts.codes import Action, Reason, Remedy, Rule, State
 from refundry.contracts.facts import Claim, Facts, Proof, Proposal, Terms
 from refundry.contracts.money import Money
 from refundry.contracts.orders import Order
-from refundry.contracts.payouts import Share
+from refundry.contracts.payouts import PayoutStatus, Share
 from refundry.rules.actions.choice import KINDS, plan_for
 from refundry.rules.actions.shape import Effect, Plan, Stop
 from refundry.rules.authority import authority
@@ -14,21 +14,31 @@ from refundry.rules.history import past_refunds
 from refundry.rules.policy import extra_charges
 from refundry.rules.terms import Policy
 
-MOST_ASKS = 3
-
+# Holds that only mean that somebody wrote on a finished case, and asked for nothing.
+_MERE_TALK = (Reason.CUSTOMER_REPLIED, Reason.OTHERS_REPLIED)
 # These stop the system. A person who approves has read the amount for themselves.
 _NO_REASON_NEEDED = (Reason.AMOUNT_EXCEEDS_PAID, Reason.AMOUNT_UNCLEAR)
 
 
 def planned(facts: Facts, policy: Policy) -> Plan | Stop | None:
-    if facts.order is None or facts.claim.wish is Reason.REQUEST_WITHDRAWN:
+    """The plan for the claim. None if there is no order, or nothing is being asked for."""
+    claim, payout = facts.claim, facts.payout
+    if facts.order is None or claim.wish is Reason.REQUEST_WITHDRAWN:
+        return None
+    done = payout and payout.status is PayoutStatus.SUCCEEDED and KINDS[payout.action].concludes
+    if done and claim.hold in _MERE_TALK:
         return None
     plan = plan_for(facts, facts.order, policy)
+    if not isinstance(plan, Plan):
+        return plan
+    wrote_more = claim.hold in _MERE_TALK or claim.wish or claim.concerns
+    if wrote_more and KINDS[plan.action].effect is Effect.ANSWER:
+        # Approving the same answer again would solve a ticket that nobody has answered.
+        return None
     # A person is shown what is owed, not an offer that the customer has not taken.
-    if isinstance(plan, Plan) and plan.is_offer and _is_for_a_person(facts):
-        declined = facts.claim.model_copy(update={"offers_declined": len(policy.offers)})
-        accepted = has_consent(facts, plan)
-        return plan if accepted else planned(facts.model_copy(update={"claim": declined}), policy)
+    if plan.is_offer and _is_for_a_person(facts) and not has_consent(facts, plan):
+        declined = claim.replace(offers_declined=len(policy.offers))
+        return planned(facts.replace(claim=declined), policy)
     return plan
 
 
@@ -95,8 +105,10 @@ def has_consent(facts: Facts, plan: Plan) -> bool:
         if claim.confirmed.action is Action.OPEN_RETURN and plan.rule is Rule.RETURNED:
             return True
     remedy_inferred = claim.remedy not in (None, Remedy.REFUND) and not claim.remedy_on_form
-    inferred = remedy_inferred or claim.model_supplied or not claim.chosen_on_form
-    return not (inferred or kind.always_confirmed or plan.is_offer)
+    inferred = (
+        remedy_inferred or claim.model_supplied or claim.order_inferred or not claim.chosen_on_form
+    )
+    return not (inferred or kind.always_confirmed or plan.is_offer or plan.suggested)
 
 
 def going_ahead(action: Action) -> State:
@@ -105,11 +117,7 @@ def going_ahead(action: Action) -> State:
 
 def _is_for_a_person(facts: Facts) -> bool:
     claim = facts.claim
-    return (
-        bool(claim.hold or claim.wish)
-        or not sender_is_payer(facts)
-        or claim.asked_for.count(Reason.OFFER_MADE) >= MOST_ASKS
-    )
+    return bool(claim.hold or claim.wish or claim.concerns) or not sender_is_payer(facts)
 
 
 def sender_is_payer(facts: Facts) -> bool:

@@ -2,30 +2,62 @@
 
 from collections.abc import Iterator
 
-from refundry.contracts.codes import Intent, Mode, Reason, State
-from refundry.contracts.facts import Facts, Proposal, Verdict
+from refundry.contracts.codes import Action, Intent, Mode, Reason, State
+from refundry.contracts.facts import Claim, Facts, Option, Proposal, Verdict
+from refundry.rules import asking
 from refundry.rules.actions.choice import asked_for
 from refundry.rules.actions.shape import Plan, Stop
 from refundry.rules.authority import mode_of
-from refundry.rules.proposal import MOST_ASKS, going_ahead, planned, propose, sender_is_payer
-from refundry.rules.terms import Policy
+from refundry.rules.ineligibility import why_ineligible
+from refundry.rules.order_choice import order_meant
+from refundry.rules.proposal import going_ahead, planned, propose, sender_is_payer
+from refundry.rules.terms import UNSUPPORTED_INTENTS, Policy
+
+_TO_AGREE = {Reason.CONFIRM_ACTION, Reason.OFFER_MADE, Reason.ITEMS_MISSING}
 
 
 def judge(facts: Facts, policy: Policy) -> Verdict:
     claim, plan = facts.claim, planned(facts, policy)
     proposal = propose(facts, policy, plan)
     state, reasons = next(_answers(facts, policy, plan, proposal))
-    if claim.hold:
-        state, reasons = State.IN_REVIEW, tuple(dict.fromkeys((claim.hold, *reasons)))
-    if state is State.WAITING and claim.asked_for.count(reasons[0]) >= MOST_ASKS:
-        state = State.IN_REVIEW
-    choices = proposal.lines if proposal and Reason.ITEMS_MISSING in reasons else ()
-    # A proposal goes only where it is acted on, approved or agreed to.
-    to_agree = {Reason.CONFIRM_ACTION, Reason.OFFER_MADE, Reason.ITEMS_MISSING} & set(reasons)
-    shown = state not in (State.WAITING, State.REJECTED) or to_agree
+    if for_a_person := (*claim.concerns, *filter(None, [claim.hold])):
+        state, reasons = State.IN_REVIEW, tuple(dict.fromkeys((*for_a_person, *reasons)))
+    if state is State.WAITING:
+        question = _question(facts, policy, reasons, plan, proposal)
+        if not asking.has_asked_enough(claim, question):
+            return question
+        return judge(facts.replace(claim=claim.replace(hold=reasons[0])), policy)
+    refused = Reason.NOT_ELIGIBLE in (*reasons, *(proposal.waivers if proposal else ()))
     return Verdict(
-        state=state, reasons=reasons, proposal=proposal if shown else None, choices=choices
+        state=state,
+        reasons=reasons,
+        proposal=None if state is State.REJECTED else proposal,
+        ineligible=why_ineligible(facts, facts.order, policy) if refused and facts.order else None,
     )
+
+
+def _question(
+    facts: Facts,
+    policy: Policy,
+    reasons: tuple[Reason, ...],
+    plan: Plan | Stop | None,
+    proposal: Proposal | None,
+) -> Verdict:
+    """Adds to a question what it proposes and lists."""
+    options: tuple[Option, ...] = ()
+    if Reason.REASON_MISSING in reasons:
+        options = asking.reason_options(policy)
+    elif Reason.REMEDY_MISSING in reasons and isinstance(plan, Plan):
+        options = (Option(remedy=proposal), Option(remedy=propose(facts, policy, plan.alternative)))
+    lists_items = Reason.ITEMS_MISSING in reasons
+    question = Verdict(
+        state=State.WAITING,
+        reasons=reasons,
+        proposal=proposal if _TO_AGREE & set(reasons) else None,
+        choices=asking.item_choices(facts, proposal, policy) if proposal and lists_items else (),
+        options=options,
+    )
+    return question.replace(options=options or asking.answer_options(facts.claim, question))
 
 
 def _answers(
@@ -42,7 +74,12 @@ def _answers(
         needs_address = claim.intent is Intent.CHANGE_ADDRESS and claim.address_from is None
         yield State.WAITING, (Reason.ORDER_MISSING, *[Reason.ADDRESS_MISSING] * needs_address)
 
-    # 2. Does the order exist?
+    # 2. Does the order exist? A number picked out of prose may have been something else.
+    if facts.lookup == "not_found" and facts.recent_orders:
+        yield State.WAITING, (Reason.ORDER_MISSING,)
+    chosen_now = claim.order_inferred and facts.recent_orders
+    if chosen_now and order_meant(claim, facts.recent_orders) != claim.order:
+        yield State.IN_REVIEW, (Reason.ORDER_UNCLEAR,)
     if facts.order is None:
         yield _NO_ORDER.get(facts.lookup, (State.IN_REVIEW, (Reason.SHOP_UNAVAILABLE,)))
 
@@ -53,12 +90,14 @@ def _answers(
         yield State.WAITING, (Reason.CONFIRM_IDENTITY,)
 
     # 4 and 5. Paid, with something left, and does a rule apply? Each action asks these its own way.
-    assert plan is not None
-    if not isinstance(plan, Plan):
+    if plan is None:
+        # Nothing is being asked for. Why a person has the case is added by `judge`.
+        yield State.IN_REVIEW, ()
+    elif not isinstance(plan, Plan):
         yield plan
     assert isinstance(plan, Plan)
     assert proposal is not None
-    yield from _unsettled(plan, proposal)
+    yield from _unsettled(claim, plan, proposal)
 
     # 6. May the system act alone?
     yield State.IN_REVIEW if proposal.gates else going_ahead(plan.action), proposal.gates
@@ -75,6 +114,10 @@ def _not_for_the_system(facts: Facts, policy: Policy) -> Iterator[Stop]:
     claim, action = facts.claim, asked_for(facts.claim)
     if claim.wish:
         yield State.IN_REVIEW, (claim.wish,)
+    if claim.intent in UNSUPPORTED_INTENTS:
+        yield State.IN_REVIEW, (Reason.UNSUPPORTED_REQUEST,)
+    if claim.concerns and action is None:
+        yield State.IN_REVIEW, ()
     route = policy.route(claim.intent)
     if route == "conversation":
         yield (State.COMPLETED, ()) if claim.passage else (State.IN_REVIEW, (Reason.NO_ARTICLE,))
@@ -82,14 +125,26 @@ def _not_for_the_system(facts: Facts, policy: Policy) -> Iterator[Stop]:
         yield State.IN_REVIEW, (Reason.ACTION_OFF,)
 
 
-def _unsettled(plan: Plan, proposal: Proposal) -> Iterator[Stop]:
+def _unsettled(claim: Claim, plan: Plan, proposal: Proposal) -> Iterator[Stop]:
     unconfirmed = Reason.CONFIRM_ACTION in proposal.waivers
     if plan.stop:
         state, reasons = plan.stop
         if state is State.WAITING:
             # The question also states the action, so that one answer can settle both.
-            yield state, (*reasons, *[Reason.CONFIRM_ACTION] * (unconfirmed and bool(plan.rule)))
+            exact = _is_exact(claim, plan, reasons)
+            yield state, (*reasons, *[Reason.CONFIRM_ACTION] * (unconfirmed and exact))
         # A person is also shown every gate.
         yield state, (*reasons, *(proposal.gates if plan.rule else ()))
+    if unconfirmed and plan.alternative:
+        yield State.WAITING, (Reason.REMEDY_MISSING,)
     if unconfirmed:
         yield State.WAITING, (Reason.OFFER_MADE if plan.is_offer else Reason.CONFIRM_ACTION,)
+
+
+def _is_exact(claim: Claim, plan: Plan, missing: tuple[Reason, ...]) -> bool:
+    """Whether a question that asks for something else can also say exactly what would be done."""
+    if plan.alternative or Reason.REASON_MISSING in missing:
+        return False
+    # A list of items shows their whole prices, which is not what an amount or a share comes to.
+    at_listed_prices = plan.action is not Action.RESHIP and not (claim.amount or claim.share)
+    return at_listed_prices or Reason.ITEMS_MISSING not in missing

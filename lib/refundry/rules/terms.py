@@ -29,6 +29,11 @@ Factor = Annotated[Amount, Field(ge=1)]
 
 Route = Literal["flow", "person", "conversation"]
 _READ_ONLY_INTENTS = (Intent.TRACK_ORDER, Intent.REFUND_STATUS, Intent.OTHER)
+# Refundry has no action for these. A person gets them wherever the nearest action is on.
+UNSUPPORTED_INTENTS = {
+    Intent.EXCHANGE: Action.OPEN_RETURN,
+    Intent.CANCEL_ITEMS: Action.CANCEL_ORDER,
+}
 
 
 class Windows(Section):
@@ -36,6 +41,7 @@ class Windows(Section):
     service_days: Days = 30
     return_days: Days = 30
     damage_days: Days = 30
+    late_days: Days = 14
 
 
 class Damage(Section):
@@ -161,7 +167,7 @@ class Policy(Section):
         for intent, route in self.intents.items():
             if route == "conversation" and intent not in _READ_ONLY_INTENTS:
                 raise ValueError(f"intents.{intent}: only a flow or a person may handle this")
-            if route == "flow" and intent in (Intent.HUMAN, Intent.OTHER):
+            if route == "flow" and intent in (Intent.HUMAN, Intent.OTHER, *UNSUPPORTED_INTENTS):
                 raise ValueError(f"intents.{intent}: there is no flow for this")
         spans = sorted(self.overrides, key=lambda override: override.first_day)
         for earlier, later in pairwise(spans):
@@ -180,6 +186,8 @@ class Policy(Section):
             Rule.WITHDRAWAL: self.windows.withdrawal_days,
             Rule.RETURNED: self.windows.return_days,
             Rule.DAMAGED: self.windows.damage_days,
+            Rule.WRONG_ITEM: self.windows.damage_days,
+            Rule.MISSING_ITEM: self.windows.damage_days,
             Rule.SERVICE_FAILED: self.windows.service_days,
         }
         return {rule: days[rule] for rule in self.rules if rule in days}
@@ -200,6 +208,8 @@ class Policy(Section):
 
     def route(self, intent: Intent) -> Route | None:
         """None if a plain e-mail with this intent is not Refundry's business."""
+        if nearest := UNSUPPORTED_INTENTS.get(intent):
+            return self.intents.get(intent, None if self.mode(nearest) is Mode.OFF else "person")
         has_flow = any(a.value == intent and m is not Mode.OFF for a, m in self.actions.items())
         return self.intents.get(intent, "flow" if has_flow else None)
 

@@ -33,7 +33,7 @@ TRANSITIONS: dict[State, dict[Trigger, set[State]]] = {
         Trigger.DEADLINE: {IN_REVIEW},
     },
     COMPLETED: {
-        Trigger.CUSTOMER: {COMPLETED, IN_REVIEW},
+        Trigger.CUSTOMER: {COMPLETED, UNDECIDED, IN_REVIEW},  # Undecided, for a new request.
         Trigger.OUTCOME: {IN_REVIEW},
         Trigger.DEADLINE: {IN_REVIEW},
     },

@@ -13,6 +13,7 @@ from refundry.rules.actions.shape import (
     is_cancelled,
     too_late,
 )
+from refundry.rules.goods import Goods
 from refundry.rules.terms import Policy
 
 
@@ -22,6 +23,10 @@ def check(facts: Facts, order: Order, policy: Policy) -> Plan | Stop:
         return refund.check(facts, order, policy)
     if stop := too_late(order):
         return stop
+    goods = Goods(facts, order, policy)
+    if facts.claim.lines and goods.singled_out != goods.unrefunded:
+        # Cancelling some items must never be taken for cancelling all.
+        return State.IN_REVIEW, (Reason.UNSUPPORTED_REQUEST,)
     if any(payment.status is PaymentStatus.PENDING for payment in order.payments):
         # It could still settle after the cancellation, and nobody would refund it.
         return State.IN_REVIEW, (Reason.NOT_PAID,)

@@ -18,8 +18,11 @@ from refundry.rules.terms import Policy
 
 
 def is_wanted(facts: Facts, order: Order, policy: Policy) -> bool:
+    claim = facts.claim
+    no_fault = claim.wants_return and claim.reason in (None, ClaimReason.OTHER)
+    on_its_way_back = claim.reason is ClaimReason.SENT_BACK and order.return_open
     return (
-        facts.claim.reason is ClaimReason.CHANGED_MIND
+        (claim.reason is ClaimReason.CHANGED_MIND or no_fault or on_its_way_back)
         and Rule.RETURNED in policy.rules
         and bool(order.left)
         and delivered_within(facts, order, policy.windows.return_days)
@@ -29,7 +32,7 @@ def is_wanted(facts: Facts, order: Order, policy: Policy) -> bool:
 
 def check(facts: Facts, order: Order, policy: Policy) -> Plan | Stop:
     goods = Goods(facts, order, policy)
-    lines = goods.returnable(goods.named or goods.unrefunded)
+    lines = goods.returnable(goods.singled_out or goods.unrefunded)
     if not lines:
         return not_eligible(policy, Reason.FINAL_SALE)
     # The shop may be slow to show a return that we have only just opened.
@@ -38,8 +41,14 @@ def check(facts: Facts, order: Order, policy: Policy) -> Plan | Stop:
         opened and facts.payout and facts.payout.status is PayoutStatus.SUCCEEDED
     ):
         return State.WAITING, (Reason.AWAITING_RETURN,)
+    # The form has a field for items, so leaving it empty means all. Prose has to say so.
+    known = goods.named or facts.claim.chosen_on_form
     return Plan(
-        Action.OPEN_RETURN, nothing(order), lines=lines, deed=Deed(action=Action.OPEN_RETURN)
+        Action.OPEN_RETURN,
+        nothing(order),
+        lines=lines,
+        deed=Deed(action=Action.OPEN_RETURN),
+        stop=None if known else (State.WAITING, (Reason.ITEMS_MISSING,)),
     )
 
 

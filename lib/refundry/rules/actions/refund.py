@@ -11,8 +11,8 @@ from refundry.rules.actions.shape import (
     not_eligible,
     nothing_left,
 )
-from refundry.rules.goods import Goods
-from refundry.rules.policy import CLAIMED, amount_asked, delivered_within, owed
+from refundry.rules.goods import Goods, is_whole_order
+from refundry.rules.policy import CLAIMED, amount_asked, delivered_within, owed, share_asked
 from refundry.rules.terms import Policy
 
 
@@ -21,19 +21,30 @@ def check(facts: Facts, order: Order, policy: Policy) -> Plan | Stop:
         return stop
     due, asked = owed(facts, order, policy), amount_asked(facts, order)
     if due is None:
-        lines = Goods(facts, order, policy).named if facts.claim.lines else ()
-        worth = Goods(facts, order, policy).worth(lines)
-        amount = min(asked or worth or order.left, order.left)
-        helps = _a_reason_would_help(facts, order, policy)
-        stop = (State.WAITING, (Reason.REASON_MISSING,)) if helps else not_eligible(policy)
-        return Plan(Action.REFUND, amount, lines=lines, pays_cash=True, stop=stop)
+        goods = Goods(facts, order, policy)
+        lines = goods.singled_out
+        amount = asked or share_asked(facts, goods.worth(lines) or order.left)
+        stop = without_a_rule(facts, order, policy)
+        return Plan(Action.REFUND, min(amount, order.left), lines=lines, pays_cash=True, stop=stop)
     if asked and order.left < asked:
         stop = State.IN_REVIEW, (Reason.AMOUNT_EXCEEDS_PAID,)
     elif facts.claim.amount and not asked and due.rule in CLAIMED:
         stop = State.IN_REVIEW, (Reason.AMOUNT_UNCLEAR,)
+    elif due.rule is Rule.MISSING_ITEM and is_whole_order(order, due.lines) and not due.missing:
+        stop = State.IN_REVIEW, (Reason.NOT_RECEIVED,)
     elif due.missing:
         stop = State.WAITING, due.missing
     return Plan(Action.REFUND, due.amount, due.rule, due.lines, pays_cash=True, stop=stop)
+
+
+def without_a_rule(facts: Facts, order: Order, policy: Policy) -> Stop:
+    """Asks for a reason if one could make a rule apply. Otherwise the claim is not eligible."""
+    if _a_reason_would_help(facts, order, policy):
+        return State.WAITING, (Reason.REASON_MISSING,)
+    if facts.claim.reason is ClaimReason.SENT_BACK:
+        # The goods may be in the post, or lying unrecorded at the shop.
+        return State.IN_REVIEW, (Reason.NOT_ELIGIBLE,)
+    return not_eligible(policy)
 
 
 def _a_reason_would_help(facts: Facts, order: Order, policy: Policy) -> bool:

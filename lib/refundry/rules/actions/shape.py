@@ -35,6 +35,10 @@ class Plan:
     # Why it cannot go ahead as it is. A person may still approve it, as an exception.
     stop: Stop | None = None
     is_offer: bool = False
+    # The customer did not ask for this, so not even a form is consent to it.
+    suggested: bool = False
+    # Another remedy that they may choose in its place.
+    alternative: "Plan | None" = None
 
 
 # A bare `Stop` means that there is nothing that anyone could approve.

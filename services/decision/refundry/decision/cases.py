@@ -1,7 +1,6 @@
-"""Loads a case under its lock, and stores a turn with all that follows from it."""
+"""Loads a case under its lock, and stores an update with all that follows from it."""
 
-from collections.abc import AsyncIterator, Iterable, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import asyncpg
@@ -13,7 +12,7 @@ from refundry.contracts.particulars import Particulars
 from refundry.decision import limits
 from refundry.decision.clock import Clock
 from refundry.decision.core.case import Case
-from refundry.decision.core.turn import Turn
+from refundry.decision.core.update import CaseUpdate
 from refundry.decision.desk import Desk
 from refundry.runtime.database import Sql, Transaction
 from refundry.runtime.writes import Write
@@ -108,37 +107,43 @@ def _cases_to_come(transaction: Transaction, shop: str) -> Iterable[str]:
     yield from (subject.case_id for subject in transaction.coming(limits.Subject))
 
 
-@asynccontextmanager
-async def turn_of(
-    transaction: Transaction,
-    desk: Desk,
-    case_id: str,
-    version: int | None = None,
-    *,
-    ticket_if_new: int | None = None,
-) -> AsyncIterator[Turn]:
+@dataclass(frozen=True)
+class Locked:
+    """A case under its lock: as it is stored, and as the start of an update."""
+
+    stored: Stored
+    is_new: bool
+    clock: Clock
+    update: CaseUpdate
+
+
+async def lock(
+    transaction: Transaction, desk: Desk, case_id: str, *, ticket_if_new: int | None = None
+) -> Locked:
     others = _cases_to_come(transaction, desk.shop)
     found, clock = await transaction.recall(_lock_all, case_id, others)
-    before = found
-    if before is None and ticket_if_new:
-        before = Stored(desk.shop, Case(id=case_id, ticket_id=ticket_if_new), 0, _NONE)
-    if before is None or before.shop != desk.shop:
+    stored = found
+    if stored is None and ticket_if_new:
+        stored = Stored(desk.shop, Case(id=case_id, ticket_id=ticket_if_new), 0, _NONE)
+    if stored is None or stored.shop != desk.shop:
         raise UnknownCase(case_id)
-    if version not in (None, before.version):
-        raise Overtaken
-    case = before.case.working_copy()
-    turn = Turn(case, desk.policy, desk.time_zone, clock.now(), before.particulars)
-    yield turn
+    update = CaseUpdate(stored.case, desk.policy, desk.time_zone, clock.now(), stored.particulars)
+    return Locked(stored, found is None, clock, update)
 
+
+async def save(transaction: Transaction, desk: Desk, locked: Locked, update: CaseUpdate) -> None:
+    """Stores the case as it has become, and publishes the events that follow."""
+    before, case = locked.stored, update.case
     changed = case != before.case
-    after = Stored(desk.shop, case, before.version + changed, _still_needed(case, turn.particulars))
-    transaction.recalled(_lock_all)[case_id] = after, clock
-    if found is None or changed:
-        is_new = found is None or transaction.holds(_OPEN, case_id)
+    particulars = _still_needed(case, update.particulars)
+    after = Stored(desk.shop, case, before.version + changed, particulars)
+    transaction.recalled(_lock_all)[case.id] = after, locked.clock
+    if locked.is_new or changed:
+        is_new = locked.is_new or transaction.holds(_OPEN, case.id)
         _write_case(transaction, _OPEN if is_new else _CHANGE, after)
-        await _follow_up(transaction, desk, before.case, turn)
+        await _follow_up(transaction, desk, before.case, update)
     if after.particulars != before.particulars:
-        _write_particulars(transaction, case_id, after.particulars)
+        _write_particulars(transaction, case.id, after.particulars)
 
 
 def put_back(
@@ -176,10 +181,12 @@ def _write_case(transaction: Transaction, write: Write, stored: Stored) -> None:
     )
 
 
-async def _follow_up(transaction: Transaction, desk: Desk, before: Case, turn: Turn) -> None:
-    case = turn.case
+async def _follow_up(
+    transaction: Transaction, desk: Desk, before: Case, update: CaseUpdate
+) -> None:
+    case = update.case
     limits.take_note(transaction, desk.shop, before, case)
-    for event in turn.events:
+    for event in update.events:
         transaction.publish(desk.shop, event)
         if isinstance(event, CaseMoved):
             place = event.case_id, event.sequence

@@ -1,21 +1,24 @@
 """Consults the rules. The shop is asked first; the verdict and its reservation commit together."""
 
+import asyncio
 from dataclasses import replace
 from functools import partial
 
 from refundry.connectors.backend import Inconclusive
 from refundry.connectors.http import Unavailable
 from refundry.contracts.codes import Trigger
-from refundry.contracts.facts import Facts, Proposal, RuleCheck, Verdict
-from refundry.contracts.orders import RecentOrder
+from refundry.contracts.facts import Claim, Facts, Proposal, RuleCheck, Verdict
 from refundry.decision import cases, limits, oversight
-from refundry.decision.core.deciding import Lookup, act, gather, must_wait_for_shop, pays
+from refundry.decision.core.case import Case
+from refundry.decision.core.deciding import on_verdict, pays
+from refundry.decision.core.lookup import Lookup, gather, must_wait_for_shop, orders_to_choose_from
 from refundry.decision.customers import Person, customer_ids
 from refundry.decision.desk import Desk
 from refundry.decision.operations import pause_for_spike
 from refundry.decision.shops import LockedShop
 from refundry.decision.spikes import find_spike
 from refundry.rules.days import next_midnight
+from refundry.rules.order_choice import order_meant
 from refundry.rules.verdict import decide
 from refundry.runtime.batching import Batcher
 from refundry.runtime.database import DATABASE_ERRORS, Sql, Transaction
@@ -125,11 +128,23 @@ class Decider:
         return False
 
     async def _look_up(self, stored: cases.Stored, *, patient: bool) -> Lookup:
-        case = stored.case
-        if case.claim is None or case.claim.order is None:
-            return Lookup("skipped", recent_orders=await self._recent_orders(stored))
+        claim = stored.case.claim
+        if claim is None:
+            return Lookup("skipped")
+        if claim.order:
+            given = await self._order(stored.case, claim.order, patient=patient)
+            if given.result != "not_found" or claim.chosen_on_form:
+                return given
+            return replace(await self._recent_orders(stored, claim), result="not_found")
+        listed = await self._recent_orders(stored, claim)
+        if (number := order_meant(claim, listed.recent_orders)) is None:
+            return listed
+        chosen = await self._order(stored.case, number, patient=patient)
+        return replace(chosen, recent_orders=listed.recent_orders) if chosen.order else listed
+
+    async def _order(self, case: Case, number: str, *, patient: bool) -> Lookup:
         try:
-            file = await self._desk.backend.order(case.claim.order, with_history=True)
+            file = await self._desk.backend.order(number, with_history=True)
         except Inconclusive as error:
             log.warning("order_inconclusive", case=case.id, cause=error.cause)
             return Lookup(error.result)
@@ -147,15 +162,18 @@ class Decider:
             "found", file.order, payer, file.other_refunds, None, file.line_names, file.parcels
         )
 
-    async def _recent_orders(self, stored: cases.Stored) -> tuple[RecentOrder, ...]:
-        """A courtesy, so a shop that cannot say is not waited for."""
-        claim, email = stored.case.claim, stored.particulars.email
-        if not (claim and claim.verified and email and self._desk.policy.offer_recent_orders):
-            return ()
+    async def _recent_orders(self, stored: cases.Stored, claim: Claim) -> Lookup:
+        """Reads the sender's own orders. A shop that cannot say is not waited for: we ask."""
+        backend, email = self._desk.backend, stored.particulars.email
+        if not (claim.verified and email and self._desk.policy.offer_recent_orders):
+            return Lookup("skipped")
         try:
-            return await self._desk.backend.recent_orders(email)
+            recent = await backend.recent_orders(email)
+            files = await asyncio.gather(*(backend.order(order.id) for order in recent))
         except (Unavailable, Inconclusive):
-            return ()
+            return Lookup("skipped")
+        listed = {r: (f.order, f.line_names) for r, f in zip(recent, files, strict=True) if f}
+        return orders_to_choose_from(claim, stored.particulars.mentions, listed)
 
     async def _commit(
         self,
@@ -166,19 +184,22 @@ class Decider:
         transaction: Transaction,
     ) -> None:
         desk, case_id = self._desk, stored.case.id
-        async with cases.turn_of(transaction, desk, case_id, stored.version) as turn:
-            shop = await LockedShop.lock(transaction, desk)
-            turn.now = shop.now
-            if lookup.order:
-                usage = await limits.read_usage(shop, case_id, lookup.order, lookup.payer)
-                lookup = replace(lookup, usage=usage)
-            facts, verdict = await self._judge(shop, gather(turn, lookup, desk.reviewers), check)
-            only_looking = turn.case.due is Trigger.AGENT
-            act(turn, facts, verdict)
-            await oversight.take_review(shop, facts, verdict)
-            if facts.shadow and not only_looking and verdict.proposal and verdict.proposal.rule:
-                limits.store_shadow(transaction, desk.shop, facts, verdict.proposal.amount)
-        if job.queue == desk.deciding_queue and not turn.case.needs_deciding:
+        locked = await cases.lock(transaction, desk, case_id)
+        if locked.stored.version != stored.version:
+            raise cases.Overtaken
+        shop = await LockedShop.lock(transaction, desk)
+        if lookup.order:
+            usage = await limits.read_usage(shop, case_id, lookup.order, lookup.payer)
+            lookup = replace(lookup, usage=usage)
+        update, facts = gather(replace(locked.update, now=shop.now), lookup, desk.reviewers)
+        facts, verdict = await self._judge(shop, facts, check)
+        only_looking = update.case.due is Trigger.AGENT
+        update = on_verdict(update, facts, verdict)
+        await oversight.take_review(shop, facts, verdict)
+        if facts.shadow and not only_looking and verdict.proposal and verdict.proposal.rule:
+            limits.store_shadow(transaction, desk.shop, facts, verdict.proposal.amount)
+        await cases.save(transaction, desk, locked, update)
+        if job.queue == desk.deciding_queue and not update.case.needs_deciding:
             job.finish()
 
     async def _judge(

@@ -21,7 +21,9 @@ from refundry.contracts.reconciliation import (
 from refundry.contracts.seals import DecisionsSealed, OutcomesSealed
 from refundry.contracts.tickets import TicketRead
 from refundry.decision import cases, oversight, reconciling, restores
-from refundry.decision.core import conversation, deadlines, outcomes
+from refundry.decision.core.conversation import on_ticket_update
+from refundry.decision.core.deadlines import on_delivery, on_timer
+from refundry.decision.core.outcomes import on_payout_changed
 from refundry.decision.customers import Person, customer_ids, require_key_overlap
 from refundry.decision.decider import Decider
 from refundry.decision.desk import Desk
@@ -49,20 +51,20 @@ async def _on_ticket(transaction: Transaction, desk: Desk, news: TicketRead) -> 
         if shop == desk.shop and not dispute_of(other.case_id)
     )
     sender = await transaction.recall(customer_ids, _requester(desk.shop, news), others)
-    async with cases.turn_of(transaction, desk, news.case_id, ticket_if_new=news.ticket_id) as turn:
-        conversation.hear(turn, news, sender)
+    locked = await cases.lock(transaction, desk, news.case_id, ticket_if_new=news.ticket_id)
+    await cases.save(transaction, desk, locked, on_ticket_update(locked.update, news, sender))
 
 
 async def _on_outcome(transaction: Transaction, desk: Desk, outcome: PayoutChanged) -> None:
-    async with cases.turn_of(transaction, desk, outcome.case_id) as turn:
-        outcomes.learn(turn, outcome)
+    locked = await cases.lock(transaction, desk, outcome.case_id)
+    await cases.save(transaction, desk, locked, on_payout_changed(locked.update, outcome))
     if outcome.status in (PayoutStatus.FAILED, PayoutStatus.VOIDED):
         desk.release_held_cases(transaction)
 
 
 async def _on_delivery(transaction: Transaction, desk: Desk, delivery: Delivery) -> None:
-    async with cases.turn_of(transaction, desk, delivery.case_id) as turn:
-        deadlines.confirm(turn, delivery)
+    locked = await cases.lock(transaction, desk, delivery.case_id)
+    await cases.save(transaction, desk, locked, on_delivery(locked.update, delivery))
 
 
 async def _on_operation(transaction: Transaction, desk: Desk, asked: OperationAsked) -> None:
@@ -97,8 +99,8 @@ async def _for_the_auditors(transaction: Transaction, shop: str, outcome: object
 
 async def _on_alarm(desk: Desk, job: Job) -> None:
     async with job.transaction() as transaction:
-        async with cases.turn_of(transaction, desk, job.key) as turn:
-            deadlines.wake(turn)
+        locked = await cases.lock(transaction, desk, job.key)
+        await cases.save(transaction, desk, locked, on_timer(locked.update))
         job.finish()
 
 

@@ -23,9 +23,9 @@ from refundry.contracts.ids import case_id
 from refundry.contracts.order_numbers import OrderNumbers
 from refundry.contracts.tickets import AgentActed, Message, Reading, TicketRead
 from refundry.decision.core.case import Case
-from refundry.decision.core.conversation import hear
-from refundry.decision.core.deciding import Lookup
-from refundry.decision.core.turn import Turn
+from refundry.decision.core.conversation import on_ticket_update
+from refundry.decision.core.lookup import Lookup
+from refundry.decision.core.update import CaseUpdate
 from refundry.intake.audits import AuditReader
 from refundry.intake.tickets import origin_of
 from refundry.rules.terms import read_policy
@@ -49,7 +49,7 @@ _ORDERS_IN_AN_OUTAGE = 5
 class PastRequest:
     """A request with all that the customer said before it was dealt with, and its order today."""
 
-    turn: Turn
+    update: CaseUpdate
     lookup: Lookup
     solved_at: datetime
 
@@ -142,16 +142,15 @@ class PastTickets:
         last = solves[-1].position if solves else len(history.audits)
         messages = [e for e in entries if isinstance(e, Message) and e.position <= last]
         readings = [await self._read(history, *counted) for counted in enumerate(messages)]
-        turn, solved_at = self._heard(history, readings), history.audits[last - 1].created_at
-        request = PastRequest(turn, await self._look_up(turn.claim.order), solved_at)
+        update, solved_at = self._heard(history, readings), history.audits[last - 1].created_at
+        request = PastRequest(update, await self._look_up(update.claim.order), solved_at)
         if order := request.lookup.order:
-            given = remedies(order, turn.claim.first_asked_at, request.dealt_with_by)
+            given = remedies(order, update.claim.first_asked_at, request.dealt_with_by)
             # Nor had anything that was written after the customer was given something.
             first = min((remedy.at for remedy in given), default=solved_at)
             earlier = self._heard(history, [r for r in readings if r.at <= first])
             # Unless the number came only then: the refund shows which order was meant.
-            earlier.amend(order=turn.claim.order)
-            request = replace(request, turn=earlier)
+            request = replace(request, update=earlier.with_claim(order=update.claim.order))
         return request
 
     async def _read(self, history: History, earlier: int, message: Message) -> Reading:
@@ -163,10 +162,10 @@ class PastTickets:
             reading = draft.by_pattern()
         return reading.model_copy(update={"passage": self._library.passage_for(draft.words)})
 
-    def _heard(self, history: History, readings: list[Reading]) -> Turn:
+    def _heard(self, history: History, readings: list[Reading]) -> CaseUpdate:
         ticket = history.ticket
         case = Case(id=case_id(self._name, ticket.id), ticket_id=ticket.id)
-        turn = Turn(case, self.policy, self._shop.time_zone, history.audits[0].created_at)
+        update = CaseUpdate(case, self.policy, self._shop.time_zone, history.audits[0].created_at)
         news = TicketRead(
             case_id=case.id,
             ticket_id=ticket.id,
@@ -176,12 +175,11 @@ class PastTickets:
             entries=tuple(readings),
         )
         requester = history.users.get(ticket.requester_id)
-        hear(turn, news, _customer(requester.email if requester else None))
-        if case.claim is None:
+        update = on_ticket_update(update, news, _customer(requester.email if requester else None))
+        if update.case.claim is None:
             raise _LeftOut("not a request that the policy handles")
         # As in shadow mode, nobody asked this customer to confirm anything.
-        turn.now, case.shadow = case.claim.last_asked_at, True
-        return turn
+        return replace(update, now=update.claim.last_asked_at).with_case(shadow=True)
 
     async def _look_up(self, number: str | None) -> Lookup:
         if number is None:

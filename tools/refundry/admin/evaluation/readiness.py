@@ -16,7 +16,7 @@ from refundry.contracts.decisions import Reviewers
 from refundry.contracts.facts import Facts, Usage, Verdict
 from refundry.contracts.money import Money
 from refundry.contracts.orders import DeedDone, Order, Refund
-from refundry.decision.core.deciding import gather
+from refundry.decision.core.lookup import gather
 from refundry.rules.days import day_of
 from refundry.rules.verdict import decide
 
@@ -46,9 +46,9 @@ class Readiness:
 
 def assess(shop: str, requests: Iterable[PastRequest]) -> Readiness:
     readiness, past = Readiness(), _Past()
-    for request in sorted(requests, key=lambda request: request.turn.now):
+    for request in sorted(requests, key=lambda request: request.update.now):
         facts, known = past.relive(request)
-        ticket_id, verdict = request.turn.case.ticket_id, decide(facts, request.turn.policy)
+        ticket_id, verdict = request.update.case.ticket_id, decide(facts, request.update.policy)
         readiness.requests += 1
         if known:
             name = f"past ticket {digest([shop, ticket_id, facts.claim.audit_id])[:12]}"
@@ -81,32 +81,33 @@ class _Past:
         self._open_until: dict[str, datetime] = {}
 
     def relive(self, request: PastRequest) -> tuple[Facts, Known | None]:
-        turn, lookup, order = request.turn, request.lookup, request.lookup.order
+        update, lookup, order = request.update, request.lookup, request.lookup.order
         if order is None:
-            return gather(turn, lookup, Reviewers()), None
-        day = day_of(turn.now, turn.time_zone), order.currency
-        open_until = self._open_until.get(order.id, turn.now)
+            return gather(update, lookup, Reviewers())[1], None
+        day = day_of(update.now, update.time_zone), order.currency
+        open_until = self._open_until.get(order.id, update.now)
         usage = Usage(
             today=Money(minor=self._paid[day], currency=order.currency),
-            open_complaint=open_until > turn.now,
+            open_complaint=open_until > update.now,
         )
         known = self._outcome(request, order)
         self._paid[day] += known.amount.minor if known and known.amount else 0
         self._open_until[order.id] = max(open_until, request.solved_at)
         # An offer was taken only if that is what people gave. Any before it were turned down.
-        offers, taken = turn.policy.offers, known and known.action
-        turn.amend(offers_declined=offers.index(taken) if taken in offers else len(offers))
+        offers, taken = update.policy.offers, known and known.action
+        declined = offers.index(taken) if taken in offers else len(offers)
+        update = update.with_claim(offers_declined=declined)
         then = replace(
             lookup,
-            order=wound_back(order, turn.now),
-            other_refunds=before(turn.now, lookup.other_refunds),
+            order=wound_back(order, update.now),
+            other_refunds=before(update.now, lookup.other_refunds),
             usage=usage,
         )
-        return gather(turn, then, Reviewers()), known
+        return gather(update, then, Reviewers())[1], known
 
     def _outcome(self, request: PastRequest, order: Order) -> Known | None:
         """Of two tickets about one order, the earlier gets the refund."""
-        claim, explained = request.turn.claim, self._explained[order.id]
+        claim, explained = request.update.claim, self._explained[order.id]
         since_asking = remedies(order, claim.first_asked_at, request.dealt_with_by)
         given = [remedy for remedy in since_asking if remedy not in explained]
         explained.update(given)

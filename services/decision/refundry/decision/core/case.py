@@ -2,28 +2,26 @@
 
 from datetime import datetime
 from enum import StrEnum, auto
-from typing import Self
-
-from pydantic import BaseModel, Field
 
 from refundry.contracts.base import Record
 from refundry.contracts.codes import Reason, Rule, State, Trigger
-from refundry.contracts.facts import Claim, Screen, Terms
+from refundry.contracts.facts import Claim, Option, Screen, Terms
 from refundry.contracts.money import Money
-from refundry.contracts.notices import Notice
+from refundry.contracts.notices import Granted, Notice
 from refundry.contracts.orders import Units
 from refundry.contracts.payouts import ActionOrdered, PayoutResult, PayoutStatus
 from refundry.contracts.tickets import Click
 from refundry.rules.authority import LIFTING_GATES
 
 
-class Payout(BaseModel):
+class Payout(Record):
     command: ActionOrdered
     customer: str | None
     asked_at: datetime
     approved_by: int | None
     result: PayoutResult
     outcomes_seen: int = 0
+    granted: Granted | None = None
 
     @property
     def standing(self) -> Money:
@@ -55,9 +53,11 @@ class Question(Record):
     prompt: int
     about: tuple[Reason, ...]
     offered: Terms | None
+    key: str = ""
     # What the numbers in a numbered list stand for.
     lines: tuple[Units, ...] = ()
     orders: tuple[str, ...] = ()
+    options: tuple[Option, ...] = ()
 
 
 class Undelivered(Record):
@@ -66,7 +66,7 @@ class Undelivered(Record):
     missed: int = 0
 
 
-class Case(BaseModel):
+class Case(Record):
     id: str
     ticket_id: int
     state: State = State.UNDECIDED
@@ -80,23 +80,33 @@ class Case(BaseModel):
     shadow: bool = False
     agent_has_it: bool = False
     agent_solved_it: bool = False
+    # An agent has written to the customer, so a further request is theirs to answer.
+    agent_replied: bool = False
+    had_concerns: bool = False
 
     # What the rules have yet to be consulted about. That needs the shop, so it is queued work.
     due: Trigger | None = None
-    clicks: list[Click] = Field(default_factory=list)
+    clicks: tuple[Click, ...] = ()
 
     question: Question | None = None
     screen: Screen | None = None
-    payouts: list[Payout] = Field(default_factory=list)
+    payouts: tuple[Payout, ...] = ()
+    # How many of them belong to the ticket's earlier requests.
+    earlier_payouts: int = 0
     untold_failure: PayoutResult | None = None
     goods_due_at: datetime | None = None
     deadline: Deadline | None = None
     undelivered: Undelivered | None = None
 
-    def working_copy(self) -> Self:
-        """Changing it leaves this one as it is. All its other parts are immutable."""
-        payouts = [payout.model_copy() for payout in self.payouts]
-        return self.model_copy(update={"clicks": list(self.clicks), "payouts": payouts})
+    def payouts_with(self, newer: Payout) -> tuple[Payout, ...]:
+        """Returns the payouts, with one of them as it now stands."""
+        its_id = newer.command.payout_id
+        return tuple(newer if p.command.payout_id == its_id else p for p in self.payouts)
+
+    @property
+    def is_never_solved(self) -> bool:
+        """Whether the ticket has, or has had, something that only a person may put an end to."""
+        return self.had_concerns or bool(self.claim and self.claim.concerns)
 
     @property
     def needs_deciding(self) -> bool:
@@ -110,14 +120,15 @@ class Case(BaseModel):
     def payout_to_report(self) -> PayoutResult | None:
         if in_flight := self.payout_in_flight:
             return in_flight.result
-        return self.untold_failure or (self.payouts[-1].result if self.payouts else None)
+        own = self.payouts[self.earlier_payouts :]
+        return self.untold_failure or (own[-1].result if own else None)
 
     @property
     def is_held(self) -> bool:
         """In review only because of gates that lift by themselves."""
         if self.state is not State.IN_REVIEW or self.claim is None:
             return False
-        if self.claim.hold or self.claim.wish:
+        if self.claim.hold or self.claim.wish or self.claim.concerns:
             return False
         return set(self.reasons) <= LIFTING_GATES
 

@@ -1,197 +1,132 @@
-"""Gathers the facts for the rules, and acts on their verdict."""
-
-from dataclasses import dataclass, field
+"""Acts on the verdict of the rules: asks, answers, declines, refers to a person, or orders."""
 
 from refundry.contracts import ids
-from refundry.contracts.codes import ClickAction, Intent, Reason, State, Trigger
-from refundry.contracts.decisions import CaseMoved, Reviewers
-from refundry.contracts.facts import Facts, LookupResult, Review, Screen, Usage, Verdict
-from refundry.contracts.notices import Note, Placement, Reply
-from refundry.contracts.orders import Order, RecentOrder, Refund
-from refundry.contracts.particulars import Parcel
+from refundry.contracts.codes import ClickAction, Reason, State, Trigger
+from refundry.contracts.decisions import CaseMoved
+from refundry.contracts.facts import Facts, Screen, Verdict
+from refundry.contracts.notices import Granted, Note, Placement, Reply
 from refundry.contracts.payouts import ActionOrdered, PayoutResult, PayoutStatus
-from refundry.decision.core.case import Awaiting, Case, Payout, Question
-from refundry.decision.core.items import lines_named
-from refundry.decision.core.turn import Turn
-from refundry.rules.approval import role_of
+from refundry.decision.core.case import Awaiting, Payout, Question
+from refundry.decision.core.claims import with_concerns
+from refundry.decision.core.lookup import next_trigger
+from refundry.decision.core.notices import notify
+from refundry.decision.core.update import CaseUpdate
+from refundry.rules.asking import question_key
+from refundry.rules.concerns import CONCERNS
 from refundry.rules.proposal import terms_of
-
-
-@dataclass(frozen=True)
-class Lookup:
-    """What the shop said about the claim's order, and how the limits stand for it."""
-
-    result: LookupResult
-    order: Order | None = None
-    payer: str | None = None
-    other_refunds: tuple[Refund, ...] = ()
-    usage: Usage | None = None
-    line_names: dict[str, str] = field(default_factory=dict)
-    parcels: tuple[Parcel, ...] = ()
-    recent_orders: tuple[RecentOrder, ...] = ()
-
-
-def must_wait_for_shop(case: Case) -> bool:
-    """A case on its way to a person, or a reviewer's no, is not kept waiting for the shop."""
-    if case.due:
-        return case.claim is not None and not (case.claim.hold or case.claim.wish)
-    return not case.clicks or case.clicks[0].action is not ClickAction.REJECT
-
-
-def next_trigger(case: Case) -> Trigger:
-    """The customer is heard before any click, so a request taken back cannot be approved."""
-    return case.due or (Trigger.CLICK if case.clicks else Trigger.RELEASE)
-
-
-def gather(turn: Turn, lookup: Lookup, reviewers: Reviewers) -> Facts:
-    case, review = turn.case, None
-    _take_in_particulars(turn, lookup)
-    if next_trigger(case) is Trigger.CLICK:
-        click = case.clicks[0]
-        review = Review(click=click, role=role_of(click, reviewers), screen=case.screen)
-    return turn.own_facts().model_copy(
-        update={
-            "lookup": lookup.result,
-            "order": lookup.order,
-            "payer": lookup.payer,
-            "other_refunds": lookup.other_refunds,
-            "recent_orders": lookup.recent_orders,
-            "usage": lookup.usage,
-            "review": review,
-        }
-    )
-
-
-def _take_in_particulars(turn: Turn, lookup: Lookup) -> None:
-    if turn.particulars.address is None:
-        # It was never given, or it has expired and must be given again.
-        turn.amend(address_from=None)
-    if lookup.order is None:
-        return
-    mentions = turn.particulars.mentions
-    turn.amend(lines=turn.claim.lines or lines_named(mentions, lookup.order, lookup.line_names))
-    parcels = lookup.parcels if turn.claim.intent is Intent.TRACK_ORDER else ()
-    turn.note(email=None, mentions=(), line_names=lookup.line_names, parcels=parcels)
 
 
 def pays(facts: Facts, verdict: Verdict) -> bool:
     return verdict.state is State.EXECUTING and not facts.shadow
 
 
-def act(turn: Turn, facts: Facts, verdict: Verdict) -> None:
-    case = turn.case
+def on_verdict(update: CaseUpdate, facts: Facts, verdict: Verdict) -> CaseUpdate:
+    """Moves the case as the verdict says, and publishes what follows from that."""
+    case = update.case
     trigger = next_trigger(case)
-    if trigger is Trigger.CLICK:
-        case.clicks.pop(0)
-    case.due = None
+    update = update.with_case(due=None, clicks=case.clicks[trigger is Trigger.CLICK :])
     if verdict.refusal:
-        _refuse_click(turn, facts, verdict)
-        return
+        return _refuse_click(update, facts, verdict)
     if trigger is Trigger.AGENT:
-        turn.move(trigger, case.state, case.reasons, facts=facts)
-        return
-    by_the_clock = trigger is Trigger.RELEASE or (trigger, verdict.state) == (
-        Trigger.DEADLINE,
-        State.WAITING,
-    )
-    if by_the_clock and (verdict.state, verdict.reasons) == (case.state, case.reasons):
-        _await_goods(turn)
-        return
+        return update.move(trigger, case.state, case.reasons, facts=facts)
+    checks_on_goods = trigger is Trigger.DEADLINE and verdict.state is State.WAITING
+    unchanged = (verdict.state, verdict.reasons) == (case.state, case.reasons)
+    if unchanged and (trigger is Trigger.RELEASE or checks_on_goods):
+        return _await_goods(update)
     if Reason.REVIEWER_REJECTED not in verdict.reasons:
-        case.rule = verdict.proposal.rule if verdict.proposal else None
+        update = update.with_case(rule=verdict.proposal.rule if verdict.proposal else None)
     if case.shadow:
         reasons = (Reason.SHADOW, *verdict.reasons)
-        moved = turn.move(trigger, State.CLOSED, reasons, facts=facts, verdict=verdict)
-        turn.notify(moved, Placement.KEEP, note=Note.SHADOW)
-    elif verdict.state is State.EXECUTING:
-        _order(turn, trigger, facts, verdict)
-    else:
-        moved = turn.move(trigger, verdict.state, verdict.reasons, facts=facts, verdict=verdict)
-        _TELL[moved.state](turn, moved, verdict)
+        closed = update.move(trigger, State.CLOSED, reasons, facts=facts, verdict=verdict)
+        return notify(closed, Placement.KEEP, note=Note.SHADOW)
+    if verdict.state is State.EXECUTING:
+        return _order(update, trigger, facts, verdict)
+    update = update.move(trigger, verdict.state, verdict.reasons, facts=facts, verdict=verdict)
+    if verdict.state is State.WAITING:
+        return _ask(update, verdict)
+    if verdict.state is State.IN_REVIEW:
+        return _refer(update, verdict)
+    reply = Reply.ANSWER if verdict.state is State.COMPLETED else Reply.DECLINED
+    return notify(update, Placement.SOLVED, reply=reply)
 
 
-def _refuse_click(turn: Turn, facts: Facts, verdict: Verdict) -> None:
-    case, review = turn.case, facts.review
+def _refuse_click(update: CaseUpdate, facts: Facts, verdict: Verdict) -> CaseUpdate:
+    case, review = update.case, facts.review
     assert review is not None
     objected = review.click.action is not ClickAction.APPROVE or review.click.amount
     if objected and review.role and case.state is State.IN_REVIEW:
         # A reviewer who said no, or named another amount, is not overruled when a gate lifts.
-        turn.amend(hold=turn.claim.hold or Reason.REVIEWER_INVOLVED)
-    moved = turn.move(Trigger.CLICK, case.state, case.reasons, facts=facts, verdict=verdict)
+        update = update.with_hold(Reason.REVIEWER_INVOLVED)
+    update = update.move(Trigger.CLICK, case.state, case.reasons, facts=facts, verdict=verdict)
     placement = Placement.OPEN if case.state is State.IN_REVIEW else Placement.KEEP
-    turn.notify(moved, placement, note=Note.CLICK_REFUSED)
+    return notify(update, placement, note=Note.CLICK_REFUSED)
 
 
-def _ask(turn: Turn, moved: CaseMoved, verdict: Verdict) -> None:
-    proposal, deadlines = verdict.proposal, turn.policy.deadlines
-    turn.case.question = Question(
+def _ask(update: CaseUpdate, verdict: Verdict) -> CaseUpdate:
+    claim, moved, deadlines = update.claim, update.last_move, update.policy.deadlines
+    lists_orders = Reason.ORDER_MISSING in verdict.reasons
+    question = Question(
         prompt=moved.sequence,
         about=verdict.reasons,
-        offered=terms_of(turn.claim, proposal) if proposal else None,
+        offered=terms_of(claim, verdict.proposal) if verdict.proposal else None,
+        key=question_key(claim, verdict),
         lines=verdict.choices,
-        orders=tuple(order.id for order in moved.facts.recent_orders),
+        orders=tuple(order.id for order in moved.facts.recent_orders if lists_orders),
+        options=verdict.options,
     )
-    turn.amend(asked_for=(*turn.claim.asked_for, verdict.reasons[0]))
+    update = update.with_case(question=question)
+    update = update.with_claim(asked_for=(*claim.asked_for, verdict.reasons[0]))
     # The question's delivery sets the real deadline. This is for one that is never delivered.
-    turn.await_(Awaiting.ANSWER, deadlines.notice * 4 + deadlines.remind_customer)
-    _await_goods(turn)
-    turn.notify(moved, Placement.PENDING, reply=Reply.QUESTION, prompt=moved.sequence)
+    update = update.with_deadline(Awaiting.ANSWER, deadlines.notice * 4 + deadlines.remind_customer)
+    return notify(_await_goods(update), Placement.PENDING, reply=Reply.QUESTION, prompts=True)
 
 
-def _await_goods(turn: Turn) -> None:
-    case, deadlines = turn.case, turn.policy.deadlines
-    if case.state is State.WAITING and Reason.AWAITING_RETURN in case.reasons:
-        case.goods_due_at = case.goods_due_at or turn.now + deadlines.receive_return
-        turn.await_(Awaiting.GOODS, min(deadlines.check_return, case.goods_due_at - turn.now))
+def _await_goods(update: CaseUpdate) -> CaseUpdate:
+    case, deadlines = update.case, update.policy.deadlines
+    if not (case.state is State.WAITING and Reason.AWAITING_RETURN in case.reasons):
+        return update
+    due_at = case.goods_due_at or update.now + deadlines.receive_return
+    check_in = min(deadlines.check_return, due_at - update.now)
+    return update.with_case(goods_due_at=due_at).with_deadline(Awaiting.GOODS, check_in)
 
 
-def _answer(turn: Turn, moved: CaseMoved, verdict: Verdict) -> None:
-    turn.notify(moved, Placement.SOLVED, reply=Reply.ANSWER)
-
-
-def _decline(turn: Turn, moved: CaseMoved, verdict: Verdict) -> None:
-    turn.notify(moved, Placement.SOLVED, reply=Reply.DECLINED)
-
-
-def _refer(turn: Turn, moved: CaseMoved, verdict: Verdict) -> None:
-    case = turn.case
+def _refer(update: CaseUpdate, verdict: Verdict) -> CaseUpdate:
+    moved, proposal = update.last_move, verdict.proposal
+    update = with_concerns(update, *(reason for reason in verdict.reasons if reason in CONCERNS))
     if moved.trigger is Trigger.CLICK:
         # A person has begun on this case, so it no longer pays by itself when a gate lifts.
-        turn.amend(hold=turn.claim.hold or Reason.FACTS_CHANGED)
-    case.screen = Screen(
+        update = update.with_hold(Reason.FACTS_CHANGED)
+    if Reason.OFFER_MADE in verdict.reasons:
+        # The note shows what is owed. Without a hold, the click would be judged on the offer.
+        update = update.with_hold(Reason.OFFER_MADE)
+    screen = Screen(
         prompt=moved.sequence,
         order=moved.facts.order,
-        proposal=verdict.proposal,
+        proposal=proposal,
         amount_required=Reason.FACTS_CHANGED in verdict.reasons
-        and bool(verdict.proposal and verdict.proposal.amount),
+        and bool(proposal and proposal.amount),
     )
     reply = None if moved.previous is State.IN_REVIEW else Reply.HANDED_OVER
-    if case.untold_failure and case.untold_failure == moved.facts.payout:
-        reply, case.untold_failure = Reply.PAYOUT_FAILED, None
-    turn.await_(Awaiting.REVIEWER, turn.policy.deadlines.raise_again)
-    turn.notify(moved, Placement.REVIEW, reply=reply, note=Note.REVIEW, prompt=moved.sequence)
+    if update.case.untold_failure and update.case.untold_failure == moved.facts.payout:
+        reply, update = Reply.PAYOUT_FAILED, update.with_case(untold_failure=None)
+    update = update.with_case(screen=screen)
+    update = update.with_deadline(Awaiting.REVIEWER, update.policy.deadlines.raise_again)
+    return notify(update, Placement.REVIEW, reply=reply, note=Note.REVIEW, prompts=True)
 
 
-_TELL = {
-    State.WAITING: _ask,
-    State.COMPLETED: _answer,
-    State.REJECTED: _decline,
-    State.IN_REVIEW: _refer,
-}
-
-
-def _order(turn: Turn, trigger: Trigger, facts: Facts, verdict: Verdict) -> None:
-    case, order = turn.case, facts.order
+def _order(update: CaseUpdate, trigger: Trigger, facts: Facts, verdict: Verdict) -> CaseUpdate:
+    case, order = update.case, facts.order
     assert order is not None
     assert case.payout_in_flight is None, "a case has at most one unresolved payout"
-    payout_id = ids.payout_id(case.id, turn.claim.audit_id, order.id, len(case.payouts) + 1)
-    moved = turn.move(trigger, State.EXECUTING, facts=facts, verdict=verdict, payout_id=payout_id)
-    case.payouts.append(payout_for(moved, verdict))
-    turn.send(case.payouts[-1].command)
-    turn.await_(Awaiting.OUTCOME, turn.policy.deadlines.command)
-    if trigger is Trigger.CLICK:
-        # Only to clear the click's fields. Otherwise the ticket is left until there is a result.
-        turn.notify(moved, Placement.KEEP)
+    payout_id = ids.payout_id(case.id, update.claim.audit_id, order.id, len(case.payouts) + 1)
+    update = update.move(
+        trigger, State.EXECUTING, facts=facts, verdict=verdict, payout_id=payout_id
+    )
+    payout = payout_for(update.last_move, verdict)
+    update = update.with_case(payouts=(*case.payouts, payout)).send(payout.command)
+    update = update.with_deadline(Awaiting.OUTCOME, update.policy.deadlines.command)
+    # After a click, only to clear its fields. Otherwise the ticket is left until there is a result.
+    return notify(update, Placement.KEEP) if trigger is Trigger.CLICK else update
 
 
 def payout_for(moved: CaseMoved, verdict: Verdict) -> Payout:
@@ -220,11 +155,19 @@ def payout_for(moved: CaseMoved, verdict: Verdict) -> Payout:
         pause_seen=usage.pause_sequence,
         issued_at=facts.now,
     )
+    screen = facts.review.screen if facts.review else None
+    shown = screen.proposal if screen else None
+    less = shown and proposal.amount < shown.amount
     return Payout(
         command=command,
         customer=facts.payer,
         asked_at=facts.claim.last_asked_at,
         approved_by=moved.agent_id,
+        granted=Granted(
+            lines=proposal.lines,
+            instead_of=shown.amount if shown and less else None,
+            reason=facts.review.click.reason if facts.review else None,
+        ),
         result=PayoutResult(
             payout_id=payout_id, action=proposal.action, status=PayoutStatus.RESERVED, shares=()
         ),

@@ -1,10 +1,11 @@
-"""What the executor's reports mean for a case. The customer is told only what they say."""
+"""Says what the executor's reports mean for a case. The customer is told only what they say."""
 
 from refundry.contracts.codes import Reason, State, Trigger
 from refundry.contracts.notices import Note, Placement, Reply
 from refundry.contracts.payouts import PayoutChanged, PayoutResult, PayoutStatus, VoidCause
 from refundry.decision.core.case import Awaiting, Payout
-from refundry.decision.core.turn import Turn
+from refundry.decision.core.notices import notify
+from refundry.decision.core.update import CaseUpdate
 from refundry.rules.actions.choice import KINDS
 
 # A payout that keeps expiring unsent points to a fault that deciding again will not mend.
@@ -15,90 +16,87 @@ class UnknownPayout(Exception):
     pass
 
 
-def learn(turn: Turn, outcome: PayoutChanged) -> None:
-    case = turn.case
-    payout = next((p for p in case.payouts if p.command.payout_id == outcome.payout_id), None)
-    if payout is None:
+def on_payout_changed(update: CaseUpdate, outcome: PayoutChanged) -> CaseUpdate:
+    """Takes in the executor's report on one of the case's payouts."""
+    old = next((p for p in update.case.payouts if p.command.payout_id == outcome.payout_id), None)
+    if old is None:
         raise UnknownPayout(outcome.payout_id)
-    if outcome.sequence <= payout.outcomes_seen:
-        return
-    before, standing = payout.result.status, payout.standing
-    payout.outcomes_seen = outcome.sequence
-    payout.result = PayoutResult.model_validate(outcome.model_dump())
-    if outcome.status is before and payout.standing == standing:
-        return
+    if outcome.sequence <= old.outcomes_seen:
+        return update
+    result = PayoutResult.model_validate(outcome.model_dump())
+    payout, before = old.replace(outcomes_seen=outcome.sequence, result=result), old.result.status
+    update = update.with_case(payouts=update.case.payouts_with(payout))
+    if outcome.status is before and payout.standing == old.standing:
+        return update
     match outcome.status:
-        case _ if before.resolved and payout.standing >= standing:
-            _corrected(turn)
+        case _ if before.resolved and payout.standing >= old.standing:
+            return _corrected(update)
         case PayoutStatus.SUCCEEDED if before.resolved:
-            _corrected(turn)
+            return _corrected(update)
         case PayoutStatus.SUCCEEDED:
-            _succeeded(turn, payout)
+            return _succeeded(update, payout)
         case PayoutStatus.FAILED:
-            case.untold_failure = payout.result
-            _report_failure(turn)
+            return _report_failure(update.with_case(untold_failure=result))
         case PayoutStatus.VOIDED:
-            _voided(turn, payout)
+            return _voided(update, payout)
         case PayoutStatus.PENDING if before is not PayoutStatus.PENDING:
-            _pending(turn)
+            return _pending(update)
         case PayoutStatus.UNKNOWN if before is not PayoutStatus.UNKNOWN:
-            turn.hand_over(Trigger.OUTCOME, Reason.PAYOUT_UNKNOWN)
+            return update.hand_over(Trigger.OUTCOME, Reason.PAYOUT_UNKNOWN)
+    return update
 
 
-def _succeeded(turn: Turn, payout: Payout) -> None:
-    case, wish = turn.case, turn.claim.wish
-    case.due = None
-    turn.amend(hold=None)
+def _succeeded(update: CaseUpdate, payout: Payout) -> CaseUpdate:
+    wish, concerns = update.claim.wish, update.claim.concerns
+    update = update.with_case(due=None).with_claim(hold=None)
     if not KINDS[payout.command.action].concludes:
-        turn.move(Trigger.OUTCOME, State.UNDECIDED)
-        turn.amend(wish=wish)
-        case.due = Trigger.OUTCOME
-        return
-    turn.amend(wish=None)
-    facts = turn.own_facts().model_copy(update={"payout": payout.result})
-    moved = turn.move(Trigger.OUTCOME, State.COMPLETED, facts=facts)
-    if wish is Reason.ASKED_FOR_PERSON and moved.previous is State.EXECUTING:
-        turn.notify(moved, Placement.REVIEW, reply=Reply.DONE, note=Note.PERSON_WANTED)
+        moved = update.move(Trigger.OUTCOME, State.UNDECIDED)
+        return moved.with_claim(wish=wish).with_case(due=Trigger.OUTCOME)
+    unseen = update.case.state is State.EXECUTING and (wish is Reason.ASKED_FOR_PERSON or concerns)
+    update = update.with_claim(wish=None)
+    facts = update.own_facts().replace(payout=payout.result)
+    update = update.move(Trigger.OUTCOME, State.COMPLETED, facts=facts)
+    if unseen:
+        update = notify(update, Placement.REVIEW, reply=Reply.DONE, note=Note.PERSON_WANTED)
     else:
-        turn.notify(moved, Placement.SOLVED, reply=Reply.DONE)
-    _report_failure(turn)
+        update = notify(update, Placement.SOLVED, reply=Reply.DONE)
+    return _report_failure(update)
 
 
-def _corrected(turn: Turn) -> None:
+def _corrected(update: CaseUpdate) -> CaseUpdate:
     """What the customer was told has turned out wrong, and a person must put that right."""
-    if turn.case.payout_in_flight is None:
-        turn.case.untold_failure = None
-        turn.hand_over(Trigger.OUTCOME, Reason.PAYOUT_CORRECTED)
+    if update.case.payout_in_flight:
+        return update
+    return update.with_case(untold_failure=None).hand_over(Trigger.OUTCOME, Reason.PAYOUT_CORRECTED)
 
 
-def _report_failure(turn: Turn) -> None:
+def _report_failure(update: CaseUpdate) -> CaseUpdate:
     """An old payout can fail while a newer is in flight. It is reported when that has ended."""
-    if turn.case.untold_failure and not turn.case.payout_in_flight:
-        turn.hand_over(Trigger.OUTCOME, Reason.PAYOUT_FAILED)
+    if update.case.untold_failure and not update.case.payout_in_flight:
+        return update.hand_over(Trigger.OUTCOME, Reason.PAYOUT_FAILED)
+    return update
 
 
-def _pending(turn: Turn) -> None:
-    turn.case.due = None
-    moved = turn.move(Trigger.OUTCOME, State.EXECUTING)
-    turn.await_(Awaiting.SETTLEMENT, turn.policy.deadlines.pending_payout)
-    turn.notify(moved, Placement.KEEP, reply=Reply.ON_ITS_WAY)
+def _pending(update: CaseUpdate) -> CaseUpdate:
+    update = update.with_case(due=None).move(Trigger.OUTCOME, State.EXECUTING)
+    update = update.with_deadline(Awaiting.SETTLEMENT, update.policy.deadlines.pending_payout)
+    return notify(update, Placement.KEEP, reply=Reply.ON_ITS_WAY)
 
 
-def _voided(turn: Turn, payout: Payout) -> None:
-    case, wish = turn.case, turn.claim.wish
+def _voided(update: CaseUpdate, payout: Payout) -> CaseUpdate:
+    case, claim = update.case, update.claim
+    if case.untold_failure:
+        return _report_failure(update)
+    causes: dict[VoidCause | None, Reason] = {
+        VoidCause.FACTS_CHANGED: Reason.FACTS_CHANGED,
+        VoidCause.LIVE_NOT_ALLOWED: Reason.LIVE_NOT_ALLOWED,
+    }
+    if hold := claim.wish or causes.get(payout.result.void_cause):
+        return update.hand_over(Trigger.OUTCOME, hold)
     voided = sum(p.result.status is PayoutStatus.VOIDED for p in case.payouts)
     # An approval is for one payout. Deciding afresh could pay another amount in that person's name.
-    afresh = payout.approved_by is None and case.state is State.EXECUTING and not turn.claim.hold
-    if case.untold_failure:
-        _report_failure(turn)
-    elif wish:
-        turn.hand_over(Trigger.OUTCOME, wish)
-    elif payout.result.void_cause is VoidCause.FACTS_CHANGED:
-        turn.hand_over(Trigger.OUTCOME, Reason.FACTS_CHANGED)
-    elif payout.result.void_cause is VoidCause.LIVE_NOT_ALLOWED:
-        turn.hand_over(Trigger.OUTCOME, Reason.LIVE_NOT_ALLOWED)
-    elif afresh and voided <= _MOST_FRESH_STARTS:
-        turn.move(Trigger.OUTCOME, State.UNDECIDED, (Reason.PAYOUT_NOT_SENT,))
-        case.due = Trigger.OUTCOME
-    else:
-        turn.hand_over(Trigger.OUTCOME, Reason.PAYOUT_NOT_SENT)
+    afresh = payout.approved_by is None and case.state is State.EXECUTING and not claim.hold
+    if afresh and voided <= _MOST_FRESH_STARTS:
+        moved = update.move(Trigger.OUTCOME, State.UNDECIDED, (Reason.PAYOUT_NOT_SENT,))
+        return moved.with_case(due=Trigger.OUTCOME)
+    return update.hand_over(Trigger.OUTCOME, Reason.PAYOUT_NOT_SENT)

@@ -21,12 +21,13 @@ from refundry.contracts.payouts import PayoutChanged, PayoutResult
 from refundry.contracts.tickets import TicketRead
 from refundry.decision.core import conversation, deadlines, outcomes
 from refundry.decision.core.case import Awaiting, Case
-from refundry.decision.core.deciding import Lookup, act, gather, payout_for
-from refundry.decision.core.turn import IllegalTransition, Turn
+from refundry.decision.core.deciding import on_verdict, payout_for
+from refundry.decision.core.lookup import Lookup, gather
+from refundry.decision.core.update import CaseUpdate, IllegalTransition
 from refundry.rules.terms import Policy
 
 News = TicketRead | PayoutChanged | Delivery
-_Step = Callable[[Turn], None]
+_Step = Callable[[CaseUpdate], CaseUpdate]
 
 # An order that fits is nearly always the first that is tried.
 _TRIES_PER_EVENT = 200
@@ -75,26 +76,35 @@ class Retracer:
 
     def salvage(self, start: Retraced, moves: Sequence[CaseMoved]) -> Retraced:
         """Takes the case's standing and its payouts from the record, and gives it to a person."""
-        case, last = start.case.model_copy(deep=True), moves[-1]
+        case, last = start.case, moves[-1]
         for moved in moves:
             if moved.payout_id and moved.verdict:
-                case.payouts.append(payout_for(moved, moved.verdict))
+                case = case.replace(payouts=(*case.payouts, payout_for(moved, moved.verdict)))
+            result = moved.facts.payout
             for payout in case.payouts:
-                if moved.facts.payout and moved.facts.payout.payout_id == payout.command.payout_id:
-                    payout.result = moved.facts.payout
-        case.state, case.reasons, case.rule = last.state, last.reasons, last.rule
-        case.sequence, case.claim, case.shadow = last.sequence, last.facts.claim, last.facts.shadow
-        case.due = case.question = case.screen = case.deadline = case.undelivered = None
-        case.clicks = []
-        unheard = tuple(one for one in start.unheard if not _pass_over(case, one, last))
-        turn = Turn(case, self.latest_policy, self.time_zone, self.now)
+                if result and result.payout_id == payout.command.payout_id:
+                    case = case.replace(payouts=case.payouts_with(payout.replace(result=result)))
+        case = case.replace(
+            state=last.state,
+            reasons=last.reasons,
+            rule=last.rule,
+            sequence=last.sequence,
+            claim=last.facts.claim,
+            shadow=last.facts.shadow,
+            clicks=(),
+            **dict.fromkeys(("due", "question", "screen", "deadline", "undelivered")),
+        )
+        unheard = tuple(one for one in start.unheard if not _is_behind(one, last))
+        for arrival in start.unheard:
+            case = _marked_as_heard(case, arrival, last)
+        update = CaseUpdate(case, self.latest_policy, self.time_zone, self.now)
         if case.payout_in_flight and case.state is State.EXECUTING:
             # The result is still reported. If there is none, the hold stops a second attempt.
-            turn.amend(hold=Reason.RESTORED)
-            turn.await_(Awaiting.OUTCOME, turn.policy.deadlines.command)
+            update = update.with_claim(hold=Reason.RESTORED)
+            update = update.with_deadline(Awaiting.OUTCOME, update.policy.deadlines.command)
         elif not case.shadow:
-            turn.hand_over(Trigger.OUTCOME, Reason.RESTORED)
-        return self._hear_what_moves_nothing(Retraced(case, start.particulars, unheard))
+            update = update.hand_over(Trigger.OUTCOME, Reason.RESTORED)
+        return self._hear_what_moves_nothing(Retraced(update.case, start.particulars, unheard))
 
     def _following(self, state: Retraced, due: Sequence[CaseMoved]) -> Iterator[Retraced]:
         """The likeliest first: what had been published by the time of the next transition."""
@@ -109,7 +119,7 @@ class Retracer:
             (None, alarm),
         ]
         for arrival, at in steps:
-            choices: list[_Step] = [partial(_decide, due[0]), deadlines.wake]
+            choices: list[_Step] = [partial(_decide, due[0]), deadlines.on_timer]
             for step in [_hearing(arrival.news, facts.claim.sender)] if arrival else choices:
                 after = self._after(state, step, policy, at, due)
                 if after:
@@ -133,15 +143,14 @@ class Retracer:
         self, state: Retraced, step: _Step, policy: Policy, at: datetime, due: Sequence[CaseMoved]
     ) -> Retraced | None:
         """None unless the step makes the transitions that are due next, or none at all."""
-        turn = Turn(state.case.working_copy(), policy, self.time_zone, at, state.particulars)
         try:
-            step(turn)
+            update = step(CaseUpdate(state.case, policy, self.time_zone, at, state.particulars))
         except (_Misfit, IllegalTransition, outcomes.UnknownPayout, AssertionError):
             return None
-        made = [_gist(event) for event in turn.events if isinstance(event, CaseMoved)]
+        made = [_gist(event) for event in update.events if isinstance(event, CaseMoved)]
         if made != [_gist(moved) for moved in due[: len(made)]]:
             return None
-        return Retraced(turn.case, turn.particulars, state.unheard)
+        return Retraced(update.case, update.particulars, state.unheard)
 
 
 def _gist(moved: CaseMoved) -> object:
@@ -164,30 +173,33 @@ def _first_of_each_source(unheard: Sequence[Arrival]) -> Iterator[Arrival]:
 
 def _hearing(news: News, sender: str | None) -> _Step:
     if isinstance(news, TicketRead):
-        return partial(conversation.hear, news=news, sender=sender)
+        return partial(conversation.on_ticket_update, news=news, sender=sender)
     if isinstance(news, PayoutChanged):
-        return partial(outcomes.learn, outcome=news)
+        return partial(outcomes.on_payout_changed, outcome=news)
     return partial(_confirm, news)
 
 
-def _confirm(delivery: Delivery, turn: Turn) -> None:
-    if delivery.sequence > turn.case.sequence:
+def _confirm(delivery: Delivery, update: CaseUpdate) -> CaseUpdate:
+    if delivery.sequence > update.case.sequence:
         raise _Misfit
-    deadlines.confirm(turn, delivery)
+    return deadlines.on_delivery(update, delivery)
 
 
-def _decide(moved: CaseMoved, turn: Turn) -> None:
+def _decide(moved: CaseMoved, update: CaseUpdate) -> CaseUpdate:
     """What the shop said and what the rules made of it are taken from the record."""
-    case, facts = turn.case, moved.facts
+    case, facts = update.case, moved.facts
     consulted = moved.verdict is not None or case.due is moved.trigger is Trigger.AGENT
     if not (consulted and case.claim and (case.needs_deciding or case.is_held)):
         raise _Misfit
-    # The shop's names for its lines are in no record.
-    turn.amend(lines=turn.claim.lines or facts.claim.lines)
-    lookup = Lookup(facts.lookup, facts.order, line_names=turn.particulars.line_names)
-    if _own_part(gather(turn, lookup, Reviewers())) != _own_part(facts):
+    if facts.order and update.particulars.mentions:
+        # The shop's names for its lines are in no record, so what they were matched to is taken.
+        matched = facts.claim.model_dump(include={"uncounted", "model_supplied"})
+        update = update.with_claim(lines=facts.claim.lines, **matched).with_particulars(mentions=())
+    lookup = Lookup(facts.lookup, facts.order, line_names=update.particulars.line_names)
+    update, gathered = gather(update, lookup, Reviewers())
+    if _own_part(gathered) != _own_part(facts):
         raise _Misfit
-    act(turn, facts, moved.verdict or Verdict(state=case.state))
+    return on_verdict(update, facts, moved.verdict or Verdict(state=case.state))
 
 
 def _own_part(facts: Facts) -> object:
@@ -195,17 +207,21 @@ def _own_part(facts: Facts) -> object:
     return facts.now, facts.shadow, facts.claim, facts.payout, review
 
 
-def _pass_over(case: Case, arrival: Arrival, last: CaseMoved) -> bool:
-    """Whether the last transition has it behind it. If so, the case is marked as having heard."""
+def _is_behind(arrival: Arrival, last: CaseMoved) -> bool:
+    """Whether the last transition came after it. A payout's reports are always heard again."""
+    if isinstance(arrival.news, Delivery):
+        return arrival.news.sequence < last.sequence
+    return isinstance(arrival.news, TicketRead) and arrival.at <= last.facts.now
+
+
+def _marked_as_heard(case: Case, arrival: Arrival, last: CaseMoved) -> Case:
+    """Marks news that the record already reflects, so that hearing it again moves nothing."""
     news = arrival.news
-    if isinstance(news, Delivery):
-        return news.sequence < last.sequence
-    if isinstance(news, TicketRead):
-        if earlier := arrival.at <= last.facts.now:
-            case.read_through = max(case.read_through, news.read_through)
-        return earlier
-    for payout in case.payouts:
-        if payout.result == PayoutResult.model_validate(news.model_dump()):
-            payout.outcomes_seen = max(payout.outcomes_seen, news.sequence)
-    # Those up to `outcomes_seen` now move nothing.
-    return False
+    if isinstance(news, TicketRead) and _is_behind(arrival, last):
+        return case.replace(read_through=max(case.read_through, news.read_through))
+    if isinstance(news, PayoutChanged):
+        for payout in case.payouts:
+            if payout.result == PayoutResult.model_validate(news.model_dump()):
+                seen = payout.replace(outcomes_seen=max(payout.outcomes_seen, news.sequence))
+                return case.replace(payouts=case.payouts_with(seen))
+    return case

@@ -1,0 +1,65 @@
+"""Shapes a question to the customer: its numbered choices, and how often it may be put."""
+
+from refundry.contracts.base import digest
+from refundry.contracts.codes import ClaimReason, Phrase, Reason, Rule
+from refundry.contracts.facts import Claim, Facts, Option, Proposal, Verdict
+from refundry.contracts.orders import Units
+from refundry.rules.goods import Goods
+from refundry.rules.policy import GOODS_RULES
+from refundry.rules.terms import Policy
+
+# The second time has other words and numbered choices. After that, a person takes over.
+_MOST_TIMES = 2
+_MOST_QUESTIONS = 10
+# With more units than this, the customer is asked to type the number.
+_MOST_COUNTS_LISTED = 200
+
+YES_OR_NO = (Reason.CONFIRM_ACTION, Reason.CONFIRM_IDENTITY, Reason.OFFER_MADE)
+_ANSWERS = tuple(Option(answer=answer) for answer in (Phrase.YES, Phrase.NO, Phrase.PERSON))
+_REASONS = GOODS_RULES | {
+    ClaimReason.CHANGED_MIND: Rule.RETURNED,
+    ClaimReason.SERVICE_FAILED: Rule.SERVICE_FAILED,
+}
+
+
+def question_key(claim: Claim, verdict: Verdict) -> str:
+    """Names a question by what it asks, so that the same one is known when it comes again."""
+    about = verdict.reasons[0]
+    proposals = [verdict.proposal, *(option.remedy for option in verdict.options)]
+    offered = [[p.action, p.amount.minor, _listed(p.lines)] for p in proposals if p]
+    address = claim.address_from if about is Reason.CONFIRM_ACTION else None
+    order = None if about is Reason.ORDER_MISSING else claim.order
+    return digest([about, order, address, offered, _listed(verdict.choices)])[:12]
+
+
+def times_put(claim: Claim, verdict: Verdict) -> int:
+    """How often the customer has replied to this very question without settling it."""
+    return claim.questions.count(question_key(claim, verdict))
+
+
+def has_asked_enough(claim: Claim, verdict: Verdict) -> bool:
+    return times_put(claim, verdict) >= _MOST_TIMES or len(claim.questions) >= _MOST_QUESTIONS
+
+
+def reason_options(policy: Policy) -> tuple[Option, ...]:
+    reasons = [reason for reason, rule in _REASONS.items() if rule in policy.rules]
+    return tuple(Option(reason=reason) for reason in (*reasons, ClaimReason.OTHER))
+
+
+def answer_options(claim: Claim, verdict: Verdict) -> tuple[Option, ...]:
+    """A yes-or-no question gets numbered answers the second time."""
+    return _ANSWERS if verdict.reasons[0] in YES_OR_NO and times_put(claim, verdict) else ()
+
+
+def item_choices(facts: Facts, proposal: Proposal, policy: Policy) -> tuple[Units, ...]:
+    """The lines to pick from or, where only a number is lacking, each count of one line."""
+    assert facts.order is not None
+    uncounted = Goods(facts, facts.order, policy).uncounted
+    if uncounted is None:
+        return proposal.lines
+    counts = range(1, min(uncounted.count, _MOST_COUNTS_LISTED) + 1)
+    return tuple(Units(line_id=uncounted.line_id, count=count) for count in counts)
+
+
+def _listed(lines: tuple[Units, ...]) -> list[list[str | int]]:
+    return [[units.line_id, units.count] for units in lines]

@@ -1,0 +1,51 @@
+"""Finds the reason that really applied, when no rule of the policy does."""
+
+from refundry.contracts.codes import ClaimReason, Ineligibility, Intent, Remedy, Rule
+from refundry.contracts.facts import Claim, Facts, Ineligible
+from refundry.contracts.orders import Fulfilment, LineKind, Order
+from refundry.rules.days import days_between
+from refundry.rules.goods import Goods
+from refundry.rules.policy import GOODS_RULES, days_since_delivery, last_day
+from refundry.rules.terms import Policy
+
+
+def why_ineligible(facts: Facts, order: Order, policy: Policy) -> Ineligible:
+    claim = facts.claim
+    if claim.reason is ClaimReason.DUPLICATE_CHARGE and order.paid <= order.total:
+        return Ineligible(cause=Ineligibility.NOT_CHARGED_TWICE, rule=Rule.DUPLICATE_CHARGE)
+    if claim.intent is Intent.RESHIP and claim.reason not in GOODS_RULES:
+        return Ineligible(cause=Ineligibility.NOT_LOST)
+    if claim.remedy is Remedy.WAIVE_FEE and not order.lines_of(LineKind.FEE):
+        return Ineligible(cause=Ineligibility.NO_FEE)
+    rule = _rule_sought(claim, policy)
+    if rule is None or not order.settled:
+        return Ineligible(cause=Ineligibility.NOT_COVERED)
+    delivered = order.fulfilment is Fulfilment.DELIVERED
+    if rule is Rule.WITHDRAWAL:
+        days: int | None = days_between(order.settled[0].at, facts.asked_at, facts.time_zone)
+    else:
+        days = days_since_delivery(facts, order)
+    if days is not None and (over := days - last_day(rule, policy)) > 0:
+        return Ineligible(cause=Ineligibility.PAST_WINDOW, rule=rule, days_over=over)
+    goods = Goods(facts, order, policy)
+    meant = goods.named or goods.unrefunded
+    causes = {
+        Ineligibility.ALREADY_PROVIDED: rule is Rule.WITHDRAWAL and delivered,
+        Ineligibility.NOT_DELIVERED: rule is not Rule.WITHDRAWAL
+        and order.fulfilment in (Fulfilment.PENDING, Fulfilment.SHIPPED, Fulfilment.LOST),
+        Ineligibility.FINAL_SALE: rule is Rule.RETURNED and meant and not goods.returnable(meant),
+        Ineligibility.ALREADY_REMEDIED: order.standing_refunds and not goods.named,
+        Ineligibility.RETURN_NOT_RECEIVED: claim.reason is ClaimReason.SENT_BACK,
+    }
+    cause = next((cause for cause in causes if causes[cause]), Ineligibility.NOT_COVERED)
+    return Ineligible(cause=cause, rule=rule)
+
+
+def _rule_sought(claim: Claim, policy: Policy) -> Rule | None:
+    """The rule in force that comes nearest to what the customer says."""
+    claimed = GOODS_RULES | {ClaimReason.SERVICE_FAILED: Rule.SERVICE_FAILED}
+    if claim.reason in claimed:
+        nearest = [claimed[claim.reason], Rule.WITHDRAWAL]
+    else:
+        nearest = [Rule.RETURNED, Rule.WITHDRAWAL, *[Rule.SERVICE_FAILED] * (not claim.reason)]
+    return next((rule for rule in nearest if rule in policy.rules), None)
