@@ -6,6 +6,7 @@ from contextlib import AsyncExitStack
 from datetime import timedelta
 
 import pytest
+from markupsafe import escape
 
 from refundry.connectors.http import Http
 from refundry.connectors.login import FixedLogin
@@ -13,6 +14,7 @@ from refundry.connectors.zendesk.client import UpdateRefused, ZendeskClient
 from refundry.intake.audits import AuditReader
 from refundry.intake.photos import with_inline_photos
 from refundry.runtime.settings import Zendesk
+from refundry.sandbox.front_desk.tickets import TicketView
 from refundry.sandbox.simulators.zendesk import comments
 from refundry.sandbox.simulators.zendesk.account import Ticket, User
 from refundry.sandbox.simulators.zendesk.api import SimulatedZendesk
@@ -101,6 +103,15 @@ async def test_paragraphs_survive_only_in_html_and_nothing_in_it_can_run(account
     audit = await account.update(ticket, comment=sent | {"public": True})
     assert [reply.strip() for reply in account.desk.replies(ticket)] == [shown]
     assert not any(word in audit.comment.html_body for word in ("onclick", "<img", "<script"))
+
+
+async def test_the_help_desk_page_keeps_paragraphs_and_shows_typed_markup_as_text(account):
+    typed = "<script>alert(1)</script> &amp; **bold**\nAna\n\nPS {{ 7*7 }}"
+    ticket = account.mail(typed, attachments=[INLINE_PHOTO])
+    await account.update(ticket, comment={"html_body": "<p>1 &lt; 2</p><p>Bye</p>", "public": True})
+    theirs, ours = TicketView(ticket, None, account.zendesk).remarks()
+    assert (escape(theirs.body), len(theirs.files)) == (escape(typed), 1)
+    assert "<p>1 &lt; 2</p><p>Bye</p>" in escape(ours.body)
 
 
 async def test_a_priority_is_kept_and_a_wrong_one_or_too_much_metadata_is_refused(account):

@@ -3,10 +3,12 @@
 import asyncio
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
 import sysconfig
+from itertools import groupby
 from pathlib import Path
 
 import pytest
@@ -65,7 +67,11 @@ async def test_the_demo_runs_from_a_wheel_outside_the_checkout(servers, tmp_path
     shown = await run(*demo, cwd=tmp_path)
     assert shown.returncode == 0
     assert "The ledger agrees with the provider." in shown.stdout
-    assert "22 of 22 scenarios passed." in shown.stdout
+    assert "23 of 23 scenarios passed." in shown.stdout
+    transcript = shown.stdout.partition("Order #1042")[2].partition("Ledger account")[0]
+    speakers = [who for who, _ in groupby(re.findall(r"^(\w+)  ", transcript, re.MULTILINE))]
+    heard = ["customer", "Zendesk", "intake", "understanding", "decision"]
+    assert speakers == [*heard, "notifier", *heard, "executor", "decision", "notifier"]
 
 
 def processes_in(folder):

@@ -56,9 +56,9 @@ def demo(
         list[str] | None,
         typer.Argument(
             metavar="[FILE]...",
-            help="Scenario files, or the names of those included: academy (the default), "
-            "actions, authority, conversations, daily-limit, disputes, emails, payments, "
-            "remedies, retail, reviews.",
+            help="Scenario files, or the names of those included: academy, actions, authority, "
+            "conversations, daily-limit, disputes, emails, one-dispute, one-email, payments, "
+            "remedies, retail, reviews. Default: academy, one-email and one-dispute.",
         ),
     ] = None,
     backend: Annotated[
@@ -83,7 +83,7 @@ def demo(
             export.mkdir(parents=True, exist_ok=True)
     passed = run_sandbox(
         play(
-            files or ["academy", *["one-dispute"] * (backend is not Backend.HTTP)],
+            files or ["academy", "one-email", *["one-dispute"] * (backend is not Backend.HTTP)],
             backend=backend.value if backend else None,
             as_json=as_json,
             replicas=replicas,

@@ -17,6 +17,7 @@ from refundry.sandbox.front_desk.visit import Addresses, keep_open
 from refundry.sandbox.scenarios import report
 from refundry.sandbox.scenarios.loading import load
 from refundry.sandbox.scenarios.player import Performance, latest_transitions, play
+from refundry.sandbox.scenarios.transcript import show_transcript
 from refundry.sandbox.servers.pair import servers
 
 
@@ -83,6 +84,8 @@ async def _report(
     else:
         entries = await system.ledger()
         report.show_cases(out, cast, await latest_transitions(system))
+        for ticket in (ticket for p in cast if p.scenario.show for ticket in p.tickets):
+            await show_transcript(out, system, ticket)
         books_agree = report.show_ledger(out, entries, [m for p in cast for m in p.paid])
         out.print(f"{passed} of {len(cast)} scenarios passed.", highlight=False)
     for failure in report.failures(cast):

@@ -47,12 +47,16 @@ class TopicReader:
             ends = await self._consumer.end_offsets(self._partitions)
             await eventually(f"the end of {self._address}", at_the_end)
 
-    async def read(self, kind: type[P], shop: str | None = None) -> list[P]:
+    async def events(self) -> list[Event[Any]]:
         """Each event once, however often it was delivered, in order for each key."""
         await self.catch_up()
         for value in self.values[self._decoded :]:
             event = decode(value)
             self._events.setdefault(event.id, event)
         self._decoded = len(self.values)
-        events = (event for event in self._events.values() if shop in (None, event.shop))
+        return list(self._events.values())
+
+    async def read(self, kind: type[P], shop: str | None = None) -> list[P]:
+        """The payloads of one kind."""
+        events = (event for event in await self.events() if shop in (None, event.shop))
         return [event.data for event in events if isinstance(event.data, kind)]

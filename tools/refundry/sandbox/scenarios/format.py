@@ -199,6 +199,7 @@ class Step(Section):
 
 class Scenario(Section):
     name: str = Field(min_length=1)
+    show: bool = False
     orders: tuple[OrderSpec, ...] = ()
     steps: tuple[Step, ...] = Field(min_length=1, max_length=500)
 
