@@ -163,8 +163,10 @@ def _take_details(update: CaseUpdate, reading: Reading) -> CaseUpdate:
         update = update.with_claim(amount=reading.amount, share=reading.share)
     if reading.remedy and (reading.remedy_on_form or not claim.remedy_on_form):
         update = update.with_claim(remedy=reading.remedy, remedy_on_form=reading.remedy_on_form)
-    if reading.corrects or reading.objects or reading.phrase is Phrase.NO:
-        # Second thoughts that are heard together with a yes undo it.
+    # A yes stands only if whatever follows it is more agreement, or the photo that we asked for.
+    adds_nothing = reading.phrase in (Phrase.YES, Phrase.THANKS) or reading.photos
+    follows_a_yes = update.case.due is Trigger.CUSTOMER and not adds_nothing
+    if follows_a_yes or reading.corrects or reading.objects or reading.phrase is Phrase.NO:
         update = update.with_claim(confirmed=None)
     if claim.intent is not Intent.CHANGE_ADDRESS:
         return update

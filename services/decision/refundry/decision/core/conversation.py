@@ -25,6 +25,7 @@ _MOST_OTHER_NUMBERS = 3
 # These are about a request. With no request of ours beside them, the mail is not ours.
 _ONLY_WITH_A_REQUEST = {Reason.CONDITION_ATTACHED, Reason.SECOND_REQUEST}
 _NOT_A_REQUEST = (None, Intent.HUMAN, Intent.OTHER)
+_ABOUT_A_RETURN = (*_NOT_A_REQUEST, Intent.REFUND, Intent.REFUND_STATUS, Intent.TRACK_ORDER)
 _ENDED = (State.COMPLETED, State.REJECTED, State.CLOSED)
 
 
@@ -99,6 +100,11 @@ def _reply_while_waiting(update: CaseUpdate, reading: Reading, sender: str | Non
     for_goods = Reason.AWAITING_RETURN in update.case.reasons
     if for_goods and _asks_nothing(reading) and not update.case.due:
         return _put_back(update)
+    if for_goods and reading.intent not in _ABOUT_A_RETURN:
+        # Following the new request would leave nobody watching for the goods.
+        reading = reading.replace(
+            intent=None, needs_person=(*reading.needs_person, Reason.SECOND_REQUEST)
+        )
     update = take_message(update, reading, sender)
     # Asking our own question again would be no answer to theirs.
     return with_concerns(update, Reason.QUESTION_ASKED) if reading.asks_question else update

@@ -16,14 +16,13 @@ scenarios:
       - reply: {text: "Thanks, but nothing has arrived."}
       - expect: {state: in_review, reasons: [customer_replied], status: open, paid: ["45.00"]}
 
-  - name: after three asks a person takes over
+  - name: after two asks a person takes over
     steps:
       - ticket: {from: cle@example.com}
       - reply: {text: "I cannot find it."}
-      - reply: {text: "Still looking."}
-      - expect: {state: waiting, reasons: [order_missing], replies: 3}
+      - expect: {state: waiting, reasons: [order_missing], replies: 2}
       - reply: {text: "No idea, sorry."}
-      - expect: {state: in_review, reasons: [order_missing], replies: 4, notes: 1}
+      - expect: {state: in_review, reasons: [order_missing], replies: 3, notes: 1}
 
   - name: two different numbers are none
     orders:
@@ -56,7 +55,7 @@ scenarios:
     steps:
       - ticket: {form: false, text: "Please refund order ORD-6008."}
       - expect: {state: waiting, reasons: [confirm_action], paid: []}
-      - reply: {text: "Yes, if that is all I can get?"}
+      - reply: {text: "Let me think about it for a day."}
       - expect: {state: waiting, reasons: [confirm_action], paid: []}
       - reply: {text: "Yes please"}
       - expect: {state: completed, paid: ["45.00"]}

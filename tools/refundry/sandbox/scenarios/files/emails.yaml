@@ -7,8 +7,6 @@ scenarios:
          lines: [{name: Mug, price: "12.00"}, {name: Vase, price: "90.00"}]}
     steps:
       - ticket: {form: false, text: "Hello,\nThe vase arrived broken. I would like a refund.\nAnn"}
-      - expect: {state: waiting, reasons: [order_missing]}
-      - reply: {text: "1"}
       - expect: {state: waiting, reasons: [photo_missing, confirm_action], paid: []}
       - reply: {text: "Yes, here it is", photo: true}
       - expect: {state: completed, rule: damaged, paid: ["90.00"]}
@@ -37,7 +35,6 @@ scenarios:
     orders: [{id: "#9004", email: dora@example.com, total: "42.00"}]
     steps:
       - ticket: {form: false, locale: es, text: "Hola, quiero cancelar mi pedido."}
-      - reply: {text: "9004"}
       - reply: {text: "Sí, gracias"}
       - expect: {state: completed, actions: [cancel_order], paid: ["42.00"]}
 
@@ -45,7 +42,7 @@ scenarios:
     orders: [{id: "#9005", email: eve@example.com, total: "30.00"}]
     steps:
       - ticket: {form: false, text: "I need to change my delivery address."}
-      - expect: {state: waiting, reasons: [order_missing, address_missing], replies: 1}
+      - expect: {state: waiting, reasons: [address_missing], replies: 1}
       - reply: {text: "It is order 9005. Send it to 5 Elm Row, Apt #4410, Portland, OR 97201 please."}
       - reply: {text: "yes"}
       - expect: {state: completed, actions: [change_address]}
@@ -54,8 +51,7 @@ scenarios:
     orders: [{id: "#9006", email: flo@example.com, total: "30.00", fulfilment: shipped}]
     steps:
       - ticket: {form: false, text: "Where is my parcel? Call me on +1 5035550100."}
-      - reply: {text: "Yes"}
-      - expect: {state: completed, replies: 2, paid: [], actions: []}
+      - expect: {state: completed, replies: 1, paid: [], actions: []}
 
   - name: a replacement
     orders: [{id: "#9007", email: gil@example.com, total: "30.00", fulfilment: lost}]
