@@ -130,7 +130,7 @@ def test_a_message_names_its_author_and_knows_a_signature_that_was_passed_on_ear
 @pytest.mark.parametrize(
     ("plain_body", "text"),
     [
-        ("Yes \n &nbsp; \n", "Yes \n   \n"),
+        ("Yes \n &nbsp; \n Ana \n &nbsp;", "Yes\n\nAna"),
         ("Q&amp;A &lt;3 &amp;nbsp;", "Q&A <3 &nbsp;"),
         (f"Yes&#{'9' * 5000};&#0;&#xD800;", "Yes\ufffd\ufffd"),
     ],

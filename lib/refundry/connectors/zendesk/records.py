@@ -120,7 +120,9 @@ class AuditEvent(Record):
         """A comment's words. Despite its name, `plain_body` comes with HTML's escapes."""
         if not self.plain_body:
             return str(self.body or "")
-        return html.unescape(_LONG_ENTITY.sub("", self.plain_body)).replace("\xa0", " ")
+        text = html.unescape(_LONG_ENTITY.sub("", self.plain_body)).replace("\xa0", " ")
+        # Each tag that was taken out has left a space.
+        return "\n".join(line.strip(" ") for line in text.split("\n")).strip()
 
 
 class Mark(Record):
