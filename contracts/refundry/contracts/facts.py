@@ -72,6 +72,8 @@ class Claim(Record):
         default=(), description="Those of the lines whose number of units is yet to be given."
     )
     everything: bool = Field(default=False, description="They said that all the items are meant.")
+    some_items: bool = Field(default=False, description="They singled out items, if unclearly.")
+    not_arrived: bool = Field(default=False, description="Some message said that it never came.")
     several_orders: bool = Field(default=False, description="They gave more than one number.")
     questions: tuple[str, ...] = Field(
         default=(), description="A digest of each question that they have replied to."

@@ -8,7 +8,7 @@ from refundry.contracts.orders import Order
 from refundry.contracts.tickets import Click
 from refundry.rules.actions.choice import KINDS
 from refundry.rules.authority import beyond
-from refundry.rules.proposal import going_ahead, planned, propose
+from refundry.rules.proposal import going_ahead, planned, propose, sender_is_payer
 from refundry.rules.questions import judge
 from refundry.rules.terms import Policy
 
@@ -43,7 +43,7 @@ def judge_click(facts: Facts, review: Review, policy: Policy) -> Verdict:
         if click.reason is None:
             return _refused(Refusal.REASON_REQUIRED)
         # The customer is told which term of the policy stood in the way, if one did.
-        ineligible = judge(facts, policy).ineligible
+        ineligible = judge(facts, policy).ineligible if sender_is_payer(facts) else None
         return Verdict(
             state=State.REJECTED, reasons=(Reason.REVIEWER_REJECTED,), ineligible=ineligible
         )

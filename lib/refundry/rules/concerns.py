@@ -39,7 +39,10 @@ def priority_of(reasons: Iterable[Reason]) -> Priority:
 def delivery_concern(facts: Facts, order: Order, policy: Policy) -> Reason | None:
     """Finds a parcel that is late, or that is tracked as delivered and said not to have come."""
     claim = facts.claim
-    never_came = claim.reason is ClaimReason.NOT_ARRIVED or Reason.NOT_RECEIVED in claim.concerns
+    if order.paid and not order.left:
+        return None
+    said = claim.not_arrived or claim.reason is ClaimReason.NOT_ARRIVED
+    never_came = said or Reason.NOT_RECEIVED in claim.concerns
     if order.fulfilment is Fulfilment.DELIVERED:
         return Reason.NOT_RECEIVED if never_came else None
     if not (never_came or claim.intent in (Intent.TRACK_ORDER, Intent.RESHIP)):

@@ -14,8 +14,13 @@ from refundry.rules.history import past_refunds
 from refundry.rules.policy import extra_charges
 from refundry.rules.terms import Policy
 
-# Holds that only mean that somebody wrote on a finished case, and asked for nothing.
-_MERE_TALK = (Reason.CUSTOMER_REPLIED, Reason.OTHERS_REPLIED)
+# Holds that reopen a finished case although no further remedy was asked for.
+_MERE_TALK = (
+    Reason.CUSTOMER_REPLIED,
+    Reason.OTHERS_REPLIED,
+    Reason.ASKED_FOR_PERSON,
+    Reason.MESSAGE_UNREADABLE,
+)
 # These stop the system. A person who approves has read the amount for themselves.
 _NO_REASON_NEEDED = (Reason.AMOUNT_EXCEEDS_PAID, Reason.AMOUNT_UNCLEAR)
 
@@ -26,7 +31,7 @@ def planned(facts: Facts, policy: Policy) -> Plan | Stop | None:
     if facts.order is None or claim.wish is Reason.REQUEST_WITHDRAWN:
         return None
     done = payout and payout.status is PayoutStatus.SUCCEEDED and KINDS[payout.action].concludes
-    if done and claim.hold in _MERE_TALK:
+    if done and claim.hold in (*_MERE_TALK, Reason.NOTICE_OVERDUE):
         return None
     plan = plan_for(facts, facts.order, policy)
     if not isinstance(plan, Plan):

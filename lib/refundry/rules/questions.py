@@ -8,6 +8,7 @@ from refundry.rules import asking
 from refundry.rules.actions.choice import asked_for
 from refundry.rules.actions.shape import Plan, Stop
 from refundry.rules.authority import mode_of
+from refundry.rules.concerns import CONCERNS
 from refundry.rules.ineligibility import why_ineligible
 from refundry.rules.order_choice import order_meant
 from refundry.rules.proposal import going_ahead, planned, propose, sender_is_payer
@@ -21,7 +22,12 @@ def judge(facts: Facts, policy: Policy) -> Verdict:
     proposal = propose(facts, policy, plan)
     state, reasons = next(_answers(facts, policy, plan, proposal))
     if for_a_person := (*claim.concerns, *filter(None, [claim.hold])):
-        state, reasons = State.IN_REVIEW, tuple(dict.fromkeys((*for_a_person, *reasons)))
+        state, reasons = State.IN_REVIEW, (*for_a_person, *reasons)
+    stop = plan.stop if isinstance(plan, Plan) else plan
+    if state is State.IN_REVIEW:
+        # What the records show is a concern too, whichever question the case stopped at.
+        found = [r for r in stop[1] if r in CONCERNS] if stop and sender_is_payer(facts) else []
+        reasons = tuple(dict.fromkeys((*reasons, *found)))
     if state is State.WAITING:
         question = _question(facts, policy, reasons, plan, proposal)
         if not asking.has_asked_enough(claim, question):

@@ -24,7 +24,7 @@ def check(facts: Facts, order: Order, policy: Policy) -> Plan | Stop:
     if stop := too_late(order):
         return stop
     goods = Goods(facts, order, policy)
-    if facts.claim.lines and goods.singled_out != goods.unrefunded:
+    if (facts.claim.lines or facts.claim.some_items) and goods.singled_out != goods.unrefunded:
         # Cancelling some items must never be taken for cancelling all.
         return State.IN_REVIEW, (Reason.UNSUPPORTED_REQUEST,)
     if any(payment.status is PaymentStatus.PENDING for payment in order.payments):

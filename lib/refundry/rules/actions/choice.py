@@ -71,13 +71,19 @@ def _unless_undelivered(
 ) -> Plan | Stop:
     """Stops at a person, who is shown the remedy that they could grant as an exception."""
     concern = delivery_concern(facts, order, policy)
-    if concern is None or not isinstance(plan, Plan) or not order.left:
+    if concern is None:
         return plan
-    if plan.action in (Action.CANCEL_ORDER, Action.CHANGE_ADDRESS):
+    if isinstance(plan, Plan) and plan.action in (Action.CANCEL_ORDER, Action.CHANGE_ADDRESS):
         return plan
-    if not is_remedy(plan.action):
-        plan = Plan(Action.REFUND, order.left, pays_cash=True, suggested=True)
-    return replace(plan, stop=(State.IN_REVIEW, (concern,)))
+    if isinstance(plan, Plan) and order.fulfilment is Fulfilment.PENDING:
+        # A refund alone would leave the goods to be sent all the same.
+        plan = cancel_order.check(facts, order, policy)
+    elif isinstance(plan, Plan) and not is_remedy(plan.action):
+        plan = Plan(Action.REFUND, order.left, pays_cash=True)
+    if not (isinstance(plan, Plan) and order.left):
+        return State.IN_REVIEW, (concern,)
+    unasked = plan.action is not asked_for(facts.claim)
+    return replace(plan, stop=(State.IN_REVIEW, (concern,)), suggested=plan.suggested or unasked)
 
 
 def _remedy_owed(facts: Facts, order: Order, policy: Policy) -> Plan | None:

@@ -42,7 +42,8 @@ def check(facts: Facts, order: Order, policy: Policy) -> Plan | Stop:
     ):
         return State.WAITING, (Reason.AWAITING_RETURN,)
     # The form has a field for items, so leaving it empty means all. Prose has to say so.
-    known = goods.named or facts.claim.chosen_on_form
+    claim = facts.claim
+    known = goods.named or (claim.chosen_on_form and (claim.lines or not claim.some_items))
     return Plan(
         Action.OPEN_RETURN,
         nothing(order),

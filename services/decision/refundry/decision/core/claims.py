@@ -2,17 +2,18 @@
 
 from typing import TypeVar
 
-from refundry.contracts.codes import Action, Intent, Phrase, Reason, Remedy, Trigger
+from refundry.contracts.codes import Action, ClaimReason, Intent, Phrase, Reason, Remedy, Trigger
 from refundry.contracts.facts import Claim
 from refundry.contracts.tickets import Reading
 from refundry.decision.core.case import Question
 from refundry.decision.core.update import CaseUpdate
 from refundry.rules.proposal import terms_of
+from refundry.rules.terms import UNSUPPORTED_INTENTS
 
 T = TypeVar("T")
 
 _WISHES = {Phrase.PERSON: Reason.ASKED_FOR_PERSON, Phrase.NEVER_MIND: Reason.REQUEST_WITHDRAWN}
-_TO_CONFIRM = (Reason.CONFIRM_IDENTITY, Reason.CONFIRM_ACTION)
+_TO_CONFIRM = (Reason.CONFIRM_IDENTITY, Reason.CONFIRM_ACTION, Reason.REMEDY_MISSING)
 _ONLY_ASKING = (Intent.TRACK_ORDER, Intent.REFUND_STATUS, Intent.HUMAN, Intent.OTHER)
 _MOST_MENTIONS = 200
 
@@ -36,9 +37,11 @@ def take_message(update: CaseUpdate, reading: Reading, sender: str | None) -> Ca
     """Adds a message to the claim, and has the claim decided again."""
     case, asked = update.case, update.case.question
     # Like a click, an answer counts only for our latest question before it.
-    follows = asked is not None and reading.answers == asked.prompt
-    answered = asked if follows and not reading.flagged else None
-    if asked and follows and case.due in (None, Trigger.DEADLINE):
+    answered = asked if asked and reading.answers == asked.prompt and not reading.flagged else None
+    if reading.corrects or reading.phrase is Phrase.NO or reading.intent in UNSUPPORTED_INTENTS:
+        # A number in such a message may pick an order, but agrees to nothing.
+        reading = reading if answered and answered.orders else reading.replace(picks=())
+    if asked and case.due in (None, Trigger.DEADLINE):
         update = update.with_claim(questions=(*update.claim.questions, asked.key))
     reading = _with_choice(reading, answered)
     order = _order_meant(update, reading, answered)
@@ -55,7 +58,7 @@ def take_message(update: CaseUpdate, reading: Reading, sender: str | None) -> Ca
         order=order,
         order_inferred=before.order_inferred and reading.order is None,
         several_orders=order is None and _gave_several(before, reading),
-        model_supplied=before.model_supplied or reading.model_supplied,
+        model_supplied=before.model_supplied or reading.model_supplied or reading.corrects,
         photo=before.photo or reading.photos > 0,
         language=before.language or reading.language,
     )
@@ -75,6 +78,8 @@ def take_wishes(update: CaseUpdate, reading: Reading) -> CaseUpdate:
         update = update.with_claim(wish=wish)
     if reading.unreadable:
         update = update.with_hold(Reason.MESSAGE_UNREADABLE)
+    if reading.reason is ClaimReason.NOT_ARRIVED:
+        update = update.with_claim(not_arrived=True)
     return with_concerns(update, *reading.needs_person)
 
 
@@ -117,7 +122,12 @@ def _gave_several(before: Claim, reading: Reading) -> bool:
 
 def _forget_order(update: CaseUpdate) -> CaseUpdate:
     return update.with_case(question=None).with_claim(
-        lines=(), uncounted=(), confirmed=None, offers_declined=0, order_inferred=False
+        lines=(),
+        uncounted=(),
+        some_items=update.claim.some_items or bool(update.claim.lines),
+        confirmed=None,
+        offers_declined=0,
+        order_inferred=False,
     )
 
 
@@ -164,8 +174,9 @@ def _take_details(update: CaseUpdate, reading: Reading) -> CaseUpdate:
     if reading.remedy and (reading.remedy_on_form or not claim.remedy_on_form):
         update = update.with_claim(remedy=reading.remedy, remedy_on_form=reading.remedy_on_form)
     # A yes stands only if whatever follows it is more agreement, or the photo that we asked for.
-    adds_nothing = reading.phrase in (Phrase.YES, Phrase.THANKS) or reading.photos
-    follows_a_yes = update.case.due is Trigger.CUSTOMER and not adds_nothing
+    sends_photo = reading.photos and Reason.PHOTO_MISSING in update.case.reasons
+    adds_nothing = reading.phrase in (Phrase.YES, Phrase.THANKS) or sends_photo
+    follows_a_yes = update.case.due in (Trigger.CUSTOMER, Trigger.OUTCOME) and not adds_nothing
     if follows_a_yes or reading.corrects or reading.objects or reading.phrase is Phrase.NO:
         update = update.with_claim(confirmed=None)
     if claim.intent is not Intent.CHANGE_ADDRESS:

@@ -18,6 +18,7 @@ from refundry.decision.core.claims import new_claim, take_message, take_wishes, 
 from refundry.decision.core.notices import notify
 from refundry.decision.core.update import CaseUpdate
 from refundry.rules.actions.choice import asked_for
+from refundry.rules.policy import GOODS_RULES
 from refundry.rules.terms import Policy
 
 # Without a bound, one ticket could be used to find out which order numbers exist.
@@ -93,18 +94,18 @@ def _on_first_message(
     action = asked_for(update.claim)
     piloting = set(policy.actions.values()) - {Mode.OFF} == {Mode.SHADOW}
     in_shadow = action is not None and policy.mode(action) is Mode.SHADOW
-    return update.with_case(shadow=piloting or in_shadow)
+    return update.with_case(shadow=piloting or (in_shadow and not update.claim.concerns))
 
 
 def _reply_while_waiting(update: CaseUpdate, reading: Reading, sender: str | None) -> CaseUpdate:
     for_goods = Reason.AWAITING_RETURN in update.case.reasons
     if for_goods and _asks_nothing(reading) and not update.case.due:
         return _put_back(update)
-    if for_goods and reading.intent not in _ABOUT_A_RETURN:
+    about_return = reading.intent in _ABOUT_A_RETURN and reading.reason not in GOODS_RULES
+    if for_goods and not about_return:
         # Following the new request would leave nobody watching for the goods.
-        reading = reading.replace(
-            intent=None, needs_person=(*reading.needs_person, Reason.SECOND_REQUEST)
-        )
+        concerns = (*reading.needs_person, Reason.SECOND_REQUEST)
+        reading = reading.replace(intent=None, reason=None, mentions=(), needs_person=concerns)
     update = take_message(update, reading, sender)
     # Asking our own question again would be no answer to theirs.
     return with_concerns(update, Reason.QUESTION_ASKED) if reading.asks_question else update
@@ -115,7 +116,9 @@ def _reply_while_executing(update: CaseUpdate, reading: Reading, sender: str | N
     heard = take_wishes(update, reading)
     if reading.intent not in (*_NOT_A_REQUEST, Intent.REFUND_STATUS, update.claim.intent):
         heard = with_concerns(heard, Reason.SECOND_REQUEST)
-    elif reading.asks_question or reading.corrects:
+    elif (
+        reading.asks_question or reading.corrects or reading.objects or reading.phrase is Phrase.NO
+    ):
         heard = with_concerns(heard, Reason.QUESTION_ASKED)
     raised = _raise(update, heard)
     return raised if raised.events != update.events else raised.record(Trigger.CUSTOMER)
@@ -136,7 +139,7 @@ def _reply_when_completed(update: CaseUpdate, reading: Reading, sender: str | No
         return _put_back(update)
     paid = payout is not None and payout.status is PayoutStatus.SUCCEEDED and bool(payout.shares)
     same_order = reading.order in (None, claim.order)
-    if reading.asks_status and paid and same_order:
+    if reading.asks_status and paid and same_order and not reading.asks_question:
         # Answered from the record once. Whoever has to ask again needs a person.
         if not (claim.asks_status or reading.phrase or reading.needs_person or case.due):
             answered = update.with_claim(asks_status=True).record(Trigger.CUSTOMER)
@@ -198,7 +201,9 @@ def _asks_nothing(reading: Reading) -> bool:
 def _is_new_request(update: CaseUpdate, reading: Reading) -> bool:
     """Whether a reply on a finished case asks for something else, or about another order."""
     case, claim, intent = update.case, update.claim, _intent_of(reading, update.policy)
-    if case.due or case.agent_replied or case.is_never_solved or reading.phrase:
+    if case.due or case.agent_replied or case.is_never_solved:
+        return False
+    if reading.phrase or reading.asks_question:
         return False
     if intent in _NOT_A_REQUEST or not update.policy.route(intent):
         return False

@@ -41,6 +41,17 @@ def items_named(
     return Items(tuple(lines), tuple(uncounted)) if meant else known
 
 
+def singles_out(mentions: Sequence[Mention], order: Order, names: Mapping[str, str]) -> bool:
+    """Whether the mentions suggest that less than the whole order is meant, even if not what."""
+    goods = order.lines_of(LineKind.GOODS)
+    words = _telling_words({line.id: names.get(line.id, "") for line in goods})
+    meant = [m for m in mentions if m.role in ("affected", "unsure")]
+    named = set().union(*(_named_by(mention, words) for mention in meant))
+    keeps = any(m.role == "kept" and (m.count or _named_by(m, words)) for m in mentions)
+    has_parts = sum(line.quantity for line in goods) > 1
+    return has_parts and (keeps or set() < named < set(words) or any(m.on_form for m in mentions))
+
+
 def all_items(order: Order) -> Items:
     goods = order.lines_of(LineKind.GOODS)
     return Items(tuple(Units(line_id=line.id, count=line.quantity) for line in goods))

@@ -9,11 +9,10 @@ from refundry.contracts.facts import Claim, Facts, LookupResult, Review, Usage
 from refundry.contracts.orders import Order, RecentOrder, Refund
 from refundry.contracts.particulars import Mention, Parcel
 from refundry.decision.core.case import Case
-from refundry.decision.core.items import Items, all_items, items_named, orders_named
+from refundry.decision.core.items import Items, all_items, items_named, orders_named, singles_out
 from refundry.decision.core.update import CaseUpdate
 from refundry.rules.approval import role_of
 from refundry.rules.order_choice import described
-from refundry.rules.policy import GOODS_RULES
 
 
 @dataclass(frozen=True)
@@ -84,9 +83,12 @@ def _with_order(update: CaseUpdate, lookup: Lookup, order: Order) -> CaseUpdate:
     known = Items(claim.lines, claim.uncounted)
     mixed_up = claim.reason in (ClaimReason.WRONG_ITEM, ClaimReason.MISSING_ITEM)
     items = items_named(mentions, order, lookup.line_names, known, one_a_clause=mixed_up)
-    # "Refund everything, the jug is cracked" is a claim for the jug.
-    singled_out = items.lines and (claim.reason in GOODS_RULES or not claim.everything)
-    if claim.everything and not (known.lines or singled_out):
+    singled_out = singles_out(mentions, order, lookup.line_names)
+    if singled_out and items == known == all_items(order):
+        # "Keep the boots" takes back "everything".
+        items = Items()
+    some_items = claim.some_items or singled_out
+    if claim.everything and not (items.lines or some_items):
         items = all_items(order)
     # Items that were picked out of prose need a yes, even on the form.
     from_prose = items != known and not any(mention.on_form for mention in mentions)
@@ -95,6 +97,7 @@ def _with_order(update: CaseUpdate, lookup: Lookup, order: Order) -> CaseUpdate:
         order_inferred=claim.order_inferred or claim.order is None,
         lines=items.lines,
         uncounted=items.uncounted,
+        some_items=some_items,
         model_supplied=claim.model_supplied or from_prose,
     )
     return update.with_particulars(

@@ -52,11 +52,13 @@ def _succeeded(update: CaseUpdate, payout: Payout) -> CaseUpdate:
     if not KINDS[payout.command.action].concludes:
         moved = update.move(Trigger.OUTCOME, State.UNDECIDED)
         return moved.with_claim(wish=wish).with_case(due=Trigger.OUTCOME)
-    unseen = update.case.state is State.EXECUTING and (wish is Reason.ASKED_FOR_PERSON or concerns)
+    wants_person = update.case.state is State.EXECUTING and wish is Reason.ASKED_FOR_PERSON
+    unseen = wants_person or set(concerns) - set(update.case.reasons)
     update = update.with_claim(wish=None)
     facts = update.own_facts().replace(payout=payout.result)
     update = update.move(Trigger.OUTCOME, State.COMPLETED, facts=facts)
     if unseen:
+        update = update.with_claim(concerns=concerns)
         update = notify(update, Placement.REVIEW, reply=Reply.DONE, note=Note.PERSON_WANTED)
     else:
         update = notify(update, Placement.SOLVED, reply=Reply.DONE)
