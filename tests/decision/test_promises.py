@@ -2,16 +2,18 @@
 
 from collections import Counter
 from datetime import UTC, datetime, timedelta
+from types import MappingProxyType
 
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
 from refundry.contracts.base import fingerprint
-from refundry.contracts.codes import Action
+from refundry.contracts.codes import Action, ClaimReason, Intent
 from refundry.contracts.decisions import CaseMoved
 from refundry.contracts.notices import Notice
-from refundry.contracts.particulars import Address
+from refundry.contracts.orders import Line
+from refundry.contracts.particulars import Address, Mention, word_digests
 from refundry.contracts.typed_amount import TypedAmount
 from refundry.rules.days import day_of
 from refundry.rules.verdict import decide
@@ -21,18 +23,19 @@ from tests.decision.world import APPROVER, OUTSIDER, OWNER, ZONE, World
 # Madrid's clocks go forward two days later.
 START = datetime(2026, 3, 27, 21, tzinfo=UTC)
 PER_DAY, PER_CUSTOMER = 20_000, 15_000
+LIMITS = {
+    "band_1": "100",
+    "band_2": "100",
+    "band_1_inclusive": True,
+    "per_day": "200",
+    "per_customer": "150",
+    "repeat_customer": "allow",
+}
 POLICY = a_policy(
     rules=["duplicate_charge", "withdrawal", "returned", "damaged", "service_failed"],
     actions=dict.fromkeys(Action, "auto"),
     offers=["redo", "half"],
-    limits={
-        "band_1": "100",
-        "band_2": "100",
-        "band_1_inclusive": True,
-        "per_day": "200",
-        "per_customer": "150",
-        "repeat_customer": "allow",
-    },
+    limits=LIMITS,
 )
 SERVED = {"fulfilment": "delivered", "fulfilled_at": START - timedelta(days=13)}
 SALES = [
@@ -67,11 +70,13 @@ def nth(items, index):
 
 
 class Shop(RuleBasedStateMachine):
+    kind_of_world, policy, sales, names = World, POLICY, SALES, None
+
     def __init__(self):
         super().__init__()
-        self.world = World(POLICY, START)
-        for payer, order in SALES:
-            self.world.sell(order, payer)
+        self.world = self.kind_of_world(self.policy, START)
+        for payer, order in self.sales:
+            self.world.sell(order, payer, self.names)
         self.checked = 0
         self.ever_succeeded = set()
         # What the test itself sent, so that no check rests on the product's own account of it.
@@ -114,12 +119,20 @@ class Shop(RuleBasedStateMachine):
     )
     def reply(self, index, phrase, number, flagged):
         ticket = nth(self.world.tickets, index)
-        if phrase == "yes" and not flagged:
-            self.said_yes.add(ticket.case.id)
-        if ticket.case.state in ("undecided", "waiting"):
-            (self.doubted.add if flagged else self.doubted.discard)(ticket.case.id)
-            self.withdrew |= {ticket.case.id} if phrase == "never_mind" else set()
-        self.world.write(ticket, phrase=phrase, order=number, flagged=flagged)
+        self.write(ticket, phrase=phrase, order=number, flagged=flagged)
+
+    def write(self, ticket, *, flagged, **said):
+        name, before = ticket.case.id, ticket.case.state
+        if (said.get("phrase") == "yes" or said.get("picks")) and not flagged:
+            self.said_yes.add((name, ticket.question))
+        self.world.write(ticket, flagged=flagged, **said)
+        starts_again = before in ("completed", "rejected") and ticket.case.state == "undecided"
+        if starts_again:
+            self.withdrew.discard(name)
+            self.said_yes = {yes for yes in self.said_yes if yes[0] != name}
+        if starts_again or before in ("undecided", "waiting"):
+            (self.doubted.add if flagged else self.doubted.discard)(name)
+            self.withdrew |= {name} if said.get("phrase") == "never_mind" else set()
 
     @with_tickets
     @rule(
@@ -252,6 +265,8 @@ class Shop(RuleBasedStateMachine):
             case, told = ticket.case, self.world.notices(ticket)
             if case.state in ("completed", "rejected"):
                 assert any(n.state == case.state and n.reply for n in told)
+            elif case.claim is None:
+                assert not told
             elif case.state != "closed":
                 assert case.needs_deciding or case.next_alarm
             failed = any(payout.result.status == "failed" for payout in case.payouts)
@@ -279,7 +294,7 @@ class Shop(RuleBasedStateMachine):
         )
         published = CaseMoved.model_validate_json(move.model_dump_json())
         assert fingerprint(published.facts) == move.facts_fingerprint
-        assert move.verdict is None or decide(published.facts, POLICY) == move.verdict
+        assert move.verdict is None or decide(published.facts, self.policy) == move.verdict
 
     def _had_authority(self, move):
         facts, proposal = move.facts, move.verdict.proposal
@@ -292,10 +307,31 @@ class Shop(RuleBasedStateMachine):
         assert ticket.sender == self.world.payers[facts.order.id]
         assert move.case_id not in self.doubted | self.withdrew
         must_agree = proposal.action in ("cancel_order", "change_address")
-        assert (facts.claim.chosen_on_form and not must_agree) or move.case_id in self.said_yes
+        by_form = facts.claim.chosen_on_form and not (must_agree or facts.claim.order_inferred)
+        assert by_form or self._was_agreed(move, ticket)
         assert move.rule or proposal.action not in ("refund", "credit", "redo", "waive_fee")
         assert amount <= usd("100")
         assert not (amount and facts.order.standing_refunds)
+
+    def _was_agreed(self, move, ticket):
+        """Whether a yes or a pick answered an offer of this, or of the return before it."""
+        done = move.verdict.proposal
+        return any(
+            (offer.action == "open_return" and done.rule == "returned")
+            or (
+                offer.action == done.action
+                and (
+                    offer.amount >= done.amount
+                    if asked.verdict.choices
+                    else offer.amount == done.amount
+                )
+            )
+            for asked in self.world.moves(ticket)
+            if (move.case_id, asked.sequence) in self.said_yes
+            and asked.facts.claim.order == move.facts.claim.order
+            for offer in (asked.verdict.proposal, *(o.remedy for o in asked.verdict.options))
+            if offer
+        )
 
     def _is_what_was_approved(self, move, ticket):
         click, amount = move.facts.review.click, move.verdict.proposal.amount
@@ -309,5 +345,148 @@ class Shop(RuleBasedStateMachine):
         assert move.agent_id in ([OWNER] if only_the_owner else [APPROVER, OWNER])
 
 
+def goods(number, *lines, days=3, **more):
+    """An order of lamps, bulbs and rugs, in that order, each given as its price and its count."""
+    priced = [Line(id=str(n), price=usd(p), quantity=count) for n, (p, count) in enumerate(lines)]
+    total, at = str(sum(int(price) for price, _ in lines)), START - timedelta(days=days)
+    sent = {"fulfilled_at": at} if "fulfilment" in more else {}
+    return an_order(total, id=number, lines=priced, paid=at, **sent | more)
+
+
+mentions = st.builds(
+    Mention,
+    words=st.sampled_from(["lamp", "bulbs", "rug", "lamp and rug", "thing"]).map(word_digests),
+    role=st.sampled_from(["affected"] * 3 + ["kept", "background", "unsure"]),
+    count=st.sampled_from([None, None, 1, 2, 9]),
+)
+requests = st.sampled_from(
+    [{"intent": intent} for intent in Intent]
+    + [{"intent": "refund", "reason": reason} for reason in ClaimReason]
+    + [{"intent": intent, "reason": "damaged"} for intent in ("reship", "refund", "refund")]
+    + [{"intent": "refund", "reason": "damaged", "remedy_open": True}] * 2
+    + [{"intent": "refund", part: True} for part in ("wants_cash", "wants_return", "asks_status")]
+    + [{"intent": "change_address", "address": Address(line1="1 Elm", city="Ayr", country="GB")}]
+)
+asides = st.sampled_from(
+    [{}] * 12
+    + [{part: True} for part in ("corrects", "everything", "asks_question", "several_orders")]
+    + [{"share": 20}, {"photos": 1}, {"objects": True}, {"automatic": True}]
+    + [{"needs_person": [concern]} for concern in ("injury", "condition_attached")]
+)
+answers = st.sampled_from([{"phrase": "yes"}] * 4 + [{"picks": p} for p in ([1], [2], [0], [1, 2])])
+prose = st.builds(
+    lambda request, aside, named: {"read_by": "model", "mentions": named} | request | aside,
+    requests | st.just({"intent": None}),
+    asides,
+    st.lists(mentions, max_size=2),
+)
+# Requests that need no person. Chance alone would seldom get a ticket as far as its second request.
+usual = st.sampled_from(
+    [
+        ("ORD-1", {"intent": "cancel_order"}),
+        ("ORD-1", {"intent": "track_order"}),
+        ("ORD-2", {"intent": "refund", "wants_return": True}),
+        ("ORD-2", {"intent": "refund", "reason": "wrong_item"}),
+        ("ORD-3", {"intent": "track_order"}),
+        ("ORD-5", {"intent": "refund", "reason": "damaged"}),
+        ("ORD-6", {"intent": "refund", "reason": "damaged", "remedy_open": True}),
+    ]
+)
+
+
+class RetailShop(Shop):
+    """Plain e-mail about goods, with all the parts that a reading can have."""
+
+    policy = a_policy("retail", limits=LIMITS)
+    names = MappingProxyType({"0": "Desk lamp", "1": "Bulb", "2": "Wool rug"})
+    sales = (
+        ("ana", goods("ORD-1", ("30", 1), ("15", 3))),
+        ("ana", goods("ORD-2", ("30", 2), ("15", 3), ("60", 1), fulfilment="delivered")),
+        ("ben", goods("ORD-3", ("40", 1), fulfilment="lost")),
+        ("ben", goods("ORD-4", ("20", 1), ("10", 1), days=12, fulfilment="shipped")),
+        ("cai", goods("ORD-5", ("48", 4), fulfilment="delivered")),
+        ("dee", goods("ORD-6", ("70", 1), fulfilment="delivered")),
+    )
+
+    def __init__(self):
+        super().__init__()
+        # For each ticket that told of an injury, its last transition before that.
+        self.hurt = {}
+
+    @initialize(opened=st.lists(st.tuples(numbers, st.booleans(), prose), max_size=2), usual=usual)
+    def begin(self, opened, usual):
+        number, said = usual
+        self.mail(number, True, said)
+        self.everyone_answers(1, 2, "succeeded")
+        for number, given, said in opened:
+            self.mail(number, given, said)
+
+    @rule(number=numbers, given=st.booleans(), said=prose)
+    def mail(self, number, given, said):
+        sender = self.world.payers[number]
+        ticket = self.world.open(sender, "plain", order=number if given else None, **said)
+        self._note_injury(ticket, said, 0)
+        self.decide_all()
+
+    @rule(
+        index=pick,
+        messages=st.lists(answers | prose, min_size=1, max_size=4),
+        number=st.sampled_from([None] * 6 + ["ORD-2", "ORD-404"]),
+        flagged=rarely,
+        at_once=rarely,
+        gateway=gateways,
+    )
+    def conversation(self, index, messages, number, flagged, at_once, gateway):
+        ticket = nth(self.world.tickets, index)
+        for said in messages:
+            before = ticket.case.sequence
+            self.write(ticket, order=number, flagged=flagged, **said)
+            self._note_injury(ticket, said, before)
+            number, flagged = None, False
+            if not at_once:
+                self._catch_up(gateway)
+
+    @rule(place=st.sampled_from([1, 1, 2, 0]), times=st.integers(1, 4), gateway=gateways)
+    def everyone_answers(self, place, times, gateway):
+        for _ in range(times):
+            for ticket in self.world.tickets:
+                if asked := ticket.case.question:
+                    listed = asked.options or asked.lines or asked.orders
+                    said = {"picks": [place]} if listed else {"phrase": "yes", "photos": 1}
+                    self.write(ticket, flagged=False, **said)
+            self._catch_up(gateway)
+
+    def _catch_up(self, gateway):
+        self.world.settle(gateway)
+        self.nothing_is_sent_once_the_order_has_changed()
+        self.every_new_event_keeps_the_promises()
+
+    @rule(number=numbers)
+    def goods_come_back(self, number):
+        order = self.world.orders[number]
+        if any(deed.action == "open_return" for deed in order.deeds):
+            back = [line.replace(returned=line.quantity) for line in order.lines]
+            self.world.change(number, lines=back)
+
+    def _note_injury(self, ticket, said, before):
+        if "injury" in said.get("needs_person", ()) and not ticket.case.agent_has_it:
+            self.hurt.setdefault(ticket.case.id, before)
+
+    @invariant()
+    def an_injury_is_never_solved(self):
+        for ticket in self.world.tickets:
+            solved = [n.sequence for n in self.world.notices(ticket) if n.placement == "solved"]
+            if solved and ticket.case.id in self.hurt:
+                assert max(solved) <= self.hurt[ticket.case.id]
+
+    @invariant()
+    def only_the_senders_own_orders_are_listed(self):
+        for ticket in self.world.tickets:
+            listed = ticket.case.question.orders if ticket.case.question else ()
+            assert {self.world.payers[number] for number in listed} <= {ticket.sender}
+
+
+TestRetailPromises = RetailShop.TestCase
+TestRetailPromises.settings = settings(max_examples=40, stateful_step_count=40)
 TestPromises = Shop.TestCase
 TestPromises.settings = settings(max_examples=200, stateful_step_count=50)

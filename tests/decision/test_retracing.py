@@ -50,11 +50,7 @@ def orders_of(case):
 
 
 class BackedUpShop(test_promises.Shop):
-    def __init__(self):
-        super().__init__()
-        self.world = RecordedWorld(test_promises.POLICY, test_promises.START)
-        for payer, order in test_promises.SALES:
-            self.world.sell(order, payer)
+    kind_of_world = RecordedWorld
 
     @rule()
     def back_up(self):
@@ -71,6 +67,12 @@ class BackedUpShop(test_promises.Shop):
                 assert orders_of(case) == orders_of(ticket.case)
 
 
+class BackedUpRetailShop(BackedUpShop, test_promises.RetailShop):
+    pass
+
+
+TestRetailRetracing = BackedUpRetailShop.TestCase
+TestRetailRetracing.settings = settings(max_examples=15, stateful_step_count=40, derandomize=True)
 TestRetracing = BackedUpShop.TestCase
 TestRetracing.settings = settings(max_examples=25, stateful_step_count=50, derandomize=True)
 

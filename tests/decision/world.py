@@ -114,17 +114,21 @@ class World:
 
     def _look_up(self, ticket):
         claim = ticket.case.claim
-        if claim.order or not (ticket.particulars.email and claim.verified):
-            return self._order(ticket.case, claim.order)
+        given = self._order(ticket.case, claim.order)
+        mistaken = given.result == "not_found" and not claim.chosen_on_form
+        if (claim.order and not mistaken) or not (ticket.particulars.email and claim.verified):
+            return given
         own = {
             RecentOrder(id=order.id, total=order.total, at=NOW): (order, self.names[order.id])
             for order in self.orders.values()
             if self.payers[order.id] == ticket.sender
         }
         listed = orders_to_choose_from(claim, ticket.particulars.mentions, own)
+        if mistaken:
+            return replace(listed, result="not_found")
         number = order_meant(claim, listed.recent_orders)
         chosen = self._order(ticket.case, number)
-        return replace(chosen, recent_orders=listed.recent_orders) if number else listed
+        return replace(chosen, recent_orders=listed.recent_orders) if chosen.order else listed
 
     def _order(self, case, number):
         if number is None or self.shop_down:
