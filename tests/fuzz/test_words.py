@@ -13,7 +13,7 @@ from refundry.contracts.order_numbers import OrderNumbers
 from refundry.contracts.particulars import Address, inert
 from refundry.contracts.tickets import Form, Message, Reading
 from refundry.contracts.typed_amount import TypedAmount
-from refundry.notifier.phrasebook import Phrasebook
+from refundry.notifier.catalog import MessageCatalog
 from refundry.understanding.addresses import address_in
 from refundry.understanding.mail_html import html_as_text
 from refundry.understanding.new_words import new_words, respell
@@ -127,5 +127,5 @@ def test_inert_text_stays_as_it_is(text):
 
 @given(edited(["en-US", "fr-x-keep", "pt_BR", "de", "zh-Hant"], ["-", "_", "@", "/", "..", "root"]))
 def test_any_locale_has_a_voice_that_gives_the_amount(locale):
-    shown = Phrasebook().voice(locale, "UTC").show(Money(minor=1250, currency="USD"))
+    shown = MessageCatalog().messages(locale, None, "UTC").show(Money(minor=1250, currency="USD"))
     assert re.search("12[.,]50", shown)

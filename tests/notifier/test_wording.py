@@ -7,7 +7,7 @@ import pytest
 from refundry.contracts.documents import BadInput
 from refundry.contracts.money import Money
 from refundry.contracts.particulars import Address, Parcel, inert
-from refundry.notifier.phrasebook import LANGUAGES, Phrasebook
+from refundry.notifier.catalog import LANGUAGES, MessageCatalog
 from refundry.notifier.rewording import Draft, reworded
 from refundry.notifier.wording import Wording
 from refundry.understanding import phrases, requests
@@ -58,12 +58,12 @@ def test_whatever_we_tell_a_customer_to_reply_is_understood(language):
     ],
 )
 def test_money_and_dates_are_written_for_the_locale(locale, shown):
-    voice = Phrasebook().voice(locale, "UTC")
+    voice = MessageCatalog().messages(locale, None, "UTC")
     assert f"{voice.show(Money.of('1234.50', 'EUR'))} {voice.show(NOW)}" == shown
 
 
 def test_no_amount_is_rounded_to_the_customary_decimals():
-    assert "1.255" in Phrasebook().voice("en", "UTC").show(Money.of("1.255", "IQD"))
+    assert "1.255" in MessageCatalog().messages("en", None, "UTC").show(Money.of("1.255", "IQD"))
 
 
 def test_a_shop_can_override_any_template(tmp_path):

@@ -57,6 +57,7 @@ class Granted(Record):
     lines: tuple[Units, ...] = ()
     instead_of: Money | None = Field(default=None, description="Set if a reviewer approved less.")
     reason: ReviewReason | None = Field(default=None, description="The reviewer's, if any.")
+    goods: tuple[Units, ...] = Field(default=(), description="All that the order holds.")
 
 
 class LimitsInForce(Record):
@@ -98,7 +99,9 @@ class Notice(AboutCase):
     again: bool = Field(default=False, description="The last answer to it was not understood.")
     priority: Priority | None = Field(default=None, description="For a ticket that goes to review.")
     granted: Granted | None = Field(default=None, description="With a payout's result.")
+    payout_at: AwareDatetime | None = Field(default=None, description="When that was ordered.")
     limits: LimitsInForce | None = None
+    would_ask: bool = Field(default=False, description="In shadow: live, it would need a yes.")
 
     @property
     def identity(self) -> str:

@@ -169,6 +169,11 @@ class Order(Record):
     def left(self) -> Money:
         return self.paid.less(self.refunded)
 
+    @property
+    def goods(self) -> tuple[Units, ...]:
+        """Every unit that was bought, without fees and shipping."""
+        return tuple(Units(line_id=g.id, count=g.quantity) for g in self.lines_of(LineKind.GOODS))
+
     def lines_of(self, kind: LineKind) -> tuple[Line, ...]:
         return tuple(line for line in self.lines or fitted((), self.total) if line.kind is kind)
 

@@ -70,6 +70,7 @@ class Ticket(Record):
     requester_id: int
     updated_at: str
     subject: str | None = None
+    priority: str | None = None
     external_id: str | None = None
     brand_id: int | None = None
     ticket_form_id: int | None = None

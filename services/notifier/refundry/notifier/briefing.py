@@ -4,10 +4,13 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Literal
 
-from refundry.contracts.codes import Role
+from refundry.contracts.codes import Intent, Role
 from refundry.contracts.facts import Facts, Proposal
 from refundry.contracts.money import Money
+from refundry.contracts.notices import Notice
 from refundry.contracts.orders import Dispute, Order, PaymentStatus, RefundStatus
+from refundry.notifier.disputes.statements import money
+from refundry.notifier.explanations import CLAIMS, INTENTS, REMEDIES
 from refundry.rules.authority import beyond
 from refundry.rules.history import PastRefund, past_refunds
 from refundry.rules.policy import amount_asked, extra_charges
@@ -35,6 +38,28 @@ def brief(facts: Facts) -> Briefing | None:
         more_history=max(0, len(history) - _MOST_REFUNDS_LISTED),
         unusual=_unusual(facts, order, history),
     )
+
+
+def request_of(notice: Notice) -> str:
+    """Says what the customer asked for, and what they say is wrong."""
+    claim, order, names = notice.facts.claim, notice.facts.order, notice.particulars.line_names
+    wanted = REMEDIES[claim.remedy] if claim.intent is Intent.REFUND and claim.remedy else None
+    if claim.intent is Intent.REFUND and not wanted:
+        wanted = "to send goods back" if claim.wants_return else None
+        wanted = "for help, and named no remedy" if claim.remedy_open else wanted
+    amount = amount_asked(notice.facts, order) if order else None
+    items = [f"{u.count} x {names[u.line_id]}" for u in claim.lines if u.line_id in names]
+    chosen = ", which Refundry chose from their recent orders" * claim.order_inferred
+    said = [
+        f"The customer asked {wanted or INTENTS[claim.intent]}.",
+        f"It is about order {claim.order}{chosen}." if claim.order else "",
+        f"The items are {', '.join(items)}." if items else "",
+        f"They named {money(amount)}." if amount else "",
+        f"They named {claim.share}% of the price." if claim.share else "",
+        f"They say that {CLAIMS[claim.reason]}." if claim.reason else "",
+        "They sent a photo." if claim.photo else "",
+    ]
+    return " ".join(filter(None, said))
 
 
 def who_may_approve(proposal: Proposal) -> Literal["approver", "owner", "nobody"]:

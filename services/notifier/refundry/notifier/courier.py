@@ -1,5 +1,6 @@
 """Delivers one shop's notices. Zendesk's own audits say what has been written already."""
 
+from dataclasses import replace
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
@@ -21,6 +22,7 @@ from refundry.contracts.notices import (
     SpikeAlert,
 )
 from refundry.contracts.reconciliation import BreakAlert
+from refundry.notifier.markup import private_comment, public_comment
 from refundry.notifier.pace import Pace
 from refundry.notifier.rewording import REWORDED, reworded
 from refundry.notifier.updates import Part, Updates, parts_of, tags_dropped_by
@@ -105,46 +107,44 @@ class Courier:
                     return DeliveryResult.SUPERSEDED
                 if history.ticket.status == "closed":
                     return DeliveryResult.UNDELIVERABLE
-                body = await self._body(job, notice, part, history)
-                written = await self._update(notice, part, body, history)
+                comment = await self._comment(job, notice, part, history)
+                written = await self._update(notice, part, comment, history)
             dropped = tags_dropped_by(written) if written else []
             if dropped and history.ticket.status != "closed":
                 await self._pace.await_turn()
                 await self._zendesk.add_tags(notice.ticket_id, dropped)
         return DeliveryResult.DELIVERED
 
-    async def _body(self, job: Job, notice: Notice, part: Part, history: History) -> str | None:
+    async def _comment(
+        self, job: Job, notice: Notice, part: Part, history: History
+    ) -> dict[str, Any] | None:
         if part.kind != "reply":
-            return self._wording.note(notice) if part.kind == "note" else None
-        requester = history.users.get(history.ticket.requester_id)
-        text, values = self._wording.reply_with_values(
-            notice, requester.locale if requester else None
-        )
+            return private_comment(self._wording.note(notice)) if part.kind == "note" else None
+        letter = self._wording.letter(notice, history.requester)
         if (
             self._model
             and self._budget
             and self._settings.model_worded
             and notice.reply in REWORDED
+            and await may_call_model(job.database.pool, self._budget, self._shop, notice.case_id)
         ):
-            affordable = await may_call_model(
-                job.database.pool, self._budget, self._shop, notice.case_id
-            )
-            return await reworded(self._model, text, values) if affordable else text
-        return text
+            # The greeting is left out, so that the model is not told the customer's name.
+            letter = replace(letter, body=await reworded(self._model, letter.body, letter.values))
+        return public_comment(letter)
 
     async def _update(
-        self, notice: Notice, part: Part, body: str | None, history: History
+        self, notice: Notice, part: Part, comment: dict[str, Any] | None, history: History
     ) -> Audit | None:
         ticket = history.ticket
         try:
             return await self._zendesk.update(
-                ticket, self._updates.full(notice, part, body, history)
+                ticket, self._updates.full(notice, part, comment, history)
             )
         except UpdateRefused:
             log.warning("update_refused", case=notice.case_id, placement=notice.placement)
             await self._pace.await_turn()
             return await self._zendesk.update(
-                ticket, self._updates.modest(notice, part, body, history)
+                ticket, self._updates.modest(notice, part, comment, history)
             )
 
     async def _tell_team(self, notice: Notice) -> int | None:
@@ -194,7 +194,7 @@ class Courier:
     async def _open_ticket(self, key: str, subject: str, body: str, routing: dict[str, Any]) -> int:
         ticket = {
             "subject": subject,
-            "comment": {"body": body, "public": False},
+            "comment": private_comment(body),
             "requester_id": self._own_user,
             "brand_id": self._settings.brand_id,
             "priority": "high",

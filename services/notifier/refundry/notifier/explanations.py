@@ -1,7 +1,118 @@
 """What each code means, in words for the support team."""
 
-from refundry.contracts.codes import Action, Reason, Refusal, Rule
+from refundry.contracts.codes import (
+    Action,
+    ClaimReason,
+    Ineligibility,
+    Intent,
+    Reason,
+    Refusal,
+    Remedy,
+    Rule,
+)
+from refundry.contracts.orders import Fulfilment
+from refundry.contracts.payouts import PayoutStatus
 from refundry.contracts.reconciliation import BreakKind
+
+
+def sentence(words: str) -> str:
+    return f"{words[0].upper()}{words[1:]}."
+
+
+def count(number: int, thing: str) -> str:
+    return f"{number} {thing}{'s' * (number != 1)}"
+
+
+# Each follows "The customer asked".
+INTENTS = {
+    Intent.REFUND: "for a refund",
+    Intent.CANCEL_ORDER: "to cancel the order",
+    Intent.CHANGE_ADDRESS: "to change the delivery address",
+    Intent.TRACK_ORDER: "where the order is",
+    Intent.RESHIP: "for a replacement",
+    Intent.REFUND_STATUS: "where their refund is",
+    Intent.EXCHANGE: "for an exchange",
+    Intent.CANCEL_ITEMS: "to cancel part of the order",
+    Intent.HUMAN: "for a person",
+    Intent.OTHER: "for something that Refundry does not handle",
+}
+
+REMEDIES = {
+    Remedy.REFUND: "for a refund",
+    Remedy.REDO: "to have the job done again",
+    Remedy.CREDIT: "for store credit",
+    Remedy.WAIVE_FEE: "to have the fees refunded",
+}
+
+# Each follows "They say that".
+CLAIMS = {
+    ClaimReason.DAMAGED: "it arrived damaged",
+    ClaimReason.SERVICE_FAILED: "the service failed",
+    ClaimReason.CHANGED_MIND: "they changed their mind",
+    ClaimReason.OTHER: "their reason is none of those that the policy names",
+    ClaimReason.WRONG_ITEM: "the wrong item came",
+    ClaimReason.MISSING_ITEM: "something was missing from the parcel",
+    ClaimReason.NOT_ARRIVED: "it has not arrived",
+    ClaimReason.DUPLICATE_CHARGE: "they were charged twice",
+    ClaimReason.SENT_BACK: "they have sent the goods back",
+}
+
+DELIVERIES = {
+    Fulfilment.PENDING: "It has not left yet",
+    Fulfilment.SHIPPED: "It was sent",
+    Fulfilment.DELIVERED: "It was delivered",
+    Fulfilment.LOST: "It was recorded as lost",
+    Fulfilment.SELLER_CANCELLED: "The shop cancelled it",
+    Fulfilment.CUSTOMER_CANCELLED: "It was cancelled for the customer",
+    Fulfilment.UNKNOWN: "The shop cannot say whether it was delivered",
+}
+
+DEEDS = {
+    Action.TRACK_ORDER: "the customer was told where the order is",
+    Action.REFUND_STATUS: "the customer was told where the refunds are",
+    Action.OPEN_RETURN: "a return was opened",
+    Action.CHANGE_ADDRESS: "the address was changed",
+    Action.REDO: "the job was booked again",
+    Action.CREDIT: "store credit was granted",
+    Action.RESHIP: "a replacement was sent",
+    Action.WAIVE_FEE: "the fees were refunded",
+    Action.REFUND: "a refund was made",
+    Action.CANCEL_ORDER: "the order was cancelled",
+}
+
+STATUSES = {
+    PayoutStatus.RESERVED: "has not been sent yet",
+    PayoutStatus.SENDING: "is being sent",
+    PayoutStatus.PENDING: "is pending at the provider",
+    PayoutStatus.UNKNOWN: "may or may not have gone through",
+    PayoutStatus.SUCCEEDED: "succeeded",
+    PayoutStatus.FAILED: "failed",
+    PayoutStatus.VOIDED: "was stopped before it was sent",
+}
+
+# Each is followed by a number of days.
+WINDOWS = {
+    Rule.WITHDRAWAL: "an order may be withdrawn for",
+    Rule.RETURNED: "goods may be returned for",
+    Rule.DAMAGED: "damage must be reported in under",
+    Rule.WRONG_ITEM: "a wrong item must be reported in under",
+    Rule.MISSING_ITEM: "a missing item must be reported in under",
+    Rule.SERVICE_FAILED: "a failed service may be refunded for",
+}
+
+INELIGIBLE = {
+    Ineligibility.PAST_WINDOW: "the request came after the policy's window",
+    Ineligibility.NOT_DELIVERED: "the policy covers this only after delivery, and there was none",
+    Ineligibility.ALREADY_PROVIDED: "it was delivered or carried out, so it cannot be withdrawn",
+    Ineligibility.ALREADY_REMEDIED: "what it is about has been refunded already",
+    Ineligibility.FINAL_SALE: "the items were sold as final sale",
+    Ineligibility.NOT_LOST: "the policy replaces a lost order, and this is not recorded as lost",
+    Ineligibility.NOT_CHARGED_TWICE: "there is no double charge: {paid} was paid, for a total of "
+    "{total}",
+    Ineligibility.RETURN_NOT_RECEIVED: "the shop has not recorded the goods as received",
+    Ineligibility.NO_FEE: "the order has no fee to refund",
+    Ineligibility.NOT_COVERED: "the policy has no rule for what the customer says",
+}
 
 RULES = {
     Rule.DUPLICATE_CHARGE: "the same amount was charged again, beyond the order's total",
@@ -10,6 +121,10 @@ RULES = {
     Rule.WITHDRAWAL: "asked within the withdrawal period, and it has not taken place",
     Rule.RETURNED: "the shop has these goods back",
     Rule.DAMAGED: "the customer says that these arrived damaged; nothing has judged any photo",
+    Rule.LOST: "the shop's record shows the parcel as lost",
+    Rule.WRONG_ITEM: "the customer says that these are not what they ordered; nothing has judged "
+    "any photo",
+    Rule.MISSING_ITEM: "the customer says that these were not in the parcel; nothing confirms it",
     Rule.SERVICE_FAILED: "the customer says that a recent service failed; nothing confirms it",
 }
 
@@ -29,11 +144,25 @@ ACTIONS = {
 REASONS = {
     Reason.ASKED_FOR_PERSON: "the customer asked for a person",
     Reason.REQUEST_WITHDRAWN: "the customer took the request back",
+    Reason.INJURY: "the customer reports an injury or a danger",
+    Reason.LEGAL_THREAT: "the customer speaks of legal action or a chargeback",
+    Reason.SUSPECTED_FRAUD: "the customer suspects fraud, or says that the order is not theirs",
+    Reason.NOT_RECEIVED: "the customer says that the goods never came",
+    Reason.PARCEL_LATE: "the parcel is later than the policy allows",
+    Reason.COMPLAINT: "the customer is making a complaint",
+    Reason.SHOP_ESCALATION: "the ticket has a word, tag or sender that the shop wants to see",
+    Reason.CONDITION_ATTACHED: "the customer set a condition that Refundry cannot judge",
+    Reason.SECOND_REQUEST: "the customer asked for something else as well",
+    Reason.UNSUPPORTED_REQUEST: "Refundry cannot exchange, cancel or replace single items; do it "
+    "by hand",
+    Reason.QUESTION_ASKED: "the customer asked a question, or corrected us, and needs an answer",
+    Reason.REMEDY_MISSING: "the customer has not chosen between a refund and a replacement",
     Reason.ORDER_MISSING: "we do not have exactly one order number",
     Reason.ORDER_NOT_FOUND: "the shop has no such order",
     Reason.ORDER_OUT_OF_REACH: "it may be older than the 60 days that Refundry is allowed to see",
     Reason.ORDER_UNCLEAR: "the shop's and the provider's records of it cannot be acted on: two "
-    "orders share its number, it was paid outside the gateway, or its currencies are mixed",
+    "orders share its number or fit the request, it was paid outside the gateway, or its currencies "
+    "are mixed",
     Reason.SHOP_UNAVAILABLE: "the shop did not answer; Approve reads the order again",
     Reason.IDENTITY_MISMATCH: "the requester is not the payer; reveal nothing of the order",
     Reason.CONFIRM_IDENTITY: "Zendesk cannot tell that the payer wrote this",
@@ -57,7 +186,7 @@ REASONS = {
     Reason.OTHERS_REPLIED: "someone in copy wrote on the ticket",
     Reason.REVIEWER_INVOLVED: "a person has begun on this, so Refundry does not go on by itself",
     Reason.CONFIRM_ACTION: "the customer has not confirmed this",
-    Reason.NEEDS_APPROVAL: "the policy wants an approver for this refund",
+    Reason.NEEDS_APPROVAL: "the policy wants an approver for this",
     Reason.NEEDS_OWNER: "the amount is above what an approver may grant",
     Reason.ORDER_LIMIT: "this order has had a remedy already, or an attempt at one",
     Reason.CONVERSATION_LIMIT: "this ticket has had a remedy already, or an attempt at one",

@@ -3,19 +3,31 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from refundry.connectors.zendesk.records import MARK_KEY, TAG_PREFIX, Audit, History, Mark, option
+from refundry.connectors.zendesk.records import (
+    MARK_KEY,
+    TAG_PREFIX,
+    Audit,
+    History,
+    Mark,
+    Ticket,
+    option,
+)
 from refundry.contracts.codes import Reason, State
 from refundry.contracts.notices import Note, Notice, Placement, Reply
 from refundry.contracts.shop import Shop
+from refundry.notifier.briefing import who_may_approve
 from refundry.notifier.wording import Wording
 from refundry.runtime.settings import Zendesk
 
 _SHADOW_TAG = f"{TAG_PREFIX}shadow"
 _UNSOLVED_TAG = f"{TAG_PREFIX}needs_solving"
-_OWN_TAGS = {f"{TAG_PREFIX}{state}" for state in State} | {_SHADOW_TAG, _UNSOLVED_TAG}
+_OWNER_TAG = f"{TAG_PREFIX}needs_owner"
+_OWN_TAGS = {f"{TAG_PREFIX}{state}" for state in State} | {_SHADOW_TAG, _UNSOLVED_TAG, _OWNER_TAG}
 # A dropdown's value is also a tag. Left in the list, it would fill the field in again.
 _CLICK_TAGS = (option("action", ""), option("review", ""))
 
+_ENDED = (State.COMPLETED, State.REJECTED, State.CLOSED)
+_PRIORITIES = (None, "low", "normal", "high", "urgent")
 _STATUS = {
     Placement.OPEN: "open",
     Placement.REVIEW: "open",
@@ -37,9 +49,9 @@ def parts_of(notice: Notice) -> list[Part]:
 
     def part(kind: Literal["note", "reply", "silent"], *, prompts: bool = False) -> Part:
         key = f"{notice.case_id}/{notice.sequence}/{kind}"
-        return Part(
-            kind, Mark(key=key, sequence=notice.sequence, prompt=notice.prompt if prompts else None)
-        )
+        prompt = notice.prompt if prompts else None
+        asked = notice.asked if kind == "reply" else None
+        return Part(kind, Mark(key=key, sequence=notice.sequence, prompt=prompt, asked=asked))
 
     parts = [part("note", prompts=True)] if notice.note else []
     if notice.reply:
@@ -55,10 +67,10 @@ class Updates:
         self._review_group = shop.review_group_id
 
     def full(
-        self, notice: Notice, part: Part, body: str | None, history: History
+        self, notice: Notice, part: Part, comment: dict[str, Any] | None, history: History
     ) -> dict[str, Any]:
         ticket = history.ticket
-        update = self._comment_and_tags(notice, part, body, history)
+        update = self._comment_and_tags(notice, part, comment, history)
         if fields := self._cleared_click(notice, history) | self._result(notice):
             update["custom_fields"] = _listed(fields)
         placement = notice.placement
@@ -73,10 +85,10 @@ class Updates:
         return update
 
     def modest(
-        self, notice: Notice, part: Part, body: str | None, history: History
+        self, notice: Notice, part: Part, comment: dict[str, Any] | None, history: History
     ) -> dict[str, Any]:
         """For when Zendesk refuses the full update: the words still go out, and a person tidies."""
-        update = self._comment_and_tags(notice, part, body, history)
+        update = self._comment_and_tags(notice, part, comment, history)
         if cleared := self._cleared_click(notice, history):
             update["custom_fields"] = _listed(cleared)
         if notice.placement is Placement.SOLVED:
@@ -86,18 +98,18 @@ class Updates:
         return update
 
     def _comment_and_tags(
-        self, notice: Notice, part: Part, body: str | None, history: History
+        self, notice: Notice, part: Part, comment: dict[str, Any] | None, history: History
     ) -> dict[str, Any]:
-        ours = [f"{TAG_PREFIX}{notice.state}", *[_SHADOW_TAG] * (Reason.SHADOW in notice.reasons)]
+        ticket = history.ticket
         dropped = is_ours if self._cleared_click(notice, history) else _OWN_TAGS.__contains__
         update: dict[str, Any] = {
-            "tags": [tag for tag in history.ticket.tags if not dropped(tag)] + ours,
-            "metadata": {MARK_KEY: part.mark.model_dump(exclude_none=True)},
+            "tags": [tag for tag in ticket.tags if not dropped(tag)] + _tags_for(notice, ticket),
+            "metadata": {MARK_KEY: part.mark.model_dump(mode="json", exclude_none=True)},
         }
-        # `public` is always sent: left out, it would be copied from the ticket's first comment.
-        return update | (
-            {"comment": {"body": body, "public": part.kind == "reply"}} if body else {}
-        )
+        # A priority that a person or a trigger has set higher stands.
+        if notice.priority and ticket.priority in _PRIORITIES[: _PRIORITIES.index(notice.priority)]:
+            update["priority"] = notice.priority
+        return update | ({"comment": comment} if comment else {})
 
     def _to_review_group(self, history: History) -> dict[str, Any]:
         was_ours = history.ticket.assignee_id == self._own_user
@@ -123,6 +135,25 @@ class Updates:
             self._fields.outcome: " ".join((notice.state, *notice.reasons)),
         }
         return {field: value for field, value in values.items() if field}
+
+
+def _tags_for(notice: Notice, ticket: Ticket) -> list[str]:
+    if Reason.SHADOW in notice.reasons:
+        # The case is closed, but its ticket is the team's to handle as if we were not there.
+        return [_SHADOW_TAG]
+    if notice.note is Note.REVIEW:
+        proposal = notice.verdict.proposal if notice.verdict else None
+        for_owner = proposal is not None and who_may_approve(proposal) == "owner"
+    else:
+        for_owner = notice.state is State.IN_REVIEW and _OWNER_TAG in ticket.tags
+    left_open = notice.placement in (Placement.OPEN, Placement.REVIEW) or (
+        notice.placement is Placement.KEEP and _UNSOLVED_TAG in ticket.tags
+    )
+    return [
+        f"{TAG_PREFIX}{notice.state}",
+        *[_OWNER_TAG] * for_owner,
+        *[_UNSOLVED_TAG] * (notice.state in _ENDED and left_open),
+    ]
 
 
 def tags_dropped_by(audit: Audit) -> list[str]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from datetime import datetime
+from functools import partial
 from pathlib import Path
 from typing import Self
 
@@ -17,13 +18,16 @@ from jinja2 import (
 )
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
+from refundry.connectors.zendesk.records import User
+from refundry.contracts.codes import Reason
 from refundry.contracts.documents import BadInput, decode_text
 from refundry.contracts.notices import Notice
 from refundry.contracts.payouts import PayoutStatus
-from refundry.notifier import explanations, replies
-from refundry.notifier.briefing import brief, who_may_approve
+from refundry.notifier import explanations, figures
+from refundry.notifier.briefing import brief, request_of, who_may_approve
+from refundry.notifier.catalog import MessageCatalog
 from refundry.notifier.disputes.statements import money
-from refundry.notifier.phrasebook import Phrasebook
+from refundry.notifier.replies.compose import Letter, compose
 from refundry.rules.actions.choice import KINDS
 from refundry.rules.days import day_of
 from refundry.runtime.articles import Passage, passages_of
@@ -31,6 +35,10 @@ from refundry.runtime.logs import log
 from refundry.runtime.settings import Settings, read_file
 
 _BUILT_IN = PackageLoader("refundry.notifier")
+
+
+def _in_general(reason: Reason) -> str:
+    return explanations.sentence(explanations.REASONS[reason])
 
 
 def _environment(loader: BaseLoader) -> ImmutableSandboxedEnvironment:
@@ -48,14 +56,31 @@ def _environment(loader: BaseLoader) -> ImmutableSandboxedEnvironment:
         "refusal": explanations.REFUSALS.__getitem__,
         "break": explanations.BREAKS.__getitem__,
         "action": explanations.ACTIONS.__getitem__,
+        "delivery": explanations.DELIVERIES.__getitem__,
+        "status": explanations.STATUSES.__getitem__,
+        "done": explanations.DEEDS.__getitem__,
+        "sentence": explanations.sentence,
+        "counted": explanations.count,
         "is_adjustable": lambda proposal: KINDS[proposal.action].adjustable,
         "who_may_approve": who_may_approve,
     }
+    # A note about a case is given its own `why`, which adds the figures.
+    environment.globals["why"] = _in_general
     return environment
 
 
 _STOCK = _environment(_BUILT_IN)
-_ABOUT_A_CASE = {"notice", "facts", "reasons", "verdict", "proposal", "briefing", "paid", "day"}
+_ABOUT_A_CASE = {
+    "notice",
+    "facts",
+    "reasons",
+    "verdict",
+    "proposal",
+    "briefing",
+    "paid",
+    "day",
+    "request",
+}
 
 
 class Wording:
@@ -64,8 +89,10 @@ class Wording:
         language: str = "en",
         folder: Path | None = None,
         articles: Mapping[str, Passage] | None = None,
+        trading_name: str | None = None,
     ) -> None:
-        self._phrasebook, self._articles = Phrasebook(language, folder), articles or {}
+        self._catalog, self._articles = MessageCatalog(language, folder), articles or {}
+        self._trading_name = trading_name or ""
         own = (
             {f"notes/{f.name}": _checked_note(f) for f in (folder / "notes").glob("[!.]*")}
             if folder
@@ -79,14 +106,16 @@ class Wording:
         folder = settings.file.parent / shop.wording if shop.wording else None
         if folder and not folder.is_dir():
             raise settings.mistake(f"shops.{name}.wording", f"{folder} is not a folder")
-        return cls(shop.language, folder, passages_of(settings, name))
+        return cls(shop.language, folder, passages_of(settings, name), shop.trading_name)
 
-    def reply(self, notice: Notice, locale: str | None = None) -> str:
-        return self.reply_with_values(notice, locale)[0]
+    def reply(self, notice: Notice, requester: User | None = None) -> str:
+        return str(self.letter(notice, requester))
 
-    def reply_with_values(self, notice: Notice, locale: str | None) -> tuple[str, list[str]]:
-        voice = self._phrasebook.voice(locale, notice.facts.time_zone)
-        return replies.reply(notice, voice, self._articles), voice.filled
+    def letter(self, notice: Notice, requester: User | None = None) -> Letter:
+        facts = notice.facts
+        name, locale = (requester.name, requester.locale) if requester else (None, None)
+        say = self._catalog.messages(locale, facts.claim.language, facts.time_zone)
+        return compose(notice, say, self._articles, to=name, shop=self._trading_name)
 
     def note(self, notice: Notice) -> str:
         return self._about_case(str(notice.note), notice)
@@ -128,6 +157,8 @@ class Wording:
             briefing=brief(facts),
             paid=[share for share in shares if share.status is PayoutStatus.SUCCEEDED],
             day=day,
+            why=partial(figures.why, notice),
+            request=request_of(notice),
             **extra,
         )
 

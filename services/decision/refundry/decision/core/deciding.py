@@ -167,6 +167,7 @@ def payout_for(moved: CaseMoved, verdict: Verdict) -> Payout:
             lines=proposal.lines,
             instead_of=shown.amount if shown and less else None,
             reason=facts.review.click.reason if facts.review else None,
+            goods=order.goods,
         ),
         result=PayoutResult(
             payout_id=payout_id, action=proposal.action, status=PayoutStatus.RESERVED, shares=()

@@ -1,13 +1,17 @@
 """Builds the notice that tells the ticket of a case's latest transition."""
 
 from refundry.contracts.codes import Reason
+from refundry.contracts.facts import Facts
 from refundry.contracts.money import Money
 from refundry.contracts.notices import LimitsInForce, Note, Notice, Placement, Reply
 from refundry.contracts.tickets import Asked
 from refundry.decision.core.case import Question, Undelivered
 from refundry.decision.core.update import CaseUpdate
+from refundry.rules.actions.shape import Plan
 from refundry.rules.concerns import priority_of
 from refundry.rules.days import day_of
+from refundry.rules.proposal import has_consent, planned
+from refundry.rules.terms import Policy
 
 
 def notify(
@@ -49,10 +53,20 @@ def notify(
         again=bool(question and question.key in update.claim.questions),
         priority=priority_of(reasons) if placement is Placement.REVIEW else None,
         granted=payout.granted if payout else None,
+        payout_at=payout.command.issued_at if payout else None,
         limits=_limits(update, currency) if currency and note else None,
+        would_ask=note is Note.SHADOW and _would_ask(moved.facts, policy),
     )
     undelivered = Undelivered(notice=notice, overdue_at=update.now + policy.deadlines.notice)
     return update.with_case(undelivered=undelivered).send(notice)
+
+
+def _would_ask(facts: Facts, policy: Policy) -> bool:
+    """Whether a live case would have needed the yes that a shadow case takes as given."""
+    plan = planned(facts, policy)
+    return isinstance(plan, Plan) and not (
+        facts.claim.verified and has_consent(facts.replace(shadow=False), plan)
+    )
 
 
 def _in_codes(question: Question) -> Asked:

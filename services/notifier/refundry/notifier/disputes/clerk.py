@@ -13,6 +13,7 @@ from refundry.contracts.codes import Reason, State
 from refundry.contracts.disputes import FILE_LABELS, DisputeNotice
 from refundry.contracts.notices import Delivery, DeliveryResult
 from refundry.notifier.disputes.statements import Conversation, Dossier, Remark, money
+from refundry.notifier.markup import private_comment
 from refundry.notifier.pace import Pace
 from refundry.notifier.updates import is_ours
 from refundry.notifier.wording import Wording
@@ -65,7 +66,7 @@ class Clerk:
         subject = f"{about}, {dispute.reason.replace('_', ' ')}{f', due {due}' if due else ''}"
         ticket = {
             "subject": subject,
-            "comment": {"body": f"{subject}. Its id is {dispute.id}.", "public": False},
+            "comment": private_comment(f"{subject}. Its id is {dispute.id}."),
             "requester_id": self._own_user,
             "brand_id": self._settings.brand_id,
             "group_id": self._settings.review_group_id,
@@ -100,7 +101,7 @@ class Clerk:
                 labels=FILE_LABELS,
             )
             uploads = await self._upload(dossier) if dossier else []
-            comment = {"comment": {"body": body, "public": False, "uploads": uploads}}
+            comment = {"comment": private_comment(body) | {"uploads": uploads}}
         await self._pace.await_turn()
         await self._zendesk.update(
             history.ticket, update | comment | self._placement(notice, history)

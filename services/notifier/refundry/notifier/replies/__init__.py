@@ -1,0 +1,1 @@
+"""Puts together what is said to a customer, from a notice and the wording of their shop."""
