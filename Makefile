@@ -3,7 +3,7 @@ PYTHON ?= python3
 INFRA ?= local
 BIN := .venv/bin
 
-.PHONY: install demo test lint schemas
+.PHONY: install demo test lint schemas weights
 
 install: .venv/.installed
 
@@ -23,10 +23,15 @@ lint: .venv/.installed-dev
 schemas: install
 	$(BIN)/refundry schemas contracts/schemas
 
+# After a change to the local reader's examples.
+weights: install
+	$(BIN)/python -m refundry.understanding.local.training
+
 # pip would compile on one core.
 .venv/.installed-dev: EXTRAS = [dev]
 .venv/.installed .venv/.installed-dev: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --no-compile --constraint constraints.txt --editable '.$(EXTRAS)'
 	-$(BIN)/python -m compileall -qq -j0 .venv/lib services contracts lib tools
+	$(BIN)/refundry fetch-model
 	touch .venv/.installed $@

@@ -125,11 +125,13 @@ async def test_servers_are_waited_for_together(ana):
 
 async def test_the_model_must_answer(ana):
     async with SimulatedModel() as model:
-        ana.edit('reader = "pattern"', f'name = "any"\nbase_url = "{model.url}/v1"')
+        ana.edit('reader = "local"', f'name = "any"\nbase_url = "{model.url}/v1"')
         ana.keep("model.api_key", "key")
         assert await ailments(ana) == {}
-        model.inject(".*", answer(401))
-        assert "model.api_key" in (await ailments(ana))["model"]
+        model.inject(".*", answer(401, {"error": {"code": "invalid_api_key"}}))
+        said = (await ailments(ana))["model"]
+        assert "HTTP 401 invalid_api_key" in said
+        assert "model.api_key" in said
 
 
 async def test_each_stripe_key_must_read_all_that_it_needs(tmp_path):

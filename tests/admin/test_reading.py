@@ -16,7 +16,9 @@ def run(*arguments, given=b""):
 
 def test_each_line_in_gives_one_line_out_and_a_bad_line_is_named():
     lines = '{"id": 7, "text": "Refund order 1042"}\r\n\r\n{"id": "b", "text": "Hi"}\r\n{"id": 1}'
-    status, out, said = run("--pattern", r"#\d{4}", given=lines.encode("utf-16"))
+    status, out, said = run(
+        "--reader", "pattern", "--pattern", r"#\d{4}", given=lines.encode("utf-16")
+    )
     assert list(map(json.loads, out.splitlines())) == [
         {"id": 7, "order": "#1042", "intent": "refund", "confidence": 1},
         {"id": "b", "order": None, "intent": None, "confidence": 0},
@@ -34,7 +36,7 @@ def test_a_score_gives_precision_recall_and_the_confusions(tmp_path):
     (tmp_path / "a").write_text(
         "".join(json.dumps({"text": t, "intent": i}) + "\n" for t, i in rows)
     )
-    out = " ".join(run("--score", tmp_path / "a")[1].split())
+    out = " ".join(run("--reader", "pattern", "--score", tmp_path / "a")[1].split())
     assert "all but other 0.500 0.333 3" in out
     assert "2 refund -> nothing 1 other -> refund" in out
 

@@ -115,7 +115,7 @@ def test_a_card_is_masked_whatever_stands_around_it(card, gap, nought, before, a
 
 @given(edited(ADDRESSES, [", ", "\n", "{{", "www.example.com", "a.b", "US", "10115"]))
 def test_an_address_is_inert_and_the_same_each_time_that_it_is_passed_on(text):
-    if address := address_in(text):
+    if address := address_in(text)[0]:
         assert not re.search(r"[{}<>\[\]*_@:\n]|\w\w\.[^\W\d]{2}", str(address))
         assert Address.model_validate_json(address.model_dump_json()) == address
 

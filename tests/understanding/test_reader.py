@@ -1,16 +1,13 @@
+"""What is read with no model."""
+
 import pytest
 
-from refundry.contracts.order_numbers import OrderNumbers
-from refundry.contracts.tickets import Form, Message
-from refundry.understanding.reader import Draft
-from tests.builders import NOW
-
-ACADEMY, RETAIL = r"ORD-\d{4,}", r"#\d{4,}"
+from tests.understanding import messages
+from tests.understanding.messages import ACADEMY, RETAIL, by_pattern
 
 
 def draft(text, pattern=ACADEMY, **form):
-    message = Message(position=1, audit_id=1, at=NOW, text=text, form=Form(**form))
-    return Draft(message, OrderNumbers(pattern), opens_form=bool(form))
+    return messages.draft(text, pattern, form=form or None)
 
 
 def read(text, pattern=ACADEMY, **form):
@@ -143,10 +140,8 @@ def test_plain_phrases(text, phrase):
     assert read(text).phrase == phrase
 
 
-@pytest.mark.parametrize(
-    "message", [draft("Long story", order="ORD-1001"), draft("ord-1001"), draft("Yes"), draft("")]
-)
-def test_the_field_or_a_bare_reply_never_needs_the_model(message):
+@pytest.mark.parametrize("message", [draft("", order="ORD-1001"), draft("ord-1001"), draft("Yes")])
+def test_a_form_with_no_text_or_a_bare_reply_never_needs_the_model(message):
     assert not message.is_prose
 
 
@@ -155,7 +150,7 @@ def test_a_pattern_that_backtracks_without_end_reads_no_number():
 
 
 def test_a_form_choice_that_is_not_known_is_no_refund():
-    assert read("Hi", request="refundry_request_exchange").intent == "other"
+    assert read("Hi", request="refundry_request_gift_wrap").intent == "other"
     assert read("Hi", order="ORD-1001").intent == "refund"
 
 
@@ -228,8 +223,7 @@ def test_places_in_a_list(text, picks):
 
 def test_a_number_in_the_subject_counts_and_an_auto_reply_is_known_by_its_words():
     def mail(subject, text):
-        message = Message(position=1, audit_id=1, at=NOW, subject=subject, text=text)
-        return Draft(message, OrderNumbers(RETAIL), opens_form=False).by_pattern()
+        return by_pattern(text, subject=subject)
 
     assert mail("Refund for order 1042", "See above").order == "#1042"
     assert mail("Order #1042", "I mean #1043").several_orders

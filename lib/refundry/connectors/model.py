@@ -1,16 +1,24 @@
 """An OpenAI-compatible server. It may be wrong, slow or absent: any failure is simply no answer."""
 
 import asyncio
+import re
 from contextlib import AsyncExitStack
 from typing import Self, TypeVar
 
-from openai import AsyncOpenAI
+from openai import APIStatusError, AsyncOpenAI, omit
 from pydantic import BaseModel
 
 from refundry.runtime.logs import log
 from refundry.runtime.settings import Model
 
 M = TypeVar("M", bound=BaseModel)
+
+# The SDK tries again after a 429, a 5xx or a lost connection, and honours Retry-After.
+_RETRIES = 2
+
+
+class NoAnswer(Exception):
+    """Says why in codes. The server's own message may quote the customer."""
 
 
 class ChatModel:
@@ -19,10 +27,18 @@ class ChatModel:
 
     @classmethod
     async def open(cls, model: Model, api_key: str, resources: AsyncExitStack) -> Self:
-        client = AsyncOpenAI(api_key=api_key, base_url=model.base_url, max_retries=0)
+        client = AsyncOpenAI(api_key=api_key, base_url=model.base_url, max_retries=_RETRIES)
         return cls(await resources.enter_async_context(client), model)
 
     async def ask(self, instructions: str, text: str, shape: type[M]) -> M | None:
+        try:
+            return await self.answer(instructions, text, shape)
+        except NoAnswer as failure:
+            log.warning("model_failed", error=str(failure))
+            return None
+
+    async def answer(self, instructions: str, text: str, shape: type[M]) -> M:
+        """Like `ask`, but raises NoAnswer."""
         try:
             # The SDK's time-out is for each read, which a server that trickles never trips.
             async with asyncio.timeout(self._model.timeout.total_seconds()):
@@ -33,11 +49,16 @@ class ChatModel:
                         {"role": "user", "content": text},
                     ],
                     response_format=shape,
+                    reasoning_effort=self._model.reasoning_effort or omit,
+                    # Left out, the account's own setting decides whether the words are kept.
+                    store=False,
                 )
             parsed = completion.choices[0].message.parsed
+        except APIStatusError as error:
+            code = error.code if re.fullmatch(r"[\w.-]{1,60}", error.code or "") else ""
+            raise NoAnswer(f"HTTP {error.status_code} {code}".strip()) from None
         except Exception as error:
-            log.warning("model_failed", error=type(error).__name__)
-            return None
+            raise NoAnswer(type(error).__name__) from None
         if parsed is None:
-            log.warning("model_failed", error="refusal")
+            raise NoAnswer("refusal")
         return parsed

@@ -141,7 +141,11 @@ class Model(Section):
     calls_per_day: int = Field(default=5000, ge=0)
     base_url: WebAddress | None = None
     api_key: Secret | None = None
-    timeout: Duration = timedelta(seconds=5)
+    # For the whole of one answer, retries included.
+    timeout: Duration = timedelta(seconds=30)
+    reasoning_effort: Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"] | None = (
+        None
+    )
 
     @model_validator(mode="after")
     def _is_named(self) -> Self:
@@ -219,7 +223,7 @@ class Settings(FileSettings):
     # Read by the auditor's commands, and by no service.
     audit: dict[str, Any] = Field(default_factory=dict)
     zendesk: Zendesk
-    model: Model | None = None
+    model: Model = Model(reader="local")
     shops: dict[ShopId, ShopSettings] = Field(min_length=1)
     operators: dict[Name, Operator] = Field(default_factory=dict)
 

@@ -14,7 +14,7 @@ from refundry.contracts.cards import masked
 from refundry.contracts.codes import Intent
 from refundry.contracts.documents import BadInput, problems
 from refundry.contracts.order_numbers import OrderNumbers
-from refundry.contracts.tickets import Message
+from refundry.contracts.tickets import Asked, Entry, Message, Reading
 from refundry.intake.audits import MAX_COMMENT_CHARACTERS
 from refundry.understanding.guess import Model
 from refundry.understanding.reader import Draft
@@ -24,6 +24,9 @@ class Sample(Record):
     id: Any = None
     text: str
     subject: str | None = None
+    # For a reply: the question that it answers, and who wrote it.
+    asked: Asked | None = None
+    author: str | None = None
     intent: Intent | None = None
     order_ids: list[str] | None = None
 
@@ -33,6 +36,16 @@ class Result(Record):
     order: str | None
     intent: Intent | None
     confidence: float
+    reading: Reading
+
+    def shown(self, *, full: bool) -> str:
+        """One line of JSON. Of the reading it gives only the parts that are present."""
+        line = self.model_dump(mode="json", exclude={"reading"})
+        if full:
+            line["reading"] = self.reading.model_dump(
+                mode="json", exclude_defaults=True, exclude=set(Entry.model_fields)
+            )
+        return json.dumps(line, ensure_ascii=False, separators=(",", ":"))
 
 
 def samples(lines: Iterable[str], source: str) -> Iterator[Sample]:
@@ -47,14 +60,16 @@ def samples(lines: Iterable[str], source: str) -> Iterator[Sample]:
 
 
 async def read(sample: Sample, numbers: OrderNumbers, model: Model | None) -> Result:
-    """Exactly as the first message of a plain e-mail is read. A plain phrase has confidence 1."""
+    """Reads a sample as the service reads a plain e-mail. A plain phrase has confidence 1."""
     text = masked(sample.text.replace("\r\n", "\n").replace("\r", "\n"), numbers.is_one)
     message = Message.model_construct(
-        position=1,
+        position=2 if sample.asked else 1,
         audit_id=1,
         at=datetime.now(UTC),
         text=text[:MAX_COMMENT_CHARACTERS],
         subject=sample.subject,
+        asked=sample.asked,
+        author=sample.author,
     )
     draft, guess = Draft(message, numbers, opens_form=False), None
     if model and draft.is_prose:
@@ -62,9 +77,14 @@ async def read(sample: Sample, numbers: OrderNumbers, model: Model | None) -> Re
     else:
         reading = draft.by_pattern()
     intent = None if reading.automatic else reading.intent
-    by_model = guess is not None and (reading.read_by == "model" or intent is None)
-    confidence = guess.confidence if guess and by_model else float(intent is not None)
-    return Result(id=sample.id, order=reading.order, intent=intent, confidence=round(confidence, 3))
+    confidence = max(guess.scores.values(), default=0) if guess else float(intent is not None)
+    return Result(
+        id=sample.id,
+        order=reading.order,
+        intent=intent,
+        confidence=round(confidence, 3),
+        reading=reading,
+    )
 
 
 @dataclass

@@ -128,8 +128,8 @@ async def _assess(
     from refundry.understanding.readers import open_model
 
     async with AsyncExitStack() as resources:
-        reader = settings.model if with_model else None
-        model = await open_model(reader, settings.file.parent, resources)
+        folder = settings.file.parent
+        model = await open_model(settings.model, folder, resources) if with_model else None
         tickets = await PastTickets.open(settings, shop, model, resources)
         with stage_bars() as progress:
             requests = await tickets.requests(since, progress)

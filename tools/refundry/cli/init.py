@@ -72,6 +72,7 @@ def init(
         "",
         "Then:",
         *([f"  cd {shlex.quote(str(folder))}"] if folder != Path() else []),
+        "  refundry fetch-model",
         "  refundry migrate",
         "  refundry zendesk setup --approver EMAIL --owner EMAIL",
         "  refundry doctor",

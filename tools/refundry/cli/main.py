@@ -15,7 +15,7 @@ from refundry.cli.acls import acls
 from refundry.cli.doctor import doctor
 from refundry.cli.init import init
 from refundry.cli.options import DEFAULT_CONFIG, AsJson, Config
-from refundry.cli.read import read
+from refundry.cli.read import fetch_model, read
 from refundry.cli.reconcile import reconcile
 from refundry.cli.sandbox import GivenKafka, GivenPostgres, run_sandbox, sandbox
 from refundry.contracts.documents import BadInput, writing
@@ -39,6 +39,7 @@ app.command()(init)
 app.command()(doctor)
 app.command()(reconcile)
 app.command()(read)
+app.command()(fetch_model)
 app.command()(acls)
 app.command()(sandbox)
 app.add_typer(trials.app)

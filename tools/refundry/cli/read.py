@@ -1,4 +1,4 @@
-"""`refundry read`: see and measure what a reader makes of messages."""
+"""`refundry read` shows and measures what a reader makes of messages; `fetch-model` gets one."""
 
 import asyncio
 import codecs
@@ -25,13 +25,14 @@ def read(
         ),
     ] = None,
     pattern: Annotated[str | None, typer.Option(metavar="REGEX", help="The order pattern.")] = None,
-    reader: Literal["pattern", "local", "openai"] = "pattern",
+    reader: Literal["pattern", "local", "openai"] = "local",
     score: Annotated[
         bool, typer.Option("--score", help="Compare with each line's `intent` and `order_ids`.")
     ] = False,
     model: Annotated[str | None, typer.Option(help="Its name, or a local model's folder.")] = None,
     base_url: Annotated[str | None, typer.Option(help="Of an OpenAI-compatible server.")] = None,
     examples: Annotated[list[Path] | None, typer.Option(help="More phrases for `local`.")] = None,
+    full: Annotated[bool, typer.Option("--full", help="Also print the whole reading.")] = False,
 ) -> None:
     """Read messages as the product would, or score a reader on messages with known answers.
 
@@ -39,11 +40,28 @@ def read(
     """
     key = os.environ.get("REFUNDRY_MODEL__API_KEY") or os.environ.get("OPENAI_API_KEY")
     chosen = {"reader": reader, "name": model, "base_url": base_url, "api_key": key or None}
-    asyncio.run(_read(files or [None], pattern, chosen | {"examples": examples or ()}, score=score))
+    settings = chosen | {"examples": examples or ()}
+    asyncio.run(_read(files or [None], pattern, settings, score=score, full=full))
+
+
+def fetch_model(
+    folder: Annotated[
+        Path | None, typer.Argument(help="For `model.name`. Default: the Hugging Face cache.")
+    ] = None,
+) -> None:
+    """Download the local reader's model (480 MB) from Hugging Face, unless it is here already."""
+    from refundry.understanding.local import model_files
+
+    typer.echo(f"The model is in {model_files.fetch_model(folder).weights.parent}")
 
 
 async def _read(
-    files: list[Path] | list[None], pattern: str | None, chosen: dict[str, Any], *, score: bool
+    files: list[Path] | list[None],
+    pattern: str | None,
+    chosen: dict[str, Any],
+    *,
+    score: bool,
+    full: bool,
 ) -> None:
     from pydantic import TypeAdapter
 
@@ -70,7 +88,7 @@ async def _read(
                         sample if pattern else sample.model_copy(update={"order_ids": None}), result
                     )
                 else:
-                    typer.echo(result.model_dump_json())
+                    typer.echo(result.shown(full=full))
     if score:
         typer.echo(
             "\n".join(tally.report()) or "No line has an `intent`, or `order_ids` with --pattern."

@@ -33,7 +33,7 @@ async def build(context: Context) -> Service:
     if any(shop.model_worded for shop in settings.shops.values()):
         from refundry.connectors.model import ChatModel
 
-        if settings.model is None or settings.model.reader == "local" or not settings.model.name:
+        if settings.model.reader == "local" or not settings.model.name:
             raise settings.mistake("model", "model_worded needs an OpenAI-compatible model")
         model = await ChatModel.open(
             settings.model, settings.secret("model.api_key"), context.resources

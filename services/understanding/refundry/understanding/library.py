@@ -6,7 +6,6 @@ from collections.abc import Mapping
 
 from refundry.contracts.particulars import word_digests
 from refundry.runtime.articles import Passage
-from refundry.understanding.phrases import without_courtesies
 
 _COMMON = set(
     word_digests(
@@ -35,7 +34,7 @@ class Library:
             return None
         rarity = {
             term: math.log(1 + len(self._weights) / max(1, self._passages_with[term]))
-            for term in _terms(without_courtesies(words))
+            for term in _terms(words)
         }
         scores = {
             id_: sum(weight * weights.get(term, 0) for term, weight in rarity.items())

@@ -55,6 +55,15 @@ def new_words(text: str) -> str:
     return "" if _ASKS_OR_AGREES.search(words) else words
 
 
+def forwarded_words(text: str) -> str:
+    """What stands below the first line that says "forwarded message", if there is one."""
+    lines = [line.strip("> \t") for line in respell(text).splitlines()]
+    for index, line in enumerate(lines):
+        if line and len(line) < LONGEST_MARK and mail_headers.is_forwarding(line):
+            return "\n".join(lines[index + 1 :])
+    return ""
+
+
 def _part(lines: list[str]) -> tuple[str, list[str]]:
     """The new words, and any unmarked lines that follow an attribution or a forward's headers."""
     marks = [" ".join(line[:LONGEST_MARK].split()) for line in lines]

@@ -1,129 +1,198 @@
 """Reads one message: the form first, then a bare reply, and only then the prose."""
 
+import re
+from dataclasses import replace
 from typing import Any
 
 from refundry.connectors.zendesk.records import chosen
-from refundry.contracts.codes import ClaimReason, Intent, Phrase, Remedy
+from refundry.contracts.codes import ClaimReason, Intent, Phrase, Reason, Remedy
 from refundry.contracts.order_numbers import OrderNumbers
-from refundry.contracts.particulars import Mention, word_digests
 from refundry.contracts.tickets import Form, FromRequester, Message, Reading
 from refundry.contracts.typed_amount import TypedAmount
-from refundry.understanding import addresses, items, phrases, requests
-from refundry.understanding.guess import Guess
-from refundry.understanding.new_words import new_words, respell
-from refundry.understanding.vocabulary import flat
+from refundry.understanding import addresses, amounts, items, phrases, picks, replies, requests
+from refundry.understanding.concerns import ListedWords, concerns_in, concerns_in_words
+from refundry.understanding.guess import Extracted, Guess, Prose
+from refundry.understanding.intents import SURE, Request, request_in
+from refundry.understanding.labels import Role
+from refundry.understanding.languages import language_of
+from refundry.understanding.new_words import forwarded_words, new_words, respell
+from refundry.understanding.sentences import both_ends, clauses_in, sentences_in
+from refundry.understanding.signatures import body_and_signature, last_lines
+from refundry.understanding.vocabulary import flat, words_for
 
-_HANDLED_INTENTS = set(Intent) - {Intent.HUMAN, Intent.OTHER}
+_LONGEST_SUBJECT = 300
+_MOST_CLAUSES = 40
+# Such a subject was written by whoever sent the earlier mail: "Re: Your order has shipped".
+_BORROWED = re.compile(r"\s*(?:re|aw|fwd?|wg|tr|rv|enc|res)\s?:", re.IGNORECASE)
+_EITHER = words_for("either")
+_ABOUT_ITEMS = {Reason.ITEMS_MISSING, Reason.ORDER_MISSING, Reason.ORDER_UNCLEAR}
+_MOST_WORDS_IN_A_NAME = 8
+# Beside another request on the form, these cannot be a manner of speaking.
+_DISTINCT = {Intent.EXCHANGE, Intent.CANCEL_ITEMS, Intent.CHANGE_ADDRESS, Intent.RESHIP}
 
 
 class Draft:
     """A message read as far as it can be without a model."""
 
-    def __init__(self, message: Message, numbers: OrderNumbers, *, opens_form: bool) -> None:
-        self._numbers = numbers
-        self._subject = respell(message.subject or "")
-        self.words = words = new_words(message.text or "")
+    def __init__(
+        self,
+        message: Message,
+        numbers: OrderNumbers,
+        *,
+        opens_form: bool,
+        escalating: ListedWords | None = None,
+    ) -> None:
+        self._numbers, self._opens_form = numbers, opens_form
+        subject = respell(message.subject or "")[:_LONGEST_SUBJECT]
+        words = new_words(message.text or "")
+        author = message.author or ""
+        ending = last_lines(respell(message.text or ""), message.repeated_lines)
+        self.words, signature = body_and_signature(words, author, ending)
+        self.prose = _prose(message, "" if opens_form else subject, self.words)
+        self._plain = requests.guess_from_words(self.prose)
+
         form = Form(**{name: respell(value) for name, value in message.form or () if value})
-        in_field = numbers.alone(form.order or "")
-        picks = () if opens_form else items.picks_in(words)
-        bare = None if picks else numbers.alone(phrases.without_courtesies(words))
         self._on_form = _form_choices(form, opens_form=opens_form)
-        phrase = phrases.phrase_in(words)
-        automatic = message.automatic or (
-            not opens_form and phrases.is_auto_reply(self._subject, words)
-        )
-        intent = requests.intent_in(words) or (
-            None if opens_form else requests.intent_in(self._subject)
-        )
-        self._reading = Reading(
+        self._in_field = numbers.in_field(form.order or "")
+        places = () if opens_form else picks.picks_in(self.words, message.asked)
+        bare = None if places else numbers.alone(self.words)
+        automatic = message.automatic or (not opens_form and phrases.is_auto_reply(subject, words))
+        searched = flat(f"{subject}\n{words}")
+        self._concerns = concerns_in_words(searched)
+        if escalating and escalating.occur_in(searched):
+            self._concerns.add(Reason.SHOP_ESCALATION)
+        address, address_text = addresses.address_in(both_ends(words), signature, author)
+        self._base = Reading(
             **message.model_dump(include=set(FromRequester.model_fields))
             | {"automatic": automatic},
-            read_by="form" if in_field else "bare_reply",
+            read_by="form" if self._in_field else "bare_reply",
             unreadable=message.text is None,
-            order=in_field or bare,
-            intent=intent or (Intent.HUMAN if phrase is Phrase.PERSON else None),
+            order=self._in_field or bare,
             chosen_on_form=opens_form,
-            reason=requests.reason_in(words),
-            # Beside a completed form, a figure in the text is not taken for the amount.
-            amount=None if in_field else requests.amount_in(words),
-            remedy=requests.remedy_in(words),
-            phrase=phrase,
-            wants_cash=requests.wants_cash(words),
-            objects=phrases.objects(words),
-            asks_status=intent is Intent.REFUND_STATUS,
-            picks=picks,
-            mentions=() if phrase or picks or bare else items.mentions_in(words),
-            address=addresses.address_in(words),
+            picks=places,
+            address=address,
+            language=language_of(self.words or subject),
         )
-        plain = picks or phrase in (Phrase.YES, Phrase.NO, Phrase.THANKS)
-        self.is_prose = bool(words or self._subject) and not (
-            in_field or bare or plain or automatic
-        )
-
-    @property
-    def prose(self) -> str:
-        return f"{self._subject}\n\n{self.words}".strip()
+        plain = bare or places or phrases.plain_answer(self.words)
+        # The subject of a first mail may hold the whole request.
+        has_more = bool(self.prose.subject or (self.words and not plain))
+        self.is_prose = has_more and not automatic
+        self._orders: set[str] = set()
+        if not (self._base.order or places or automatic):
+            said = f"{subject}\n\n{self.words}".replace(address_text or "\0", "\n")
+            self._orders = numbers.within(said, signature) or numbers.marked(
+                forwarded_words(message.text or "")
+            )
 
     def by_pattern(self) -> Reading:
-        if not self.is_prose:
-            return self._with()
-        found = self._numbers.within(self.prose)
-        order = next(iter(found)) if len(found) == 1 else None
-        return self._with(read_by="pattern", order=order, several_orders=len(found) > 1)
+        return self._read(self._plain, self._orders, "pattern")
 
     def by_model(self, guess: Guess | None) -> Reading:
-        """The model can only pick out what is in the text, and never overrules the form."""
-        by_pattern = self.by_pattern()
-        if guess is None or (guess.extracts and not guess.is_sure):
+        """A model can only pick out what is in the text, and never overrules the form."""
+        if guess is None:
             # The request is not dropped for want of a model: the customer is asked for the number.
-            return by_pattern.model_copy(update={"read_by": "nobody", "order": None})
-        if not guess.extracts and requests.asks_in_another_language(self.prose):
-            # The local model knows only English, and is sure that anything else is `other`.
-            return by_pattern
-        if not guess.is_sure:
-            # A guess that is not sure still counts where the plain words say the same.
-            agreed = by_pattern.intent in (guess.intent, self._on_form.get("intent"))
-            return (
-                by_pattern
-                if agreed
-                else by_pattern.model_copy(update={"intent": None, "wants_cash": False})
-            )
-        changes: dict[str, Any] = {
-            "read_by": "model",
-            "intent": guess.intent,
-            "wants_cash": by_pattern.wants_cash and guess.intent in _HANDLED_INTENTS,
-            "asks_status": guess.intent is Intent.REFUND_STATUS,
-        }
-        if guess.extracts:
-            handled = guess.intent in _HANDLED_INTENTS
-            agreed = handled and self._numbers.alone(guess.order_number or "") == by_pattern.order
-            changes["order"] = by_pattern.order if agreed else None
-            changes |= self._extracted(guess) if handled else {}
-        return by_pattern.model_copy(update=changes | self._on_form)
+            return self._read(self._plain, set(), "nobody")
+        guess = requests.with_plain_wishes(guess, self._plain)
+        if self._opens_form:
+            # Nobody confirms a form, so an item is meant only if the plain words say so too.
+            both = zip(guess.roles, self._plain.roles, strict=True)
+            guess = replace(guess, roles=tuple(_agreed(*pair) for pair in both))
+        orders = self._orders
+        if guess.extracted and len(orders) == 1:
+            orders = orders & {self._numbers.alone(guess.extracted.order_number or "")}
+        reading = self._read(guess, orders, "model" if guess.scoring(SURE) else "pattern")
+        plain = self.by_pattern()
+        supplied = any(
+            getattr(reading, name) not in (None, getattr(plain, name))
+            for name in ("reason", "remedy", "amount", "address")
+        )
+        return reading.model_copy(update={"model_supplied": supplied})
 
-    def _extracted(self, guess: Guess) -> dict[str, Any]:
-        def is_quoted(part: str | None) -> bool:
-            return bool(part and flat(part) in flat(self.words))
+    def _read(self, guess: Guess, orders: set[str], read_by: str) -> Reading:
+        request = request_in(
+            guess, either_will_do=bool(_EITHER.search(flat(both_ends(self.words))))
+        )
+        concerns = self._concerns | concerns_in(guess)
+        parts = self._requested(guess, request)
+        if self._opens_form:
+            asked_for = self._on_form["intent"]
+            if request.intent in _DISTINCT - {asked_for}:
+                concerns.add(Reason.SECOND_REQUEST)
+            parts |= {"phrase": replies.wish_in(guess, request), "remedy_open": False}
+            parts |= {"asks_status": asked_for is Intent.REFUND_STATUS and parts["asks_status"]}
+        else:
+            reply = replies.reply_in(self.prose, guess, request, concerns)
+            concerns = reply.pop("needs_person")
+            parts = reply if reply["phrase"] in (Phrase.YES, Phrase.THANKS) else parts | reply
+            if parts["phrase"] is Phrase.PERSON and not request.intent:
+                parts["intent"] = Intent.HUMAN
+        if request.has_second and parts.get("intent"):
+            concerns.add(Reason.SECOND_REQUEST)
+        if self._base.picks or self._base.automatic:
+            parts = {"picks": self._base.picks} if self._base.picks else {"address": None}
+        if not self._base.order and (self.is_prose or orders):
+            only = next(iter(orders)) if len(orders) == 1 else None
+            parts |= {"read_by": read_by, "order": only, "several_orders": len(orders) > 1}
+        parts["needs_person"] = tuple(reason for reason in Reason if reason in concerns)
+        return self._base.model_copy(update=parts | self._on_form)
 
-        named = [item for item in guess.items if is_quoted(item)]
-        found = {
-            "reason": guess.reason,
-            "remedy": guess.remedy,
-            "amount": requests.typed(guess.amount or "") if is_quoted(guess.amount) else None,
-            "address": addresses.address_in(guess.address or "")
-            if is_quoted(guess.address)
-            else None,
-            "mentions": tuple(Mention(words=word_digests(item)) for item in named),
+    def _requested(self, guess: Guess, request: Request) -> dict[str, Any]:
+        prose, about = self.prose, set(self.prose.asked.about if self.prose.asked else ())
+        clauses, roles = prose.clauses, guess.roles
+        is_name = len(prose.text.split()) <= _MOST_WORDS_IN_A_NAME and len(clauses) == 1
+        if about & _ABOUT_ITEMS and is_name and not replies.denies(prose.text):
+            roles = ("affected",)
+        amount, share = amounts.amount_and_share(
+            (prose.subject, *prose.sentences), asked_how_much=Reason.AMOUNT_UNCLEAR in about
+        )
+        found = guess.extracted or Extracted()
+        if not (share or (amount and amount.digits)) and self._is_quoted(found.amount):
+            amount = amounts.typed(found.amount or "")
+        address = self._base.address
+        if self._is_quoted(found.address):
+            address = addresses.address_in(found.address or "")[0] or address
+        # A model that is sure of no reason leaves the plain words to give one.
+        reason = requests.reason_in(prose.text)
+        if reason is not ClaimReason.OTHER and guess is not self._plain:
+            reason = request.reason or (reason if Reason.REASON_MISSING in about else None)
+        in_cash = requests.remedy_in(prose.text) is Remedy.REFUND and request.wants_cash
+        return {
+            "intent": request.intent,
+            "reason": reason,
+            "remedy": request.remedy or (Remedy.REFUND if in_cash else None),
+            "wants_cash": request.wants_cash,
+            "wants_return": request.wants_return,
+            "remedy_open": request.remedy_open,
+            "asks_status": request.intent is Intent.REFUND_STATUS,
+            # Beside a completed form, a figure in the text is not taken for the amount.
+            "amount": None if self._in_field else amount,
+            "share": None if self._in_field else share,
+            "address": address,
+            "mentions": items.mentions_in(clauses, roles) if self.is_prose else (),
+            "everything": items.means_everything(clauses, roles),
         }
-        new = {
-            name: value
-            for name, value in found.items()
-            if value and value != getattr(self._reading, name)
-        }
-        return new | {"model_supplied": bool(new.keys() - self._on_form.keys())}
 
-    def _with(self, **changes: object) -> Reading:
-        return self._reading.model_copy(update=changes | self._on_form)
+    def _is_quoted(self, part: str | None) -> bool:
+        whole = rf"(?<![\w.,]){re.escape(flat(part or ''))}(?![.,]?\w)"
+        return bool(part and part.strip() and re.search(whole, flat(self.words)))
+
+
+def _prose(message: Message, subject: str, body: str) -> Prose:
+    text = both_ends(body)
+    sentences = tuple(sentences_in(text))
+    clauses = [clause for sentence in sentences for clause in clauses_in(sentence)]
+    return Prose(
+        text,
+        "" if body and _BORROWED.match(subject) else subject,
+        sentences,
+        tuple(clauses[:_MOST_CLAUSES]),
+        is_reply=message.asked is not None or message.position > 1,
+        asked=message.asked,
+    )
+
+
+def _agreed(by_model: Role, by_words: Role) -> Role:
+    return by_model if (by_model == "affected") == (by_words == "affected") else "unsure"
 
 
 def _form_choices(form: Form, *, opens_form: bool) -> dict[str, Any]:

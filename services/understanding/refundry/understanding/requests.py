@@ -1,84 +1,85 @@
-"""What a message asks for, going by its plain words alone."""
+"""The `pattern` reader: what a message says, going by its plain words alone."""
 
-import re
+from dataclasses import replace
 
-from refundry.contracts.codes import ClaimReason, Intent, Remedy
-from refundry.contracts.typed_amount import TypedAmount
-from refundry.understanding.vocabulary import affirmed, either, flat, words_for
+from refundry.contracts.codes import ClaimReason, Phrase, Remedy
+from refundry.understanding import phrases
+from refundry.understanding.guess import Guess, Prose
+from refundry.understanding.intents import LIKELY, SURE
+from refundry.understanding.labels import ACTIONS, PROBLEMS, WANTS, Answer, Label, Role
+from refundry.understanding.vocabulary import affirmed, flat, words_for
 
-# The first that is found counts: "cancel my order and refund me" is a cancellation.
-_INTENTS = {
-    intent: words_for(intent)
-    for intent in (
-        Intent.REFUND_STATUS,
-        Intent.CHANGE_ADDRESS,
-        Intent.CANCEL_ORDER,
-        Intent.RESHIP,
-        Intent.REFUND,
-        Intent.TRACK_ORDER,
+_WORDS = {label: words_for(label) for label in WANTS | PROBLEMS}
+_NAMING = {label: words_for(f"agreeing_to_{label}") for label in ACTIONS}
+_OTHER_REASON, _CASH, _KEPT = words_for("other_reason"), words_for("cash"), words_for("kept")
+_ANSWERS = {Phrase.YES: Answer.YES, Phrase.NO: Answer.NO, Phrase.THANKS: Answer.THANKS}
+_REASONS = (Label.DAMAGED, Label.SERVICE_FAILED, Label.CHANGED_MIND)
+_TAKEN_BACK = {Label.REFUND, Label.CANCEL_ORDER}
+_REMEDIES = (Label.CREDIT, Label.REDO, Label.WAIVE_FEE)
+
+
+def guess_from_words(prose: Prose) -> Guess:
+    said = set() if phrases.plain_answer(prose.text) else labels_in(prose.text)
+    if not said & WANTS:
+        said |= labels_in(prose.subject)
+    # A word such as "broken" gives a request its reason, but is too little to make one.
+    scores = {label: LIKELY if label in PROBLEMS else 1.0 for label in said}
+    phrase = phrases.phrase_in(prose.text)
+    if phrase is Phrase.PERSON:
+        scores[Label.HUMAN] = 1.0
+    if phrase is Phrase.NEVER_MIND:
+        scores[Label.WITHDRAW] = 1.0
+    answer = _ANSWERS.get(phrase) if phrase else None
+    return Guess(
+        scores,
+        answer,
+        named_in(prose.text),
+        tuple(map(role_of, prose.clauses)),
+        asks_question="?" in prose.text and not said & WANTS,
     )
-}
-_NOT_ENGLISH = re.compile(rf"\b(?:{'|'.join(either(intent, but='en') for intent in _INTENTS)})\b")
-_REASONS = {
-    ClaimReason.OTHER: words_for("other_reason"),
-    ClaimReason.SERVICE_FAILED: words_for("service_failed"),
-    ClaimReason.DAMAGED: words_for("damaged"),
-    ClaimReason.CHANGED_MIND: words_for("changed_mind"),
-}
-_REMEDIES = {
-    Remedy.REFUND: words_for("cash"),
-    Remedy.CREDIT: words_for("credit"),
-    Remedy.REDO: words_for("redo"),
-    Remedy.WAIVE_FEE: words_for("waive_fee"),
-}
-_DIGITS = r"[0-9](?:[0-9.,]{0,12}[0-9])?"
-_AMOUNT = rf"[$€£¥] ?{_DIGITS}|{_DIGITS} ?(?:[$€£¥]|usd|eur|gbp|dollars?|euros?|pounds?)"
-_AMOUNT_ASKED = re.compile(
-    rf"\b(?:refund|reimburse)(?: me| of| only| just)* ({_AMOUNT})(?![\w])"
-    rf"|(?<![\w.,])({_AMOUNT}) (?:back|refund)"
-)
-_CURRENCY_WORDS = {"dollars?": "$", "euros?": "€", "pounds?": "£"}
 
 
-def intent_in(words: str) -> Intent | None:
+def with_plain_wishes(guess: Guess, plain: Guess) -> Guess:
+    """Asking for a person, or taking a request back, is heard even where a model misses it.
+
+    But "I don't want a refund, send another" takes nothing back.
+    """
+    asks_else = guess.scoring(SURE) & WANTS - _TAKEN_BACK
+    heard = {Label.HUMAN} if asks_else else {Label.HUMAN, Label.WITHDRAW}
+    if guess.scoring(SURE) & plain.scoring(SURE) & _TAKEN_BACK:
+        heard.discard(Label.WITHDRAW)
+    return replace(guess, scores={**guess.scores, **dict.fromkeys(heard & plain.scoring(SURE), 1)})
+
+
+def labels_in(words: str) -> set[Label]:
     text = flat(words)
-    found = (intent for intent, pattern in _INTENTS.items() if affirmed(pattern, text))
-    intent = next(found, None)
-    # "I have not had a refund" is still about one.
-    return intent or (Intent.REFUND if _INTENTS[Intent.REFUND].search(text) else None)
+    return {label for label, pattern in _WORDS.items() if affirmed(pattern, text)}
 
 
-def asks_in_another_language(words: str) -> bool:
-    return _NOT_ENGLISH.search(flat(words)) is not None
+def named_in(words: str) -> frozenset[Label]:
+    """The actions that a yes would be agreeing to by name."""
+    text = flat(words)
+    return frozenset(label for label, pattern in _NAMING.items() if pattern.search(text))
 
 
 def reason_in(words: str) -> ClaimReason | None:
-    text = flat(words)
-    return next((reason for reason, pattern in _REASONS.items() if affirmed(pattern, text)), None)
+    if affirmed(_OTHER_REASON, flat(words)):
+        return ClaimReason.OTHER
+    said = labels_in(words)
+    found = (label for label in (*_REASONS, *sorted(PROBLEMS)) if label in said)
+    return next((ClaimReason(label.value) for label in found), None)
 
 
 def remedy_in(words: str) -> Remedy | None:
     """Naming two is naming none."""
-    named = _remedies(flat(words))
+    text = flat(words)
+    named = [Remedy(label.value) for label in _REMEDIES if affirmed(_WORDS[label], text)]
+    named += [Remedy.REFUND] * affirmed(_CASH, text)
     return named[0] if len(named) == 1 else None
 
 
-def wants_cash(words: str) -> bool:
-    text = flat(words)
-    return affirmed(_INTENTS[Intent.REFUND], text) and set(_remedies(text)) <= {Remedy.REFUND}
-
-
-def amount_in(words: str) -> TypedAmount | None:
-    """Only an amount that is asked for, as opposed to one that was paid."""
-    asked = {match[1] or match[2] for match in _AMOUNT_ASKED.finditer(flat(words))}
-    return typed(asked.pop()) if len(asked) == 1 else None
-
-
-def typed(amount: str) -> TypedAmount:
-    for word, sign in _CURRENCY_WORDS.items():
-        amount = re.sub(word, sign, amount, flags=re.IGNORECASE)
-    return TypedAmount.read(amount)
-
-
-def _remedies(text: str) -> list[Remedy]:
-    return [remedy for remedy, pattern in _REMEDIES.items() if affirmed(pattern, text)]
+def role_of(clause: str) -> Role:
+    is_kept, is_affected = affirmed(_KEPT, flat(clause)), bool(labels_in(clause))
+    if is_kept == is_affected:
+        return "unsure"
+    return "kept" if is_kept else "affected"

@@ -12,11 +12,9 @@ _TABLE: dict[str, dict[str, list[str]]] = tomllib.loads(
 _PARTS = re.compile(r"<([a-z_]+)>")
 
 
-def either(name: str, but: str = "") -> str:
+def either(name: str) -> str:
     """One expression for all of a meaning's alternatives. `<name>` stands for another's."""
-    joined = "|".join(
-        each for language, entries in _TABLE[name].items() if language != but for each in entries
-    )
+    joined = "|".join(each for entries in _TABLE[name].values() for each in entries)
     return _PARTS.sub(lambda part: f"(?:{either(part[1])})", joined)
 
 

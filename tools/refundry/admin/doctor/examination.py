@@ -4,7 +4,6 @@ import asyncio
 from contextlib import AsyncExitStack
 from dataclasses import replace
 from datetime import timedelta
-from importlib.util import find_spec
 from pathlib import Path
 
 from refundry.admin.doctor.findings import PATIENCE_S, Ailment, Finding, examined
@@ -22,7 +21,6 @@ from refundry.runtime.fingerprints import Fingerprints
 from refundry.runtime.notary import own_key
 from refundry.runtime.published_terms import terms_of
 from refundry.runtime.settings import Settings
-from refundry.understanding.local.model_files import DEFAULT_MODEL, is_at_hand
 from refundry.understanding.readers import open_model
 
 _LOADING_A_MODEL_S = 60
@@ -97,20 +95,13 @@ async def _policy(settings: Settings, name: str) -> str:
 async def _model(settings: Settings) -> str:
     model, folder = settings.model, settings.file.parent
     worded = any(shop.model_worded for shop in settings.shops.values())
-    if worded and (model is None or model.reader == "local" or not model.name):
+    if worded and (model.reader == "local" or not model.name):
         raise settings.mistake("model", "model_worded needs an OpenAI-compatible model")
-    if model and model.reader == "local":
-        if find_spec("onnxruntime") is None:
-            raise Ailment("the local reader is not installed", "pip install 'refundry[local]'")
-        name = model.name or DEFAULT_MODEL
-        if not (folder / name).is_dir() and not is_at_hand(name):
-            mend = "Check model.name, and that understanding can reach Hugging Face."
-            raise Ailment(f"{name} is yet to be fetched, at understanding's start", mend, "warn")
     async with AsyncExitStack() as resources:
         reader = await open_model(model, folder, resources)
-        if model is None or reader is None:
+        if reader is None:
             return "none is used; patterns read the messages"
-        if await reader.guess("Please refund my order.") is None:
+        if fault := await reader.fault():
             mend = "Check model.name, model.base_url, model.api_key and model.timeout."
-            raise Ailment("it gave no usable answer", mend)
+            raise Ailment(f"it gave no usable answer: {fault}", mend)
     return f"the {model.reader} reader answers"

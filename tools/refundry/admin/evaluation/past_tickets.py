@@ -20,7 +20,6 @@ from refundry.connectors.zendesk.client import TicketGone, ZendeskClient
 from refundry.connectors.zendesk.records import History
 from refundry.contracts.documents import BadInput
 from refundry.contracts.ids import case_id
-from refundry.contracts.order_numbers import OrderNumbers
 from refundry.contracts.tickets import AgentActed, Message, Reading, TicketRead
 from refundry.decision.core.case import Case
 from refundry.decision.core.conversation import on_ticket_update
@@ -34,8 +33,7 @@ from refundry.runtime.fingerprints import email_fingerprint
 from refundry.runtime.settings import Settings, read_file
 from refundry.runtime.waiting import back_off
 from refundry.understanding.guess import Model
-from refundry.understanding.library import Library
-from refundry.understanding.reader import Draft
+from refundry.understanding.shop_reader import ShopReader
 
 T = TypeVar("T")
 
@@ -72,9 +70,13 @@ class PastTickets:
         model: Model | None,
     ) -> None:
         self._settings, self._name, self._shop = settings, shop, settings.shops[shop]
-        self._zendesk, self._backend, self._model = zendesk, backend, model
-        self._numbers = OrderNumbers(self._shop.order_pattern)
-        self._library = Library(passages_of(settings, shop))
+        self._zendesk, self._backend = zendesk, backend
+        self._reader = ShopReader(
+            model,
+            self._shop.order_pattern,
+            self._shop.escalation.words,
+            passages_of(settings, shop),
+        )
         self._orders_unanswered = 0
         file = settings.file.parent / self._shop.policy
         self.policy = as_if_live(
@@ -136,7 +138,7 @@ class PastTickets:
         ours = (audit.comment for audit in history.audits if audit.mark(zendesk.user_id))
         if history.ticket.requester_id == zendesk.user_id or any(c and c.public for c in ours):
             raise _LeftOut("handled by Refundry")
-        entries = list(AuditReader(history, zendesk, self._numbers.is_one).entries(after=0))
+        entries = list(AuditReader(history, zendesk, self._reader.numbers.is_one).entries(after=0))
         solves = [e for e in entries if isinstance(e, AgentActed) and e.act == "solved"]
         # What was written after the last answer, a thank-you say, had no part in it.
         last = solves[-1].position if solves else len(history.audits)
@@ -155,12 +157,10 @@ class PastTickets:
 
     async def _read(self, history: History, earlier: int, message: Message) -> Reading:
         on_form = origin_of(history.ticket, self._shop) != "plain" and message.position == 1
-        draft, budget = Draft(message, self._numbers, opens_form=on_form), self._settings.model
-        if self._model and budget and draft.is_prose and earlier < budget.calls_per_ticket:
-            reading = draft.by_model(await self._model.guess(draft.prose))
-        else:
-            reading = draft.by_pattern()
-        return reading.model_copy(update={"passage": self._library.passage_for(draft.words)})
+        model = self._settings.model
+        if model.reader == "local" or earlier < model.calls_per_ticket:
+            return await self._reader.read(message, opens_form=on_form)
+        return self._reader.by_pattern(self._reader.draft(message, opens_form=on_form))
 
     def _heard(self, history: History, readings: list[Reading]) -> CaseUpdate:
         ticket = history.ticket

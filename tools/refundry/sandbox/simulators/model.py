@@ -29,5 +29,13 @@ class SimulatedModel(Simulator):
         wanted = (await request.json()).get("response_format", {}).get("json_schema", {})
         if not wanted.get("strict"):
             return web.json_response({"error": {"message": "strict schema expected"}}, status=400)
-        unsure = {"intent": "other", "reason": None, "order_number": None, "confidence": 0.0}
+        unsure = {
+            **dict.fromkeys(("order_number", "amount", "address")),
+            "labels": [],
+            "agrees_to": [],
+            "clauses": [],
+            "answer": "unrelated",
+            "asks_question": False,
+            "confidence": 0.0,
+        }
         return web.json_response(completion(json.dumps(unsure | self.reading)))

@@ -1,1 +1,1 @@
-"""Reads intents with a small model on this machine's CPU. Needs the optional extra `local`."""
+"""Reads messages with a small multilingual model on this machine's processor."""

@@ -1,49 +1,70 @@
-"""Reads the example phrases that the local reader learns from: ours, and then a shop's."""
+"""Reads the labelled texts in `examples/`, from which the classifiers are trained."""
 
-from collections.abc import Iterator, Sequence
-from importlib import resources
+import hashlib
+import random
+import re
+import tomllib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
-from refundry.contracts.codes import Intent
-from refundry.contracts.documents import BadInput, read_toml
-from refundry.runtime.settings import read_file
+from refundry.understanding.local.encoder import normalised
+from refundry.understanding.sentences import sentences_in
 
-# Learning compares every phrase with every other, so its memory grows with the square of this.
-MOST_EXAMPLES = 4000
+FOLDER = Path(__file__).parent / "examples"
 
-
-def read_examples(shops_files: Sequence[Path] = ()) -> dict[str, Intent]:
-    """Each phrase with its intent. A later file has the last word on a phrase that it repeats."""
-    ours = resources.files(__package__) / "examples.toml"
-    examples = _in_file(ours.read_bytes(), str(ours))
-    for path in shops_files:
-        examples |= _in_file(read_file(path), str(path))
-        if len(examples) > MOST_EXAMPLES:
-            raise BadInput(
-                f"{path}: this makes {len(examples)} example phrases, counting Refundry's own; "
-                f"the most is {MOST_EXAMPLES}"
-            )
-    return dict(examples.values())
+_CHOICE = re.compile(r"\{([^{}]*\|[^{}]*)\}")
+# Each wording of a template's longest choice is used about this many times.
+_ROUNDS = 2
 
 
-def _in_file(raw: bytes, source: str) -> dict[str, tuple[str, Intent]]:
-    found: dict[str, tuple[str, Intent]] = {}
-    for phrase, intent in _listed(raw, source):
-        _, earlier = found.setdefault(phrase.casefold(), (phrase, intent))
-        if earlier != intent:
-            raise BadInput(f'{source}: "{phrase}" is under both {earlier} and {intent}')
-    return found
+@dataclass(frozen=True)
+class Example:
+    text: str
+    labels: frozenset[str]
+    language: str
+    topic: str
+    # The text as it was written, if that was a template: "{Can|May} I have a refund?".
+    template: str | None = None
+
+    @cached_property
+    def sentences(self) -> tuple[str, ...]:
+        return tuple(map(normalised, sentences_in(self.text)))
 
 
-def _listed(raw: bytes, source: str) -> Iterator[tuple[str, Intent]]:
-    for key, phrases in read_toml(raw, source).items():
-        try:
-            intent = Intent(key)
-        except ValueError:
-            raise BadInput(f"{source}: {key}: unknown intent; use {', '.join(Intent)}") from None
-        if not isinstance(phrases, list):
-            raise BadInput(f'{source}: {key}: write a list of phrases, like {key} = ["one", "two"]')
-        for number, phrase in enumerate(phrases, start=1):
-            if not (isinstance(phrase, str) and phrase.strip()):
-                raise BadInput(f"{source}: {key}: entry {number} is not a phrase in quotes")
-            yield " ".join(phrase.split()), intent
+def read_examples(kind: str) -> list[Example]:
+    return [
+        Example(
+            text,
+            frozenset(key.split()) - {"other"},
+            file.name[:2],
+            file.stem[3:],
+            None if text == written else written,
+        )
+        for file in sorted((FOLDER / kind).glob("*.toml"))
+        for key, texts in tomllib.loads(file.read_text("utf-8")).items()
+        for written in texts
+        for text in dict.fromkeys(_filled(written))
+        if text.strip()
+    ]
+
+
+def digest_of_examples() -> str:
+    """Stored with the weights, to show which examples they were trained on."""
+    files = sorted(FOLDER.glob("*/*.toml"))
+    return hashlib.sha256("".join(file.read_text("utf-8") for file in files).encode()).hexdigest()
+
+
+def _filled(template: str) -> Iterator[str]:
+    """A few wordings of a template, among which each of its alternatives occurs."""
+    parts = [
+        part.split("|") if place % 2 else [part]
+        for place, part in enumerate(_CHOICE.split(template))
+    ]
+    shuffling = random.Random(template)  # noqa: S311
+    for _ in range(_ROUNDS):
+        for part in parts:
+            shuffling.shuffle(part)
+        for turn in range(max(map(len, parts))):
+            yield " ".join("".join(part[turn % len(part)] for part in parts).split())

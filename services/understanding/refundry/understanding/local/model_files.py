@@ -1,20 +1,14 @@
-"""Finds an embedding model's files, in a folder or on Hugging Face."""
+"""Finds the encoder's files, in a folder or in the Hugging Face cache, and fetches them."""
 
-import re
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from refundry.contracts.documents import BadInput
 
-DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
-# The examples were tuned with these very weights, and a push to the hub must not change readings.
-_REVISIONS = {DEFAULT_MODEL: "751bff37182d3f1213fa05d7196b954e230abad9"}
-
-_TOKENIZER = ("tokenizer.json",)
-# Quantised weights come first: they take a quarter of the memory.
-_WEIGHTS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
-_HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
+DEFAULT_MODEL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+# Our classifiers were trained on these very weights, so a push to the hub must change nothing.
+REVISION = "e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
+_NAMES = ("sentencepiece.bpe.model", "model.safetensors")
 
 
 @dataclass(frozen=True)
@@ -23,58 +17,48 @@ class ModelFiles:
     weights: Path
 
 
-def find_model(model: str) -> ModelFiles:
-    folder = Path(model)
+def find_model(name: str | None = None, start: Path = Path()) -> ModelFiles:
+    """Finds the files without using the network. A relative folder is under `start`."""
+    if name in (None, DEFAULT_MODEL):
+        return _in_cache()
+    folder = start / str(name)
     try:
-        if model and folder.is_dir():
-            return _files(model, lambda name: folder / name if (folder / name).is_file() else None)
+        missing = [file for file in _NAMES if not (folder / file).is_file()]
     except OSError as error:
-        raise BadInput(f"{model}: cannot be read: {error.strerror}") from None
-    if not _HUB_NAME.fullmatch(model):
-        raise BadInput(f'"{model}": neither a folder nor a Hugging Face name like {DEFAULT_MODEL}')
-    try:
-        # Once it has been fetched, a model loads without the network, and stays the same.
-        return _files(model, lambda name: _from_hub(model, name, download=False))
-    except BadInput:
-        return _files(model, lambda name: _from_hub(model, name, download=True))
-
-
-def is_at_hand(model: str) -> bool:
-    """Whether a model on Hugging Face has been fetched already."""
-    try:
-        _files(model, lambda name: _from_hub(model, name, download=False))
-    except BadInput:
-        return False
-    return True
-
-
-def _files(model: str, find: Callable[[str], Path | None]) -> ModelFiles:
-    def first_of(names: Sequence[str]) -> Path:
-        if path := next(filter(None, map(find, names)), None):
-            return path
+        raise BadInput(f"model.name: {folder}: cannot be read: {error.strerror}") from None
+    if missing:
         raise BadInput(
-            f"{model}: has no {' or '.join(names)}; "
-            f"use a sentence-embedding model in ONNX form, like {DEFAULT_MODEL}"
+            f"model.name: {name} is not a folder that holds {' and '.join(missing)}. The local "
+            f"reader works only with {DEFAULT_MODEL}: remove model.name and run "
+            "`refundry fetch-model`, or fill a folder with `refundry fetch-model FOLDER`"
         )
+    return ModelFiles(*(folder / file for file in _NAMES))
 
-    return ModelFiles(first_of(_TOKENIZER), first_of(_WEIGHTS))
 
-
-def _from_hub(model: str, name: str, *, download: bool) -> Path | None:
-    # Imported here because a model in a folder has no need of the hub's client, or its memory.
-    from huggingface_hub import errors, hf_hub_download
+def fetch_model(folder: Path | None = None) -> ModelFiles:
+    """Downloads whatever is not yet in `folder`, or in the Hugging Face cache."""
+    from huggingface_hub import hf_hub_download
 
     try:
-        revision = _REVISIONS.get(model)
-        return Path(hf_hub_download(model, name, revision=revision, local_files_only=not download))
+        paths = [
+            hf_hub_download(DEFAULT_MODEL, file, revision=REVISION, local_dir=folder)
+            for file in _NAMES
+        ]
     except Exception as error:  # The client lets its HTTP library's errors through.
-        # A mirror answers for a missing file with a bare 404, without the hub's own error code.
-        failure = error.__cause__ or error
-        status = getattr(getattr(failure, "response", None), "status_code", None)
-        lacks_file = status == 404 and not isinstance(error, errors.RepositoryNotFoundError)
-        if lacks_file or not download:
-            return None
-        cause = str(failure).strip().partition("\n")[0] or type(error).__name__
+        cause = str(error.__cause__ or error).strip().partition("\n")[0] or type(error).__name__
+        raise BadInput(f"{DEFAULT_MODEL} could not be fetched from Hugging Face: {cause}") from None
+    return ModelFiles(*map(Path, paths))
+
+
+def _in_cache() -> ModelFiles:
+    # Imported here because a model in a folder has no need of the hub's client, or its memory.
+    from huggingface_hub import constants, try_to_load_from_cache
+
+    paths = [try_to_load_from_cache(DEFAULT_MODEL, file, revision=REVISION) for file in _NAMES]
+    if not all(isinstance(path, str) for path in paths):
         raise BadInput(
-            f"{model}: no such folder, and {name} could not be fetched from Hugging Face: {cause}"
-        ) from None
+            f"the local reader's model is not in {constants.HF_HUB_CACHE}. Run "
+            "`refundry fetch-model` (480 MB), or set model.name to a folder that holds it, or "
+            'set model.reader = "pattern"'
+        )
+    return ModelFiles(*(Path(str(path)) for path in paths))

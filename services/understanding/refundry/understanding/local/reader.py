@@ -1,75 +1,157 @@
-"""The `local` reader: tells what a customer wants, and no text leaves the machine."""
+"""The `local` reader: tells what a message says, and no text leaves the machine."""
 
-import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import Self, cast
 
-import structlog
+import numpy as np
+from threadpoolctl import threadpool_limits
 
 from refundry.contracts.codes import Intent
-from refundry.contracts.documents import BadInput
-from refundry.understanding.guess import Guess
-from refundry.understanding.local.examples import read_examples
-from refundry.understanding.local.model_files import DEFAULT_MODEL, find_model
-from refundry.understanding.local.refusals import refused_in, without
-from refundry.understanding.local.sentences import both_ends, sentences_in, weigh
-from refundry.understanding.local.spelling import Speller
+from refundry.runtime.logs import log
+from refundry.understanding.guess import TRIAL, Guess, Prose
+from refundry.understanding.intents import LIKELY, SURE
+from refundry.understanding.labels import ACTIONS, PROBLEMS, WANTS, Answer, Label, Role
+from refundry.understanding.local.encoder import Encoder, Vectors, normalised
+from refundry.understanding.local.model_files import ModelFiles
+from refundry.understanding.local.network import LAYERS, OUTPUTS, WEIGHTS_FILE, Classifier
+from refundry.understanding.local.shop_phrases import ShopPhrases
+from refundry.understanding.reading_thread import in_turn
 
-if TYPE_CHECKING:
-    from refundry.understanding.local.classifier import Classifier
-    from refundry.understanding.local.encoder import Encoder
+Chances = Mapping[str, float]
 
-__all__ = ["DEFAULT_MODEL", "LocalReader"]
-
-log = structlog.get_logger()
+# A yes needs this chance as a whole, and no sentence of it may object with more than that one.
+LEAST_FOR_YES, MOST_OBJECTION = 0.9, 0.5
+_LEAST_FOR_ANSWER = 0.6
+_LEAST_FOR_ROLE = 0.65
+_OBJECTIONS = set(Answer) - {Answer.YES, Answer.THANKS, Answer.UNRELATED}
+# The work for one message is bounded, whatever its script: a Chinese character can be a token.
+_MOST_SENTENCES, _MOST_TOKENS = 40, 900
+_WHOLE = slice(None)
 
 
 class LocalReader:
-    """Nothing in it changes after `load`, so threads may share it."""
-
-    def __init__(self, encoder: "Encoder", speller: Speller, classifier: "Classifier") -> None:
-        self._encoder = encoder
-        self._speller = speller
-        self._classifier = classifier
+    def __init__(
+        self, encoder: Encoder, classifiers: Mapping[str, Classifier], phrases: Sequence[Path] = ()
+    ) -> None:
+        self._encoder, self._classifiers = encoder, classifiers
+        self._shop_phrases = ShopPhrases(encoder, phrases)
 
     @classmethod
-    def load(cls, model: str = DEFAULT_MODEL, examples: Sequence[Path] = ()) -> Self:
-        """Blocks for seconds. `model` is a folder or a Hugging Face name."""
-        phrases = read_examples(examples)
+    def load(cls, files: ModelFiles, phrases: Sequence[Path] = ()) -> Self:
+        # One message is too little work to share out, and idle threads would spin.
+        threadpool_limits(1, "blas")
+        with np.load(WEIGHTS_FILE) as arrays:
+            classifiers = {kind: Classifier.stored(kind, arrays) for kind in OUTPUTS}
+        return cls(Encoder(files), classifiers, phrases)
+
+    async def guess(self, prose: Prose) -> Guess | None:
         try:
-            # Imported late, so that a missing extra is explained like any other mistake.
-            from refundry.understanding.local.classifier import Classifier
-            from refundry.understanding.local.encoder import Encoder
-
-            encoder = Encoder(find_model(model))
-        except ImportError as error:
-            raise BadInput(
-                f"the local reader needs its extra: pip install 'refundry[local]' ({error})"
-            ) from None
-        speller = Speller(phrases, encoder.knows)
-        vectors = encoder.encode([speller.mend(phrase) for phrase in phrases])
-        return cls(encoder, speller, Classifier(vectors, list(phrases.values())))
-
-    def classify(self, words: str) -> Guess:
-        """Blocks. The work is bounded, however long the message."""
-        text = self._speller.mend(both_ends(words.strip()))
-        if not any(map(str.isalpha, text)):
-            return Guess(Intent.OTHER, 0.0)
-        vectors = self._encoder.encode([text, *sentences_in(text)])
-        refused = refused_in(text)
-        whole, *sentences = (without(refused, part) for part in self._classifier.chances(vectors))
-        return weigh(whole, sentences, length=len(text))
-
-    async def guess(self, words: str) -> Guess | None:
-        try:
-            return await asyncio.to_thread(self.classify, words)
+            return await in_turn(self.classify, prose)
         except Exception as error:
             # Only the kind is logged: the error's message may quote the customer.
             log.warning("local_reader_failed", error=type(error).__name__)
             return None
 
-    def embed(self, texts: Sequence[str]) -> list[list[float]]:
-        """Blocks. A unit vector for each text, of which about the first 100 words count."""
-        vectors: list[list[float]] = self._encoder.encode(texts).tolist()
-        return vectors
+    async def fault(self) -> str | None:
+        guess = await self.guess(TRIAL)
+        return (
+            None if guess and Label.REFUND in guess.scoring(SURE) else "it misread a plain request"
+        )
+
+    def classify(self, prose: Prose) -> Guess:
+        """Blocks."""
+        sentences = _worded(
+            [
+                *prose.sentences[: _MOST_SENTENCES // 2],
+                *prose.sentences[_MOST_SENTENCES // 2 :][-_MOST_SENTENCES // 2 :],
+            ]
+        )
+        subject = _worded([prose.subject])
+        vectors = self._encoded([*subject, *sentences, *prose.clauses])
+        body = [vectors[text] for text in sentences if text in vectors]
+        heading = [vectors[text] for text in subject]
+        if not body + heading:
+            return Guess(roles=("unsure",) * len(prose.clauses))
+        each = [slice(place, place + 1) for place in range(len(body))]
+        groups = [_WHOLE, slice(len(body)) if body else _WHOLE, *each]
+        whole, alone, *single = self._classifiers["messages"].judge(body + heading, groups)
+        scores = _taught(
+            _with_subject(alone, whole), self._shop_phrases.intent_of([*subject, *sentences])
+        )
+        answers = self._classifiers["answers"].judge(body, [_WHOLE, *each]) if body else [{}]
+        was_read_whole = len(body) == len(_worded(prose.sentences))
+        return Guess(
+            scores,
+            _answer(answers[0], answers[1:]) if was_read_whole else None,
+            frozenset(action for action in ACTIONS if answers[0].get(action, 0) >= LIKELY),
+            tuple(self._role(vectors.get(clause)) for clause in prose.clauses),
+            _asks_question(sentences, single, answers[1:], scores),
+        )
+
+    def _encoded(self, texts: Sequence[str]) -> dict[str, Vectors]:
+        """The texts' token vectors, for as many from the start as the bound on tokens allows."""
+        spelled = {text: normalised(text) for text in texts}
+        distinct = list(dict.fromkeys(spelled.values()))
+        encoded = dict(
+            zip(distinct, self._encoder.encode(distinct, LAYERS, _MOST_TOKENS), strict=False)
+        )
+        return {text: encoded[plain] for text, plain in spelled.items() if plain in encoded}
+
+    def _role(self, clause: Vectors | None) -> Role:
+        if clause is None:
+            return "unsure"
+        (roles,) = self._classifiers["clauses"].judge([clause], [_WHOLE])
+        role = max(roles, key=roles.__getitem__)
+        return cast(Role, role) if roles[role] >= _LEAST_FOR_ROLE else "unsure"
+
+
+def _worded(texts: Sequence[str]) -> list[str]:
+    return [text for text in texts if normalised(text)]
+
+
+def _with_subject(alone: Chances, whole: Chances) -> dict[Label, float]:
+    """A subject names a topic, so it gives the request only where the text gives none."""
+    asks = max(alone[label] for label in WANTS) >= SURE
+    return {
+        label: alone[label] if asks and label in WANTS else max(alone[label], whole[label])
+        for label in Label
+    }
+
+
+def _taught(scores: dict[Label, float], intent: Intent | None) -> dict[Label, float]:
+    """A shop's phrase has the last word on what is wanted. What a person must see stays."""
+    if intent is None:
+        return scores
+    silenced = {Label.HUMAN, *WANTS, *(PROBLEMS if intent is Intent.OTHER else ())}
+    return (
+        scores
+        | dict.fromkeys(silenced, 0)
+        | ({} if intent is Intent.OTHER else {Label(intent.value): 1})
+    )
+
+
+def _answer(whole: Chances, sentences: Sequence[Chances]) -> Answer | None:
+    if not whole:
+        return None
+    answer = max(Answer, key=whole.__getitem__)
+    if answer is not Answer.YES:
+        return answer if whole[answer] >= _LEAST_FOR_ANSWER else None
+    objection = max(sentence[kind] for sentence in sentences for kind in _OBJECTIONS)
+    return answer if whole[answer] >= LEAST_FOR_YES and objection <= MOST_OBJECTION else None
+
+
+def _asks_question(
+    sentences: Sequence[str],
+    labels: Sequence[Chances],
+    answers: Sequence[Chances],
+    whole: Mapping[Label, float],
+) -> bool:
+    """ "What can you do?" belongs to the problem beside it, and is no question of its own."""
+    if any(whole[label] >= SURE for label in PROBLEMS - {Label.SENT_BACK, Label.CHANGED_MIND}):
+        return False
+    return any(
+        ("?" in sentence or answer[Answer.QUESTION] >= SURE)
+        and max(said[label] for label in (*WANTS, Label.HUMAN)) < SURE
+        for sentence, said, answer in zip(sentences, labels, answers, strict=False)
+    )
