@@ -50,7 +50,7 @@ scenarios:
   - name: tracking
     orders: [{id: "#9006", email: flo@example.com, total: "30.00", fulfilment: shipped}]
     steps:
-      - ticket: {form: false, text: "Where is my parcel? Call me on +1 5035550100."}
+      - ticket: {form: false, text: "Where is my parcel? My phone is +1 5035550100."}
       - expect: {state: completed, replies: 1, paid: [], actions: []}
 
   - name: a replacement

@@ -44,7 +44,7 @@ scenarios:
     orders: [{id: INV-5006, email: fi@example.com, total: "180.00", fulfilment: delivered}]
     steps:
       - ticket: {order: INV-5006, reason: service_failed}
-      - reply: {text: "Maybe. When would that be?"}
+      - reply: {text: "Maybe. Let me think about it."}
       - expect: {state: waiting, reasons: [offer_made], actions: []}
       - reply: {text: "No, I want my money back"}
       - expect: {state: completed, actions: [], paid: ["180.00"]}
