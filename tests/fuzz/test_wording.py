@@ -37,10 +37,10 @@ def wording_with(tmp_path_factory):
 
 
 @given(content=saved(edited(REPLIES, ["{order}", "{{", "{%", "}", "{amount}", "\\u007b"])))
-def test_a_reply_names_its_order_and_holds_nothing_that_zendesk_expands(wording_with, content):
+def test_a_reply_gives_its_amount_and_holds_nothing_that_zendesk_expands(wording_with, content):
     if wording := wording_with("en.toml", content):
         reply = wording.reply(PAID)
-        assert "ORD-1001" in reply
+        assert "$45.00" in reply
         assert "{" not in reply
 
 

@@ -1,12 +1,13 @@
+import pytest
+
 from refundry.connectors.zendesk.records import Audit, History, Ticket, User
-from refundry.contracts.codes import Action, Reason, Refusal, Rule
-from refundry.contracts.reconciliation import BreakKind
 from refundry.contracts.shop import Shop
-from refundry.notifier import explanations
+from refundry.notifier.markup import public_comment
 from refundry.notifier.updates import Updates, parts_of
 from refundry.runtime.settings import Zendesk, ZendeskFields
-from tests.builders import NOW, a_policy, ago, an_order, usd
-from tests.decision.world import WORDING, World
+from tests.builders import NOW, a_policy, an_order
+from tests.decision.world import OWNER, WORDING, World
+from tests.notifier.chat import ALL_IN_SHADOW, Chat, a_mug
 
 CUSTOMER, REFUNDRY, REVIEW_GROUP = 1, 2, 3
 FIELDS = ZendeskFields(order=10, click_action=11, click_amount=12, rule=13)
@@ -34,22 +35,15 @@ def update_for(notice, comments=1, **ticket):
         {CUSTOMER: User(id=CUSTOMER)},
     )
     part = parts_of(notice)[0]
-    return UPDATES.full(notice, part, getattr(WORDING, part.kind)(notice), history)
-
-
-def test_every_code_has_words():
-    assert set(explanations.REASONS) == set(Reason)
-    assert set(explanations.ACTIONS) == set(Action)
-    assert set(explanations.BREAKS) == set(BreakKind)
-    assert set(explanations.RULES) == set(Rule)
-    assert set(explanations.REFUSALS) == set(Refusal)
+    comment = public_comment(WORDING.letter(notice)) if part.kind == "reply" else None
+    return UPDATES.full(notice, part, comment, history)
 
 
 def test_a_payout_is_one_update_that_tells_solves_and_records():
     notice = notice_for(an_order())
     update = update_for(notice, tags=["vip", "refundry_waiting"])
     assert len(parts_of(notice)) == 1
-    assert "$45.00 to the card you paid with (reference re_" in update["comment"]["body"]
+    assert "$45.00 to the card you paid with (reference re_" in update["comment"]["html_body"]
     assert (update["status"], update["tags"]) == ("solved", ["vip", "refundry_completed"])
     assert update["custom_fields"] == [{"id": 13, "value": "withdrawal"}]
 
@@ -68,31 +62,45 @@ def test_a_clicks_fields_are_cleared_with_their_tags():
     assert (update["tags"], update["group_id"]) == (["refundry_in_review"], REVIEW_GROUP)
 
 
-def test_a_stranger_learns_nothing_of_the_order():
-    notice = notice_for(an_order("47.11"), sender="eve")
-    assert not any(character.isdigit() for character in WORDING.reply(notice))
-    assert "The requester is not the payer." in WORDING.note(notice)
+@pytest.mark.parametrize(
+    ("before", "after"), [(None, "high"), ("low", "high"), ("high", None), ("urgent", None)]
+)
+def test_a_review_ticket_gets_its_priority_unless_it_has_a_higher(before, after):
+    assert update_for(notice_for(an_order("1200")), priority=before).get("priority") == after
 
 
-def test_a_refusal_says_why_and_how_to_appeal():
-    reply = WORDING.reply(notice_for(an_order(paid=ago(8))))
-    assert "paid on June 7, 2026, and that you asked on June 15, 2026." in reply
-    assert "within 7 days of payment" in reply
-    assert "a person will look at it again" in reply
+def test_an_injury_is_urgent():
+    chat = Chat(a_mug(), reason="damaged", needs_person=["injury"])
+    assert update_for(chat.notice, priority="normal")["priority"] == "urgent"
 
 
-def test_the_note_is_the_whole_approval_screen():
-    order = an_order("1200", manual_review=True)
-    notice = notice_for(order, prepare=lambda world: world.refund(order.id, "pay_1", usd("20")))
-    note = WORDING.note(notice)
-    assert note.startswith("**Refundry: 1,180.00 USD needs the owner.**")
-    for shown in (
-        "1,180.00 USD back to card payment `pay_1`",
-        "**Rule:** `withdrawal`",
-        "Paid: 1,200.00 USD settled on 2026-06-14",
-        "2026-06-15: 20.00 USD on this order, outside Refundry",
-        "**Unusual**",
-        *(f"- `{gate}`: " for gate in notice.verdict.proposal.gates),
-    ):
-        assert shown in note
-    assert len(notice.verdict.proposal.gates) == 5
+def test_a_ticket_is_tagged_for_as_long_as_only_the_owner_may_approve_it():
+    assert update_for(notice_for(an_order("280")))["tags"] == ["refundry_in_review"]
+    chat = Chat(an_order("1200"), policy=a_policy(), origin="form")
+    tags = update_for(chat.notice)["tags"]
+    assert tags == ["refundry_in_review", "refundry_needs_owner"]
+    assert chat.click().notice.note == "click_refused"
+    assert update_for(chat.notice, tags=tags)["tags"] == tags
+    assert update_for(chat.click(user=OWNER).notice, tags=tags)["tags"] == ["refundry_completed"]
+
+
+def test_a_result_that_a_person_must_solve_is_left_open_and_tagged():
+    chat = Chat(a_mug(), reason="damaged", needs_person=["injury"]).click()
+    update = update_for(chat.notice)
+    assert update["status"] == "open"
+    assert update["tags"] == ["refundry_completed", "refundry_needs_solving"]
+
+
+def test_a_shadow_ticket_is_not_tagged_as_closed():
+    chat = Chat(a_mug(), policy=a_policy("retail", actions=ALL_IN_SHADOW), reason="damaged")
+    assert update_for(chat.notice, tags=["refundry_closed"])["tags"] == ["refundry_shadow"]
+
+
+def test_a_question_and_its_reminder_are_marked_with_what_was_asked():
+    chat = Chat(a_mug(), reason="damaged")
+    asked = {"about": ["confirm_action"], "action": "refund", "listed": 0, "choices": []}
+    mark = update_for(chat.notice)["metadata"]["refundry"]
+    assert (mark["asked"], mark["prompt"]) == (asked, chat.notice.sequence)
+    chat.world.wait(days=3)
+    mark = update_for(chat.notice)["metadata"]["refundry"]
+    assert (chat.notice.reply, mark["asked"], "prompt" in mark) == ("reminder", asked, False)

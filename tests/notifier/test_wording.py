@@ -4,6 +4,7 @@ from importlib import resources
 
 import pytest
 
+from refundry.connectors.zendesk.records import User
 from refundry.contracts.documents import BadInput
 from refundry.contracts.money import Money
 from refundry.contracts.particulars import Address, Parcel, inert
@@ -11,8 +12,9 @@ from refundry.notifier.catalog import LANGUAGES, MessageCatalog
 from refundry.notifier.rewording import Draft, reworded
 from refundry.notifier.wording import Wording
 from refundry.understanding import phrases, requests
-from tests.builders import NOW, an_order
+from tests.builders import NOW, ago, an_order
 from tests.decision.world import WORDING
+from tests.notifier.chat import Chat, a_mug
 from tests.notifier.test_updates import notice_for
 
 
@@ -37,13 +39,44 @@ def test_whatever_we_tell_a_customer_to_reply_is_understood(language):
     yes, no, money_back = quoted("say_yes_or_no")
     assert [phrases.phrase_in(words) for words in (yes, no)] == ["yes", "no"]
     assert requests.remedy_in(money_back) == "refund"
-    reasons = {
-        "damaged": "damaged",
-        "returned": "changed_mind",
-        "service_failed": "service_failed",
-        "other": "other",
-    }
-    assert {key: requests.reason_in(quoted(f"reason_{key}")[0]) for key in reasons} == reasons
+    assert quoted("again_offer") == [money_back]
+    assert phrases.phrase_in(quoted("person_instead")[0]) == "person"
+
+
+@pytest.mark.parametrize(
+    ("locale", "written_in", "greeting"),
+    [
+        ("de", "fr", "Guten Tag!"),
+        ("es", "fr", "Bonjour,"),
+        ("ja", "pt", "Olá,"),
+        (None, "en", "Hello,"),
+        ("es", "it", "Hola:"),
+        (None, None, "Hola:"),
+    ],
+)
+def test_a_locale_of_their_own_outweighs_the_mails_language_and_that_the_shops(
+    locale, written_in, greeting
+):
+    chat = Chat(a_mug(), reason="damaged", language=written_in)
+    assert Wording("es").letter(chat.notice, User(id=1, locale=locale)).greeting == greeting
+
+
+@pytest.mark.parametrize(
+    ("language", "one", "two"),
+    [
+        ("en", "1 day ", "2 days "),
+        ("es", "1 día ", "2 días "),
+        ("de", "1 Tag ", "2 Tagen "),
+        ("fr", "1 jour ", "2 jours "),
+        ("pt", "1 dia ", "2 dias "),
+    ],
+)
+def test_one_day_is_not_days(language, one, two):
+    say = MessageCatalog(language).messages(None, None, "UTC")
+    assert one in say("window_damaged", days=1)
+    assert two in say("window_damaged", days=2)
+    counted = [text for text in templates(language).values() if "{days}" in text]
+    assert all("{days} {days|" in text for text in counted)
 
 
 @pytest.mark.parametrize(
@@ -73,15 +106,43 @@ def test_a_shop_can_override_any_template(tmp_path):
     for hidden in ("._es.toml", "notes/.DS_Store"):
         (tmp_path / hidden).write_bytes(b"\0\5")
     own = Wording("en", tmp_path)
-    assert own.reply(notice_for(an_order()), "es").startswith("¡Hecho, ORD-1001!\n- 45,00")
+    letter = own.letter(notice_for(an_order()), User(id=1, locale="es"))
+    assert letter.body.startswith("¡Hecho, ORD-1001!\n- 45,00")
     assert own.note(notice_for(an_order("280"))) == "Look at ORD-1001"
+
+
+def test_a_shop_sets_its_greeting_and_signature_and_drops_what_it_does_not_want(tmp_path):
+    (tmp_path / "en.toml").write_text(
+        'greeting = "Dear {name},"\nsign_off = ""\nsignature = "Jo at {shop}"\n'
+        'share_made = "- {amount}"\nrefund_made = "Refunded:"\ntakes_days = ""\njust_reply = ""'
+    )
+    own = Wording("en", tmp_path, trading_name="Mill Lane")
+    reply = own.reply(notice_for(an_order()), User(id=1, name="Ana Ruiz"))
+    assert reply == "Dear Ana Ruiz,\n\nRefunded:\n- $45.00\n\nJo at Mill Lane"
+
+
+def test_overrides_that_were_written_for_the_first_release_still_work(tmp_path):
+    (tmp_path / "en.toml").write_text(
+        'not_eligible = "{order}: paid {paid}, asked {asked}."\n'
+        'window_withdrawal = "You had {days} days."\n'
+        'status_succeeded = "- {amount} on {date} ({reference})"\n'
+        """reason_damaged = '- "it is broken"'"""
+    )
+    own = Wording("en", tmp_path)
+    refusal = own.reply(notice_for(an_order(paid=ago(8))))
+    assert "ORD-1001: paid June 7, 2026, asked June 15, 2026. You had 7 days." in refusal
+    assert '\n1. "it is broken"\n' in own.reply(Chat(a_mug()).notice)
 
 
 @pytest.mark.parametrize(
     ("name", "text", "said"),
     [
-        ("en.toml", 'refund_made = "Done"', "refund_made: in braces it must have exactly {order}"),
-        ("en.toml", 'appeal = "{{ticket.id}}"', "appeal: in braces it must have exactly nothing"),
+        ("en.toml", 'share = "- to {destination}"', "share: it must keep {amount}"),
+        ("en.toml", 'can_refund = "We can refund:"', "can_refund: it must keep {order}"),
+        ("en.toml", 'refund_made = "{name}"', "refund_made: in braces it may have only {order}"),
+        ("en.toml", 'refund_made = "{days|a|b}"', "refund_made: in braces it may have only"),
+        ("en.toml", 'say_yes = " "', "say_yes: must be text"),
+        ("en.toml", 'appeal = "{{ticket.id}}"', "appeal: in braces it may have nothing"),
         ("en.toml", 'apeal = "x"', "apeal: there is no such template"),
         ("it.toml", "", "name it for one of"),
         ("notes/review.txt", "\n{% if %}", "review.txt: line 2"),
@@ -116,15 +177,16 @@ class Model:
 
 
 async def rewording(edit):
-    text, values = WORDING.reply_with_values(notice_for(an_order()), "en")
-    model = Model(edit)
-    return text, await reworded(model, text, values), model.saw
+    notice = Chat(a_mug(), origin="form", reason="damaged").notice
+    letter, model = WORDING.letter(notice, User(id=1, name="Ana Ruiz")), Model(edit)
+    return letter.body, await reworded(model, letter.body, letter.values), model.saw
 
 
 async def test_a_model_rewords_a_reply_without_seeing_any_value():
     text, result, saw = await rewording(lambda blanked: f"Good news! {blanked}")
     assert result == f"Good news! {text}"
-    assert not any(map(str.isdigit, saw))
+    assert "Blue mug" in text
+    assert not re.search(r"\d|Ana|mug", saw)
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from refundry.cli import audit, books, evaluate, ops, policy, reports, trials, zendesk
+from refundry.cli import audit, books, evaluate, ops, policy, reports, trials, wording, zendesk
 from refundry.cli.acls import acls
 from refundry.cli.doctor import doctor
 from refundry.cli.init import init
@@ -33,6 +33,7 @@ app.add_typer(ops.app, name="ops")
 audit.app.add_typer(reports.app)
 app.add_typer(audit.app, name="audit")
 app.add_typer(policy.app, name="policy")
+app.add_typer(wording.app, name="wording")
 app.add_typer(evaluate.app, name="eval")
 app.add_typer(zendesk.app, name="zendesk")
 app.command()(init)

@@ -73,7 +73,6 @@ def _unusual(facts: Facts, order: Order, history: list[PastRefund]) -> list[str]
     signs = {
         "The requester is not the payer.": not sender_is_payer(facts),
         "Zendesk could not verify who wrote the request.": not claim.verified,
-        "The request was read from a message, not chosen on the form.": not claim.chosen_on_form,
         "The request is older than the payment.": bool(order.settled)
         and claim.first_asked_at < order.settled[0].at - timedelta(days=1),
         "The order was charged more than once.": bool(extra_charges(order)),

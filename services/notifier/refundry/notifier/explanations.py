@@ -161,8 +161,8 @@ REASONS = {
     Reason.ORDER_NOT_FOUND: "the shop has no such order",
     Reason.ORDER_OUT_OF_REACH: "it may be older than the 60 days that Refundry is allowed to see",
     Reason.ORDER_UNCLEAR: "the shop's and the provider's records of it cannot be acted on: two "
-    "orders share its number or fit the request, it was paid outside the gateway, or its currencies "
-    "are mixed",
+    "orders share its number or fit the request, it was paid outside the gateway, or its "
+    "currencies are mixed",
     Reason.SHOP_UNAVAILABLE: "the shop did not answer; Approve reads the order again",
     Reason.IDENTITY_MISMATCH: "the requester is not the payer; reveal nothing of the order",
     Reason.CONFIRM_IDENTITY: "Zendesk cannot tell that the payer wrote this",

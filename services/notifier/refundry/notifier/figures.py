@@ -13,12 +13,15 @@ from refundry.rules.days import day_of, days_between
 from refundry.rules.history import customer_refunds
 from refundry.rules.policy import amount_asked, days_since_delivery
 
+_BESIDE_THE_RULES = {Reason.REASON_MISSING, Reason.PARCEL_LATE, Reason.NOT_RECEIVED}
+
 
 def why(notice: Notice, reason: Reason) -> str:
     """Falls back to the reason's general words where the notice has no figures for it."""
     order, explain = notice.facts.order, _EXPLAINED.get(reason)
     exact = explain(_Figures(notice, order)) if order and explain else None
-    return sentence(exact or REASONS[reason])
+    times = notice.facts.claim.asked_for.count(reason)
+    return sentence((exact or REASONS[reason]) + f"; Refundry asked {times} times" * (times > 1))
 
 
 class _Figures:
@@ -36,7 +39,9 @@ class _Figures:
 
     def not_eligible(self) -> str | None:
         verdict, order = self._notice.verdict, self._order
-        if not (found := verdict.ineligible if verdict else None):
+        found = verdict.ineligible if verdict else None
+        # With these, the nearest rule is not what the case is about.
+        if found is None or _BESIDE_THE_RULES & set(self._notice.reasons):
             return None
         if found.cause is not Ineligibility.PAST_WINDOW or found.rule is None:
             return INELIGIBLE[found.cause].format(paid=money(order.paid), total=money(order.total))

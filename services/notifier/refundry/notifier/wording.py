@@ -102,10 +102,7 @@ class Wording:
 
     @classmethod
     def of(cls, settings: Settings, name: str) -> Self:
-        shop = settings.shops[name]
-        folder = settings.file.parent / shop.wording if shop.wording else None
-        if folder and not folder.is_dir():
-            raise settings.mistake(f"shops.{name}.wording", f"{folder} is not a folder")
+        shop, folder = settings.shops[name], folder_of(settings, name)
         return cls(shop.language, folder, passages_of(settings, name), shop.trading_name)
 
     def reply(self, notice: Notice, requester: User | None = None) -> str:
@@ -161,6 +158,15 @@ class Wording:
             request=request_of(notice),
             **extra,
         )
+
+
+def folder_of(settings: Settings, name: str) -> Path | None:
+    """Returns the folder of a shop's overrides, if it has one."""
+    named = settings.shops[name].wording
+    folder = settings.file.parent / named if named else None
+    if folder and not folder.is_dir():
+        raise settings.mistake(f"shops.{name}.wording", f"{folder} is not a folder")
+    return folder
 
 
 def _checked_note(file: Path) -> str:

@@ -53,7 +53,7 @@ class HandOver(ReplyParts):
 
     def _apology(self) -> str:
         claim = self.claim
-        if claim.hold and claim.hold in claim.asked_for:
+        if set(self.notice.reasons[:1]) & set(claim.asked_for):
             return self.say("sorry_unsettled")
         if self.facts.payout:
             return ""

@@ -75,7 +75,9 @@ class ReplyParts:
         return f"{text} ({', '.join(named)})" if named else text
 
     def name_of(self, units: Units, *, counted: bool = False) -> str:
-        name = self.notice.particulars.line_names.get(units.line_id) or self.say("the_order")
+        order, name = self.facts.order, self.notice.particulars.line_names.get(units.line_id)
+        if not name:
+            name = units.line_id if order and order.goods[1:] else self.say("the_order")
         return self.say.show(f"{units.count} x {name}" if counted or units.count > 1 else name)
 
     def names(self, items: Sequence[Units]) -> list[str]:

@@ -61,14 +61,15 @@ class Decline(ReplyParts):
         else:
             # Suspected abuse is never put to the customer.
             finding = "" if cause or stands else say("rejected_other")
-        yield sentences(say("nothing_further" if stands else "reviewer_rejected"), finding, cause)
+        yield sentences(say("nothing_further" if stands else "reviewer_rejected"), cause, finding)
         yield self._already_given(order) if order else ""
 
     def _cause(self, order: Order) -> str:
         """Gives the term of the policy that stood in the way, if a particular one did."""
         say, verdict = self.say, self.notice.verdict
         if Reason.NOT_RECEIVED in self.claim.concerns and order.fulfilment is Fulfilment.DELIVERED:
-            return sentences(say("track_delivered", order=self.order), self._delivered_on(order))
+            since = say("track_since", date=order.fulfilled_at) if order.fulfilled_at else ""
+            return sentences(say("track_delivered", order=self.order), since)
         why = verdict.ineligible if verdict else None
         if why is None or why.cause is Ineligibility.NOT_COVERED:
             return ""

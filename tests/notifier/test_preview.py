@@ -1,0 +1,70 @@
+import re
+
+import pytest
+from typer.testing import CliRunner
+
+from refundry.admin.preview.command import PreviewOptions, preview
+from refundry.cli.main import app
+from refundry.contracts import codes
+from refundry.contracts.documents import BadInput
+from refundry.notifier.catalog import LANGUAGES, built_in
+from tests.builders import NOW
+
+SETTINGS = """
+[postgres]
+url = "postgresql://db.example/refundry"
+"""
+
+
+def run(*arguments):
+    return (
+        CliRunner().invoke(app, ["wording", "preview", *arguments], catch_exceptions=False).stdout
+    )
+
+
+@pytest.fixture(autouse=True)
+def _elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("REFUNDRY_CONFIG", raising=False)
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_the_preview_uses_every_wording_key_in_whole_replies(language):
+    replies = [entry for entry in preview(PreviewOptions(language), NOW) if entry.kind == "reply"]
+    assert {key for reply in replies for key in reply.keys} == set(built_in(language))
+    for reply in replies:
+        assert reply.keys[0].startswith("greeting")
+        assert built_in(language)["sign_off"] in reply.text
+        assert not re.search(r"[{}|]|\bNone\b|\n{3}| {2}", reply.text), reply.text
+
+
+def test_no_note_of_the_preview_speaks_in_codes():
+    kinds = (codes.Reason, codes.Rule, codes.Action, codes.ClaimReason, codes.Ineligibility)
+    compound = {code for kind in kinds for code in kind if "_" in code}
+    notes = [entry.text for entry in preview(PreviewOptions(), NOW) if entry.kind == "note"]
+    assert len(notes) > 20
+    assert not compound & set(re.findall(r"\w+", " ".join(notes)))
+
+
+def test_with_no_settings_it_prints_our_wording_or_a_folders(tmp_path):
+    ours = run()
+    assert "    Hello Eva,\n" in ours
+    assert "note|" not in ours
+    (tmp_path / "de.toml").write_text('greeting = "Moin {first_name}!"')
+    own = run("--wording", ".", "--language", "de", "--notes")
+    assert "    Moin Eva!\n" in own
+    assert "note| **Refundry" in own
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (["--wording", "nowhere"], "--wording: nowhere is not a folder"),
+        (["--wording", "."], "en.toml: greting: there is no such template"),
+        (["--config", "missing.toml"], "missing.toml"),
+    ],
+)
+def test_bad_input_is_named(tmp_path, arguments, said):
+    (tmp_path / "en.toml").write_text('greting = "Hi"')
+    with pytest.raises(BadInput, match=re.escape(said)):
+        run(*arguments)

@@ -1,0 +1,59 @@
+"""Writes out every example conversation in one shop's wording."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Literal, Self
+
+from refundry.admin.preview.examples import examples
+from refundry.admin.preview.player import Player
+from refundry.admin.zendesk.builder import policy_of
+from refundry.connectors.zendesk.records import User
+from refundry.contracts.base import Record
+from refundry.notifier.wording import Wording, folder_of
+from refundry.runtime.articles import Passage
+from refundry.runtime.settings import Settings
+
+_ARTICLES = {"example": Passage("Delivery", "(The passage of your help article goes here.)")}
+
+
+@dataclass(frozen=True)
+class PreviewOptions:
+    language: str = "en"
+    folder: Path | None = None
+    trading_name: str | None = None
+    currency: str = "USD"
+    time_zone: str = "UTC"
+
+    @classmethod
+    def of(cls, settings: Settings, name: str) -> Self:
+        shop, currency = settings.shops[name], policy_of(settings, name).currency
+        folder = folder_of(settings, name)
+        return cls(shop.language, folder, shop.trading_name, currency, shop.time_zone)
+
+
+class PreviewEntry(Record):
+    """One thing that happens in an example: an event in words, a reply or a note."""
+
+    example: str
+    kind: Literal["event", "reply", "note"]
+    text: str
+    keys: tuple[str, ...] = ()
+
+
+def preview(options: PreviewOptions, now: datetime) -> Iterator[PreviewEntry]:
+    """Raises BadInput, before it yields anything, if the wording is not valid."""
+    wording = Wording(options.language, options.folder, _ARTICLES, options.trading_name)
+    for example in examples():
+        title, requester = example.title, User(id=1, name=example.name)
+        for step, notices in Player(example, options.currency, options.time_zone, now).play():
+            yield PreviewEntry(example=title, kind="event", text=step.told)
+            for notice in notices:
+                if notice.note:
+                    yield PreviewEntry(example=title, kind="note", text=wording.note(notice))
+                if notice.reply:
+                    letter = wording.letter(notice, requester)
+                    yield PreviewEntry(
+                        example=title, kind="reply", text=str(letter), keys=letter.keys
+                    )
