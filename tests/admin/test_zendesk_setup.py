@@ -269,6 +269,13 @@ async def test_the_automation_hands_over_only_what_nobody_has_after_an_hour(read
     assert in_the_view() == []
 
 
+async def test_the_automation_leaves_a_shadow_ticket_where_it_is(ready, notifier):
+    ticket = ready.desk.submit("ana@example.com", form=FORM)
+    await notifier.add_tags(ticket.id, ["refundry_shadow"])
+    ready.admin.run_automations(later(minutes=61))
+    assert (ticket.properties["group_id"], "refundry_unattended" in ticket.tags) == (None, False)
+
+
 async def test_a_follow_up_is_handed_over_despite_the_tags_that_it_inherits(ready, notifier):
     closed = ready.desk.submit("ana@example.com", form=FORM, tags=["vip"])
     await notifier.add_tags(closed.id, ["refundry_completed"])

@@ -115,7 +115,7 @@ async def test_neither_the_requester_nor_refundry_can_approve(system, homes, mon
         homes.desk.click(ticket, clicker, "approve", reason="other")
         system.zendesk.webhooks.send(ticket.id)
     await system.idle()
-    assert ["`not_authorised`" in note for note in homes.desk.notes(ticket)] == [False, True, True]
+    assert ["Only an approver" in note for note in homes.desk.notes(ticket)] == [False, True, True]
     assert sale.made == []
 
 
@@ -140,7 +140,7 @@ async def test_two_approvals_of_one_duplicate_charge_make_one_refund(system, hom
     tickets = [homes.ask(sale), homes.ask(sale)]
     await system.idle()
     # The first ticket's note is out of date, as it does not mention the second. Renew it.
-    first = min(tickets, key=lambda ticket: "open_complaint" in desk.notes(ticket)[0])
+    first = min(tickets, key=lambda ticket: "Another ticket" in desk.notes(ticket)[0])
     desk.click(first, desk.approver, "approve")
     await system.idle()
     hold = Hold()
@@ -178,7 +178,7 @@ async def test_a_pause_stops_what_is_not_yet_sent_and_resuming_pays_oldest_first
     tight.desk.click(issued, tight.desk.owner, "approve")
     await mended.idle()
     assert tight.shop.calls_to(REFUND) == []
-    assert "`paused`" in tight.desk.notes(issued)[-1]
+    assert "Payouts are paused" in tight.desk.notes(issued)[-1]
 
     assert (await ops(tight, "resume", "--reason", "resolved"))[0] == 0
     assert [await tight.standing(ticket) for ticket in older] == [("completed",)] * 2

@@ -95,7 +95,7 @@ async def test_once_its_key_may_have_expired_a_refund_is_never_sent_again(mended
     forgetful.desk.click(ticket, forgetful.desk.owner, "approve", reason="other")
     second = forgetful.ask(sale)
     assert "payout_in_progress" in await forgetful.standing(second)
-    assert "`payout_unresolved`" in forgetful.desk.notes(ticket)[-1]
+    assert "ordered before on this ticket has no result" in forgetful.desk.notes(ticket)[-1]
 
     await late[0]()
     await forgetful.reaches(ticket, "completed")

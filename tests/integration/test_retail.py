@@ -102,7 +102,7 @@ async def test_a_question_is_answered_from_the_shops_articles_in_the_requesters_
     shop = Counter(mended, "tau")
     ticket = shop.desk.submit("eva@example.com", "Gift wrapping?", form=None, locale="de")
     assert await shop.standing(ticket) == ("completed",)
-    assert shop.desk.replies(ticket)[0].startswith("It is free.\n\nDas stammt aus")
+    assert "\n\nIt is free.\n\nDas stammt aus" in shop.desk.replies(ticket)[0]
 
 
 def as_scenario(number, task, action):

@@ -1,25 +1,17 @@
+import json
 import re
 
 import pytest
-from typer.testing import CliRunner
 
 from refundry.admin.preview.command import PreviewOptions, preview
-from refundry.cli.main import app
 from refundry.contracts import codes
-from refundry.contracts.documents import BadInput
 from refundry.notifier.catalog import LANGUAGES, built_in
+from tests.admin.newcomer import refundry
 from tests.builders import NOW
-
-SETTINGS = """
-[postgres]
-url = "postgresql://db.example/refundry"
-"""
 
 
 def run(*arguments):
-    return (
-        CliRunner().invoke(app, ["wording", "preview", *arguments], catch_exceptions=False).stdout
-    )
+    return refundry("wording", "preview", *arguments)
 
 
 @pytest.fixture(autouse=True)
@@ -47,13 +39,26 @@ def test_no_note_of_the_preview_speaks_in_codes():
 
 
 def test_with_no_settings_it_prints_our_wording_or_a_folders(tmp_path):
-    ours = run()
+    _, ours = run()
     assert "    Hello Eva,\n" in ours
     assert "note|" not in ours
     (tmp_path / "de.toml").write_text('greeting = "Moin {first_name}!"')
-    own = run("--wording", ".", "--language", "de", "--notes")
+    _, own = run("--wording", ".", "--language", "de", "--notes")
     assert "    Moin Eva!\n" in own
     assert "note| **Refundry" in own
+
+
+def test_with_settings_it_speaks_in_the_shops_own_words_name_and_currency(tmp_path):
+    assert refundry("init", "--currency", "JPY")[0] == 0
+    file, shop = tmp_path / "refundry.toml", '[shops."my_shop"]\n'
+    own = 'wording = "words"\nlanguage = "fr"\ntrading_name = "Le Moulin"\n'
+    file.write_text(file.read_text().replace(shop, shop + own))
+    (tmp_path / "words").mkdir()
+    (tmp_path / "words" / "fr.toml").write_text('sign_off = "Bien à vous,"', "utf-8")
+    first = next(e for e in map(json.loads, run("--json")[1].splitlines()) if e["kind"] == "reply")
+    assert first["text"].endswith("Bien à vous,\nLe service client\nLe Moulin")
+    assert "18\xa0JPY" in first["text"]
+    assert run("--shop", "another") == (2, "--shop: choose one of my_shop")
 
 
 @pytest.mark.parametrize(
@@ -66,5 +71,5 @@ def test_with_no_settings_it_prints_our_wording_or_a_folders(tmp_path):
 )
 def test_bad_input_is_named(tmp_path, arguments, said):
     (tmp_path / "en.toml").write_text('greting = "Hi"')
-    with pytest.raises(BadInput, match=re.escape(said)):
-        run(*arguments)
+    status, output = run(*arguments)
+    assert (status, said in output) == (2, True)

@@ -20,7 +20,7 @@ from refundry.rules.terms import Policy
 
 UNATTENDED_TAG = f"{TAG_PREFIX}unattended"
 # Each says that somebody has the ticket. A dropdown's tags begin alike, and say nothing of that.
-_OWNED_TAGS = " ".join([*(f"{TAG_PREFIX}{state}" for state in State), UNATTENDED_TAG])
+_OWNED_TAGS = " ".join([*(f"{TAG_PREFIX}{mark}" for mark in (*State, "shadow")), UNATTENDED_TAG])
 _NOTE = "Made by `refundry zendesk setup`, which knows it by its name."
 
 
