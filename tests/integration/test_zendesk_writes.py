@@ -131,7 +131,7 @@ async def test_nothing_that_the_customer_typed_is_in_anything_that_we_write(syst
         homes.desk.reply(ticket, liquid)
     assert await homes.standing(ticket) == ("in_review", "order_missing")
     written = json.dumps(updates(homes, ticket))
-    assert written.count('"comment"') == 5
+    assert written.count('"comment"') == 4
     assert "comments_formatted" not in written
 
 
