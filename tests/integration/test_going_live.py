@@ -55,6 +55,11 @@ async def test_the_guide_ends_in_a_shadow_decision_on_a_new_ticket(servers, tmp_
     file = tmp_path / "trial/refundry.toml"
     settings, env["REFUNDRY_CONFIG"] = load_settings(file), str(file)
     services = servers.workshop.spawn("going-live", shlex.split(printed[-1]), environment=env)
+    # A ticket from before intake's first start is left to people.
+    await eventually(
+        "the five services",
+        lambda: services.require_running() or services.log.read_text().count('"started"') == 5,
+    )
     desk, shop = settings.zendesk.url, settings.shops["homewares"].backend.url
     form = {"order": "#2001", "reason": "damaged", "email": "ana@example.com", "text": "It broke."}
     async with httpx.AsyncClient(follow_redirects=True, trust_env=False) as browser:
