@@ -190,7 +190,7 @@ class World:
 
     def refund(self, number, payment_id, amount, status="succeeded", key=None):
         earlier = self.orders[number].refunds
-        name = f"re_{number}_{len(earlier)}"
+        name = f"re_{number.lstrip('#')}_{len(earlier)}"
         refund = a_refund(amount.major, status, self.now, key, payment_id[-1], name)
         self.change(number, refunds=(*earlier, refund))
         return refund

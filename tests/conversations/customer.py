@@ -1,0 +1,70 @@
+"""A customer who writes in plain words, to the default reader and the real rules, in one process."""
+
+from refundry.contracts.orders import Line
+from refundry.contracts.tickets import Form, Message, Reading
+from refundry.decision.core.case import Case
+from refundry.rules.presets import ORDER_PATTERNS
+from refundry.understanding.shop_reader import ShopReader
+from tests.builders import a_policy, ago, an_order, usd
+from tests.decision.world import WORDING, Ticket, World
+
+NUMBER = "#2071"
+DELIVERED = {"fulfilment": "delivered", "fulfilled_at": ago(2), "paid": ago(6)}
+
+
+class Customer:
+    """Has bought `goods`, which gives each product's price, in one order."""
+
+    def __init__(self, model, goods=None, **details):
+        self.model, self.reader = model, ShopReader(model, ORDER_PATTERNS["retail"])
+        self.world = World(a_policy("retail"))
+        self.ticket = Ticket(Case(id="shop:1", ticket_id=1), "ana")
+        self.world.tickets.append(self.ticket)
+        self.buy(NUMBER, goods or {"Mug": "18"}, **details)
+
+    def buy(self, number, goods, **details):
+        lines = [Line(id=str(n), price=usd(price)) for n, price in enumerate(goods.values())]
+        total = str(sum(line.price.major for line in lines))
+        names = {line.id: name for line, name in zip(lines, goods, strict=True)}
+        self.world.sell(an_order(total, id=number, lines=lines, **details), names=names)
+
+    def write(self, text, **form):
+        told = [notice for notice in self.notices if notice.reply]
+        message = Message(
+            position=1,
+            audit_id=1,
+            at=self.world.now,
+            text=text,
+            form=Form(**form) if form else None,
+            answers=self.ticket.question,
+            asked=told[-1].asked if told else None,
+        )
+        draft = self.reader.draft(message, opens_form=bool(form))
+        read = draft.by_model(self.model.classify(draft.prose)) if draft.is_prose else None
+        reading = dict(read or draft.by_pattern())
+        parts = {name: reading[name] for name in Reading.model_fields if name not in _PLACE}
+        self.world.write(self.ticket, "form" if form else "plain", **parts)
+        self.world.settle()
+        return self
+
+    @property
+    def notices(self):
+        return self.world.notices(self.ticket)
+
+    @property
+    def replies(self):
+        return [WORDING.reply(notice) for notice in self.notices if notice.reply]
+
+    @property
+    def standing(self):
+        return (self.ticket.case.state, *self.ticket.case.reasons)
+
+    @property
+    def got(self):
+        """All that the shop has done or paid."""
+        orders = self.world.orders.values()
+        deeds = [deed.action for order in orders for deed in order.deeds]
+        return deeds + [str(r.amount.major) for order in orders for r in order.refunds]
+
+
+_PLACE = ("kind", "position", "audit_id", "at")
