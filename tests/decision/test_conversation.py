@@ -118,7 +118,7 @@ class TestWhichOrder:
         world = self.two()
         ticket = mail(world, "cancel_order", None)
         reply(world, ticket, order="ORD-1002")
-        assert (standing(ticket), done(world)) == (("rejected", "already_shipped"), [])
+        assert (standing(ticket), done(world)) == (("in_review", "already_shipped"), [])
 
 
 class TestWhatTheRecordsSettle:

@@ -143,7 +143,7 @@ def test_a_refusal_says_what_the_order_has_had_already():
     ],
 )
 def test_an_order_that_has_left_is_said_to_be_returnable_only_if_it_is(order, may):
-    reply = Chat(order, intent="cancel_order").reply
+    reply = Chat(order, origin="form", intent="cancel_order").reply
     assert "has already left" in reply
     assert ("you can return it within 30 days" in reply) == may
 

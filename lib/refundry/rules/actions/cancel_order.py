@@ -21,7 +21,7 @@ def check(facts: Facts, order: Order, policy: Policy) -> Plan | Stop:
     if is_cancelled(order) and order.left:
         # Nothing is left to cancel, but the money has not gone back.
         return refund.check(facts, order, policy)
-    if stop := too_late(order):
+    if stop := too_late(facts, order):
         return stop
     goods = Goods(facts, order, policy)
     if (facts.claim.lines or facts.claim.some_items) and goods.singled_out != goods.unrefunded:

@@ -16,7 +16,7 @@ from refundry.rules.terms import Policy
 
 
 def check(facts: Facts, order: Order, policy: Policy) -> Plan | Stop:
-    if stop := too_late(order):
+    if stop := too_late(facts, order):
         return stop
     if facts.claim.address_from is None:
         return State.WAITING, (Reason.ADDRESS_MISSING,)

@@ -82,9 +82,12 @@ def is_cancelled(order: Order) -> bool:
     return order.fulfilment in (Fulfilment.SELLER_CANCELLED, Fulfilment.CUSTOMER_CANCELLED)
 
 
-def too_late(order: Order) -> Stop | None:
+def too_late(facts: Facts, order: Order) -> Stop | None:
     """An order that the shop cannot place passes here, and fails `delivery_unknown` instead."""
     if order.fulfilment in (Fulfilment.PENDING, Fulfilment.UNKNOWN):
         return None
+    if order.fulfilment is Fulfilment.DELIVERED and not facts.claim.chosen_on_form:
+        # Whoever has the goods wants a return, or was misread. A refusal would answer neither.
+        return State.IN_REVIEW, (Reason.ALREADY_SHIPPED,)
     why = Reason.ALREADY_CANCELLED if is_cancelled(order) else Reason.ALREADY_SHIPPED
     return State.REJECTED, (why,)
