@@ -260,6 +260,14 @@ class TestWhichItems:
         assert standing(unsaid)[:2] == ("waiting", "items_missing")
         assert len(last(world, said).verdict.proposal.lines) == 2
 
+    def test_a_claim_for_the_fees_lists_the_items_too_and_a_pick_agrees_to_nothing(self):
+        world = shop(LAMP_AND_BULBS, {"actions": {"waive_fee": "auto"}}, **DELIVERED)
+        fee = Line(id="fee", kind="fee", price=usd("5"))
+        world.change(ORDER, lines=[*world.orders[ORDER].lines, fee])
+        ticket = mail(world, "refund", reason="damaged", remedy="waive_fee")
+        assert standing(ticket) == ("waiting", "items_missing")
+        assert len(last(world, ticket).verdict.choices) == 2
+
     def test_a_parcel_with_everything_missing_goes_to_a_person(self):
         _, ticket = self.claim(goods=LAMP, reason="missing_item")
         assert standing(ticket) == ("in_review", "not_received")

@@ -14,6 +14,7 @@ from refundry.rules.order_choice import order_meant
 from refundry.rules.proposal import going_ahead, planned, propose, sender_is_payer
 from refundry.rules.terms import UNSUPPORTED_INTENTS, Policy
 
+_AT_LISTED_PRICES = (Action.REFUND, Action.CREDIT, Action.OPEN_RETURN)
 _TO_AGREE = {Reason.CONFIRM_ACTION, Reason.OFFER_MADE, Reason.ITEMS_MISSING}
 
 
@@ -152,5 +153,5 @@ def _is_exact(claim: Claim, plan: Plan, missing: tuple[Reason, ...]) -> bool:
     if plan.alternative or Reason.REASON_MISSING in missing:
         return False
     # A list of items shows their whole prices, which is not what an amount or a share comes to.
-    at_listed_prices = plan.action is not Action.RESHIP and not (claim.amount or claim.share)
+    at_listed_prices = plan.action in _AT_LISTED_PRICES and not (claim.amount or claim.share)
     return at_listed_prices or Reason.ITEMS_MISSING not in missing

@@ -24,7 +24,9 @@ def check(facts: Facts, order: Order, policy: Policy) -> Plan | Stop:
     if not fees:
         # There is no fee to waive. A person is shown the refund that could be made instead.
         return replace(plan, stop=(State.IN_REVIEW, (Reason.NOT_ELIGIBLE,)))
-    return replace(plan, action=Action.WAIVE_FEE, amount=min(fees, plan.amount), lines=())
+    # The lines are kept only while the customer has yet to pick from them.
+    lines = plan.lines if plan.stop and Reason.ITEMS_MISSING in plan.stop[1] else ()
+    return replace(plan, action=Action.WAIVE_FEE, amount=min(fees, plan.amount), lines=lines)
 
 
 KIND = Kind(Effect.REMEDY, check, adjustable=True)
