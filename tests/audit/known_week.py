@@ -37,9 +37,9 @@ class Shop(World):
         terms = {"policy": policy.model_dump(mode="json"), "text": "", "time_zone": ZONE}
         self.publish(PolicyAdopted(sequence=self._adoptions, gateway=gateway, **named, **terms))
 
-    def _turn(self, ticket, step, *arguments):
+    def _step(self, ticket, step, *arguments):
         seen, reserved = len(self.events), set(self.payouts)
-        super()._turn(ticket, step, *arguments)
+        super()._step(ticket, step, *arguments)
         self.publish(*self.events[seen:])
         self.publish(*(p.outcome() for name, p in self.payouts.items() if name not in reserved))
 

@@ -55,7 +55,7 @@ def test_an_order_without_an_email_matches_no_sender():
 @pytest.mark.parametrize(("replies", "state"), [(1, "waiting"), (2, "in_review")])
 def test_the_same_question_is_put_twice_and_then_a_person_takes_over(replies, state):
     facts = facts_of(claim={"order": None}).replace(**NO_ORDER)
-    key = question_key(facts.claim, decide(facts, a_policy()))
+    key = question_key(decide(facts, a_policy()))
     replied = facts.replace(claim=facts.claim.replace(questions=(key,) * replies))
     assert outcome(replied) == (state, "order_missing")
 

@@ -22,19 +22,24 @@ _REASONS = GOODS_RULES | {
 }
 
 
-def question_key(claim: Claim, verdict: Verdict) -> str:
-    """Names a question by what it asks, so that the same one is known when it comes again."""
-    about = verdict.reasons[0]
+def question_key(verdict: Verdict) -> str:
+    """Names a question by what it asks, so that the same one is known when it comes again.
+
+    It holds no id. For another order, address or item, `starting_over` is called instead.
+    """
     proposals = [verdict.proposal, *(option.remedy for option in verdict.options)]
-    offered = [[p.action, p.amount.minor, _listed(p.lines)] for p in proposals if p]
-    address = claim.address_from if about is Reason.CONFIRM_ACTION else None
-    order = None if about is Reason.ORDER_MISSING else claim.order
-    return digest([about, order, address, offered, _listed(verdict.choices)])[:12]
+    offered = [[proposal.action, proposal.amount.minor] for proposal in proposals if proposal]
+    return digest([verdict.reasons[0], offered, [units.count for units in verdict.choices]])[:12]
+
+
+def starting_over(claim: Claim) -> tuple[str, ...]:
+    """Returns the claim's questions such that none counts as asked, but all count in the total."""
+    return ("",) * len(claim.questions)
 
 
 def times_put(claim: Claim, verdict: Verdict) -> int:
     """How often the customer has replied to this very question without settling it."""
-    return claim.questions.count(question_key(claim, verdict))
+    return claim.questions.count(question_key(verdict))
 
 
 def has_asked_enough(claim: Claim, verdict: Verdict) -> bool:
@@ -59,7 +64,3 @@ def item_choices(facts: Facts, proposal: Proposal, policy: Policy) -> tuple[Unit
         return proposal.lines
     counts = range(1, min(uncounted.count, _MOST_COUNTS_LISTED) + 1)
     return tuple(Units(line_id=uncounted.line_id, count=count) for count in counts)
-
-
-def _listed(lines: tuple[Units, ...]) -> list[list[str | int]]:
-    return [[units.line_id, units.count] for units in lines]

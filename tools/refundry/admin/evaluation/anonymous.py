@@ -7,7 +7,16 @@ from refundry.contracts.ids import payout_of
 
 # Codes are enums. Any other text that is not listed here is replaced, so that a field which is
 # added to the facts later cannot leak.
-_NAMES_NOBODY = {"currency", "time_zone", "lookup", "digits", "unit", "answer"}
+_NAMES_NOBODY = {
+    "currency",
+    "time_zone",
+    "lookup",
+    "digits",
+    "unit",
+    "answer",
+    "language",
+    "questions",
+}
 _AUDIT_IDS = {"audit_id", "address_from"}
 # What an id names, by its field, or for `id` by the field that holds its record.
 _KINDS = {
@@ -20,6 +29,7 @@ _KINDS = {
     "payments": "payment",
     "line_id": "line",
     "lines": "line",
+    "uncounted": "line",
     "payout_id": "payout",
     "payouts": "payout",
 }

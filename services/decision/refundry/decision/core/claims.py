@@ -2,13 +2,23 @@
 
 from typing import TypeVar
 
-from refundry.contracts.codes import Action, ClaimReason, Intent, Phrase, Reason, Remedy, Trigger
+from refundry.contracts.codes import (
+    Action,
+    ClaimReason,
+    Intent,
+    Phrase,
+    Reason,
+    Remedy,
+    Rule,
+    Trigger,
+)
 from refundry.contracts.facts import Claim
 from refundry.contracts.tickets import Reading
 from refundry.decision.core.case import Question
 from refundry.decision.core.update import CaseUpdate
+from refundry.rules.asking import starting_over
 from refundry.rules.proposal import terms_of
-from refundry.rules.terms import UNSUPPORTED_INTENTS
+from refundry.rules.terms import UNSUPPORTED_INTENTS, Policy
 
 T = TypeVar("T")
 
@@ -43,7 +53,7 @@ def take_message(update: CaseUpdate, reading: Reading, sender: str | None) -> Ca
         reading = reading if answered and answered.orders else reading.replace(picks=())
     if asked and case.due in (None, Trigger.DEADLINE):
         update = update.with_claim(questions=(*update.claim.questions, asked.key))
-    reading = _with_choice(reading, answered)
+    reading = _in_the_shops_trade(_with_choice(reading, answered), update.policy)
     order = _order_meant(update, reading, answered)
     if update.claim.order not in (None, order):
         update, answered = _forget_order(update), None
@@ -97,6 +107,15 @@ def _with_choice(reading: Reading, answered: Question | None) -> Reading:
     )
 
 
+def _in_the_shops_trade(reading: Reading, policy: Policy) -> Reading:
+    """To a shop that sells work and no goods, "it still leaks" says that the work failed."""
+    sells_work = Rule.SERVICE_FAILED in policy.rules and Rule.DAMAGED not in policy.rules
+    from_prose = reading.model_supplied or not reading.chosen_on_form
+    if sells_work and from_prose and reading.reason is ClaimReason.DAMAGED:
+        return reading.replace(reason=ClaimReason.SERVICE_FAILED, model_supplied=True)
+    return reading
+
+
 def _order_meant(update: CaseUpdate, reading: Reading, answered: Question | None) -> str | None:
     claim, case = update.claim, update.case
     if reading.several_orders:
@@ -127,6 +146,7 @@ def _forget_order(update: CaseUpdate) -> CaseUpdate:
         some_items=update.claim.some_items or bool(update.claim.lines),
         confirmed=None,
         offers_declined=0,
+        questions=starting_over(update.claim),
         order_inferred=False,
     )
 
@@ -182,9 +202,8 @@ def _take_details(update: CaseUpdate, reading: Reading) -> CaseUpdate:
     if claim.intent is not Intent.CHANGE_ADDRESS:
         return update
     if reading.address not in (None, update.particulars.address):
-        return update.with_claim(address_from=reading.audit_id).with_particulars(
-            address=reading.address
-        )
+        update = update.with_claim(address_from=reading.audit_id, questions=starting_over(claim))
+        return update.with_particulars(address=reading.address)
     # Part of an address cannot be put right for certain, so the whole is asked for again.
     return update.with_particulars(address=None) if reading.corrects else update
 

@@ -69,7 +69,7 @@ def _ask(update: CaseUpdate, verdict: Verdict) -> CaseUpdate:
         prompt=moved.sequence,
         about=verdict.reasons,
         offered=terms_of(claim, verdict.proposal) if verdict.proposal else None,
-        key=question_key(claim, verdict),
+        key=question_key(verdict),
         lines=verdict.choices,
         orders=tuple(order.id for order in moved.facts.recent_orders if lists_orders),
         options=verdict.options,

@@ -12,6 +12,7 @@ from refundry.decision.core.case import Case
 from refundry.decision.core.items import Items, all_items, items_named, orders_named, singles_out
 from refundry.decision.core.update import CaseUpdate
 from refundry.rules.approval import role_of
+from refundry.rules.asking import starting_over
 from refundry.rules.order_choice import described
 
 
@@ -98,6 +99,7 @@ def _with_order(update: CaseUpdate, lookup: Lookup, order: Order) -> CaseUpdate:
         lines=items.lines,
         uncounted=items.uncounted,
         some_items=some_items,
+        questions=claim.questions if items == known else starting_over(claim),
         model_supplied=claim.model_supplied or from_prose,
     )
     return update.with_particulars(

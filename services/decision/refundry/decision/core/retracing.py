@@ -193,7 +193,9 @@ def _decide(moved: CaseMoved, update: CaseUpdate) -> CaseUpdate:
         raise _Misfit
     if facts.order and update.particulars.mentions:
         # The shop's names for its lines are in no record, so what they were matched to is taken.
-        matched = facts.claim.model_dump(include={"uncounted", "some_items", "model_supplied"})
+        matched = facts.claim.model_dump(
+            include={"uncounted", "some_items", "questions", "model_supplied"}
+        )
         update = update.with_claim(lines=facts.claim.lines, **matched).with_particulars(mentions=())
     lookup = Lookup(facts.lookup, facts.order, line_names=update.particulars.line_names)
     update, gathered = gather(update, lookup, Reviewers())

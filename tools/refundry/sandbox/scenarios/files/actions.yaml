@@ -91,6 +91,8 @@ scenarios:
          lines: [{name: Blue Mug, price: "12.00"}, {name: Blue Teapot, price: "30.00"}]}
     steps:
       - ticket: {order: "8010", reason: damaged, text: "The teapot is fine but the mug is cracked."}
+      - expect: {state: waiting, reasons: [confirm_action], paid: []}
+      - reply: {text: "Yes"}
       - expect: {state: completed, paid: ["10.80"]}
 
   - name: items and photo are asked for together, and a number off the list picks nothing

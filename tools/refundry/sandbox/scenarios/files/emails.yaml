@@ -78,5 +78,5 @@ scenarios:
     orders: [{id: "#9010", email: jan@example.com, total: "30.00", fulfilment: shipped}]
     steps:
       - ticket: {form: false, signed_in: false, text: "Where is my order?"}
-      - reply: {text: "1"}
+      - reply: {text: "1", signed_in: false}
       - expect: {state: waiting, reasons: [order_missing]}

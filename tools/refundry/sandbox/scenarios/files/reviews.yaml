@@ -66,6 +66,8 @@ scenarios:
       - ticket: {order: INV-7008, remedy: refund}
       - expect: {state: waiting, reasons: [reason_missing], paid: []}
       - reply: {text: "The tap is still leaking."}
+      - expect: {state: waiting, reasons: [confirm_action], paid: []}
+      - reply: {text: "Yes"}
       - expect: {state: completed, rule: service_failed, paid: ["40.00"]}
 
   - name: two refunds of one amount, each approved, are two refunds
