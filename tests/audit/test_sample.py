@@ -46,7 +46,8 @@ def test_cash_without_offers_and_a_second_remedy_on_a_ticket_want_a_look():
     shop = Shop()
     ticket = shop.ask(shop.job("200"), phrase="person")
     shop.approve(ticket, action="approve_amount", amount="50")
-    shop.answer(ticket, "person")
+    shop.write(ticket, intent="refund", wants_cash=True, phrase="person")
+    shop.settle()
     shop.approve(ticket)
     checks = [one.checks for one in sample(shop.lines).drawn]
     assert [(c["offers"].result, c["conversation"].result) for c in checks] == [("look",) * 2] * 2

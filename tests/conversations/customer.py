@@ -1,4 +1,4 @@
-"""A customer who writes in plain words, to the default reader and the real rules, in one process."""
+"""A customer who writes plain words to the default reader and the real rules."""
 
 from refundry.contracts.orders import Line
 from refundry.contracts.tickets import Form, Message, Reading

@@ -14,7 +14,7 @@ from refundry.rules.order_choice import order_meant
 from refundry.rules.proposal import going_ahead, planned, propose, sender_is_payer
 from refundry.rules.terms import UNSUPPORTED_INTENTS, Policy
 
-_AT_LISTED_PRICES = (Action.REFUND, Action.CREDIT, Action.OPEN_RETURN)
+_AT_LISTED_PRICES = (Action.REFUND, Action.CREDIT, Action.REDO, Action.OPEN_RETURN)
 _TO_AGREE = {Reason.CONFIRM_ACTION, Reason.OFFER_MADE, Reason.ITEMS_MISSING}
 
 

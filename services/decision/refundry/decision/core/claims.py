@@ -66,6 +66,7 @@ def take_message(update: CaseUpdate, reading: Reading, sender: str | None) -> Ca
         verified=not reading.flagged,
         last_asked_at=reading.at,
         order=order,
+        questions=before.questions if order in (None, before.order) else starting_over(before),
         order_inferred=before.order_inferred and reading.order is None,
         several_orders=order is None and _gave_several(before, reading),
         model_supplied=before.model_supplied or reading.model_supplied or reading.corrects,
@@ -146,7 +147,6 @@ def _forget_order(update: CaseUpdate) -> CaseUpdate:
         some_items=update.claim.some_items or bool(update.claim.lines),
         confirmed=None,
         offers_declined=0,
-        questions=starting_over(update.claim),
         order_inferred=False,
     )
 

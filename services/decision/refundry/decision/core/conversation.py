@@ -146,6 +146,9 @@ def _reply_when_completed(update: CaseUpdate, reading: Reading, sender: str | No
             return notify(answered, Placement.SOLVED, reply=Reply.ANSWER)
     elif _is_new_request(update, reading):
         return _start_again(update, reading, sender)
+    elif paid and same_order and reading.wants_cash and reading.phrase is not Phrase.NEVER_MIND:
+        # They want more than they were given, so a person is shown what more could be.
+        return take_wishes(update, reading).hand_over(Trigger.CUSTOMER, Reason.APPEAL)
     return _reopen(update, reading, Reason.CUSTOMER_REPLIED)
 
 
