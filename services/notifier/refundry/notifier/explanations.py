@@ -211,7 +211,7 @@ REASONS = {
     Reason.PAYOUT_NOT_SENT: "the refund was stopped before it was sent",
     Reason.PAYOUT_CORRECTED: "the owner corrected this refund in the ledger; tell the customer",
     Reason.LIVE_NOT_ALLOWED: "this is real money, and the shop's settings lack `live = true`",
-    Reason.APPEAL: "the customer answered a refusal",
+    Reason.APPEAL: "the customer answered a refusal, or wants more than they were given",
     Reason.CUSTOMER_REPLIED: "the customer wrote again after the case had ended",
     Reason.MESSAGE_UNREADABLE: "the ticket holds more text than Refundry reads",
     Reason.REVIEWER_REJECTED: "a reviewer said no",
