@@ -131,10 +131,11 @@ def test_a_message_names_its_author_and_knows_a_signature_that_was_passed_on_ear
     ("plain_body", "text"),
     [
         ("Yes \n &nbsp; \n Ana \n &nbsp;", "Yes\n\nAna"),
+        ("5 Elm Row\n\nLeeds \n &nbsp; \n\n Ana", "5 Elm Row\nLeeds\n\nAna"),
         ("Q&amp;A &lt;3 &amp;nbsp;", "Q&A <3 &nbsp;"),
         (f"Yes&#{'9' * 5000};&#0;&#xD800;", "Yes\ufffd\ufffd"),
     ],
-    ids=["blank lines", "once", "impossible numbers"],
+    ids=["blank lines", "line breaks", "once", "impossible numbers"],
 )
 def test_a_comments_escapes_are_undone(plain_body, text):
     (message,) = entries(audit(CUSTOMER, says(CUSTOMER, plain_body=plain_body)))

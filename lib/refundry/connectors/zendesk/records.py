@@ -121,9 +121,13 @@ class AuditEvent(Record):
         """A comment's words. Despite its name, `plain_body` comes with HTML's escapes."""
         if not self.plain_body:
             return str(self.body or "")
-        text = html.unescape(_LONG_ENTITY.sub("", self.plain_body)).replace("\xa0", " ")
+        text = html.unescape(_LONG_ENTITY.sub("", self.plain_body))
         # Each tag that was taken out has left a space.
-        return "\n".join(line.strip(" ") for line in text.split("\n")).strip()
+        lines = [line.strip(" ") for line in text.split("\n")]
+        if "\xa0" in lines:
+            # That is how the writer's blank lines come. The empty ones are the markup's own.
+            lines = list(filter(None, lines))
+        return "\n".join(line.replace("\xa0", " ").strip(" ") for line in lines).strip()
 
 
 class Mark(Record):
