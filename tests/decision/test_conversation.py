@@ -164,6 +164,10 @@ class TestWhatTheRecordsSettle:
         reply(world, ticket, picks=[pick])
         assert (refunded(world), done(world)) == (paid, deeds)
 
+    @pytest.mark.parametrize("intent", ["track_order", "refund_status"])
+    def test_a_mail_that_the_records_contradict_is_not_solved_with_them(self, intent):
+        assert standing(mail(shop(**DELIVERED), intent)) == ("in_review", "question_asked")
+
     def test_a_lost_parcel_that_was_replaced_is_not_offered_again(self):
         world = shop(fulfilment="lost")
         world.open(order=ORDER, intent="reship")

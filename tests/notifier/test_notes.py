@@ -116,7 +116,7 @@ def test_a_note_on_an_unpaid_order_says_what_was_asked_for():
         (a_mug(), {}, "first ask the customer for a yes, and then refund"),
         (a_mug("280"), {}, "first ask the customer for a yes, and then hand this to a person"),
         (a_mug(days=45), {}, "hand this to a person"),
-        (a_mug(), {"intent": "track_order"}, "answer"),
+        (a_mug(fulfilment="shipped"), {"intent": "track_order"}, "answer"),
     ],
 )
 def test_a_shadow_note_says_where_the_live_product_would_first_ask(order, said, would):

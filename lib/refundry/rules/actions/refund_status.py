@@ -22,6 +22,9 @@ def check(facts: Facts, order: Order, policy: Policy) -> Plan | Stop:
             return State.IN_REVIEW, (Reason.PAYOUT_IN_PROGRESS,)
         if facts.usage.open_complaint:
             return State.IN_REVIEW, (Reason.OPEN_COMPLAINT,)
+        if not facts.claim.chosen_on_form:
+            # They expect money that the records do not show, and their words may say why.
+            return State.IN_REVIEW, (Reason.QUESTION_ASKED,)
     return Plan(Action.REFUND_STATUS, nothing(order))
 
 

@@ -10,12 +10,17 @@ from refundry.rules.actions.shape import (
     Stop,
     nothing,
 )
+from refundry.rules.concerns import delivery_concern
 from refundry.rules.terms import Policy
 
 
 def check(facts: Facts, order: Order, policy: Policy) -> Plan | Stop:
     if order.fulfilment is Fulfilment.UNKNOWN:
         return State.IN_REVIEW, (Reason.DELIVERY_UNKNOWN,)
+    in_prose = not (facts.claim.chosen_on_form or delivery_concern(facts, order, policy))
+    if order.fulfilment is Fulfilment.DELIVERED and in_prose:
+        # Whoever writes to ask where a delivered parcel is, is not helped by "it was delivered".
+        return State.IN_REVIEW, (Reason.QUESTION_ASKED,)
     return Plan(Action.TRACK_ORDER, nothing(order))
 
 

@@ -156,7 +156,12 @@ examples:
 
   # Answers.
   - {title: An order that has not left, orders: [{items: *mug, fulfilment: pending}], steps: [*where]}
-  - {title: An order that was delivered, orders: [{items: *mug}], steps: [*where, *where_refund]}
+  - title: An order that was delivered
+    orders: [{items: *mug}]
+    steps: [{told: "The form asks where order 1042 is.", reading: {intent: track_order, order: "1042", chosen_on_form: true}}]
+  - title: An order with no refund
+    orders: [{items: *mug}]
+    steps: [{told: "The form asks where the refund is.", reading: {intent: refund_status, order: "1042", chosen_on_form: true}}]
   - title: A lost parcel, where Refundry may neither refund nor replace it
     policy: {actions: {refund: "off", reship: "off"}}
     orders: [{items: *mug, fulfilment: lost}]

@@ -237,7 +237,10 @@ def _reopen(update: CaseUpdate, reading: Reading, otherwise: Reason) -> CaseUpda
 def _raise(before: CaseUpdate, after: CaseUpdate) -> CaseUpdate:
     """Puts a concern that is new before a person at once, whatever the case is waiting for."""
     case = after.case
-    if after.claim.concerns == before.claim.concerns or case.shadow:
+    never_came = (
+        case.state is State.IN_REVIEW and after.claim.not_arrived > before.claim.not_arrived
+    )
+    if case.shadow or not (never_came or after.claim.concerns != before.claim.concerns):
         return after
     if case.state is State.EXECUTING and not case.due:
         return notify(after.record(Trigger.CUSTOMER), Placement.REVIEW, note=Note.PERSON_WANTED)
