@@ -85,7 +85,8 @@ def main(chosen: Sequence[int]) -> None:
     tally = Counter[str]()
     for fold in chosen:
         rest = {kind: [e for e, f in pairs if f != fold] for kind, pairs in placed.items()}
-        reader = LocalReader(encoder, {kind: training.train(kind, rest, vectors) for kind in rest})
+        classifiers = {kind: training.train(kind, rest, vectors) for kind in rest}
+        reader = LocalReader(encoder, classifiers, training.train_word_model(rest))
         for kind, pairs in placed.items():
             tally.update(o for e, f in pairs if f == fold for o in outcomes(reader, kind, e))
     for outcome, count in sorted(tally.items()):

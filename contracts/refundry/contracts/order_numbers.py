@@ -41,7 +41,7 @@ _BEFORE_A_YEAR = re.compile(
 _BEFORE_A_FIGURE = re.compile(
     r"(?:[$€£¥₹] ?|\b(?:usd|eur|gbp|inr|rs\.?|paid|costs?|model+[eo]?|series|size|ext\.?|room|flat"
     r"|code|ending(?: in| with)?|call(?: me)?(?: at| on)?|pin ?code|cep|cp|\w*stra(?:ß|ss)e):? "
-    r"|(?<![0-9#])[0-9]{2,3}\)?[ -]|\b0[0-9]+\)?[ -]|[Xx*]{4} ?)$",
+    r"|(?<![0-9#])[0-9]{2,3}\)?[ -](?:[0-9]{3,4}[ -])?|\b0[0-9]+\)?[ -]|[Xx*]{4} ?)$",
     re.IGNORECASE,
 )
 _AFTER_A_FIGURE = re.compile(

@@ -48,6 +48,8 @@ def amount_and_share(
     shares: set[float] = set()
     unclear = False
     texts = [flat(sentence) for sentence in sentences]
+    if asked_how_much and (alone := re.fullmatch(r"([0-9]+)(?:,? please)?\W*", "".join(texts))):
+        return typed(alone[1]), None
     partial = any(affirmed(_PARTIAL, text) for text in texts)
     for text in texts:
         giving = asked_how_much or _GIVING.search(text) is not None

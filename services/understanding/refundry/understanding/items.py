@@ -44,6 +44,7 @@ _COUNTS = [
 _BOTH = re.compile(rf"\b(?:{either('both')})\b{_NO_UNIT}")
 _LISTING = re.compile(r",| (?:and|y|und|et|e|plus|&) ")
 _ONLY_CAME = re.compile(rf"(?=.*\b(?:{either('only')})\b)(?=.*\b(?:{either('came')})\b)")
+_EXCEPT = words_for("except")
 _DAMAGED, _EVERYTHING = words_for("damaged"), words_for("everything")
 
 
@@ -75,12 +76,20 @@ def means_everything(clauses: Sequence[str], roles: Sequence[Role]) -> bool:
     said = (
         flat(clause) for clause, role in zip(clauses, roles, strict=True) if role != "background"
     )
-    return "kept" not in roles and any(affirmed(_EVERYTHING, clause) for clause in said)
+    excepts = any(_EXCEPT.search(flat(clause)) for clause in clauses)
+    return (
+        not excepts
+        and "kept" not in roles
+        and any(affirmed(_EVERYTHING, clause) for clause in said)
+    )
 
 
 def _mentions(clause: str, role: Role) -> Iterator[Mention]:
     # "Only three of the four came" counts those that are not affected.
     counts_others = _ONLY_CAME.match(clause) and not _DAMAGED.search(clause)
+    if role == "affected" and _EXCEPT.search(clause):
+        # "I am returning it all except the jug" and "all is fine except the jug" are opposites.
+        role = "unsure"
     if role != "affected" or counts_others:
         yield Mention(words=word_digests(clause), role=role)
         return

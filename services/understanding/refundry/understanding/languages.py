@@ -7,7 +7,9 @@ from py3langid.langid import MODEL_FILE, LanguageIdentifier
 
 _FEWEST_WORDS = 3
 _MOST_CHARACTERS = 1000
-_LEAST_CHANCE = 0.5
+# Most mail is in a language that we reply in, so those need less of a lead over some 140 others.
+_LEAST_CHANCE, _LEAST_FOR_OURS = 0.7, 0.25
+_OURS = {"en", "es", "de", "fr", "pt"}
 
 
 def language_of(words: str) -> str | None:
@@ -16,7 +18,8 @@ def language_of(words: str) -> str | None:
     if len(text.split()) < _FEWEST_WORDS:
         return None
     language, chance = _identifier().classify(text.lower())
-    return str(language) if chance >= _LEAST_CHANCE and len(language) == 2 else None
+    least = _LEAST_FOR_OURS if language in _OURS else _LEAST_CHANCE
+    return str(language) if chance >= least and len(language) == 2 else None
 
 
 @cache

@@ -67,7 +67,7 @@ class ModelReader:
         read = await self._model.ask(_INSTRUCTIONS, _shown(prose), MessageReading)
         if read is None or not LEAST_CONFIDENCE <= read.confidence <= 1:
             return None
-        unsure: tuple[Role, ...] = ("unsure",) * len(prose.clauses)
+        unsure: tuple[Role, ...] = tuple("unsure" for _ in prose.clauses)
         return Guess(
             dict.fromkeys(read.labels, read.confidence),
             read.answer,

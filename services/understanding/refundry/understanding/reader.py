@@ -57,9 +57,10 @@ class Draft:
         places = () if opens_form else picks.picks_in(self.words, message.asked)
         bare = None if places else numbers.alone(self.words)
         automatic = message.automatic or (not opens_form and phrases.is_auto_reply(subject, words))
-        searched = flat(f"{subject}\n{words}")
-        self._concerns = concerns_in_words(searched)
-        if escalating and escalating.occur_in(searched):
+        # A footer's "legal action" threatens nothing, but an injury counts wherever it stands.
+        self._concerns = concerns_in_words(flat(f"{subject}\n{self.words}"))
+        self._concerns |= concerns_in_words(flat(signature)) & {Reason.INJURY}
+        if escalating and escalating.occur_in(flat(f"{subject}\n{words}")):
             self._concerns.add(Reason.SHOP_ESCALATION)
         address, address_text = addresses.address_in(both_ends(words), signature, author)
         self._base = Reading(

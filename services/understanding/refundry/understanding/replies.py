@@ -1,5 +1,6 @@
 """Reads a message as a turn in a conversation: a yes, a no, thanks, a correction or a question."""
 
+import re
 from typing import Any
 
 from refundry.contracts.codes import Intent, Phrase, Reason
@@ -10,6 +11,7 @@ from refundry.understanding.labels import PROBLEMS, WANTS, Answer, Label
 from refundry.understanding.vocabulary import flat, words_for
 
 _DENIAL, _SAYS_YES = words_for("denial"), words_for("yes")
+_THIS_NOT_THAT = words_for("this_not_that")
 # The questions that a yes can answer, though it names no action.
 _YES_OR_NO = {Reason.CONFIRM_IDENTITY, Reason.CONFIRM_ACTION, Reason.OFFER_MADE}
 _OBJECTING = {Answer.NO, Answer.WITHDRAW}
@@ -21,8 +23,9 @@ def reply_in(prose: Prose, guess: Guess, request: Request, concerns: set[Reason]
     """The parts of a reading that say what kind of reply it is, and why a person must see it."""
     asked = prose.asked
     proposed = bool(asked and (asked.action or _YES_OR_NO & set(asked.about)))
-    answer = guess.answer if prose.is_reply or phrases.plain_answer(prose.text) else None
-    # "Yes, it was me" is an answer. It reports no fraud, whatever words it shares with one.
+    # Under the subject "Cancel my order", a first mail's "yes please" answers nothing.
+    is_answer = prose.is_reply or (phrases.plain_answer(prose.text) and not request.intent)
+    answer = guess.answer if is_answer else None
     if answer is Answer.YES and _is_yes(prose, guess, request, concerns, proposed=proposed):
         return {"phrase": Phrase.YES, "needs_person": set(), "address": None}
     if answer is Answer.CONDITION and proposed:
@@ -42,7 +45,7 @@ def reply_in(prose: Prose, guess: Guess, request: Request, concerns: set[Reason]
         "phrase": phrase,
         "needs_person": concerns,
         "objects": phrases.objects(prose.text) or answer in _OBJECTING,
-        "corrects": proposed and answer is Answer.CORRECTION and not chosen,
+        "corrects": proposed and not chosen and _corrects(prose, answer),
         "asks_question": guess.asks_question and (prose.is_reply or not request.intent),
         "picks": chosen,
     }
@@ -73,7 +76,7 @@ def _is_yes(
     named = guess.named | requests.named_in(prose.text)
     if len(prose.text) > _LONGEST_YES or consent.has_reservation(prose.text):
         return False
-    if concerns or guess.scores.get(Label.HUMAN, 0) >= SURE:
+    if concerns or guess.scoring(SURE) & {Label.HUMAN, Label.WITHDRAW}:
         return False
     # With nothing known to agree to, "please do" may be a request and "that's fine" thanks.
     says_yes = _SAYS_YES.search(flat(prose.text)) and not request.intent
@@ -86,7 +89,12 @@ def _holds_back_thanks(prose: Prose, guess: Guess) -> bool:
     """Thanks get no answer, so there must be nothing else to answer."""
     others = guess.scoring(LIKELY) - {Label.THANKS}
     disputed = guess.answer not in (None, Answer.THANKS, Answer.UNRELATED)
-    return bool(others or disputed or "?" in prose.text or consent.has_contrast(prose.text))
+    asks_or_tells = "?" in prose.text or re.search("[0-9]{4}", prose.text)
+    return bool(others or disputed or asks_or_tells or consent.has_contrast(prose.text))
+
+
+def _corrects(prose: Prose, answer: Answer | None) -> bool:
+    return answer is Answer.CORRECTION or _THIS_NOT_THAT.search(flat(prose.text)) is not None
 
 
 def _picked(prose: Prose, guess: Guess) -> tuple[int, ...]:

@@ -19,7 +19,9 @@ _REMEDIES = (Label.CREDIT, Label.REDO, Label.WAIVE_FEE)
 
 
 def guess_from_words(prose: Prose) -> Guess:
-    said = set() if phrases.plain_answer(prose.text) else labels_in(prose.text)
+    # "I have received the refund" asks for none, and a yes asks only for what it names.
+    plain, named = phrases.plain_answer(prose.text), named_in(prose.text)
+    said = set(named if plain is Phrase.YES else () if plain else labels_in(prose.text))
     if not said & WANTS:
         said |= labels_in(prose.subject)
     # A word such as "broken" gives a request its reason, but is too little to make one.
@@ -33,7 +35,7 @@ def guess_from_words(prose: Prose) -> Guess:
     return Guess(
         scores,
         answer,
-        named_in(prose.text),
+        named,
         tuple(map(role_of, prose.clauses)),
         asks_question="?" in prose.text and not said & WANTS,
     )

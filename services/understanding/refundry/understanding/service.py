@@ -64,7 +64,8 @@ def _opens_form(update: TicketUpdated, message: Message) -> bool:
 def _as_read(update: TicketUpdated, readings: list[Reading]) -> TicketRead:
     in_order = iter(readings)
     # The address is passed on only for a sender whose orders may have to be looked for.
-    lacks_order = any(reading.order is None for reading in readings)
+    # A number from prose may turn out to be none of theirs.
+    lacks_order = any(reading.read_by != "form" for reading in readings)
     return TicketRead(
         **update.model_dump(exclude={"entries", "email"}),
         email=update.email if lacks_order else None,

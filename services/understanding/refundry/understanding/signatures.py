@@ -63,7 +63,11 @@ def _without(lines: list[str], signature: list[str], names: set[str]) -> str:
             kept.append(line)
     body = "\n".join(reversed(kept)).strip()
     # As in "Thank you so much! Eva".
-    inline = re.search(r"(?<=[^\W\d][.,!])[ -]+([^\W\d_]+(?: [^\W\d_]+){0,2})\.?$", body[-80:])
+    inline = re.search(
+        r"(?:(?<=[^\W\d][.,!])|(?<=[Tt]hank you)|(?<=[Tt]hanks))"
+        r"[ -]+([^\W\d_]+(?: [^\W\d_]+){0,2})\.?$",
+        body[-80:],
+    )
     if inline and set(flat(inline[1]).split()) <= names and not _says_something(inline[1]):
         return body[: -len(inline[0])]
     return body

@@ -29,7 +29,7 @@ class SimulatedModel(Simulator):
         wanted = (await request.json()).get("response_format", {}).get("json_schema", {})
         if not wanted.get("strict"):
             return web.json_response({"error": {"message": "strict schema expected"}}, status=400)
-        unsure = {
+        unsure: dict[str, Any] = {
             **dict.fromkeys(("order_number", "amount", "address")),
             "labels": [],
             "agrees_to": [],

@@ -79,7 +79,8 @@ def _gradients(
     width = each.shape[1]
     best = np.stack([each[start:end].argmax(0) + start for start, end in pairwise(bounds)])
     kept = (random.random(best.shape) > _DROPOUT) / np.float32(1 - _DROPOUT)
-    strongest = np.take_along_axis(each, best, 0) * kept
+    strongest = np.take_along_axis(each, best, 0)
+    strongest *= kept
     scored, hidden = scores(weights, strongest)
 
     at_output = (chances(scored) - truth) / len(truth)
@@ -105,8 +106,8 @@ def _gradients(
 def _unit_length(rows: Vectors, bounds: Indices) -> Vectors:
     """Scales each text's rows, taken together, to a length of one."""
     lengths = np.sqrt(np.add.reduceat((rows * rows).sum(1), bounds[:-1])) + 1e-12
-    scaled: Vectors = rows / np.repeat(lengths, np.diff(bounds))[:, None]
-    return scaled
+    rows /= np.repeat(lengths, np.diff(bounds))[:, None]
+    return rows
 
 
 class _Adam:

@@ -79,5 +79,5 @@ class Classifier:
         for weights in self.members:
             strongest = np.maximum.reduceat(responses(weights, tokens, starts)[0], starts)
             total += scores(weights, np.stack([strongest[group].max(0) for group in groups]))[0]
-        rows = chances(total / len(self.members)).tolist()
+        rows = chances(np.divide(total, len(self.members), dtype=np.float32)).tolist()
         return [dict(zip(self.outputs, row, strict=True)) for row in rows]

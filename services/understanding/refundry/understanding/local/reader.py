@@ -1,5 +1,6 @@
 """The `local` reader: tells what a message says, and no text leaves the machine."""
 
+import math
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Self, cast
@@ -16,12 +17,15 @@ from refundry.understanding.local.encoder import Encoder, Vectors, normalised
 from refundry.understanding.local.model_files import ModelFiles
 from refundry.understanding.local.network import LAYERS, OUTPUTS, WEIGHTS_FILE, Classifier
 from refundry.understanding.local.shop_phrases import ShopPhrases
+from refundry.understanding.local.word_model import WordModel
 from refundry.understanding.reading_thread import in_turn
 
 Chances = Mapping[str, float]
 
-# A yes needs this chance as a whole, and no sentence of it may object with more than that one.
-LEAST_FOR_YES, MOST_OBJECTION = 0.9, 0.5
+# The log-odds that the network and the word model must give a yes between them, and the most
+# chance of an objection that any one sentence of it may have.
+LEAST_FOR_YES, MOST_OBJECTION = 4.5, 0.5
+_WEIGHT_OF_WORDS = 2
 _LEAST_FOR_ANSWER = 0.6
 _LEAST_FOR_ROLE = 0.65
 _OBJECTIONS = set(Answer) - {Answer.YES, Answer.THANKS, Answer.UNRELATED}
@@ -32,9 +36,13 @@ _WHOLE = slice(None)
 
 class LocalReader:
     def __init__(
-        self, encoder: Encoder, classifiers: Mapping[str, Classifier], phrases: Sequence[Path] = ()
+        self,
+        encoder: Encoder,
+        classifiers: Mapping[str, Classifier],
+        words: WordModel,
+        phrases: Sequence[Path] = (),
     ) -> None:
-        self._encoder, self._classifiers = encoder, classifiers
+        self._encoder, self._classifiers, self._words = encoder, classifiers, words
         self._shop_phrases = ShopPhrases(encoder, phrases)
 
     @classmethod
@@ -43,7 +51,8 @@ class LocalReader:
         threadpool_limits(1, "blas")
         with np.load(WEIGHTS_FILE) as arrays:
             classifiers = {kind: Classifier.stored(kind, arrays) for kind in OUTPUTS}
-        return cls(Encoder(files), classifiers, phrases)
+            words = WordModel(arrays["words"].astype(np.float32))
+        return cls(Encoder(files), classifiers, words, phrases)
 
     async def guess(self, prose: Prose) -> Guess | None:
         try:
@@ -72,7 +81,7 @@ class LocalReader:
         body = [vectors[text] for text in sentences if text in vectors]
         heading = [vectors[text] for text in subject]
         if not body + heading:
-            return Guess(roles=("unsure",) * len(prose.clauses))
+            return Guess(roles=tuple("unsure" for _ in prose.clauses))
         each = [slice(place, place + 1) for place in range(len(body))]
         groups = [_WHOLE, slice(len(body)) if body else _WHOLE, *each]
         whole, alone, *single = self._classifiers["messages"].judge(body + heading, groups)
@@ -83,7 +92,7 @@ class LocalReader:
         was_read_whole = len(body) == len(_worded(prose.sentences))
         return Guess(
             scores,
-            _answer(answers[0], answers[1:]) if was_read_whole else None,
+            self._answer(sentences, answers) if body and was_read_whole else None,
             frozenset(action for action in ACTIONS if answers[0].get(action, 0) >= LIKELY),
             tuple(self._role(vectors.get(clause)) for clause in prose.clauses),
             _asks_question(sentences, single, answers[1:], scores),
@@ -97,6 +106,19 @@ class LocalReader:
             zip(distinct, self._encoder.encode(distinct, LAYERS, _MOST_TOKENS), strict=False)
         )
         return {text: encoded[plain] for text, plain in spelled.items() if plain in encoded}
+
+    def _answer(self, sentences: Sequence[str], judged: Sequence[Chances]) -> Answer | None:
+        """`judged` has the chances for the whole reply, and then for each sentence."""
+        whole, *each = judged
+        answer = max(Answer, key=whole.__getitem__)
+        if answer is not Answer.YES:
+            return answer if whole[answer] >= _LEAST_FOR_ANSWER else None
+        objection = max(sentence[kind] for sentence in each for kind in _OBJECTIONS)
+        odds = math.log(whole[answer] / (1 - whole[answer] + 1e-6))
+        odds += _WEIGHT_OF_WORDS * self._words.log_odds(
+            [normalised(sentence) for sentence in sentences]
+        )
+        return answer if odds >= LEAST_FOR_YES and objection <= MOST_OBJECTION else None
 
     def _role(self, clause: Vectors | None) -> Role:
         if clause is None:
@@ -129,16 +151,6 @@ def _taught(scores: dict[Label, float], intent: Intent | None) -> dict[Label, fl
         | dict.fromkeys(silenced, 0)
         | ({} if intent is Intent.OTHER else {Label(intent.value): 1})
     )
-
-
-def _answer(whole: Chances, sentences: Sequence[Chances]) -> Answer | None:
-    if not whole:
-        return None
-    answer = max(Answer, key=whole.__getitem__)
-    if answer is not Answer.YES:
-        return answer if whole[answer] >= _LEAST_FOR_ANSWER else None
-    objection = max(sentence[kind] for sentence in sentences for kind in _OBJECTIONS)
-    return answer if whole[answer] >= LEAST_FOR_YES and objection <= MOST_OBJECTION else None
 
 
 def _asks_question(

@@ -1,23 +1,25 @@
 """Trains the classifiers on the examples, and writes `weights.npz`. Run it with `make weights`."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
 from numpy.random import Generator
 from threadpoolctl import threadpool_limits
 
-from refundry.understanding.labels import ACTIONS, PROBLEMS, WANTS, Answer, Label
+from refundry.understanding.labels import ACTIONS, CONCERNS, PROBLEMS, WANTS, Answer, Label
 from refundry.understanding.local.encoder import Encoder, Vectors
 from refundry.understanding.local.examples import Example, digest_of_examples, read_examples
 from refundry.understanding.local.fitting import Row, fit
 from refundry.understanding.local.model_files import find_model
 from refundry.understanding.local.network import LAYERS, OUTPUTS, WEIGHTS_FILE, Classifier
+from refundry.understanding.local.word_model import WordModel
 
 Examples = Mapping[str, Sequence[Example]]
 
 # For each classifier: its networks, their width, and the passes over the examples.
-SIZES = {"messages": (3, 256, 14), "answers": (3, 192, 12), "clauses": (2, 128, 20)}
+SIZES = {"messages": (3, 256, 12), "answers": (3, 192, 10), "clauses": (2, 128, 20)}
 _OBJECTIONS = {Answer.WITHDRAW, Answer.UNSURE, Answer.CONDITION, Answer.QUESTION, Answer.CORRECTION}
 _TALK = {Label.THANKS, Label.AUTOMATIC}
 _UNRELATED = frozenset({Answer.UNRELATED})
@@ -30,11 +32,15 @@ def train(
     draw = partial(
         _DRAWS[kind], {name: _rows(listed) for name, listed in _groups(examples).items()}
     )
-    networks = [
-        fit(draw, vectors, OUTPUTS[kind], width=width, epochs=epochs, seed=seed)
-        for seed in range(members or usual)
-    ]
-    return Classifier(OUTPUTS[kind], networks)
+    from_seed = partial(fit, draw, vectors, OUTPUTS[kind], width=width, epochs=epochs)
+    with ThreadPoolExecutor() as threads:
+        networks = threads.map(lambda seed: from_seed(seed=seed), range(members or usual))
+    return Classifier(OUTPUTS[kind], list(networks))
+
+
+def train_word_model(examples: Examples) -> WordModel:
+    answers = [example for example in examples["answers"] if example.topic != "filler"]
+    return WordModel.fit([e.sentences for e in answers], [Answer.YES in e.labels for e in answers])
 
 
 def encode_all(encoder: Encoder, examples: Examples) -> dict[str, Vectors]:
@@ -47,13 +53,14 @@ def encode_all(encoder: Encoder, examples: Examples) -> dict[str, Vectors]:
     }
 
 
-def save(classifiers: Mapping[str, Classifier]) -> None:
+def save(classifiers: Mapping[str, Classifier], words: WordModel) -> None:
     arrays = {
         f"{kind}.{member}.{name}": values.astype(np.float16)
         for kind, classifier in classifiers.items()
         for member, weights in enumerate(classifier.members)
         for name, values in weights.items()
     }
+    arrays["words"] = words.weights.astype(np.float16)
     np.savez(WEIGHTS_FILE, allow_pickle=False, examples=np.array(digest_of_examples()), **arrays)
 
 
@@ -84,6 +91,8 @@ def _draw_messages(rows: Mapping[str, list[Row]], random: Generator) -> list[Row
     problems = [row for row in own if row[1] and row[1] <= PROBLEMS]
     wishes = [row for row in own if row[1] and row[1] <= WANTS]
     paired = _joined(problems, wishes, len(own) // 10, random)
+    moves = [row for row in wishes if row[1] == {Label.CHANGE_ADDRESS}]
+    paired += _joined([row for row in own if row[1] & WANTS], moves, len(own) // 100, random)
     drawn = own + [(text, one | other) for text, one, other in paired]
     padding = [row for row in own if row[1] <= {Label.THANKS} and len(row[0]) == 1]
     for _ in range(2):
@@ -91,14 +100,11 @@ def _draw_messages(rows: Mapping[str, list[Row]], random: Generator) -> list[Row
             text, labels = drawn[place]
             source = filler if labels & _TALK or not labels or random.random() < 0.6 else padding
             drawn[place] = (text + source[random.integers(len(source))][0], labels)
-    # Replies are read for requests too, so the plain ones must show none.
-    same = {Answer.WITHDRAW, Answer.THANKS}
-    replies = [row for row in rows["answers"] if row[1] <= same | {Answer.UNSURE}]
-    return (
-        drawn
-        + [(text, labels & same) for text, labels in replies]
-        + [(t, frozenset()) for t, _ in filler]
-    )
+    # A reply is read for requests too, so a yes must show only the action that it names.
+    shared = {Answer.WITHDRAW, Answer.THANKS, *ACTIONS}
+    replies = [row for row in rows["answers"] if row[1] <= shared | {Answer.YES, Answer.UNSURE}]
+    replies = _some(replies, len(replies) // 2, random) + filler
+    return drawn + [(text, labels & shared) for text, labels in replies]
 
 
 def _draw_answers(rows: Mapping[str, list[Row]], random: Generator) -> list[Row]:
@@ -112,8 +118,14 @@ def _draw_answers(rows: Mapping[str, list[Row]], random: Generator) -> list[Row]
     wordy = [row for row in yeses if len(row[0][0]) > len("alright")]
     thanked = _joined(wordy, [row for row in own if Answer.THANKS in row[1]], count // 2, random)
     # Whether "please cancel it" agrees is for the answers to teach.
-    stories = [row for row in rows["messages"] if row[1] - {*ACTIONS, Label.THANKS, Label.WITHDRAW}]
-    more = _joined(yeses, [row for row in stories if row[1] & WANTS], count // 2, random)
+    stories = [
+        row
+        for row in rows["messages"]
+        if not row[1] or row[1] - {*ACTIONS, Label.THANKS, Label.WITHDRAW}
+    ]
+    more = _joined(
+        yeses, [row for row in stories if row[1] & (WANTS | PROBLEMS | CONCERNS)], count, random
+    )
     return [
         *own,
         *((text, objection) for text, _, objection in spoilt),
@@ -136,4 +148,7 @@ if __name__ == "__main__":
     with threadpool_limits(1):
         everything = {kind: read_examples(kind) for kind in OUTPUTS}
         encoded = encode_all(Encoder(find_model()), everything)
-        save({kind: train(kind, everything, encoded) for kind in OUTPUTS})
+        save(
+            {kind: train(kind, everything, encoded) for kind in OUTPUTS},
+            train_word_model(everything),
+        )
