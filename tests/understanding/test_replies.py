@@ -123,6 +123,12 @@ def test_refusing_one_remedy_for_another_takes_nothing_back():
     assert (reading.phrase, reading.intent, reading.corrects) == (None, "reship", True)
 
 
+def test_asking_for_the_money_answers_an_offer_and_corrects_nothing():
+    offer = Asked(about=("offer_made",), action="redo")
+    reading = by_local("No, I want my money back", asked=offer)
+    assert (reading.wants_cash, reading.corrects, reading.phrase) == (True, False, None)
+
+
 def test_a_correction_is_known_as_one():
     reading = by_local("it is flat 3 not flat 2", asked=proposal("change_address"))
     assert (reading.phrase, reading.corrects, reading.address) == (None, True, None)

@@ -45,7 +45,7 @@ def reply_in(prose: Prose, guess: Guess, request: Request, concerns: set[Reason]
         "phrase": phrase,
         "needs_person": concerns,
         "objects": phrases.objects(prose.text) or answer in _OBJECTING,
-        "corrects": proposed and not chosen and _corrects(prose, answer),
+        "corrects": proposed and not chosen and _corrects(prose, answer, request),
         "asks_question": guess.asks_question and (prose.is_reply or not request.intent),
         "picks": chosen,
     }
@@ -93,7 +93,10 @@ def _holds_back_thanks(prose: Prose, guess: Guess) -> bool:
     return bool(others or disputed or asks_or_tells or consent.has_contrast(prose.text))
 
 
-def _corrects(prose: Prose, answer: Answer | None) -> bool:
+def _corrects(prose: Prose, answer: Answer | None, request: Request) -> bool:
+    if prose.asked and Reason.OFFER_MADE in prose.asked.about and request.wants_cash:
+        # An offer invites the customer to ask for the money instead.
+        return False
     return answer is Answer.CORRECTION or _THIS_NOT_THAT.search(flat(prose.text)) is not None
 
 
