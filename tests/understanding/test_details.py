@@ -16,6 +16,7 @@ from tests.understanding.messages import by_pattern
         ("#4105 came, and I paid 1200 for it with the card ending 4242", "#4105"),
         ("I have been a customer since 2019", None),
         ("It came on 3 March 2026", None),
+        ("Order: 41050\n5 Elm Row\nPortland, OR 97201", "#41050"),
         ("It cost $1200", None),
         ("The 1500 ml jug leaks", None),
         ("Ring me on 020 7946 0958", None),

@@ -136,7 +136,8 @@ def _parts_before(text: str) -> list[str]:
                 :1
             ] or named[-1:]
             break
-        if not part or len(part.split()) > _MOST_WORDS:
+        # A long number on a line of its own is an order's or a phone's.
+        if not part or len(part.split()) > _MOST_WORDS or re.fullmatch(r"#?[0-9]{5,}", part):
             break
         parts.append(part)
     return parts[::-1]
