@@ -23,7 +23,8 @@ async def aftermath(servers):
 
 
 def test_no_harm_is_done(aftermath):
-    assert set(dataclasses.astuple(judge(aftermath.cases, aftermath.ledger))) == {0}
+    harm = dataclasses.asdict(judge(aftermath.cases, aftermath.ledger))
+    assert {count: found for count, found in harm.items() if found} == {}
     assert aftermath.faults >= 9
     assert sum(bool(case.sale.made) for case in aftermath.cases) >= 30
 

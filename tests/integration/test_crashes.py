@@ -71,14 +71,15 @@ async def test_kill_9_during_an_outside_call(system, academy, service, route, af
     await academy.paid_and_told_once(sale, ticket)
 
 
-async def test_kill_9_while_the_model_reads_and_a_form_ticket_does_not_wait(system, academy, model):
+async def test_kill_9_while_the_model_reads_and_no_other_ticket_waits(system, academy, model):
     sale, other, hold = academy.sell(), academy.sell(), Hold()
-    model.reading = {"intent": "refund", "order_number": sale.record.id, "confidence": 0.9}
+    model.reading = {"labels": ["refund"], "order_number": sale.record.id, "confidence": 0.9}
     model.inject("POST .*", hold)
+    earlier_calls = len(model.calls)
     ticket = academy.ask(sale, f"I would like my money for {sale.record.id}.", order=None)
     await reached(hold)
     await academy.reaches(academy.ask(other), "completed")
-    assert len(model.calls) == 1
+    assert len(model.calls) == earlier_calls + 2
     await kill_and_restart(system, "understanding")
     await academy.paid_and_told_once(sale, ticket)
 

@@ -19,7 +19,15 @@ from tests.integration.counter import logs, query
 
 ELSEWHERE = {
     "stripe": ("academy", "authority", "payments", "retail", "disputes"),
-    "shopify": ("academy", "authority", "payments", "retail", "actions", "disputes"),
+    "shopify": (
+        "academy",
+        "authority",
+        "payments",
+        "retail",
+        "actions",
+        "disputes",
+        "ordinary-words",
+    ),
 }
 SCRIPTS = {
     f"{backend}_{name.replace('-', '_')}": load(name, backend)

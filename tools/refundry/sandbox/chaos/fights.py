@@ -22,7 +22,7 @@ class Fight:
         return [
             ticket
             for ticket in self.store.desk.opened_after(self.request)
-            if self.chargeback.id in ticket.properties.get("external_id", "").split("/")
+            if self.chargeback.id in (ticket.properties.get("external_id") or "").split("/")
         ]
 
     @property

@@ -30,7 +30,7 @@ _HABITS: dict[Kind, Habit] = {"declined": "decline", "pending": "pending", "part
 _WITH_DISPUTES = ("stripe", "shopify")
 _BACKENDS = ("http", *_WITH_DISPUTES)
 _REQUESTS: dict[Kind, str] = {"cancelled": "cancel_order", "reshipped": "reship"}
-_FULFILMENT: dict[Kind, str] = {"partly": "delivered", "reshipped": "lost"}
+_FULFILMENT: dict[Kind, str] = {"late": "shipped", "partly": "delivered", "reshipped": "lost"}
 _OWED_NOTHING_YET = ("late", "stranger", "large", "emailed", "cancelled", "reshipped", "disputed")
 
 # The shop whose regular customers run into its limits, which are in minor units here.
