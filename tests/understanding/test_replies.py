@@ -201,3 +201,17 @@ def test_a_number_beyond_the_list_is_an_order(read):
 @BOTH_READERS
 def test_a_short_answer_about_items_names_the_item_that_is_meant(read):
     assert [mention.role for mention in read("the large one", asked=ITEMS).mentions] == ["affected"]
+
+
+@pytest.mark.parametrize(
+    ("action", "text"),
+    [
+        ("cancel_order", "Ja, bitte liefern."),
+        ("change_address", "Yes, send it to the original address."),
+        ("open_return", "Sim, estornem direto sem devolução."),
+        ("reship", "Yes please, in a bigger size."),
+        ("refund", "Yes, to my new card."),
+    ],
+)
+def test_a_yes_that_goes_against_the_proposal_is_none(action, text):
+    assert by_local(text, asked=proposal(action)).phrase != "yes"

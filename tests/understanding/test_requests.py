@@ -234,3 +234,13 @@ def test_everything_is_meant_only_when_nothing_is_left_out(text, everything):
 )
 def test_the_language_is_told_unless_the_text_is_too_short(text, language):
     assert by_pattern(text).language == language
+
+
+def test_cancelling_a_payment_is_a_wish_for_the_money_and_cancelling_an_order_is_not():
+    texts = ("Please cancel my purchase", "Please cancel my order and the payment")
+    assert [by_local(text).intent for text in texts] == ["refund", "cancel_order"]
+
+
+def test_an_address_is_read_when_every_line_break_was_doubled():
+    reading = by_local("Please send it to\n\n8 Mill Street\n\nDayton, OH 45402")
+    assert (reading.address.line1, reading.address.postcode) == ("8 Mill Street", "45402")

@@ -12,12 +12,13 @@ from refundry.understanding.countries import POSTCODE, country_by_form, country_
 from refundry.understanding.vocabulary import either, flat, words_for
 
 _PROSE, _OLD, _NEW = map(words_for, ("not_in_an_address", "old_address", "new_address"))
-_LEAD_IN = re.compile(rf"\b(?:{either('before_an_address')}|à|é|était) (?=\S)")
+_LEAD_IN = re.compile(rf"\b(?:{either('before_an_address')}|à|é|était|Use) (?=\S)")
 _ABBREVIATION = (
-    r"(?<!\b[A-Za-z])(?<!\b(?:St|Rd|Dr|Co|Av|No|Nr|Ln|Bd))(?<!\b(?:Ave|Apt|Ste|Dto|Esq))"
+    r"(?<!\b[A-Za-z])(?<!\b(?:St|Rd|Dr|Co|Av|No|Nr|Ln|Bd))(?<!\b(?:Ave|Apt|Ste|Dto|Esq|Bât|Bat|App|Blk|Flr|Whg))"
     r"(?<![Ss]tr)(?<!\bAvda)(?<!\bBlvd)"
 )
 _BREAK = re.compile(rf"{_ABBREVIATION}\.(?:\s|$)|[!?:;()\"]|\n\n")
+_LONE_LINE_BREAK = re.compile(r"(?<!\n)\n(?!\n)")
 _SEPARATOR = re.compile(r"\s*(?:[,\n]|\s[-–]\s)\s*")
 _TRAILER = re.compile(
     r"(?:^|\s)(?:instead|please|and|as|because|if|thanks|not|por favor|gracias|bitte|schicken"
@@ -54,7 +55,9 @@ def address_in(words: str, signature: str = "", author: str = "") -> tuple[Addre
     new: list[_Found] = []
     unmarked: list[_Found] = []
     previous = 0
-    for found in _each_in(words, author):
+    # Zendesk can double every line break. The text keeps its length, so places in it still hold.
+    single_spaced = words if _LONE_LINE_BREAK.search(words) else words.replace("\n\n", " \n")
+    for found in [*_each_in(words, author)] or _each_in(single_spaced, author):
         before = flat(re.split(r"[.!?]\s+(?=\S)", words[previous : found.start])[-1][-100:])
         after = flat(words[found.end : found.end + 30])
         previous = found.end

@@ -8,7 +8,7 @@ import re
 from refundry.contracts.codes import Action
 from refundry.contracts.tickets import Asked
 from refundry.understanding.labels import Label
-from refundry.understanding.vocabulary import flat, words_for
+from refundry.understanding.vocabulary import affirmed, flat, words_for
 
 _RESERVATION = words_for("reservation")
 _CONTRAST, _PREFERENCE = words_for("contrast"), words_for("preference")
@@ -27,6 +27,16 @@ _FITTING = {
     Action.RESHIP: {Label.RESHIP},
     Action.CHANGE_ADDRESS: {Label.CHANGE_ADDRESS},
     Action.CREDIT: {Label.CREDIT},
+}
+_AGAINST = {
+    action: words_for(f"against_{action}")
+    for action in (
+        Action.CANCEL_ORDER,
+        Action.CHANGE_ADDRESS,
+        Action.OPEN_RETURN,
+        Action.RESHIP,
+        Action.REFUND,
+    )
 }
 
 
@@ -48,3 +58,9 @@ def names_only_what_was_asked(named: frozenset[Label], asked: Asked | None) -> b
     if asked is None:
         return not named
     return asked.action is None or named <= _FITTING.get(asked.action, set())
+
+
+def asks_the_opposite(words: str, asked: Asked | None) -> bool:
+    """Whether the words go against the proposal, as "yes, deliver it" goes against cancelling."""
+    against = _AGAINST.get(asked.action) if asked and asked.action else None
+    return against is not None and affirmed(against, flat(words))

@@ -50,6 +50,13 @@ _REMEDIES = {
     Label.CREDIT: Remedy.CREDIT,
 }
 _FAULTS = {Label.DAMAGED, Label.WRONG_ITEM, Label.MISSING_ITEM, Label.SERVICE_FAILED}
+# What each problem makes it likely that the customer wants.
+_FOLLOWS = {fault: {Label.REFUND, Label.RETURN, *_IN_KIND, *_REMEDIES} for fault in _FAULTS} | {
+    Label.CHANGED_MIND: {Label.REFUND, Label.RETURN, Label.CANCEL_ORDER, Label.CREDIT},
+    Label.NOT_ARRIVED: {Label.TRACK_ORDER, Label.REFUND, Label.RESHIP, Label.CANCEL_ORDER},
+    Label.DUPLICATE_CHARGE: {Label.REFUND},
+    Label.SENT_BACK: {Label.REFUND, Label.REFUND_STATUS},
+}
 # The first that applies is the reason.
 _REASONS = (
     Label.DUPLICATE_CHARGE,
@@ -75,19 +82,23 @@ class Request:
     has_second: bool = False
 
 
-def request_in(guess: Guess, *, either_will_do: bool = False) -> Request:
+def request_in(guess: Guess, *, either_will_do: bool = False, has_number: bool = False) -> Request:
     """`either_will_do` says that the message offers a choice: "a refund or a replacement"."""
     sure, likely, possible = map(guess.scoring, (SURE, LIKELY, POSSIBLE))
     reason = _reason(guess, likely if sure & WANTS else sure)
     problems = (likely if sure & WANTS else sure) & PROBLEMS
-    wants = (likely if problems else sure) & WANTS
-    if wants - {Label.TRACK_ORDER, Label.CHANGE_ADDRESS, Label.REFUND_STATUS} or problems:
+    wants = sure & WANTS | likely & set().union(*(_FOLLOWS[problem] for problem in problems))
+    if not wants and has_number and len(possible & WANTS) == 1:
+        # Whoever gives an order's number is seldom asking about something else.
+        wants = likely & WANTS - {Label.RETURN, Label.REFUND, Label.RESHIP}
+    about_goods = problems - {Label.DUPLICATE_CHARGE, Label.SENT_BACK}
+    if wants - {Label.TRACK_ORDER, Label.CHANGE_ADDRESS, Label.REFUND_STATUS} or about_goods:
         wants |= possible & _OUTRANKING
     if problems - {Label.NOT_ARRIVED}:
         # "Where is the rest of it?" and "has my return reached you?" ask for no tracking.
         wants -= {Label.TRACK_ORDER}
     if not wants:
-        return _unasked(problems | sure & {Label.NOT_RECEIVED}, possible, reason)
+        return _unasked(problems | sure & {Label.NOT_RECEIVED}, guess, reason)
 
     first = next(label for label in _INTENTS if label in wants)
     besides = WANTS - _INCLUDES.get(first, set()) - {first, Label.TRACK_ORDER}
@@ -108,15 +119,24 @@ def request_in(guess: Guess, *, either_will_do: bool = False) -> Request:
     )
 
 
+def likely_reason(guess: Guess) -> ClaimReason | None:
+    """The reason in a reply to our question what went wrong, which needs less proof."""
+    return _reason(guess, guess.scoring(LIKELY))
+
+
 def _reason(guess: Guess, labels: set[Label]) -> ClaimReason | None:
     """Of two reasons, one that the reader is sure of comes first."""
     found = [label for label in _REASONS if label in labels]
     found.sort(key=lambda label: guess.scores[label] < SURE)
+    if not found and Label.NOT_RECEIVED in guess.scoring(POSSIBLE):
+        # The records will show whether it is tracked as delivered.
+        return ClaimReason.NOT_ARRIVED
     return ClaimReason(found[0].value) if found else None
 
 
-def _unasked(problems: set[Label], possible: set[Label], reason: ClaimReason | None) -> Request:
+def _unasked(problems: set[Label], guess: Guess, reason: ClaimReason | None) -> Request:
     """The request of a message that only reports a problem."""
+    possible = guess.scoring(POSSIBLE)
     if problems & {Label.DUPLICATE_CHARGE, Label.SENT_BACK}:
         return Request(Intent.REFUND, reason)
     if problems & _FAULTS:
@@ -124,7 +144,9 @@ def _unasked(problems: set[Label], possible: set[Label], reason: ClaimReason | N
     if possible & WANTS - {Label.TRACK_ORDER, Label.REFUND, Label.RETURN, Label.CANCEL_ORDER}:
         return Request(reason=reason)
     if Label.CHANGED_MIND in problems:
-        return Request(Intent.REFUND, reason)
+        # "It is too tight" may mean another size, and a return would be no answer to that.
+        may_exchange = Label.EXCHANGE in guess.scoring(POSSIBLE / 2)
+        return Request(Intent.EXCHANGE if may_exchange else Intent.REFUND, reason)
     if problems and not possible & WANTS - {Label.TRACK_ORDER}:
         return Request(Intent.TRACK_ORDER, reason)
     return Request(reason=reason)

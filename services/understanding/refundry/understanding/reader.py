@@ -12,7 +12,7 @@ from refundry.contracts.typed_amount import TypedAmount
 from refundry.understanding import addresses, amounts, items, phrases, picks, replies, requests
 from refundry.understanding.concerns import ListedWords, concerns_in, concerns_in_words
 from refundry.understanding.guess import Extracted, Guess, Prose
-from refundry.understanding.intents import SURE, Request, request_in
+from refundry.understanding.intents import SURE, Request, likely_reason, request_in
 from refundry.understanding.labels import Role
 from refundry.understanding.languages import language_of
 from refundry.understanding.new_words import forwarded_words, new_words, respell
@@ -24,7 +24,8 @@ _LONGEST_SUBJECT = 300
 _MOST_CLAUSES = 40
 # Such a subject was written by whoever sent the earlier mail: "Re: Your order has shipped".
 _BORROWED = re.compile(r"\s*(?:re|aw|fwd?|wg|tr|rv|enc|res)\s?:", re.IGNORECASE)
-_EITHER = words_for("either")
+_EITHER, _PURCHASE = words_for("either"), words_for("purchase")
+_ORDER = re.compile(r"\b(?:order|pedido|bestellung|commande|encomenda)")
 _ABOUT_ITEMS = {Reason.ITEMS_MISSING, Reason.ORDER_MISSING, Reason.ORDER_UNCLEAR}
 _MOST_WORDS_IN_A_NAME = 8
 # Beside another request on the form, these cannot be a manner of speaking.
@@ -110,9 +111,10 @@ class Draft:
         return reading.model_copy(update={"model_supplied": supplied})
 
     def _read(self, guess: Guess, orders: set[str], read_by: str) -> Reading:
-        request = request_in(
-            guess, either_will_do=bool(_EITHER.search(flat(both_ends(self.words))))
-        )
+        either = bool(_EITHER.search(flat(both_ends(self.words))))
+        request = request_in(guess, either_will_do=either, has_number=len(self._orders) == 1)
+        if request.intent is Intent.CANCEL_ORDER and not self.prose.is_reply:
+            request = _or_refund(request, flat(both_ends(self.words)))
         concerns = self._concerns | concerns_in(guess)
         parts = self._requested(guess, request)
         if self._opens_form:
@@ -120,12 +122,12 @@ class Draft:
             if request.intent in _DISTINCT - {asked_for}:
                 concerns.add(Reason.SECOND_REQUEST)
             parts |= {"phrase": replies.wish_in(guess, request), "remedy_open": False}
-            parts |= {"asks_status": asked_for is Intent.REFUND_STATUS and parts["asks_status"]}
         else:
             reply = replies.reply_in(self.prose, guess, request, concerns)
             concerns = reply.pop("needs_person")
             parts = reply if reply["phrase"] in (Phrase.YES, Phrase.THANKS) else parts | reply
-            if parts["phrase"] is Phrase.PERSON and not request.intent:
+            wants_person = parts["phrase"] is Phrase.PERSON or Reason.COMPLAINT in concerns
+            if wants_person and not request.intent:
                 parts["intent"] = Intent.HUMAN
         if request.has_second and parts.get("intent"):
             concerns.add(Reason.SECOND_REQUEST)
@@ -155,7 +157,8 @@ class Draft:
         # A model that is sure of no reason leaves the plain words to give one.
         reason = requests.reason_in(prose.text)
         if reason is not ClaimReason.OTHER and guess is not self._plain:
-            reason = request.reason or (reason if Reason.REASON_MISSING in about else None)
+            answer = likely_reason(guess) or reason if Reason.REASON_MISSING in about else None
+            reason = request.reason or answer
         in_cash = requests.remedy_in(prose.text) is Remedy.REFUND and request.wants_cash
         return {
             "intent": request.intent,
@@ -190,6 +193,13 @@ def _prose(message: Message, subject: str, body: str) -> Prose:
         is_reply=message.asked is not None or message.position > 1,
         asked=message.asked,
     )
+
+
+def _or_refund(cancellation: Request, text: str) -> Request:
+    """Reads "cancel my payment" as a wish for the money, which also holds after delivery."""
+    if _PURCHASE.search(text) and not _ORDER.search(text):
+        return replace(cancellation, intent=Intent.REFUND, wants_cash=True)
+    return cancellation
 
 
 def _agreed(by_model: Role, by_words: Role) -> Role:

@@ -14,6 +14,7 @@ _DENIAL, _SAYS_YES = words_for("denial"), words_for("yes")
 _THIS_NOT_THAT = words_for("this_not_that")
 # The questions that a yes can answer, though it names no action.
 _YES_OR_NO = {Reason.CONFIRM_IDENTITY, Reason.CONFIRM_ACTION, Reason.OFFER_MADE}
+_NAME_AFTER = re.compile(r"(?<=[.,!]) [^\W\d_]+$")
 _OBJECTING = {Answer.NO, Answer.WITHDRAW}
 # A longer reply is read only at its ends, and a condition could stand between them.
 _LONGEST_YES = 600
@@ -34,7 +35,9 @@ def reply_in(prose: Prose, guess: Guess, request: Request, concerns: set[Reason]
     phrase = wish_in(guess, request, answer if proposed else None)
     if answer is Answer.NO and not (phrase or request.intent):
         phrase = Phrase.NO
-    only_thanks = answer is Answer.THANKS or guess.scores.get(Label.THANKS, 0) >= SURE
+    signed_thanks = phrases.plain_answer(_NAME_AFTER.sub("", prose.text)) is Phrase.THANKS
+    least = LIKELY if signed_thanks else SURE
+    only_thanks = answer is Answer.THANKS or guess.scores.get(Label.THANKS, 0) >= least
     if only_thanks and not (phrase or says_more or _holds_back_thanks(prose, guess)):
         return {"phrase": Phrase.THANKS, "needs_person": set(), "address": None}
     away = guess.scores.get(Label.AUTOMATIC, 0) >= SURE and not (phrase or says_more)
@@ -73,6 +76,8 @@ def denies(words: str) -> bool:
 def _is_yes(
     prose: Prose, guess: Guess, request: Request, concerns: set[Reason], *, proposed: bool
 ) -> bool:
+    if consent.asks_the_opposite(prose.text, prose.asked):
+        return False
     named = guess.named | requests.named_in(prose.text)
     if len(prose.text) > _LONGEST_YES or consent.has_reservation(prose.text):
         return False

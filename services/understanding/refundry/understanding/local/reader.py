@@ -24,7 +24,7 @@ Chances = Mapping[str, float]
 
 # The log-odds that the network and the word model must give a yes between them, and the most
 # chance of an objection that any one sentence of it may have.
-LEAST_FOR_YES, MOST_OBJECTION = 4.5, 0.5
+LEAST_FOR_YES, MOST_OBJECTION = 3.0, 0.5
 _WEIGHT_OF_WORDS = 2
 _LEAST_FOR_ANSWER = 0.6
 _LEAST_FOR_ROLE = 0.65

@@ -19,7 +19,7 @@ from refundry.understanding.local.word_model import WordModel
 Examples = Mapping[str, Sequence[Example]]
 
 # For each classifier: its networks, their width, and the passes over the examples.
-SIZES = {"messages": (3, 256, 12), "answers": (3, 192, 10), "clauses": (2, 128, 20)}
+SIZES = {"messages": (3, 256, 10), "answers": (3, 192, 10), "clauses": (2, 128, 20)}
 _OBJECTIONS = {Answer.WITHDRAW, Answer.UNSURE, Answer.CONDITION, Answer.QUESTION, Answer.CORRECTION}
 _TALK = {Label.THANKS, Label.AUTOMATIC}
 _UNRELATED = frozenset({Answer.UNRELATED})
