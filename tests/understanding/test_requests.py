@@ -244,3 +244,8 @@ def test_cancelling_a_payment_is_a_wish_for_the_money_and_cancelling_an_order_is
 def test_an_address_is_read_when_every_line_break_was_doubled():
     reading = by_local("Please send it to\n\n8 Mill Street\n\nDayton, OH 45402")
     assert (reading.address.line1, reading.address.postcode) == ("8 Mill Street", "45402")
+
+
+def test_an_address_may_follow_the_words_that_open_its_sentence():
+    reading = by_local("Please change the address. It's 8 Mill Street, Dayton, OH 45402")
+    assert reading.address.line1 == "8 Mill Street"

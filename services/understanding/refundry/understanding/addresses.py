@@ -12,7 +12,9 @@ from refundry.understanding.countries import POSTCODE, country_by_form, country_
 from refundry.understanding.vocabulary import either, flat, words_for
 
 _PROSE, _OLD, _NEW = map(words_for, ("not_in_an_address", "old_address", "new_address"))
-_LEAD_IN = re.compile(rf"\b(?:{either('before_an_address')}|à|é|était|Use) (?=\S)")
+_BEFORE = either("before_an_address")
+# With a capital it may be part of a name, as in "A Coruña", unless a number follows.
+_LEAD_IN = re.compile(rf"\b(?:(?:{_BEFORE}|à|é|était|Use) (?=\S)|(?i:{_BEFORE}) (?=[0-9]+ ))")
 _ABBREVIATION = (
     r"(?<!\b[A-Za-z])(?<!\b(?:St|Rd|Dr|Co|Av|No|Nr|Ln|Bd))(?<!\b(?:Ave|Apt|Ste|Dto|Esq|Bât|Bat|App|Blk|Flr|Whg))"
     r"(?<![Ss]tr)(?<!\bAvda)(?<!\bBlvd)"
