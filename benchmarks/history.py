@@ -22,12 +22,12 @@ from refundry.contracts.payouts import ActionOrdered
 from refundry.contracts.seals import DecisionsSealed, OutcomesSealed
 from refundry.contracts.signatures import SigningKey
 from refundry.contracts.tickets import Click, Reading, TicketRead
-from refundry.decision.core import conversation, outcomes
-from refundry.decision.core.case import Case
-from refundry.decision.core.deciding import on_verdict
-from refundry.decision.core.lookup import Lookup, gather
-from refundry.decision.core.update import CaseUpdate
-from refundry.executor.payout import Payout
+from refundry.decision.domain import conversation, outcomes
+from refundry.decision.domain.case import Case
+from refundry.decision.domain.deciding import on_verdict
+from refundry.decision.domain.lookup import Lookup, gather
+from refundry.decision.domain.update import CaseUpdate
+from refundry.executor.domain.payout import Payout
 from refundry.rules.verdict import decide
 from refundry.sandbox.stores import ShopPlan
 

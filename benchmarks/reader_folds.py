@@ -17,16 +17,16 @@ from threadpoolctl import threadpool_limits
 from refundry.contracts.codes import Action, Phrase, Reason
 from refundry.contracts.order_numbers import OrderNumbers
 from refundry.contracts.tickets import Asked, Message, Reading
-from refundry.understanding.guess import Guess
-from refundry.understanding.intents import request_in
-from refundry.understanding.labels import Answer, Label
+from refundry.understanding.domain.guess import Guess
+from refundry.understanding.domain.intents import request_in
+from refundry.understanding.domain.labels import Answer, Label
+from refundry.understanding.domain.reader import Draft
 from refundry.understanding.local import training
 from refundry.understanding.local.encoder import LAST_LAYER, Encoder
 from refundry.understanding.local.examples import Example, read_examples
 from refundry.understanding.local.model_files import find_model
 from refundry.understanding.local.network import OUTPUTS
 from refundry.understanding.local.reader import LocalReader
-from refundry.understanding.reader import Draft
 
 FOLDS = 5
 _SAME_FOLD_FROM = 0.85

@@ -14,10 +14,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from refundry.contracts.tickets import Message
-from refundry.intake.audits import MAX_COMMENT_CHARACTERS
-from refundry.runtime.settings import Model
-from refundry.understanding.readers import open_model
-from refundry.understanding.shop_reader import ShopReader
+from refundry.intake.domain.audits import MAX_COMMENT_CHARACTERS
+from refundry.runtime.config.settings import ModelSettings
+from refundry.understanding.jobs.readers import open_model
+from refundry.understanding.jobs.shop_reader import ShopReader
 
 USUAL = (
     "Hello,\n\nMy parcel came this morning, and two of the four tumblers were cracked. The jug is "
@@ -70,7 +70,7 @@ async def _beside_a_huge_ticket(reader: ShopReader, unit: str) -> tuple[float, f
 
 async def main() -> None:
     start = time.process_time()
-    model = await open_model(Model(reader="local"), Path(), AsyncExitStack())
+    model = await open_model(ModelSettings(reader="local"), Path(), AsyncExitStack())
     print(f"Loading: {time.process_time() - start:.2f} s of one core")
     reader = ShopReader(model, r"#\d{4,}")
     for name, text in TEXTS.items():

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 from refundry.contracts.codes import ClickAction, Intent, Role
-from refundry.contracts.facts import Claim, Facts, PastPayout, Review, Screen, Usage
+from refundry.contracts.facts import Claim, Facts, PastPayout, Review, ReviewSnapshot, Usage
 from refundry.contracts.money import Money
 from refundry.contracts.orders import Order, Payment, Refund
 from refundry.contracts.tickets import Click
@@ -74,7 +74,7 @@ def facts_of(order=None, *, claim=None, usage=None, asked=NOW, **more):
 def clicked(shown, policy, now=None, role=Role.APPROVER, amount=None, retype=False, **click):
     """The verdict on a click that answers the note made from `shown`, given the facts `now`."""
     proposal = decide(shown, policy).proposal
-    screen = Screen(prompt=7, order=shown.order, proposal=proposal, amount_required=retype)
+    screen = ReviewSnapshot(prompt=7, order=shown.order, proposal=proposal, amount_required=retype)
     details = {"action": ClickAction.APPROVE, "by_independent_agent": True, "answers": 7} | click
     typed = TypedAmount.read(amount) if amount else None
     made = Click(position=3, audit_id=3, at=NOW, user_id=5, amount=typed, **details)

@@ -8,7 +8,7 @@ from refundry.admin.unfinished import UnfinishedSettings
 from refundry.admin.zendesk.builder import policy_of
 from refundry.contracts.codes import Mode
 from refundry.rules.presets import ORDER_PATTERNS
-from refundry.runtime.notary import own_key
+from refundry.runtime.audit_log.signing import own_key
 from tests.admin.newcomer import refundry
 
 

@@ -8,8 +8,8 @@ import tomli_w
 from refundry.admin.zendesk.blueprint import FIELDS
 from refundry.connectors.zendesk.client import ZendeskClient
 from refundry.contracts.codes import ClickAction
-from refundry.intake.audits import AuditReader
-from refundry.runtime.settings import ZendeskFields, load_settings
+from refundry.intake.domain.audits import AuditReader
+from refundry.runtime.config.settings import ZendeskFields, load_settings
 from refundry.sandbox.processes import eventually
 from refundry.sandbox.simulators.base import answer, lose_reply
 from refundry.sandbox.simulators.zendesk.business_rules import Occasion, changes_by

@@ -9,8 +9,8 @@ from refundry.contracts.catalogue import decode
 from refundry.contracts.decisions import PolicyAdopted
 from refundry.contracts.disputes import DisputeBooked, DisputeFacts, DisputeRecord
 from refundry.contracts.envelope import wrap
-from refundry.decision.core.dispute import DisputeCase, DisputeTurn
-from refundry.executor.disputes.books import entries_between
+from refundry.decision.domain.dispute import DisputeCase, DisputeUpdate
+from refundry.executor.jobs.dispute_ledger import entries_between
 from tests.builders import NOW, a_policy, an_order, usd
 from tests.decision.world import OWNER, REVIEWERS, ZONE, World
 
@@ -87,7 +87,7 @@ class Shop(World):
                 fees=usd("15"),
             )
             facts = DisputeFacts(dispute=record, order=None)
-            turn = DisputeTurn(case, facts, self.policy, REVIEWERS, ZONE, self.now)
+            turn = DisputeUpdate(case, facts, self.policy, REVIEWERS, ZONE, self.now)
             turn.run()
             entries = entries_between(before, record, booked)
             self.publish(

@@ -6,12 +6,12 @@ from types import SimpleNamespace
 import pytest
 
 from refundry.connectors.http import Unavailable
-from refundry.connectors.zendesk import papers
+from refundry.connectors.zendesk import attachments
 from refundry.connectors.zendesk.records import Audit, History, User
-from refundry.contracts.payouts import DeedResult
-from refundry.contracts.tickets import Paper
-from refundry.decision.dispute_facts import Gatherer, owner_of, with_our_deeds
-from refundry.executor.disputes.books import balances_of, flaw_in
+from refundry.contracts.payouts import OrderChangeResult
+from refundry.contracts.tickets import DisputeAttachment
+from refundry.decision.jobs.dispute_facts import Gatherer, owner_of, with_our_deeds
+from refundry.executor.jobs.dispute_ledger import balances_of, flaw_in
 from refundry.sandbox.simulators.base import answer
 from tests.builders import NOW, an_order, usd
 from tests.decision.test_dispute import facts_for
@@ -114,7 +114,7 @@ def test_money_that_is_unread_or_a_loss_with_nothing_withdrawn_is_a_break():
 
 def test_our_own_remedies_count_if_they_succeeded_and_only_once():
     def payout(key, status):
-        deed = DeedResult(action="reship", key=key, status=status)
+        deed = OrderChangeResult(action="reship", key=key, status=status)
         return SimpleNamespace(
             command=SimpleNamespace(issued_at=NOW), result=SimpleNamespace(deed=deed)
         )
@@ -132,7 +132,7 @@ def test_a_redacted_pack_does_not_fall_back_to_an_older_one():
 
     audits = (audit(1, "evidence.pdf", "response.txt"), audit(2, "redacted.txt", "response.txt"))
     history = History(None, audits, {US: User(id=US, role="agent")})
-    found = papers.papers_before(history, 2, US)
+    found = attachments.papers_before(history, 2, US)
     assert [(paper.kind, paper.audit_id) for paper in found] == [("response", 2)]
 
 
@@ -147,5 +147,7 @@ def test_a_redacted_pack_does_not_fall_back_to_an_older_one():
     ids=["named", "unnamed", "misnamed", "too long"],
 )
 def test_a_paper_is_labelled_by_its_name_and_judged_by_its_content(kind, name, content, expected):
-    paper = papers.examined(Paper(kind=kind, audit_id=1, attachment_id=1), name, content)
+    paper = attachments.examined(
+        DisputeAttachment(kind=kind, audit_id=1, attachment_id=1), name, content
+    )
     assert (paper.label, paper.fit) == expected

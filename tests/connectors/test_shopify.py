@@ -6,13 +6,13 @@ from datetime import UTC, datetime, timedelta
 import graphql
 import pytest
 
-from refundry.connectors.backend import Errand, Inconclusive
+from refundry.connectors.backend import Inconclusive, OrderChangeRequest
 from refundry.connectors.http import Unavailable
 from refundry.connectors.shopify.api import quoted
 from refundry.connectors.shopify.documents import documents
 from refundry.contracts.orders import LineKind, Units
-from refundry.contracts.particulars import Address
-from refundry.contracts.payouts import Deed
+from refundry.contracts.payouts import OrderChange
+from refundry.contracts.personal_data import Address
 from refundry.sandbox.simulators.base import answer
 from refundry.sandbox.simulators.shopify import objects
 from refundry.sandbox.simulators.shopify.api import error
@@ -62,9 +62,11 @@ async def test_what_is_sent_and_what_the_simulator_answers_fit_the_schema(bench,
     for number, action in enumerate(
         ["change_address", "open_return", "reship", "credit", "cancel_order"]
     ):
-        deed = Deed(action=action, credit=usd("1") if action == "credit" else None, expires_at=NOW)
+        deed = OrderChange(
+            action=action, credit=usd("1") if action == "credit" else None, expires_at=NOW
+        )
         units = (Units(line_id="1", count=1),)
-        await bench.backend.do(Errand("#1002", deed, f"po_{number:024}.0", units, home))
+        await bench.backend.do(OrderChangeRequest("#1002", deed, f"po_{number:024}.0", units, home))
     due_at = datetime.now(UTC) + timedelta(days=1)
     chargeback = bench.books.dispute(sale, "fraudulent", due_at, "needs_response")
     assert await bench.backend.disputes.since(NOW) == {chargeback.id: False}

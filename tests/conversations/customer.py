@@ -2,9 +2,9 @@
 
 from refundry.contracts.orders import Line
 from refundry.contracts.tickets import Form, Message, Reading
-from refundry.decision.core.case import Case
+from refundry.decision.domain.case import Case
 from refundry.rules.presets import ORDER_PATTERNS
-from refundry.understanding.shop_reader import ShopReader
+from refundry.understanding.jobs.shop_reader import ShopReader
 from tests.builders import a_policy, ago, an_order, usd
 from tests.decision.world import WORDING, Ticket, World
 

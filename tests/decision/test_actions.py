@@ -3,7 +3,7 @@
 import pytest
 
 from refundry.contracts.orders import Line
-from refundry.contracts.particulars import Address, Mention
+from refundry.contracts.personal_data import Address, Mention
 from tests.builders import a_policy, ago, an_order, usd
 from tests.decision.test_case_life import ORDER, replies, standing
 from tests.decision.world import World

@@ -2,7 +2,7 @@ import pytest
 
 from refundry.contracts.codes import State, Trigger
 from refundry.contracts.payouts import ActionOrdered
-from refundry.decision.core.update import CaseUpdate, IllegalTransition
+from refundry.decision.domain.update import CaseUpdate, IllegalTransition
 from refundry.rules.transitions import TRANSITIONS
 from tests.builders import NOW, a_policy, ago, an_order
 from tests.decision.world import OUTSIDER, OWNER, World

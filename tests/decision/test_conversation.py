@@ -3,10 +3,10 @@
 import pytest
 
 from refundry.contracts.orders import Line
-from refundry.contracts.particulars import Address, Mention, word_digests
+from refundry.contracts.personal_data import Address, Mention, word_digests
 from refundry.contracts.tickets import Reading, TicketRead
-from refundry.decision.core.conversation import on_ticket_update
-from refundry.decision.core.update import CaseUpdate
+from refundry.decision.domain.conversation import on_ticket_update
+from refundry.decision.domain.update import CaseUpdate
 from tests.builders import NOW, a_policy, a_refund, ago, an_order, usd
 from tests.decision.test_case_life import ORDER, replies, standing
 from tests.decision.world import World

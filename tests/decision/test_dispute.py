@@ -7,10 +7,10 @@ import pypdf
 import pytest
 
 from refundry.contracts.disputes import DisputeFacts, DisputeRecord
-from refundry.contracts.particulars import Parcel, Particulars
-from refundry.decision.core.dispute import DisputeCase, DisputeTurn
-from refundry.notifier.disputes.pack import MOST_BYTES, MOST_PAGES, render
-from refundry.notifier.disputes.statements import Conversation, Dossier, Remark
+from refundry.contracts.personal_data import Parcel, PersonalData
+from refundry.decision.domain.dispute import DisputeCase, DisputeUpdate
+from refundry.notifier.domain.disputes.pack import MOST_BYTES, MOST_PAGES, render
+from refundry.notifier.domain.disputes.statements import Conversation, Dossier, Remark
 from refundry.rules.evidence import assess
 from tests.builders import NOW, a_policy, a_refund, ago, an_order
 from tests.decision.world import REVIEWERS
@@ -32,7 +32,7 @@ def facts_for(reason, order, **dispute):
 
 
 def turn(case, facts, now=NOW):
-    played = DisputeTurn(case, facts, a_policy(), REVIEWERS, "UTC", now)
+    played = DisputeUpdate(case, facts, a_policy(), REVIEWERS, "UTC", now)
     played.run()
     return played
 
@@ -127,7 +127,7 @@ def test_the_draft_claims_nothing_that_the_records_do_not_show():
 
 def draft(facts, **particulars):
     notice = turn(DisputeCase(id="shop:dispute:du_1"), facts).events[-1]
-    notice = notice.model_copy(update={"particulars": Particulars(**particulars)})
+    notice = notice.model_copy(update={"particulars": PersonalData(**particulars)})
     return Dossier(notice, "Example Shop", None, ()).response()
 
 

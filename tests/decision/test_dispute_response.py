@@ -5,15 +5,17 @@ from datetime import timedelta
 import pytest
 
 from refundry.contracts.disputes import ResponseEnded, ResponseOrdered
-from refundry.contracts.tickets import Click, Paper
-from refundry.decision.core.dispute import DisputeCase, DisputeTurn
+from refundry.contracts.tickets import Click, DisputeAttachment
+from refundry.decision.domain.dispute import DisputeCase, DisputeUpdate
 from tests.builders import NOW, a_policy, an_order
 from tests.decision.test_dispute import facts_for
 from tests.decision.world import APPROVER, REVIEWERS
 
 
 def a_paper(kind, **more):
-    return Paper(kind=kind, audit_id=1, attachment_id=1, sha256="a" * 64, size=5, **more)
+    return DisputeAttachment(
+        kind=kind, audit_id=1, attachment_id=1, sha256="a" * 64, size=5, **more
+    )
 
 
 PACK, DRAFT = a_paper("pack"), a_paper("response")
@@ -29,7 +31,7 @@ class Story:
         self.dispute |= changes
         facts = facts_for("general", an_order("90"), **self.dispute)
         facts = facts.model_copy(update={"order_unread": order_unread})
-        turn = DisputeTurn(self.case, facts, a_policy(), REVIEWERS, "UTC", self.now, fresh=fresh)
+        turn = DisputeUpdate(self.case, facts, a_policy(), REVIEWERS, "UTC", self.now, fresh=fresh)
         turn.run()
         self.events += turn.events
         self.alarm = turn.next_alarm

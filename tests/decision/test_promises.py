@@ -13,7 +13,7 @@ from refundry.contracts.codes import Action, ClaimReason, Intent
 from refundry.contracts.decisions import CaseMoved
 from refundry.contracts.notices import Notice
 from refundry.contracts.orders import Line
-from refundry.contracts.particulars import Address, Mention, word_digests
+from refundry.contracts.personal_data import Address, Mention, word_digests
 from refundry.contracts.typed_amount import TypedAmount
 from refundry.rules.days import day_of
 from refundry.rules.verdict import decide

@@ -7,11 +7,11 @@ from hypothesis.stateful import rule
 
 from refundry.admin.rebuild.disputes import follow
 from refundry.contracts.disputes import DisputeMoved
-from refundry.contracts.particulars import Particulars
+from refundry.contracts.personal_data import PersonalData
 from refundry.contracts.tickets import Click
-from refundry.decision.core.case import Case
-from refundry.decision.core.dispute import DisputeCase
-from refundry.decision.core.retracing import Arrival, Retraced, Retracer
+from refundry.decision.domain.case import Case
+from refundry.decision.domain.dispute import DisputeCase
+from refundry.decision.domain.retracing import Arrival, Retraced, Retracer
 from tests.builders import NOW, a_policy, an_order
 from tests.decision import test_dispute, test_promises
 from tests.decision.world import APPROVER, ZONE, World
@@ -35,7 +35,7 @@ class RecordedWorld(World):
 
     def restored(self, ticket):
         """The case as the backup has it, and the transitions that it has lost."""
-        new = Case(id=ticket.case.id, ticket_id=ticket.case.ticket_id), Particulars()
+        new = Case(id=ticket.case.id, ticket_id=ticket.case.ticket_id), PersonalData()
         case, particulars = self.backup.get(ticket.case.id, new)
         news = tuple(arrival for arrival in self.heard if arrival.news.case_id == case.id)
         return Retraced(case, particulars, news), self.moves(ticket)[case.sequence :]

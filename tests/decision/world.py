@@ -7,19 +7,19 @@ from refundry.contracts.decisions import CaseMoved, People, Reviewers
 from refundry.contracts.facts import PastPayout, Usage
 from refundry.contracts.money import Money
 from refundry.contracts.notices import Delivery, Notice
-from refundry.contracts.orders import DeedDone, RecentOrder
-from refundry.contracts.particulars import Particulars
+from refundry.contracts.orders import OrderChangeMade, RecentOrder
 from refundry.contracts.payouts import ActionOrdered, VoidCause
+from refundry.contracts.personal_data import PersonalData
 from refundry.contracts.tickets import AgentActed, Click, Reading, TicketRead
 from refundry.contracts.typed_amount import TypedAmount
-from refundry.decision.core import conversation, deadlines, outcomes
-from refundry.decision.core.case import Case
-from refundry.decision.core.deciding import on_verdict
-from refundry.decision.core.lookup import Lookup, gather, orders_to_choose_from
-from refundry.decision.core.update import CaseUpdate
-from refundry.executor.payout import Payout
-from refundry.notifier.updates import parts_of
-from refundry.notifier.wording import Wording
+from refundry.decision.domain import conversation, deadlines, outcomes
+from refundry.decision.domain.case import Case
+from refundry.decision.domain.deciding import on_verdict
+from refundry.decision.domain.lookup import Lookup, gather, orders_to_choose_from
+from refundry.decision.domain.update import CaseUpdate
+from refundry.executor.domain.payout import Payout
+from refundry.notifier.domain.updates import parts_of
+from refundry.notifier.domain.wording import Wording
 from refundry.rules.days import day_of
 from refundry.rules.order_choice import order_meant
 from refundry.rules.verdict import decide
@@ -39,7 +39,7 @@ class Ticket:
     question: int | None = None
     proposal: int | None = None
     delivered: int = 0
-    particulars: Particulars = field(default_factory=Particulars)
+    particulars: PersonalData = field(default_factory=PersonalData)
 
 
 class World:
@@ -181,7 +181,7 @@ class World:
 
     def _do(self, payout, *, told):
         number, deed = payout.command.order, payout.deed
-        done = DeedDone(id=deed.key, action=deed.action, at=self.now, key=deed.key)
+        done = OrderChangeMade(id=deed.key, action=deed.action, at=self.now, key=deed.key)
         self.change(number, deeds=(*self.orders[number].deeds, done))
         if deed.action == "cancel_order":
             self.change(number, fulfilment="customer_cancelled")

@@ -9,7 +9,7 @@ import pytest
 
 from refundry.contracts.topics import SERVICES
 from refundry.sandbox.practice import READ_TOKEN
-from refundry.sandbox.processes import LOOPBACK, Workshop, eventually
+from refundry.sandbox.processes import LOOPBACK, ProcessGroup, eventually
 from refundry.sandbox.servers.kafka import single_node
 from tests.deploy.compose import IMAGE, Compose, rendered
 from tests.deploy.monitoring import ALERTS, PANEL_QUERIES
@@ -29,7 +29,7 @@ async def compose():
     _, *steps, up = re.search(r"(?s)```sh\n(docker compose --profile.*?)\n```", manual)[1].split(
         "\n"
     )
-    async with Workshop() as workshop:
+    async with ProcessGroup() as workshop:
         compose = Compose(workshop)
         (settings := compose.folder / "settings").mkdir()
         servers = asyncio.create_task(compose.start_servers())

@@ -7,8 +7,8 @@ import pytest
 import yaml
 
 from refundry.contracts.topics import SERVICES
-from refundry.runtime.settings import load_settings
-from refundry.runtime.status import Backlog
+from refundry.runtime.config.settings import load_settings
+from refundry.runtime.telemetry.status import Backlog
 from tests.deploy.programs import ROOT, output_of
 
 

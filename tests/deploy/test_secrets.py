@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 from refundry.admin.secret_holders import holders_of
 from refundry.cli.main import app
-from refundry.runtime.settings import Settings
+from refundry.runtime.config.settings import Settings
 from tests.deploy.programs import ROOT
 
 

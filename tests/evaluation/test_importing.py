@@ -14,7 +14,7 @@ from refundry.admin.evaluation.cases import read_cases
 from refundry.connectors.zendesk.changes import ChangedTicket, Changes
 from refundry.contracts.documents import BadInput
 from refundry.rules.presets import ORDER_PATTERNS
-from refundry.runtime.settings import variable_for
+from refundry.runtime.config.settings import variable_for
 from refundry.sandbox.scenarios.format import OrderSpec
 from refundry.sandbox.scenarios.orders import shop_record
 from refundry.sandbox.scenarios.times import Clock
@@ -81,7 +81,7 @@ class Past:
 @pytest.fixture
 async def past_of(tmp_path, monkeypatch):
     # It would bind the whole process's log to this one run's captured output.
-    monkeypatch.setattr("refundry.runtime.logs.configure_logging", lambda *_: None)
+    monkeypatch.setattr("refundry.runtime.telemetry.logs.configure_logging", lambda *_: None)
     async with AsyncExitStack() as resources:
 
         async def made(preset="academy", backend="http"):

@@ -1,6 +1,6 @@
 import pytest
 
-from refundry.executor.reconciliation.comparison import Booked, Comparison, Reported
+from refundry.executor.domain.comparison import Booked, Comparison, Reported
 from tests.builders import NOW, ago
 
 

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from refundry.contracts.payouts import ActionOrdered, VoidCause
-from refundry.executor.payout import Payout
+from refundry.executor.domain.payout import Payout
 from refundry.rules.proposal import shares
 from tests.builders import NOW, a_refund, an_order, usd
 

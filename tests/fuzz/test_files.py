@@ -21,7 +21,7 @@ from refundry.contracts.signatures import TrustedKeys
 from refundry.rules.days import day_of
 from refundry.rules.presets import ORDER_PATTERNS, preset_file
 from refundry.rules.terms import Policy, read_policy
-from refundry.runtime.settings import Settings
+from refundry.runtime.config.settings import Settings
 from refundry.sandbox.scenarios.loading import load
 from refundry.sandbox.scenarios.times import Clock, Offset
 from tests.fuzz.mutation import VALUES, as_json, edited, reshaped, saved

@@ -8,11 +8,11 @@ from pydantic import TypeAdapter, ValidationError
 from refundry.connectors.zendesk.records import Audit
 from refundry.contracts.documents import BadInput, Duration, read_toml
 from refundry.contracts.money import Money
-from refundry.contracts.particulars import word_digests
+from refundry.contracts.personal_data import word_digests
 from refundry.contracts.shop import OrderPattern
 from refundry.contracts.signatures import SigningKey, TrustedKeys
 from refundry.sandbox.scenarios.loading import load
-from refundry.understanding.vocabulary import flat
+from refundry.understanding.domain.vocabulary import flat
 from tests.builders import NOW
 
 

@@ -23,11 +23,11 @@ from refundry.contracts.catalogue import UnknownEventType, decode
 from refundry.contracts.documents import BadInput
 from refundry.contracts.signatures import BadSignature, TrustedKeys
 from refundry.contracts.tickets import TicketUpdated
-from refundry.intake.audits import AuditReader
-from refundry.intake.bodies import parse
-from refundry.intake.operations import OperationRequest, PageRequest
-from refundry.intake.webhook import Pointer, WebhookSecrets
-from refundry.runtime.settings import Zendesk, ZendeskFields
+from refundry.intake.domain.audits import AuditReader
+from refundry.intake.handlers.bodies import parse
+from refundry.intake.handlers.operations import OperationRequest, PageRequest
+from refundry.intake.handlers.webhook import Pointer, WebhookSecrets
+from refundry.runtime.config.settings import Zendesk, ZendeskFields
 from tests.fuzz.mutation import as_json, edited, reshaped, saved
 
 TESTS = Path(__file__).parents[1]

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from refundry.contracts.documents import BadInput
-from refundry.notifier.wording import Wording
+from refundry.notifier.domain.wording import Wording
 from tests.builders import an_order
 from tests.fuzz.mutation import edited, saved
 from tests.notifier.test_updates import notice_for

@@ -10,14 +10,14 @@ from hypothesis import strategies as st
 from refundry.contracts.cards import masked
 from refundry.contracts.money import Money
 from refundry.contracts.order_numbers import OrderNumbers
-from refundry.contracts.particulars import Address, inert
+from refundry.contracts.personal_data import Address, inert
 from refundry.contracts.tickets import Form, Message, Reading
 from refundry.contracts.typed_amount import TypedAmount
-from refundry.notifier.catalog import MessageCatalog
-from refundry.understanding.addresses import address_in
-from refundry.understanding.mail_html import html_as_text
-from refundry.understanding.new_words import new_words, respell
-from refundry.understanding.reader import Draft
+from refundry.notifier.domain.catalog import MessageCatalog
+from refundry.understanding.domain.addresses import address_in
+from refundry.understanding.domain.mail_html import html_as_text
+from refundry.understanding.domain.new_words import new_words, respell
+from refundry.understanding.domain.reader import Draft
 from tests.builders import NOW
 from tests.fuzz.mutation import NUMBERS, edited
 

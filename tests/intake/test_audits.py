@@ -3,8 +3,8 @@ import pytest
 from refundry.connectors.zendesk.records import Audit, History, Ticket, User
 from refundry.contracts.tickets import Asked
 from refundry.contracts.typed_amount import TypedAmount
-from refundry.intake.audits import MAX_TEXT_BYTES_PER_EVENT, AuditReader
-from refundry.runtime.settings import Zendesk, ZendeskFields
+from refundry.intake.domain.audits import MAX_TEXT_BYTES_PER_EVENT, AuditReader
+from refundry.runtime.config.settings import Zendesk, ZendeskFields
 from tests.builders import NOW
 
 CUSTOMER, COPIED, AGENT, COLLEAGUE, SUSPENDED, REFUNDRY = 1, 2, 3, 4, 5, 6

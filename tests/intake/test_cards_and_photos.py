@@ -2,7 +2,7 @@ import pytest
 
 from refundry.connectors.zendesk.records import Attachment
 from refundry.contracts.cards import masked
-from refundry.intake.photos import is_photo
+from refundry.intake.jobs.photos import is_photo
 from refundry.sandbox.simulators.zendesk.help_desk import PHOTO
 
 

@@ -11,9 +11,9 @@ from markupsafe import escape
 from refundry.connectors.http import Http
 from refundry.connectors.login import FixedLogin
 from refundry.connectors.zendesk.client import UpdateRefused, ZendeskClient
-from refundry.intake.audits import AuditReader
-from refundry.intake.photos import with_inline_photos
-from refundry.runtime.settings import Zendesk
+from refundry.intake.domain.audits import AuditReader
+from refundry.intake.jobs.photos import with_inline_photos
+from refundry.runtime.config.settings import Zendesk
 from refundry.sandbox.front_desk.tickets import TicketView
 from refundry.sandbox.simulators.zendesk import comments
 from refundry.sandbox.simulators.zendesk.account import Ticket, User

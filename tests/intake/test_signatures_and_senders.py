@@ -2,8 +2,8 @@ import pytest
 
 from refundry.connectors.zendesk.records import History, Ticket, User
 from refundry.contracts.shop import Escalation
-from refundry.intake.senders import EscalationList
-from refundry.intake.signatures import Signatures
+from refundry.intake.domain.senders import EscalationList
+from refundry.intake.domain.signatures import Signatures
 
 SIGNED = "Ana Lima\n \nBuyer\n+1 555 0100"
 FIRST = f"Hello,\nThe mug is broken.\n{SIGNED}"

@@ -13,7 +13,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from refundry.sandbox.processes import LOOPBACK, Workshop, free_port
+from refundry.sandbox.processes import LOOPBACK, ProcessGroup, free_port
 from refundry.sandbox.servers.kafka import LocalKafka
 from refundry.sandbox.servers.pair import Servers
 from refundry.sandbox.servers.postgres import LocalPostgres
@@ -46,7 +46,7 @@ async def secured_servers(logins):
 
     `Servers.brokers` is another listener, on which a test is the cluster's own administrator.
     """
-    async with Workshop() as workshop:
+    async with ProcessGroup() as workshop:
         private, certificate = new_identity()
         authority, store = workshop.folder / "ca.pem", workshop.folder / "kafka.pem"
         authority.write_bytes(certificate)

@@ -8,7 +8,7 @@ import pytest
 from benchmarks.planted import CASES, SEED
 from refundry.contracts.codes import Reason
 from refundry.contracts.orders import RefundStatus
-from refundry.notifier.explanations import REASONS
+from refundry.notifier.domain.explanations import REASONS
 from refundry.sandbox.chaos.checker import judge
 from refundry.sandbox.chaos.run import run
 from refundry.sandbox.chaos.workload import PER_CUSTOMER, TIGHT

@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 
 from refundry.contracts.topics import SERVICES
-from refundry.runtime.settings import variable_for
+from refundry.runtime.config.settings import variable_for
 from refundry.sandbox.deployment import deployment
 from refundry.sandbox.processes import eventually
 from tests.integration.counter import PLANS, Counter, query

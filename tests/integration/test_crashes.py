@@ -11,7 +11,7 @@ from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.errors import KafkaError
 
 from refundry.contracts.topics import SERVICES, TOPICS
-from refundry.runtime.kafka import partitions_of
+from refundry.runtime.messaging.kafka import partitions_of
 from refundry.sandbox.processes import eventually
 from refundry.sandbox.simulators.base import Hold, answer
 from refundry.sandbox.simulators.model import SimulatedModel

@@ -18,7 +18,7 @@ from refundry.admin.doctor.postgres import check_postgres
 from refundry.contracts import topics
 from refundry.contracts.decisions import CaseMoved
 from refundry.contracts.documents import merged
-from refundry.runtime.settings import Settings, load_settings, variable_for
+from refundry.runtime.config.settings import Settings, load_settings, variable_for
 from refundry.sandbox.deployment import deployment
 from refundry.sandbox.practice import READ_TOKEN
 from refundry.sandbox.processes import LOOPBACK, eventually, free_port

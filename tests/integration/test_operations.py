@@ -15,8 +15,8 @@ from refundry.contracts import topics
 from refundry.contracts.decisions import OperationDone
 from refundry.contracts.tickets import TicketUpdated
 from refundry.contracts.topics import SERVICES
-from refundry.runtime.database import Database
-from refundry.runtime.work import Job
+from refundry.runtime.db.database import Database
+from refundry.runtime.jobs.workers import Job
 from refundry.sandbox.processes import eventually
 from refundry.sandbox.simulators.base import Simulator
 from tests.integration.counter import logs, paid, produce, query

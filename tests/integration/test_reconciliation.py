@@ -26,8 +26,8 @@ async def system(deploy):
     plans["patient"] = ShopPlan("academy", ROOMY)
     for backend in ("stripe", "shopify"):
         plans[backend] = ShopPlan("academy", ROOMY, {"reconciling": INSTANT}, backend)
-    clerk = {"token_sha256": hashlib.sha256(b"clerk").hexdigest()}
-    async with deploy(plans, settings={"operators": {"clerk": clerk}}) as started:
+    writer = {"token_sha256": hashlib.sha256(b"clerk").hexdigest()}
+    async with deploy(plans, settings={"operators": {"clerk": writer}}) as started:
         yield started
 
 

@@ -12,10 +12,10 @@ from aiokafka.admin import RecordsToDelete
 from refundry.admin.rebuild.command import rebuild
 from refundry.contracts import topics
 from refundry.contracts.documents import BadInput
-from refundry.runtime.clearance import GUARDED
-from refundry.runtime.kafka import access
-from refundry.runtime.settings import load_settings, variable_for
-from refundry.runtime.witness import Witness, stored_offsets
+from refundry.runtime.config.settings import load_settings, variable_for
+from refundry.runtime.messaging.kafka import access
+from refundry.runtime.recovery.restore_detector import RestoreDetector, stored_offsets
+from refundry.runtime.recovery.restore_guard import GUARDED
 from refundry.sandbox.processes import eventually
 from refundry.sandbox.scenarios.player import dispute_tickets
 from refundry.sandbox.servers.programs import postgres_folder
@@ -102,7 +102,7 @@ async def stands_by(system, service):
             said = await get(system, service, "ready")
         except aiohttp.ClientError:
             return False
-        async with witness(system).admin() as admin:
+        async with detector(system).admin() as admin:
             group = f"{system.settings.namespace}.{service}"
             (answer,) = await admin.describe_consumer_groups([group])
         return "refundry rebuild" in said and not answer.to_object()["groups"][0]["members"]
@@ -112,7 +112,7 @@ async def stands_by(system, service):
 
 async def has_told_kafka(system, service):
     async def has_committed_what_it_stored():
-        async with database(system, service) as connection, witness(system).admin() as admin:
+        async with database(system, service) as connection, detector(system).admin() as admin:
             stored = await stored_offsets(connection)
             told = await admin.list_consumer_group_offsets(f"{system.settings.namespace}.{service}")
         return stored == {partition: committed.offset for partition, committed in told.items()}
@@ -120,8 +120,8 @@ async def has_told_kafka(system, service):
     await eventually(f"{service} to commit its offsets", has_committed_what_it_stored)
 
 
-def witness(system):
-    return Witness(system.settings, access(system.settings, "admin"))
+def detector(system):
+    return RestoreDetector(system.settings, access(system.settings, "admin"))
 
 
 async def contents(system):
@@ -134,7 +134,7 @@ async def contents(system):
 
 
 async def ends(system):
-    async with witness(system).reader([topics.DECISIONS, topics.OUTCOMES]) as (reader, partitions):
+    async with detector(system).reader([topics.DECISIONS, topics.OUTCOMES]) as (reader, partitions):
         return await reader.end_offsets(partitions)
 
 
@@ -272,7 +272,7 @@ async def test_what_was_only_signed_is_missed_too_and_a_rebuild_that_cannot_be_r
         await rebuild(settings)
 
     outcomes = {p: end for p, end in (await ends(system)).items() if "outcomes" in p.topic}
-    async with witness(system).admin() as admin:
+    async with detector(system).admin() as admin:
         await admin.delete_records({p: RecordsToDelete(end) for p, end in outcomes.items()})
     with pytest.raises(BadInput, match="The backup is too old"):
         await rebuild(settings)

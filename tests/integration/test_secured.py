@@ -19,9 +19,9 @@ from refundry.admin.migrate import create_topics, migrate_database
 from refundry.cli.main import app
 from refundry.contracts import topics
 from refundry.contracts.documents import BadInput, merged
-from refundry.runtime.database import Database
-from refundry.runtime.kafka import access
-from refundry.runtime.settings import Settings
+from refundry.runtime.config.settings import Settings
+from refundry.runtime.db.database import Database
+from refundry.runtime.messaging.kafka import access
 from refundry.sandbox.deployment import deployment
 from tests.deploy.programs import ROOT, installed
 from tests.integration.counter import PLANS, Counter, logs, produce

@@ -10,13 +10,13 @@ import pytest
 from aiokafka import ConsumerRecord
 from prometheus_client import REGISTRY
 
-from refundry.executor import ledger
-from refundry.executor.payout import Payout
-from refundry.runtime.database import Database, now
-from refundry.runtime.inbox import Inbox
-from refundry.runtime.jobs import GroupCommit, Job, LeaseLost
-from refundry.runtime.settings import load_settings
-from refundry.runtime.writes import Write
+from refundry.executor.domain.payout import Payout
+from refundry.executor.store import ledger
+from refundry.runtime.config.settings import load_settings
+from refundry.runtime.db.database import Database, now
+from refundry.runtime.db.writes import Write
+from refundry.runtime.jobs.job import GroupCommit, Job, LeaseLost
+from refundry.runtime.messaging.inbox import Inbox
 from refundry.sandbox.deployment import deployment
 from tests.executor.test_payout import reserved
 from tests.integration.counter import PLANS

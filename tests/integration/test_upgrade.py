@@ -16,7 +16,7 @@ from refundry.audit.verify.releases import CHECKOUT, RELEASES, RulesVersion
 from refundry.audit.verify.replay import CURRENT
 from refundry.contracts import topics
 from refundry.contracts.decisions import PolicyAdopted
-from refundry.runtime.settings import variable_for
+from refundry.runtime.config.settings import variable_for
 from refundry.sandbox.deployment import deployment
 from refundry.sandbox.processes import eventually
 from refundry.sandbox.simulators.base import Hold

@@ -1,7 +1,7 @@
 """What Zendesk shows of our comments, as its simulator works it out."""
 
-from refundry.notifier.markup import private_comment, public_comment
-from refundry.notifier.replies.compose import Letter
+from refundry.notifier.domain.markup import private_comment, public_comment
+from refundry.notifier.domain.replies.compose import Letter
 from refundry.sandbox.simulators.zendesk import comments
 
 

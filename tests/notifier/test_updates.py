@@ -2,9 +2,9 @@ import pytest
 
 from refundry.connectors.zendesk.records import Audit, History, Ticket, User
 from refundry.contracts.shop import Shop
-from refundry.notifier.markup import public_comment
-from refundry.notifier.updates import Updates, parts_of
-from refundry.runtime.settings import Zendesk, ZendeskFields
+from refundry.notifier.domain.markup import public_comment
+from refundry.notifier.domain.updates import Updates, parts_of
+from refundry.runtime.config.settings import Zendesk, ZendeskFields
 from tests.builders import NOW, a_policy, an_order
 from tests.decision.world import OWNER, WORDING, World
 from tests.notifier.chat import ALL_IN_SHADOW, Chat, a_mug

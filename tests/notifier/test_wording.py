@@ -7,11 +7,11 @@ import pytest
 from refundry.connectors.zendesk.records import User
 from refundry.contracts.documents import BadInput
 from refundry.contracts.money import Money
-from refundry.contracts.particulars import Address, Parcel, inert
-from refundry.notifier.catalog import LANGUAGES, MessageCatalog
-from refundry.notifier.rewording import Draft, reworded
-from refundry.notifier.wording import Wording
-from refundry.understanding import phrases, requests
+from refundry.contracts.personal_data import Address, Parcel, inert
+from refundry.notifier.domain.catalog import LANGUAGES, MessageCatalog
+from refundry.notifier.domain.wording import Wording
+from refundry.notifier.jobs.rewording import Draft, reworded
+from refundry.understanding.domain import phrases, requests
 from tests.builders import NOW, ago, an_order
 from tests.decision.world import WORDING
 from tests.notifier.chat import Chat, a_mug

@@ -7,7 +7,7 @@ from refundry.contracts.money import Money
 from refundry.contracts.orders import Line, Units, fitted
 from refundry.rules.terms import policy_from
 from refundry.rules.verdict import decide
-from refundry.runtime.backend_settings import ShopifyBackend
+from refundry.runtime.config.backend_settings import ShopifyBackend
 from tests.builders import a_policy, ago, an_order, facts_of, usd
 
 cents = st.integers(0, 10**7).map(lambda minor: Money(minor=minor, currency="USD"))

@@ -1,7 +1,7 @@
 import asyncio
 
-from refundry.runtime.batching import Batcher
-from refundry.runtime.waiting import RetryLater
+from refundry.runtime.db.batching import Batcher
+from refundry.runtime.jobs.retry import RetryLater
 
 
 class Doubler:

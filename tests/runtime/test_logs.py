@@ -4,7 +4,7 @@ import sys
 
 COMPLAINS = """
 import logging
-from refundry.runtime.logs import configure_logging, log
+from refundry.runtime.telemetry.logs import configure_logging, log
 configure_logging("intake", "info")
 for _ in range(3):
     logging.getLogger("library").error("away")

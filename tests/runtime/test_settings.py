@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from refundry.contracts.documents import BadInput
-from refundry.intake.webhook import WebhookSecrets
-from refundry.runtime.fingerprints import email_fingerprint
-from refundry.runtime.settings import Settings, load_settings
+from refundry.intake.handlers.webhook import WebhookSecrets
+from refundry.runtime.config.fingerprints import email_fingerprint
+from refundry.runtime.config.settings import Settings, load_settings
 
 EXAMPLE = Path(__file__).parents[2] / "deploy" / "refundry.example.toml"
 

@@ -4,7 +4,7 @@ import asyncio
 import random
 from types import SimpleNamespace
 
-from refundry.sandbox.chaos.faults import Saboteur
+from refundry.sandbox.chaos.faults import FaultInjector
 from refundry.sandbox.chaos.outages import Outages
 from refundry.sandbox.processes import eventually
 
@@ -26,17 +26,17 @@ async def test_the_last_outage_waits_for_the_one_under_way(monkeypatch):
     monkeypatch.setattr(Outages, "_all_in_sync", lambda _: True)
     history, cases = [], []
     servers = SimpleNamespace(replication=3, nodes=[Node(history) for _ in range(3)])
-    saboteur = Saboteur(SimpleNamespace(servers=servers), random.Random(1), cases)
-    first = asyncio.create_task(saboteur._restart_kafka())
+    injector = FaultInjector(SimpleNamespace(servers=servers), random.Random(1), cases)
+    first = asyncio.create_task(injector._restart_kafka())
     await eventually("a broker to be lost", lambda: history)
 
-    while len(cases) < 100 and await saboteur.begin_last_outage():
+    while len(cases) < 100 and await injector.begin_last_outage():
         cases.append(SimpleNamespace(has_ended=False))
     assert (len(cases), history) == (10, ["lost"])
 
     for case in cases:
         case.has_ended = True
     await first
-    assert await saboteur.begin_last_outage()
-    assert await saboteur.begin_last_outage()
-    assert (history, saboteur.faults) == (["lost", "back", "lost"], 2)
+    assert await injector.begin_last_outage()
+    assert await injector.begin_last_outage()
+    assert (history, injector.faults) == (["lost", "back", "lost"], 2)

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from refundry.contracts.order_numbers import OrderNumbers
 from refundry.contracts.tickets import Asked, Form, Message
-from refundry.understanding.concerns import ListedWords
+from refundry.understanding.domain.concerns import ListedWords
+from refundry.understanding.domain.reader import Draft
 from refundry.understanding.local.model_files import find_model
 from refundry.understanding.local.reader import LocalReader
-from refundry.understanding.reader import Draft
 from tests.builders import NOW
 
 ACADEMY, RETAIL = r"ORD-\d{4,}", r"#\d{4,}"

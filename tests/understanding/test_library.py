@@ -1,5 +1,5 @@
-from refundry.runtime.articles import Passage
-from refundry.understanding.library import Library
+from refundry.runtime.config.articles import Passage
+from refundry.understanding.domain.library import Library
 
 LIBRARY = Library(
     {

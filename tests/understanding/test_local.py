@@ -11,8 +11,9 @@ import pytest
 from refundry.admin import reading
 from refundry.contracts.documents import BadInput
 from refundry.contracts.order_numbers import OrderNumbers
-from refundry.runtime.settings import Model
-from refundry.understanding.guess import TRIAL
+from refundry.runtime.config.settings import ModelSettings
+from refundry.understanding.domain.guess import TRIAL
+from refundry.understanding.jobs.readers import open_model
 from refundry.understanding.local.encoder import LAST_LAYER, Encoder
 from refundry.understanding.local.examples import digest_of_examples, read_examples
 from refundry.understanding.local.fitting import fit
@@ -20,7 +21,6 @@ from refundry.understanding.local.model_files import fetch_model, find_model
 from refundry.understanding.local.network import OUTPUTS, WEIGHTS_FILE, Classifier
 from refundry.understanding.local.reader import LocalReader
 from refundry.understanding.local.shop_phrases import MOST_PHRASES, read_phrases
-from refundry.understanding.readers import open_model
 from tests.understanding.messages import by_local, local_reader
 
 SOURCES = ("hint3", "banking77", "clinc150")
@@ -77,7 +77,7 @@ def folder(tmp_path):
 
 
 async def test_the_model_from_a_folder_gives_the_very_same_reader(folder):
-    settings = Model(reader="local", name=folder.name)
+    settings = ModelSettings(reader="local", name=folder.name)
     reader = await open_model(settings, folder.parent, AsyncExitStack())
     assert reader.classify(TRIAL) == local_reader().classify(TRIAL)
 

@@ -9,11 +9,11 @@ from openai import AsyncOpenAI
 from structlog.testing import capture_logs
 
 from refundry.connectors.model import ChatModel
-from refundry.runtime.settings import Model
+from refundry.runtime.config.settings import ModelSettings
 from refundry.sandbox.simulators.base import Hold, answer, lose_reply
 from refundry.sandbox.simulators.model import SimulatedModel, completion
-from refundry.understanding.guess import TRIAL
-from refundry.understanding.model import ModelReader
+from refundry.understanding.domain.guess import TRIAL
+from refundry.understanding.jobs.hosted_reader import ModelReader
 from tests.understanding.messages import ACADEMY, draft, proposal
 
 TEXT = "The engineer never came back for ORD-1001, and I would like my money."
@@ -39,7 +39,7 @@ async def server():
 
 
 async def read(server, text=TEXT, timeout_s=30, **parts):
-    model = Model(name="a-model", timeout=timedelta(seconds=timeout_s))
+    model = ModelSettings(name="a-model", timeout=timedelta(seconds=timeout_s))
     message = draft(text, ACADEMY, **parts)
     async with AsyncOpenAI(api_key="key", base_url=f"{server.url}/v1", max_retries=0) as client:
         return message.by_model(await ModelReader(ChatModel(client, model)).guess(message.prose))
@@ -144,7 +144,7 @@ async def test_the_model_sees_our_question_and_its_yes_is_checked(server, text, 
 
 
 async def opened(server, resources, **settings):
-    model = Model(name="a-model", base_url=f"{server.url}/v1", **settings)
+    model = ModelSettings(name="a-model", base_url=f"{server.url}/v1", **settings)
     return ModelReader(await ChatModel.open(model, "key", resources))
 
 

@@ -4,10 +4,10 @@ from collections import Counter
 
 import pytest
 
-from refundry.contracts.particulars import word_digests
-from refundry.understanding.guess import Guess
-from refundry.understanding.intents import request_in
-from refundry.understanding.labels import Label
+from refundry.contracts.personal_data import word_digests
+from refundry.understanding.domain.guess import Guess
+from refundry.understanding.domain.intents import request_in
+from refundry.understanding.domain.labels import Label
 from tests.understanding.messages import by_local, by_pattern, outcome, whole_mails
 
 STORY = "I have shopped with you since we moved here. I was away, so I am only writing now. "

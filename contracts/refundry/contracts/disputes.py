@@ -13,9 +13,9 @@ from refundry.contracts.decisions import People
 from refundry.contracts.envelope import AboutCase
 from refundry.contracts.money import Money
 from refundry.contracts.orders import Order
-from refundry.contracts.particulars import Particulars
 from refundry.contracts.payouts import LedgerEntry
-from refundry.contracts.tickets import Click, Paper
+from refundry.contracts.personal_data import PersonalData
+from refundry.contracts.tickets import Click, DisputeAttachment
 
 # Stripe's limit for all of a dispute's files together.
 MOST_EVIDENCE_BYTES = 4_500_000
@@ -85,14 +85,14 @@ class Grade(StrEnum):
     MISSING = auto()
 
 
-class Piece(Record):
+class EvidenceItem(Record):
     name: Code
     grade: Grade
     rule: Code
 
 
 class Assessment(Record):
-    pieces: tuple[Piece, ...] = Field(description="The lead evidence first.")
+    pieces: tuple[EvidenceItem, ...] = Field(description="The lead evidence first.")
     advice: Advice
     because: Code
     fee: Money | None
@@ -136,7 +136,7 @@ class DisputeNotice(DisputeStanding):
 
     prompt: int = Field(description="Names the pack that a click must answer.")
     owners: People
-    particulars: Particulars = Particulars()
+    particulars: PersonalData = PersonalData()
 
 
 class ResponseOrdered(AboutCase):
@@ -149,7 +149,7 @@ class ResponseOrdered(AboutCase):
     transition: int
     response: Literal["submit", "accept"]
     ticket_id: ZendeskId
-    papers: tuple[Paper, ...]
+    papers: tuple[DisputeAttachment, ...]
     submissions_seen: int
     inquiry: bool = Field(default=False, description="It answers an inquiry, and nothing later.")
 

@@ -22,7 +22,7 @@ from refundry.contracts.codes import (
 )
 from refundry.contracts.money import Money
 from refundry.contracts.orders import Fulfilment, Order, RecentOrder, Refund, Units
-from refundry.contracts.payouts import Deed, PayoutResult, Share
+from refundry.contracts.payouts import OrderChange, PayoutResult, Share
 from refundry.contracts.tickets import Click
 from refundry.contracts.typed_amount import TypedAmount
 
@@ -124,7 +124,7 @@ class Proposal(Record):
     action: Action
     amount: Money
     lines: tuple[Units, ...] = ()
-    deed: Deed | None = None
+    deed: OrderChange | None = None
     rule: Rule | None = Field(description="Null for an exception, which only a person grants.")
     band: int | None = Field(description="Null where no limits are set for the currency.")
     gates: tuple[Reason, ...]
@@ -132,7 +132,7 @@ class Proposal(Record):
     proof: Proof
 
 
-class Screen(Record):
+class ReviewSnapshot(Record):
     """What the latest review note showed. A click answers this and nothing else."""
 
     prompt: int
@@ -144,7 +144,7 @@ class Screen(Record):
 class Review(Record):
     click: Click
     role: Role | None
-    screen: Screen | None
+    screen: ReviewSnapshot | None
 
 
 class RuleCheck(Record):

@@ -13,7 +13,7 @@ from refundry.contracts.facts import Facts, Verdict
 from refundry.contracts.money import Money
 from refundry.contracts.operations import Spike
 from refundry.contracts.orders import Units
-from refundry.contracts.particulars import Particulars
+from refundry.contracts.personal_data import PersonalData
 from refundry.contracts.tickets import Asked
 
 
@@ -91,7 +91,7 @@ class Notice(AboutCase):
     amount_required: bool = False
     verdict: Verdict | None = None
     facts: Facts
-    particulars: Particulars = Particulars()
+    particulars: PersonalData = PersonalData()
     policy_version: str
     return_fee: Money | None = None
     windows: dict[str, int] = Field(description="Days, for each rule in force that has a window.")

@@ -109,7 +109,7 @@ def fitted(lines: Sequence[Line], total: Money) -> tuple[Line, ...]:
     )
 
 
-class DeedDone(Record):
+class OrderChangeMade(Record):
     """Something other than a refund that the shop has done about an order."""
 
     id: Reference
@@ -139,7 +139,7 @@ class Order(Record):
     manual_review: bool = False
     dispute: Dispute = Dispute.NONE
     lines: tuple[Line, ...] = ()
-    deeds: tuple[DeedDone, ...] = ()
+    deeds: tuple[OrderChangeMade, ...] = ()
     return_open: bool = False
 
     @property

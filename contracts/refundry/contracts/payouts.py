@@ -11,7 +11,7 @@ from refundry.contracts.codes import Action, OperationReason
 from refundry.contracts.envelope import AboutCase, Payload
 from refundry.contracts.money import Money
 from refundry.contracts.orders import Fulfilment, Method, Units
-from refundry.contracts.particulars import Address
+from refundry.contracts.personal_data import Address
 
 
 class Share(Record):
@@ -23,7 +23,7 @@ class Share(Record):
     method: Method
 
 
-class Deed(Record):
+class OrderChange(Record):
     """A change at the shop, other than money going back."""
 
     action: Action
@@ -48,7 +48,7 @@ class ActionOrdered(AboutPayout):
     transition: int = Field(description="The sequence number of the transition that decided it.")
     action: Action
     amount: Money = Field(description="What it is worth, and so what it counts against limits.")
-    deed: Deed | None = None
+    deed: OrderChange | None = None
     shares: tuple[Share, ...]
     lines: tuple[Units, ...] = ()
     address: Address | None = Field(default=None, description="Never stored with the payout.")
@@ -108,7 +108,7 @@ class VoidCause(StrEnum):
     LIVE_NOT_ALLOWED = auto()
 
 
-class Step(Record):
+class PayoutStep(Record):
     """How far one outside call has come."""
 
     key: Reference
@@ -119,15 +119,15 @@ class Step(Record):
     )
 
 
-class ShareResult(Share, Step):
+class ShareResult(Share, PayoutStep):
     pass
 
 
-class DeedResult(Deed, Step):
+class OrderChangeResult(OrderChange, PayoutStep):
     pass
 
 
-class Account(StrEnum):
+class LedgerAccount(StrEnum):
     REFUNDS = auto()
     REFUNDS_PENDING = auto()
     PROVIDER = auto()
@@ -154,8 +154,8 @@ class LedgerEntry(Record):
     kind: EntryKind
     refund_key: Reference
     payment_id: Reference | None
-    debit: Account
-    credit: Account
+    debit: LedgerAccount
+    credit: LedgerAccount
     amount: Money
     follows: Reference | None = Field(description="The entry that this one settles or undoes.")
     operator: Name | None = Field(default=None, description="Who made it, if a person did.")
@@ -168,12 +168,12 @@ class PayoutResult(Record):
     payout_id: Reference
     action: Action
     status: PayoutStatus
-    deed: DeedResult | None = None
+    deed: OrderChangeResult | None = None
     shares: tuple[ShareResult, ...]
     void_cause: VoidCause | None = None
 
     @property
-    def steps(self) -> tuple[DeedResult | ShareResult, ...]:
+    def steps(self) -> tuple[OrderChangeResult | ShareResult, ...]:
         return (self.deed, *self.shares) if self.deed else self.shares
 
 

@@ -25,7 +25,7 @@ from refundry.contracts.codes import (
     ReviewReason,
 )
 from refundry.contracts.envelope import AboutCase
-from refundry.contracts.particulars import Address, Mention
+from refundry.contracts.personal_data import Address, Mention
 from refundry.contracts.typed_amount import TypedAmount
 
 
@@ -129,7 +129,7 @@ class AgentActed(Entry):
     agent_id: ZendeskId
 
 
-class Paper(Record):
+class DisputeAttachment(Record):
     """One thing that a reviewer saw on a dispute's ticket. Only its hash ever travels."""
 
     kind: Literal["pack", "file", "response"]
@@ -154,13 +154,15 @@ class Click(Entry):
         description="An active agent did it by hand, who is neither the requester nor Refundry."
     )
     answers: int | None = Field(default=None, description="Our latest proposal before it.")
-    papers: tuple[Paper, ...] = Field(default=(), description="What a `submit` would send.")
+    papers: tuple[DisputeAttachment, ...] = Field(
+        default=(), description="What a `submit` would send."
+    )
 
 
 Wordless = AgentActed | Click | OtherReplied
 
 
-class TicketNews(AboutCase):
+class TicketEvent(AboutCase):
     ticket_id: ZendeskId
     requester: Digest | None = Field(description="Keyed fingerprint of the requester's e-mail.")
     requester_before: Digest | None = Field(default=None, description="Under the previous key.")
@@ -174,7 +176,7 @@ class TicketNews(AboutCase):
         return f"{self.ticket_id}/{self.read_through}"
 
 
-class TicketUpdated(TicketNews):
+class TicketUpdated(TicketEvent):
     """All that is new on one ticket, in order."""
 
     event_type = "refundry.ticket_updated.v1"
@@ -183,7 +185,7 @@ class TicketUpdated(TicketNews):
     entries: tuple[Annotated[Message | Wordless, Field(discriminator="kind")], ...]
 
 
-class TicketRead(TicketNews):
+class TicketRead(TicketEvent):
     """All that is new on one ticket, with the words replaced by their reading."""
 
     event_type = "refundry.ticket_read.v1"

@@ -8,19 +8,19 @@ from typing import Any, Literal, ParamSpec, TypeVar
 
 from refundry.connectors.disputes import Disputes
 from refundry.contracts.money import Money
-from refundry.contracts.orders import DeedDone, Order, Payment, RecentOrder, Refund, Units
-from refundry.contracts.particulars import Address, Parcel
-from refundry.contracts.payouts import Deed
+from refundry.contracts.orders import Order, OrderChangeMade, Payment, RecentOrder, Refund, Units
+from refundry.contracts.payouts import OrderChange
+from refundry.contracts.personal_data import Address, Parcel
 from refundry.contracts.reconciliation import Period, ReportedRefund
 
 _MOST_RECENT_ORDERS = 5
 
 Access = Literal["read", "write"]
-Dated = TypeVar("Dated", Payment, Refund, DeedDone, RecentOrder)
+Dated = TypeVar("Dated", Payment, Refund, OrderChangeMade, RecentOrder)
 
 
 @dataclass(frozen=True)
-class OrderFile:
+class OrderDetails:
     """An order, and what is known of whoever paid for it."""
 
     order: Order
@@ -33,11 +33,11 @@ class OrderFile:
 
 
 @dataclass(frozen=True)
-class Errand:
+class OrderChangeRequest:
     """A deed, with all that the shop needs to do it."""
 
     order: str
-    deed: Deed
+    deed: OrderChange
     key: str
     lines: tuple[Units, ...] = ()
     address: Address | None = field(default=None, repr=False)
@@ -56,14 +56,14 @@ class Inconclusive(Exception):
 
 
 Asked = ParamSpec("Asked")
-Finding = Coroutine[Any, Any, OrderFile | None]
+Finding = Coroutine[Any, Any, OrderDetails | None]
 
 
 def sound_or_inconclusive(find: Callable[Asked, Finding]) -> Callable[Asked, Finding]:
     """Fields that are each valid may still make no order. Any other error is retried for ever."""
 
     @wraps(find)
-    async def checked(*args: Asked.args, **kwargs: Asked.kwargs) -> OrderFile | None:
+    async def checked(*args: Asked.args, **kwargs: Asked.kwargs) -> OrderDetails | None:
         try:
             if file := await find(*args, **kwargs):
                 # Its sums must be in one currency, and of a size that money can have.
@@ -82,7 +82,7 @@ class Backend(ABC):
     disputes: Disputes | None = None
 
     @abstractmethod
-    async def order(self, number: str, *, with_history: bool = False) -> OrderFile | None:
+    async def order(self, number: str, *, with_history: bool = False) -> OrderDetails | None:
         """The order as it stands, or None if there is none. May raise `Inconclusive`.
 
         The payer's other refunds can cost further calls, so they are sure only `with_history`.
@@ -99,18 +99,20 @@ class Backend(ABC):
         """Every refund made in the period, by anyone, a page at a time."""
 
     @abstractmethod
-    async def do(self, errand: Errand) -> DeedDone:
+    async def do(self, errand: OrderChangeRequest) -> OrderChangeMade:
         """Returns only once the shop shows the deed as done."""
 
     @abstractmethod
     async def recent_orders(self, email: str) -> tuple[RecentOrder, ...]:
         """The newest few that were placed with exactly this address."""
 
-    def takes_key(self, deed: Deed) -> bool:
+    def takes_key(self, deed: OrderChange) -> bool:
         """If not, asking twice could do it twice."""
         return True
 
-    async def confirm(self, errand: Errand, file: OrderFile) -> DeedDone | None:
+    async def confirm(
+        self, errand: OrderChangeRequest, file: OrderDetails
+    ) -> OrderChangeMade | None:
         """Looks for a deed whose call went unanswered."""
         return next((deed for deed in file.order.deeds if deed.key == errand.key), None)
 

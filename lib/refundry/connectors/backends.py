@@ -4,7 +4,7 @@ from contextlib import AsyncExitStack
 
 from refundry.connectors.backend import Access, Backend
 from refundry.connectors.http_shop.client import HttpShop
-from refundry.runtime.settings import Settings
+from refundry.runtime.config.settings import Settings
 
 
 async def open_backend(

@@ -19,7 +19,7 @@ from pydantic import BaseModel, ValidationError
 from yarl import URL
 
 from refundry.contracts.documents import problems
-from refundry.runtime.waiting import RetryLater
+from refundry.runtime.jobs.retry import RetryLater
 
 MAX_ANSWER_BYTES = 32 * 2**20
 _LONGEST_RETRY_AFTER = timedelta(minutes=15)
@@ -42,7 +42,7 @@ class Unavailable(RetryLater):
 
 
 @dataclass(frozen=True)
-class Answer:
+class HttpResponse:
     peer: str
     status: int
     headers: Mapping[str, str]
@@ -141,7 +141,7 @@ class Http:
         headers: Mapping[str, str] | None = None,
         body: Any = None,
         content: bytes | None = None,
-    ) -> Answer:
+    ) -> HttpResponse:
         received = bytearray()
         try:
             # As given: quoting it afresh could break the signature of an attachment's address.
@@ -165,4 +165,4 @@ class Http:
         except (aiohttp.ClientError, _Dropped, TimeoutError, ValueError) as error:
             cause = error if isinstance(error, _Dropped) else type(error).__name__
             raise Unavailable(f"{self._peer} did not answer: {cause}") from None
-        return Answer(self._peer, response.status, response.headers, bytes(received))
+        return HttpResponse(self._peer, response.status, response.headers, bytes(received))

@@ -5,7 +5,7 @@ import time
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Protocol
 
-from refundry.connectors.http import Answer, Http
+from refundry.connectors.http import Http, HttpResponse
 from refundry.contracts.base import Record
 
 LIFETIME_S = 1800
@@ -50,7 +50,7 @@ class ClientCredentials:
             return self._credential
 
 
-async def logged_in(login: Login, send: Callable[[str], Awaitable[Answer]]) -> Answer:
+async def logged_in(login: Login, send: Callable[[str], Awaitable[HttpResponse]]) -> HttpResponse:
     """A call that was refused with 401 did nothing, so it is made once more with a new token."""
     credential = await login.credential()
     answer = await send(credential)

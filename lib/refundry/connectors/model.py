@@ -8,8 +8,8 @@ from typing import Self, TypeVar
 from openai import APIStatusError, AsyncOpenAI, omit
 from pydantic import BaseModel
 
-from refundry.runtime.logs import log
-from refundry.runtime.settings import Model
+from refundry.runtime.config.settings import ModelSettings
+from refundry.runtime.telemetry.logs import log
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -22,11 +22,11 @@ class NoAnswer(Exception):
 
 
 class ChatModel:
-    def __init__(self, client: AsyncOpenAI, model: Model) -> None:
+    def __init__(self, client: AsyncOpenAI, model: ModelSettings) -> None:
         self._client, self._model = client, model
 
     @classmethod
-    async def open(cls, model: Model, api_key: str, resources: AsyncExitStack) -> Self:
+    async def open(cls, model: ModelSettings, api_key: str, resources: AsyncExitStack) -> Self:
         client = AsyncOpenAI(api_key=api_key, base_url=model.base_url, max_retries=_RETRIES)
         return cls(await resources.enter_async_context(client), model)
 

@@ -8,8 +8,8 @@ from pydantic import StrictBool
 from refundry.connectors.http import Http, Unavailable
 from refundry.contracts.base import Record
 from refundry.contracts.facts import Facts, Proposal, RuleCheck
-from refundry.runtime.logs import log
-from refundry.runtime.settings import RuleCheckSettings
+from refundry.runtime.config.settings import RuleCheckSettings
+from refundry.runtime.telemetry.logs import log
 
 
 class _Ruling(Record):

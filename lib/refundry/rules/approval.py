@@ -2,7 +2,7 @@
 
 from refundry.contracts.codes import ClickAction, Reason, Refusal, Role, State
 from refundry.contracts.decisions import Reviewers
-from refundry.contracts.facts import Facts, Proposal, Review, Screen, Verdict
+from refundry.contracts.facts import Facts, Proposal, Review, ReviewSnapshot, Verdict
 from refundry.contracts.money import Money
 from refundry.contracts.orders import Order
 from refundry.contracts.tickets import Click
@@ -71,7 +71,7 @@ def judge_click(facts: Facts, review: Review, policy: Policy) -> Verdict:
     return Verdict(state=going_ahead(final.action), proposal=final)
 
 
-def _has_changed(screen: Screen, order: Order | None, fresh: Proposal | None) -> bool:
+def _has_changed(screen: ReviewSnapshot, order: Order | None, fresh: Proposal | None) -> bool:
     """A reviewer overrides only what they saw, so a gate that has newly failed is a change too."""
     shown = screen.proposal
     if shown is None or fresh is None:
@@ -84,7 +84,7 @@ def _has_changed(screen: Screen, order: Order | None, fresh: Proposal | None) ->
 
 
 def _amount_approved(
-    review: Review, screen: Screen, order: Order, proposal: Proposal
+    review: Review, screen: ReviewSnapshot, order: Order, proposal: Proposal
 ) -> Money | Refusal:
     click = review.click
     if click.amount is None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from refundry.contracts.codes import Action
-from refundry.contracts.disputes import Advice, Assessment, DisputeFacts, Grade, Piece
+from refundry.contracts.disputes import Advice, Assessment, DisputeFacts, EvidenceItem, Grade
 from refundry.contracts.money import Money
 from refundry.contracts.orders import Fulfilment, Order, Refund, RefundStatus
 from refundry.rules.actions.shape import is_cancelled
@@ -27,7 +27,7 @@ def assess(facts: DisputeFacts, policy: Policy) -> Assessment:
     pieces = []
     for name in names:
         grade, rule = _grade(name, facts)
-        pieces.append(Piece(name=name, grade=grade, rule=rule))
+        pieces.append(EvidenceItem(name=name, grade=grade, rule=rule))
     # An inquiry costs nothing to answer. The fee is not guessed at in another currency.
     charged = not dispute.inquiry and dispute.amount.currency == policy.currency
     fee = Money.at_most(policy.disputes.fee, policy.currency) if charged else None
@@ -47,7 +47,9 @@ def refunds_made(facts: DisputeFacts) -> list[Refund]:
     ]
 
 
-def _advice(facts: DisputeFacts, pieces: Sequence[Piece], fee: Money | None) -> tuple[Advice, str]:
+def _advice(
+    facts: DisputeFacts, pieces: Sequence[EvidenceItem], fee: Money | None
+) -> tuple[Advice, str]:
     amount, order, grades = facts.dispute.amount, facts.order, {piece.grade for piece in pieces}
     if fee and amount <= fee:
         return "accept", "not_worth_the_fee"

@@ -49,13 +49,13 @@ class Damage(Section):
     photo_claims: Literal["auto", "review"] = "auto"
 
 
-class Returns(Section):
+class ReturnTerms(Section):
     fee: Amount = Decimal(0)
     shipping: Literal["never", "whole_order"] = "whole_order"
     final_sale: Literal["refuse", "accept"] = "refuse"
 
 
-class Disputes(Section):
+class DisputeTerms(Section):
     fee: Amount = Decimal(15)
     remind_before: tuple[Duration, ...] = (timedelta(days=5), timedelta(days=2))
     tell_owner_before: Duration = timedelta(days=1)
@@ -150,8 +150,8 @@ class Policy(Section):
     intents: dict[Intent, Route] = Field(default_factory=dict)
     offer_recent_orders: bool = False
     damage: Damage = Damage()
-    returns: Returns = Returns()
-    disputes: Disputes = Disputes()
+    returns: ReturnTerms = ReturnTerms()
+    disputes: DisputeTerms = DisputeTerms()
     windows: Windows = Windows()
     limits: Limits = Limits()
     other_currencies: dict[Currency, Ceilings] = Field(default_factory=dict)

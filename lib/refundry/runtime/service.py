@@ -16,22 +16,22 @@ from fastapi import APIRouter, FastAPI
 from fastapi.telemetry import TelemetryConfig
 
 from refundry.contracts.topics import ServiceName, topics_read_by
-from refundry.runtime import schema
-from refundry.runtime.clearance import Clearance
-from refundry.runtime.consumer import Consumer
-from refundry.runtime.database import Database, Transaction
-from refundry.runtime.inbox import EventHandler, Handlers, Inbox
-from refundry.runtime.kafka import access
-from refundry.runtime.lag import Lag
-from refundry.runtime.logs import configure_logging, log
-from refundry.runtime.metrics import Gauges
-from refundry.runtime.outbox import Relay
-from refundry.runtime.pruning import pruning_queue
-from refundry.runtime.pulse import Pulse
-from refundry.runtime.settings import Settings
-from refundry.runtime.status import status_routes
-from refundry.runtime.tracing import exporting_traces
-from refundry.runtime.work import Queue, Workers
+from refundry.runtime.config.settings import Settings
+from refundry.runtime.db import schema
+from refundry.runtime.db.database import Database, Transaction
+from refundry.runtime.jobs.pruning import pruning_queue
+from refundry.runtime.jobs.workers import Queue, Workers
+from refundry.runtime.messaging.consumer import Consumer
+from refundry.runtime.messaging.inbox import EventHandler, Handlers, Inbox
+from refundry.runtime.messaging.kafka import access
+from refundry.runtime.messaging.lag import Lag
+from refundry.runtime.messaging.outbox import OutboxRelay
+from refundry.runtime.recovery.restore_guard import RestoreGuard
+from refundry.runtime.telemetry.heartbeat import Heartbeat
+from refundry.runtime.telemetry.logs import configure_logging, log
+from refundry.runtime.telemetry.metrics import Gauges
+from refundry.runtime.telemetry.status import status_routes
+from refundry.runtime.telemetry.tracing import exporting_traces
 
 _GRACE = timedelta(seconds=15)
 _USUAL_CLEARANCE_S = 2
@@ -95,33 +95,33 @@ async def serve(name: ServiceName, build: Builder, settings: Settings) -> None:
         lag = Lag(access(settings, name), database, topics)
         resources.push_async_callback(lag.close)
         port = resources.enter_context(_listen(settings, name))
-        clearance, stop = Clearance(settings, name, database.pool), asyncio.Event()
+        guard, stop = RestoreGuard(settings, name, database.pool), asyncio.Event()
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
         while not stop.is_set():
             async with AsyncExitStack() as held:
                 context = Context(settings, database, lag, held)
-                await _stand_by(context, clearance, port, stop)
+                await _stand_by(context, guard, port, stop)
                 if not stop.is_set():
-                    await _work(name, await build(context), context, clearance, port, stop)
+                    await _work(name, await build(context), context, guard, port, stop)
     log.info("stopped")
 
 
 async def _stand_by(
-    context: Context, clearance: Clearance, port: socket.socket, stop: asyncio.Event
+    context: Context, guard: RestoreGuard, port: socket.socket, stop: asyncio.Event
 ) -> None:
     """Only says how it is. A service signs records as it is built, so even that has to wait."""
     async with asyncio.TaskGroup() as tasks:
-        waiting = tasks.create_task(_first_of(stop.wait(), clearance.until_given()))
+        waiting = tasks.create_task(_first_of(stop.wait(), guard.until_given()))
         await asyncio.wait([waiting], timeout=_USUAL_CLEARANCE_S)
         if not waiting.done():
-            pulse = Pulse(context.settings.timing.stalled_after)
+            heartbeat = Heartbeat(context.settings.timing.stalled_after)
             web = _WebServer(
                 status_routes(
                     context.database,
                     context.lag,
-                    pulse,
-                    lambda: clearance.obstacle or "starting",
+                    heartbeat,
+                    lambda: guard.obstacle or "starting",
                     None,
                 )
             )
@@ -134,26 +134,28 @@ async def _work(
     name: ServiceName,
     service: Service,
     context: Context,
-    clearance: Clearance,
+    guard: RestoreGuard,
     port: socket.socket,
     stop: asyncio.Event,
 ) -> None:
     """Shuts down in the order in which work flows, so that what was accepted is passed on."""
     settings, database, lag = context.settings, context.database, context.lag
     topics = [topic.address(settings.namespace) for topic in topics_read_by(name)]
-    pulse = Pulse(settings.timing.stalled_after)
+    heartbeat = Heartbeat(settings.timing.stalled_after)
     inbox = Inbox(name, database, settings, service.handlers)
-    consumer = Consumer(settings, name, topics, inbox, lag, pulse)
+    consumer = Consumer(settings, name, topics, inbox, lag, heartbeat)
 
     def obstacle() -> str | None:
         """Intake must go on taking webhooks while Kafka is down."""
         is_connected = consumer.connected or name == "intake"
-        return clearance.obstacle if is_connected else "not connected to Kafka"
+        return guard.obstacle if is_connected else "not connected to Kafka"
 
-    status = status_routes(database, lag, pulse, obstacle, service.gauges)
+    status = status_routes(database, lag, heartbeat, obstacle, service.gauges)
     web = _WebServer(*service.routes, status)
-    workers = Workers(settings, database, [*service.queues, await pruning_queue(database)], pulse)
-    relay = Relay(settings, database, access(settings, name), pulse)
+    workers = Workers(
+        settings, database, [*service.queues, await pruning_queue(database)], heartbeat
+    )
+    relay = OutboxRelay(settings, database, access(settings, name), heartbeat)
     _spare_the_collector()
     async with asyncio.TaskGroup() as tasks:
         # The server closes the socket that it is given.
@@ -161,7 +163,7 @@ async def _work(
         taking_in = [tasks.create_task(consumer.run()), tasks.create_task(workers.run())]
         supporting = [tasks.create_task(workers.keep_leases()), tasks.create_task(relay.run())]
         log.info("started", port=port.getsockname()[1])
-        await _first_of(stop.wait(), clearance.until_withdrawn())
+        await _first_of(stop.wait(), guard.until_withdrawn())
 
         if stop.is_set():
             port.close()

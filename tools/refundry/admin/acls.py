@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from refundry.contracts.topics import DECISIONS, SERVICES, TOPICS
-from refundry.runtime.clearance import GUARDED
-from refundry.runtime.settings import KafkaParty
-from refundry.runtime.witness import evidence_of
+from refundry.runtime.config.settings import KafkaParty
+from refundry.runtime.recovery.restore_detector import evidence_of
+from refundry.runtime.recovery.restore_guard import GUARDED
 
 PARTIES: tuple[KafkaParty, ...] = (*SERVICES, "auditor", "admin")
 

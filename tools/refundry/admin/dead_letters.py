@@ -13,8 +13,8 @@ from refundry.contracts.base import digest
 from refundry.contracts.dead_letters import DeadLetter
 from refundry.contracts.documents import BadInput
 from refundry.contracts.envelope import Event, event_of
-from refundry.runtime.kafka import access, partitions_of
-from refundry.runtime.settings import Settings
+from refundry.runtime.config.settings import Settings
+from refundry.runtime.messaging.kafka import access, partitions_of
 
 _PATIENCE_S = 20
 

@@ -7,10 +7,10 @@ from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.errors import KafkaError, NoError, TopicAlreadyExistsError, for_code
 
 from refundry.contracts.topics import MAX_EVENT_BYTES, SERVICES, TOPICS, Topic
-from refundry.runtime import schema
-from refundry.runtime.database import DATABASE_ERRORS, Connection
-from refundry.runtime.kafka import access, cause_of
-from refundry.runtime.settings import Settings
+from refundry.runtime.config.settings import Settings
+from refundry.runtime.db import schema
+from refundry.runtime.db.database import DATABASE_ERRORS, Connection
+from refundry.runtime.messaging.kafka import access, cause_of
 
 _DAY_MS = 86_400_000
 

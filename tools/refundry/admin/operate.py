@@ -7,12 +7,12 @@ from collections.abc import Iterable, Iterator
 from datetime import timedelta
 from typing import Any, Self, TypeVar
 
-from refundry.connectors.http import Answer, Http, Unavailable
+from refundry.connectors.http import Http, HttpResponse, Unavailable
 from refundry.contracts.documents import BadInput
 from refundry.contracts.operations import Receipt
 from refundry.contracts.reconciliation import ROWS_PER_PAGE, ReportedRefund
-from refundry.intake.bodies import MAX_BODY_BYTES
-from refundry.intake.operations import OperationRequest
+from refundry.intake.handlers.bodies import MAX_BODY_BYTES
+from refundry.intake.handlers.operations import OperationRequest
 
 R = TypeVar("R", bound=Receipt)
 
@@ -54,7 +54,7 @@ class IntakeClient:
             sent += 1
         return sent
 
-    async def _post(self, route: str, body: object) -> Answer:
+    async def _post(self, route: str, body: object) -> HttpResponse:
         deadline = time.monotonic() + _PATIENCE_WITH_INTAKE_S
         while True:
             try:
@@ -71,7 +71,7 @@ class IntakeClient:
             else:
                 return answer
 
-    def _refusal(self, answer: Answer) -> BadInput:
+    def _refusal(self, answer: HttpResponse) -> BadInput:
         try:
             cause = json.loads(answer.body)["detail"]
         except (ValueError, KeyError, TypeError):

@@ -15,9 +15,9 @@ from refundry.contracts.codes import Intent
 from refundry.contracts.documents import BadInput, problems
 from refundry.contracts.order_numbers import OrderNumbers
 from refundry.contracts.tickets import Asked, Entry, Message, Reading
-from refundry.intake.audits import MAX_COMMENT_CHARACTERS
-from refundry.understanding.guess import Model
-from refundry.understanding.reader import Draft
+from refundry.intake.domain.audits import MAX_COMMENT_CHARACTERS
+from refundry.understanding.domain.guess import Model
+from refundry.understanding.domain.reader import Draft
 
 
 class Sample(Record):

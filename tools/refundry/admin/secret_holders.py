@@ -7,7 +7,7 @@ from pathlib import Path
 from refundry.admin.acls import PARTIES
 from refundry.contracts.documents import BadInput, writing
 from refundry.contracts.topics import SERVICES
-from refundry.runtime.settings import KafkaParty, Settings, read_file
+from refundry.runtime.config.settings import KafkaParty, Settings, read_file
 
 _HOLDERS: dict[str, tuple[KafkaParty, ...]] = {
     "*fingerprint_key": ("intake", "decision"),

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from pydantic import model_validator
 
 from refundry.contracts.documents import BadInput, merged
-from refundry.runtime.settings import Settings, load_settings
+from refundry.runtime.config.settings import Settings, load_settings
 
 # Ids from here up stand in for those that are still to come. Zendesk's are below 2^53.
 _FIRST_STAND_IN = 2**62

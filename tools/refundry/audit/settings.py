@@ -9,8 +9,8 @@ from pydantic_settings import SettingsConfigDict
 from refundry.contracts.base import Digest, Name, Record
 from refundry.contracts.documents import Amount, Section
 from refundry.contracts.money import Currency
-from refundry.runtime.setting_types import WebAddress
-from refundry.runtime.settings import FileSettings, Kafka, Namespace
+from refundry.runtime.config.setting_types import WebAddress
+from refundry.runtime.config.settings import FileSettings, Kafka, Namespace
 
 
 class Reader(Section):

@@ -9,7 +9,7 @@ from aiokafka.errors import KafkaError
 
 from refundry.audit.settings import AuditSettings
 from refundry.contracts import topics
-from refundry.runtime.kafka import access, cause_of, partitions_of
+from refundry.runtime.messaging.kafka import access, cause_of, partitions_of
 
 # For each "topic/partition", the next offset to read.
 Positions = Mapping[str, int]

@@ -9,7 +9,7 @@ def acls(config: Config = DEFAULT_CONFIG) -> None:
     """Print each Kafka user's rights, one line of arguments for each run of kafka-acls.sh."""
     from refundry.admin.acls import PARTIES, grants
     from refundry.audit.settings import AuditSettings
-    from refundry.runtime.kafka import user_of
+    from refundry.runtime.messaging.kafka import user_of
 
     settings = AuditSettings.load(config, required=config != DEFAULT_CONFIG)
     for party in PARTIES:

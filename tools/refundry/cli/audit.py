@@ -81,7 +81,7 @@ def verify(
     from refundry.audit.verify import verifier
     from refundry.audit.verify.findings import BadRecord
     from refundry.contracts.signatures import TrustedKeys
-    from refundry.runtime.settings import read_file
+    from refundry.runtime.config.settings import read_file
 
     keys = TrustedKeys({str(path): read_file(path) for path in key})
     try:

@@ -25,7 +25,7 @@ Ids = Annotated[list[str], typer.Argument(metavar="ID...", help="As `list` shows
 def list_all(config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
     """List those of the last seven days, oldest first, replayed or not."""
     from refundry.admin.dead_letters import dead_letters
-    from refundry.runtime.settings import load_settings
+    from refundry.runtime.config.settings import load_settings
 
     async def read() -> list[dict[str, Any]]:
         return [_about(event) async for event in dead_letters(load_settings(config))]
@@ -42,7 +42,7 @@ def list_all(config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
 def show(ids: Ids, config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
     """Show the record itself. It may hold what a customer wrote."""
     from refundry.admin.dead_letters import find
-    from refundry.runtime.settings import load_settings
+    from refundry.runtime.config.settings import load_settings
 
     for event in asyncio.run(find(load_settings(config), ids)):
         value = base64.b64decode(event.data.value_base64).decode(errors="backslashreplace")
@@ -55,7 +55,7 @@ def show(ids: Ids, config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> 
 def replay(ids: Ids, config: Config = DEFAULT_CONFIG) -> None:
     """Publish the record again, unchanged, once its cause is mended. Safe to repeat."""
     from refundry.admin import dead_letters
-    from refundry.runtime.settings import load_settings
+    from refundry.runtime.config.settings import load_settings
 
     settings = load_settings(config)
     for event in asyncio.run(dead_letters.find(settings, ids)):

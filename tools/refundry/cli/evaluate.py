@@ -22,7 +22,7 @@ from refundry.contracts.documents import BadInput
 
 if TYPE_CHECKING:
     from refundry.admin.evaluation.readiness import Readiness
-    from refundry.runtime.settings import Settings
+    from refundry.runtime.config.settings import Settings
 
 DEFAULT_CASES = Path("cases.jsonl")
 
@@ -59,7 +59,7 @@ def run(
     from refundry.admin.evaluation.cases import SHIPPED, read_cases
     from refundry.admin.evaluation.scoring import score
     from refundry.rules.terms import read_policy
-    from refundry.runtime.settings import read_file
+    from refundry.runtime.config.settings import read_file
 
     if policy and not cases:
         raise BadInput("the included cases are about the presets; name a file of your own cases")
@@ -102,8 +102,8 @@ def import_(
     """Build cases from past Zendesk tickets, and report what could have been automated."""
     from refundry.admin.evaluation import report
     from refundry.admin.evaluation.cases import add_cases
-    from refundry.runtime.logs import configure_logging
-    from refundry.runtime.settings import load_settings
+    from refundry.runtime.config.settings import load_settings
+    from refundry.runtime.telemetry.logs import configure_logging
 
     settings = load_settings(config)
     if shop not in settings.shops:
@@ -125,7 +125,7 @@ async def _assess(
 ) -> tuple["Readiness", dict[str, int]]:
     from refundry.admin.evaluation.past_tickets import PastTickets
     from refundry.admin.evaluation.readiness import assess
-    from refundry.understanding.readers import open_model
+    from refundry.understanding.jobs.readers import open_model
 
     async with AsyncExitStack() as resources:
         folder = settings.file.parent

@@ -140,7 +140,7 @@ def migrate(config: Config = DEFAULT_CONFIG) -> None:
 def rebuild(config: Config = DEFAULT_CONFIG) -> None:
     """After a restore to an earlier moment, rebuild the rest from the topics. Safe to repeat."""
     from refundry.admin.rebuild.command import rebuild as run_rebuild
-    from refundry.runtime.settings import load_settings
+    from refundry.runtime.config.settings import load_settings
 
     report = asyncio.run(run_rebuild(load_settings(config)))
     typer.echo(report or "PostgreSQL lacks nothing that Kafka has. Nothing was changed.")

@@ -14,7 +14,7 @@ from refundry.contracts.documents import BadInput, explained
 if TYPE_CHECKING:
     from refundry.admin.operate import IntakeClient
     from refundry.contracts.operations import Receipt
-    from refundry.intake.operations import OperationRequest
+    from refundry.intake.handlers.operations import OperationRequest
 
 R = TypeVar("R", bound="Receipt")
 
@@ -39,7 +39,7 @@ def intake_at(url: str) -> "IntakeClient":
 
 
 def request_for(**details: Any) -> "OperationRequest":
-    from refundry.intake.operations import OperationRequest
+    from refundry.intake.handlers.operations import OperationRequest
 
     with explained("refundry"):
         return OperationRequest(**{"operation_id": uuid.uuid4().hex} | details)

@@ -68,15 +68,15 @@ async def _read(
     from refundry.admin import reading
     from refundry.contracts.order_numbers import OrderNumbers
     from refundry.contracts.shop import OrderPattern
-    from refundry.runtime.logs import configure_logging
-    from refundry.runtime.settings import Model
-    from refundry.understanding.readers import open_model
+    from refundry.runtime.config.settings import ModelSettings
+    from refundry.runtime.telemetry.logs import configure_logging
+    from refundry.understanding.jobs.readers import open_model
 
     configure_logging("read", "warning")
     with explained("--pattern"):
         numbers = OrderNumbers(TypeAdapter(OrderPattern).validate_python(pattern or _NO_NUMBERS))
     with explained("--model"):
-        settings = Model.model_validate(chosen)
+        settings = ModelSettings.model_validate(chosen)
     tally = reading.Score()
     async with AsyncExitStack() as resources:
         model = await open_model(settings, Path(), resources)

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from refundry.admin.statements.reading import Statement
     from refundry.contracts.operations import BooksAnswered
     from refundry.contracts.reconciliation import Reconciled, Sum
-    from refundry.intake.operations import OperationRequest
+    from refundry.intake.handlers.operations import OperationRequest
 
 _PATIENCE = timedelta(hours=2)
 _FAILURES = {

@@ -13,7 +13,7 @@ from refundry.contracts.documents import merged
 from refundry.contracts.signatures import SigningKey
 from refundry.contracts.topics import SERVICES, ServiceName
 from refundry.rules.presets import ORDER_PATTERNS
-from refundry.runtime.settings import variable_for
+from refundry.runtime.config.settings import variable_for
 from refundry.sandbox.servers.pair import Servers
 from refundry.sandbox.simulators.zendesk.api import SimulatedZendesk
 from refundry.sandbox.stores import Store

@@ -26,9 +26,9 @@ from refundry.contracts.disputes import DisputeBooked
 from refundry.contracts.operations import BooksAnswered
 from refundry.contracts.payouts import LedgerEntry, PayoutChanged
 from refundry.contracts.topics import OUTCOMES, SERVICES, TOPICS, ServiceName, Topic
-from refundry.intake.operations import OperationRequest
-from refundry.runtime.settings import Settings, variable_for
-from refundry.runtime.status import Backlog
+from refundry.intake.handlers.operations import OperationRequest
+from refundry.runtime.config.settings import Settings, variable_for
+from refundry.runtime.telemetry.status import Backlog
 from refundry.sandbox.configuration import Configuration
 from refundry.sandbox.processes import LOOPBACK, Child, SandboxError, eventually, free_port
 from refundry.sandbox.servers.pair import Servers

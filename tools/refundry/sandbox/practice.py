@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 
 from refundry.admin.zendesk import blueprint
 from refundry.contracts.documents import BadInput
-from refundry.runtime.waiting import signalled
+from refundry.runtime.jobs.retry import signalled
 from refundry.sandbox.front_desk import shelf
 from refundry.sandbox.front_desk.server import FrontDesk
 from refundry.sandbox.processes import LOOPBACK

@@ -56,7 +56,7 @@ class Child:
     name: str
     process: subprocess.Popen[bytes]
     log: Path
-    workshop: "Workshop"
+    workshop: "ProcessGroup"
 
     @property
     def running(self) -> bool:
@@ -88,7 +88,7 @@ class Child:
         return await self.ended()
 
 
-class Workshop:
+class ProcessGroup:
     """A temporary folder, and the processes that work in it."""
 
     def __init__(self) -> None:

@@ -10,7 +10,7 @@ from refundry.contracts.documents import merged
 from refundry.contracts.topics import ServiceName
 from refundry.rules.presets import preset_values
 from refundry.rules.terms import Policy, policy_from
-from refundry.runtime.backend_settings import DEEDS, ShopifyBackend
+from refundry.runtime.config.backend_settings import DEEDS, ShopifyBackend
 from refundry.sandbox.simulators.base import Simulator
 from refundry.sandbox.simulators.books import Books
 from refundry.sandbox.simulators.shop import SimulatedShop

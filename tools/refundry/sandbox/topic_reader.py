@@ -7,7 +7,7 @@ from aiokafka import AIOKafkaConsumer
 
 from refundry.contracts.catalogue import decode
 from refundry.contracts.envelope import Event, Payload
-from refundry.runtime.kafka import partitions_of
+from refundry.runtime.messaging.kafka import partitions_of
 from refundry.sandbox.processes import eventually
 
 P = TypeVar("P", bound=Payload)

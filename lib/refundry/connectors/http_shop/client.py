@@ -9,14 +9,14 @@ from refundry.connectors.backend import (
     Access,
     Backend,
     Declined,
-    Errand,
-    OrderFile,
+    OrderChangeRequest,
+    OrderDetails,
     as_reported,
     newest_few,
     oldest_first,
     sound_or_inconclusive,
 )
-from refundry.connectors.http import Answer, Http, Unavailable
+from refundry.connectors.http import Http, HttpResponse, Unavailable
 from refundry.connectors.http_shop.contract import (
     ActionRequest,
     LineRequest,
@@ -30,18 +30,18 @@ from refundry.connectors.http_shop.contract import (
 from refundry.contracts.ids import our_key
 from refundry.contracts.money import Money
 from refundry.contracts.orders import (
-    DeedDone,
     Line,
     Order,
+    OrderChangeMade,
     Payment,
     RecentOrder,
     Refund,
     Units,
     fitted,
 )
-from refundry.contracts.particulars import inert
+from refundry.contracts.personal_data import inert
 from refundry.contracts.reconciliation import Period, ReportedRefund
-from refundry.runtime.settings import Settings
+from refundry.runtime.config.settings import Settings
 
 _MOST_PAGES = 100_000
 
@@ -64,14 +64,14 @@ class HttpShop(Backend):
         return cls(settings.shops[shop].backend.url, await resources.enter_async_context(http))
 
     @sound_or_inconclusive
-    async def order(self, number: str, *, with_history: bool = False) -> OrderFile | None:
+    async def order(self, number: str, *, with_history: bool = False) -> OrderDetails | None:
         answer = await self._http.request("GET", self._address(number))
         if answer.status == 404 and answer.error_code == "order_not_found":
             return None
         found = answer.parse(ShopOrder)
         if found.id.upper() != number.upper():
             raise Unavailable("the shop answered with another order than was asked for")
-        return OrderFile(
+        return OrderDetails(
             _order(found),
             found.email,
             oldest_first(map(_refund, found.customer_refunds)),
@@ -91,7 +91,7 @@ class HttpShop(Backend):
         )
         return _refund((await self._post(order, "refunds", request)).parse(ShopRefund))
 
-    async def do(self, errand: Errand) -> DeedDone:
+    async def do(self, errand: OrderChangeRequest) -> OrderChangeMade:
         credit = errand.deed.credit
         request = ActionRequest(
             action=errand.deed.action,
@@ -112,7 +112,9 @@ class HttpShop(Backend):
             if o.email.strip().lower() == email.strip().lower()
         )
 
-    async def _post(self, order: str, route: str, request: RefundRequest | ActionRequest) -> Answer:
+    async def _post(
+        self, order: str, route: str, request: RefundRequest | ActionRequest
+    ) -> HttpResponse:
         answer = await self._http.request(
             "POST",
             f"{self._address(order)}/{route}",
@@ -183,8 +185,8 @@ def _refund(refund: ShopRefund) -> Refund:
     )
 
 
-def _deed(action: ShopAction) -> DeedDone:
-    return DeedDone(
+def _deed(action: ShopAction) -> OrderChangeMade:
+    return OrderChangeMade(
         id=action.id, action=action.action, at=action.created_at, key=our_key(action.reference)
     )
 

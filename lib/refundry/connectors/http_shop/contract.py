@@ -15,7 +15,7 @@ from refundry.contracts.orders import (
     PaymentStatus,
     RefundStatus,
 )
-from refundry.contracts.particulars import Address, Parcel
+from refundry.contracts.personal_data import Address, Parcel
 
 _AMOUNT = "In the currency's ISO 4217 minor units: 4500 is 45.00 USD, or 4500 JPY."
 

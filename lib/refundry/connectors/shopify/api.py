@@ -11,13 +11,13 @@ from pydantic import ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
 
 from refundry.connectors.backend import Access
-from refundry.connectors.http import Answer, Http, Unavailable
+from refundry.connectors.http import Http, HttpResponse, Unavailable
 from refundry.connectors.login import ClientCredentials, FixedLogin, Login, logged_in
 from refundry.connectors.shopify.documents import documents
 from refundry.contracts.base import Record
 from refundry.contracts.documents import problems
-from refundry.runtime.backend_settings import ShopifyApp
-from refundry.runtime.settings import Settings
+from refundry.runtime.config.backend_settings import ShopifyApp
+from refundry.runtime.config.settings import Settings
 
 API_VERSION = "2026-10"
 
@@ -154,7 +154,7 @@ class ShopifyApi:
     async def _data(self, operation: str, variables: Mapping[str, object]) -> dict[str, Any]:
         body = {"query": documents()[operation], "operationName": operation, "variables": variables}
 
-        async def post(token: str) -> Answer:
+        async def post(token: str) -> HttpResponse:
             headers = {"x-shopify-access-token": token}
             return await self.http.request("POST", self._url, headers=headers, body=body)
 

@@ -15,7 +15,7 @@ from refundry.connectors.shopify.basics import Amount, Identified, UserError
 from refundry.contracts.base import ORDER_NUMBER
 from refundry.contracts.disputes import DisputeRecord, DisputeStatus, Part
 from refundry.contracts.money import Money
-from refundry.runtime.logs import log
+from refundry.runtime.telemetry.logs import log
 
 _STATUS = {
     "NEEDS_RESPONSE": DisputeStatus.NEEDS_RESPONSE,

@@ -14,19 +14,19 @@ from refundry.connectors.shopify.lines import LineItem
 from refundry.contracts.codes import Action
 from refundry.contracts.ids import is_deed_key, our_key
 from refundry.contracts.orders import (
-    DeedDone,
     Dispute,
     Fulfilment,
     Method,
     Order,
+    OrderChangeMade,
     Payment,
     PaymentStatus,
     Refund,
     RefundStatus,
     fitted,
 )
-from refundry.contracts.particulars import Parcel
-from refundry.runtime.backend_settings import OrderTags
+from refundry.contracts.personal_data import Parcel
+from refundry.runtime.config.backend_settings import OrderTags
 
 # Shopify cuts its plain lists off at the length asked for, and has no way to ask for the rest.
 _LIST_LENGTH = 100
@@ -202,17 +202,19 @@ class ShopifyOrder(Movements):
             dispute=Dispute.gravest(_DISPUTES.get(d.status, Dispute.OPEN) for d in self.disputes),
         )
 
-    def deeds(self) -> tuple[DeedDone, ...]:
+    def deeds(self) -> tuple[OrderChangeMade, ...]:
         """Those that carry our key. Shopify keeps no record of a replacement on the order."""
         done = [
-            DeedDone(id=credit.id, action=Action.CREDIT, at=credit.at, key=credit.key)
+            OrderChangeMade(id=credit.id, action=Action.CREDIT, at=credit.at, key=credit.key)
             for credit in self.refund_transactions()
             if is_deed_key(credit.key) and credit.status is RefundStatus.SUCCEEDED
         ]
         key = key_in(self.cancellation.staff_note if self.cancellation else None)
         if key and self.cancelled_at:
             done.append(
-                DeedDone(id=self.number, action=Action.CANCEL_ORDER, at=self.cancelled_at, key=key)
+                OrderChangeMade(
+                    id=self.number, action=Action.CANCEL_ORDER, at=self.cancelled_at, key=key
+                )
             )
         return oldest_first(done)
 

@@ -12,9 +12,9 @@ from refundry.connectors.backend import (
     Access,
     Backend,
     Declined,
-    Errand,
     Inconclusive,
-    OrderFile,
+    OrderChangeRequest,
+    OrderDetails,
     as_reported,
     newest_few,
     oldest_first,
@@ -23,9 +23,9 @@ from refundry.connectors.backend import (
 from refundry.connectors.http import Unavailable
 from refundry.connectors.shopify.api import Connection, N, Node, ShopifyApi, quoted, quoted_time
 from refundry.connectors.shopify.basics import MoneyBag, Named, UserError
-from refundry.connectors.shopify.deeds import Deeds
 from refundry.connectors.shopify.disputes import ShopifyDisputes
 from refundry.connectors.shopify.lines import MoreLines, Returns
+from refundry.connectors.shopify.order_changes import ShopifyOrderChanges
 from refundry.connectors.shopify.records import (
     Movements,
     ShopifyOrder,
@@ -35,12 +35,12 @@ from refundry.connectors.shopify.records import (
 from refundry.contracts.base import ORDER_NUMBER
 from refundry.contracts.codes import Action
 from refundry.contracts.money import Money
-from refundry.contracts.orders import DeedDone, RecentOrder, Refund, RefundStatus, Units
-from refundry.contracts.particulars import inert
-from refundry.contracts.payouts import Deed
+from refundry.contracts.orders import OrderChangeMade, RecentOrder, Refund, RefundStatus, Units
+from refundry.contracts.payouts import OrderChange
+from refundry.contracts.personal_data import inert
 from refundry.contracts.reconciliation import Period, ReportedRefund
-from refundry.runtime.backend_settings import OrderTags, ShopifyBackend
-from refundry.runtime.settings import Settings
+from refundry.runtime.config.backend_settings import OrderTags, ShopifyBackend
+from refundry.runtime.config.settings import Settings
 
 _HISTORY = timedelta(days=92)
 # A search that matches more than this has ignored its filter.
@@ -77,7 +77,7 @@ class _Installation(Node):
 
 class ShopifyShop(Backend):
     def __init__(self, api: ShopifyApi, tags: OrderTags) -> None:
-        self._api, self._tags, self._deeds = api, tags, Deeds(api)
+        self._api, self._tags, self._deeds = api, tags, ShopifyOrderChanges(api)
         self.disputes = ShopifyDisputes(api)
 
     @classmethod
@@ -89,7 +89,7 @@ class ShopifyShop(Backend):
         return cls(await ShopifyApi.open(settings, shop, access, resources), backend.tags)
 
     @sound_or_inconclusive
-    async def order(self, number: str, *, with_history: bool = False) -> OrderFile | None:
+    async def order(self, number: str, *, with_history: bool = False) -> OrderDetails | None:
         found = await self._read(number)
         if found is None:
             if "read_all_orders" not in await self.scopes():
@@ -98,7 +98,7 @@ class ShopifyShop(Backend):
         received: dict[str, int] = {}
         if found.return_status != "NO_RETURN":
             received = (await self._api.demand("ReadReturns", Returns, id=found.id)).received()
-        return OrderFile(
+        return OrderDetails(
             found.as_order(self._tags, received),
             found.email,
             await self._other_refunds(found) if with_history else (),
@@ -136,7 +136,7 @@ class ShopifyShop(Backend):
             found, amount, key, transactions=[transaction], refundLineItems=for_lines
         )
 
-    async def do(self, errand: Errand) -> DeedDone:
+    async def do(self, errand: OrderChangeRequest) -> OrderChangeMade:
         found, deed = await self._known(errand.order), errand.deed
         if deed.credit is None:
             await self._deeds.send(errand, found)
@@ -155,10 +155,12 @@ class ShopifyShop(Backend):
             return done
         raise Unavailable("Shopify has accepted it, but does not show it yet")
 
-    def takes_key(self, deed: Deed) -> bool:
+    def takes_key(self, deed: OrderChange) -> bool:
         return deed.action is Action.CREDIT
 
-    async def confirm(self, errand: Errand, file: OrderFile) -> DeedDone | None:
+    async def confirm(
+        self, errand: OrderChangeRequest, file: OrderDetails
+    ) -> OrderChangeMade | None:
         return await self._deeds.find(errand, await self._known(errand.order))
 
     async def recent_orders(self, email: str) -> tuple[RecentOrder, ...]:

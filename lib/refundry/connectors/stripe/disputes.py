@@ -16,7 +16,7 @@ from refundry.connectors.stripe.units import from_stripe
 from refundry.contracts.base import ORDER_NUMBER, Record, Reference
 from refundry.contracts.disputes import DisputeRecord, DisputeStatus, Part
 from refundry.contracts.money import Money
-from refundry.runtime.logs import log
+from refundry.runtime.telemetry.logs import log
 
 _STATUS = {
     "needs_response": DisputeStatus.NEEDS_RESPONSE,

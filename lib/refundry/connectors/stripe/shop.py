@@ -10,9 +10,9 @@ from refundry.connectors.backend import (
     Access,
     Backend,
     Declined,
-    Errand,
     Inconclusive,
-    OrderFile,
+    OrderChangeRequest,
+    OrderDetails,
     as_reported,
     oldest_first,
     sound_or_inconclusive,
@@ -24,9 +24,9 @@ from refundry.connectors.stripe.records import KEY_METADATA, Charge, StripeDispu
 from refundry.connectors.stripe.units import to_stripe
 from refundry.contracts.money import Money
 from refundry.contracts.orders import (
-    DeedDone,
     Dispute,
     Order,
+    OrderChangeMade,
     Payment,
     PaymentStatus,
     RecentOrder,
@@ -34,8 +34,8 @@ from refundry.contracts.orders import (
     Units,
 )
 from refundry.contracts.reconciliation import Period, ReportedRefund
-from refundry.runtime.backend_settings import StripeBackend
-from refundry.runtime.settings import Settings
+from refundry.runtime.config.backend_settings import StripeBackend
+from refundry.runtime.config.settings import Settings
 
 # Any further refunds on the payer's other orders count as the shop reports them.
 _MOST_OTHER_REFUNDS_CONFIRMED = 20
@@ -59,7 +59,7 @@ class StripeShop(Backend):
         return opened
 
     @sound_or_inconclusive
-    async def order(self, number: str, *, with_history: bool = False) -> OrderFile | None:
+    async def order(self, number: str, *, with_history: bool = False) -> OrderDetails | None:
         file = await self._shop.order(number)
         if file is None:
             return None
@@ -111,7 +111,7 @@ class StripeShop(Backend):
             raise Declined from None
         return made.as_refund()
 
-    async def do(self, errand: Errand) -> DeedDone:
+    async def do(self, errand: OrderChangeRequest) -> OrderChangeMade:
         return await self._shop.do(errand)
 
     async def recent_orders(self, email: str) -> tuple[RecentOrder, ...]:

@@ -9,13 +9,13 @@ from functools import partial
 from typing import Any, Self, TypeVar
 from urllib.parse import urljoin
 
-from refundry.connectors.http import Answer, Http, Unavailable
+from refundry.connectors.http import Http, HttpResponse, Unavailable
 from refundry.connectors.login import Login, logged_in
 from refundry.connectors.zendesk.login import Party, login_for
 from refundry.connectors.zendesk.records import Attachment, Audit, History, Ticket, User
 from refundry.contracts.base import Record
-from refundry.runtime.metrics import HEADROOM
-from refundry.runtime.settings import Settings
+from refundry.runtime.config.settings import Settings
+from refundry.runtime.telemetry.metrics import HEADROOM
 
 # 10,000 audits. Zendesk itself stops a ticket at 5,000 comments.
 MAX_PAGES = 100
@@ -204,7 +204,7 @@ class ZendeskClient:
             url = urljoin(url, answer.headers["location"])
         return None
 
-    async def _fetch(self, url: str, authorization: str) -> Answer:
+    async def _fetch(self, url: str, authorization: str) -> HttpResponse:
         return await self._http.request(
             "GET", url, headers={"authorization": authorization, "accept": "*/*"}
         )
@@ -222,7 +222,7 @@ class ZendeskClient:
             params["page[after]"] = page.meta.after_cursor
         raise Unavailable(f"Zendesk has more than {MAX_PAGES} pages for {path}")
 
-    async def get(self, path: str, params: Mapping[str, str] | None = None) -> Answer:
+    async def get(self, path: str, params: Mapping[str, str] | None = None) -> HttpResponse:
         answer = await self.call("GET", path, params=params)
         if _is_gone(answer):
             raise TicketGone
@@ -237,11 +237,11 @@ class ZendeskClient:
         headers: Mapping[str, str] | None = None,
         body: Any = None,
         content: bytes | None = None,
-    ) -> Answer:
+    ) -> HttpResponse:
         if (wait_s := self._quiet_until - time.monotonic()) > 0:
             raise RateLimited(timedelta(seconds=wait_s), whole_account=True)
 
-        async def send(authorization: str) -> Answer:
+        async def send(authorization: str) -> HttpResponse:
             signed = {**(headers or {}), "authorization": authorization}
             url = self._api + path
             return await self._http.request(
@@ -254,7 +254,7 @@ class ZendeskClient:
             raise self._rate_limited(answer)
         return answer
 
-    def _rate_limited(self, answer: Answer) -> RateLimited:
+    def _rate_limited(self, answer: HttpResponse) -> RateLimited:
         wait = answer.retry_after or _WAIT_IF_NOT_TOLD
         if "remaining=0;" in answer.headers.get("zendesk-ratelimit-per-ticket-updates", ""):
             return RateLimited(wait, whole_account=False)
@@ -262,7 +262,7 @@ class ZendeskClient:
         return RateLimited(wait, whole_account=True)
 
 
-def _note_headroom(answer: Answer) -> None:
+def _note_headroom(answer: HttpResponse) -> None:
     with contextlib.suppress(KeyError, ValueError, ZeroDivisionError):
         left = int(answer.headers["x-rate-limit-remaining"]) / int(answer.headers["x-rate-limit"])
         HEADROOM.labels("zendesk").set(left)
@@ -270,12 +270,12 @@ def _note_headroom(answer: Answer) -> None:
         HEADROOM.labels("zendesk").set(0)
 
 
-def _is_gone(answer: Answer) -> bool:
+def _is_gone(answer: HttpResponse) -> bool:
     """A 404 from a wrong address or a proxy must not pass for a deleted ticket."""
     return answer.status == 404 and answer.error_code == "RecordNotFound"
 
 
-def _written(answer: Answer) -> Answer:
+def _written(answer: HttpResponse) -> HttpResponse:
     if _is_gone(answer):
         raise TicketGone
     if answer.status == 409:

@@ -5,12 +5,12 @@ from typing import Any, Literal, Self
 
 from pydantic import RootModel
 
-from refundry.connectors.http import Answer, Http, Unavailable
+from refundry.connectors.http import Http, HttpResponse, Unavailable
 from refundry.connectors.zendesk.client import MAX_PAGES, ZendeskClient
 from refundry.connectors.zendesk.login import Party, login_for
 from refundry.connectors.zendesk.records import User
 from refundry.contracts.base import Record
-from refundry.runtime.settings import Settings
+from refundry.runtime.config.settings import Settings
 
 Json = dict[str, Any]
 Kind = Literal[
@@ -128,7 +128,7 @@ def _written(kind: Kind, values: Json) -> Json:
     return {kind: values}
 
 
-def _why(answer: Answer) -> str:
+def _why(answer: HttpResponse) -> str:
     """Only for a refused object, which holds no secret. Another answer might repeat a login."""
     if answer.status not in (400, 422):
         return ""

@@ -5,7 +5,7 @@ from typing import Literal
 
 from refundry.connectors.http import Http
 from refundry.connectors.login import LIFETIME_S, ClientCredentials, FixedLogin, Login
-from refundry.runtime.settings import Settings, ZendeskLogin
+from refundry.runtime.config.settings import Settings, ZendeskLogin
 
 Party = Literal["intake", "notifier", "executor"]
 

@@ -3,7 +3,7 @@
 from refundry.contracts.codes import Action, Reason, State
 from refundry.contracts.facts import Facts
 from refundry.contracts.orders import Order, PaymentStatus
-from refundry.contracts.payouts import Deed
+from refundry.contracts.payouts import OrderChange
 from refundry.rules.actions import refund
 from refundry.rules.actions.shape import (
     Effect,
@@ -31,7 +31,10 @@ def check(facts: Facts, order: Order, policy: Policy) -> Plan | Stop:
         # It could still settle after the cancellation, and nobody would refund it.
         return State.IN_REVIEW, (Reason.NOT_PAID,)
     return Plan(
-        Action.CANCEL_ORDER, order.left, deed=Deed(action=Action.CANCEL_ORDER), pays_cash=True
+        Action.CANCEL_ORDER,
+        order.left,
+        deed=OrderChange(action=Action.CANCEL_ORDER),
+        pays_cash=True,
     )
 
 

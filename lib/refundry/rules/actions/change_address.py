@@ -3,7 +3,7 @@
 from refundry.contracts.codes import Action, Reason, State
 from refundry.contracts.facts import Facts
 from refundry.contracts.orders import Order
-from refundry.contracts.payouts import Deed
+from refundry.contracts.payouts import OrderChange
 from refundry.rules.actions.shape import (
     Effect,
     Kind,
@@ -20,7 +20,9 @@ def check(facts: Facts, order: Order, policy: Policy) -> Plan | Stop:
         return stop
     if facts.claim.address_from is None:
         return State.WAITING, (Reason.ADDRESS_MISSING,)
-    return Plan(Action.CHANGE_ADDRESS, nothing(order), deed=Deed(action=Action.CHANGE_ADDRESS))
+    return Plan(
+        Action.CHANGE_ADDRESS, nothing(order), deed=OrderChange(action=Action.CHANGE_ADDRESS)
+    )
 
 
 KIND = Kind(Effect.CHANGE, check, always_confirmed=True)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from refundry.contracts.codes import Action
 from refundry.contracts.facts import Facts
 from refundry.contracts.orders import Order
-from refundry.contracts.payouts import Deed
+from refundry.contracts.payouts import OrderChange
 from refundry.rules.actions import refund
 from refundry.rules.actions.shape import (
     Effect,
@@ -22,7 +22,7 @@ def check(facts: Facts, order: Order, policy: Policy) -> Plan | Stop:
     if not isinstance(plan, Plan):
         return plan
     expires_at = end_of_day_months_later(facts.now, policy.credit_months, facts.time_zone)
-    deed = Deed(action=Action.CREDIT, credit=plan.amount, expires_at=expires_at)
+    deed = OrderChange(action=Action.CREDIT, credit=plan.amount, expires_at=expires_at)
     return replace(plan, action=Action.CREDIT, deed=deed, pays_cash=False)
 
 

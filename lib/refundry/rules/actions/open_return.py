@@ -3,7 +3,7 @@
 from refundry.contracts.codes import Action, ClaimReason, Reason, Rule, State
 from refundry.contracts.facts import Facts
 from refundry.contracts.orders import Order
-from refundry.contracts.payouts import Deed, PayoutStatus
+from refundry.contracts.payouts import OrderChange, PayoutStatus
 from refundry.rules.actions.shape import (
     Effect,
     Kind,
@@ -48,7 +48,7 @@ def check(facts: Facts, order: Order, policy: Policy) -> Plan | Stop:
         Action.OPEN_RETURN,
         nothing(order),
         lines=lines,
-        deed=Deed(action=Action.OPEN_RETURN),
+        deed=OrderChange(action=Action.OPEN_RETURN),
         stop=None if known else (State.WAITING, (Reason.ITEMS_MISSING,)),
     )
 

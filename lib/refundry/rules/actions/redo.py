@@ -5,7 +5,7 @@ from dataclasses import replace
 from refundry.contracts.codes import Action
 from refundry.contracts.facts import Facts
 from refundry.contracts.orders import Order
-from refundry.contracts.payouts import Deed
+from refundry.contracts.payouts import OrderChange
 from refundry.rules.actions import refund
 from refundry.rules.actions.shape import (
     Effect,
@@ -20,7 +20,7 @@ def check(facts: Facts, order: Order, policy: Policy) -> Plan | Stop:
     plan = refund.check(facts, order, policy)
     if not isinstance(plan, Plan):
         return plan
-    return replace(plan, action=Action.REDO, deed=Deed(action=Action.REDO), pays_cash=False)
+    return replace(plan, action=Action.REDO, deed=OrderChange(action=Action.REDO), pays_cash=False)
 
 
 KIND = Kind(Effect.REMEDY, check)

@@ -3,7 +3,7 @@
 from refundry.contracts.codes import Action, Reason, Rule, State
 from refundry.contracts.facts import Facts
 from refundry.contracts.orders import Fulfilment, Order
-from refundry.contracts.payouts import Deed
+from refundry.contracts.payouts import OrderChange
 from refundry.rules.actions import refund
 from refundry.rules.actions.shape import Effect, Kind, Plan, Stop, not_eligible, nothing_left
 from refundry.rules.goods import is_whole_order
@@ -14,7 +14,7 @@ from refundry.rules.terms import Policy
 def check(facts: Facts, order: Order, policy: Policy) -> Plan | Stop:
     if stop := nothing_left(order):
         return stop
-    deed = Deed(action=Action.RESHIP)
+    deed = OrderChange(action=Action.RESHIP)
     about_goods = facts.claim.reason in GOODS_RULES
     if order.fulfilment is Fulfilment.LOST or (
         order.fulfilment is Fulfilment.UNKNOWN and not about_goods

@@ -8,7 +8,7 @@ from refundry.contracts.codes import Action, Reason, Rule, State
 from refundry.contracts.facts import Facts
 from refundry.contracts.money import Money
 from refundry.contracts.orders import Fulfilment, Order, RefundStatus, Units
-from refundry.contracts.payouts import Deed
+from refundry.contracts.payouts import OrderChange
 from refundry.rules.terms import Policy
 
 Stop = tuple[State, tuple[Reason, ...]]
@@ -30,7 +30,7 @@ class Plan:
     amount: Money
     rule: Rule | None = None
     lines: tuple[Units, ...] = ()
-    deed: Deed | None = None
+    deed: OrderChange | None = None
     pays_cash: bool = False
     # Why it cannot go ahead as it is. A person may still approve it, as an exception.
     stop: Stop | None = None

@@ -3,6 +3,8 @@
 from collections.abc import Awaitable
 from functools import partial
 
+from refundry.connectors.backends import open_backend
+from refundry.connectors.rule_check import RuleChecker
 from refundry.contracts.disputes import DisputeBooked, ResponseEnded
 from refundry.contracts.envelope import AboutCase
 from refundry.contracts.ids import dispute_of
@@ -20,55 +22,62 @@ from refundry.contracts.reconciliation import (
 )
 from refundry.contracts.seals import DecisionsSealed, OutcomesSealed
 from refundry.contracts.tickets import TicketRead
-from refundry.decision import cases, oversight, reconciling, restores
-from refundry.decision.core.conversation import on_ticket_update
-from refundry.decision.core.deadlines import on_delivery, on_timer
-from refundry.decision.core.outcomes import on_payout_changed
-from refundry.decision.customers import Person, customer_ids, require_key_overlap
-from refundry.decision.decider import Decider
-from refundry.decision.desk import Desk
-from refundry.decision.disputes import DisputeDesk
-from refundry.decision.gauges import shop_gauges
-from refundry.decision.operations import operate
-from refundry.decision.shops import LockedShop, register
-from refundry.runtime.database import Transaction
-from refundry.runtime.fingerprints import Fingerprints
-from refundry.runtime.inbox import EventHandler
-from refundry.runtime.published_terms import terms_of
-from refundry.runtime.sealing import sealing_queues
+from refundry.decision.domain.conversation import on_ticket_update
+from refundry.decision.domain.deadlines import on_delivery, on_timer
+from refundry.decision.domain.outcomes import on_payout_changed
+from refundry.decision.domain.shop_context import ShopContext
+from refundry.decision.handlers import restores
+from refundry.decision.handlers.operations import operate
+from refundry.decision.jobs import reconciliation
+from refundry.decision.jobs.deciding import Decider
+from refundry.decision.jobs.disputes import DisputeDesk
+from refundry.decision.store import cases, oversight
+from refundry.decision.store.customers import Person, customer_ids, require_key_overlap
+from refundry.decision.store.gauges import shop_gauges
+from refundry.decision.store.shop_settings import read_context
+from refundry.decision.store.shops import LockedShop, register, release_held_cases
+from refundry.runtime.audit_log.sealing import sealing_queues
+from refundry.runtime.config.fingerprints import Fingerprints
+from refundry.runtime.config.published_terms import terms_of
+from refundry.runtime.db.database import Transaction
+from refundry.runtime.jobs.workers import Job, Queue
+from refundry.runtime.messaging.inbox import EventHandler
 from refundry.runtime.service import Context, Service, for_shop, method_of
-from refundry.runtime.work import Job, Queue
 
 
 def _requester(shop: str, news: TicketRead) -> Person:
     return Person(shop, tuple(filter(None, (news.requester_before, news.requester))))
 
 
-async def _on_ticket(transaction: Transaction, desk: Desk, news: TicketRead) -> None:
+async def _on_ticket(transaction: Transaction, context: ShopContext, news: TicketRead) -> None:
     others = (
         _requester(shop, other)
         for shop, other in transaction.coming_events(TicketRead)
-        if shop == desk.shop and not dispute_of(other.case_id)
+        if shop == context.shop and not dispute_of(other.case_id)
     )
-    sender = await transaction.recall(customer_ids, _requester(desk.shop, news), others)
-    locked = await cases.lock(transaction, desk, news.case_id, ticket_if_new=news.ticket_id)
-    await cases.save(transaction, desk, locked, on_ticket_update(locked.update, news, sender))
+    sender = await transaction.recall(customer_ids, _requester(context.shop, news), others)
+    locked = await cases.lock(transaction, context, news.case_id, ticket_if_new=news.ticket_id)
+    await cases.save(transaction, context, locked, on_ticket_update(locked.update, news, sender))
 
 
-async def _on_outcome(transaction: Transaction, desk: Desk, outcome: PayoutChanged) -> None:
-    locked = await cases.lock(transaction, desk, outcome.case_id)
-    await cases.save(transaction, desk, locked, on_payout_changed(locked.update, outcome))
+async def _on_outcome(
+    transaction: Transaction, context: ShopContext, outcome: PayoutChanged
+) -> None:
+    locked = await cases.lock(transaction, context, outcome.case_id)
+    await cases.save(transaction, context, locked, on_payout_changed(locked.update, outcome))
     if outcome.status in (PayoutStatus.FAILED, PayoutStatus.VOIDED):
-        desk.release_held_cases(transaction)
+        release_held_cases(transaction, context)
 
 
-async def _on_delivery(transaction: Transaction, desk: Desk, delivery: Delivery) -> None:
-    locked = await cases.lock(transaction, desk, delivery.case_id)
-    await cases.save(transaction, desk, locked, on_delivery(locked.update, delivery))
+async def _on_delivery(transaction: Transaction, context: ShopContext, delivery: Delivery) -> None:
+    locked = await cases.lock(transaction, context, delivery.case_id)
+    await cases.save(transaction, context, locked, on_delivery(locked.update, delivery))
 
 
-async def _on_operation(transaction: Transaction, desk: Desk, asked: OperationAsked) -> None:
-    await operate(await LockedShop.lock(transaction, desk), asked)
+async def _on_operation(
+    transaction: Transaction, context: ShopContext, asked: OperationAsked
+) -> None:
+    await operate(await LockedShop.lock(transaction, context), asked)
 
 
 def _or_dispute(otherwise: EventHandler, about_dispute: EventHandler) -> EventHandler:
@@ -82,13 +91,13 @@ async def _on_statement(transaction: Transaction, shop: str, page: StatementPage
     transaction.publish(shop, StatementListed(**dict(page)))
 
 
-async def _on_break(transaction: Transaction, desk: Desk, found: BreakFound) -> None:
-    transaction.publish(desk.shop, BreakAlert(**dict(found)))
-    await oversight.take_break(await LockedShop.lock(transaction, desk), found.found.id)
+async def _on_break(transaction: Transaction, context: ShopContext, found: BreakFound) -> None:
+    transaction.publish(context.shop, BreakAlert(**dict(found)))
+    await oversight.take_break(await LockedShop.lock(transaction, context), found.found.id)
 
 
-async def _on_reconciled(transaction: Transaction, desk: Desk, run: Reconciled) -> None:
-    shop = await LockedShop.lock(transaction, desk)
+async def _on_reconciled(transaction: Transaction, context: ShopContext, run: Reconciled) -> None:
+    shop = await LockedShop.lock(transaction, context)
     await oversight.take_reconciliation(shop, run)
     await restores.take_reconciliation(shop, run)
 
@@ -97,61 +106,69 @@ async def _for_the_auditors(transaction: Transaction, shop: str, outcome: object
     """It shares a topic with what decision needs."""
 
 
-async def _on_alarm(desk: Desk, job: Job) -> None:
+async def _on_alarm(context: ShopContext, job: Job) -> None:
     async with job.transaction() as transaction:
-        locked = await cases.lock(transaction, desk, job.key)
-        await cases.save(transaction, desk, locked, on_timer(locked.update))
+        locked = await cases.lock(transaction, context, job.key)
+        await cases.save(transaction, context, locked, on_timer(locked.update))
         job.finish()
 
 
-async def build(context: Context) -> Service:
-    settings = context.settings
+async def build(runtime: Context) -> Service:
+    settings = runtime.settings
     fingerprints = Fingerprints(settings)
-    async with context.database.transaction() as transaction:
+    async with runtime.database.transaction() as transaction:
         await require_key_overlap(transaction.sql, settings, fingerprints)
-    desks = {name: await Desk.open(settings, name, context.resources) for name in settings.shops}
-    queues = await sealing_queues(context, DecisionsSealed)
+    contexts = {name: read_context(settings, name) for name in settings.shops}
+    backends = {
+        name: await open_backend(settings, name, "read", runtime.resources) for name in contexts
+    }
+    on_stripe = {name: backends[name] for name, one in contexts.items() if one.gateway == "stripe"}
+    queues = await sealing_queues(runtime, DecisionsSealed)
     disputes = {}
-    for name, desk in desks.items():
+    for name, context in contexts.items():
         polling = settings.shops[name].backend.poll_disputes
-        disputes[name] = DisputeDesk(desk, terms_of(settings, name), polling, desks.values())
-        async with context.database.transaction() as transaction:
-            shop = await register(transaction, desk)
+        disputes[name] = DisputeDesk(
+            context, terms_of(settings, name), polling, backends[name], on_stripe
+        )
+        async with runtime.database.transaction() as transaction:
+            shop = await register(transaction, context)
             await restores.record_pause(shop)
             await shop.announce_terms()
             await oversight.forget_superseded(shop)
-            await reconciling.order_those_due(shop)
+            await reconciliation.order_those_due(shop)
             await disputes[name].start(transaction)
             # The policy may have changed, or a midnight passed, while no replica was running.
-            desk.release_held_cases(transaction)
-        decider = Decider(desk, fingerprints, context.database.pool)
+            release_held_cases(transaction, context)
+        check = settings.shops[name].rule_check
+        checker = await RuleChecker.open(check, runtime.resources) if check else None
+        decider = Decider(context, backends[name], checker, fingerprints, runtime.database.pool)
         queues += [
             *disputes[name].queues,
-            Queue(desk.deciding_queue, decider.decide),
-            Queue(desk.release_queue, decider.release),
-            Queue(desk.alarm_queue, partial(_on_alarm, desk)),
-            Queue(desk.daily_queue, partial(reconciling.on_daily_timer, desk)),
-            Queue(desk.listing_queue, partial(reconciling.list_decisions, desk)),
+            Queue(context.deciding_queue, decider.decide),
+            Queue(context.release_queue, decider.release),
+            Queue(context.alarm_queue, partial(_on_alarm, context)),
+            Queue(context.daily_queue, partial(reconciliation.on_daily_timer, context)),
+            Queue(context.listing_queue, partial(reconciliation.list_decisions, context)),
         ]
     return Service(
         handlers={
             TicketRead: _or_dispute(
-                for_shop(desks, _on_ticket), method_of(disputes, DisputeDesk.on_ticket)
+                for_shop(contexts, _on_ticket), method_of(disputes, DisputeDesk.on_ticket)
             ),
-            PayoutChanged: for_shop(desks, _on_outcome),
+            PayoutChanged: for_shop(contexts, _on_outcome),
             Delivery: _or_dispute(
-                for_shop(desks, _on_delivery), method_of(disputes, DisputeDesk.on_delivery)
+                for_shop(contexts, _on_delivery), method_of(disputes, DisputeDesk.on_delivery)
             ),
-            OperationAsked: for_shop(desks, _on_operation),
+            OperationAsked: for_shop(contexts, _on_operation),
             ProviderNews: method_of(disputes, DisputeDesk.on_news),
             ResponseEnded: method_of(disputes, DisputeDesk.on_ending),
             DisputeBooked: _for_the_auditors,
             StatementPage: _on_statement,
-            BreakFound: for_shop(desks, _on_break),
+            BreakFound: for_shop(contexts, _on_break),
             BreakResolved: _for_the_auditors,
-            Reconciled: for_shop(desks, _on_reconciled),
+            Reconciled: for_shop(contexts, _on_reconciled),
             OutcomesSealed: _for_the_auditors,
         },
         queues=queues,
-        gauges=partial(shop_gauges, desks),
+        gauges=partial(shop_gauges, contexts),
     )

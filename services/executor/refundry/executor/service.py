@@ -14,26 +14,26 @@ from refundry.contracts.reconciliation import (
     StatementListed,
 )
 from refundry.contracts.seals import OutcomesSealed
-from refundry.executor import corrections
-from refundry.executor.cashier import Cashier
-from refundry.executor.disputes.books import DisputeBooks
-from refundry.executor.disputes.responder import Responder
-from refundry.executor.gauges import book_gauges
-from refundry.executor.pauses import set_pause
-from refundry.executor.reconciliation import sides
-from refundry.executor.reconciliation.reconciler import Reconciler
-from refundry.runtime.database import Transaction
-from refundry.runtime.sealing import sealing_queues
+from refundry.executor.handlers import operations
+from refundry.executor.jobs.dispute_ledger import DisputeBooks
+from refundry.executor.jobs.dispute_responses import Responder
+from refundry.executor.jobs.payouts import PayoutProcessor
+from refundry.executor.jobs.reconciliation import Reconciler
+from refundry.executor.store import sides
+from refundry.executor.store.gauges import book_gauges
+from refundry.executor.store.pauses import set_pause
+from refundry.runtime.audit_log.sealing import sealing_queues
+from refundry.runtime.config.settings import ZendeskLogin
+from refundry.runtime.db.database import Transaction
+from refundry.runtime.jobs.workers import Queue
 from refundry.runtime.service import Context, Service, method_of
-from refundry.runtime.settings import ZendeskLogin
-from refundry.runtime.work import Queue
 
 
 async def build(context: Context) -> Service:
     settings, zendesk = context.settings, None
     if settings.zendesk.executor != ZendeskLogin():
         zendesk = await ZendeskClient.open(settings, "executor", context.resources)
-    cashiers: dict[str, Cashier] = {}
+    processors: dict[str, PayoutProcessor] = {}
     reconcilers, responders = {}, {}
     maybe_sent = {row[0] for row in await context.database.pool.fetch("TABLE maybe_sent")}
     queues = await sealing_queues(context, OutcomesSealed)
@@ -42,25 +42,25 @@ async def build(context: Context) -> Service:
         if news.about == "dispute":
             transaction.enqueue(f"dispute:{shop}", news.object_id)
         else:
-            await cashiers[shop].take_news(transaction, news)
+            await processors[shop].take_news(transaction, news)
 
     for name, shop in context.settings.shops.items():
         backend = await open_backend(context.settings, name, "write", context.resources)
-        cashier = cashiers[name] = Cashier(context, name, backend, maybe_sent)
+        processor = processors[name] = PayoutProcessor(context, name, backend, maybe_sent)
         books = DisputeBooks(name, backend.disputes)
         responders[name] = Responder(settings, name, backend.disputes, zendesk)
         reconcilers[name] = Reconciler(
-            name, shop.reconciling, backend, cashier.watching.name, books.reconcile
+            name, shop.reconciling, backend, processor.watching.name, books.reconcile
         )
         queues += [Queue(f"dispute:{name}", books.follow), responders[name].queue]
-        queues += [cashier.paying, cashier.watching, cashier.hearing, reconcilers[name].queue]
+        queues += [processor.paying, processor.watching, processor.hearing, reconcilers[name].queue]
     return Service(
         handlers={
-            ActionOrdered: method_of(cashiers, Cashier.reserve),
+            ActionOrdered: method_of(processors, PayoutProcessor.reserve),
             ProviderNewsRelayed: on_news,
             ResponseOrdered: method_of(responders, Responder.accept),
             PauseSet: set_pause,
-            BookOperationOrdered: corrections.operate,
+            BookOperationOrdered: operations.operate,
             DecisionsListed: sides.take_decisions,
             StatementListed: sides.take_statement,
             ReconciliationOrdered: method_of(reconcilers, Reconciler.accept),

@@ -4,12 +4,12 @@ from datetime import timedelta
 
 from refundry.connectors.zendesk.client import ZendeskClient
 from refundry.contracts.operations import BooksAnswered, OperationAnswered
-from refundry.intake.catch_up import CatchUp
-from refundry.intake.operations import keep_receipt, operation_routes
-from refundry.intake.tickets import TicketFollower
-from refundry.intake.webhook import QUEUE, WebhookSecrets, webhook_routes
+from refundry.intake.handlers.operations import keep_receipt, operation_routes
+from refundry.intake.handlers.webhook import QUEUE, WebhookSecrets, webhook_routes
+from refundry.intake.jobs.catch_up import CatchUp
+from refundry.intake.jobs.tickets import TicketFollower
+from refundry.runtime.jobs.workers import Queue
 from refundry.runtime.service import Context, Service
-from refundry.runtime.work import Queue
 
 _WAVE = timedelta(milliseconds=150)
 
@@ -23,7 +23,7 @@ async def build(context: Context) -> Service:
     ]
     on_stripe = [name for name, shop in settings.shops.items() if shop.backend.kind == "stripe"]
     if on_stripe:
-        from refundry.intake.stripe_events import stripe_routes
+        from refundry.intake.handlers.stripe_events import stripe_routes
 
         secrets = {s: settings.secret(f"shops.{s}.backend.signing_secret") for s in on_stripe}
         routes.append(stripe_routes(secrets, database))

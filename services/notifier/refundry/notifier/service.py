@@ -7,13 +7,13 @@ from refundry.contracts.disputes import DisputeNotice
 from refundry.contracts.envelope import Payload
 from refundry.contracts.notices import Notice, OversightAlert, SpikeAlert
 from refundry.contracts.reconciliation import BreakAlert
-from refundry.notifier.courier import Courier
-from refundry.notifier.disputes.clerk import Clerk
-from refundry.notifier.pace import Pace
-from refundry.runtime.database import Transaction
-from refundry.runtime.inbox import EventHandler
+from refundry.notifier.jobs.dispute_tickets import DisputeTicketWriter
+from refundry.notifier.jobs.notices import NoticeSender
+from refundry.notifier.store import RateLimiter
+from refundry.runtime.db.database import Transaction
+from refundry.runtime.jobs.workers import Queue
+from refundry.runtime.messaging.inbox import EventHandler
 from refundry.runtime.service import Context, Service, for_shop, method_of
-from refundry.runtime.work import Queue
 
 
 def _queued(queues: Mapping[str, Queue]) -> EventHandler:
@@ -28,7 +28,7 @@ def _queued(queues: Mapping[str, Queue]) -> EventHandler:
 async def build(context: Context) -> Service:
     settings = context.settings
     zendesk = await ZendeskClient.open(settings, "notifier", context.resources)
-    pace = Pace(context.database.pool, settings.zendesk.updates_per_minute)
+    limiter = RateLimiter(context.database.pool, settings.zendesk.updates_per_minute)
     model = None
     if any(shop.model_worded for shop in settings.shops.values()):
         from refundry.connectors.model import ChatModel
@@ -38,21 +38,25 @@ async def build(context: Context) -> Service:
         model = await ChatModel.open(
             settings.model, settings.secret("model.api_key"), context.resources
         )
-    couriers = {shop: Courier(settings, shop, zendesk, pace, model) for shop in settings.shops}
-    clerks = {shop: Clerk(settings, shop, zendesk, pace) for shop in settings.shops}
+    senders = {
+        shop: NoticeSender(settings, shop, zendesk, limiter, model) for shop in settings.shops
+    }
+    writers = {
+        shop: DisputeTicketWriter(settings, shop, zendesk, limiter) for shop in settings.shops
+    }
     queues: dict[type[Payload], dict[str, Queue]] = {
-        Notice: {shop: courier.notices for shop, courier in couriers.items()},
-        SpikeAlert: {shop: courier.alerts for shop, courier in couriers.items()},
-        BreakAlert: {shop: courier.breaks for shop, courier in couriers.items()},
-        OversightAlert: {shop: courier.oversight for shop, courier in couriers.items()},
+        Notice: {shop: sender.notices for shop, sender in senders.items()},
+        SpikeAlert: {shop: sender.alerts for shop, sender in senders.items()},
+        BreakAlert: {shop: sender.breaks for shop, sender in senders.items()},
+        OversightAlert: {shop: sender.oversight for shop, sender in senders.items()},
     }
     return Service(
         handlers={
             **{kind: _queued(by_shop) for kind, by_shop in queues.items()},
-            DisputeNotice: method_of(clerks, Clerk.accept),
+            DisputeNotice: method_of(writers, DisputeTicketWriter.accept),
         },
         queues=[
             *(queue for by_shop in queues.values() for queue in by_shop.values()),
-            *(clerk.queue for clerk in clerks.values()),
+            *(writer.queue for writer in writers.values()),
         ],
     )

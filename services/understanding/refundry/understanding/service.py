@@ -3,15 +3,15 @@
 from functools import partial
 
 from refundry.contracts.tickets import Message, Reading, TicketRead, TicketUpdated
-from refundry.runtime.articles import passages_of
-from refundry.runtime.budget import may_call_model
-from refundry.runtime.database import Transaction
+from refundry.runtime.config.articles import passages_of
+from refundry.runtime.config.settings import Settings
+from refundry.runtime.db.database import Transaction
+from refundry.runtime.db.model_budget import may_call_model
+from refundry.runtime.jobs.workers import Job, Queue
 from refundry.runtime.service import Context, Service, method_of
-from refundry.runtime.settings import Settings
-from refundry.runtime.work import Job, Queue
-from refundry.understanding.guess import Model
-from refundry.understanding.readers import open_model
-from refundry.understanding.shop_reader import ShopReader
+from refundry.understanding.domain.guess import Model
+from refundry.understanding.jobs.readers import open_model
+from refundry.understanding.jobs.shop_reader import ShopReader
 
 # Characters. A longer text could hold up the tickets behind it, so it is read on the side.
 _MOST_READ_AT_ONCE = 4000

@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
-from refundry.admin.doctor.findings import PATIENCE_S, Ailment, Finding, examined
+from refundry.admin.doctor.findings import PATIENCE_S, CheckFailed, Finding, examined
 from refundry.admin.doctor.kafka import check_kafka
 from refundry.admin.doctor.postgres import check_postgres
 from refundry.admin.doctor.shops import check_shop
@@ -14,14 +14,14 @@ from refundry.admin.doctor.zendesk import check_zendesk
 from refundry.admin.unfinished import UnfinishedSettings
 from refundry.admin.zendesk.builder import policy_of
 from refundry.contracts.documents import BadInput
-from refundry.intake.webhook import WebhookSecrets
-from refundry.notifier.wording import Wording
-from refundry.runtime.articles import passages_of
-from refundry.runtime.fingerprints import Fingerprints
-from refundry.runtime.notary import own_key
-from refundry.runtime.published_terms import terms_of
-from refundry.runtime.settings import Settings
-from refundry.understanding.readers import open_model
+from refundry.intake.handlers.webhook import WebhookSecrets
+from refundry.notifier.domain.wording import Wording
+from refundry.runtime.audit_log.signing import own_key
+from refundry.runtime.config.articles import passages_of
+from refundry.runtime.config.fingerprints import Fingerprints
+from refundry.runtime.config.published_terms import terms_of
+from refundry.runtime.config.settings import Settings
+from refundry.understanding.jobs.readers import open_model
 
 _LOADING_A_MODEL_S = 60
 
@@ -65,7 +65,7 @@ async def _keys(settings: Settings) -> str:
     own_key(settings, "executor")
     if not settings.operators:
         mend = "Add one: see docs/operations.md."
-        raise Ailment("there is no operator, so nobody can pause payouts", mend, "warn")
+        raise CheckFailed("there is no operator, so nobody can pause payouts", mend, "warn")
     return "both signing keys fit their public halves; there is a fingerprint key"
 
 
@@ -73,13 +73,13 @@ async def _webhook_secrets(settings: Settings) -> str:
     try:
         WebhookSecrets.of(settings)
     except BadInput as error:
-        raise Ailment(str(error), "Run `refundry zendesk setup`.") from None
+        raise CheckFailed(str(error), "Run `refundry zendesk setup`.") from None
     try:
         for name, shop in settings.shops.items():
             if shop.backend.kind == "stripe":
                 settings.secret(f"shops.{name}.backend.signing_secret")
     except BadInput as error:
-        raise Ailment(str(error), "Copy it from the endpoint's page in Stripe.") from None
+        raise CheckFailed(str(error), "Copy it from the endpoint's page in Stripe.") from None
     return "intake has them"
 
 
@@ -103,5 +103,5 @@ async def _model(settings: Settings) -> str:
             return "none is used; patterns read the messages"
         if fault := await reader.fault():
             mend = "Check model.name, model.base_url, model.api_key and model.timeout."
-            raise Ailment(f"it gave no usable answer: {fault}", mend)
+            raise CheckFailed(f"it gave no usable answer: {fault}", mend)
     return f"the {model.reader} reader answers"

@@ -22,7 +22,7 @@ class Finding:
     mend: str | None = None
 
 
-class Ailment(Exception):
+class CheckFailed(Exception):
     """Something is wrong, and the probe knows the remedy."""
 
     def __init__(self, detail: str, mend: str, status: Status = "fail") -> None:
@@ -37,7 +37,7 @@ async def examined(
     try:
         async with asyncio.timeout(within_s):
             return Finding(check, "ok", await probe)
-    except Ailment as ailment:
+    except CheckFailed as ailment:
         return Finding(check, ailment.status, _one_line(ailment.detail), ailment.mend)
     except (BadInput, Unavailable, Refusal) as error:
         return Finding(check, "fail", _one_line(str(error)), mend)

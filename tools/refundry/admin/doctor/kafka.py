@@ -9,12 +9,12 @@ from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from aiokafka.errors import KafkaError
 
-from refundry.admin.doctor.findings import PATIENCE_S, Ailment, Finding, examined, skipped
+from refundry.admin.doctor.findings import PATIENCE_S, CheckFailed, Finding, examined, skipped
 from refundry.admin.migrate import retention_of
 from refundry.admin.unfinished import require_filled_in
 from refundry.contracts.topics import MAX_EVENT_BYTES, SERVICES, TOPICS, ServiceName, Topic
-from refundry.runtime.kafka import access, cause_of
-from refundry.runtime.settings import KafkaParty, Settings
+from refundry.runtime.config.settings import KafkaParty, Settings
+from refundry.runtime.messaging.kafka import access, cause_of
 
 _CONNECTING = "Check [kafka] in the settings, and that the brokers are up."
 _GRANTING = "Grant the rights that `refundry acls` prints."
@@ -52,7 +52,7 @@ async def _connected(settings: Settings, party: KafkaParty) -> AsyncIterator[AIO
         await admin.start()
         yield admin
     except KafkaError as error:
-        raise Ailment(await cause_of(error, options), _CONNECTING) from None
+        raise CheckFailed(await cause_of(error, options), _CONNECTING) from None
     finally:
         with contextlib.suppress(Exception):
             await admin.close()
@@ -62,7 +62,7 @@ async def _reach(settings: Settings) -> str:
     async with _connected(settings, "admin") as admin:
         brokers = len((await admin.describe_cluster())["brokers"])
     if brokers < settings.kafka.replication:
-        raise Ailment(
+        raise CheckFailed(
             f"brokers up: {brokers}, where kafka.replication is {settings.kafka.replication}",
             "Start the other brokers, or lower kafka.replication.",
             "warn",
@@ -75,7 +75,7 @@ async def _sees_its_topics(settings: Settings, service: ServiceName) -> str:
     async with _connected(settings, service) as admin:
         hidden = own - set(await admin.list_topics())
     if hidden:
-        raise Ailment(f"cannot see {', '.join(sorted(hidden))}", _GRANTING)
+        raise CheckFailed(f"cannot see {', '.join(sorted(hidden))}", _GRANTING)
     return "logs in, and sees its topics"
 
 
@@ -86,18 +86,18 @@ async def _read_topics(settings: Settings, kept: list[_Kept]) -> str:
         found = {topic["topic"]: topic["partitions"] for topic in await admin.describe_topics()}
         if missing := [address for address in wanted if not found.get(address)]:
             named = "all are" if len(missing) == len(wanted) else ", ".join(missing)
-            raise Ailment(f"{named} missing", "Run `refundry migrate`.")
+            raise CheckFailed(f"{named} missing", "Run `refundry migrate`.")
         asked = [ConfigResource(ConfigResourceType.TOPIC, address) for address in wanted]
         (answer,) = await admin.describe_configs(asked)
     for error, _, _, address, entries in answer.resources:
         if error:
-            raise Ailment(f"the configuration of {address} cannot be read", _GRANTING)
+            raise CheckFailed(f"the configuration of {address} cannot be read", _GRANTING)
         if any(partition["leader"] < 0 for partition in found[address]):
-            raise Ailment(f"a partition of {address} has no leader", "Start its brokers.")
+            raise CheckFailed(f"a partition of {address} has no leader", "Start its brokers.")
         configs = {name: value for name, value, *_ in entries}
         if int(configs["max.message.bytes"]) < MAX_EVENT_BYTES:
             mend = _alter(address, {"max.message.bytes": MAX_EVENT_BYTES})
-            raise Ailment(f"{address} would refuse a long ticket", mend)
+            raise CheckFailed(f"{address} would refuse a long ticket", mend)
         copies = min(len(partition["replicas"]) for partition in found[address])
         kept.append(_Kept(wanted[address], address, copies, configs))
     return f"all {len(kept)} exist"

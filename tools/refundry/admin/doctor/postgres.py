@@ -4,12 +4,12 @@ import asyncio
 
 import asyncpg
 
-from refundry.admin.doctor.findings import PATIENCE_S, Ailment, Finding, examined
+from refundry.admin.doctor.findings import PATIENCE_S, CheckFailed, Finding, examined
 from refundry.admin.unfinished import require_filled_in
 from refundry.contracts.topics import SERVICES, ServiceName
-from refundry.runtime import schema
-from refundry.runtime.database import DATABASE_ERRORS
-from refundry.runtime.settings import Settings
+from refundry.runtime.config.settings import Settings
+from refundry.runtime.db import schema
+from refundry.runtime.db.database import DATABASE_ERRORS
 
 _CONNECTING = "Check postgres.url, and that the server is up."
 
@@ -33,14 +33,14 @@ async def _role(settings: Settings, service: ServiceName) -> str:
         )
     except asyncpg.InvalidAuthorizationSpecificationError as error:
         mend = "Run `refundry migrate`, which makes the role and sets its password."
-        raise Ailment(str(error), mend) from None
+        raise CheckFailed(str(error), mend) from None
     except DATABASE_ERRORS as error:
-        raise Ailment(f"cannot connect: {str(error) or 'no answer'}", _CONNECTING) from None
+        raise CheckFailed(f"cannot connect: {str(error) or 'no answer'}", _CONNECTING) from None
     try:
         if await connection.fetchval("SHOW transaction_read_only") == "on":
-            raise Ailment("the server is read-only", "Point postgres.url at the primary.")
+            raise CheckFailed("the server is read-only", "Point postgres.url at the primary.")
         if due := await schema.outstanding(connection, service):
-            raise Ailment(f"migrations not applied: {len(due)}", "Run `refundry migrate`.")
+            raise CheckFailed(f"migrations not applied: {len(due)}", "Run `refundry migrate`.")
     finally:
         connection.terminate()
     return f"{user} logs in, and its schema is current"

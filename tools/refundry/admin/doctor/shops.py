@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import Any
 
-from refundry.admin.doctor.findings import Ailment, Finding, examined
+from refundry.admin.doctor.findings import CheckFailed, Finding, examined
 from refundry.admin.unfinished import require_filled_in
 from refundry.admin.zendesk.builder import policy_of
 from refundry.connectors.backend import Access, Backend
@@ -19,8 +19,8 @@ from refundry.connectors.stripe.api import StripeApi
 from refundry.contracts.base import Record
 from refundry.contracts.codes import Action, Mode
 from refundry.contracts.reconciliation import Period
-from refundry.runtime.backend_settings import StripeBackend
-from refundry.runtime.settings import Settings
+from refundry.runtime.config.backend_settings import StripeBackend
+from refundry.runtime.config.settings import Settings
 
 _ACCESSES: tuple[Access, ...] = ("read", "write")
 _NO_SUCH_ORDER = "REFUNDRY-DOCTOR-0"
@@ -73,7 +73,7 @@ async def _orders(settings: Settings, name: str, access: Access, resources: Asyn
     try:
         await shop.order(_NO_SUCH_ORDER)
     except Unavailable as error:
-        raise Ailment(
+        raise CheckFailed(
             error.cause,
             f"Check {key}.url and {access}_token. An order that does not exist must be answered "
             'with 404 {"error": "order_not_found"}.',
@@ -111,7 +111,7 @@ async def _stripe(settings: Settings, name: str, access: Access, resources: Asyn
             await api.find(read(), Record)
         except Unavailable as error:
             mend = f"Check {key}, and let it read {', '.join(reads)}."
-            raise Ailment(f"{error.cause} for {what}", mend) from None
+            raise CheckFailed(f"{error.cause} for {what}", mend) from None
     if access == "write" and "_test_" not in secret:
         _require_live(settings, name)
     untried = "; its right to write cannot be tried" if access == "write" else ""
@@ -128,12 +128,12 @@ async def _shopify(settings: Settings, name: str, access: Access, resources: Asy
         needed |= {"write_orders", *(s for a, s in _SHOPIFY_WRITES.items() if a in actions)}
     mend = f"Grant that to the `{access}` app: see docs/backends.md."
     if lacking := needed - held:
-        raise Ailment(f"the app lacks {', '.join(sorted(lacking))}", mend)
+        raise CheckFailed(f"the app lacks {', '.join(sorted(lacking))}", mend)
     if access == "write":
         _require_live(settings, name)
     if lacking := _SHOPIFY_EXTRAS[access] - held:
         detail = f"old orders or disputes need a person without {', '.join(sorted(lacking))}"
-        raise Ailment(detail, mend, "warn")
+        raise CheckFailed(detail, mend, "warn")
     return "Shopify grants every scope"
 
 
@@ -141,4 +141,4 @@ def _require_live(settings: Settings, name: str) -> None:
     modes = set(policy_of(settings, name).actions.values())
     if modes - {Mode.SHADOW} and not settings.shops[name].backend.live:
         mend = f"Set shops.{name}.backend.live = true."
-        raise Ailment("a payout of real money would be voided", mend, "warn")
+        raise CheckFailed("a payout of real money would be voided", mend, "warn")

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
 
-from refundry.admin.doctor.findings import PATIENCE_S, Ailment, Finding, examined, skipped
+from refundry.admin.doctor.findings import PATIENCE_S, CheckFailed, Finding, examined, skipped
 from refundry.admin.unfinished import real
 from refundry.admin.zendesk.builder import Builder, policy_of
 from refundry.admin.zendesk.setup import hold_secret, log_in
@@ -13,7 +13,7 @@ from refundry.connectors.zendesk.configuration import Kind, ZendeskConfiguration
 from refundry.connectors.zendesk.login import SCOPES, Party
 from refundry.contracts.codes import Mode
 from refundry.contracts.documents import BadInput
-from refundry.runtime.settings import Settings
+from refundry.runtime.config.settings import Settings
 
 _SETUP = "Run `refundry zendesk setup`."
 _PARTS: dict[str, tuple[Kind, ...]] = {
@@ -59,35 +59,35 @@ class _Visit:
         settings, key = self._settings, f"zendesk.{party}"
         login = getattr(settings.zendesk, party)
         if party == "executor" and not (login.client_id or login.email):
-            raise Ailment("no login, so no dispute can be answered", f"Set {key}.", "warn")
+            raise CheckFailed("no login, so no dispute can be answered", f"Set {key}.", "warn")
         try:
             zendesk, user = await log_in(settings, party, self._resources)
         except BadInput as error:
-            raise Ailment(str(error), "See the OAuth clients in docs/going-live.md.") from None
+            raise CheckFailed(str(error), "See the OAuth clients in docs/going-live.md.") from None
         if party == "intake" and user.role != "admin":
             mend = "Make the client's owner an administrator."
-            raise Ailment("not an administrator, so lost webhooks are never caught up", mend)
+            raise CheckFailed("not an administrator, so lost webhooks are never caught up", mend)
         if not user.is_agent:
-            raise Ailment(f"user {user.id} is not an agent", "Give the client's owner a seat.")
+            raise CheckFailed(f"user {user.id} is not an agent", "Give the client's owner a seat.")
         self._logins[party] = zendesk
         if party == "notifier" and real(settings.zendesk.user_id) not in (None, user.id):
             detail = f"writes as user {user.id}, not as zendesk.user_id, so it would wake itself"
-            raise Ailment(detail, _SETUP)
+            raise CheckFailed(detail, _SETUP)
         if login.email:
             mend = f"Make an OAuth client, and set {key}.client_id in place of email."
-            raise Ailment("an API token, which Zendesk stops on 30 April 2027", mend, "warn")
+            raise CheckFailed("an API token, which Zendesk stops on 30 April 2027", mend, "warn")
         if lacking := " ".join(sorted(set(SCOPES[party].split()) - await zendesk.own_scopes())):
-            raise Ailment(f"its token lacks {lacking}", f"Allow the client {SCOPES[party]}.")
+            raise CheckFailed(f"its token lacks {lacking}", f"Allow the client {SCOPES[party]}.")
         return f"logs in as user {user.id}, with {SCOPES[party]}"
 
     async def _plan_setup(self) -> str:
         settings, zendesk = self._settings, self._logins["intake"]
         if not real(settings.zendesk.user_id):
-            raise Ailment("it has not been run", _SETUP)
+            raise CheckFailed("it has not been run", _SETUP)
         self._plan = Builder(settings, zendesk, await Survey.of(zendesk), settings.zendesk.user_id)
         await self._plan.walk()
         if stale := list(self._plan.changes):
-            raise Ailment(f"missing, or not in Zendesk: {_some_of(stale)}", _SETUP)
+            raise CheckFailed(f"missing, or not in Zendesk: {_some_of(stale)}", _SETUP)
         return "the settings' ids are in Zendesk"
 
     async def _part(self, kinds: tuple[Kind, ...]) -> str:
@@ -96,12 +96,12 @@ class _Visit:
         detail = _some_of([said[step.verb].format(step) for step in steps])
         if any(step.verb != "leave" for step in steps):
             # A reviewer can set the field without a macro, and find the ticket without a view.
-            raise Ailment(detail, _SETUP, "warn" if "macro" in kinds else "fail")
+            raise CheckFailed(detail, _SETUP, "warn" if "macro" in kinds else "fail")
         if steps:
-            raise Ailment(detail, "Compare it with docs/zendesk.md.", "warn")
+            raise CheckFailed(detail, "Compare it with docs/zendesk.md.", "warn")
         signed = "webhook" in kinds and self._settings.zendesk.shared_secret is None
         if signed and not hold_secret(self._settings, self._plan.signing_secret):
-            raise Ailment("zendesk.signing_secret is not the one that it signs with", _SETUP)
+            raise CheckFailed("zendesk.signing_secret is not the one that it signs with", _SETUP)
         return "as set up"
 
     async def _reviewers(self, name: str) -> str:
@@ -123,7 +123,7 @@ class _Visit:
         if not all(counts.values()):
             modes = set(policy_of(self._settings, name).actions.values())
             mend = "Run `refundry zendesk setup --approver EMAIL --owner EMAIL`."
-            raise Ailment(detail, mend, "warn" if modes <= {Mode.SHADOW} else "fail")
+            raise CheckFailed(detail, mend, "warn" if modes <= {Mode.SHADOW} else "fail")
         return detail
 
 

@@ -21,19 +21,19 @@ from refundry.connectors.zendesk.records import History
 from refundry.contracts.documents import BadInput
 from refundry.contracts.ids import case_id
 from refundry.contracts.tickets import AgentActed, Message, Reading, TicketRead
-from refundry.decision.core.case import Case
-from refundry.decision.core.conversation import on_ticket_update
-from refundry.decision.core.lookup import Lookup
-from refundry.decision.core.update import CaseUpdate
-from refundry.intake.audits import AuditReader
-from refundry.intake.tickets import origin_of
+from refundry.decision.domain.case import Case
+from refundry.decision.domain.conversation import on_ticket_update
+from refundry.decision.domain.lookup import Lookup
+from refundry.decision.domain.update import CaseUpdate
+from refundry.intake.domain.audits import AuditReader
+from refundry.intake.jobs.tickets import origin_of
 from refundry.rules.terms import read_policy
-from refundry.runtime.articles import passages_of
-from refundry.runtime.fingerprints import email_fingerprint
-from refundry.runtime.settings import Settings, read_file
-from refundry.runtime.waiting import back_off
-from refundry.understanding.guess import Model
-from refundry.understanding.shop_reader import ShopReader
+from refundry.runtime.config.articles import passages_of
+from refundry.runtime.config.fingerprints import email_fingerprint
+from refundry.runtime.config.settings import Settings, read_file
+from refundry.runtime.jobs.retry import back_off
+from refundry.understanding.domain.guess import Model
+from refundry.understanding.jobs.shop_reader import ShopReader
 
 T = TypeVar("T")
 

@@ -15,8 +15,8 @@ from refundry.contracts.codes import Reason, State
 from refundry.contracts.decisions import Reviewers
 from refundry.contracts.facts import Facts, Usage, Verdict
 from refundry.contracts.money import Money
-from refundry.contracts.orders import DeedDone, Order, Refund
-from refundry.decision.core.lookup import gather
+from refundry.contracts.orders import Order, OrderChangeMade, Refund
+from refundry.decision.domain.lookup import gather
 from refundry.rules.days import day_of
 from refundry.rules.verdict import decide
 
@@ -77,7 +77,7 @@ class _Past:
 
     def __init__(self) -> None:
         self._paid = Counter[tuple[date, str]]()
-        self._explained = defaultdict[str, set[Refund | DeedDone]](set)
+        self._explained = defaultdict[str, set[Refund | OrderChangeMade]](set)
         self._open_until: dict[str, datetime] = {}
 
     def relive(self, request: PastRequest) -> tuple[Facts, Known | None]:

@@ -7,7 +7,7 @@ from refundry.admin.evaluation.cases import Known
 from refundry.connectors.backend import Dated
 from refundry.contracts.codes import Action, Intent
 from refundry.contracts.money import Money
-from refundry.contracts.orders import DeedDone, Fulfilment, Order, Refund
+from refundry.contracts.orders import Fulfilment, Order, OrderChangeMade, Refund
 
 _ASKS_FOR_A_REMEDY = (Intent.REFUND, Intent.CANCEL_ORDER, Intent.RESHIP)
 _IN_KIND = (Action.REDO, Action.CREDIT, Action.RESHIP)
@@ -38,9 +38,9 @@ def wound_back(order: Order, moment: datetime) -> Order:
     return order.model_copy(update=changes)
 
 
-def remedies(order: Order, start: datetime, end: datetime) -> list[Refund | DeedDone]:
+def remedies(order: Order, start: datetime, end: datetime) -> list[Refund | OrderChangeMade]:
     """All that the customer was given between these moments."""
-    given: list[Refund | DeedDone] = [
+    given: list[Refund | OrderChangeMade] = [
         *order.standing_refunds,
         *(deed for deed in order.deeds if deed.action in _IN_KIND),
     ]
@@ -48,7 +48,7 @@ def remedies(order: Order, start: datetime, end: datetime) -> list[Refund | Deed
 
 
 def what_people_did(
-    intent: Intent, order: Order, given: Collection[Refund | DeedDone]
+    intent: Intent, order: Order, given: Collection[Refund | OrderChangeMade]
 ) -> Known | None:
     """None if the records cannot show it, as they cannot the answer to a question."""
     if cash := Money.total((r.amount for r in given if isinstance(r, Refund)), order.currency):
@@ -57,7 +57,7 @@ def what_people_did(
             Action.CANCEL_ORDER if cancelled and intent is Intent.CANCEL_ORDER else Action.REFUND
         )
         return Known(decision="grant", help="allowed", action=action, amount=cash)
-    if deed := next((remedy for remedy in given if isinstance(remedy, DeedDone)), None):
+    if deed := next((remedy for remedy in given if isinstance(remedy, OrderChangeMade)), None):
         return Known(decision="grant", help="allowed", action=deed.action)
     if intent in _ASKS_FOR_A_REMEDY and not order.return_open:
         return Known(decision="decline", help="allowed")

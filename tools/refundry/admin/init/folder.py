@@ -13,14 +13,14 @@ import tomlkit
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from pydantic import ValidationError
 
-from refundry.admin.init.wishes import Wishes
+from refundry.admin.init.options import InitOptions
 from refundry.admin.private_files import write_private
 from refundry.contracts.codes import Action
 from refundry.contracts.documents import BadInput, problems, writing
 from refundry.contracts.signatures import SigningKey
 from refundry.contracts.topics import SERVICES
 from refundry.rules.presets import ORDER_PATTERNS, preset_file, preset_values
-from refundry.runtime.backend_settings import DEEDS, ShopifyBackend
+from refundry.runtime.config.backend_settings import DEEDS, ShopifyBackend
 
 # Hidden, because every other file among the secrets is read as a setting.
 OPERATOR_TOKEN_FILE = ".operator_token"  # noqa: S105 - the file's name.
@@ -52,16 +52,16 @@ _BACKEND_SECRETS = {
 }
 
 
-def wishes_from(options: Mapping[str, object]) -> Wishes:
+def wishes_from(options: Mapping[str, object]) -> InitOptions:
     try:
-        return Wishes.model_validate(options)
+        return InitOptions.model_validate(options)
     except ValidationError as error:
         said = (problem.partition(": ") for problem in problems(error))
         lines = (f"--{name.replace('_', '-')}: {_FORMS.get(name, why)}" for name, _, why in said)
         raise BadInput("\n".join(lines)) from None
 
 
-def secrets_to_fill_in(wishes: Wishes) -> dict[str, str]:
+def secrets_to_fill_in(wishes: InitOptions) -> dict[str, str]:
     """What each is, by its key."""
     return {
         "postgres.admin_url": "postgresql://USER:PASSWORD@HOST/DATABASE, able to create roles",
@@ -76,7 +76,7 @@ def secrets_to_fill_in(wishes: Wishes) -> dict[str, str]:
     }
 
 
-def start_folder(folder: Path, wishes: Wishes) -> list[str]:
+def start_folder(folder: Path, wishes: InitOptions) -> list[str]:
     """Returns the names of what it made."""
     keys = {service: SigningKey() for service in ("decision", "executor")}
     token = secrets.token_hex(32)
@@ -110,12 +110,12 @@ def start_folder(folder: Path, wishes: Wishes) -> list[str]:
     return [*public, "secrets/"]
 
 
-def _zendesk_parties(wishes: Wishes) -> list[str]:
+def _zendesk_parties(wishes: InitOptions) -> list[str]:
     """The executor reads Zendesk only for disputes, which the `http` back end has none of."""
     return ["intake", "notifier", *["executor"] * (wishes.backend != "http")]
 
 
-def _settings(wishes: Wishes, operator_token: str) -> str:
+def _settings(wishes: InitOptions, operator_token: str) -> str:
     templates = Environment(
         loader=PackageLoader(__package__, "."),
         undefined=StrictUndefined,
@@ -144,7 +144,7 @@ def _as_toml(value: object) -> str:
     return tomli_w.dumps({"value": value}).removeprefix("value = ").rstrip("\n")
 
 
-def _policy(wishes: Wishes) -> str:
+def _policy(wishes: InitOptions) -> str:
     """The preset with its comments, less what the back end cannot do."""
     policy, preset = tomlkit.parse(preset_file(wishes.preset)), preset_values(wishes.preset)
     policy["author"], policy["currency"] = wishes.operator, wishes.currency

@@ -11,9 +11,9 @@ from refundry.admin.preview.player import Player
 from refundry.admin.zendesk.builder import policy_of
 from refundry.connectors.zendesk.records import User
 from refundry.contracts.base import Record
-from refundry.notifier.wording import Wording, folder_of
-from refundry.runtime.articles import Passage
-from refundry.runtime.settings import Settings
+from refundry.notifier.domain.wording import Wording, folder_of
+from refundry.runtime.config.articles import Passage
+from refundry.runtime.config.settings import Settings
 
 _ARTICLES = {"example": Passage("Delivery", "(The passage of your help article goes here.)")}
 

@@ -12,12 +12,12 @@ from refundry.contracts.codes import Action
 from refundry.contracts.documents import Section
 from refundry.contracts.money import Money
 from refundry.contracts.orders import (
-    DeedDone,
     Fulfilment,
     Line,
     LineKind,
     Method,
     Order,
+    OrderChangeMade,
     Payment,
     PaymentStatus,
     Refund,
@@ -94,7 +94,9 @@ class ExampleOrder(Section):
                 Line(id=id_, **dict(item) | {"price": money(item.price)})
                 for id_, item in zip(self.line_names, self.items.values(), strict=True)
             ),
-            deeds=tuple(DeedDone(id=f"done_{a}", action=a, at=yesterday) for a in self.deeds),
+            deeds=tuple(
+                OrderChangeMade(id=f"done_{a}", action=a, at=yesterday) for a in self.deeds
+            ),
             return_open=self.return_open,
         )
 

@@ -11,15 +11,15 @@ from refundry.contracts.decisions import People, Reviewers
 from refundry.contracts.facts import PastPayout, Usage
 from refundry.contracts.money import Money
 from refundry.contracts.notices import Delivery, DeliveryResult, Note, Notice, Reply
-from refundry.contracts.orders import DeedDone, RecentOrder
-from refundry.contracts.particulars import Parcel, Particulars
-from refundry.contracts.payouts import DeedResult, PayoutChanged, PayoutStatus, ShareResult
+from refundry.contracts.orders import OrderChangeMade, RecentOrder
+from refundry.contracts.payouts import OrderChangeResult, PayoutChanged, PayoutStatus, ShareResult
+from refundry.contracts.personal_data import Parcel, PersonalData
 from refundry.contracts.tickets import Click, Reading, TicketRead
-from refundry.decision.core import conversation, deadlines, outcomes
-from refundry.decision.core.case import Case
-from refundry.decision.core.deciding import on_verdict
-from refundry.decision.core.lookup import Lookup, gather, orders_to_choose_from
-from refundry.decision.core.update import CaseUpdate
+from refundry.decision.domain import conversation, deadlines, outcomes
+from refundry.decision.domain.case import Case
+from refundry.decision.domain.deciding import on_verdict
+from refundry.decision.domain.lookup import Lookup, gather, orders_to_choose_from
+from refundry.decision.domain.update import CaseUpdate
 from refundry.rules.order_choice import order_meant
 from refundry.rules.terms import policy_from
 from refundry.rules.verdict import decide
@@ -39,7 +39,7 @@ class Player:
         numbered = {str(n): order for n, order in enumerate(example.orders, start=_FIRST_NUMBER)}
         self._orders = {n: order.built(n, currency, now) for n, order in numbered.items()}
         self._names = {n: order.line_names for n, order in numbered.items()}
-        self._case, self._particulars = Case(id="example:1", ticket_id=1), Particulars()
+        self._case, self._particulars = Case(id="example:1", ticket_id=1), PersonalData()
         self._notices: list[Notice] = []
 
     def play(self) -> Iterator[tuple[Step, list[Notice]]]:
@@ -139,10 +139,12 @@ class Player:
         key, deed = ids.refund_key(command.payout_id, 0), None
         if command.deed:
             new_id = None if command.action is not Action.RESHIP else "1099"
-            deed = DeedResult(**dict(command.deed), key=key, status=next(each), provider_id=new_id)
+            deed = OrderChangeResult(
+                **dict(command.deed), key=key, status=next(each), provider_id=new_id
+            )
         if deed and deed.status is PayoutStatus.SUCCEEDED:
             order = self._orders[command.order]
-            done = DeedDone(id=key, action=command.action, at=self._now, key=key)
+            done = OrderChangeMade(id=key, action=command.action, at=self._now, key=key)
             self._orders[order.id] = order.replace(deeds=(*order.deeds, done))
         shares = tuple(
             ShareResult(

@@ -10,9 +10,9 @@ from refundry.contracts.documents import BadInput
 from refundry.contracts.envelope import Event
 from refundry.contracts.payouts import ActionOrdered, PayoutChanged, PayoutStatus
 from refundry.contracts.reconciliation import BreakFound, BreakResolved, Reconciled
-from refundry.executor import ledger
-from refundry.executor.payout import Payout
-from refundry.runtime.database import Sql, Transaction, now
+from refundry.executor.domain.payout import Payout
+from refundry.executor.store import ledger
+from refundry.runtime.db.database import Sql, Transaction, now
 
 _ENTER = """
     INSERT INTO ledger (id, shop, payout_id, order_key, payment_id, settled, refund_key, kind,

@@ -12,14 +12,14 @@ from refundry.contracts.decisions import CaseMoved, OperationDone
 from refundry.contracts.envelope import Event
 from refundry.contracts.ids import dispute_of, ticket_of
 from refundry.contracts.notices import Delivery
-from refundry.contracts.particulars import Particulars
 from refundry.contracts.payouts import PayoutChanged
+from refundry.contracts.personal_data import PersonalData
 from refundry.contracts.tickets import TicketRead
-from refundry.decision import cases, limits
-from refundry.decision.core.case import Case, Payout
-from refundry.decision.core.retracing import Arrival, Retraced, Retracer
-from refundry.decision.desk import Queues
-from refundry.runtime.database import Transaction
+from refundry.decision.domain.case import Case, CasePayout
+from refundry.decision.domain.retracing import Arrival, Retraced, Retracer
+from refundry.decision.domain.shop_context import Queues
+from refundry.decision.store import cases, limits
+from refundry.runtime.db.database import Transaction
 
 
 @dataclass
@@ -28,7 +28,7 @@ class RebuiltCases:
     # The events that they have taken in, and which the service must therefore pass over.
     heard: list[Event[Any]] = field(default_factory=list)
     handed_over: list[str] = field(default_factory=list)
-    payouts: list[tuple[str, Payout]] = field(default_factory=list)
+    payouts: list[tuple[str, CasePayout]] = field(default_factory=list)
 
 
 async def rebuild_cases(
@@ -60,7 +60,7 @@ async def _rebuild_case(
     rebuilt: RebuiltCases,
 ) -> None:
     (found,) = await cases.peek_all(transaction.sql, [case_id])
-    new = cases.Stored(shop, Case(id=case_id, ticket_id=ticket_of(case_id)), 0, Particulars())
+    new = cases.Stored(shop, Case(id=case_id, ticket_id=ticket_of(case_id)), 0, PersonalData())
     before = found if isinstance(found, cases.Stored) else new
     start = Retraced(before.case, before.particulars, tuple(Arrival(e.time, e.data) for e in news))
     if (end := retracer.retrace(start, moves)) is None:
@@ -81,10 +81,10 @@ async def _rebuild_case(
 
 
 async def _count_payouts(
-    transaction: Transaction, decisions: Events, payouts: list[tuple[str, Payout]]
+    transaction: Transaction, decisions: Events, payouts: list[tuple[str, CasePayout]]
 ) -> None:
     """In the order in which they happened: a reset frees only the payouts before it."""
-    steps: list[tuple[datetime, str, Payout | str]] = [
+    steps: list[tuple[datetime, str, CasePayout | str]] = [
         (payout.command.issued_at, shop, payout) for shop, payout in payouts
     ]
     steps += [

@@ -2,7 +2,7 @@
 
 from refundry.admin.rebuild.gap import Evidence
 from refundry.contracts.seals import Seal
-from refundry.runtime.database import Sql
+from refundry.runtime.db.database import Sql
 
 
 async def rebuild_chains(sql: Sql, evidence: Evidence) -> None:

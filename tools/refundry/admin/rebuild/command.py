@@ -28,14 +28,14 @@ from refundry.contracts.operations import BookOperationOrdered, BooksAnswered, O
 from refundry.contracts.payouts import ActionOrdered, PauseSet
 from refundry.contracts.tickets import TicketRead, TicketUpdated
 from refundry.contracts.topics import SERVICES, ServiceName, topics_read_by
-from refundry.executor.pauses import set_pause
+from refundry.executor.store.pauses import set_pause
 from refundry.rules.days import day_of
-from refundry.runtime import schema
-from refundry.runtime.clearance import GUARDED, withdraw
-from refundry.runtime.database import DATABASE_ERRORS, Connection, Sql, Transaction, now
-from refundry.runtime.kafka import access, cause_of
-from refundry.runtime.settings import Settings
-from refundry.runtime.witness import Witness
+from refundry.runtime.config.settings import Settings
+from refundry.runtime.db import schema
+from refundry.runtime.db.database import DATABASE_ERRORS, Connection, Sql, Transaction, now
+from refundry.runtime.messaging.kafka import access, cause_of
+from refundry.runtime.recovery.restore_detector import RestoreDetector
+from refundry.runtime.recovery.restore_guard import GUARDED, withdraw
 
 _UNRECORDED = """
     SELECT DISTINCT id FROM unnest($1::text[], $2::int[]) AS acted (id, sequence) WHERE NOT EXISTS (
@@ -67,8 +67,8 @@ async def rebuild(settings: Settings) -> Report | None:
 class _Rebuild:
     def __init__(self, settings: Settings, connection: Connection) -> None:
         self._settings, self._connection = settings, connection
-        self._witness = Witness(settings, access(settings, "admin"))
-        self._gap = GapReader(settings, self._witness)
+        self._detector = RestoreDetector(settings, access(settings, "admin"))
+        self._gap = GapReader(settings, self._detector)
         self._report = Report()
 
     async def run(self) -> Report | None:
@@ -89,7 +89,7 @@ class _Rebuild:
                 await withdraw(transaction.sql, "what a rebuild has yet to put back")
         for service in GUARDED:
             group = f"{self._settings.namespace}.{service}"
-            async with self._witness.reader(topics_read_by(service), group) as (reader, _):
+            async with self._detector.reader(topics_read_by(service), group) as (reader, _):
                 await reader.commit(starts[service])
         async with self._connection.transaction():
             await self._rebuild_schemas()
@@ -114,14 +114,14 @@ class _Rebuild:
             async with self._inside(service) as transaction:
                 sql = transaction.sql
                 noticed = await sql.fetchval("SELECT lacks FROM clearance")
-                if noticed or await self._witness.lacking(sql, service):
+                if noticed or await self._detector.lacking(sql, service):
                     return True
         return False
 
     async def _require_stopped(self) -> None:
         """One that is standing by has left its group."""
         running = []
-        async with self._witness.admin() as admin:
+        async with self._detector.admin() as admin:
             for service in GUARDED:
                 group = f"{self._settings.namespace}.{service}"
                 (answer,) = await admin.describe_consumer_groups([group])
@@ -154,7 +154,7 @@ class _Rebuild:
             await _pass_over(transaction.sql, delivered)
         async with self._inside("intake") as transaction:
             # Nobody is waiting for the receipts that it has lost, so they are no backlog.
-            async with self._witness.reader(topics_read_by("intake")) as (reader, partitions):
+            async with self._detector.reader(topics_read_by("intake")) as (reader, partitions):
                 ends = await reader.end_offsets(partitions)
             for (topic, partition), offset in ends.items():
                 await transaction.sql.execute(

@@ -7,7 +7,7 @@ from refundry.admin.rebuild.gap import Events, of_type
 from refundry.contracts.decisions import CaseMoved, OperationDone
 from refundry.contracts.operations import OperationAsked
 from refundry.contracts.tickets import Reading, TicketRead
-from refundry.runtime.database import Sql
+from refundry.runtime.db.database import Sql
 
 _LINK = "INSERT INTO customers SELECT $1, unnest($2::text[]), $3 ON CONFLICT DO NOTHING"
 _ERASE = """

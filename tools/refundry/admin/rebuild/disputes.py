@@ -7,9 +7,9 @@ from refundry.admin.rebuild.gap import Events, of_type
 from refundry.contracts.codes import Reason, State, Trigger
 from refundry.contracts.decisions import Reviewers
 from refundry.contracts.disputes import DisputeMoved
-from refundry.decision.core.dispute import Attempt, DisputeCase, DisputeTurn, response_to
-from refundry.decision.core.retracing import Retracer
-from refundry.runtime.database import Sql
+from refundry.decision.domain.dispute import Attempt, DisputeCase, DisputeUpdate, response_to
+from refundry.decision.domain.retracing import Retracer
+from refundry.runtime.db.database import Sql
 
 
 async def rebuild_disputes(sql: Sql, decisions: Events, terms: Mapping[str, Retracer]) -> None:
@@ -44,7 +44,7 @@ def follow(case: DisputeCase, moved: DisputeMoved, at: datetime, terms: Retracer
     elif moved.trigger is Trigger.DEADLINE:
         if len(moved.reasons) > 1:
             policy = terms.policies.get(moved.policy_hash, terms.latest_policy)
-            turn = DisputeTurn(case, moved.facts, policy, Reviewers(), moved.time_zone, at)
+            turn = DisputeUpdate(case, moved.facts, policy, Reviewers(), moved.time_zone, at)
             case.warned_at = turn.warning_due[0] if turn.warning_due else None
     elif moved.state is State.IN_REVIEW and moved.reasons != (Reason.RESPONSE_UNKNOWN,):
         case.prompt, case.warned_at, case.attempt = moved.sequence, None, None

@@ -15,11 +15,17 @@ from refundry.contracts.documents import BadInput
 from refundry.contracts.envelope import Event, Payload
 from refundry.contracts.signatures import BadSignature
 from refundry.contracts.topics import TOPICS, ServiceName, Topic, topics_read_by
-from refundry.runtime.database import Sql
-from refundry.runtime.lag import Offsets
-from refundry.runtime.notary import trusted_keys
-from refundry.runtime.settings import Settings
-from refundry.runtime.witness import Signed, Witness, between, forgotten, stored_offsets
+from refundry.runtime.audit_log.signing import trusted_keys
+from refundry.runtime.config.settings import Settings
+from refundry.runtime.db.database import Sql
+from refundry.runtime.messaging.lag import Offsets
+from refundry.runtime.recovery.restore_detector import (
+    RestoreDetector,
+    Signed,
+    between,
+    forgotten,
+    stored_offsets,
+)
 
 P = TypeVar("P", bound=Payload)
 Events = Sequence[Event[Any]]
@@ -53,13 +59,13 @@ async def last_moment(sql: Sql) -> datetime | None:
 
 
 class GapReader:
-    def __init__(self, settings: Settings, witness: Witness) -> None:
-        self._settings, self._witness = settings, witness
+    def __init__(self, settings: Settings, detector: RestoreDetector) -> None:
+        self._settings, self._detector = settings, detector
 
     async def require_kept(self, sql: Sql, service: ServiceName) -> tuple[Offsets, Offsets]:
         """Where the schema stands in each partition that its service reads, and where it ends."""
         stored = await stored_offsets(sql)
-        async with self._witness.reader(topics_read_by(service)) as (reader, partitions):
+        async with self._detector.reader(topics_read_by(service)) as (reader, partitions):
             firsts = await reader.beginning_offsets(partitions)
             ends: Offsets = await reader.end_offsets(partitions)
         starts = {partition: stored.get(partition, 0) for partition in partitions}
@@ -79,7 +85,7 @@ class GapReader:
     async def unread(self, sql: Sql, service: ServiceName) -> Events:
         """What the service will be given again. What it would set aside is left out."""
         starts, ends = await self.require_kept(sql, service)
-        async with self._witness.reader(topics_read_by(service)) as (reader, _):
+        async with self._detector.reader(topics_read_by(service)) as (reader, _):
             events = self._usable(await between(reader, starts, ends))
         rows = await sql.fetch("SELECT id FROM inbox WHERE id = ANY ($1)", [e.id for e in events])
         seen = {row["id"] for row in rows}
@@ -114,7 +120,7 @@ class GapReader:
 
     async def _since(self, topic: Topic, moment: datetime | None) -> list[ConsumerRecord]:
         since = moment - _CLOCK_SKEW if moment else datetime.fromtimestamp(0, UTC)
-        async with self._witness.reader([topic]) as (reader, partitions):
+        async with self._detector.reader([topic]) as (reader, partitions):
             ends = await reader.end_offsets(partitions)
             times = dict.fromkeys(partitions, int(since.timestamp() * 1000))
             found = await reader.offsets_for_times(times)

@@ -12,10 +12,10 @@ from refundry.contracts.decisions import (
     ShopRecord,
 )
 from refundry.contracts.operations import Pause
-from refundry.decision.core.retracing import Retracer
+from refundry.decision.domain.retracing import Retracer
 from refundry.rules.autonomy import TrackRecord, review_in
 from refundry.rules.terms import Policy
-from refundry.runtime.database import Sql, now
+from refundry.runtime.db.database import Sql, now
 
 _REGISTER = "INSERT INTO shops (id, registered_at) VALUES ($1, $2) ON CONFLICT DO NOTHING"
 

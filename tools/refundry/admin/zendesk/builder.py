@@ -13,7 +13,7 @@ from refundry.connectors.zendesk.configuration import Kind, ZendeskConfiguration
 from refundry.connectors.zendesk.records import User
 from refundry.contracts.documents import BadInput
 from refundry.rules.terms import Policy, read_policy
-from refundry.runtime.settings import ReviewerSettings, Settings, read_file
+from refundry.runtime.config.settings import ReviewerSettings, Settings, read_file
 
 _NOBODY = ReviewerSettings(author="refundry zendesk setup")
 

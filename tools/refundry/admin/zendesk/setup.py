@@ -17,7 +17,7 @@ from refundry.connectors.zendesk.configuration import Refusal, ZendeskConfigurat
 from refundry.connectors.zendesk.login import Party
 from refundry.connectors.zendesk.records import User
 from refundry.contracts.documents import BadInput, decode_text, writing
-from refundry.runtime.settings import Settings, read_file, variable_for
+from refundry.runtime.config.settings import Settings, read_file, variable_for
 
 _SIGNING_SECRET = "zendesk.signing_secret"  # noqa: S105 - the setting's key.
 

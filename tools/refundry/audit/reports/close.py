@@ -15,7 +15,7 @@ from refundry.audit.reports.months import Month
 from refundry.contracts.base import Record
 from refundry.contracts.decisions import PolicyAdopted
 from refundry.contracts.documents import BadInput
-from refundry.contracts.payouts import Account, EntryKind
+from refundry.contracts.payouts import EntryKind, LedgerAccount
 from refundry.contracts.seals import OutcomesSealed
 from refundry.rules.days import day_of
 
@@ -26,8 +26,8 @@ class Line(Record):
     """All of the month's entries of one kind between two accounts."""
 
     kind: EntryKind
-    debit: Account
-    credit: Account
+    debit: LedgerAccount
+    credit: LedgerAccount
     count: int
     minor: int
 
@@ -47,7 +47,7 @@ class Journal(Record):
     gateway: str
     currency: str
     lines: tuple[Line, ...]
-    accounts: dict[Account, Balance]
+    accounts: dict[LedgerAccount, Balance]
     opening_pending: int
     closing_pending: int
     store_credit: int = Field(description="Granted in the month.")
@@ -62,17 +62,17 @@ class _Entry(NamedTuple):
     follows: str | None
     at: float
     kind: EntryKind
-    debit: Account
-    credit: Account
+    debit: LedgerAccount
+    credit: LedgerAccount
     currency: str
     minor: int
 
 
 @dataclass
 class _Book:
-    opening: Counter[Account] = field(default_factory=Counter)
-    counts: Counter[tuple[EntryKind, Account, Account]] = field(default_factory=Counter)
-    totals: Counter[tuple[EntryKind, Account, Account]] = field(default_factory=Counter)
+    opening: Counter[LedgerAccount] = field(default_factory=Counter)
+    counts: Counter[tuple[EntryKind, LedgerAccount, LedgerAccount]] = field(default_factory=Counter)
+    totals: Counter[tuple[EntryKind, LedgerAccount, LedgerAccount]] = field(default_factory=Counter)
     missing: list[str] = field(default_factory=list)
 
     def enter(self, entry: _Entry, *, in_month: bool) -> None:
@@ -135,7 +135,7 @@ def _journal(
     ]
     lines.sort(key=lambda line: (list(EntryKind).index(line.kind), line.debit, line.credit))
     accounts = {}
-    for account in Account:
+    for account in LedgerAccount:
         opening = book.opening[account]
         debited = sum(line.minor for line in lines if line.debit is account)
         credited = sum(line.minor for line in lines if line.credit is account)
@@ -144,7 +144,7 @@ def _journal(
             opening=opening, debits=debited, credits=credited, closing=closing
         )
     assert sum(balance.closing for balance in accounts.values()) == 0
-    credit, fees = accounts[Account.STORE_CREDIT], accounts[Account.DISPUTE_FEES]
+    credit, fees = accounts[LedgerAccount.STORE_CREDIT], accounts[LedgerAccount.DISPUTE_FEES]
     return Journal(
         month=str(month),
         shop=shop,
@@ -152,8 +152,8 @@ def _journal(
         currency=currency,
         lines=tuple(lines),
         accounts=accounts,
-        opening_pending=-accounts[Account.REFUNDS_PENDING].opening,
-        closing_pending=-accounts[Account.REFUNDS_PENDING].closing,
+        opening_pending=-accounts[LedgerAccount.REFUNDS_PENDING].opening,
+        closing_pending=-accounts[LedgerAccount.REFUNDS_PENDING].closing,
         store_credit=credit.credits - credit.debits,
         dispute_fees=fees.debits - fees.credits,
         sealed=sealed,

@@ -10,7 +10,7 @@ from refundry.contracts.decisions import CaseMoved
 from refundry.contracts.disputes import DisputeMoved, ResponseEnded
 from refundry.contracts.envelope import Event
 from refundry.contracts.money import Money
-from refundry.contracts.payouts import Account, Deed, EntryKind, PayoutChanged, Share
+from refundry.contracts.payouts import EntryKind, LedgerAccount, OrderChange, PayoutChanged, Share
 
 TABLES = """
     CREATE TABLE ordered (id TEXT PRIMARY KEY, terms TEXT, approved INT) WITHOUT ROWID;
@@ -18,7 +18,7 @@ TABLES = """
         id TEXT PRIMARY KEY, terms TEXT, sequence INT, spare INT, line INT, record TEXT
     ) WITHOUT ROWID;
 """
-_COSTS = (Account.REFUNDS, Account.CREDIT_GRANTED)
+_COSTS = (LedgerAccount.REFUNDS, LedgerAccount.CREDIT_GRANTED)
 
 
 class Payouts:
@@ -81,10 +81,10 @@ class Payouts:
             raise Flaw("an earlier decision ordered the same payout")
 
 
-def _amounts(deed: Deed | None, shares: tuple[Share, ...]) -> list[Money]:
+def _amounts(deed: OrderChange | None, shares: tuple[Share, ...]) -> list[Money]:
     return [*([deed.credit] if deed and deed.credit else []), *(share.amount for share in shares)]
 
 
-def _terms(case_id: str, action: str, deed: Deed | None, shares: tuple[Share, ...]) -> str:
+def _terms(case_id: str, action: str, deed: OrderChange | None, shares: tuple[Share, ...]) -> str:
     payments = [share.payment_id for share in shares]
     return json.dumps([case_id, action, payments, list(map(str, _amounts(deed, shares)))])

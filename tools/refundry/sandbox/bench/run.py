@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 from typing import Any
 
 from refundry.contracts.topics import ServiceName
-from refundry.runtime.settings import Timing
+from refundry.runtime.config.settings import Timing
 from refundry.sandbox.bench.traffic import UPDATE, Traffic, percentile_ms
 from refundry.sandbox.bench.usage import Meter
 from refundry.sandbox.deployment import Deployment, deployment

@@ -7,7 +7,7 @@ from dataclasses import astuple, dataclass
 from refundry.connectors.http_shop.contract import ShopRefund
 from refundry.contracts.codes import Action
 from refundry.contracts.orders import RefundStatus
-from refundry.contracts.payouts import Account, LedgerEntry
+from refundry.contracts.payouts import LedgerAccount, LedgerEntry
 from refundry.sandbox.chaos.fights import Fight
 from refundry.sandbox.chaos.workload import PER_CUSTOMER, TIGHT, Case, per_day
 from refundry.sandbox.simulators.zendesk.account import Ticket
@@ -126,7 +126,9 @@ def _was_noted_wrong(fight: Fight) -> bool:
 def _ledger_breaks(cases: Sequence[Case], ledger: Iterable[LedgerEntry]) -> int:
     difference = Counter[str | None]()
     for entry in ledger:
-        paid_out = (entry.credit is Account.PROVIDER) - (entry.debit is Account.PROVIDER)
+        paid_out = (entry.credit is LedgerAccount.PROVIDER) - (
+            entry.debit is LedgerAccount.PROVIDER
+        )
         difference[entry.refund_key] += entry.amount.minor * paid_out
     for refund in (refund for case in cases for refund in case.sale.made):
         difference[refund.reference] -= refund.amount * (refund.status is RefundStatus.SUCCEEDED)

@@ -18,7 +18,7 @@ HTTP_TIMEOUT_S = 4
 _WEBHOOKS_GATHERED_S = 1
 
 
-class Saboteur:
+class FaultInjector:
     def __init__(self, system: Deployment, dice: random.Random, cases: Sequence[Case] = ()) -> None:
         """`cases` grows as the run opens them."""
         self._system, self._dice = system, dice

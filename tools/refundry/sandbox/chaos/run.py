@@ -9,7 +9,7 @@ from datetime import timedelta
 
 from refundry.contracts.payouts import LedgerEntry
 from refundry.contracts.topics import SERVICES
-from refundry.sandbox.chaos.faults import HTTP_TIMEOUT_S, Saboteur
+from refundry.sandbox.chaos.faults import HTTP_TIMEOUT_S, FaultInjector
 from refundry.sandbox.chaos.workload import Case, open_case, plans
 from refundry.sandbox.deployment import Deployment, deployment
 from refundry.sandbox.processes import SandboxError, eventually
@@ -43,18 +43,18 @@ async def run(pair: Servers, count: int, seed: int, progress: Progress) -> After
         system.zendesk.export_withholds = timedelta(seconds=2)
         await system.start()
         cases: list[Case] = []
-        saboteur = Saboteur(system, random.Random(seed + 1), cases)  # noqa: S311
-        await _play(system, saboteur, cases, count, random.Random(seed), progress)  # noqa: S311
+        injector = FaultInjector(system, random.Random(seed + 1), cases)  # noqa: S311
+        await _play(system, injector, cases, count, random.Random(seed), progress)  # noqa: S311
         progress("Waiting for the services to come to rest")
         with contextlib.suppress(SandboxError):
-            await _come_to_rest(system, saboteur)
+            await _come_to_rest(system, injector)
         ledger = await system.ledger()
-    return Aftermath(cases, saboteur.faults, ledger)
+    return Aftermath(cases, injector.faults, ledger)
 
 
 async def _play(
     system: Deployment,
-    saboteur: Saboteur,
+    injector: FaultInjector,
     cases: list[Case],
     count: int,
     dice: random.Random,
@@ -70,32 +70,32 @@ async def _play(
         while (len(cases) < count or going) and time.monotonic() - last_ending < _PATIENCE_S:
             room = min(at_a_time, count - len(cases), _MOST_IN_FLIGHT - len(going))
             late = len(cases) >= count * _SHARE_BEFORE_LAST_OUTAGE
-            if late and not await saboteur.begin_last_outage():
+            if late and not await injector.begin_last_outage():
                 room = 0
             for _ in range(room):
                 cases.append(case := open_case(len(cases), dice, system.stores))
-                saboteur.beset(case)
+                injector.beset(case)
                 acting.append(case)
                 going.append(case)
                 if len(cases) % 1000 == 0:
-                    progress(f"{len(cases):,} cases, {saboteur.faults} faults")
+                    progress(f"{len(cases):,} cases, {injector.faults} faults")
             # By cases and not by the clock, so that a faster product meets no fewer.
             while begun < planned * len(cases) // count:
                 begun += 1
-                faults.create_task(saboteur.next_fault())
+                faults.create_task(injector.next_fault())
             await asyncio.sleep(_TICK_S)
-            saboteur.revive()
+            injector.revive()
             acting = [case for case in acting if not case.carry_on()]
             before, going = len(going), [case for case in going if not case.has_ended]
             if len(going) < before:
                 last_ending = time.monotonic()
         # A run that stalled early may have left an outage waiting for cases to end.
-        await saboteur.lose_a_broker_for_good()
+        await injector.lose_a_broker_for_good()
 
 
-async def _come_to_rest(system: Deployment, saboteur: Saboteur) -> None:
+async def _come_to_rest(system: Deployment, injector: FaultInjector) -> None:
     def all_running() -> bool:
-        saboteur.revive()
+        injector.revive()
         return all(replica.child and replica.child.running for replica in system.replicas)
 
     for simulator in (system.zendesk, *(s for st in system.stores.values() for s in st.simulators)):

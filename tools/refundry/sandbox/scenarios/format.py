@@ -72,7 +72,7 @@ def _on_one_line(value: object) -> object:
     return {"line1": value} if isinstance(value, str) else value
 
 
-class OrderChange(Section):
+class OrderEditSpec(Section):
     id: OrderNumber
     email: Email | None = None
     total: Amount | None = None
@@ -91,11 +91,11 @@ class OrderChange(Section):
     refunded: Annotated[tuple[RefundSpec, ...], BeforeValidator(_listed)] = ()
 
 
-class OrderSpec(OrderChange):
+class OrderSpec(OrderEditSpec):
     email: Email
     total: Amount
 
-    def changed(self, change: OrderChange) -> "OrderSpec":
+    def changed(self, change: OrderEditSpec) -> "OrderSpec":
         given = {name: getattr(change, name) for name in change.model_fields_set}
         return OrderSpec.model_validate(dict(self) | given)
 
@@ -182,7 +182,7 @@ class Step(Section):
     reply: Annotated[ReplySpec | None, BeforeValidator(_blank)] = None
     agent_reply: Annotated[AgentReplySpec | None, BeforeValidator(_blank)] = None
     click: Annotated[ClickSpec | None, BeforeValidator(_blank)] = None
-    order: OrderChange | None = None
+    order: OrderEditSpec | None = None
     redeliver: int | None = Field(default=None, ge=0, le=1000)
     gateway: Literal["lose_reply", "decline", "pending", "settle", "fail"] | None = None
     chargeback: Annotated[ChargebackSpec | None, BeforeValidator(_blank)] = None

@@ -16,7 +16,7 @@ from pydantic import TypeAdapter
 from refundry.contracts.documents import BadInput, decode_text, explained
 from refundry.contracts.shop import OrderPattern
 from refundry.rules.presets import ORDER_PATTERNS
-from refundry.runtime.settings import read_file
+from refundry.runtime.config.settings import read_file
 from refundry.sandbox.scenarios.format import Scenario, ScenarioFile
 from refundry.sandbox.scenarios.orders import shop_record
 from refundry.sandbox.scenarios.times import Clock

@@ -12,7 +12,7 @@ from refundry.contracts.orders import (
     PaymentStatus,
     RefundStatus,
 )
-from refundry.contracts.particulars import Parcel
+from refundry.contracts.personal_data import Parcel
 from refundry.sandbox.scenarios.format import OrderSpec, PaymentSpec
 from refundry.sandbox.scenarios.times import Clock
 from refundry.sandbox.simulators.books import Product

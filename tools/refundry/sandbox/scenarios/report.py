@@ -12,7 +12,7 @@ from rich.text import Text
 
 from refundry.contracts.decisions import CaseMoved
 from refundry.contracts.money import Money
-from refundry.contracts.payouts import Account, EntryKind, LedgerEntry
+from refundry.contracts.payouts import EntryKind, LedgerAccount, LedgerEntry
 from refundry.sandbox.scenarios.player import Performance, Standing
 
 
@@ -67,14 +67,15 @@ def show_ledger(console: Console, entries: Sequence[LedgerEntry], paid: Sequence
     agrees = True
     for currency in sorted({amount.currency for amount in [*paid, *(e.amount for e in entries)]}):
         ours = [entry for entry in entries if entry.amount.currency == currency]
-        for account in Account:
+        for account in LedgerAccount:
             debits = Money.total((e.amount for e in ours if e.debit is account), currency)
             credits_ = Money.total((e.amount for e in ours if e.credit is account), currency)
             balance = f"{debits.major - credits_.major} {currency}"
             if debits or credits_:
                 table.add_row(account, str(debits), str(credits_), balance)
         refunded = sum(
-            e.amount.minor * ((e.credit is Account.PROVIDER) - (e.debit is Account.PROVIDER))
+            e.amount.minor
+            * ((e.credit is LedgerAccount.PROVIDER) - (e.debit is LedgerAccount.PROVIDER))
             for e in ours
             if e.kind is not EntryKind.DISPUTE
         )

@@ -6,7 +6,7 @@ import signal
 import uuid
 from collections.abc import Mapping, Sequence
 
-from refundry.sandbox.processes import LOOPBACK, Child, Workshop, eventually, free_port
+from refundry.sandbox.processes import LOOPBACK, Child, ProcessGroup, eventually, free_port
 from refundry.sandbox.servers import programs
 
 _JAVA_OPTIONS = ("-Xms128m", "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1")
@@ -33,7 +33,7 @@ def single_node(listener: str, advertised: str, controller: str) -> dict[str, ob
 
 
 class LocalKafka:
-    def __init__(self, workshop: Workshop, number: int = 1) -> None:
+    def __init__(self, workshop: ProcessGroup, number: int = 1) -> None:
         self._workshop, self.number = workshop, number
         self._name = "kafka" if number == 1 else f"kafka{number}"
         self._config = workshop.folder / f"{self._name}.properties"
@@ -85,7 +85,7 @@ class LocalKafka:
 class LocalCluster:
     """Each node is a broker and a controller, and holds a copy of every partition."""
 
-    def __init__(self, workshop: Workshop, size: int) -> None:
+    def __init__(self, workshop: ProcessGroup, size: int) -> None:
         self.nodes = tuple(LocalKafka(workshop, number) for number in range(1, size + 1))
         self.brokers = ",".join(node.brokers for node in self.nodes)
 

@@ -5,7 +5,7 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 
-from refundry.sandbox.processes import Workshop
+from refundry.sandbox.processes import ProcessGroup
 from refundry.sandbox.servers.kafka import LocalCluster, LocalKafka
 from refundry.sandbox.servers.postgres import LocalPostgres
 from refundry.sandbox.servers.programs import Progress
@@ -13,7 +13,7 @@ from refundry.sandbox.servers.programs import Progress
 
 @dataclass(frozen=True)
 class Servers:
-    workshop: Workshop
+    workshop: ProcessGroup
     brokers: str
     admin_url: str
     kafka: LocalKafka | None
@@ -35,7 +35,7 @@ async def servers(
         progress(f"Starting {name}")
         await server.start()
 
-    async with Workshop() as workshop:
+    async with ProcessGroup() as workshop:
         kafka = None if brokers else LocalCluster(workshop, nodes)
         postgres = None if admin_url else LocalPostgres(workshop)
         local = {"Apache Kafka": kafka, "PostgreSQL": postgres}

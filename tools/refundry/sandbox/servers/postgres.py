@@ -7,13 +7,13 @@ import signal
 
 import asyncpg
 
-from refundry.runtime.database import DATABASE_ERRORS
-from refundry.sandbox.processes import LOOPBACK, Child, Workshop, eventually, free_port
+from refundry.runtime.db.database import DATABASE_ERRORS
+from refundry.sandbox.processes import LOOPBACK, Child, ProcessGroup, eventually, free_port
 from refundry.sandbox.servers.programs import Progress, postgres_folder
 
 
 class LocalPostgres:
-    def __init__(self, workshop: Workshop) -> None:
+    def __init__(self, workshop: ProcessGroup) -> None:
         self._workshop = workshop
         self._home = workshop.folder / "postgres"
         self._port = free_port()

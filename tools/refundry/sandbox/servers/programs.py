@@ -10,7 +10,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-from refundry.sandbox.processes import SandboxError, Workshop
+from refundry.sandbox.processes import ProcessGroup, SandboxError
 
 Progress = Callable[[str], None]
 
@@ -70,7 +70,7 @@ async def java(progress: Progress) -> Path:
     return await _from_conda_forge("openjdk", f">={_OLDEST_JAVA},<22", progress) / "bin" / "java"
 
 
-async def kafka_libraries(workshop: Workshop, progress: Progress) -> Path:
+async def kafka_libraries(workshop: ProcessGroup, progress: Progress) -> Path:
     async with _installing(f"kafka-{KAFKA_VERSION}") as (folder, needed):
         if needed:
             maven, environment = shutil.which("mvn"), {}

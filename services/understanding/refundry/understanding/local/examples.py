@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from refundry.understanding.domain.sentences import sentences_in
 from refundry.understanding.local.encoder import normalised
-from refundry.understanding.sentences import sentences_in
 
 FOLDER = Path(__file__).parent / "examples"
 

@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from refundry.understanding.labels import ACTIONS, Answer, Label
+from refundry.understanding.domain.labels import ACTIONS, Answer, Label
 from refundry.understanding.local.encoder import Vectors
 
 Indices = NDArray[np.intp]

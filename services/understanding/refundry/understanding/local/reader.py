@@ -9,16 +9,16 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from refundry.contracts.codes import Intent
-from refundry.runtime.logs import log
-from refundry.understanding.guess import TRIAL, Guess, Prose
-from refundry.understanding.intents import LIKELY, SURE
-from refundry.understanding.labels import ACTIONS, PROBLEMS, WANTS, Answer, Label, Role
+from refundry.runtime.telemetry.logs import log
+from refundry.understanding.domain.guess import TRIAL, Guess, Prose
+from refundry.understanding.domain.intents import LIKELY, SURE
+from refundry.understanding.domain.labels import ACTIONS, PROBLEMS, WANTS, Answer, Label, Role
 from refundry.understanding.local.encoder import Encoder, Vectors, normalised
 from refundry.understanding.local.model_files import ModelFiles
 from refundry.understanding.local.network import LAYERS, OUTPUTS, WEIGHTS_FILE, Classifier
+from refundry.understanding.local.reading_thread import in_turn
 from refundry.understanding.local.shop_phrases import ShopPhrases
 from refundry.understanding.local.word_model import WordModel
-from refundry.understanding.reading_thread import in_turn
 
 Chances = Mapping[str, float]
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from refundry.contracts.codes import Intent
 from refundry.contracts.documents import BadInput, read_toml
-from refundry.runtime.settings import read_file
+from refundry.runtime.config.settings import read_file
 from refundry.understanding.local.encoder import LAST_LAYER, Encoder, Vectors, normalised
 
 # Every phrase is encoded when the service starts, at about 100 a second.

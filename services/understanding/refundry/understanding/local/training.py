@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 from threadpoolctl import threadpool_limits
 
-from refundry.understanding.labels import ACTIONS, CONCERNS, PROBLEMS, WANTS, Answer, Label
+from refundry.understanding.domain.labels import ACTIONS, CONCERNS, PROBLEMS, WANTS, Answer, Label
 from refundry.understanding.local.encoder import Encoder, Vectors
 from refundry.understanding.local.examples import Example, digest_of_examples, read_examples
 from refundry.understanding.local.fitting import Row, fit

@@ -13,9 +13,9 @@ from typing import Self
 
 import numpy as np
 
+from refundry.understanding.domain.vocabulary import flat
 from refundry.understanding.local.encoder import Vectors
 from refundry.understanding.local.network import Indices, chances
-from refundry.understanding.vocabulary import flat
 
 _BUCKETS = 2**16
 _STEPS, _RATE, _DECAY = 400, 0.5, 0.02

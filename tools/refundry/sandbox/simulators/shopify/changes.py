@@ -7,7 +7,7 @@ from typing import Any
 
 from refundry.connectors.http_shop.contract import ActionRequest, LineRequest
 from refundry.contracts.codes import Action
-from refundry.contracts.particulars import Address
+from refundry.contracts.personal_data import Address
 from refundry.sandbox.simulators.books import Books, Sale
 from refundry.sandbox.simulators.shopify import objects
 from refundry.sandbox.simulators.shopify.graph import Json, connection

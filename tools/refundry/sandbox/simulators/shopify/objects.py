@@ -8,7 +8,7 @@ from refundry.connectors.http_shop.contract import ShopLine, ShopPayment, ShopRe
 from refundry.contracts.codes import Action
 from refundry.contracts.money import Money
 from refundry.contracts.orders import Dispute, Fulfilment, LineKind, RefundStatus
-from refundry.contracts.particulars import Address
+from refundry.contracts.personal_data import Address
 from refundry.sandbox.simulators.books import Sale
 from refundry.sandbox.simulators.chargebacks import Chargeback
 from refundry.sandbox.simulators.shopify.graph import Json, connection

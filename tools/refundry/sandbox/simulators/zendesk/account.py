@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
-from refundry.runtime.settings import ZendeskFields
+from refundry.runtime.config.settings import ZendeskFields
 from refundry.sandbox.simulators.zendesk import comments
 
 Json = dict[str, Any]

@@ -1,0 +1,99 @@
+"""Details that a case needs for a while, and that no lasting table or topic may hold."""
+
+import hashlib
+import re
+import unicodedata
+from itertools import filterfalse
+from operator import not_
+from typing import Annotated, Literal
+
+from pydantic import BeforeValidator, Field, StringConstraints
+
+from refundry.contracts.base import OrderNumber, Record, Reference
+
+_LONGEST = 120
+# The "m" of "I'm" and the "l" of "l'autre" are no sizes.
+_CONTRACTED = re.compile(r"(?<=\w)['’](?:m|s|d|t|ll|re|ve)\b|\b[cdjlmnst]['’](?=\w)", re.IGNORECASE)
+_FILLER = frozenset({"the", "and", "for", "with", "one", "der", "die", "das", "les", "los", "las"})
+
+
+def inert(text: object) -> str:
+    """Keeps what an address or a product's name needs, and nothing that Zendesk would act on.
+
+    Zendesk expands Liquid and Markdown in our comments, and turns addresses into links.
+    """
+    plain = unicodedata.normalize("NFC", str(text))
+    kept = (c if unicodedata.category(c)[0] in "LMN" or c in ".,'’-/#&+°()" else " " for c in plain)
+    unlinked = re.sub(r"(?<=\w\w)\.(?=[^\W\d]{2})", ". ", "".join(kept))
+    return " ".join(unlinked.split())[:_LONGEST].strip()
+
+
+Inert = Annotated[str, BeforeValidator(inert)]
+
+
+class Address(Record):
+    line1: Inert = Field(min_length=1)
+    line2: Inert = ""
+    city: Inert = Field(min_length=1)
+    region: Inert = ""
+    postcode: Inert = ""
+    country: Annotated[str, StringConstraints(pattern=r"^[A-Z]{2}$")]
+
+    def __str__(self) -> str:
+        area = f"{self.region} {self.postcode}".strip()
+        return ", ".join(filter(None, (self.line1, self.line2, self.city, area, self.country)))
+
+
+class Mention(Record):
+    """Words that may name a line of the order. Decision is given only their digests."""
+
+    words: tuple[str, ...] = Field(max_length=200)
+    count: int | None = Field(default=None, ge=1)
+    on_form: bool = False
+    place: int | None = Field(default=None, description="If all that was typed is a number.")
+    role: Literal["affected", "kept", "background", "unsure"] = Field(
+        default="affected", description="Whether the request is about what these words name."
+    )
+
+
+def without_accents(text: str) -> str:
+    """A letter at a time: Python takes quadratic time to put a long run of accents in order."""
+    if text.isascii():
+        return text
+    spelled = {ord(letter): unicodedata.normalize("NFKD", letter) for letter in set(text)}
+    return text.translate(
+        {code: "".join(filterfalse(unicodedata.combining, s)) for code, s in spelled.items()}
+    )
+
+
+def word_digests(text: str) -> tuple[str, ...]:
+    """Hashes each word, without its letter case, accents or a plural's ending."""
+    bare = _CONTRACTED.sub(" ", without_accents(text))
+    words = (word for word in re.findall(r"[^\W_]+", bare.casefold()) if word not in _FILLER)
+    stems = (re.sub(r"(?<=\w{3})(es|s|e)$", "", word) for word in words)
+    digests = (hashlib.sha256(stem.encode()).hexdigest()[:12] for stem in stems)
+    return tuple(dict.fromkeys(digests))[:200]
+
+
+def _plain_link(url: object) -> str | None:
+    return str(url) if re.fullmatch(r"https?://[\w.~:/?#@!$&+,;=%-]{1,500}", str(url)) else None
+
+
+class Parcel(Record):
+    carrier: Inert = ""
+    number: Inert = ""
+    url: Annotated[str | None, BeforeValidator(_plain_link)] = None
+
+
+class PersonalData(Record):
+    email: str | None = Field(default=None, repr=False, description="To offer recent orders.")
+    address: Address | None = Field(default=None, repr=False)
+    mentions: tuple[Mention, ...] = ()
+    line_names: dict[Reference, Inert] = Field(default_factory=dict)
+    parcels: tuple[Parcel, ...] = ()
+    products: dict[OrderNumber, tuple[Inert, ...]] = Field(
+        default_factory=dict,
+        exclude_if=not_,
+        description="What is in each of the orders to choose from.",
+    )
+    shipped_to: Inert = Field(default="", repr=False)

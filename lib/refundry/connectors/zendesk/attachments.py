@@ -1,0 +1,103 @@
+"""The papers on a dispute's ticket: our pack and draft, and whatever agents have added."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+
+from refundry.connectors.disputes import extension_of
+from refundry.connectors.zendesk.client import ZendeskClient
+from refundry.connectors.zendesk.records import Attachment, Audit, History
+from refundry.contracts.disputes import FILE_LABELS, MOST_EVIDENCE_BYTES, MOST_RESPONSE_CHARACTERS
+from refundry.contracts.documents import BadInput, decode_text
+from refundry.contracts.tickets import DisputeAttachment
+
+RESPONSE_FILE = "response.txt"
+
+_NEW_RESPONSE = re.compile(r"\s*response:\s*", re.IGNORECASE)
+_EXTERNAL_ID = re.compile(r"[^/]+/[^/]+/dispute/([^/]+)(?:/[0-9]+)?")
+
+
+def external_id(shop: str, dispute_id: str) -> str:
+    return f"{shop}/dispute/{dispute_id}"
+
+
+def dispute_on(history: History, own_user: int) -> str | None:
+    """Anyone can set an external id, so it counts only on a ticket that we opened."""
+    match = _EXTERNAL_ID.fullmatch(history.ticket.external_id or "")
+    return (
+        match[1] if match and history.audits and history.audits[0].author_id == own_user else None
+    )
+
+
+def papers_before(history: History, position: int, own_user: int) -> list[DisputeAttachment]:
+    """Our latest pack, the agents' latest response or else our draft, and the files they added."""
+    audits = history.audits[:position]
+    # Even if it was redacted: an older pack is not what the click answers.
+    latest = [a for a in audits if a.author_id == own_user and a.comment and a.comment.attachments]
+    ours = [paper for audit in latest[-1:] for paper in _papers_in(audit, ours=True)]
+    theirs = _from_agents(history, position, own_user)
+    single = {paper.kind: paper for paper in (*ours, *theirs) if paper.kind != "file"}
+    return [*single.values(), *(paper for paper in theirs if paper.kind == "file")]
+
+
+def has_own_response(history: History, own_user: int) -> bool:
+    """Whether an agent has written a response, which then goes instead of any draft."""
+    added = _from_agents(history, len(history.audits), own_user)
+    return any(paper.kind == "response" for paper in added)
+
+
+def examined(paper: DisputeAttachment, name: str, content: bytes) -> DisputeAttachment:
+    """With all that a decision needs to know of it, and none of its words."""
+    spelled = re.sub(r"[ -]", "_", name.lower())
+    labels = (label for label in FILE_LABELS if paper.kind == "file" and spelled.startswith(label))
+    fit = _is_response(content) if paper.kind == "response" else extension_of(content) is not None
+    found = {"sha256": hashlib.sha256(content).hexdigest(), "size": len(content), "fit": fit}
+    return paper.model_copy(update=found | {"label": next(labels, None)})
+
+
+async def fetch(
+    zendesk: ZendeskClient, history: History, paper: DisputeAttachment
+) -> tuple[str, bytes] | None:
+    """Its name and content. None if it is gone, or far too large."""
+    comment = next((audit.comment for audit in history.audits if audit.id == paper.audit_id), None)
+    if comment and paper.attachment_id is None:
+        text = _NEW_RESPONSE.sub("", comment.text, count=1)
+        return RESPONSE_FILE, text.encode(errors="replace")
+    for attachment in comment.attachments if comment else ():
+        if attachment.id == paper.attachment_id and attachment.size <= MOST_EVIDENCE_BYTES:
+            content = await zendesk.download(attachment)
+            return None if content is None else (attachment.file_name, content)
+    return None
+
+
+def _is_response(content: bytes) -> bool:
+    try:
+        text = decode_text(content, "the response")
+    except BadInput:
+        return False
+    return bool(text.strip()) and len(text) <= MOST_RESPONSE_CHARACTERS
+
+
+def _from_agents(history: History, position: int, own_user: int) -> list[DisputeAttachment]:
+    return [
+        paper
+        for audit in history.audits[:position]
+        if audit.author_id != own_user and history.is_agent(audit.author_id)
+        for paper in _papers_in(audit, ours=False)
+    ]
+
+
+def _papers_in(audit: Audit, *, ours: bool) -> Iterator[DisputeAttachment]:
+    if (comment := audit.comment) is None:
+        return
+    if not ours and _NEW_RESPONSE.match(comment.text):
+        yield DisputeAttachment(kind="response", audit_id=audit.id, attachment_id=None)
+    for file in filter(_is_meant, comment.attachments):
+        is_response = file.file_name.lower() == RESPONSE_FILE
+        kind = "response" if is_response else "pack" if ours else "file"
+        yield DisputeAttachment(kind=kind, audit_id=audit.id, attachment_id=file.id)
+
+
+def _is_meant(file: Attachment) -> bool:
+    """Redacting a file is how a reviewer takes it out again."""
+    return not (file.deleted or file.file_name == "redacted.txt")

@@ -1,0 +1,1 @@
+"""Signs, chains and seals the records of the lasting topics."""

@@ -1,0 +1,1 @@
+"""Reads a deployment's settings, and the files that they name."""

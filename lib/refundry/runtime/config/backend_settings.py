@@ -1,0 +1,97 @@
+"""How a shop and its payment gateway are reached."""
+
+from datetime import timedelta
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import BeforeValidator, Field
+
+from refundry.contracts.codes import Action
+from refundry.contracts.documents import Duration, Section
+from refundry.runtime.config.setting_types import Secret, WebAddress
+
+# What a shop may add to the contract. The other actions only read, or refund.
+DEEDS = frozenset(
+    {
+        Action.OPEN_RETURN,
+        Action.CHANGE_ADDRESS,
+        Action.REDO,
+        Action.CREDIT,
+        Action.RESHIP,
+        Action.CANCEL_ORDER,
+    }
+)
+
+
+class Gateway(Section):
+    key_lifetime: Duration = timedelta(hours=24)
+    poll_pending: Duration = timedelta(minutes=1)
+    poll_succeeded: Duration = timedelta(hours=24)
+    poll_disputes: Duration = timedelta(minutes=15)
+    live: bool = False
+
+
+class ContractShop(Gateway):
+    url: WebAddress
+    read_token: Secret | None = None
+    write_token: Secret | None = None
+    actions: frozenset[Action] = frozenset()
+
+    @property
+    def possible(self) -> frozenset[Action]:
+        return frozenset(Action) - DEEDS | self.actions
+
+
+class HttpBackend(ContractShop):
+    kind: Literal["http"] = "http"
+
+
+class StripeBackend(ContractShop):
+    kind: Literal["stripe"]
+    stripe_url: WebAddress | None = None
+    order_metadata: str = "order_id"
+    read_key: Secret | None = None
+    write_key: Secret | None = None
+    signing_secret: Secret | None = None
+    # Events bring the news. Polling only backs them up.
+    poll_pending: Duration = timedelta(minutes=15)
+    poll_succeeded: Duration = timedelta(days=7)
+
+
+class ShopifyApp(Section):
+    """Client credentials, or else a permanent token of the kind that can no longer be made."""
+
+    client_id: str | None = None
+    client_secret: Secret | None = None
+    access_token: Secret | None = None
+
+
+class OrderTags(Section):
+    technical_failure: str = "technical_failure"
+    manual_review: str = "manual_review"
+    lost: str = "lost"
+    final_sale: str = "final_sale"
+
+
+class ShopifyBackend(Gateway):
+    CAN: ClassVar = frozenset(Action) - {Action.REDO, Action.WAIVE_FEE}
+
+    kind: Literal["shopify"]
+    url: WebAddress
+    read: ShopifyApp = ShopifyApp()
+    write: ShopifyApp = ShopifyApp()
+    tags: OrderTags = OrderTags()
+
+    @property
+    def possible(self) -> frozenset[Action]:
+        return self.CAN
+
+
+def _http_unless_told(values: object) -> object:
+    return {"kind": "http"} | values if isinstance(values, dict) else values
+
+
+BackendSettings = Annotated[
+    HttpBackend | StripeBackend | ShopifyBackend,
+    Field(discriminator="kind"),
+    BeforeValidator(_http_unless_told),
+]

@@ -1,0 +1,33 @@
+"""An e-mail address is kept only as a keyed fingerprint."""
+
+import hmac
+import unicodedata
+
+from refundry.runtime.config.settings import Settings
+
+
+def email_fingerprint(key: str, email: str | None) -> str | None:
+    """Equal for addresses that differ only in letter case or surrounding space.
+
+    `lower`, not `casefold`: folding would make "strasse" the same mailbox as "straße".
+    """
+    address = unicodedata.normalize("NFC", email or "").strip().lower()
+    if not address:
+        return None
+    return hmac.new(key.encode(), address.encode(errors="replace"), "sha256").hexdigest()
+
+
+class Fingerprints:
+    """While a key is being replaced, an address has a fingerprint under each of the two."""
+
+    def __init__(self, settings: Settings) -> None:
+        names = ["previous_fingerprint_key"] * bool(settings.previous_fingerprint_key)
+        self._keys = [settings.secret(name) for name in (*names, "fingerprint_key")]
+
+    def of(self, email: str | None) -> tuple[str, ...]:
+        """The older key's first. None at all if there is no address."""
+        return tuple(filter(None, (email_fingerprint(key, email) for key in self._keys)))
+
+    @property
+    def key_ids(self) -> tuple[str, ...]:
+        return self.of("not an address")

@@ -1,0 +1,22 @@
+"""A shop's terms of sale: one text file for each version, named for the day that it took effect."""
+
+from datetime import date
+
+from refundry.contracts.documents import BadInput, decode_text
+from refundry.runtime.config.settings import Settings, read_file
+
+
+def terms_of(settings: Settings, shop: str) -> dict[date, str]:
+    if (named := settings.shops[shop].terms) is None:
+        return {}
+    folder, versions = settings.file.parent / named, {}
+    for file in sorted(folder.glob("[!.]*")):
+        try:
+            versions[date.fromisoformat(file.stem)] = decode_text(read_file(file), str(file))
+        except ValueError:
+            raise BadInput(
+                f"{file}: name it for the day it took effect, like 2027-01-31.txt"
+            ) from None
+    if not versions:
+        raise settings.mistake(f"shops.{shop}.terms", f"{folder} holds no file")
+    return versions

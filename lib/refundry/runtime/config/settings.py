@@ -1,0 +1,248 @@
+"""Every setting of a deployment.
+
+Secrets are optional here, and demanded by the service that uses them. So the file can be shared,
+while each process is given only its own secrets.
+"""
+
+from collections.abc import Iterable
+from datetime import timedelta
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, SecretStr, StringConstraints, model_validator
+
+from refundry.contracts.base import Author, Digest, Name, ShopId, ZendeskId
+from refundry.contracts.documents import (
+    Duration,
+    Section,
+)
+from refundry.contracts.shop import Shop
+from refundry.contracts.topics import SERVICES, ServiceName
+from refundry.runtime.config.backend_settings import BackendSettings
+from refundry.runtime.config.setting_types import Secret, WebAddress, url_of
+from refundry.runtime.config.settings_file import FileSettings as FileSettings
+from refundry.runtime.config.settings_file import read_file as read_file
+from refundry.runtime.config.settings_file import variable_for as variable_for
+
+_PORTS = {service: 8080 + place for place, service in enumerate(SERVICES)}
+
+
+Namespace = Annotated[str, StringConstraints(pattern=r"^[a-z][a-z0-9_]{0,31}$")]
+KafkaParty = Literal[ServiceName, "admin", "auditor"]
+FingerprintKey = Annotated[SecretStr, Field(min_length=32)]
+Concurrency = Annotated[int, Field(ge=1, le=256)]
+
+
+class Kafka(Section):
+    brokers: Annotated[str, StringConstraints(pattern=r"^[^\s,/]+:[0-9]+(,[^\s,/]+:[0-9]+)*$")]
+    partitions: int = Field(default=6, ge=1, le=1000)
+    replication: int = Field(default=3, ge=1, le=9)
+    session_timeout: Duration = timedelta(seconds=10)
+    tls: bool = False
+    ca_file: Path | None = None
+    sasl: Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"] | None = None
+    users: dict[KafkaParty, str] = Field(default_factory=dict)
+    passwords: dict[KafkaParty, Secret] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _is_as_safe_as_it_looks(self) -> Self:
+        if not self.tls and (self.ca_file or self.sasl == "PLAIN"):
+            raise ValueError('ca_file and sasl = "PLAIN" need tls = true')
+        if self.passwords and not self.sasl:
+            raise ValueError("passwords need a mechanism in sasl")
+        return self
+
+
+class Postgres(Section):
+    url: Annotated[str, url_of("postgresql", "postgres")]
+    admin_url: Secret | None = None
+    users: dict[ServiceName, str] = Field(default_factory=dict)
+    passwords: dict[ServiceName, Secret] = Field(default_factory=dict)
+    pool_size: int = Field(default=8, ge=2, le=100)
+
+
+class Listen(Section):
+    host: str = "127.0.0.1"
+    ports: dict[ServiceName, Annotated[int, Field(ge=1, le=65535)]] = Field(default_factory=dict)
+
+    def port(self, service: ServiceName) -> int:
+        return self.ports.get(service, _PORTS[service])
+
+
+class Timing(Section):
+    lease: Duration = timedelta(seconds=30)
+    sweep: Duration = timedelta(seconds=1)
+    longest_back_off: Duration = timedelta(seconds=30)
+    http_timeout: Duration = timedelta(seconds=10)
+    command_expiry: Duration = timedelta(minutes=5)
+    confirm_within: Duration = timedelta(minutes=2)
+    stalled_after: Duration = timedelta(minutes=5)
+
+
+class ZendeskLogin(Section):
+    """An OAuth client, or else a legacy API token."""
+
+    client_id: str | None = None
+    client_secret: Secret | None = None
+    email: str | None = None
+    api_token: Secret | None = None
+
+
+class ZendeskFields(Section):
+    """The ids of the ticket fields. The last three are agent-only, and so are the click's."""
+
+    order: ZendeskId
+    request: ZendeskId | None = None
+    reason: ZendeskId | None = None
+    amount: ZendeskId | None = None
+    remedy: ZendeskId | None = None
+    items: ZendeskId | None = None
+    address_line1: ZendeskId | None = None
+    address_line2: ZendeskId | None = None
+    address_city: ZendeskId | None = None
+    address_region: ZendeskId | None = None
+    address_postcode: ZendeskId | None = None
+    address_country: ZendeskId | None = None
+    click_action: ZendeskId | None = None
+    click_amount: ZendeskId | None = None
+    click_reason: ZendeskId | None = None
+    rule: ZendeskId | None = None
+    evidence: ZendeskId | None = None
+    outcome: ZendeskId | None = None
+
+    @model_validator(mode="after")
+    def _distinct(self) -> Self:
+        _require_distinct("field id", (value for _, value in self if value))
+        return self
+
+
+class Zendesk(Section):
+    url: WebAddress
+    user_id: ZendeskId
+    fields: ZendeskFields
+    # Read by `refundry zendesk setup` and the doctor, and by no service.
+    webhook_url: WebAddress | None = None
+    signing_secret: Secret | None = None
+    shared_secret: Secret | None = None
+    previous_signing_secret: Secret | None = None
+    previous_shared_secret: Secret | None = None
+    catch_up_every: Duration = timedelta(minutes=1)
+    intake: ZendeskLogin = ZendeskLogin()
+    notifier: ZendeskLogin = ZendeskLogin()
+    executor: ZendeskLogin = ZendeskLogin()
+    updates_per_minute: int = Field(default=90, ge=1)
+
+
+class ModelSettings(Section):
+    reader: Literal["pattern", "local", "openai"] = "openai"
+    name: str | None = Field(default=None, min_length=1)
+    examples: tuple[Path, ...] = ()
+    calls_per_ticket: int = Field(default=10, ge=0)
+    calls_per_day: int = Field(default=5000, ge=0)
+    base_url: WebAddress | None = None
+    api_key: Secret | None = None
+    # For the whole of one answer, retries included.
+    timeout: Duration = timedelta(seconds=30)
+    reasoning_effort: Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"] | None = (
+        None
+    )
+
+    @model_validator(mode="after")
+    def _is_named(self) -> Self:
+        if self.reader == "openai" and self.name is None:
+            raise ValueError("name: missing")
+        return self
+
+
+class ReviewerSettings(Section):
+    author: Author
+    approver_groups: tuple[ZendeskId, ...] = ()
+    approver_users: tuple[ZendeskId, ...] = ()
+    owner_groups: tuple[ZendeskId, ...] = ()
+    owner_users: tuple[ZendeskId, ...] = ()
+
+
+class RuleCheckSettings(Section):
+    url: WebAddress
+    token: Secret | None = None
+    timeout: Duration = timedelta(seconds=3)
+
+
+class Reconciling(Section):
+    after_midnight: Duration = timedelta(hours=1)
+    in_flight_for: Duration = timedelta(minutes=15)
+    pending_for: Duration = timedelta(days=10)
+    unknown_for: Duration = timedelta(hours=1)
+    give_up_after: Duration = timedelta(hours=6)
+
+    @model_validator(mode="after")
+    def _day_has_settled(self) -> Self:
+        if not self.in_flight_for <= self.after_midnight < timedelta(hours=23):
+            raise ValueError("after_midnight must be at least in_flight_for, and under 23h")
+        return self
+
+
+class ShopSettings(Shop):
+    policy: Path
+    backend: BackendSettings
+    reconciling: Reconciling = Reconciling()
+    wording: Path | None = None
+    articles: Path | None = None
+    terms: Path | None = None
+    trading_name: str | None = Field(default=None, max_length=100)
+    language: Literal["en", "es", "de", "fr", "pt"] = "en"
+    model_worded: bool = False
+    reviewers: ReviewerSettings | None = None
+    rule_check: RuleCheckSettings | None = None
+
+
+class Signing(Section):
+    """Files of public keys, which keep every key that has ever signed; and the private keys."""
+
+    decision: Path = Path("decision.pub.pem")
+    executor: Path = Path("executor.pub.pem")
+    private_keys: dict[Literal["decision", "executor"], Secret] = Field(default_factory=dict)
+
+
+class Operator(Section):
+    token_sha256: Digest
+    owner: bool = False
+
+
+class Settings(FileSettings):
+    namespace: Namespace = "refundry"
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    concurrency: Concurrency = 64
+    fingerprint_key: FingerprintKey | None = None
+    previous_fingerprint_key: FingerprintKey | None = None
+    kafka: Kafka
+    postgres: Postgres
+    listen: Listen = Listen()
+    timing: Timing = Timing()
+    signing: Signing = Signing()
+    # Read by the auditor's commands, and by no service.
+    audit: dict[str, Any] = Field(default_factory=dict)
+    zendesk: Zendesk
+    model: ModelSettings = ModelSettings(reader="local")
+    shops: dict[ShopId, ShopSettings] = Field(min_length=1)
+    operators: dict[Name, Operator] = Field(default_factory=dict)
+
+    @model_validator(mode="after")
+    def _unambiguous(self) -> Self:
+        _require_distinct("shops: brand_id", (shop.brand_id for shop in self.shops.values()))
+        _require_distinct("operators: token", (o.token_sha256 for o in self.operators.values()))
+        return self
+
+    def role(self, service: str) -> str:
+        """The name of a service's PostgreSQL role, and of its schema."""
+        return f"{self.namespace}_{service}"
+
+
+def load_settings(path: Path) -> Settings:
+    return Settings.load(path)
+
+
+def _require_distinct(what: str, values: Iterable[object]) -> None:
+    seen = list(values)
+    if len(set(seen)) < len(seen):
+        raise ValueError(f"{what} must not be used twice")

@@ -1,0 +1,1 @@
+"""Connects a service to its PostgreSQL schema, and runs its transactions."""

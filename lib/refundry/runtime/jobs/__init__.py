@@ -1,0 +1,1 @@
+"""Runs outside calls and timers from a leased work queue in PostgreSQL."""

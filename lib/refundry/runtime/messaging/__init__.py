@@ -1,0 +1,1 @@
+"""Carries events between a service's schema and Kafka."""

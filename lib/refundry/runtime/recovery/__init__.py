@@ -1,0 +1,1 @@
+"""Keeps a service from working on a database that was restored from a backup."""

@@ -1,0 +1,1 @@
+"""Reports how a service is doing: logs, metrics, traces and health checks."""

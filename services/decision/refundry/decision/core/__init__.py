@@ -1,1 +1,0 @@
-"""A case's life, with no I/O: each function changes a `Turn`, and the edges store the result."""

@@ -1,0 +1,144 @@
+"""What is remembered about one ticket between events."""
+
+from datetime import datetime
+from enum import StrEnum, auto
+
+from refundry.contracts.base import Record
+from refundry.contracts.codes import Reason, Rule, State, Trigger
+from refundry.contracts.facts import Claim, Option, ReviewSnapshot, Terms
+from refundry.contracts.money import Money
+from refundry.contracts.notices import Granted, Notice
+from refundry.contracts.orders import Units
+from refundry.contracts.payouts import ActionOrdered, PayoutResult, PayoutStatus
+from refundry.contracts.tickets import Click
+from refundry.rules.authority import LIFTING_GATES
+
+
+class CasePayout(Record):
+    command: ActionOrdered
+    customer: str | None
+    asked_at: datetime
+    approved_by: int | None
+    result: PayoutResult
+    outcomes_seen: int = 0
+    granted: Granted | None = None
+
+    @property
+    def standing(self) -> Money:
+        """What counts against the limits: all of it, less what is known not to have been paid."""
+        unpaid = (PayoutStatus.FAILED, PayoutStatus.VOIDED)
+        ordered = self.command.amount
+        kept = (share.amount for share in self.result.shares if share.status not in unpaid)
+        if self.result.shares or self.result.status in unpaid:
+            return Money.total(kept, ordered.currency)
+        return ordered
+
+
+class Awaiting(StrEnum):
+    ANSWER = auto()
+    ANSWER_AFTER_REMINDER = auto()
+    GOODS = auto()
+    REVIEWER = auto()
+    OUTCOME = auto()
+    SETTLEMENT = auto()
+
+
+class Deadline(Record):
+    awaiting: Awaiting
+    at: datetime
+    missed: int = 0
+
+
+class Question(Record):
+    prompt: int
+    about: tuple[Reason, ...]
+    offered: Terms | None
+    key: str = ""
+    # What the numbers in a numbered list stand for.
+    lines: tuple[Units, ...] = ()
+    orders: tuple[str, ...] = ()
+    options: tuple[Option, ...] = ()
+
+
+class Undelivered(Record):
+    notice: Notice
+    overdue_at: datetime
+    missed: int = 0
+
+
+class Case(Record):
+    id: str
+    ticket_id: int
+    state: State = State.UNDECIDED
+    reasons: tuple[Reason, ...] = ()
+    rule: Rule | None = None
+    sequence: int = 0
+    read_through: int = 0
+
+    # Without a claim, the ticket is not ours and is left untouched.
+    claim: Claim | None = None
+    shadow: bool = False
+    agent_has_it: bool = False
+    agent_solved_it: bool = False
+    # An agent has written to the customer, so a further request is theirs to answer.
+    agent_replied: bool = False
+    had_concerns: bool = False
+
+    # What the rules have yet to be consulted about. That needs the shop, so it is queued work.
+    due: Trigger | None = None
+    clicks: tuple[Click, ...] = ()
+
+    question: Question | None = None
+    screen: ReviewSnapshot | None = None
+    payouts: tuple[CasePayout, ...] = ()
+    # How many of them belong to the ticket's earlier requests.
+    earlier_payouts: int = 0
+    untold_failure: PayoutResult | None = None
+    goods_due_at: datetime | None = None
+    deadline: Deadline | None = None
+    undelivered: Undelivered | None = None
+
+    def payouts_with(self, newer: CasePayout) -> tuple[CasePayout, ...]:
+        """Returns the payouts, with one of them as it now stands."""
+        its_id = newer.command.payout_id
+        return tuple(newer if p.command.payout_id == its_id else p for p in self.payouts)
+
+    @property
+    def is_never_solved(self) -> bool:
+        """Whether the ticket has, or has had, something that only a person may put an end to."""
+        return self.had_concerns or bool(self.claim and self.claim.concerns)
+
+    @property
+    def needs_deciding(self) -> bool:
+        return self.due is not None or bool(self.clicks)
+
+    @property
+    def payout_in_flight(self) -> CasePayout | None:
+        return next((p for p in self.payouts if not p.result.status.resolved), None)
+
+    @property
+    def payout_to_report(self) -> PayoutResult | None:
+        if in_flight := self.payout_in_flight:
+            return in_flight.result
+        own = self.payouts[self.earlier_payouts :]
+        return self.untold_failure or (own[-1].result if own else None)
+
+    @property
+    def is_held(self) -> bool:
+        """In review only because of gates that lift by themselves."""
+        if self.state is not State.IN_REVIEW or self.claim is None:
+            return False
+        if self.claim.hold or self.claim.wish or self.claim.concerns:
+            return False
+        return set(self.reasons) <= LIFTING_GATES
+
+    @property
+    def is_with_a_person(self) -> bool:
+        taken_over = Reason.AGENT_TOOK_OVER in self.reasons and not self.agent_solved_it
+        return self.state is State.IN_REVIEW or taken_over
+
+    @property
+    def next_alarm(self) -> datetime | None:
+        deadline = [self.deadline.at] if self.deadline else []
+        overdue = [self.undelivered.overdue_at] if self.undelivered else []
+        return min(deadline + overdue, default=None)

@@ -1,0 +1,281 @@
+"""Adds what a customer has written to their claim."""
+
+from typing import TypeVar
+
+from refundry.contracts.codes import (
+    Action,
+    ClaimReason,
+    Intent,
+    Phrase,
+    Reason,
+    Remedy,
+    Rule,
+    Trigger,
+)
+from refundry.contracts.facts import Claim
+from refundry.contracts.tickets import Reading
+from refundry.decision.domain.case import Question
+from refundry.decision.domain.update import CaseUpdate
+from refundry.rules.asking import starting_over
+from refundry.rules.proposal import terms_of
+from refundry.rules.terms import UNSUPPORTED_INTENTS, Policy
+
+T = TypeVar("T")
+
+_WISHES = {Phrase.PERSON: Reason.ASKED_FOR_PERSON, Phrase.NEVER_MIND: Reason.REQUEST_WITHDRAWN}
+_TO_CONFIRM = (Reason.CONFIRM_IDENTITY, Reason.CONFIRM_ACTION, Reason.REMEDY_MISSING)
+_ONLY_ASKING = (Intent.TRACK_ORDER, Intent.REFUND_STATUS, Intent.HUMAN, Intent.OTHER)
+_MOST_MENTIONS = 200
+
+
+def new_claim(reading: Reading, intent: Intent) -> Claim:
+    """Starts a claim. `take_message` then fills it in from the same reading."""
+    return Claim(
+        intent=intent,
+        chosen_on_form=reading.chosen_on_form,
+        first_asked_at=reading.at,
+        last_asked_at=reading.at,
+        audit_id=reading.audit_id,
+        asks_status=reading.asks_status,
+        passage=reading.passage,
+        remedy_open=reading.remedy_open and not reading.chosen_on_form,
+        wants_return=reading.wants_return,
+    )
+
+
+def take_message(update: CaseUpdate, reading: Reading, sender: str | None) -> CaseUpdate:
+    """Adds a message to the claim, and has the claim decided again."""
+    case, asked = update.case, update.case.question
+    # Like a click, an answer counts only for our latest question before it.
+    answered = asked if asked and reading.answers == asked.prompt and not reading.flagged else None
+    if reading.corrects or reading.phrase is Phrase.NO or reading.intent in UNSUPPORTED_INTENTS:
+        # A number in such a message may pick an order, but agrees to nothing.
+        reading = reading if answered and answered.orders else reading.replace(picks=())
+    if asked and case.due in (None, Trigger.DEADLINE):
+        update = update.with_claim(questions=(*update.claim.questions, asked.key))
+    reading = _in_the_shops_trade(_with_choice(reading, answered), update.policy)
+    order = _order_meant(update, reading, answered)
+    if update.claim.order not in (None, order):
+        update, answered = _forget_order(update), None
+    update = take_wishes(update, reading)
+    if asked and _takes_it_back(asked, reading):
+        update = update.with_claim(wish=Reason.REQUEST_WITHDRAWN)
+    before = update.claim
+    update = update.with_claim(
+        sender=sender,
+        verified=not reading.flagged,
+        last_asked_at=reading.at,
+        order=order,
+        questions=before.questions if order in (None, before.order) else starting_over(before),
+        order_inferred=before.order_inferred and reading.order is None,
+        several_orders=order is None and _gave_several(before, reading),
+        model_supplied=before.model_supplied or reading.model_supplied or reading.corrects,
+        photo=before.photo or reading.photos > 0,
+        language=before.language or reading.language,
+    )
+    update = _take_items(_take_details(_take_request(update, reading), reading), reading, asked)
+    if answered:
+        update = _take_answer(update, reading, answered)
+    # A payout's outcome, which is still to be decided on, has the rules consulted anyway.
+    due = case.due if case.due is Trigger.OUTCOME else Trigger.CUSTOMER
+    return update.with_case(deadline=None, due=due)
+
+
+def take_wishes(update: CaseUpdate, reading: Reading) -> CaseUpdate:
+    """Notes whatever in a message stops Refundry from going on alone."""
+    wish = _WISHES.get(reading.phrase) if reading.phrase else None
+    # Taking the request back outweighs asking for a person.
+    if wish and update.claim.wish is not Reason.REQUEST_WITHDRAWN:
+        update = update.with_claim(wish=wish)
+    if reading.unreadable:
+        update = update.with_hold(Reason.MESSAGE_UNREADABLE)
+    if reading.reason is ClaimReason.NOT_ARRIVED:
+        update = update.with_claim(not_arrived=True)
+    return with_concerns(update, *reading.needs_person)
+
+
+def with_concerns(update: CaseUpdate, *concerns: Reason) -> CaseUpdate:
+    return update.with_claim(concerns=tuple(dict.fromkeys((*update.claim.concerns, *concerns))))
+
+
+def _with_choice(reading: Reading, answered: Question | None) -> Reading:
+    """Reads the number of a listed reason or answer as if that had been written out."""
+    picked = _picked(answered.options, reading.picks) if answered else ()
+    if len(picked) != 1:
+        return reading
+    return reading.replace(
+        reason=picked[0].reason or reading.reason, phrase=reading.phrase or picked[0].answer
+    )
+
+
+def _in_the_shops_trade(reading: Reading, policy: Policy) -> Reading:
+    """To a shop that sells work and no goods, "it still leaks" says that the work failed."""
+    sells_work = Rule.SERVICE_FAILED in policy.rules and Rule.DAMAGED not in policy.rules
+    from_prose = reading.model_supplied or not reading.chosen_on_form
+    if sells_work and from_prose and reading.reason is ClaimReason.DAMAGED:
+        return reading.replace(reason=ClaimReason.SERVICE_FAILED, model_supplied=True)
+    return reading
+
+
+def _order_meant(update: CaseUpdate, reading: Reading, answered: Question | None) -> str | None:
+    claim, case = update.claim, update.case
+    if reading.several_orders:
+        return None
+    if answered and answered.orders and not reading.order:
+        only_one = len(answered.orders) == 1 and reading.phrase is Phrase.YES
+        picked = _picked(answered.orders, (1,) if only_one else reading.picks)
+        return picked[0] if len(picked) == 1 else None
+    if claim.order is None or reading.order in (None, claim.order):
+        return reading.order or claim.order
+    # A second number replaces the first only where that was in doubt, or is said to be wrong.
+    in_doubt = claim.order_inferred or {Reason.ORDER_NOT_FOUND, Reason.ORDER_MISSING} & {
+        *case.reasons
+    }
+    replaces = in_doubt or reading.corrects or reading.read_by == "bare_reply"
+    return reading.order if replaces and case.due is None else None
+
+
+def _gave_several(before: Claim, reading: Reading) -> bool:
+    """Whether numbers were given that contradict each other, so that the records may not choose."""
+    return before.several_orders or reading.several_orders or reading.order is not None
+
+
+def _forget_order(update: CaseUpdate) -> CaseUpdate:
+    return update.with_case(question=None).with_claim(
+        lines=(),
+        uncounted=(),
+        some_items=update.claim.some_items or bool(update.claim.lines),
+        confirmed=None,
+        offers_declined=0,
+        order_inferred=False,
+    )
+
+
+def _takes_it_back(asked: Question, reading: Reading) -> bool:
+    if Reason.CONFIRM_IDENTITY in asked.about and reading.objects:
+        return True
+    return reading.phrase is Phrase.NO and asked.about[0] in _TO_CONFIRM
+
+
+def _take_request(update: CaseUpdate, reading: Reading) -> CaseUpdate:
+    """Follows a customer who now asks for something else, or names the remedy at last."""
+    claim, intent = update.claim, reading.intent
+    names_remedy = reading.wants_cash or reading.wants_return or reading.remedy
+    asks = intent not in (None, *_ONLY_ASKING) and (intent is not Intent.REFUND or names_remedy)
+    if reading.chosen_on_form or reading.phrase is Phrase.YES or not asks:
+        return update
+    if intent is claim.intent:
+        return update.with_claim(
+            remedy_open=False, wants_return=claim.wants_return or reading.wants_return
+        )
+    if (claim.intent, intent) == (Intent.CANCEL_ORDER, Intent.REFUND) and not reading.corrects:
+        # A cancellation includes its refund.
+        return update
+    return update.with_claim(
+        intent=intent,
+        chosen_on_form=False,
+        asks_status=False,
+        remedy_open=False,
+        wants_return=reading.wants_return,
+        reason=reading.reason or claim.reason,
+        confirmed=None,
+    )
+
+
+def _take_details(update: CaseUpdate, reading: Reading) -> CaseUpdate:
+    claim = update.claim
+    replaces_reason = reading.corrects or Reason.REASON_MISSING in update.case.reasons
+    update = update.with_claim(
+        reason=(reading.reason if replaces_reason else None) or claim.reason or reading.reason,
+        everything=claim.everything or reading.everything,
+    )
+    if reading.amount or reading.share:
+        update = update.with_claim(amount=reading.amount, share=reading.share)
+    if reading.remedy and (reading.remedy_on_form or not claim.remedy_on_form):
+        update = update.with_claim(remedy=reading.remedy, remedy_on_form=reading.remedy_on_form)
+    # A yes stands only if whatever follows it is more agreement, or the photo that we asked for.
+    sends_photo = reading.photos and Reason.PHOTO_MISSING in update.case.reasons
+    adds_nothing = reading.phrase in (Phrase.YES, Phrase.THANKS) or sends_photo
+    follows_a_yes = update.case.due in (Trigger.CUSTOMER, Trigger.OUTCOME) and not adds_nothing
+    if follows_a_yes or reading.corrects or reading.objects or reading.phrase is Phrase.NO:
+        update = update.with_claim(confirmed=None)
+    if claim.intent is not Intent.CHANGE_ADDRESS:
+        return update
+    if reading.address not in (None, update.particulars.address):
+        update = update.with_claim(address_from=reading.audit_id, questions=starting_over(claim))
+        return update.with_particulars(address=reading.address)
+    # Part of an address cannot be put right for certain, so the whole is asked for again.
+    return update.with_particulars(address=None) if reading.corrects else update
+
+
+def _take_items(update: CaseUpdate, reading: Reading, asked: Question | None) -> CaseUpdate:
+    """Keeps the words that may name products, until the order's lines are at hand."""
+    claim, mentions = update.claim, reading.mentions
+    if claim.lines and not (claim.uncounted or reading.corrects):
+        return update
+    if asked and Reason.ORDER_MISSING in asked.about and not reading.reason:
+        # "The one with the kettle" picks an order. It does not say that the kettle is broken.
+        mentions = tuple(mention.replace(role="background") for mention in mentions)
+    kept = (*update.particulars.mentions, *mentions)[-_MOST_MENTIONS:]
+    return update.with_particulars(mentions=kept)
+
+
+def _take_answer(update: CaseUpdate, reading: Reading, question: Question) -> CaseUpdate:
+    offered = question.offered
+    if question.lines:
+        return _take_lines(update, reading, question)
+    if Reason.REMEDY_MISSING in question.about:
+        return _take_remedy(update, reading, question)
+    if reading.phrase is Phrase.YES and offered:
+        return update.with_claim(confirmed=offered)
+    if Reason.OFFER_MADE in question.about and reading.phrase is Phrase.NO:
+        # A second no that is heard with the first declines nothing more.
+        declined = update.claim.offers_declined + 1
+        return update.with_case(question=None).with_claim(offers_declined=declined)
+    if Reason.OFFER_MADE in question.about and reading.wants_cash:
+        return update.with_claim(remedy=Remedy.REFUND)
+    return update
+
+
+def _take_lines(update: CaseUpdate, reading: Reading, question: Question) -> CaseUpdate:
+    """Takes picks from a list of lines, or from a list of the counts of one line."""
+    claim, picked = update.claim, _picked(question.lines, reading.picks)
+    of_counts = len(question.lines) > len({units.line_id for units in question.lines})
+    everything = 0 in reading.picks
+    if not picked or (of_counts and len(picked) > 1 and not everything):
+        return update
+    if of_counts:
+        count = picked[-1]
+        lines = tuple(count if u.line_id == count.line_id else u for u in claim.lines) or (count,)
+        uncounted = tuple(id_ for id_ in claim.uncounted if id_ != count.line_id)
+    else:
+        lines = picked
+        uncounted = () if everything else tuple(u.line_id for u in picked if u.count > 1)
+    # The list gave the prices, and said that picking agrees to the action at those prices.
+    agrees = Reason.CONFIRM_ACTION in question.about and not uncounted
+    offered = question.offered if agrees else None
+    confirmed = offered and offered.replace(amount=None, lines=lines)
+    update = update.with_claim(lines=lines, uncounted=uncounted, confirmed=confirmed)
+    return update.with_particulars(mentions=())
+
+
+def _take_remedy(update: CaseUpdate, reading: Reading, question: Question) -> CaseUpdate:
+    """Takes a pick from a list of exact remedies as consent to that one."""
+    picked = _picked(question.options, reading.picks)
+    if len(picked) != 1 or (remedy := picked[0].remedy) is None:
+        return update
+    return update.with_claim(
+        intent=Intent.RESHIP if remedy.action is Action.RESHIP else Intent.REFUND,
+        remedy=None if remedy.action is Action.RESHIP else Remedy.REFUND,
+        remedy_open=False,
+        asks_status=False,
+        chosen_on_form=False,
+        confirmed=terms_of(update.claim, remedy),
+    )
+
+
+def _picked(choices: tuple[T, ...], picks: tuple[int, ...]) -> tuple[T, ...]:
+    """A number that is not on the list spoils the whole answer."""
+    if any(pick > len(choices) for pick in picks):
+        return ()
+    return tuple(c for place, c in enumerate(choices, start=1) if place in picks or 0 in picks)

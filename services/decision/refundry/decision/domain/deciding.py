@@ -1,0 +1,175 @@
+"""Acts on the verdict of the rules: asks, answers, declines, refers to a person, or orders."""
+
+from refundry.contracts import ids
+from refundry.contracts.codes import ClickAction, Reason, State, Trigger
+from refundry.contracts.decisions import CaseMoved
+from refundry.contracts.facts import Facts, ReviewSnapshot, Verdict
+from refundry.contracts.notices import Granted, Note, Placement, Reply
+from refundry.contracts.payouts import ActionOrdered, PayoutResult, PayoutStatus
+from refundry.decision.domain.case import Awaiting, CasePayout, Question
+from refundry.decision.domain.claims import with_concerns
+from refundry.decision.domain.lookup import next_trigger
+from refundry.decision.domain.notices import notify
+from refundry.decision.domain.update import CaseUpdate
+from refundry.rules.asking import question_key
+from refundry.rules.concerns import CONCERNS
+from refundry.rules.proposal import terms_of
+
+
+def pays(facts: Facts, verdict: Verdict) -> bool:
+    return verdict.state is State.EXECUTING and not facts.shadow
+
+
+def on_verdict(update: CaseUpdate, facts: Facts, verdict: Verdict) -> CaseUpdate:
+    """Moves the case as the verdict says, and publishes what follows from that."""
+    case = update.case
+    trigger = next_trigger(case)
+    update = update.with_case(due=None, clicks=case.clicks[trigger is Trigger.CLICK :])
+    if verdict.refusal:
+        return _refuse_click(update, facts, verdict)
+    if trigger is Trigger.AGENT:
+        return update.move(trigger, case.state, case.reasons, facts=facts)
+    checks_on_goods = trigger is Trigger.DEADLINE and verdict.state is State.WAITING
+    unchanged = (verdict.state, verdict.reasons) == (case.state, case.reasons)
+    if unchanged and (trigger is Trigger.RELEASE or checks_on_goods):
+        return _await_goods(update)
+    if Reason.REVIEWER_REJECTED not in verdict.reasons:
+        update = update.with_case(rule=verdict.proposal.rule if verdict.proposal else None)
+    if case.shadow:
+        reasons = (Reason.SHADOW, *verdict.reasons)
+        closed = update.move(trigger, State.CLOSED, reasons, facts=facts, verdict=verdict)
+        return notify(closed, Placement.KEEP, note=Note.SHADOW)
+    if verdict.state is State.EXECUTING:
+        return _order(update, trigger, facts, verdict)
+    update = update.move(trigger, verdict.state, verdict.reasons, facts=facts, verdict=verdict)
+    if verdict.state is State.WAITING:
+        return _ask(update, verdict)
+    if verdict.state is State.IN_REVIEW:
+        return _refer(update, verdict)
+    reply = Reply.ANSWER if verdict.state is State.COMPLETED else Reply.DECLINED
+    return notify(update, Placement.SOLVED, reply=reply)
+
+
+def _refuse_click(update: CaseUpdate, facts: Facts, verdict: Verdict) -> CaseUpdate:
+    case, review = update.case, facts.review
+    assert review is not None
+    objected = review.click.action is not ClickAction.APPROVE or review.click.amount
+    if objected and review.role and case.state is State.IN_REVIEW:
+        # A reviewer who said no, or named another amount, is not overruled when a gate lifts.
+        update = update.with_hold(Reason.REVIEWER_INVOLVED)
+    update = update.move(Trigger.CLICK, case.state, case.reasons, facts=facts, verdict=verdict)
+    placement = Placement.OPEN if case.state is State.IN_REVIEW else Placement.KEEP
+    return notify(update, placement, note=Note.CLICK_REFUSED)
+
+
+def _ask(update: CaseUpdate, verdict: Verdict) -> CaseUpdate:
+    claim, moved, deadlines = update.claim, update.last_move, update.policy.deadlines
+    lists_orders = Reason.ORDER_MISSING in verdict.reasons
+    question = Question(
+        prompt=moved.sequence,
+        about=verdict.reasons,
+        offered=terms_of(claim, verdict.proposal) if verdict.proposal else None,
+        key=question_key(verdict),
+        lines=verdict.choices,
+        orders=tuple(order.id for order in moved.facts.recent_orders if lists_orders),
+        options=verdict.options,
+    )
+    update = update.with_case(question=question)
+    update = update.with_claim(asked_for=(*claim.asked_for, verdict.reasons[0]))
+    # The question's delivery sets the real deadline. This is for one that is never delivered.
+    update = update.with_deadline(Awaiting.ANSWER, deadlines.notice * 4 + deadlines.remind_customer)
+    return notify(_await_goods(update), Placement.PENDING, reply=Reply.QUESTION, prompts=True)
+
+
+def _await_goods(update: CaseUpdate) -> CaseUpdate:
+    case, deadlines = update.case, update.policy.deadlines
+    if not (case.state is State.WAITING and Reason.AWAITING_RETURN in case.reasons):
+        return update
+    due_at = case.goods_due_at or update.now + deadlines.receive_return
+    check_in = min(deadlines.check_return, due_at - update.now)
+    return update.with_case(goods_due_at=due_at).with_deadline(Awaiting.GOODS, check_in)
+
+
+def _refer(update: CaseUpdate, verdict: Verdict) -> CaseUpdate:
+    moved, proposal = update.last_move, verdict.proposal
+    update = with_concerns(update, *(reason for reason in verdict.reasons if reason in CONCERNS))
+    if moved.trigger is Trigger.CLICK:
+        # A person has begun on this case, so it no longer pays by itself when a gate lifts.
+        update = update.with_hold(Reason.FACTS_CHANGED)
+    if Reason.OFFER_MADE in verdict.reasons:
+        # The note shows what is owed. Without a hold, the click would be judged on the offer.
+        update = update.with_hold(Reason.OFFER_MADE)
+    screen = ReviewSnapshot(
+        prompt=moved.sequence,
+        order=moved.facts.order,
+        proposal=proposal,
+        amount_required=Reason.FACTS_CHANGED in verdict.reasons
+        and bool(proposal and proposal.amount),
+    )
+    reply = None if moved.previous is State.IN_REVIEW else Reply.HANDED_OVER
+    if update.case.untold_failure and update.case.untold_failure == moved.facts.payout:
+        reply, update = Reply.PAYOUT_FAILED, update.with_case(untold_failure=None)
+    update = update.with_case(screen=screen)
+    update = update.with_deadline(Awaiting.REVIEWER, update.policy.deadlines.raise_again)
+    return notify(update, Placement.REVIEW, reply=reply, note=Note.REVIEW, prompts=True)
+
+
+def _order(update: CaseUpdate, trigger: Trigger, facts: Facts, verdict: Verdict) -> CaseUpdate:
+    case, order = update.case, facts.order
+    assert order is not None
+    assert case.payout_in_flight is None, "a case has at most one unresolved payout"
+    payout_id = ids.payout_id(case.id, update.claim.audit_id, order.id, len(case.payouts) + 1)
+    update = update.move(
+        trigger, State.EXECUTING, facts=facts, verdict=verdict, payout_id=payout_id
+    )
+    payout = payout_for(update.last_move, verdict)
+    update = update.with_case(payouts=(*case.payouts, payout)).send(payout.command)
+    update = update.with_deadline(Awaiting.OUTCOME, update.policy.deadlines.command)
+    # After a click, only to clear its fields. Otherwise the ticket is left until there is a result.
+    return notify(update, Placement.KEEP) if trigger is Trigger.CLICK else update
+
+
+def payout_for(moved: CaseMoved, verdict: Verdict) -> CasePayout:
+    """All of a payout follows from the transition that ordered it."""
+    facts, payout_id, proposal = moved.facts, moved.payout_id, verdict.proposal
+    order, usage = facts.order, facts.usage
+    assert payout_id is not None
+    assert order is not None
+    assert usage is not None
+    assert proposal is not None
+    command = ActionOrdered(
+        case_id=moved.case_id,
+        payout_id=payout_id,
+        order=order.id,
+        transition=moved.sequence,
+        action=proposal.action,
+        amount=proposal.amount,
+        deed=proposal.deed,
+        shares=proposal.proof.paid,
+        lines=proposal.lines,
+        fulfilment_seen=order.fulfilment,
+        deeds_seen=tuple(deed.id for deed in order.deeds),
+        refunded_seen=order.refunded,
+        refunds_seen=tuple(refund.id for refund in order.standing_refunds),
+        payments=tuple(payment.id for payment in order.settled),
+        pause_seen=usage.pause_sequence,
+        issued_at=facts.now,
+    )
+    screen = facts.review.screen if facts.review else None
+    shown = screen.proposal if screen else None
+    less = shown and proposal.amount < shown.amount
+    return CasePayout(
+        command=command,
+        customer=facts.payer,
+        asked_at=facts.claim.last_asked_at,
+        approved_by=moved.agent_id,
+        granted=Granted(
+            lines=proposal.lines,
+            instead_of=shown.amount if shown and less else None,
+            reason=facts.review.click.reason if facts.review else None,
+            goods=order.goods,
+        ),
+        result=PayoutResult(
+            payout_id=payout_id, action=proposal.action, status=PayoutStatus.RESERVED, shares=()
+        ),
+    )

@@ -1,0 +1,110 @@
+"""Gathers the facts for the rules, from the case and from what the shop said."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from refundry.contracts.codes import ClaimReason, ClickAction, Intent, Reason, Trigger
+from refundry.contracts.decisions import Reviewers
+from refundry.contracts.facts import Claim, Facts, LookupResult, Review, Usage
+from refundry.contracts.orders import Order, RecentOrder, Refund
+from refundry.contracts.personal_data import Mention, Parcel
+from refundry.decision.domain.case import Case
+from refundry.decision.domain.items import Items, all_items, items_named, orders_named, singles_out
+from refundry.decision.domain.update import CaseUpdate
+from refundry.rules.approval import role_of
+from refundry.rules.asking import starting_over
+from refundry.rules.order_choice import described
+
+
+@dataclass(frozen=True)
+class Lookup:
+    """What the shop said about the claim's order, and how the limits stand for it."""
+
+    result: LookupResult
+    order: Order | None = None
+    payer: str | None = None
+    other_refunds: tuple[Refund, ...] = ()
+    usage: Usage | None = None
+    line_names: dict[str, str] = field(default_factory=dict)
+    parcels: tuple[Parcel, ...] = ()
+    # The sender's own orders, where the claim has no number, and the products in each.
+    recent_orders: tuple[RecentOrder, ...] = ()
+    products: dict[str, tuple[str, ...]] = field(default_factory=dict)
+
+
+def orders_to_choose_from(
+    claim: Claim,
+    mentions: Sequence[Mention],
+    listed: Mapping[RecentOrder, tuple[Order, Mapping[str, str]]],
+) -> Lookup:
+    """Describes the sender's recent orders, given each one's record and the names of its lines."""
+    products = {recent.id: tuple(names.values()) for recent, (_, names) in listed.items()}
+    named = orders_named(mentions, products, last_only=Reason.ORDER_MISSING in claim.asked_for)
+    orders = (described(r, order, named=r.id in named) for r, (order, _) in listed.items())
+    return Lookup("skipped", recent_orders=tuple(orders), products=products)
+
+
+def must_wait_for_shop(case: Case) -> bool:
+    """A case on its way to a person, or a reviewer's no, is not kept waiting for the shop."""
+    if case.due:
+        claim = case.claim
+        return claim is not None and not (claim.hold or claim.wish or claim.concerns)
+    return not case.clicks or case.clicks[0].action is not ClickAction.REJECT
+
+
+def next_trigger(case: Case) -> Trigger:
+    """The customer is heard before any click, so a request taken back cannot be approved."""
+    return case.due or (Trigger.CLICK if case.clicks else Trigger.RELEASE)
+
+
+def gather(update: CaseUpdate, lookup: Lookup, reviewers: Reviewers) -> tuple[CaseUpdate, Facts]:
+    """Completes the claim from the shop's records, and returns all that the rules may go by."""
+    if update.particulars.address is None:
+        # It was never given, or it has expired and must be given again.
+        update = update.with_claim(address_from=None)
+    if lookup.order:
+        update = _with_order(update, lookup, lookup.order)
+    update, case, review = update.with_particulars(products=lookup.products), update.case, None
+    if next_trigger(case) is Trigger.CLICK:
+        click = case.clicks[0]
+        review = Review(click=click, role=role_of(click, reviewers), screen=case.screen)
+    return update, update.own_facts().replace(
+        lookup=lookup.result,
+        order=lookup.order,
+        payer=lookup.payer,
+        other_refunds=lookup.other_refunds,
+        recent_orders=lookup.recent_orders,
+        usage=lookup.usage,
+        review=review,
+    )
+
+
+def _with_order(update: CaseUpdate, lookup: Lookup, order: Order) -> CaseUpdate:
+    claim, mentions = update.claim, update.particulars.mentions
+    known = Items(claim.lines, claim.uncounted)
+    mixed_up = claim.reason in (ClaimReason.WRONG_ITEM, ClaimReason.MISSING_ITEM)
+    items = items_named(mentions, order, lookup.line_names, known, one_a_clause=mixed_up)
+    singled_out = singles_out(mentions, order, lookup.line_names)
+    if singled_out and items == known == all_items(order):
+        # "Keep the boots" takes back "everything".
+        items = Items()
+    some_items = claim.some_items or singled_out
+    if claim.everything and not (items.lines or some_items):
+        items = all_items(order)
+    # Items that were picked out of prose need a yes, even on the form.
+    from_prose = items != known and not any(mention.on_form for mention in mentions)
+    update = update.with_claim(
+        order=claim.order or order.id,
+        order_inferred=claim.order_inferred or claim.order is None,
+        lines=items.lines,
+        uncounted=items.uncounted,
+        some_items=some_items,
+        questions=claim.questions if items == known else starting_over(claim),
+        model_supplied=claim.model_supplied or from_prose,
+    )
+    return update.with_particulars(
+        email=None,
+        mentions=(),
+        line_names=lookup.line_names,
+        parcels=lookup.parcels if claim.intent is Intent.TRACK_ORDER else (),
+    )

@@ -1,0 +1,95 @@
+"""Builds the notice that tells the ticket of a case's latest transition."""
+
+from refundry.contracts.codes import Reason
+from refundry.contracts.facts import Facts
+from refundry.contracts.money import Money
+from refundry.contracts.notices import LimitsInForce, Note, Notice, Placement, Reply
+from refundry.contracts.tickets import Asked
+from refundry.decision.domain.case import Question, Undelivered
+from refundry.decision.domain.update import CaseUpdate
+from refundry.rules.actions.shape import Plan
+from refundry.rules.concerns import priority_of
+from refundry.rules.days import day_of
+from refundry.rules.proposal import has_consent, planned
+from refundry.rules.terms import Policy
+
+
+def notify(
+    update: CaseUpdate,
+    placement: Placement,
+    *,
+    reply: Reply | None = None,
+    note: Note | None = None,
+    prompts: bool = False,
+) -> CaseUpdate:
+    """Publishes a notice and awaits its delivery. `prompts` if a reply or click answers it."""
+    case, moved, policy = update.case, update.last_move, update.policy
+    if placement is Placement.SOLVED and case.is_never_solved:
+        placement = Placement.OPEN
+    question = case.question if reply in (Reply.QUESTION, Reply.REMINDER) else None
+    payout = next((p for p in case.payouts if p.result == moved.facts.payout), None)
+    priced = moved.facts.order.total if moved.facts.order else payout and payout.command.amount
+    currency = priced.currency if isinstance(priced, Money) else None
+    reasons = (*moved.reasons, *update.claim.concerns)
+    notice = Notice(
+        case_id=case.id,
+        ticket_id=case.ticket_id,
+        sequence=moved.sequence,
+        read_through=case.read_through,
+        state=moved.state,
+        reasons=moved.reasons,
+        rule=moved.rule,
+        placement=placement,
+        reply=reply,
+        note=note,
+        prompt=moved.sequence if prompts else None,
+        amount_required=bool(case.screen and case.screen.amount_required),
+        verdict=moved.verdict,
+        facts=moved.facts,
+        policy_version=moved.policy_version,
+        return_fee=policy.return_fee(currency) if currency else None,
+        windows=policy.windows_in_force,
+        asked=_in_codes(question) if question else None,
+        again=bool(question and question.key in update.claim.questions),
+        priority=priority_of(reasons) if placement is Placement.REVIEW else None,
+        granted=payout.granted if payout else None,
+        payout_at=payout.command.issued_at if payout else None,
+        limits=_limits(update, currency) if currency and note else None,
+        would_ask=note is Note.SHADOW and _would_ask(moved.facts, policy),
+    )
+    undelivered = Undelivered(notice=notice, overdue_at=update.now + policy.deadlines.notice)
+    return update.with_case(undelivered=undelivered).send(notice)
+
+
+def _would_ask(facts: Facts, policy: Policy) -> bool:
+    """Whether a live case would have needed the yes that a shadow case takes as given."""
+    plan = planned(facts, policy)
+    return isinstance(plan, Plan) and not (
+        facts.claim.verified and has_consent(facts.replace(shadow=False), plan)
+    )
+
+
+def _in_codes(question: Question) -> Asked:
+    offered = question.offered if Reason.CONFIRM_IDENTITY not in question.about else None
+    return Asked(
+        about=question.about,
+        action=offered.action if offered else None,
+        listed=len(question.options or question.lines or question.orders),
+        choices=tuple(option.code for option in question.options),
+    )
+
+
+def _limits(update: CaseUpdate, currency: str) -> LimitsInForce | None:
+    policy = update.policy
+    ceilings = policy.ceilings(currency, day_of(update.now, update.time_zone))
+    if ceilings is None:
+        return None
+    return LimitsInForce(
+        band_0=Money.at_most(ceilings.band_0, currency),
+        band_1=Money.at_most(ceilings.band_1, currency),
+        band_2=Money.at_most(ceilings.band_2, currency),
+        per_customer=Money.at_most(ceilings.per_customer, currency),
+        per_day=Money.at_most(ceilings.per_day, currency),
+        band_1_days=policy.limits.band_1_days,
+        customer_days=policy.limits.customer_days,
+    )

@@ -1,0 +1,104 @@
+"""Says what the executor's reports mean for a case. The customer is told only what they say."""
+
+from refundry.contracts.codes import Reason, State, Trigger
+from refundry.contracts.notices import Note, Placement, Reply
+from refundry.contracts.payouts import PayoutChanged, PayoutResult, PayoutStatus, VoidCause
+from refundry.decision.domain.case import Awaiting, CasePayout
+from refundry.decision.domain.notices import notify
+from refundry.decision.domain.update import CaseUpdate
+from refundry.rules.actions.choice import KINDS
+
+# A payout that keeps expiring unsent points to a fault that deciding again will not mend.
+_MOST_FRESH_STARTS = 2
+
+
+class UnknownPayout(Exception):
+    pass
+
+
+def on_payout_changed(update: CaseUpdate, outcome: PayoutChanged) -> CaseUpdate:
+    """Takes in the executor's report on one of the case's payouts."""
+    old = next((p for p in update.case.payouts if p.command.payout_id == outcome.payout_id), None)
+    if old is None:
+        raise UnknownPayout(outcome.payout_id)
+    if outcome.sequence <= old.outcomes_seen:
+        return update
+    result = PayoutResult.model_validate(outcome.model_dump())
+    payout, before = old.replace(outcomes_seen=outcome.sequence, result=result), old.result.status
+    update = update.with_case(payouts=update.case.payouts_with(payout))
+    if outcome.status is before and payout.standing == old.standing:
+        return update
+    match outcome.status:
+        case _ if before.resolved and payout.standing >= old.standing:
+            return _corrected(update)
+        case PayoutStatus.SUCCEEDED if before.resolved:
+            return _corrected(update)
+        case PayoutStatus.SUCCEEDED:
+            return _succeeded(update, payout)
+        case PayoutStatus.FAILED:
+            return _report_failure(update.with_case(untold_failure=result))
+        case PayoutStatus.VOIDED:
+            return _voided(update, payout)
+        case PayoutStatus.PENDING if before is not PayoutStatus.PENDING:
+            return _pending(update)
+        case PayoutStatus.UNKNOWN if before is not PayoutStatus.UNKNOWN:
+            return update.hand_over(Trigger.OUTCOME, Reason.PAYOUT_UNKNOWN)
+    return update
+
+
+def _succeeded(update: CaseUpdate, payout: CasePayout) -> CaseUpdate:
+    wish, concerns = update.claim.wish, update.claim.concerns
+    update = update.with_case(due=None).with_claim(hold=None)
+    if not KINDS[payout.command.action].concludes:
+        moved = update.move(Trigger.OUTCOME, State.UNDECIDED)
+        return moved.with_claim(wish=wish).with_case(due=Trigger.OUTCOME)
+    wants_person = update.case.state is State.EXECUTING and wish is Reason.ASKED_FOR_PERSON
+    unseen = wants_person or set(concerns) - set(update.case.reasons)
+    update = update.with_claim(wish=None)
+    facts = update.own_facts().replace(payout=payout.result)
+    update = update.move(Trigger.OUTCOME, State.COMPLETED, facts=facts)
+    if unseen:
+        update = update.with_claim(concerns=concerns)
+        update = notify(update, Placement.REVIEW, reply=Reply.DONE, note=Note.PERSON_WANTED)
+    else:
+        update = notify(update, Placement.SOLVED, reply=Reply.DONE)
+    return _report_failure(update)
+
+
+def _corrected(update: CaseUpdate) -> CaseUpdate:
+    """What the customer was told has turned out wrong, and a person must put that right."""
+    if update.case.payout_in_flight:
+        return update
+    return update.with_case(untold_failure=None).hand_over(Trigger.OUTCOME, Reason.PAYOUT_CORRECTED)
+
+
+def _report_failure(update: CaseUpdate) -> CaseUpdate:
+    """An old payout can fail while a newer is in flight. It is reported when that has ended."""
+    if update.case.untold_failure and not update.case.payout_in_flight:
+        return update.hand_over(Trigger.OUTCOME, Reason.PAYOUT_FAILED)
+    return update
+
+
+def _pending(update: CaseUpdate) -> CaseUpdate:
+    update = update.with_case(due=None).move(Trigger.OUTCOME, State.EXECUTING)
+    update = update.with_deadline(Awaiting.SETTLEMENT, update.policy.deadlines.pending_payout)
+    return notify(update, Placement.KEEP, reply=Reply.ON_ITS_WAY)
+
+
+def _voided(update: CaseUpdate, payout: CasePayout) -> CaseUpdate:
+    case, claim = update.case, update.claim
+    if case.untold_failure:
+        return _report_failure(update)
+    causes: dict[VoidCause | None, Reason] = {
+        VoidCause.FACTS_CHANGED: Reason.FACTS_CHANGED,
+        VoidCause.LIVE_NOT_ALLOWED: Reason.LIVE_NOT_ALLOWED,
+    }
+    if hold := claim.wish or causes.get(payout.result.void_cause):
+        return update.hand_over(Trigger.OUTCOME, hold)
+    voided = sum(p.result.status is PayoutStatus.VOIDED for p in case.payouts)
+    # An approval is for one payout. Deciding afresh could pay another amount in that person's name.
+    afresh = payout.approved_by is None and case.state is State.EXECUTING and not claim.hold
+    if afresh and voided <= _MOST_FRESH_STARTS:
+        moved = update.move(Trigger.OUTCOME, State.UNDECIDED, (Reason.PAYOUT_NOT_SENT,))
+        return moved.with_case(due=Trigger.OUTCOME)
+    return update.hand_over(Trigger.OUTCOME, Reason.PAYOUT_NOT_SENT)

@@ -1,0 +1,45 @@
+"""Holds what decision knows of one shop from its settings, and names the shop's queues."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from refundry.contracts.decisions import Reviewers
+from refundry.rules.terms import Policy
+
+
+@dataclass(frozen=True)
+class Queues:
+    shop: str
+
+    @property
+    def deciding_queue(self) -> str:
+        return f"decide:{self.shop}"
+
+    @property
+    def alarm_queue(self) -> str:
+        return f"alarm:{self.shop}"
+
+    @property
+    def release_queue(self) -> str:
+        return f"release:{self.shop}"
+
+    @property
+    def daily_queue(self) -> str:
+        return f"daily:{self.shop}"
+
+    @property
+    def listing_queue(self) -> str:
+        return f"list:{self.shop}"
+
+
+@dataclass(frozen=True)
+class ShopContext(Queues):
+    time_zone: str
+    gateway: str
+    policy: Policy
+    policy_text: str
+    reviewers: Reviewers
+    # How long after the shop's midnight its day is reconciled.
+    reconcile_after: timedelta
+    # A payout younger than this may still be on its way, and is left to the next reconciliation.
+    in_flight_for: timedelta

@@ -1,0 +1,30 @@
+"""How each shop stands, for monitoring."""
+
+from collections.abc import Mapping
+
+from prometheus_client.core import GaugeMetricFamily
+
+from refundry.decision.domain.shop_context import ShopContext
+from refundry.decision.store import limits
+from refundry.runtime.db.database import Sql, now
+from refundry.runtime.telemetry.metrics import gauge
+
+
+async def shop_gauges(contexts: Mapping[str, ShopContext], sql: Sql) -> list[GaugeMetricFamily]:
+    used = [
+        (shop, use.used.currency, use.used.minor / use.limit.minor)
+        for shop, context in contexts.items()
+        for use in await limits.daily_use(sql, context, now())
+        if use.limit
+    ]
+    shops = await sql.fetch(
+        "SELECT id, (pause IS NOT NULL)::int, "
+        "(SELECT count(*) FROM cases WHERE shop = shops.id AND state = 'in_review') "
+        "FROM shops WHERE id = ANY ($1)",
+        list(contexts),
+    )
+    return [
+        gauge("daily_limit_used_ratio", "Of today's limit.", ["shop", "currency"], used),
+        gauge("paused", "Whether payouts are paused.", ["shop"], (row[:2] for row in shops)),
+        gauge("cases_in_review", "Cases with a person.", ["shop"], (row[::2] for row in shops)),
+    ]

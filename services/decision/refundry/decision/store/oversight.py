@@ -1,0 +1,121 @@
+"""Keeps each action's track record under the shop's lock, and records every move that it causes."""
+
+from collections.abc import Callable, Sequence
+
+import asyncpg
+
+from refundry.contracts.codes import Action, Mode
+from refundry.contracts.decisions import OversightChanged
+from refundry.contracts.facts import Facts, Verdict
+from refundry.contracts.notices import OversightAlert
+from refundry.contracts.reconciliation import Reconciled
+from refundry.decision.store.shops import LockedShop
+from refundry.rules.autonomy import Move, TrackRecord, review_in
+from refundry.rules.days import day_of
+from refundry.runtime.db.database import Sql
+
+
+async def track_records(shop: LockedShop) -> dict[Action, TrackRecord]:
+    """Whoever changes an action's mode in the policy starts its record afresh."""
+    policy = shop.context.policy
+    modes = {action: policy.mode(action) for action in policy.autonomy.actions}
+    live = {a: TrackRecord(mode=m) for a, m in modes.items() if m in (Mode.APPROVE, Mode.AUTO)}
+    rows = await shop.transaction.recall(_stored_records, shop.context.shop) if live else []
+    return live | {
+        Action(action): TrackRecord.model_validate_json(body)
+        for action, policy_mode, body in rows
+        if modes.get(action) == policy_mode
+    }
+
+
+async def _stored_records(sql: Sql, shops: Sequence[str]) -> dict[str, list[asyncpg.Record]]:
+    query = "SELECT action, policy_mode, body FROM track_records WHERE shop = $1"
+    return {shop: await sql.fetch(query, shop) for shop in shops}
+
+
+async def take_review(shop: LockedShop, facts: Facts, verdict: Verdict) -> None:
+    if review := review_in(facts, verdict):
+        action, edited = review
+        terms = shop.context.policy.autonomy
+        await _change(shop, lambda record: record.reviewed(terms, edited=edited), action)
+
+
+async def take_reconciliation(shop: LockedShop, run: Reconciled) -> None:
+    if not (run.failure or run.breaks):
+        day = day_of(min(run.period.end, shop.now), shop.context.time_zone).isoformat()
+        await _change(shop, lambda record: record.reconciled(shop.context.policy.autonomy, day))
+
+
+async def take_break(shop: LockedShop, break_id: str) -> None:
+    for action, record in (await track_records(shop)).items():
+        if record.mode is Mode.AUTO or record.recommended:
+            await _move(shop, action, record, "tightened", break_id=break_id)
+        else:
+            await _store(shop, action, TrackRecord(mode=record.mode))
+
+
+async def is_recommended(shop: LockedShop, action: Action | None) -> bool:
+    return any(a is action and r.recommended for a, r in (await track_records(shop)).items())
+
+
+async def accept(shop: LockedShop, action: Action, owner: str | None) -> None:
+    await _move(shop, action, (await track_records(shop))[action], "accepted", operator=owner)
+
+
+async def _change(
+    shop: LockedShop, change: Callable[[TrackRecord], TrackRecord], only: Action | None = None
+) -> None:
+    for action, before in (await track_records(shop)).items():
+        if only in (None, action):
+            record = change(before)
+            move = record.next_move(shop.context.policy.autonomy)
+            await (_move(shop, action, record, move) if move else _store(shop, action, record))
+
+
+async def _move(
+    shop: LockedShop,
+    action: Action,
+    record: TrackRecord,
+    move: Move,
+    *,
+    operator: str | None = None,
+    break_id: str | None = None,
+) -> None:
+    context, after = shop.context, record.after(move)
+    changed = OversightChanged(
+        sequence=shop.next_sequence,
+        action=action,
+        move=move,
+        mode=after.mode,
+        operator=operator,
+        break_id=break_id,
+        reviews=len(record.edited),
+        edits=sum(record.edited),
+        clean_days=len(record.clean_days),
+        policy_hash=context.policy.hash,
+    )
+    await shop.record(changed)
+    await _store(shop, action, after)
+    if move != "accepted":
+        alert = OversightAlert(**dict(changed), owners=context.reviewers.owners)
+        shop.transaction.publish(context.shop, alert)
+
+
+async def _store(shop: LockedShop, action: Action, record: TrackRecord) -> None:
+    await shop.transaction.sql.execute(
+        "INSERT INTO track_records VALUES ($1, $2, $3, $4) "
+        "ON CONFLICT (shop, action) DO UPDATE SET policy_mode = $3, body = $4",
+        *(shop.context.shop, action, shop.context.policy.mode(action), record.model_dump_json()),
+    )
+
+
+async def forget_superseded(shop: LockedShop) -> None:
+    """Otherwise an old record would come back to life with the mode under which it was earned."""
+    policy = shop.context.policy
+    await shop.transaction.sql.execute(
+        "DELETE FROM track_records WHERE shop = $1 AND action || ' ' || policy_mode <> ALL ($2)",
+        *(
+            shop.context.shop,
+            [f"{action} {policy.mode(action)}" for action in policy.autonomy.actions],
+        ),
+    )

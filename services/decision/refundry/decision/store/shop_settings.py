@@ -1,0 +1,32 @@
+"""Reads a shop's policy file and settings into its `ShopContext`."""
+
+from refundry.contracts.decisions import People, Reviewers
+from refundry.contracts.documents import decode_text
+from refundry.decision.domain.shop_context import ShopContext
+from refundry.rules.terms import read_policy
+from refundry.runtime.config.settings import ReviewerSettings, Settings, read_file
+
+
+def read_context(settings: Settings, name: str) -> ShopContext:
+    """Reads one shop's context. Raises BadInput if its policy cannot be used."""
+    shop = settings.shops[name]
+    policy_file = settings.file.parent / shop.policy
+    written = read_file(policy_file)
+    return ShopContext(
+        shop=name,
+        time_zone=shop.time_zone,
+        gateway=shop.backend.kind,
+        policy=read_policy(written, str(policy_file), shop.backend.possible),
+        policy_text=decode_text(written, str(policy_file)),
+        reviewers=_reviewers(shop.reviewers) if shop.reviewers else Reviewers(),
+        reconcile_after=shop.reconciling.after_midnight,
+        in_flight_for=shop.reconciling.in_flight_for,
+    )
+
+
+def _reviewers(named: ReviewerSettings) -> Reviewers:
+    return Reviewers(
+        author=named.author,
+        approvers=People(users=named.approver_users, groups=named.approver_groups),
+        owners=People(users=named.owner_users, groups=named.owner_groups),
+    )

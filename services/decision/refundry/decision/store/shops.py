@@ -1,0 +1,132 @@
+"""A shop as a whole: its lock, its pause, and the records that are not about any one case."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Self
+
+import asyncpg
+
+from refundry.contracts.decisions import (
+    OperationDone,
+    PolicyAdopted,
+    ReviewersAppointed,
+    ShopRecord,
+)
+from refundry.contracts.operations import Pause
+from refundry.contracts.payouts import PauseSet
+from refundry.decision.domain.shop_context import ShopContext
+from refundry.decision.store.clock import Clock
+from refundry.runtime.db.database import Sql, Transaction
+
+_NEVER = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+@dataclass
+class LockedShop:
+    """While this is held, no other replica decides anything for the shop. Lock the case first."""
+
+    transaction: Transaction
+    context: ShopContext
+    now: datetime
+    records: int
+    pause: Pause | None
+    pause_sequence: int
+    resumed_at: datetime
+
+    @classmethod
+    async def lock(cls, transaction: Transaction, context: ShopContext) -> Self:
+        row, clock = await transaction.recall(_lock_all, context.shop)
+        return cls(
+            transaction,
+            context,
+            now=clock.now(),
+            records=row["records"],
+            pause=Pause.model_validate_json(row["pause"]) if row["pause"] else None,
+            pause_sequence=row["pause_sequence"],
+            resumed_at=row["resumed_at"] or _NEVER,
+        )
+
+    @property
+    def next_sequence(self) -> int:
+        return self.records + 1
+
+    async def record(self, record: ShopRecord) -> None:
+        assert record.sequence == self.next_sequence
+        self.records = record.sequence
+        await self.transaction.sql.execute(
+            """
+            WITH counted AS (UPDATE shops SET records = $2 WHERE id = $1)
+            INSERT INTO shop_records VALUES ($1, $2, $3, $4)
+            """,
+            self.context.shop,
+            record.sequence,
+            record.event_type,
+            record.model_dump_json(),
+        )
+        self.transaction.publish(self.context.shop, record)
+
+    async def set_pause(self, done: OperationDone, *, paused: bool) -> None:
+        pause = Pause(since=self.now, operator=done.operator, reason=done.reason)
+        self.pause, self.pause_sequence = pause if paused else None, done.sequence
+        self.resumed_at = self.resumed_at if paused else self.now
+        await self.transaction.sql.execute(
+            "UPDATE shops SET pause = $2, pause_sequence = $3, resumed_at = $4 WHERE id = $1",
+            self.context.shop,
+            pause.model_dump_json() if paused else None,
+            done.sequence,
+            self.resumed_at,
+        )
+        self.transaction.publish(self.context.shop, PauseSet(paused=paused, sequence=done.sequence))
+
+    async def announce_terms(self) -> None:
+        """Publishes the policy and the reviewers, if they are not what was last published."""
+        context, policy = self.context, self.context.policy
+        adopted = PolicyAdopted(
+            sequence=self.next_sequence,
+            version=policy.version,
+            hash=policy.hash,
+            author=policy.author,
+            policy=policy.model_dump(mode="json"),
+            text=context.policy_text,
+            time_zone=context.time_zone,
+            gateway=context.gateway,
+        )
+        await self._record_if_new(adopted)
+        await self._record_if_new(
+            ReviewersAppointed(sequence=self.next_sequence, **dict(context.reviewers))
+        )
+
+    async def _record_if_new(self, record: ShopRecord) -> None:
+        latest = await self.transaction.sql.fetchval(
+            "SELECT record - 'sequence' FROM shop_records WHERE shop = $1 AND type = $2 "
+            "ORDER BY sequence DESC LIMIT 1",
+            self.context.shop,
+            record.event_type,
+        )
+        if json.loads(latest or "{}") != record.model_dump(mode="json", exclude={"sequence"}):
+            await self.record(record)
+
+
+async def _lock_all(sql: Sql, shops: Sequence[str]) -> dict[str, tuple[asyncpg.Record, Clock]]:
+    # The outer query reads the clock once the lock is ours, so times follow the lock's order.
+    rows = await sql.fetch(
+        """
+        WITH locked AS MATERIALIZED (SELECT * FROM shops WHERE id = ANY ($1) FOR NO KEY UPDATE)
+        SELECT *, clock_timestamp() AS now FROM locked
+        """,
+        shops,
+    )
+    return {row["id"]: (row, Clock(row["now"])) for row in rows}
+
+
+async def register(transaction: Transaction, context: ShopContext) -> LockedShop:
+    add = "INSERT INTO shops (id) VALUES ($1) ON CONFLICT DO NOTHING"
+    await transaction.sql.execute(add, context.shop)
+    return await LockedShop.lock(transaction, context)
+
+
+def release_held_cases(transaction: Transaction, context: ShopContext) -> None:
+    """Queues a new decision on the cases that a pause or the daily limit holds."""
+    transaction.enqueue(context.release_queue, "now")

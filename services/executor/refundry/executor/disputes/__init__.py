@@ -1,1 +1,0 @@
-"""Books what a dispute costs, and sends the one response that a person approved."""

@@ -1,0 +1,1 @@
+"""Holds the logic of the executor service. It does no I/O."""

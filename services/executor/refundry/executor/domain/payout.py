@@ -1,0 +1,247 @@
+"""A payout's steps: a deed at the shop if it has one, and then a refund on each payment. No I/O."""
+
+from datetime import datetime
+from typing import Any, Self
+
+from pydantic import BaseModel, Field
+
+from refundry.contracts.codes import OperationReason
+from refundry.contracts.ids import refund_key
+from refundry.contracts.money import Money
+from refundry.contracts.orders import Dispute, Order, Refund, RefundStatus
+from refundry.contracts.payouts import (
+    ActionOrdered,
+    EntryKind,
+    LedgerEntry,
+    OrderChangeResult,
+    PayoutChanged,
+    PayoutStatus,
+    ShareResult,
+    VoidCause,
+)
+from refundry.executor.domain.entries import entry_for, for_difference
+
+Step = OrderChangeResult | ShareResult
+
+RESERVED = PayoutStatus.RESERVED
+SENDING = PayoutStatus.SENDING
+PENDING = PayoutStatus.PENDING
+UNKNOWN = PayoutStatus.UNKNOWN
+SUCCEEDED = PayoutStatus.SUCCEEDED
+FAILED = PayoutStatus.FAILED
+VOIDED = PayoutStatus.VOIDED
+
+# Where a step may go next, and the entry that this makes. Any other news about it is stale.
+# Once it is `sending`, only the provider's own word can release its money.
+_STEPS: dict[PayoutStatus, dict[PayoutStatus, EntryKind | None]] = {
+    RESERVED: {SENDING: None, VOIDED: EntryKind.VOID},
+    SENDING: {UNKNOWN: None, PENDING: None, SUCCEEDED: EntryKind.POST, FAILED: EntryKind.VOID},
+    UNKNOWN: {PENDING: None, SUCCEEDED: EntryKind.POST, FAILED: EntryKind.VOID},
+    PENDING: {SUCCEEDED: EntryKind.POST, FAILED: EntryKind.VOID},
+    SUCCEEDED: {FAILED: EntryKind.REVERSE},
+    FAILED: {},
+    VOIDED: {},
+}
+
+# What was sent, and is not being sent again.
+CORRECTABLE = (UNKNOWN, PENDING, SUCCEEDED, FAILED)
+# A payout stands where its least settled step does.
+_LEAST_SETTLED_FIRST = (UNKNOWN, SENDING, RESERVED, PENDING)
+_REPORTED = {
+    RefundStatus.PENDING: PENDING,
+    RefundStatus.SUCCEEDED: SUCCEEDED,
+    RefundStatus.FAILED: FAILED,
+}
+
+
+class Payout(BaseModel):
+    command: ActionOrdered
+    deed: OrderChangeResult | None
+    shares: list[ShareResult]
+    void_cause: VoidCause | None = None
+    sent_at: datetime | None = None
+    outcomes: int = 0
+    # For each step's key, the ids of its entries, oldest first. Each follows the one before.
+    entry_ids: dict[str, list[str]] = Field(default_factory=dict)
+    new_entries: list[LedgerEntry] = Field(default_factory=list, exclude=True)
+
+    @classmethod
+    def reserve(cls, command: ActionOrdered) -> Self:
+        payout = cls._of(command, RESERVED)
+        for step in payout.steps:
+            payout._enter(step, EntryKind.RESERVE)
+        return payout
+
+    @classmethod
+    def refuse(cls, command: ActionOrdered) -> Self:
+        """The ledger has no room for it, so nothing is reserved."""
+        return cls._of(command, VOIDED).model_copy(update={"void_cause": VoidCause.FACTS_CHANGED})
+
+    @classmethod
+    def _of(cls, command: ActionOrdered, status: PayoutStatus) -> Self:
+        def step(number: int) -> dict[str, Any]:
+            return {"key": refund_key(command.payout_id, number), "status": status}
+
+        return cls(
+            command=command.model_copy(update={"address": None}),
+            deed=OrderChangeResult(**dict(command.deed), **step(0)) if command.deed else None,
+            shares=[
+                ShareResult(**dict(s), **step(n)) for n, s in enumerate(command.shares, start=1)
+            ],
+        )
+
+    @property
+    def steps(self) -> list[Step]:
+        return [self.deed, *self.shares] if self.deed else [*self.shares]
+
+    @property
+    def deed_is_done(self) -> bool:
+        return self.deed is not None and self.deed.status is SUCCEEDED
+
+    @property
+    def stage(self) -> list[Step]:
+        """What is sent next. No money moves until the deed is known to be done."""
+        return [self.deed] if self.deed and not self.deed_is_done else [*self.shares]
+
+    @property
+    def is_ready(self) -> bool:
+        return any(step.status is RESERVED for step in self.stage)
+
+    @property
+    def status(self) -> PayoutStatus:
+        statuses = {step.status for step in self.steps}
+        if unsettled := statuses & set(_LEAST_SETTLED_FIRST):
+            return min(unsettled, key=_LEAST_SETTLED_FIRST.index)
+        return statuses.pop() if len(statuses) == 1 else FAILED
+
+    def having(self, status: PayoutStatus) -> list[Step]:
+        return [step for step in self.steps if step.status is status]
+
+    def is_at_provider(self, order: Order) -> bool:
+        keys = {refund.key for refund in order.refunds} | {deed.key for deed in order.deeds}
+        return any(step.key in keys for step in self.stage)
+
+    def changed_in(self, order: Order) -> VoidCause | None:
+        """None if the order is as the decision saw it, apart from what this payout has done."""
+        command, keys = self.command, {step.key for step in self.steps}
+        others = tuple(refund for refund in order.refunds if refund.key not in keys)
+        order = order.model_copy(update={"refunds": others})
+        left: dict[str, Money] = {payment.id: order.left_on(payment) for payment in order.settled}
+        fits = (
+            order.refunded == command.refunded_seen
+            and order.dispute in (Dispute.NONE, Dispute.WON)
+            and all(deed.key in keys or deed.id in command.deeds_seen for deed in order.deeds)
+            and all(s.payment_id in left and s.amount <= left[s.payment_id] for s in self.shares)
+        )
+        if not fits:
+            return VoidCause.FACTS_CHANGED
+        moved_on = (
+            self.deed and not self.deed_is_done and order.fulfilment != command.fulfilment_seen
+        )
+        return VoidCause.ORDER_MOVED_ON if moved_on else None
+
+    def void(self, cause: VoidCause) -> None:
+        assert self.is_ready, "what may have been sent is never voided"
+        self.void_cause = cause
+        self._move_all(self.having(RESERVED), VOIDED)
+
+    def begin_sending(self, now: datetime) -> None:
+        self.sent_at = now
+        self._move_all(self.stage, SENDING)
+
+    def give_up(self) -> None:
+        self._move_all(self.having(SENDING), UNKNOWN)
+
+    def declined(self, key: str) -> None:
+        self._move(key, FAILED)
+
+    def deed_done(self, provider_id: str) -> None:
+        assert self.deed is not None
+        self._move(self.deed.key, SUCCEEDED, provider_id)
+
+    def reported(self, key: str, refund: Refund) -> None:
+        """The provider's word on a refund. One that is not what we asked for settles nothing."""
+        for share in self.shares:
+            if (
+                share.key == key
+                and share.provider_id in (None, refund.id)
+                and not share.corrected_by
+            ):
+                as_asked = (refund.amount, refund.payment_id) == (share.amount, share.payment_id)
+                self._move(key, _REPORTED[refund.status] if as_asked else UNKNOWN, refund.id)
+
+    def found_in(self, order: Order) -> None:
+        for refund in order.refunds:
+            if refund.key:
+                self.reported(refund.key, refund)
+        for deed in order.deeds:
+            if self.deed and deed.key == self.deed.key:
+                self.deed_done(deed.id)
+
+    def correct(
+        self,
+        key: str,
+        paid: Money | bool,
+        provider_id: str | None,
+        operator: str,
+        reason: OperationReason,
+    ) -> None:
+        """The owner's word on what was paid, or done. From then on only an owner changes it."""
+        assert self.step(key).status in CORRECTABLE
+        status = SUCCEEDED if paid else FAILED
+        if not self.step(key).status.resolved:
+            self._move(key, status)
+        step, changes = self.step(key), {"provider_id": provider_id or self.step(key).provider_id}
+        if isinstance(step, ShareResult) and isinstance(paid, Money):
+            if difference := paid.minor - (step.amount.minor if step.status is SUCCEEDED else 0):
+                self._enter(step, EntryKind.CORRECT)
+                self.new_entries[-1] = for_difference(self.new_entries[-1], difference)
+            step = step.model_copy(update={"status": status, "amount": paid or step.amount})
+        named = {"operator": operator, "reason": reason}
+        self.new_entries = [entry.model_copy(update=named) for entry in self.new_entries]
+        self._replace(step.model_copy(update={**changes, "corrected_by": operator}))
+
+    def step(self, key: str) -> Step:
+        return next(step for step in self.steps if step.key == key)
+
+    def outcome(self) -> PayoutChanged:
+        self.outcomes += 1
+        entries, self.new_entries = tuple(self.new_entries), []
+        return PayoutChanged(
+            case_id=self.command.case_id,
+            payout_id=self.command.payout_id,
+            order=self.command.order,
+            action=self.command.action,
+            sequence=self.outcomes,
+            status=self.status,
+            deed=self.deed,
+            shares=tuple(self.shares),
+            void_cause=self.void_cause,
+            entries=entries,
+        )
+
+    def _move_all(self, steps: list[Step], status: PayoutStatus) -> None:
+        for step in steps:
+            self._move(step.key, status)
+
+    def _move(self, key: str, status: PayoutStatus, provider_id: str | None = None) -> None:
+        step = self.step(key)
+        if status not in _STEPS[step.status]:
+            return
+        if kind := _STEPS[step.status][status]:
+            self._enter(step, kind)
+        changes = {"status": status, "provider_id": provider_id or step.provider_id}
+        self._replace(step.model_copy(update=changes))
+        if isinstance(step, OrderChangeResult) and status is FAILED:
+            self._move_all(self.having(RESERVED), VOIDED)
+
+    def _replace(self, step: Step) -> None:
+        if isinstance(step, OrderChangeResult):
+            self.deed = step
+        else:
+            self.shares = [step if share.key == step.key else share for share in self.shares]
+
+    def _enter(self, step: Step, kind: EntryKind) -> None:
+        if entry := entry_for(step, kind, self.entry_ids.get(step.key, [])):
+            self.entry_ids.setdefault(step.key, []).append(entry.id)
+            self.new_entries.append(entry)

@@ -1,0 +1,1 @@
+"""Handles what arrives at the executor service."""

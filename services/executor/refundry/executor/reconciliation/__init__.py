@@ -1,1 +1,0 @@
-"""Decisions against the ledger against the provider."""

@@ -1,0 +1,65 @@
+"""A break is recorded once, and stays open until an operator resolves it by name."""
+
+from collections.abc import Sequence
+
+from refundry.contracts.base import digest
+from refundry.contracts.operations import BookOperationOrdered, BooksAnswered
+from refundry.contracts.reconciliation import Break, BreakFound, BreakKind, BreakResolved
+from refundry.runtime.db.database import Sql, Transaction
+from refundry.runtime.telemetry.logs import log
+
+_MOST_LISTED = 200
+
+
+def a_break(kind: BreakKind, about: str, **details: object) -> Break:
+    identity = {"id": "br_" + digest([kind, about])[:12], "kind": kind, "about": about}
+    return Break.model_validate(identity | details)
+
+
+async def is_recorded(sql: Sql, shop: str, break_id: str) -> bool:
+    query = "SELECT true FROM breaks WHERE shop = $1 AND id = $2"
+    return bool(await sql.fetchval(query, shop, break_id))
+
+
+async def record(transaction: Transaction, shop: str, run_id: str, found: Sequence[Break]) -> int:
+    """Returns how many were new."""
+    add = "INSERT INTO breaks VALUES ($1, $2, $3) ON CONFLICT DO NOTHING RETURNING true"
+    new = 0
+    for one in sorted(found, key=lambda one: one.id):
+        if await transaction.sql.fetchval(add, shop, one.id, one.model_dump_json()):
+            transaction.publish(shop, BreakFound(run_id=run_id, found=one))
+            log.warning("break_found", shop=shop, id=one.id, kind=one.kind)
+            new += 1
+    return new
+
+
+async def resolve(transaction: Transaction, shop: str, asked: BookOperationOrdered) -> bool | None:
+    """Whether it was still open. None if there is no such break."""
+    sql, break_id, operator = transaction.sql, asked.break_id, asked.operator
+    if not (break_id and operator and await is_recorded(sql, shop, break_id)):
+        return None
+    add = "INSERT INTO resolutions VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING RETURNING true"
+    if not await sql.fetchval(add, shop, break_id, operator, asked.reason):
+        return False
+    transaction.publish(
+        shop, BreakResolved(break_id=break_id, operator=operator, reason=asked.reason)
+    )
+    return True
+
+
+async def answer(transaction: Transaction, shop: str, receipt: BooksAnswered) -> None:
+    """Publishes a receipt, with the breaks that are open now."""
+    rows = await transaction.sql.fetch(
+        """
+        SELECT record, count(*) OVER () AS open FROM breaks
+        WHERE shop = $1 AND id NOT IN (SELECT id FROM resolutions WHERE shop = $1)
+        ORDER BY found_at, id LIMIT $2
+        """,
+        shop,
+        _MOST_LISTED,
+    )
+    still_open = {
+        "breaks": tuple(Break.model_validate_json(row["record"]) for row in rows),
+        "open_breaks": rows[0]["open"] if rows else 0,
+    }
+    transaction.publish(shop, receipt.model_copy(update=still_open))

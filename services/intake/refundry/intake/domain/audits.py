@@ -1,0 +1,203 @@
+"""Finds, in a ticket's audits, what the requester wrote, what agents did, and who clicked."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from refundry.connectors.zendesk.records import Audit, AuditEvent, History, Mark, chosen
+from refundry.contracts.cards import masked
+from refundry.contracts.codes import ClickAction, ReviewReason
+from refundry.contracts.tickets import (
+    AgentActed,
+    Asked,
+    Click,
+    Form,
+    Message,
+    OtherReplied,
+    Wordless,
+)
+from refundry.contracts.typed_amount import TypedAmount
+from refundry.intake.domain.senders import is_automatic, is_doubted
+from refundry.intake.domain.signatures import Signatures
+from refundry.intake.jobs.photos import is_photo
+from refundry.runtime.config.settings import Zendesk
+
+MAX_COMMENT_CHARACTERS = 64 * 1024
+MAX_TEXT_BYTES_PER_EVENT = 2 * 2**20
+_MAX_FIELD_CHARACTERS = 4000
+_MAX_NAME_CHARACTERS = 255
+
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
+
+
+@dataclass(frozen=True)
+class _Set:
+    """A field's value, and whose hand set it. Nobody's, if it was inherited or a rule set it."""
+
+    value: str
+    by: int | None
+
+
+class AuditReader:
+    """Walks the whole history, because an entry means what it does given those before it."""
+
+    def __init__(
+        self, history: History, zendesk: Zendesk, is_order: Callable[[str], bool] = lambda _: False
+    ) -> None:
+        self._is_order = is_order
+        self._history = history
+        self._own_user = zendesk.user_id
+        self._fields = zendesk.fields
+        self._question: int | None = None
+        self._asked: Asked | None = None
+        self._proposal: int | None = None
+        self._signatures = Signatures()
+        self._values: dict[str, _Set] = {}
+        self._text_budget = MAX_TEXT_BYTES_PER_EVENT
+
+    def entries(self, after: int) -> Iterator[Message | Wordless]:
+        for position, audit in enumerate(self._history.audits, start=1):
+            changed = self._note_fields(audit)
+            if mark := audit.mark(self._own_user):
+                self._note_mark(audit, mark)
+                continue
+            self._note_agents_reply(audit)
+            if position <= after:
+                self._note_signature(audit)
+            else:
+                place = {"position": position, "audit_id": audit.id, "at": audit.created_at}
+                found = (self._message(audit, changed, place), self._click(audit, changed, place))
+                yield from (entry for entry in found if entry)
+                if act := self._agent_act(audit, place, clicked=found[1] is not None):
+                    yield act
+
+    def _note_fields(self, audit: Audit) -> dict[str, AuditEvent]:
+        changed = {}
+        for event in audit.events:
+            if event.type in ("Create", "Change"):
+                by_hand = event.type == "Change" and event.via is None
+                value = _clean(str(event.value or ""))[:_MAX_FIELD_CHARACTERS].strip()
+                name = str(event.field_name)
+                self._values[name] = _Set(value, audit.author_id if by_hand else None)
+                changed[name] = event
+        return changed
+
+    def _note_mark(self, audit: Audit, mark: Mark) -> None:
+        if audit.comment and audit.comment.public:
+            # A reminder repeats `asked` and has no prompt. A result has neither.
+            self._asked = mark.asked
+            self._question = self._question if mark.prompt is None else mark.prompt
+        elif audit.comment and mark.prompt is not None:
+            self._proposal = mark.prompt
+
+    def _note_agents_reply(self, audit: Audit) -> None:
+        comment, history = audit.comment, self._history
+        author = comment.author_id if comment and comment.public else None
+        if author != history.ticket.requester_id and history.is_agent(author):
+            self._asked = None
+
+    def _note_signature(self, audit: Audit) -> None:
+        comment = audit.comment
+        if comment and comment.public and comment.author_id == self._history.ticket.requester_id:
+            self._signatures.repeated_lines(self._safe(comment.text))
+
+    def _message(
+        self, audit: Audit, changed: dict[str, AuditEvent], place: dict[str, Any]
+    ) -> Message | OtherReplied | None:
+        comment, requester = audit.comment, self._history.ticket.requester_id
+        if not (comment and comment.public):
+            return None
+        if comment.author_id != requester:
+            author = self._history.users.get(comment.author_id or 0)
+            if author is None or author.is_agent:
+                return None
+            if is_automatic(audit):
+                # An absence note from someone in copy calls for nobody. Its words are not read.
+                return Message(**place, text="", flagged=True, automatic=True)
+            return OtherReplied(**place)
+        text = self._safe(comment.text)
+        name = self._history.requester.name if self._history.requester else None
+        subject = self._history.ticket.subject if place["position"] == 1 else None
+        self._text_budget -= len(text.encode())
+        form = {
+            name: self._safe(self._values[key].value)
+            for name in Form.model_fields
+            if (key := str(getattr(self._fields, name))) in changed and not changed[key].by_rule
+        }
+        return Message(
+            **place,
+            text=text if self._text_budget >= 0 else None,
+            subject=self._safe(subject) if subject else None,
+            photos=sum(map(is_photo, comment.attachments)),
+            form=Form(**form) if form else None,
+            # An agent can write in the requester's name. The audit's author gives that away.
+            flagged=is_doubted(audit) or audit.author_id != requester,
+            automatic=is_automatic(audit),
+            answers=self._question,
+            asked=self._asked,
+            author=self._safe(name)[:_MAX_NAME_CHARACTERS] if name else None,
+            repeated_lines=self._signatures.repeated_lines(text),
+        )
+
+    def _safe(self, text: str) -> str:
+        return masked(_clean(text), self._is_order)[:MAX_COMMENT_CHARACTERS]
+
+    def _click(
+        self, audit: Audit, changed: dict[str, AuditEvent], place: dict[str, Any]
+    ) -> Click | None:
+        event = changed.get(str(self._fields.click_action))
+        # A follow-up ticket inherits fields as `Create` events. Those are nobody's click.
+        if event is None or event.type != "Change":
+            return None
+        action = chosen(ClickAction, "action", event.value)
+        if action is None:
+            return None
+        user_id = audit.author_id or 0
+        user = self._history.users.get(user_id)
+        independent = (
+            user is not None
+            and user.is_agent
+            and user.active
+            and not user.suspended
+            and user_id not in (self._own_user, self._history.ticket.requester_id)
+            and audit.via.channel == "web"
+            and event.via is None
+        )
+        reason = self._values.get(str(self._fields.click_reason), _Set("", None))
+        return Click(
+            **place,
+            action=action,
+            amount=self._amount_typed_by(user_id),
+            reason=chosen(ReviewReason, "review", reason.value) if reason.by == user_id else None,
+            user_id=user_id,
+            by_independent_agent=independent,
+            answers=self._proposal,
+        )
+
+    def _amount_typed_by(self, user_id: int) -> TypedAmount | None:
+        amount = self._values.get(str(self._fields.click_amount))
+        if amount is None or not amount.value:
+            return None
+        # An amount that someone else left in the field is neither paid nor ignored: it is unclear.
+        return TypedAmount.read(amount.value) if amount.by == user_id else TypedAmount()
+
+    def _agent_act(
+        self, audit: Audit, place: dict[str, Any], *, clicked: bool
+    ) -> AgentActed | None:
+        comment, agent = audit.comment, audit.author_id
+        if agent is None or agent == self._own_user or not self._history.is_agent(agent):
+            return None
+        solved = any(
+            event.field_name == "status" and event.value in ("solved", "closed") and not event.via
+            for event in audit.events
+        )
+        if solved and not clicked:
+            return AgentActed(**place, act="solved", agent_id=agent)
+        if comment and comment.public and comment.author_id != self._history.ticket.requester_id:
+            return AgentActed(**place, act="replied", agent_id=agent)
+        return None
+
+
+def _clean(text: str) -> str:
+    return _UNPRINTABLE.sub("", re.sub(r"\r\n?", "\n", text))

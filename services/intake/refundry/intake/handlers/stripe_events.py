@@ -1,0 +1,25 @@
+"""Takes in Stripe's signed events. Each shop has its own endpoint secret, which names the shop."""
+
+from fastapi import APIRouter, HTTPException, Request, Response
+
+from refundry.connectors.stripe.events import StripeEvent, is_signed
+from refundry.intake.handlers.bodies import parse, read_body, storing
+from refundry.runtime.db.database import Database
+
+
+def stripe_routes(secrets: dict[str, str], database: Database) -> APIRouter:
+    router = APIRouter()
+
+    @router.post("/webhooks/stripe")
+    async def accept(request: Request) -> Response:
+        body, header = await read_body(request), request.headers.get("stripe-signature", "")
+        shops = [shop for shop, secret in secrets.items() if is_signed(body, header, secret)]
+        if not shops:
+            raise HTTPException(401, "the signature is wrong, or over five minutes old")
+        if news := parse(body, StripeEvent).as_news():
+            async with storing(), database.transaction() as transaction:
+                for shop in shops:
+                    transaction.publish(shop, news)
+        return Response(status_code=202)
+
+    return router

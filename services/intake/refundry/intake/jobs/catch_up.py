@@ -1,0 +1,58 @@
+"""Finds the tickets whose webhooks were lost, and points at them as a webhook would have."""
+
+from datetime import datetime, timedelta
+
+from refundry.connectors.zendesk.changes import ChangedTicket, NotAnAdministrator, changed_since
+from refundry.connectors.zendesk.client import ZendeskClient
+from refundry.connectors.zendesk.records import TAG_PREFIX
+from refundry.intake.handlers.webhook import QUEUE
+from refundry.runtime.config.settings import Settings
+from refundry.runtime.db.database import Database, now
+from refundry.runtime.jobs.retry import RetryLater
+from refundry.runtime.jobs.workers import Job, Queue
+
+# A customer's reply would have reopened the ticket, so there is nothing on it left to read.
+_SETTLED = {f"{TAG_PREFIX}completed", f"{TAG_PREFIX}rejected"}
+
+
+class CatchUp:
+    def __init__(self, settings: Settings, zendesk: ZendeskClient) -> None:
+        self._zendesk, self._every = zendesk, settings.zendesk.catch_up_every
+        self._brands = [shop.brand_id for shop in settings.shops.values()]
+        self.switched_on: dict[int | None, datetime] = {}
+        self.queue = Queue("catch-up", self._poll)
+
+    async def start(self, database: Database) -> None:
+        """A brand's first start is remembered for ever, so that no restart moves it."""
+        async with database.transaction() as transaction:
+            rows = await transaction.sql.fetch(
+                "INSERT INTO brands SELECT unnest($1::bigint[]) ORDER BY 1 "
+                "ON CONFLICT (id) DO UPDATE SET id = brands.id RETURNING id, switched_on_at",
+                self._brands,
+            )
+            self.switched_on = {row["id"]: row["switched_on_at"] for row in rows}
+            if not await transaction.is_queued(self.queue.name, "poll"):
+                await transaction.set_timer(self.queue.name, "poll", now() + self._every)
+
+    async def _poll(self, job: Job) -> None:
+        cursor = await job.database.pool.fetchval("SELECT cursor FROM catch_up")
+        try:
+            page = await changed_since(self._zendesk, cursor or min(self.switched_on.values()))
+        except NotAnAdministrator:
+            raise RetryLater("zendesk.intake is not an administrator's", self._every) from None
+        for ticket in filter(self._may_have_news, page.tickets):
+            await job.database.nudge(QUEUE, str(ticket.id))
+        # Zendesk allows ten of these calls a minute, and six of them go on a backlog.
+        wait = self._every if page.end_of_stream else min(self._every, timedelta(seconds=10))
+        async with job.transaction() as transaction:
+            await transaction.sql.execute(
+                "UPDATE catch_up SET cursor = $1", page.after_cursor or cursor
+            )
+            await transaction.set_timer(self.queue.name, "poll", now() + wait)
+            job.finish()
+
+    def _may_have_news(self, ticket: ChangedTicket) -> bool:
+        switched_on = self.switched_on.get(ticket.brand_id)
+        if switched_on is None or ticket.created_at < switched_on or ticket.status == "deleted":
+            return False
+        return not (ticket.status in ("solved", "closed") and _SETTLED & set(ticket.tags))

@@ -1,0 +1,172 @@
+"""Follows a pointer: reads the ticket, and passes on all that is new as one event."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from functools import partial
+from typing import Literal
+
+from refundry.connectors.zendesk import attachments
+from refundry.connectors.zendesk.client import TicketGone, ZendeskClient
+from refundry.connectors.zendesk.records import History, Ticket
+from refundry.contracts.codes import ClickAction
+from refundry.contracts.disputes import MOST_ADDED_FILES
+from refundry.contracts.ids import case_id, dispute_case_id
+from refundry.contracts.order_numbers import OrderNumbers
+from refundry.contracts.shop import Shop
+from refundry.contracts.tickets import (
+    AgentActed,
+    Click,
+    DisputeAttachment,
+    Message,
+    TicketUpdated,
+    Wordless,
+)
+from refundry.intake.domain.audits import AuditReader
+from refundry.intake.domain.senders import EscalationList
+from refundry.intake.jobs.photos import with_inline_photos
+from refundry.runtime.config.fingerprints import Fingerprints
+from refundry.runtime.config.settings import Settings
+from refundry.runtime.db.batching import Batcher
+from refundry.runtime.db.database import Sql, Transaction
+from refundry.runtime.db.writes import Write
+from refundry.runtime.jobs.retry import RetryLater
+from refundry.runtime.jobs.workers import Job
+from refundry.runtime.telemetry.logs import log
+
+# A webhook can outrun the ticket that it announces, so "not found" is not believed at once.
+_LOOKS_FOR_A_MISSING_TICKET = 4
+
+
+class _ReadMeanwhile(RetryLater):
+    def __init__(self) -> None:
+        super().__init__("another replica read this ticket meanwhile")
+
+
+_ADVANCE = Write(
+    """
+    INSERT INTO tickets SELECT * FROM unnest($1::bigint[], $2::int[])
+    ON CONFLICT (id) DO UPDATE SET read_through = excluded.read_through
+    WHERE tickets.read_through = ($3::int[])[array_position($1, tickets.id)]
+    """,
+    or_else=_ReadMeanwhile,
+)
+
+
+class TicketFollower:
+    def __init__(
+        self,
+        settings: Settings,
+        zendesk: ZendeskClient,
+        sql: Sql,
+        switched_on: Mapping[int | None, datetime],
+    ) -> None:
+        self._switched_on = switched_on
+        self._passed_on = Batcher(partial(_passed_on, sql))
+        self._settings = settings
+        self._zendesk = zendesk
+        self._fingerprints = Fingerprints(settings)
+        self._numbers = {
+            name: OrderNumbers(shop.order_pattern) for name, shop in settings.shops.items()
+        }
+        self._escalations = {
+            name: EscalationList(shop.escalation) for name, shop in settings.shops.items()
+        }
+        self._shop_of_brand = {shop.brand_id: name for name, shop in settings.shops.items()}
+
+    async def follow(self, job: Job) -> None:
+        ticket_id = int(job.key)
+        try:
+            await self._read(job, await self._zendesk.history(ticket_id))
+        except TicketGone:
+            if job.attempts < _LOOKS_FOR_A_MISSING_TICKET:
+                raise RetryLater("Zendesk has no such ticket yet") from None
+            log.warning("ticket_gone", ticket=ticket_id)
+
+    async def _read(self, job: Job, history: History) -> None:
+        ticket_id, own_user = history.ticket.id, self._settings.zendesk.user_id
+        shop = self._shop_of_brand.get(history.ticket.brand_id or 0)
+        if shop is None:
+            log.warning("brand_not_served", ticket=ticket_id, brand=history.ticket.brand_id)
+        elif history.ticket.requester_id != own_user or attachments.dispute_on(history, own_user):
+            await self._pass_on(job, shop, history)
+
+    async def _pass_on(self, job: Job, shop: str, history: History) -> None:
+        ticket, read_through = history.ticket, len(history.audits)
+        passed_on = await self._passed_on.ask(ticket.id)
+        if read_through <= passed_on:
+            return
+        reader = AuditReader(history, self._settings.zendesk, self._numbers[shop].is_one)
+        dispute = attachments.dispute_on(history, self._settings.zendesk.user_id)
+        entries = [
+            await self._completed(entry, history)
+            for entry in reader.entries(after=passed_on)
+            if (isinstance(entry, Click) or not dispute) and not self._is_too_old(entry, history)
+        ]
+        entries = await with_inline_photos(entries, history, self._zendesk)
+        requester = history.requester
+        *_, before, current = (
+            None,
+            None,
+            *self._fingerprints.of(requester.email if requester else None),
+        )
+        update = TicketUpdated(
+            case_id=dispute_case_id(shop, dispute) if dispute else case_id(shop, ticket.id),
+            ticket_id=ticket.id,
+            requester=current,
+            requester_before=before,
+            email=requester.email if requester else None,
+            origin="dispute" if dispute else origin_of(ticket, self._settings.shops[shop]),
+            read_through=read_through,
+            escalated=self._escalations[shop].includes(history),
+            entries=tuple(entries),
+        )
+
+        async def pass_on(transaction: Transaction) -> None:
+            transaction.write(_ADVANCE, ticket.id, ticket.id, read_through, passed_on)
+            transaction.publish(shop, update)
+            job.finish()
+
+        await job.commit(pass_on)
+
+    def _is_too_old(self, entry: Message | Wordless, history: History) -> bool:
+        """Whether it is from before the brand was switched on, and so was for people to answer.
+
+        An agent's act never is, as it keeps us off their ticket. Nor is anything on a ticket that
+        we have written to, which predates the switch only if intake's database was lost.
+        """
+        if isinstance(entry, AgentActed) or entry.at >= self._switched_on[history.ticket.brand_id]:
+            return False
+        return not any(audit.mark(self._settings.zendesk.user_id) for audit in history.audits)
+
+    async def _completed(self, entry: Message | Wordless, history: History) -> Message | Wordless:
+        if not (isinstance(entry, Click) and entry.by_independent_agent):
+            return entry
+        seen = []
+        if entry.action is ClickAction.SUBMIT:
+            # One more than is allowed is enough to have the click refused.
+            found = attachments.papers_before(
+                history, entry.position, self._settings.zendesk.user_id
+            )
+            seen = [await self._hashed(history, paper) for paper in found[: MOST_ADDED_FILES + 3]]
+        groups = await self._zendesk.groups_of(entry.user_id)
+        return entry.model_copy(update={"group_ids": groups, "papers": tuple(seen)})
+
+    async def _hashed(self, history: History, paper: DisputeAttachment) -> DisputeAttachment:
+        if (fetched := await attachments.fetch(self._zendesk, history, paper)) is None:
+            return paper
+        return attachments.examined(paper, *fetched)
+
+
+async def _passed_on(sql: Sql, tickets: list[int]) -> list[int]:
+    rows = await sql.fetch("SELECT id, read_through FROM tickets WHERE id = ANY ($1)", tickets)
+    known = {row["id"]: row["read_through"] for row in rows}
+    return [known.get(ticket, 0) for ticket in tickets]
+
+
+def origin_of(ticket: Ticket, shop: Shop) -> Literal["form", "follow_up", "plain"]:
+    # Zendesk gives e-mails the default form, which nobody chose.
+    if ticket.ticket_form_id != shop.form_id:
+        return "plain"
+    if ticket.via.source.rel == "follow_up":
+        return "follow_up"
+    return "plain" if ticket.via.channel == "email" else "form"

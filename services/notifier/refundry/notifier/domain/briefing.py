@@ -1,0 +1,91 @@
+"""Works out what a reviewer should see at a glance, from the facts of the decision."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Literal
+
+from refundry.contracts.codes import Intent, Role
+from refundry.contracts.facts import Facts, Proposal
+from refundry.contracts.money import Money
+from refundry.contracts.notices import Notice
+from refundry.contracts.orders import Dispute, Order, PaymentStatus, RefundStatus
+from refundry.notifier.domain.disputes.statements import money
+from refundry.notifier.domain.explanations import CLAIMS, INTENTS, REMEDIES
+from refundry.rules.authority import beyond
+from refundry.rules.history import PastRefund, past_refunds
+from refundry.rules.policy import amount_asked, extra_charges
+from refundry.rules.proposal import sender_is_payer
+
+_MOST_REFUNDS_LISTED = 10
+
+
+@dataclass(frozen=True)
+class Briefing:
+    asked: Money | None
+    history: list[PastRefund]
+    more_history: int
+    unusual: list[str]
+
+
+def brief(facts: Facts) -> Briefing | None:
+    order, usage = facts.order, facts.usage
+    if order is None or usage is None:
+        return None
+    history = past_refunds(facts, order, usage)
+    return Briefing(
+        asked=amount_asked(facts, order),
+        history=history[-_MOST_REFUNDS_LISTED:],
+        more_history=max(0, len(history) - _MOST_REFUNDS_LISTED),
+        unusual=_unusual(facts, order, history),
+    )
+
+
+def request_of(notice: Notice) -> str:
+    """Says what the customer asked for, and what they say is wrong."""
+    claim, order, names = notice.facts.claim, notice.facts.order, notice.particulars.line_names
+    wanted = REMEDIES[claim.remedy] if claim.intent is Intent.REFUND and claim.remedy else None
+    if claim.intent is Intent.REFUND and not wanted:
+        wanted = "to send goods back" if claim.wants_return else None
+        wanted = "for help, and named no remedy" if claim.remedy_open else wanted
+    amount = amount_asked(notice.facts, order) if order else None
+    items = [f"{u.count} x {names[u.line_id]}" for u in claim.lines if u.line_id in names]
+    chosen = ", which Refundry chose from their recent orders" * claim.order_inferred
+    said = [
+        f"The customer asked {wanted or INTENTS[claim.intent]}.",
+        f"It is about order {claim.order}{chosen}." if claim.order else "",
+        f"The items are {', '.join(items)}." if items else "",
+        f"They named {money(amount)}." if amount else "",
+        f"They named {claim.share}% of the price." if claim.share else "",
+        f"They say that {CLAIMS[claim.reason]}." if claim.reason else "",
+        "They sent a photo." if claim.photo else "",
+    ]
+    return " ".join(filter(None, said))
+
+
+def who_may_approve(proposal: Proposal) -> Literal["approver", "owner", "nobody"]:
+    if beyond(Role.OWNER, proposal.gates):
+        return "nobody"
+    return "owner" if beyond(Role.APPROVER, proposal.gates) else "approver"
+
+
+def _unusual(facts: Facts, order: Order, history: list[PastRefund]) -> list[str]:
+    claim = facts.claim
+    signs = {
+        "The requester is not the payer.": not sender_is_payer(facts),
+        "Zendesk could not verify who wrote the request.": not claim.verified,
+        "The request is older than the payment.": bool(order.settled)
+        and claim.first_asked_at < order.settled[0].at - timedelta(days=1),
+        "The order was charged more than once.": bool(extra_charges(order)),
+        "Less has settled than the order's total.": order.paid < order.total,
+        "An attempt to pay for it failed.": any(
+            payment.status is PaymentStatus.FAILED for payment in order.payments
+        ),
+        "A refund on it is still pending.": any(
+            refund.status is RefundStatus.PENDING for refund in order.refunds
+        ),
+        "The customer has had a refund outside Refundry.": any(
+            not refund.by_refundry for refund in history
+        ),
+        "The payment has been disputed.": order.dispute is not Dispute.NONE,
+    }
+    return [sign for sign, present in signs.items() if present]

@@ -1,0 +1,170 @@
+"""Says why a case stopped, in a sentence with the figures that a reviewer would look up."""
+
+from collections.abc import Callable
+from datetime import datetime
+
+from refundry.contracts.codes import Ineligibility, Reason, Rule
+from refundry.contracts.money import Money
+from refundry.contracts.notices import Notice
+from refundry.contracts.orders import Fulfilment, Order, PaymentStatus
+from refundry.notifier.domain.disputes.statements import money
+from refundry.notifier.domain.explanations import INELIGIBLE, REASONS, WINDOWS, count, sentence
+from refundry.rules.days import day_of, days_between
+from refundry.rules.history import customer_refunds
+from refundry.rules.policy import amount_asked, days_since_delivery
+
+_BESIDE_THE_RULES = {Reason.REASON_MISSING, Reason.PARCEL_LATE, Reason.NOT_RECEIVED}
+
+
+def why(notice: Notice, reason: Reason) -> str:
+    """Falls back to the reason's general words where the notice has no figures for it."""
+    order, explain = notice.facts.order, _EXPLAINED.get(reason)
+    exact = explain(_Figures(notice, order)) if order and explain else None
+    times = notice.facts.claim.asked_for.count(reason)
+    return sentence((exact or REASONS[reason]) + f"; Refundry asked {times} times" * (times > 1))
+
+
+class _Figures:
+    def __init__(self, notice: Notice, order: Order) -> None:
+        facts, verdict = notice.facts, notice.verdict
+        self._notice, self._facts, self._order = notice, facts, order
+        self._limits, self._usage = notice.limits, facts.usage
+        self._proposal = verdict.proposal if verdict else None
+        self._amount = self._proposal.amount if self._proposal else None
+        if verdict and verdict.refusal and (review := facts.review):
+            # A refused click is about the amount that was typed, or else the one that was shown.
+            shown = review.screen.proposal if review.screen else None
+            typed = review.click.amount.to_money(order.currency) if review.click.amount else None
+            self._amount = typed or (shown.amount if shown else None)
+
+    def not_eligible(self) -> str | None:
+        verdict, order = self._notice.verdict, self._order
+        found = verdict.ineligible if verdict else None
+        # With these, the nearest rule is not what the case is about.
+        if found is None or _BESIDE_THE_RULES & set(self._notice.reasons):
+            return None
+        if found.cause is not Ineligibility.PAST_WINDOW or found.rule is None:
+            return INELIGIBLE[found.cause].format(paid=money(order.paid), total=money(order.total))
+        from_payment = found.rule is Rule.WITHDRAWAL
+        start = order.settled[0].at if from_payment else order.fulfilled_at
+        assert start is not None
+        return (
+            f"the request came {count(found.days_over or 0, 'day')} past the window: "
+            f"{WINDOWS[found.rule]} {count(self._notice.windows[found.rule], 'day')}, and the "
+            f"order was {'paid' if from_payment else 'delivered'} on {self._day(start)}"
+        )
+
+    def needs_approval(self) -> str | None:
+        limits, amount = self._limits, self._amount
+        if not (limits and amount and self._proposal and self._proposal.band == 2):
+            return None
+        if limits.band_1 < amount:
+            return (
+                f"{money(amount)} is above the {money(limits.band_1)} that Refundry may grant alone"
+            )
+        days = days_since_delivery(self._facts, self._order) or 0
+        if days <= limits.band_1_days:
+            return f"Refundry may grant only less than {money(limits.band_1)} alone"
+        return (
+            f"it was delivered {count(days, 'day')} before the request, and after "
+            f"{count(limits.band_1_days, 'day')} Refundry may grant only "
+            f"{money(limits.band_0)} alone"
+        )
+
+    def needs_owner(self) -> str | None:
+        if not (self._limits and self._amount):
+            return None
+        most = money(self._limits.band_2)
+        return f"{money(self._amount)} is above the {most} that an approver may grant"
+
+    def customer_limit(self) -> str | None:
+        limits, amount = self._limits, self._amount
+        if not (limits and amount and self._usage):
+            return None
+        earlier = customer_refunds(self._facts, self._order, self._usage, limits.customer_days)
+        had = Money.total(
+            (r.amount for r in earlier if r.amount.currency == amount.currency), amount.currency
+        )
+        return (
+            f"this customer has had {money(had)} in {count(limits.customer_days, 'day')}; this "
+            f"would make it {money(had + amount)}, and their limit is {money(limits.per_customer)}"
+        )
+
+    def repeat_customer(self) -> str | None:
+        if not (self._limits and self._usage):
+            return None
+        days = self._limits.customer_days
+        if not (earlier := customer_refunds(self._facts, self._order, self._usage, days)):
+            return None
+        return (
+            f"this customer has had {count(len(earlier), 'refund')} in {count(days, 'day')}, the "
+            f"last of {money(earlier[-1].amount)} on {self._day(earlier[-1].at)}"
+        )
+
+    def daily_limit(self) -> str | None:
+        if not (self._limits and self._amount and self._usage):
+            return None
+        today = self._usage.today
+        return (
+            f"the shop has refunded {money(today)} today; this would make it "
+            f"{money(today + self._amount)}, and its limit is {money(self._limits.per_day)} a day"
+        )
+
+    def order_limit(self) -> str | None:
+        refunded = self._order.refunded
+        return f"this order has had {money(refunded)} refunded already" if refunded else None
+
+    def currency_unlimited(self) -> str:
+        return f"the policy sets no limits for {self._order.currency}"
+
+    def amount_exceeds_paid(self) -> str | None:
+        asked, left = amount_asked(self._facts, self._order), money(self._order.left)
+        return f"the customer asked for {money(asked)}, and only {left} is left" if asked else None
+
+    def not_paid(self) -> str | None:
+        pending = [p.amount for p in self._order.payments if p.status is PaymentStatus.PENDING]
+        if not pending:
+            return None
+        total = money(Money.total(pending, self._order.currency))
+        return f"a payment of {total} is still pending, and could settle afterwards"
+
+    def parcel_late(self) -> str | None:
+        order = self._order
+        if order.fulfilment is Fulfilment.SHIPPED and order.fulfilled_at:
+            return f"the parcel left {self._days_ago(order.fulfilled_at)}, and has not arrived"
+        if order.fulfilment in (Fulfilment.PENDING, Fulfilment.SHIPPED) and order.settled:
+            stage = "left" if order.fulfilment is Fulfilment.PENDING else "arrived"
+            return f"the order was paid {self._days_ago(order.settled[0].at)}, and has not {stage}"
+        return None
+
+    def not_received(self) -> str | None:
+        order = self._order
+        if order.fulfilment is not Fulfilment.DELIVERED or order.fulfilled_at is None:
+            return None
+        delivered = self._day(order.fulfilled_at)
+        return (
+            f"the customer says that it never came, but it is tracked as delivered on {delivered}"
+        )
+
+    def _day(self, moment: datetime) -> str:
+        return day_of(moment, self._facts.time_zone).isoformat()
+
+    def _days_ago(self, moment: datetime) -> str:
+        days = days_between(moment, self._facts.now, self._facts.time_zone)
+        return f"{count(days, 'day')} ago, on {self._day(moment)}"
+
+
+_EXPLAINED: dict[Reason, Callable[[_Figures], str | None]] = {
+    Reason.NOT_ELIGIBLE: _Figures.not_eligible,
+    Reason.NEEDS_APPROVAL: _Figures.needs_approval,
+    Reason.NEEDS_OWNER: _Figures.needs_owner,
+    Reason.CUSTOMER_LIMIT: _Figures.customer_limit,
+    Reason.REPEAT_CUSTOMER: _Figures.repeat_customer,
+    Reason.DAILY_LIMIT: _Figures.daily_limit,
+    Reason.ORDER_LIMIT: _Figures.order_limit,
+    Reason.CURRENCY_UNLIMITED: _Figures.currency_unlimited,
+    Reason.AMOUNT_EXCEEDS_PAID: _Figures.amount_exceeds_paid,
+    Reason.NOT_PAID: _Figures.not_paid,
+    Reason.PARCEL_LATE: _Figures.parcel_late,
+    Reason.NOT_RECEIVED: _Figures.not_received,
+}

@@ -1,0 +1,75 @@
+"""Turns plain text into a comment's `html_body`.
+
+In a comment's `body`, Zendesk drops blank lines and renders Markdown. In either, it expands Liquid.
+"""
+
+import html
+import re
+from collections.abc import Callable
+from itertools import groupby
+from typing import Any
+
+from markdown_it import MarkdownIt
+
+from refundry.notifier.domain.replies.compose import Letter
+
+_ARTICLES = MarkdownIt("commonmark", {"html": False, "breaks": True})
+_LIQUID = re.compile(r"\{(?=[{%])")
+_WORD_JOINER = "\u2060"
+_LINK = re.compile(r"(https?://[^\s<>\"]*[^\s<>\".,;:!?)'])")
+_STYLES = {
+    "code": re.compile(r"`([^`]+)`"),
+    "strong": re.compile(r"\*\*(.+?)\*\*"),
+}
+
+
+def public_comment(letter: Letter) -> dict[str, Any]:
+    """Keeps paragraphs and lines, and makes links of web addresses. All else stays as typed."""
+    blocks = (
+        _paragraphs(letter.greeting, _reply_paragraph),
+        _ARTICLES.render(_without_liquid(letter.article)).strip(),
+        _paragraphs(f"{letter.body}\n\n{letter.closing}", _reply_paragraph),
+    )
+    return {"html_body": "\n".join(filter(None, blocks)), "public": True}
+
+
+def private_comment(text: str) -> dict[str, Any]:
+    """Also shows a note's `**bold**`, its backticks and its `- ` lists."""
+    # `public` is always sent: left out, it would be copied from the ticket's first comment.
+    return {"html_body": _paragraphs(text, _note_paragraph), "public": False}
+
+
+def _paragraphs(text: str, write: Callable[[list[str]], str]) -> str:
+    paragraphs = filter(None, re.split(r"\n\s*\n", _without_liquid(text.strip())))
+    return "\n".join(write(paragraph.splitlines()) for paragraph in paragraphs)
+
+
+def _without_liquid(text: str) -> str:
+    """Parts the braces with an invisible character: an entity might be decoded, and then run."""
+    return _LIQUID.sub("{" + _WORD_JOINER, text)
+
+
+def _reply_paragraph(lines: list[str]) -> str:
+    # A numbered list stays text, so that its numbers are the same in every mail program.
+    return f"<p>{'<br>'.join(map(_escaped, lines))}</p>"
+
+
+def _note_paragraph(lines: list[str]) -> str:
+    blocks = []
+    for is_list, run in groupby(lines, key=lambda line: line.startswith("- ")):
+        styled = [_styled(line.removeprefix("- ")) for line in run]
+        items = "\n".join(f"<li>{line}</li>" for line in styled)
+        blocks.append(f"<ul>{items}</ul>" if is_list else f"<p>{'<br>'.join(styled)}</p>")
+    return "\n".join(blocks)
+
+
+def _styled(line: str) -> str:
+    markup = html.escape(line, quote=False)
+    for tag, pattern in _STYLES.items():
+        markup = pattern.sub(rf"<{tag}>\1</{tag}>", markup)
+    return markup
+
+
+def _escaped(line: str) -> str:
+    pieces = (html.escape(piece, quote=False) for piece in _LINK.split(line))
+    return "".join(f'<a href="{p}">{p}</a>' if n % 2 else p for n, p in enumerate(pieces))

@@ -1,0 +1,102 @@
+"""Writes what became of a payout. What it says was done comes from the provider's result."""
+
+from collections.abc import Iterator
+
+from refundry.contracts.codes import Action, ReviewReason, Rule
+from refundry.contracts.money import Money
+from refundry.contracts.notices import Note
+from refundry.contracts.payouts import PayoutStatus
+from refundry.notifier.domain.replies.handovers import HandOver
+from refundry.notifier.domain.replies.parts import ReplyParts, is_for_all, lines, sentences
+
+_REASONS_FOR_LESS = (
+    ReviewReason.OUTSIDE_POLICY,
+    ReviewReason.NO_EVIDENCE,
+    ReviewReason.ALREADY_REMEDIED,
+    ReviewReason.GOODWILL,
+)
+
+
+class Result(ReplyParts):
+    def done(self) -> Iterator[str]:
+        say, made = self.say, self._shares(PayoutStatus.SUCCEEDED)
+        yield self._apology()
+        yield self._deed()
+        yield lines(say("refund_made", order=self.order), made) if made else ""
+        yield from self._what_for()
+        takes_days = say("takes_days") if made else ""
+        if self.notice.note is Note.PERSON_WANTED:
+            yield takes_days
+            yield sentences(HandOver(self.notice, say).sympathy(), say("person_follows"))
+        else:
+            yield sentences(takes_days, say("just_reply"))
+
+    def recalled(self) -> Iterator[str]:
+        """Answers a customer who asks after a refund that this ticket has made."""
+        say, paid_at = self.say, self.notice.payout_at
+        yield lines(say("refund_made", order=self.order), self._shares(PayoutStatus.SUCCEEDED))
+        sent = say("refund_sent_on", date=paid_at) if paid_at else ""
+        yield sentences(sent, say("takes_days"), say("just_reply"))
+
+    def on_its_way(self) -> Iterator[str]:
+        yield self._apology()
+        yield self._deed()
+        made = self._shares(PayoutStatus.SUCCEEDED, PayoutStatus.PENDING)
+        yield lines(self.say("on_its_way"), made)
+        yield from self._what_for()
+        yield self.say("will_write_again")
+
+    def failed(self) -> Iterator[str]:
+        say, payout = self.say, self.facts.payout
+        assert payout is not None
+        if payout.deed and payout.deed.status is not PayoutStatus.SUCCEEDED:
+            yield say("deed_failed", order=self.order)
+        else:
+            yield self._deed()
+            unpaid = (s for s in payout.shares if s.status is not PayoutStatus.SUCCEEDED)
+            yield lines(say("refund_failed"), self.shares(unpaid))
+        if made := self._shares(PayoutStatus.SUCCEEDED):
+            yield lines(say("partly_paid"), made)
+        yield say("with_a_person")
+
+    def _apology(self) -> str:
+        """A question before this has said what we are sorry for, so it is not said again."""
+        payout = self.facts.payout
+        apology = self.apology(self.notice.rule)
+        is_due = apology or (payout and payout.action in (Action.RESHIP, Action.REDO))
+        if not is_due:
+            return ""
+        return apology if apology and not self.claim.asked_for else self.say("sorry_trouble")
+
+    def _what_for(self) -> Iterator[str]:
+        """Lists the items, and says why the sum is less than their price or than was proposed."""
+        say, granted, payout = self.say, self.notice.granted, self.facts.payout
+        if granted is None or payout is None:
+            return
+        for_all = is_for_all(payout.action, self.notice.rule) and not granted.instead_of
+        yield self.items(granted.lines or (granted.goods if for_all else ()))
+        # A reviewer's own amount is for no particular lines, and no fee was taken off it.
+        if self.notice.rule is Rule.RETURNED and granted.lines:
+            yield self.return_fee()
+        if granted.instead_of:
+            cash = Money.total((s.amount for s in payout.shares), granted.instead_of.currency)
+            amount = payout.deed.credit if payout.deed and payout.deed.credit else cash
+            why = granted.reason if granted.reason in _REASONS_FOR_LESS else ReviewReason.OTHER
+            yield sentences(
+                say("part_approved", amount=amount, whole=granted.instead_of), say(f"part_{why}")
+            )
+
+    def _deed(self) -> str:
+        deed = self.facts.payout.deed if self.facts.payout else None
+        if deed is None:
+            return ""
+        return sentences(
+            self.say(
+                f"done_{deed.action}", order=self.order, amount=deed.credit, date=deed.expires_at
+            ),
+            self.say("deed_reference", reference=deed.provider_id) if deed.provider_id else "",
+        )
+
+    def _shares(self, *statuses: PayoutStatus) -> str:
+        shares = self.facts.payout.shares if self.facts.payout else ()
+        return self.shares(share for share in shares if share.status in statuses)

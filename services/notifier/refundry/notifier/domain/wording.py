@@ -1,0 +1,186 @@
+"""All of one shop's wording. Every value is a code, a number, an id, or text made inert."""
+
+import re
+from collections.abc import Mapping
+from datetime import datetime
+from functools import partial
+from pathlib import Path
+from typing import Self
+
+from jinja2 import (
+    BaseLoader,
+    ChoiceLoader,
+    DictLoader,
+    PackageLoader,
+    StrictUndefined,
+    TemplateError,
+    meta,
+)
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from refundry.connectors.zendesk.records import User
+from refundry.contracts.codes import Reason
+from refundry.contracts.documents import BadInput, decode_text
+from refundry.contracts.notices import Notice
+from refundry.contracts.payouts import PayoutStatus
+from refundry.notifier.domain import explanations, figures
+from refundry.notifier.domain.briefing import brief, request_of, who_may_approve
+from refundry.notifier.domain.catalog import MessageCatalog
+from refundry.notifier.domain.disputes.statements import money
+from refundry.notifier.domain.replies.compose import Letter, compose
+from refundry.rules.actions.choice import KINDS
+from refundry.rules.days import day_of
+from refundry.runtime.config.articles import Passage, passages_of
+from refundry.runtime.config.settings import Settings, read_file
+from refundry.runtime.telemetry.logs import log
+
+_BUILT_IN = PackageLoader("refundry.notifier")
+
+
+def _in_general(reason: Reason) -> str:
+    return explanations.sentence(explanations.REASONS[reason])
+
+
+def _environment(loader: BaseLoader) -> ImmutableSandboxedEnvironment:
+    environment = ImmutableSandboxedEnvironment(
+        loader=loader,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.filters |= {
+        "money": money,
+        "reason": explanations.REASONS.__getitem__,
+        "rule": explanations.RULES.__getitem__,
+        "refusal": explanations.REFUSALS.__getitem__,
+        "break": explanations.BREAKS.__getitem__,
+        "action": explanations.ACTIONS.__getitem__,
+        "delivery": explanations.DELIVERIES.__getitem__,
+        "status": explanations.STATUSES.__getitem__,
+        "done": explanations.DEEDS.__getitem__,
+        "sentence": explanations.sentence,
+        "counted": explanations.count,
+        "is_adjustable": lambda proposal: KINDS[proposal.action].adjustable,
+        "who_may_approve": who_may_approve,
+    }
+    # A note about a case is given its own `why`, which adds the figures.
+    environment.globals["why"] = _in_general
+    return environment
+
+
+_STOCK = _environment(_BUILT_IN)
+_ABOUT_A_CASE = {
+    "notice",
+    "facts",
+    "reasons",
+    "verdict",
+    "proposal",
+    "briefing",
+    "paid",
+    "day",
+    "request",
+}
+
+
+class Wording:
+    def __init__(
+        self,
+        language: str = "en",
+        folder: Path | None = None,
+        articles: Mapping[str, Passage] | None = None,
+        trading_name: str | None = None,
+    ) -> None:
+        self._catalog, self._articles = MessageCatalog(language, folder), articles or {}
+        self._trading_name = trading_name or ""
+        own = (
+            {f"notes/{f.name}": _checked_note(f) for f in (folder / "notes").glob("[!.]*")}
+            if folder
+            else {}
+        )
+        self._notes = _environment(ChoiceLoader([DictLoader(own), _BUILT_IN])) if own else _STOCK
+
+    @classmethod
+    def of(cls, settings: Settings, name: str) -> Self:
+        shop, folder = settings.shops[name], folder_of(settings, name)
+        return cls(shop.language, folder, passages_of(settings, name), shop.trading_name)
+
+    def reply(self, notice: Notice, requester: User | None = None) -> str:
+        return str(self.letter(notice, requester))
+
+    def letter(self, notice: Notice, requester: User | None = None) -> Letter:
+        facts = notice.facts
+        name, locale = (requester.name, requester.locale) if requester else (None, None)
+        say = self._catalog.messages(locale, facts.claim.language, facts.time_zone)
+        return compose(notice, say, self._articles, to=name, shop=self._trading_name)
+
+    def note(self, notice: Notice) -> str:
+        return self._about_case(str(notice.note), notice)
+
+    def evidence(self, notice: Notice) -> str:
+        """One line for the agent-only field."""
+        return " ".join(self._about_case("evidence", notice).split())
+
+    def undeliverable(self, notice: Notice) -> str:
+        reply = self.reply(notice) if notice.reply else None
+        note = self.note(notice) if notice.note else None
+        return self._about_case("undeliverable", notice, reply=reply, note=note)
+
+    def fill(self, name: str, **values: object) -> str:
+        try:
+            text = self._notes.get_template(f"notes/{name}.txt").render(values)
+        except Exception as error:
+            if self._notes is _STOCK:
+                raise
+            # A shop's own template can fail on a case that start-up could not foresee.
+            log.error("template_failed", template=name, exc_info=error)
+            text = _STOCK.get_template(f"notes/{name}.txt").render(values)
+        return re.sub(r"\n{3,}", "\n\n", text).strip()
+
+    def _about_case(self, name: str, notice: Notice, **extra: object) -> str:
+        facts = notice.facts
+        shares = facts.payout.shares if facts.payout else ()
+
+        def day(moment: datetime) -> str:
+            return day_of(moment, facts.time_zone).isoformat()
+
+        return self.fill(
+            name,
+            notice=notice,
+            facts=facts,
+            reasons=notice.reasons,
+            verdict=notice.verdict,
+            proposal=notice.verdict.proposal if notice.verdict else None,
+            briefing=brief(facts),
+            paid=[share for share in shares if share.status is PayoutStatus.SUCCEEDED],
+            day=day,
+            why=partial(figures.why, notice),
+            request=request_of(notice),
+            **extra,
+        )
+
+
+def folder_of(settings: Settings, name: str) -> Path | None:
+    """Returns the folder of a shop's overrides, if it has one."""
+    named = settings.shops[name].wording
+    folder = settings.file.parent / named if named else None
+    if folder and not folder.is_dir():
+        raise settings.mistake(f"shops.{name}.wording", f"{folder} is not a folder")
+    return folder
+
+
+def _checked_note(file: Path) -> str:
+    text, name = decode_text(read_file(file), str(file)), f"notes/{file.name}"
+    if name not in _BUILT_IN.list_templates():
+        raise BadInput(f"{file}: there is no such template")
+    stock = meta.find_undeclared_variables(_STOCK.parse(_BUILT_IN.get_source(_STOCK, name)[0]))
+    try:
+        _STOCK.compile(text)
+        used = meta.find_undeclared_variables(_STOCK.parse(text))
+    except TemplateError as error:
+        raise BadInput(f"{file}: line {getattr(error, 'lineno', 1)}: {error.message}") from None
+    except (RecursionError, SyntaxError, ValueError):
+        raise BadInput(f"{file}: it is nested too deeply, or a number in it is too long") from None
+    if unknown := used - stock - (_ABOUT_A_CASE if stock & _ABOUT_A_CASE else set()):
+        raise BadInput(f"{file}: {min(unknown)}: there is no such value")
+    return text

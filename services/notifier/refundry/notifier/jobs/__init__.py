@@ -1,0 +1,1 @@
+"""Runs the notifier service's queued work, which includes all its outside calls."""

@@ -1,0 +1,184 @@
+"""Keeps a dispute's ticket. The pack is made here, and is stored only in Zendesk."""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from refundry.connectors.zendesk import attachments
+from refundry.connectors.zendesk.client import TicketGone, UpdateRefused, ZendeskClient
+from refundry.connectors.zendesk.records import MARK_KEY, TAG_PREFIX, History, Mark
+from refundry.contracts.cards import masked
+from refundry.contracts.codes import Reason, State
+from refundry.contracts.disputes import FILE_LABELS, DisputeNotice
+from refundry.contracts.notices import Delivery, DeliveryResult
+from refundry.notifier.domain.disputes.statements import Conversation, Dossier, Remark, money
+from refundry.notifier.domain.markup import private_comment
+from refundry.notifier.domain.updates import is_ours
+from refundry.notifier.domain.wording import Wording
+from refundry.notifier.store import RateLimiter
+from refundry.runtime.config.published_terms import terms_of
+from refundry.runtime.config.settings import Settings
+from refundry.runtime.db.database import Transaction, now
+from refundry.runtime.jobs.workers import Job, Queue
+
+_MOST_CONVERSATIONS = 10
+_FOR_THE_OWNER = {Reason.OWNER_TOLD, Reason.DEADLINE_MISSED}
+# One pack at a time. More threads would only take the interpreter from the event loop, and
+# PostgreSQL ends a transaction that is kept waiting.
+_PRESS = ThreadPoolExecutor(max_workers=1)
+
+
+class DisputeTicketWriter:
+    def __init__(
+        self, settings: Settings, shop: str, zendesk: ZendeskClient, limiter: RateLimiter
+    ) -> None:
+        self._shop, self._settings, self._namespace = shop, settings.shops[shop], settings.namespace
+        self._own_user, self._fields = settings.zendesk.user_id, settings.zendesk.fields
+        self._zendesk, self._limiter = zendesk, limiter
+        self._wording, self._terms = Wording.of(settings, shop), terms_of(settings, shop)
+        self.queue = Queue(f"disputes:{shop}", self._deliver)
+
+    async def accept(self, transaction: Transaction, notice: DisputeNotice) -> None:
+        transaction.enqueue(self.queue.name, notice.case_id, notice.model_dump_json())
+
+    async def _deliver(self, job: Job) -> None:
+        notice = DisputeNotice.model_validate_json(job.payload)
+        key = f"{self._namespace}/{attachments.external_id(self._shop, notice.facts.dispute.id)}"
+        ticket_id = notice.ticket_id or await self._open(key, notice)
+        try:
+            await self._write(ticket_id, notice)
+        except (TicketGone, UpdateRefused):
+            ticket_id = await self._open(f"{key}/{notice.sequence}", notice)
+            await self._write(ticket_id, notice)
+        delivery = Delivery(
+            case_id=notice.case_id,
+            ticket_id=ticket_id,
+            sequence=notice.sequence,
+            result=DeliveryResult.DELIVERED,
+            at=now(),
+        )
+        async with job.transaction() as transaction:
+            transaction.publish(self._shop, delivery)
+            job.finish()
+
+    async def _open(self, key: str, notice: DisputeNotice) -> int:
+        dispute, due = notice.facts.dispute, _due(notice)
+        about = f"{'Inquiry' if dispute.inquiry else 'Dispute'} for {money(dispute.amount)}"
+        subject = f"{about}, {dispute.reason.replace('_', ' ')}{f', due {due}' if due else ''}"
+        ticket = {
+            "subject": subject,
+            "comment": private_comment(f"{subject}. Its id is {dispute.id}."),
+            "requester_id": self._own_user,
+            "brand_id": self._settings.brand_id,
+            "group_id": self._settings.review_group_id,
+            "priority": "high",
+            "tags": [f"{TAG_PREFIX}dispute"],
+        }
+        return await self._zendesk.create_once(key, ticket)
+
+    async def _write(self, ticket_id: int, notice: DisputeNotice) -> None:
+        history = await self._zendesk.history(ticket_id)
+        marks = [mark for audit in history.audits if (mark := audit.mark(self._own_user))]
+        if any((mark.sequence or 0) >= notice.sequence for mark in marks):
+            return
+        needs_pack = notice.state is State.IN_REVIEW and all(
+            m.prompt != notice.prompt for m in marks
+        )
+        dossier = await self._dossier(notice) if needs_pack else None
+        mark = Mark(
+            key=f"{notice.case_id}/{notice.sequence}",
+            sequence=notice.sequence,
+            prompt=notice.prompt if dossier else None,
+        )
+        update = {"metadata": {MARK_KEY: mark.model_dump(exclude_none=True)}}
+        comment = {}
+        if notice.reasons or notice.refusal:
+            body = self._wording.fill(
+                "dispute",
+                notice=notice,
+                dossier=dossier,
+                due=_due(notice),
+                corrected=attachments.has_own_response(history, self._own_user),
+                labels=FILE_LABELS,
+            )
+            uploads = await self._upload(dossier) if dossier else []
+            comment = {"comment": private_comment(body) | {"uploads": uploads}}
+        await self._limiter.await_turn()
+        await self._zendesk.update(
+            history.ticket, update | comment | self._placement(notice, history)
+        )
+
+    def _placement(self, notice: DisputeNotice, history: History) -> dict[str, Any]:
+        fields, owners = self._fields, notice.owners
+        click_fields = (fields.click_action, fields.click_amount, fields.click_reason)
+        update: dict[str, Any] = {
+            "tags": [
+                *(t for t in history.ticket.tags if not is_ours(t)),
+                f"{TAG_PREFIX}{notice.state}",
+            ],
+            "custom_fields": [{"id": id_, "value": None} for id_ in click_fields if id_],
+        }
+        if notice.facts.dispute.status.is_final:
+            return update | {
+                "status": "solved",
+                "assignee_id": history.ticket.assignee_id or self._own_user,
+            }
+        if notice.state is not State.IN_REVIEW:
+            return update | {"status": "pending"}
+        if _FOR_THE_OWNER & set(notice.reasons):
+            update |= {"priority": "urgent", "additional_collaborators": list(owners.users)}
+            update |= {"group_id": owners.groups[0], "assignee_id": None} if owners.groups else {}
+        return update | {"status": "open"}
+
+    async def _dossier(self, notice: DisputeNotice) -> Dossier:
+        facts, email = notice.facts, notice.particulars.email
+        conversations = []
+        if facts.order and email:
+            bought_at = facts.order.settled[0].at
+            tickets = [
+                t
+                for t in await self._zendesk.tickets_of(email)
+                if t.brand_id == self._settings.brand_id
+            ]
+            for ticket in reversed(tickets[:_MOST_CONVERSATIONS]):
+                history = await self._zendesk.history(ticket.id)
+                if remarks := tuple(r for r in _public_remarks(history) if r.at >= bought_at):
+                    conversations.append(Conversation(ticket.id, remarks))
+        terms = self._terms.get(facts.terms_of) if facts.terms_of else None
+        return Dossier(
+            notice, self._settings.trading_name or self._shop, terms, tuple(conversations)
+        )
+
+    async def _upload(self, dossier: Dossier) -> list[str]:
+        pack = await asyncio.get_running_loop().run_in_executor(_PRESS, _rendered, dossier)
+        return [
+            await self._zendesk.upload("evidence.pdf", "application/pdf", pack),
+            await self._zendesk.upload(
+                attachments.RESPONSE_FILE, "text/plain", dossier.response().encode()
+            ),
+        ]
+
+
+def _rendered(dossier: Dossier) -> bytes:
+    """The PDF library and its fonts are loaded only when a dispute comes, and not on the loop."""
+    from refundry.notifier.domain.disputes.pack import render
+
+    return render(dossier)
+
+
+def _public_remarks(history: History) -> list[Remark]:
+    """Only the requester's and the shop's. Someone in copy is not the cardholder."""
+    remarks = []
+    for audit in history.audits:
+        if (comment := audit.comment) and comment.public:
+            by_customer = comment.author_id == history.ticket.requester_id
+            if by_customer or history.is_agent(comment.author_id):
+                text = masked(comment.text)
+                remarks.append(Remark(audit.created_at, by_customer, text.strip()))
+    return remarks
+
+
+def _due(notice: DisputeNotice) -> str | None:
+    due_at = notice.facts.dispute.due_at
+    return f"{due_at.astimezone(ZoneInfo(notice.time_zone)):%Y-%m-%d %H:%M %Z}" if due_at else None

@@ -1,0 +1,202 @@
+"""Delivers one shop's notices. Zendesk's own audits say what has been written already."""
+
+from dataclasses import replace
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any
+
+from refundry.connectors.http import Unavailable
+from refundry.connectors.zendesk.client import (
+    RateLimited,
+    TicketGone,
+    UpdateRefused,
+    ZendeskClient,
+)
+from refundry.connectors.zendesk.records import TAG_PREFIX, Audit, History
+from refundry.contracts.decisions import People
+from refundry.contracts.notices import (
+    Delivery,
+    DeliveryResult,
+    Note,
+    Notice,
+    OversightAlert,
+    SpikeAlert,
+)
+from refundry.contracts.reconciliation import BreakAlert
+from refundry.notifier.domain.markup import private_comment, public_comment
+from refundry.notifier.domain.updates import Part, Updates, parts_of, tags_dropped_by
+from refundry.notifier.domain.wording import Wording
+from refundry.notifier.jobs.rewording import REWORDED, reworded
+from refundry.notifier.store import RateLimiter
+from refundry.runtime.config.settings import Settings
+from refundry.runtime.db.database import Transaction, now
+from refundry.runtime.db.model_budget import may_call_model
+from refundry.runtime.jobs.workers import Job, Queue
+from refundry.runtime.telemetry.logs import log
+
+if TYPE_CHECKING:
+    from refundry.connectors.model import ChatModel
+
+# After this long, and this many tries, the team is told on a new ticket if one can be made.
+_DEADLINE = timedelta(hours=1)
+_LEAST_ATTEMPTS = 10
+
+
+class NoticeSender:
+    def __init__(
+        self,
+        settings: Settings,
+        shop: str,
+        zendesk: ZendeskClient,
+        limiter: RateLimiter,
+        model: "ChatModel | None",
+    ) -> None:
+        self._wording = Wording.of(settings, shop)
+        self._model, self._budget = model, settings.model
+        self._shop = shop
+        self._namespace = settings.namespace
+        self._settings = settings.shops[shop]
+        self._own_user = settings.zendesk.user_id
+        self._updates = Updates(settings.zendesk, self._settings, self._wording)
+        self._zendesk = zendesk
+        self._limiter = limiter
+        self.notices = Queue(f"notices:{shop}", self._deliver, limiter.jobs_worth_starting)
+        self.alerts = Queue(f"alerts:{shop}", self._report_spike)
+        self.oversight = Queue(f"oversight:{shop}", self._report_oversight)
+        self.breaks = Queue(f"breaks:{shop}", self._report_break, limiter.jobs_worth_starting)
+
+    async def _deliver(self, job: Job) -> None:
+        notice = Notice.model_validate_json(job.payload)
+        try:
+            result = await self._write(job, notice)
+        except (TicketGone, UpdateRefused):
+            result = DeliveryResult.UNDELIVERABLE
+        except RateLimited as limit:
+            if limit.whole_account:
+                await self._limiter.hold_off(limit.wait)
+            raise
+        except Unavailable:
+            if job.age < _DEADLINE or job.attempts < _LEAST_ATTEMPTS:
+                raise
+            result = DeliveryResult.UNDELIVERABLE
+        created = await self._tell_team(notice) if result is DeliveryResult.UNDELIVERABLE else None
+        delivery = Delivery(
+            case_id=notice.case_id,
+            ticket_id=notice.ticket_id,
+            sequence=notice.sequence,
+            result=result,
+            at=now(),
+            ticket_created=created,
+        )
+
+        async def report(transaction: Transaction) -> None:
+            transaction.publish(self._shop, delivery)
+            job.finish()
+
+        await job.commit(report)
+        log.info("notice_handled", case=notice.case_id, sequence=notice.sequence, result=result)
+
+    async def _write(self, job: Job, notice: Notice) -> DeliveryResult:
+        for part in parts_of(notice):
+            # The turn is taken before the read, so that the stamp is fresh when it is used.
+            await self._limiter.await_turn()
+            history = await self._zendesk.history(notice.ticket_id)
+            marks = [(m, audit) for audit in history.audits if (m := audit.mark(self._own_user))]
+            written = next((audit for mark, audit in marks if mark.key == part.mark.key), None)
+            if written is None:
+                if any((mark.sequence or 0) > notice.sequence for mark, _ in marks):
+                    return DeliveryResult.SUPERSEDED
+                if history.ticket.status == "closed":
+                    return DeliveryResult.UNDELIVERABLE
+                comment = await self._comment(job, notice, part, history)
+                written = await self._update(notice, part, comment, history)
+            dropped = tags_dropped_by(written) if written else []
+            if dropped and history.ticket.status != "closed":
+                await self._limiter.await_turn()
+                await self._zendesk.add_tags(notice.ticket_id, dropped)
+        return DeliveryResult.DELIVERED
+
+    async def _comment(
+        self, job: Job, notice: Notice, part: Part, history: History
+    ) -> dict[str, Any] | None:
+        if part.kind != "reply":
+            return private_comment(self._wording.note(notice)) if part.kind == "note" else None
+        letter = self._wording.letter(notice, history.requester)
+        if (
+            self._model
+            and self._budget
+            and self._settings.model_worded
+            and notice.reply in REWORDED
+            and await may_call_model(job.database.pool, self._budget, self._shop, notice.case_id)
+        ):
+            # The greeting is left out, so that the model is not told the customer's name.
+            letter = replace(letter, body=await reworded(self._model, letter.body, letter.values))
+        return public_comment(letter)
+
+    async def _update(
+        self, notice: Notice, part: Part, comment: dict[str, Any] | None, history: History
+    ) -> Audit | None:
+        ticket = history.ticket
+        try:
+            return await self._zendesk.update(
+                ticket, self._updates.full(notice, part, comment, history)
+            )
+        except UpdateRefused:
+            log.warning("update_refused", case=notice.case_id, placement=notice.placement)
+            await self._limiter.await_turn()
+            return await self._zendesk.update(
+                ticket, self._updates.modest(notice, part, comment, history)
+            )
+
+    async def _tell_team(self, notice: Notice) -> int | None:
+        if not (notice.reply or notice.note) or notice.note is Note.SHADOW:
+            return None
+        return await self._open_ticket(
+            f"{notice.case_id}/{notice.sequence}",
+            f"Refundry could not write to ticket {notice.ticket_id}",
+            self._wording.undeliverable(notice),
+            {"group_id": self._settings.review_group_id, "tags": [f"{TAG_PREFIX}undeliverable"]},
+        )
+
+    async def _report_spike(self, job: Job) -> None:
+        alert = SpikeAlert.model_validate_json(job.payload)
+        await self._open_ticket(
+            f"{self._shop}/spike/{alert.sequence}",
+            f"Refundry paused payouts for {self._shop}",
+            self._wording.fill("spike", shop=self._shop, spike=alert.spike),
+            self._for_owners(alert.owners) | {"priority": "urgent", "tags": [f"{TAG_PREFIX}spike"]},
+        )
+
+    async def _report_oversight(self, job: Job) -> None:
+        alert = OversightAlert.model_validate_json(job.payload)
+        news = "could go without a click" if alert.move == "recommended" else "needs a click"
+        await self._open_ticket(
+            f"{self._shop}/oversight/{alert.sequence}",
+            f"Refundry: {alert.action} for {self._shop} {news}",
+            self._wording.fill("oversight", shop=self._shop, change=alert),
+            self._for_owners(alert.owners) | {"tags": [f"{TAG_PREFIX}oversight"]},
+        )
+
+    def _for_owners(self, owners: People) -> dict[str, Any]:
+        group = owners.groups[0] if owners.groups else self._settings.review_group_id
+        return {"group_id": group, "collaborator_ids": owners.users}
+
+    async def _report_break(self, job: Job) -> None:
+        found = BreakAlert.model_validate_json(job.payload).found
+        group = self._settings.finance_group_id or self._settings.review_group_id
+        await self._limiter.await_turn()
+        await self._open_ticket(
+            f"{self._shop}/break/{found.id}",
+            f"Reconciliation break {found.id}: {found.kind.replace('_', ' ')}",
+            self._wording.fill("break", shop=self._shop, found=found),
+            {"group_id": group, "tags": [f"{TAG_PREFIX}break"]},
+        )
+
+    async def _open_ticket(self, key: str, subject: str, body: str, routing: dict[str, Any]) -> int:
+        ticket = {
+            "subject": subject,
+            "comment": private_comment(body),
+            "requester_id": self._own_user,
+            "brand_id": self._settings.brand_id,
+            "priority": "high",
+        }
+        return await self._zendesk.create_once(f"{self._namespace}/{key}", ticket | routing)

@@ -1,0 +1,56 @@
+"""Finds what a person must see."""
+
+import re
+from collections.abc import Sequence
+
+from refundry.contracts.codes import Reason
+from refundry.understanding.domain.guess import Guess
+from refundry.understanding.domain.intents import LIKELY, POSSIBLE, SURE
+from refundry.understanding.domain.labels import Label
+from refundry.understanding.domain.vocabulary import affirmed, flat, words_for
+
+# With the score from which each counts. The worse it is to miss one, the lower that is.
+_REASONS = {
+    Label.INJURY: (Reason.INJURY, POSSIBLE),
+    Label.LEGAL_THREAT: (Reason.LEGAL_THREAT, LIKELY),
+    Label.FRAUD: (Reason.SUSPECTED_FRAUD, LIKELY),
+    Label.NOT_RECEIVED: (Reason.NOT_RECEIVED, LIKELY),
+    Label.COMPLAINT: (Reason.COMPLAINT, SURE),
+    Label.CONDITION: (Reason.CONDITION_ATTACHED, LIKELY),
+    Label.PRICE_MATCH: (Reason.UNSUPPORTED_REQUEST, LIKELY),
+}
+_WORDS = {label: words_for(label) for label in _REASONS}
+
+
+def concerns_in_words(text: str) -> set[Reason]:
+    """Searches all of a flat text, of which a model may have seen only the two ends."""
+    return {_REASONS[label][0] for label, pattern in _WORDS.items() if affirmed(pattern, text)}
+
+
+def concerns_in(guess: Guess) -> set[Reason]:
+    return {
+        reason for label, (reason, least) in _REASONS.items() if guess.scores.get(label, 0) >= least
+    }
+
+
+class ListedWords:
+    """A shop's own words and phrases, found whole, in any letter case and with any accents."""
+
+    def __init__(self, listed: Sequence[str] = ()) -> None:
+        self._phrases = {words for phrase in listed if (words := _words(flat(phrase)))}
+        self._lengths = {len(phrase) for phrase in self._phrases}
+        self._starts = {phrase[0] for phrase in self._phrases}
+
+    def occur_in(self, text: str) -> bool:
+        words = _words(text) if self._phrases else ()
+        return any(
+            words[place : place + length] in self._phrases
+            for place, word in enumerate(words)
+            if word in self._starts
+            for length in self._lengths
+        )
+
+
+def _words(text: str) -> tuple[str, ...]:
+    # Chinese and Japanese have no spaces, so each of their characters counts as a word.
+    return tuple(re.findall(r"[^\W\u3040-\u9fff]+|[^\s'-]", text))

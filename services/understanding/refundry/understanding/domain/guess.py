@@ -1,0 +1,63 @@
+"""The one interface behind which the readers of prose differ."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from refundry.contracts.tickets import Asked
+from refundry.understanding.domain.labels import Answer, Label, Role
+
+
+@dataclass(frozen=True)
+class Prose:
+    """What a reader is given: the customer's new words, without greeting or signature."""
+
+    text: str
+    subject: str = ""
+    # Of a long text, only those at its two ends.
+    sentences: tuple[str, ...] = ()
+    clauses: tuple[str, ...] = ()
+    is_reply: bool = False
+    asked: Asked | None = None
+
+
+_TRIAL = "Please refund my order."
+TRIAL = Prose(_TRIAL, sentences=(_TRIAL,), clauses=(_TRIAL,))
+
+
+@dataclass(frozen=True)
+class Extracted:
+    """What a model says that the text holds. None of it has been checked."""
+
+    order_number: str | None = None
+    amount: str | None = None
+    address: str | None = None
+
+
+@dataclass(frozen=True)
+class Guess:
+    """What a reader made of some prose."""
+
+    # From 0 to 1. A label that is left out scores 0.
+    scores: Mapping[Label, float] = field(default_factory=dict)
+    # None if the reader is not sure.
+    answer: Answer | None = None
+    # The actions that a yes names.
+    named: frozenset[Label] = frozenset()
+    # One for each of the prose's clauses.
+    roles: tuple[Role, ...] = ()
+    # Whether some sentence asks a question that is none of the requests.
+    asks_question: bool = False
+    # None from a reader that only classifies.
+    extracted: Extracted | None = None
+
+    def scoring(self, least: float) -> set[Label]:
+        return {label for label, score in self.scores.items() if score >= least}
+
+
+class Model(Protocol):
+    async def guess(self, prose: Prose) -> Guess | None:
+        """Never raises: any failure is simply no answer."""
+
+    async def fault(self) -> str | None:
+        """Reads `TRIAL`, and says what went wrong, if anything did."""
