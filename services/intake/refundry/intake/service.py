@@ -4,7 +4,7 @@ from datetime import timedelta
 
 from refundry.connectors.zendesk.client import ZendeskClient
 from refundry.contracts.operations import BooksAnswered, OperationAnswered
-from refundry.intake.handlers.operations import keep_receipt, operation_routes
+from refundry.intake.handlers.operations import on_receipt, operation_routes
 from refundry.intake.handlers.webhook import QUEUE, WebhookSecrets, webhook_routes
 from refundry.intake.jobs.catch_up import CatchUp
 from refundry.intake.jobs.tickets import TicketFollower
@@ -27,11 +27,11 @@ async def build(context: Context) -> Service:
 
         secrets = {s: settings.secret(f"shops.{s}.backend.signing_secret") for s in on_stripe}
         routes.append(stripe_routes(secrets, database))
-    catch_up = CatchUp(settings, zendesk)
+    catch_up = CatchUp(settings, zendesk, QUEUE)
     await catch_up.start(database)
     follower = TicketFollower(settings, zendesk, database.pool, catch_up.switched_on)
     return Service(
-        handlers={OperationAnswered: keep_receipt, BooksAnswered: keep_receipt},
+        handlers={OperationAnswered: on_receipt, BooksAnswered: on_receipt},
         queues=[Queue(QUEUE, follower.follow, wave=_WAVE), catch_up.queue],
         routes=routes,
     )

@@ -1,4 +1,4 @@
-"""Operators' commands: each is made under a named token, and answered with decision's receipt."""
+"""Takes operators' commands over HTTP, each under a named token, and answers with the receipt."""
 
 import hashlib
 import hmac
@@ -12,12 +12,13 @@ from refundry.contracts.codes import Action, Operation, OperationReason
 from refundry.contracts.documents import Section
 from refundry.contracts.operations import Correction, Coverage, OperationAsked, Receipt
 from refundry.contracts.reconciliation import ReportedRefund, StatementPage
+from refundry.intake import store
 from refundry.intake.handlers.bodies import parse, read_body, storing
 from refundry.runtime.config.fingerprints import Fingerprints
 from refundry.runtime.config.settings import Settings
 from refundry.runtime.db.database import Database, Transaction
 
-_OBJECTS = {
+_REQUIRED_FIELD = {
     Operation.RESET_ORDER: "order",
     Operation.CORRECT: "correction",
     Operation.RESOLVE_BREAK: "break_id",
@@ -33,7 +34,7 @@ _LONGEST_PERIOD_DAYS = 366
 
 
 class OperationRequest(Section):
-    """The caller chooses the id, so that it can repeat the request until the receipt has come."""
+    """An operator's command. The caller chooses its id, and repeats it until the receipt comes."""
 
     operation_id: Name
     shop: ShopId
@@ -48,8 +49,8 @@ class OperationRequest(Section):
     email: str | None = Field(default=None, pattern="@", max_length=320, repr=False)
 
     @model_validator(mode="after")
-    def _has_its_object(self) -> Self:
-        if (needed := _OBJECTS.get(self.operation)) and getattr(self, needed) is None:
+    def _check_fields(self) -> Self:
+        if (needed := _REQUIRED_FIELD.get(self.operation)) and getattr(self, needed) is None:
             raise ValueError(f"{needed}: missing")
         if self.coverage and (last := self.coverage.last_day or self.coverage.first_day):
             first = self.coverage.first_day
@@ -75,6 +76,7 @@ class PageRequest(Section):
 
 
 def operation_routes(settings: Settings, database: Database) -> APIRouter:
+    """Returns the routes that take a command, and the pages of a statement."""
     router, fingerprints = APIRouter(), Fingerprints(settings)
 
     def require_shop(shop: str) -> None:
@@ -82,21 +84,22 @@ def operation_routes(settings: Settings, database: Database) -> APIRouter:
             raise HTTPException(422, f"shop: not one of {', '.join(settings.shops)}")
 
     @router.post("/operations")
-    async def operate(request: Request) -> Response:
-        operator = _operator(settings, request.headers.get("authorization", ""))
+    async def post_operation(request: Request) -> Response:
+        operator = _authenticate(settings, request.headers.get("authorization", ""))
         asked = parse(await read_body(request), OperationRequest)
         require_shop(asked.shop)
         if (act := _FOR_OWNERS.get(asked.operation)) and not settings.operators[operator].owner:
             raise HTTPException(403, f"only an operator with `owner = true` may {act}")
         details = asked.model_dump(exclude={"shop", "email"})
-        signal = OperationAsked(operator=operator, customer=fingerprints.of(asked.email), **details)
+        customer = fingerprints.of(asked.email)
+        command = OperationAsked(operator=operator, customer=customer, **details)
         async with storing():
-            receipt = await _store(database, asked.shop, signal)
+            receipt = await _publish_once(database, asked.shop, command)
         return Response(receipt, 200 if receipt else 202, media_type="application/json")
 
     @router.post("/operations/pages")
-    async def take_page(request: Request) -> Response:
-        _operator(settings, request.headers.get("authorization", ""))
+    async def post_page(request: Request) -> Response:
+        _authenticate(settings, request.headers.get("authorization", ""))
         sent = parse(await read_body(request), PageRequest)
         require_shop(sent.shop)
         async with storing(), database.transaction() as transaction:
@@ -107,15 +110,13 @@ def operation_routes(settings: Settings, database: Database) -> APIRouter:
     return router
 
 
-async def keep_receipt(transaction: Transaction, shop: str, answer: Receipt) -> None:
-    await transaction.sql.execute(
-        "UPDATE operations SET receipt = $2 WHERE id = $1",
-        answer.operation_id,
-        answer.model_dump_json(),
-    )
+async def on_receipt(transaction: Transaction, shop: str, receipt: Receipt) -> None:
+    """Keeps a command's receipt for the operator's next request."""
+    await store.save_receipt(transaction.sql, receipt)
 
 
-def _operator(settings: Settings, authorization: str) -> str:
+def _authenticate(settings: Settings, authorization: str) -> str:
+    """Returns the name of the operator whose bearer token this is."""
     scheme, _, token = authorization.partition(" ")
     shown = hashlib.sha256(token.encode("latin-1")).hexdigest()
     for name, operator in settings.operators.items():
@@ -128,22 +129,14 @@ def _operator(settings: Settings, authorization: str) -> str:
     raise HTTPException(401, "the operator's token is not known")
 
 
-async def _store(database: Database, shop: str, signal: OperationAsked) -> str | None:
-    request = signal.model_dump_json(exclude={"customer"})
+async def _publish_once(database: Database, shop: str, command: OperationAsked) -> str | None:
+    """Publishes a command unless it is a repeat, and returns its receipt if that has come."""
+    request = command.model_dump_json(exclude={"customer"})
     async with database.transaction() as transaction:
-        is_new = await transaction.sql.fetchval(
-            "INSERT INTO operations VALUES ($1, $2, $3) ON CONFLICT DO NOTHING RETURNING true",
-            signal.operation_id,
-            shop,
-            request,
-        )
-        if is_new:
-            transaction.publish(shop, signal)
+        if await store.add_operation(transaction.sql, command.operation_id, shop, request):
+            transaction.publish(shop, command)
             return None
-        (stored,) = await transaction.sql.fetch(
-            "SELECT shop, request, receipt FROM operations WHERE id = $1", signal.operation_id
-        )
-    if (stored["shop"], stored["request"]) != (shop, request):
+        stored = await store.load_operation(transaction.sql, command.operation_id)
+    if (stored.shop, stored.request) != (shop, request):
         raise HTTPException(409, "operation_id: already used for another command")
-    receipt: str | None = stored["receipt"]
-    return receipt
+    return stored.receipt

@@ -8,10 +8,11 @@ from refundry.runtime.db.database import Database
 
 
 def stripe_routes(secrets: dict[str, str], database: Database) -> APIRouter:
+    """Returns the route that checks an event's signature and publishes what it is about."""
     router = APIRouter()
 
     @router.post("/webhooks/stripe")
-    async def accept(request: Request) -> Response:
+    async def post_event(request: Request) -> Response:
         body, header = await read_body(request), request.headers.get("stripe-signature", "")
         shops = [shop for shop, secret in secrets.items() if is_signed(body, header, secret)]
         if not shops:

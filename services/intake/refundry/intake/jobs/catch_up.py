@@ -1,11 +1,11 @@
-"""Finds the tickets whose webhooks were lost, and points at them as a webhook would have."""
+"""Finds the tickets whose webhooks were lost, and queues them as a webhook would have."""
 
 from datetime import datetime, timedelta
 
 from refundry.connectors.zendesk.changes import ChangedTicket, NotAnAdministrator, changed_since
 from refundry.connectors.zendesk.client import ZendeskClient
 from refundry.connectors.zendesk.records import TAG_PREFIX
-from refundry.intake.handlers.webhook import QUEUE
+from refundry.intake import store
 from refundry.runtime.config.settings import Settings
 from refundry.runtime.db.database import Database, now
 from refundry.runtime.jobs.retry import RetryLater
@@ -16,38 +16,34 @@ _SETTLED = {f"{TAG_PREFIX}completed", f"{TAG_PREFIX}rejected"}
 
 
 class CatchUp:
-    def __init__(self, settings: Settings, zendesk: ZendeskClient) -> None:
+    """Polls Zendesk's export of changed tickets, a page at a time."""
+
+    def __init__(self, settings: Settings, zendesk: ZendeskClient, ticket_queue: str) -> None:
+        self._ticket_queue = ticket_queue
         self._zendesk, self._every = zendesk, settings.zendesk.catch_up_every
         self._brands = [shop.brand_id for shop in settings.shops.values()]
         self.switched_on: dict[int | None, datetime] = {}
         self.queue = Queue("catch-up", self._poll)
 
     async def start(self, database: Database) -> None:
-        """A brand's first start is remembered for ever, so that no restart moves it."""
+        """Learns when each brand was first served, and sets the first poll's timer."""
         async with database.transaction() as transaction:
-            rows = await transaction.sql.fetch(
-                "INSERT INTO brands SELECT unnest($1::bigint[]) ORDER BY 1 "
-                "ON CONFLICT (id) DO UPDATE SET id = brands.id RETURNING id, switched_on_at",
-                self._brands,
-            )
-            self.switched_on = {row["id"]: row["switched_on_at"] for row in rows}
+            self.switched_on = await store.register_brands(transaction.sql, self._brands)
             if not await transaction.is_queued(self.queue.name, "poll"):
                 await transaction.set_timer(self.queue.name, "poll", now() + self._every)
 
     async def _poll(self, job: Job) -> None:
-        cursor = await job.database.pool.fetchval("SELECT cursor FROM catch_up")
+        cursor = await store.load_catch_up_cursor(job.database.pool)
         try:
             page = await changed_since(self._zendesk, cursor or min(self.switched_on.values()))
         except NotAnAdministrator:
             raise RetryLater("zendesk.intake is not an administrator's", self._every) from None
         for ticket in filter(self._may_have_news, page.tickets):
-            await job.database.nudge(QUEUE, str(ticket.id))
+            await job.database.nudge(self._ticket_queue, str(ticket.id))
         # Zendesk allows ten of these calls a minute, and six of them go on a backlog.
         wait = self._every if page.end_of_stream else min(self._every, timedelta(seconds=10))
         async with job.transaction() as transaction:
-            await transaction.sql.execute(
-                "UPDATE catch_up SET cursor = $1", page.after_cursor or cursor
-            )
+            await store.save_catch_up_cursor(transaction.sql, page.after_cursor or cursor)
             await transaction.set_timer(self.queue.name, "poll", now() + wait)
             job.finish()
 
