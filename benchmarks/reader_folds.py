@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 
 from refundry.contracts.codes import Action, Phrase, Reason
 from refundry.contracts.order_numbers import OrderNumbers
-from refundry.contracts.tickets import Asked, Message, Reading
+from refundry.contracts.tickets import AskedQuestion, Message, Reading
 from refundry.understanding.domain.guess import Guess
 from refundry.understanding.domain.intents import request_in
 from refundry.understanding.domain.labels import Answer, Label
@@ -49,7 +49,7 @@ def folds_of(examples: Sequence[Example], encoder: Encoder) -> list[int]:
     ]
 
 
-def read(reader: LocalReader, text: str, asked: Asked | None = None) -> Reading:
+def read(reader: LocalReader, text: str, asked: AskedQuestion | None = None) -> Reading:
     message = Message(
         position=2 if asked else 1, audit_id=1, at=datetime.now(UTC), text=text, asked=asked
     )
@@ -67,7 +67,9 @@ def outcomes(reader: LocalReader, kind: str, example: Example) -> Iterator[str]:
         action = next(
             (_PROPOSED[name] for name in example.labels if name in _PROPOSED), Action.REFUND
         )
-        reading = read(reader, example.text, Asked(about=(Reason.CONFIRM_ACTION,), action=action))
+        reading = read(
+            reader, example.text, AskedQuestion(about=(Reason.CONFIRM_ACTION,), action=action)
+        )
         truth = "consent" if Answer.YES in example.labels else "no consent"
         yield f"{truth} read as {'a yes' if reading.phrase is Phrase.YES else 'no yes'}"
     elif mentions := read(reader, example.text).mentions:

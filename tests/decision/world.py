@@ -21,7 +21,7 @@ from refundry.executor.domain.payout import Payout
 from refundry.notifier.domain.updates import parts_of
 from refundry.notifier.domain.wording import Wording
 from refundry.rules.days import day_of
-from refundry.rules.order_choice import order_meant
+from refundry.rules.order_choice import infer_order
 from refundry.rules.verdict import decide
 from tests.builders import NOW, a_refund
 
@@ -126,7 +126,7 @@ class World:
         listed = orders_to_choose_from(claim, ticket.particulars.mentions, own)
         if mistaken:
             return replace(listed, result="not_found")
-        number = order_meant(claim, listed.recent_orders)
+        number = infer_order(claim, listed.recent_orders)
         chosen = self._order(ticket.case, number)
         return replace(chosen, recent_orders=listed.recent_orders) if chosen.order else listed
 

@@ -7,10 +7,10 @@ from fractions import Fraction
 from hypothesis import given
 from hypothesis import strategies as st
 
-from refundry.contracts.cards import masked
+from refundry.contracts.cards import mask_card_numbers
 from refundry.contracts.money import Money
 from refundry.contracts.order_numbers import OrderNumbers
-from refundry.contracts.personal_data import Address, inert
+from refundry.contracts.personal_data import Address, sanitize_text
 from refundry.contracts.tickets import Form, Message, Reading
 from refundry.contracts.typed_amount import TypedAmount
 from refundry.notifier.domain.catalog import MessageCatalog
@@ -108,7 +108,7 @@ def test_a_card_is_masked_whatever_stands_around_it(card, gap, nought, before, a
     digits = "".join(chr(ord(nought) + int(digit)) for digit in card)
     written = gap.join(re.findall(".{1,4}", digits))
     text = f"{before} {written} {after}"
-    safe = masked(text)
+    safe = mask_card_numbers(text)
     assert not re.search(r"\d", safe[len(before) + 1 :][: len(written)])
     assert all(a == b or (a.isdigit() and b == "X") for a, b in zip(text, safe, strict=True))
 
@@ -122,7 +122,7 @@ def test_an_address_is_inert_and_the_same_each_time_that_it_is_passed_on(text):
 
 @given(edited(["Mug, large (blue)", "www.example.co.uk", "e\u0301 " * 70], ["{{", ".co"]))
 def test_inert_text_stays_as_it_is(text):
-    assert inert(inert(text)) == inert(text)
+    assert sanitize_text(sanitize_text(text)) == sanitize_text(text)
 
 
 @given(edited(["en-US", "fr-x-keep", "pt_BR", "de", "zh-Hant"], ["-", "_", "@", "/", "..", "root"]))

@@ -1,7 +1,7 @@
 import pytest
 
 from refundry.connectors.zendesk.records import Audit, History, Ticket, User
-from refundry.contracts.tickets import Asked
+from refundry.contracts.tickets import AskedQuestion
 from refundry.contracts.typed_amount import TypedAmount
 from refundry.intake.domain.audits import MAX_TEXT_BYTES_PER_EVENT, AuditReader
 from refundry.runtime.config.settings import Zendesk, ZendeskFields
@@ -118,7 +118,7 @@ ASKED = {"about": ["confirm_action"], "action": "refund"}
 def test_our_question_stands_until_the_shop_says_something_else_in_public(between, stands, after):
     question, reply = ours(public=True, prompt=1, asked=ASKED), audit(CUSTOMER, says(CUSTOMER))
     *_, message = entries(question, between, reply, after=after)
-    assert message.asked == (Asked(**ASKED) if stands else None)
+    assert message.asked == (AskedQuestion(**ASKED) if stands else None)
 
 
 def test_a_message_names_its_author_and_knows_a_signature_that_was_passed_on_earlier():

@@ -1,7 +1,7 @@
 import pytest
 
 from refundry.connectors.zendesk.records import Attachment
-from refundry.contracts.cards import masked
+from refundry.contracts.cards import mask_card_numbers
 from refundry.intake.jobs.photos import is_photo
 from refundry.sandbox.simulators.zendesk.help_desk import PHOTO
 
@@ -17,12 +17,15 @@ from refundry.sandbox.simulators.zendesk.help_desk import PHOTO
     ],
 )
 def test_card_numbers_are_masked(text, left):
-    assert masked(text) == left
+    assert mask_card_numbers(text) == left
 
 
 def test_an_order_number_that_passes_the_card_check_is_spared_unless_it_is_shaped_like_a_card():
-    assert masked("2222222222224, 4242424242424242", str.isdigit) == "2222222222224, " + "X" * 16
-    assert masked("2222222222224") == "X" * 13
+    assert (
+        mask_card_numbers("2222222222224, 4242424242424242", str.isdigit)
+        == "2222222222224, " + "X" * 16
+    )
+    assert mask_card_numbers("2222222222224") == "X" * 13
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import pytest
 from refundry.connectors.zendesk.records import User
 from refundry.contracts.documents import BadInput
 from refundry.contracts.money import Money
-from refundry.contracts.personal_data import Address, Parcel, inert
+from refundry.contracts.personal_data import Address, Parcel, sanitize_text
 from refundry.notifier.domain.catalog import LANGUAGES, MessageCatalog
 from refundry.notifier.domain.wording import Wording
 from refundry.notifier.jobs.rewording import Draft, reworded
@@ -162,9 +162,9 @@ def test_a_broken_template_fails_at_start_up(tmp_path, name, text, said):
 
 def test_text_that_is_echoed_can_hold_no_liquid_markup_or_link():
     hostile = "{{ticket.comments}} {%x%} [a](http://evil.example) <b> `*_ www.evil.example\u202e\n#"
-    shown = str(Address(line1=hostile, city=hostile, country="US")) + inert(hostile)
+    shown = str(Address(line1=hostile, city=hostile, country="US")) + sanitize_text(hostile)
     assert not re.search(r"[{}%\[\]<>`*_:\n\u202e]|evil\.example", shown)
-    assert inert("12-14 Rue de l'Église, Apt #3/B") == "12-14 Rue de l'Église, Apt #3/B"
+    assert sanitize_text("12-14 Rue de l'Église, Apt #3/B") == "12-14 Rue de l'Église, Apt #3/B"
     assert Parcel(url="https://post.example/{{x}}").url is None
 
 

@@ -2,7 +2,7 @@ import pytest
 
 from refundry.contracts.codes import Mode
 from refundry.contracts.decisions import CaseMoved
-from refundry.rules.autonomy import TrackRecord, review_in
+from refundry.rules.autonomy import TrackRecord, review_outcome
 from refundry.rules.presets import ORDER_PATTERNS
 from refundry.rules.terms import Autonomy
 from refundry.rules.verdict import decide
@@ -89,4 +89,4 @@ def test_only_a_click_on_what_the_rules_proposed_is_a_review(days_ago, click, re
     world.click(ticket, **click)
     world.decide(ticket)
     moved = [event for event in world.events if isinstance(event, CaseMoved)][-1]
-    assert (moved.trigger, review_in(moved.facts, moved.verdict)) == ("click", review)
+    assert (moved.trigger, review_outcome(moved.facts, moved.verdict)) == ("click", review)

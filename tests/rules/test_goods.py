@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from refundry.contracts.documents import BadInput
 from refundry.contracts.money import Money
-from refundry.contracts.orders import Line, Units, fitted
+from refundry.contracts.orders import Line, Units, balance_lines
 from refundry.rules.terms import policy_from
 from refundry.rules.verdict import decide
 from refundry.runtime.config.backend_settings import ShopifyBackend
@@ -16,7 +16,7 @@ OWN = {"version": "1", "author": "ana"}
 
 @given(st.lists(cents, max_size=8), cents)
 def test_the_lines_always_add_up_to_the_total(prices, total):
-    lines = fitted([Line(id=str(n), price=price) for n, price in enumerate(prices)], total)
+    lines = balance_lines([Line(id=str(n), price=price) for n, price in enumerate(prices)], total)
     assert Money.total((line.price for line in lines), "USD") == total
 
 
@@ -28,7 +28,9 @@ def test_units_refunded_in_any_batches_add_up_to_the_line(price, batches):
 
 
 def delivered(total, sold, days=1, **claim):
-    lines = fitted([Line(id=str(n), **line) for n, line in enumerate(sold, start=1)], usd(total))
+    lines = balance_lines(
+        [Line(id=str(n), **line) for n, line in enumerate(sold, start=1)], usd(total)
+    )
     order = an_order(
         total, lines=lines, fulfilment="delivered", fulfilled_at=ago(days), paid=ago(40)
     )

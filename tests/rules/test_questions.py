@@ -1,8 +1,8 @@
 import pytest
 
-from refundry.contracts.facts import Terms
+from refundry.contracts.facts import ConsentTerms
 from refundry.contracts.typed_amount import TypedAmount
-from refundry.rules.asking import question_key
+from refundry.rules.customer_questions import question_key
 from refundry.rules.verdict import decide
 from tests.builders import a_payment, a_policy, a_refund, ago, an_order, facts_of, usd
 
@@ -151,7 +151,7 @@ def test_a_service_that_has_not_happened_cannot_have_failed():
     ("confirmed", "state"), [(None, "waiting"), (usd("44"), "waiting"), (usd("45"), "executing")]
 )
 def test_an_inferred_intent_needs_a_yes_to_the_exact_amount(confirmed, state):
-    terms = confirmed and Terms(order="ORD-1001", action="refund", amount=confirmed)
+    terms = confirmed and ConsentTerms(order="ORD-1001", action="refund", amount=confirmed)
     facts = facts_of(claim={"chosen_on_form": False, "confirmed": terms})
     assert decide(facts, ACADEMY).state == state
 

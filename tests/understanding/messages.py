@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 
 from refundry.contracts.order_numbers import OrderNumbers
-from refundry.contracts.tickets import Asked, Form, Message
+from refundry.contracts.tickets import AskedQuestion, Form, Message
 from refundry.understanding.domain.concerns import ListedWords
 from refundry.understanding.domain.reader import Draft
 from refundry.understanding.local.model_files import find_model
@@ -21,7 +21,7 @@ def local_reader():
 
 
 def proposal(action="refund"):
-    return Asked(about=("confirm_action",), action=action)
+    return AskedQuestion(about=("confirm_action",), action=action)
 
 
 def draft(text, pattern=RETAIL, *, form=None, words=(), reply=False, **parts):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from refundry.contracts.tickets import Asked
+from refundry.contracts.tickets import AskedQuestion
 from tests.understanding.messages import by_pattern
 
 
@@ -72,7 +72,9 @@ def test_a_part_that_is_asked_for_is_never_taken_for_the_whole(text, amount, sha
 
 @pytest.mark.parametrize("text", ["12.50", "12", "Maybe $12?"])
 def test_any_figure_answers_the_question_how_much(text):
-    assert by_pattern(text, asked=Asked(about=("amount_unclear",))).amount.digits.startswith("12")
+    assert by_pattern(
+        text, asked=AskedQuestion(about=("amount_unclear",))
+    ).amount.digits.startswith("12")
 
 
 ELM, OAK = "5 Elm Row, Portland, OR 97201", "7 Oak Lane, Salem, OR 97301"

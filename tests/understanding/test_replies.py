@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from refundry.contracts.tickets import Asked
+from refundry.contracts.tickets import AskedQuestion
 from tests.understanding.messages import by_local, by_pattern, proposal
 
 BOTH_READERS = pytest.mark.parametrize("read", [by_local, by_pattern])
@@ -15,9 +15,9 @@ FOOTER = (
     "This e-mail and its attachments are confidential. If you are not the intended recipient,\n"
     "please tell us and do not copy it, or we may take legal action."
 )
-REMEDIES = Asked(about=("remedy_missing",), listed=2, choices=("refund", "reship"))
-ITEMS = Asked(about=("items_missing",), listed=120)
-ORDERS = Asked(about=("order_missing",), listed=2)
+REMEDIES = AskedQuestion(about=("remedy_missing",), listed=2, choices=("refund", "reship"))
+ITEMS = AskedQuestion(about=("items_missing",), listed=120)
+ORDERS = AskedQuestion(about=("order_missing",), listed=2)
 
 
 @BOTH_READERS
@@ -124,7 +124,7 @@ def test_refusing_one_remedy_for_another_takes_nothing_back():
 
 
 def test_asking_for_the_money_answers_an_offer_and_corrects_nothing():
-    offer = Asked(about=("offer_made",), action="redo")
+    offer = AskedQuestion(about=("offer_made",), action="redo")
     reading = by_local("No, I want my money back", asked=offer)
     assert (reading.wants_cash, reading.corrects, reading.phrase) == (True, False, None)
 

@@ -12,7 +12,7 @@ _MAJOR_CARD = re.compile(r"(?:4[0-9]{3}|5[1-5][0-9]{2}|6011)[0-9]{12}|3[47][0-9]
 _LENGTHS = range(13, 20)
 
 
-def masked(text: str, is_order: Callable[[str], bool] = lambda _: False) -> str:
+def mask_card_numbers(text: str, is_order: Callable[[str], bool] = lambda _: False) -> str:
     """A long order number passes the card check one time in ten, so those are spared.
 
     One that has the very shape of a major card is not.

@@ -123,7 +123,7 @@ def problems(error: ValidationError) -> list[str]:
 
 
 @contextmanager
-def explained(source: str) -> Iterator[None]:
+def validation_errors_as_bad_input(source: str) -> Iterator[None]:
     """Turns a failed validation into a message for the file's author."""
     try:
         yield
@@ -132,7 +132,7 @@ def explained(source: str) -> Iterator[None]:
 
 
 @contextmanager
-def writing(target: object) -> Iterator[None]:
+def write_errors_as_bad_input(target: object) -> Iterator[None]:
     try:
         yield
     except OSError as error:

@@ -10,27 +10,27 @@ from refundry.contracts.envelope import Payload, event_of
 from refundry.contracts.topics import TOPICS
 
 
-class _OpenCodes(GenerateJsonSchema):
+class _ExtensibleEnumSchema(GenerateJsonSchema):
     """Codes may be added, so they are listed without making an old schema refuse a new one."""
 
     def enum_schema(self, schema: core_schema.EnumSchema) -> JsonSchemaValue:
-        return _opened(super().enum_schema(schema))
+        return _as_extensible_enum(super().enum_schema(schema))
 
     def literal_schema(self, schema: core_schema.LiteralSchema) -> JsonSchemaValue:
-        return _opened(super().literal_schema(schema))
+        return _as_extensible_enum(super().literal_schema(schema))
 
     def field_title_should_be_set(self, schema: object) -> bool:
         return False
 
 
-def _opened(schema: JsonSchemaValue) -> JsonSchemaValue:
+def _as_extensible_enum(schema: JsonSchemaValue) -> JsonSchemaValue:
     return {"x-extensible-enum" if key == "enum" else key: value for key, value in schema.items()}
 
 
 def json_schema(payload: type[Payload]) -> dict[str, Any]:
-    schema = event_of(payload).model_json_schema(schema_generator=_OpenCodes)
+    schema = event_of(payload).model_json_schema(schema_generator=_ExtensibleEnumSchema)
     schema["properties"]["type"] = {"const": payload.event_type, "type": "string"}
-    return schema | {"$schema": _OpenCodes.schema_dialect, "title": payload.event_type}
+    return schema | {"$schema": _ExtensibleEnumSchema.schema_dialect, "title": payload.event_type}
 
 
 def asyncapi() -> dict[str, Any]:

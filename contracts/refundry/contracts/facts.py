@@ -27,7 +27,7 @@ from refundry.contracts.tickets import Click
 from refundry.contracts.typed_amount import TypedAmount
 
 
-class Terms(Record):
+class ConsentTerms(Record):
     """Exactly what a customer is asked to agree to."""
 
     order: OrderNumber
@@ -59,7 +59,7 @@ class Claim(Record):
     asks_status: bool = False
     passage: Reference | None = None
     offers_declined: int = 0
-    confirmed: Terms | None = Field(default=None, description="What they said yes to.")
+    confirmed: ConsentTerms | None = Field(default=None, description="What they said yes to.")
     asked_for: tuple[Reason, ...] = Field(default=(), description="Our questions so far.")
     wish: Reason | None = Field(default=None, description="For a person, or to take it back.")
     hold: Reason | None = Field(default=None, description="Why a person must see this case.")

@@ -44,5 +44,5 @@ def our_key(reference: str | None) -> str | None:
     return reference if payout_of(reference) else None
 
 
-def is_deed_key(key: str | None) -> bool:
+def is_order_change_key(key: str | None) -> bool:
     return key is not None and key.endswith(".0")

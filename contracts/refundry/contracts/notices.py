@@ -14,7 +14,7 @@ from refundry.contracts.money import Money
 from refundry.contracts.operations import Spike
 from refundry.contracts.orders import Units
 from refundry.contracts.personal_data import PersonalData
-from refundry.contracts.tickets import Asked
+from refundry.contracts.tickets import AskedQuestion
 
 
 class Reply(StrEnum):
@@ -51,7 +51,7 @@ class Placement(StrEnum):
     REVIEW = auto()
 
 
-class Granted(Record):
+class GrantedRemedy(Record):
     """What a payout was for, and how it differs from what was proposed."""
 
     lines: tuple[Units, ...] = ()
@@ -95,10 +95,12 @@ class Notice(AboutCase):
     policy_version: str
     return_fee: Money | None = None
     windows: dict[str, int] = Field(description="Days, for each rule in force that has a window.")
-    asked: Asked | None = Field(default=None, description="The question that the reply puts.")
+    asked: AskedQuestion | None = Field(
+        default=None, description="The question that the reply puts."
+    )
     again: bool = Field(default=False, description="The last answer to it was not understood.")
     priority: Priority | None = Field(default=None, description="For a ticket that goes to review.")
-    granted: Granted | None = Field(default=None, description="With a payout's result.")
+    granted: GrantedRemedy | None = Field(default=None, description="With a payout's result.")
     payout_at: AwareDatetime | None = Field(default=None, description="When that was ordered.")
     limits: LimitsInForce | None = None
     would_ask: bool = Field(default=False, description="In shadow: live, it would need a yes.")

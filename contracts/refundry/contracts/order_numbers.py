@@ -66,7 +66,7 @@ class OrderNumbers:
     def alone(self, text: str) -> str | None:
         """The number, if the text is nothing else: a form field or a bare reply."""
         try:
-            return self._spelled(text.strip(_AROUND_A_BARE_REPLY), hash_optional=True)
+            return self._normalized(text.strip(_AROUND_A_BARE_REPLY), hash_optional=True)
         except TimeoutError:
             return None
 
@@ -98,13 +98,13 @@ class OrderNumbers:
         """Each number, and whether it is marked as an order's."""
         # Processor time, so that a busy machine reads a message no differently.
         deadline = time.thread_time() + _MESSAGE_TIMEOUT_S
-        spelled = cache(self._spelled)
+        normalized = cache(self._normalized)
         last_marked = -1
         for word in _WORD.finditer(prose):
             text = _RUN_INTO_ORDER.sub("", word[0])
             if time.thread_time() > deadline:
                 raise TimeoutError
-            if not ("/" in text or spelled(text, hash_optional=True)):
+            if not ("/" in text or normalized(text, hash_optional=True)):
                 continue
             before = prose[max(0, word.start() - _REACH) : word.start()]
             after = prose[word.end() : word.end() + _REACH]
@@ -120,13 +120,13 @@ class OrderNumbers:
             if not is_marked and _is_another_figure(before, text, after):
                 continue
             # "ORD-1001/ORD-1002" is one word, but two numbers.
-            whole = spelled(text, hash_optional=True)
-            parts = [whole] if whole else [spelled(part) for part in text.split("/")]
+            whole = normalized(text, hash_optional=True)
+            parts = [whole] if whole else [normalized(part) for part in text.split("/")]
             if all(parts):
                 last_marked = word.end() if is_marked or listed else -1
                 yield from ((part, last_marked >= 0) for part in parts if part)
 
-    def _spelled(self, word: str, *, hash_optional: bool = False) -> str | None:
+    def _normalized(self, word: str, *, hash_optional: bool = False) -> str | None:
         if not re.fullmatch(ORDER_NUMBER, word):
             return None
         # In "#ORD-1001" the sign is punctuation.

@@ -46,7 +46,7 @@ class Dispute(StrEnum):
     LOST = auto()
 
     @classmethod
-    def gravest(cls, disputes: Iterable["Dispute"]) -> "Dispute":
+    def most_serious(cls, disputes: Iterable["Dispute"]) -> "Dispute":
         """An order can have several."""
         return min(disputes, key=(cls.OPEN, cls.LOST, cls.WON, cls.NONE).index, default=cls.NONE)
 
@@ -97,7 +97,7 @@ class Units(Record):
     count: int = Field(ge=1)
 
 
-def fitted(lines: Sequence[Line], total: Money) -> tuple[Line, ...]:
+def balance_lines(lines: Sequence[Line], total: Money) -> tuple[Line, ...]:
     """Lines that add up to the total. An excess is a discount on all; a shortfall is shipping."""
     if not lines:
         return (Line(id="order", price=total),)
@@ -175,7 +175,9 @@ class Order(Record):
         return tuple(Units(line_id=g.id, count=g.quantity) for g in self.lines_of(LineKind.GOODS))
 
     def lines_of(self, kind: LineKind) -> tuple[Line, ...]:
-        return tuple(line for line in self.lines or fitted((), self.total) if line.kind is kind)
+        return tuple(
+            line for line in self.lines or balance_lines((), self.total) if line.kind is kind
+        )
 
     def left_on(self, payment: Payment) -> Money:
         refunds = (r.amount for r in self.standing_refunds if r.payment_id == payment.id)

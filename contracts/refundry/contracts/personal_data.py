@@ -17,7 +17,7 @@ _CONTRACTED = re.compile(r"(?<=\w)['’](?:m|s|d|t|ll|re|ve)\b|\b[cdjlmnst]['’
 _FILLER = frozenset({"the", "and", "for", "with", "one", "der", "die", "das", "les", "los", "las"})
 
 
-def inert(text: object) -> str:
+def sanitize_text(text: object) -> str:
     """Keeps what an address or a product's name needs, and nothing that Zendesk would act on.
 
     Zendesk expands Liquid and Markdown in our comments, and turns addresses into links.
@@ -28,15 +28,15 @@ def inert(text: object) -> str:
     return " ".join(unlinked.split())[:_LONGEST].strip()
 
 
-Inert = Annotated[str, BeforeValidator(inert)]
+SanitizedText = Annotated[str, BeforeValidator(sanitize_text)]
 
 
 class Address(Record):
-    line1: Inert = Field(min_length=1)
-    line2: Inert = ""
-    city: Inert = Field(min_length=1)
-    region: Inert = ""
-    postcode: Inert = ""
+    line1: SanitizedText = Field(min_length=1)
+    line2: SanitizedText = ""
+    city: SanitizedText = Field(min_length=1)
+    region: SanitizedText = ""
+    postcode: SanitizedText = ""
     country: Annotated[str, StringConstraints(pattern=r"^[A-Z]{2}$")]
 
     def __str__(self) -> str:
@@ -80,8 +80,8 @@ def _plain_link(url: object) -> str | None:
 
 
 class Parcel(Record):
-    carrier: Inert = ""
-    number: Inert = ""
+    carrier: SanitizedText = ""
+    number: SanitizedText = ""
     url: Annotated[str | None, BeforeValidator(_plain_link)] = None
 
 
@@ -89,11 +89,11 @@ class PersonalData(Record):
     email: str | None = Field(default=None, repr=False, description="To offer recent orders.")
     address: Address | None = Field(default=None, repr=False)
     mentions: tuple[Mention, ...] = ()
-    line_names: dict[Reference, Inert] = Field(default_factory=dict)
+    line_names: dict[Reference, SanitizedText] = Field(default_factory=dict)
     parcels: tuple[Parcel, ...] = ()
-    products: dict[OrderNumber, tuple[Inert, ...]] = Field(
+    products: dict[OrderNumber, tuple[SanitizedText, ...]] = Field(
         default_factory=dict,
         exclude_if=not_,
         description="What is in each of the orders to choose from.",
     )
-    shipped_to: Inert = Field(default="", repr=False)
+    shipped_to: SanitizedText = Field(default="", repr=False)

@@ -81,7 +81,7 @@ class DecisionsListed(Page):
     rows: tuple[DecidedPayout, ...]
 
 
-class Run(Payload):
+class ReconciliationRun(Payload):
     run_id: Name
     period: Period
     source: Literal["provider", "statement"]
@@ -92,7 +92,7 @@ class Run(Payload):
         return self.run_id
 
 
-class ReconciliationOrdered(Run):
+class ReconciliationOrdered(ReconciliationRun):
     """Asks for a run, and says how many pages it must wait for."""
 
     event_type = "refundry.reconciliation_ordered.v1"
@@ -183,7 +183,7 @@ class RunFailure(StrEnum):
     TOO_MANY_BREAKS = auto()
 
 
-class Reconciled(Run):
+class Reconciled(ReconciliationRun):
     """The end of one run, clean or not."""
 
     event_type = "refundry.reconciled.v1"

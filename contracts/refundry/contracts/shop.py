@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field, StringConstraints
 from refundry.contracts.base import ZendeskId
 from refundry.contracts.documents import Section
 
-_TRIAL_S = 0.1
+_MATCH_TIMEOUT_S = 0.1
 
 
 def _check_time_zone(name: str) -> str:
@@ -22,7 +22,7 @@ def _check_time_zone(name: str) -> str:
 
 def _check_pattern(pattern: str) -> str:
     try:
-        matches_nothing = regex.fullmatch(pattern, "", flags=regex.ASCII, timeout=_TRIAL_S)
+        matches_nothing = regex.fullmatch(pattern, "", flags=regex.ASCII, timeout=_MATCH_TIMEOUT_S)
     except regex.error as error:
         raise ValueError(f"not a regular expression: {error}") from None
     except (TimeoutError, MemoryError):

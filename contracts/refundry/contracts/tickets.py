@@ -35,7 +35,7 @@ class Entry(Record):
     at: AwareDatetime
 
 
-class Asked(Record):
+class AskedQuestion(Record):
     """A question of ours in codes, so that the reply can be read as an answer to it."""
 
     about: tuple[Reason, ...]
@@ -75,7 +75,7 @@ class Message(FromRequester):
     text: str | None = Field(description="Null if the ticket holds more text than an event can.")
     subject: str | None = Field(default=None, description="With the first message only.")
     form: Form | None = None
-    asked: Asked | None = Field(
+    asked: AskedQuestion | None = Field(
         default=None, description="Our latest public comment before it, if that was a question."
     )
     author: str | None = Field(default=None, repr=False, description="The requester's name.")
@@ -159,7 +159,7 @@ class Click(Entry):
     )
 
 
-Wordless = AgentActed | Click | OtherReplied
+NonMessageEntry = AgentActed | Click | OtherReplied
 
 
 class TicketEvent(AboutCase):
@@ -182,7 +182,7 @@ class TicketUpdated(TicketEvent):
     event_type = "refundry.ticket_updated.v1"
     topic = topics.TICKETS
 
-    entries: tuple[Annotated[Message | Wordless, Field(discriminator="kind")], ...]
+    entries: tuple[Annotated[Message | NonMessageEntry, Field(discriminator="kind")], ...]
 
 
 class TicketRead(TicketEvent):
@@ -191,4 +191,4 @@ class TicketRead(TicketEvent):
     event_type = "refundry.ticket_read.v1"
     topic = topics.REQUESTS
 
-    entries: tuple[Annotated[Reading | Wordless, Field(discriminator="kind")], ...]
+    entries: tuple[Annotated[Reading | NonMessageEntry, Field(discriminator="kind")], ...]

@@ -7,13 +7,13 @@ from refundry.contracts.money import Money
 from refundry.contracts.orders import Order
 from refundry.contracts.tickets import Click
 from refundry.rules.actions.choice import KINDS
-from refundry.rules.authority import beyond
-from refundry.rules.proposal import going_ahead, planned, propose, sender_is_payer
+from refundry.rules.authority import gates_beyond_role
+from refundry.rules.proposal import plan_claim, propose, sender_is_payer, state_when_granted
 from refundry.rules.questions import judge
 from refundry.rules.terms import Policy
 
 # These say nothing new about the case, so they stop a click without making a new proposal.
-_PASSING_GATES = {
+_TEMPORARY_GATES = {
     Reason.PAUSED,
     Reason.ACTION_OFF,
     Reason.PAYOUT_IN_PROGRESS,
@@ -30,14 +30,14 @@ def role_of(click: Click, reviewers: Reviewers) -> Role | None:
 
 
 def judge_click(facts: Facts, review: Review, policy: Policy) -> Verdict:
-    click, screen = review.click, review.screen
+    click, snapshot = review.click, review.screen
     if review.role is None or not click.by_independent_agent:
         return _refused(Refusal.NOT_AUTHORISED)
     if click.action in (ClickAction.SUBMIT, ClickAction.ACCEPT):
         return _refused(Refusal.WRONG_MACRO)
-    if facts.payout and not facts.payout.status.resolved and screen:
+    if facts.payout and not facts.payout.status.resolved and snapshot:
         return _refused(Refusal.PAYOUT_UNRESOLVED)
-    if screen is None or click.answers != screen.prompt or facts.shadow:
+    if snapshot is None or click.answers != snapshot.prompt or facts.shadow:
         return _refused(Refusal.STALE)
     if click.action is ClickAction.REJECT:
         if click.reason is None:
@@ -50,45 +50,45 @@ def judge_click(facts: Facts, review: Review, policy: Policy) -> Verdict:
 
     if facts.lookup == "unavailable":
         return _refused(Refusal.SHOP_UNAVAILABLE)
-    plan = planned(facts, policy)
+    plan = plan_claim(facts, policy)
     proposal = propose(facts, policy, plan)
-    if _has_changed(screen, facts.order, proposal):
+    if _has_changed(snapshot, facts.order, proposal):
         reasons = dict.fromkeys((Reason.FACTS_CHANGED, *judge(facts, policy).reasons))
         return Verdict(state=State.IN_REVIEW, reasons=tuple(reasons), proposal=proposal)
     if proposal is None or facts.order is None:
         return _refused(Refusal.NOTHING_TO_APPROVE)
 
-    amount = _amount_approved(review, screen, facts.order, proposal)
+    amount = _amount_approved(review, snapshot, facts.order, proposal)
     if isinstance(amount, Refusal):
         return _refused(amount)
     final = propose(facts, policy, plan, approved=amount)
     assert final is not None
-    if blocking := beyond(review.role, final.gates):
-        owner_could = not beyond(Role.OWNER, blocking)
+    if blocking := gates_beyond_role(review.role, final.gates):
+        owner_could = not gates_beyond_role(Role.OWNER, blocking)
         return _refused(Refusal.NEEDS_OWNER if owner_could else Refusal.BLOCKED, *blocking)
     if final.waivers and click.reason is None:
         return _refused(Refusal.REASON_REQUIRED, *final.waivers)
-    return Verdict(state=going_ahead(final.action), proposal=final)
+    return Verdict(state=state_when_granted(final.action), proposal=final)
 
 
-def _has_changed(screen: ReviewSnapshot, order: Order | None, fresh: Proposal | None) -> bool:
+def _has_changed(snapshot: ReviewSnapshot, order: Order | None, fresh: Proposal | None) -> bool:
     """A reviewer overrides only what they saw, so a gate that has newly failed is a change too."""
-    shown = screen.proposal
+    shown = snapshot.proposal
     if shown is None or fresh is None:
-        return order != screen.order or fresh is not None
-    unseen = {*fresh.gates, *fresh.waivers} - {*shown.gates, *shown.waivers} - _PASSING_GATES
+        return order != snapshot.order or fresh is not None
+    unseen = {*fresh.gates, *fresh.waivers} - {*shown.gates, *shown.waivers} - _TEMPORARY_GATES
     same_payout = all(
         getattr(fresh, part) == getattr(shown, part) for part in ("action", "amount", "rule")
     )
-    return order != screen.order or bool(unseen) or not same_payout
+    return order != snapshot.order or bool(unseen) or not same_payout
 
 
 def _amount_approved(
-    review: Review, screen: ReviewSnapshot, order: Order, proposal: Proposal
+    review: Review, snapshot: ReviewSnapshot, order: Order, proposal: Proposal
 ) -> Money | Refusal:
     click = review.click
     if click.amount is None:
-        must_type = screen.amount_required or click.action is ClickAction.APPROVE_AMOUNT
+        must_type = snapshot.amount_required or click.action is ClickAction.APPROVE_AMOUNT
         return Refusal.AMOUNT_REQUIRED if must_type and proposal.amount else proposal.amount
     amount = click.amount.to_money(order.currency)
     if amount is None:

@@ -108,7 +108,7 @@ def authority(facts: Facts, order: Order, plan: Plan, usage: Usage, policy: Poli
     return Authority(band, tuple(gate for gate in GATES if fails[gate] and gate in applies))
 
 
-def beyond(role: Role, gates: Iterable[Reason]) -> tuple[Reason, ...]:
+def gates_beyond_role(role: Role, gates: Iterable[Reason]) -> tuple[Reason, ...]:
     """The gates that this role cannot override."""
     return tuple(gate for gate in gates if GATES[gate] not in (Role.APPROVER, role))
 

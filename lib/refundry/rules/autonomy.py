@@ -46,7 +46,7 @@ class TrackRecord(Record):
         return TrackRecord(mode=Mode.AUTO if move == "accepted" else Mode.APPROVE)
 
 
-def review_in(facts: Facts, verdict: Verdict) -> tuple[Action, bool] | None:
+def review_outcome(facts: Facts, verdict: Verdict) -> tuple[Action, bool] | None:
     """The action that a click passed judgement on, and whether it disagreed.
 
     An exception is the reviewer's own decision, and says nothing about the rules' proposals.

@@ -71,7 +71,7 @@ def _advice(
 def _customer_is_right(facts: DisputeFacts, order: Order) -> bool:
     if facts.dispute.reason == "duplicate":
         return _overcharged(order)
-    replaced = any(deed.action is Action.RESHIP for deed in order.deeds)
+    replaced = any(change.action is Action.RESHIP for change in order.deeds)
     never_came = order.fulfilment is Fulfilment.LOST and not replaced
     return never_came or is_cancelled(order) or order.technical_failure
 
@@ -130,7 +130,7 @@ def _terms(facts: DisputeFacts, order: Order) -> Grading:
 
 
 def _remedy(facts: DisputeFacts, order: Order) -> Grading:
-    given = {deed.action for deed in order.deeds} & {Action.RESHIP, Action.REDO, Action.CREDIT}
+    given = {change.action for change in order.deeds} & {Action.RESHIP, Action.REDO, Action.CREDIT}
     return (STRONG, "remedy_given") if given else (MISSING, "no_remedy")
 
 

@@ -49,7 +49,7 @@ class Goods:
         return self.unrefunded if len(self._lines) == 1 else ()
 
     @property
-    def back_at_the_shop(self) -> tuple[Units, ...]:
+    def returned_units(self) -> tuple[Units, ...]:
         return self.returnable(
             self._up_to({id_: line.returned for id_, line in self._lines.items()})
         )

@@ -43,7 +43,7 @@ def order_had_a_remedy(facts: Facts, order: Order, usage: Usage) -> bool:
     times = [refund.at for refund in past_refunds(facts, order, usage) if refund.on_this_order]
     # A cancellation by itself gives the customer nothing. Its refund is what counts.
     given = (d for d in order.deeds if is_remedy(d.action) and d.action is not Action.CANCEL_ORDER)
-    times += [deed.at for deed in given]
+    times += [change.at for change in given]
     return any(reset_at is None or at > reset_at for at in times)
 
 

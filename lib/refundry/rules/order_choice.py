@@ -13,7 +13,7 @@ _RECENT = timedelta(days=90)
 _UNDER_WAY = (Fulfilment.PENDING, Fulfilment.SHIPPED, Fulfilment.LOST)
 
 
-def order_meant(claim: Claim, orders: Sequence[RecentOrder]) -> str | None:
+def infer_order(claim: Claim, orders: Sequence[RecentOrder]) -> str | None:
     """None unless exactly one order fits the request and the product named."""
     if claim.several_orders:
         return None
@@ -26,7 +26,7 @@ def order_meant(claim: Claim, orders: Sequence[RecentOrder]) -> str | None:
     return candidates[0].id
 
 
-def described(recent: RecentOrder, order: Order, *, named: bool) -> RecentOrder:
+def with_order_details(recent: RecentOrder, order: Order, *, named: bool) -> RecentOrder:
     """Adds to a listed order what its full record says."""
     never_coming = order.fulfilment in (Fulfilment.SELLER_CANCELLED, Fulfilment.LOST)
     goods_back = any(line.returned > line.refunded for line in order.lines)

@@ -93,17 +93,17 @@ def _withdrawal(facts: Facts, order: Order, policy: Policy) -> Owed | None:
 
 def _returned(facts: Facts, order: Order, policy: Policy) -> Owed | None:
     goods = Goods(facts, order, policy)
-    if not (goods.back_at_the_shop and delivered_within(facts, order, policy.windows.return_days)):
+    if not (goods.returned_units and delivered_within(facts, order, policy.windows.return_days)):
         return None
-    amount = goods.worth(goods.back_at_the_shop).less(policy.return_fee(order.currency))
-    return Owed(Rule.RETURNED, amount, goods.back_at_the_shop)
+    amount = goods.worth(goods.returned_units).less(policy.return_fee(order.currency))
+    return Owed(Rule.RETURNED, amount, goods.returned_units)
 
 
 def _lost(facts: Facts, order: Order, policy: Policy) -> Owed | None:
     return Owed(Rule.LOST, order.left) if order.fulfilment is Fulfilment.LOST else None
 
 
-def _bad_goods(rule: Rule, facts: Facts, order: Order, policy: Policy) -> Owed | None:
+def _goods_claim(rule: Rule, facts: Facts, order: Order, policy: Policy) -> Owed | None:
     """Goods that the customer says came damaged, were the wrong ones, or were not in the parcel."""
     claim = facts.claim
     if GOODS_RULES.get(claim.reason) is not rule:
@@ -154,9 +154,9 @@ _RULES: dict[Rule, Callable[[Facts, Order, Policy], Owed | None]] = {
     Rule.WITHDRAWAL: _withdrawal,
     Rule.RETURNED: _returned,
     Rule.LOST: _lost,
-    Rule.DAMAGED: partial(_bad_goods, Rule.DAMAGED),
-    Rule.WRONG_ITEM: partial(_bad_goods, Rule.WRONG_ITEM),
-    Rule.MISSING_ITEM: partial(_bad_goods, Rule.MISSING_ITEM),
+    Rule.DAMAGED: partial(_goods_claim, Rule.DAMAGED),
+    Rule.WRONG_ITEM: partial(_goods_claim, Rule.WRONG_ITEM),
+    Rule.MISSING_ITEM: partial(_goods_claim, Rule.MISSING_ITEM),
     Rule.SERVICE_FAILED: _service_failed,
 }
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from refundry.contracts.codes import Action, Reason, Remedy, Rule, State
-from refundry.contracts.facts import Claim, Facts, Proof, Proposal, Terms
+from refundry.contracts.facts import Claim, ConsentTerms, Facts, Proof, Proposal
 from refundry.contracts.money import Money
 from refundry.contracts.orders import Order
 from refundry.contracts.payouts import PayoutStatus, Share
@@ -15,7 +15,7 @@ from refundry.rules.policy import extra_charges
 from refundry.rules.terms import Policy
 
 # Holds that reopen a finished case although no further remedy was asked for.
-_MERE_TALK = (
+_HOLDS_WITHOUT_A_REQUEST = (
     Reason.CUSTOMER_REPLIED,
     Reason.OTHERS_REPLIED,
     Reason.ASKED_FOR_PERSON,
@@ -25,25 +25,25 @@ _MERE_TALK = (
 _NO_REASON_NEEDED = (Reason.AMOUNT_EXCEEDS_PAID, Reason.AMOUNT_UNCLEAR)
 
 
-def planned(facts: Facts, policy: Policy) -> Plan | Stop | None:
+def plan_claim(facts: Facts, policy: Policy) -> Plan | Stop | None:
     """The plan for the claim. None if there is no order, or nothing is being asked for."""
     claim, payout = facts.claim, facts.payout
     if facts.order is None or claim.wish is Reason.REQUEST_WITHDRAWN:
         return None
     done = payout and payout.status is PayoutStatus.SUCCEEDED and KINDS[payout.action].concludes
-    if done and claim.hold in (*_MERE_TALK, Reason.NOTICE_OVERDUE):
+    if done and claim.hold in (*_HOLDS_WITHOUT_A_REQUEST, Reason.NOTICE_OVERDUE):
         return None
     plan = plan_for(facts, facts.order, policy)
     if not isinstance(plan, Plan):
         return plan
-    wrote_more = claim.hold in _MERE_TALK or claim.wish or claim.concerns
+    wrote_more = claim.hold in _HOLDS_WITHOUT_A_REQUEST or claim.wish or claim.concerns
     if wrote_more and KINDS[plan.action].effect is Effect.ANSWER:
         # Approving the same answer again would solve a ticket that nobody has answered.
         return None
     # A person is shown what is owed, not an offer that the customer has not taken.
     if plan.is_offer and _is_for_a_person(facts) and not has_consent(facts, plan):
         declined = claim.replace(offers_declined=len(policy.offers))
-        return planned(facts.replace(claim=declined), policy)
+        return plan_claim(facts.replace(claim=declined), policy)
     return plan
 
 
@@ -65,8 +65,8 @@ def propose(
         Reason.CONFIRM_ACTION: not has_consent(facts, plan),
     }
     if approved and approved != plan.amount:
-        deed = plan.deed and plan.deed.model_copy(update={"credit": approved})
-        plan = replace(plan, amount=approved, deed=deed, lines=())
+        change = plan.deed and plan.deed.model_copy(update={"credit": approved})
+        plan = replace(plan, amount=approved, deed=change, lines=())
     granted = authority(facts, order, plan, usage, policy)
     return Proposal(
         action=plan.action,
@@ -86,9 +86,9 @@ def propose(
     )
 
 
-def terms_of(claim: Claim, plan: Plan | Proposal) -> Terms:
+def consent_terms(claim: Claim, plan: Plan | Proposal) -> ConsentTerms:
     assert claim.order is not None
-    return Terms(
+    return ConsentTerms(
         order=claim.order,
         action=plan.action,
         amount=plan.amount,
@@ -103,7 +103,7 @@ def has_consent(facts: Facts, plan: Plan) -> bool:
     if facts.shadow or kind.effect is Effect.ANSWER:
         return True
     if claim.confirmed:
-        terms = terms_of(claim, plan)
+        terms = consent_terms(claim, plan)
         if claim.confirmed in (terms, terms.model_copy(update={"amount": None})):
             return True
         # Whoever agreed to a return has agreed to its refund.
@@ -116,7 +116,7 @@ def has_consent(facts: Facts, plan: Plan) -> bool:
     return not (inferred or kind.always_confirmed or plan.is_offer or plan.suggested)
 
 
-def going_ahead(action: Action) -> State:
+def state_when_granted(action: Action) -> State:
     return State.COMPLETED if KINDS[action].effect is Effect.ANSWER else State.EXECUTING
 
 

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 from refundry.contracts.codes import Action, Intent, Mode, Reason, State
 from refundry.contracts.facts import Claim, Facts, Option, Proposal, Verdict
-from refundry.rules import asking
+from refundry.rules import customer_questions
 from refundry.rules.actions.choice import asked_for
 from refundry.rules.actions.shape import Plan, Stop
 from refundry.rules.authority import mode_of
 from refundry.rules.concerns import CONCERNS
 from refundry.rules.ineligibility import why_ineligible
-from refundry.rules.order_choice import order_meant
-from refundry.rules.proposal import going_ahead, planned, propose, sender_is_payer
+from refundry.rules.order_choice import infer_order
+from refundry.rules.proposal import plan_claim, propose, sender_is_payer, state_when_granted
 from refundry.rules.terms import UNSUPPORTED_INTENTS, Policy
 
 _AT_LISTED_PRICES = (Action.REFUND, Action.CREDIT, Action.REDO, Action.OPEN_RETURN)
@@ -19,9 +19,9 @@ _TO_AGREE = {Reason.CONFIRM_ACTION, Reason.OFFER_MADE, Reason.ITEMS_MISSING}
 
 
 def judge(facts: Facts, policy: Policy) -> Verdict:
-    claim, plan = facts.claim, planned(facts, policy)
+    claim, plan = facts.claim, plan_claim(facts, policy)
     proposal = propose(facts, policy, plan)
-    state, reasons = next(_answers(facts, policy, plan, proposal))
+    state, reasons = next(_stops(facts, policy, plan, proposal))
     if for_a_person := (*claim.concerns, *filter(None, [claim.hold])):
         state, reasons = State.IN_REVIEW, (*for_a_person, *reasons)
     stop = plan.stop if isinstance(plan, Plan) else plan
@@ -31,7 +31,7 @@ def judge(facts: Facts, policy: Policy) -> Verdict:
         reasons = tuple(dict.fromkeys((*reasons, *found)))
     if state is State.WAITING:
         question = _question(facts, policy, reasons, plan, proposal)
-        if not asking.has_asked_enough(claim, question):
+        if not customer_questions.has_asked_enough(claim, question):
             return question
         return judge(facts.replace(claim=claim.replace(hold=reasons[0])), policy)
     refused = Reason.NOT_ELIGIBLE in (*reasons, *(proposal.waivers if proposal else ()))
@@ -53,7 +53,7 @@ def _question(
     """Adds to a question what it proposes and lists."""
     options: tuple[Option, ...] = ()
     if Reason.REASON_MISSING in reasons:
-        options = asking.reason_options(policy)
+        options = customer_questions.reason_options(policy)
     elif Reason.REMEDY_MISSING in reasons and isinstance(plan, Plan):
         options = (Option(remedy=proposal), Option(remedy=propose(facts, policy, plan.alternative)))
     lists_items = Reason.ITEMS_MISSING in reasons
@@ -61,20 +61,24 @@ def _question(
         state=State.WAITING,
         reasons=reasons,
         proposal=proposal if _TO_AGREE & set(reasons) else None,
-        choices=asking.item_choices(facts, proposal, policy) if proposal and lists_items else (),
+        choices=customer_questions.item_choices(facts, proposal, policy)
+        if proposal and lists_items
+        else (),
         options=options,
     )
-    return question.replace(options=options or asking.answer_options(facts.claim, question))
+    return question.replace(
+        options=options or customer_questions.answer_options(facts.claim, question)
+    )
 
 
-def _answers(
+def _stops(
     facts: Facts, policy: Policy, plan: Plan | Stop | None, proposal: Proposal | None
 ) -> Iterator[Stop]:
     """Only the first is ever taken, so each question may rely on those before it."""
     claim = facts.claim
 
     # 0. Does the customer still want this from us?
-    yield from _not_for_the_system(facts, policy)
+    yield from _early_stops(facts, policy)
 
     # 1. Exactly one order number? Whatever else is sure to be needed is asked for with it.
     if claim.order is None:
@@ -85,7 +89,7 @@ def _answers(
     if facts.lookup == "not_found" and facts.recent_orders:
         yield State.WAITING, (Reason.ORDER_MISSING,)
     chosen_now = claim.order_inferred and facts.recent_orders
-    if chosen_now and order_meant(claim, facts.recent_orders) != claim.order:
+    if chosen_now and infer_order(claim, facts.recent_orders) != claim.order:
         yield State.IN_REVIEW, (Reason.ORDER_UNCLEAR,)
     if facts.order is None:
         yield _NO_ORDER.get(facts.lookup, (State.IN_REVIEW, (Reason.SHOP_UNAVAILABLE,)))
@@ -104,10 +108,10 @@ def _answers(
         yield plan
     assert isinstance(plan, Plan)
     assert proposal is not None
-    yield from _unsettled(claim, plan, proposal)
+    yield from _unmet_conditions(claim, plan, proposal)
 
     # 6. May the system act alone?
-    yield State.IN_REVIEW if proposal.gates else going_ahead(plan.action), proposal.gates
+    yield State.IN_REVIEW if proposal.gates else state_when_granted(plan.action), proposal.gates
 
 
 _NO_ORDER: dict[str, Stop] = {
@@ -117,7 +121,7 @@ _NO_ORDER: dict[str, Stop] = {
 }
 
 
-def _not_for_the_system(facts: Facts, policy: Policy) -> Iterator[Stop]:
+def _early_stops(facts: Facts, policy: Policy) -> Iterator[Stop]:
     claim, action = facts.claim, asked_for(facts.claim)
     if claim.wish:
         yield State.IN_REVIEW, (claim.wish,)
@@ -132,7 +136,7 @@ def _not_for_the_system(facts: Facts, policy: Policy) -> Iterator[Stop]:
         yield State.IN_REVIEW, (Reason.ACTION_OFF,)
 
 
-def _unsettled(claim: Claim, plan: Plan, proposal: Proposal) -> Iterator[Stop]:
+def _unmet_conditions(claim: Claim, plan: Plan, proposal: Proposal) -> Iterator[Stop]:
     unconfirmed = Reason.CONFIRM_ACTION in proposal.waivers
     if plan.stop:
         state, reasons = plan.stop

@@ -16,9 +16,9 @@ from refundry.contracts.documents import (
     BadInput,
     Duration,
     Section,
-    explained,
     merged,
     read_toml,
+    validation_errors_as_bad_input,
 )
 from refundry.contracts.money import Currency, Money
 from refundry.rules.presets import ORDER_PATTERNS, preset_values
@@ -249,7 +249,7 @@ def policy_from(
     inherited = preset_values(preset) if preset else {}
     for key in ("version", "author"):
         inherited.pop(key, None)
-    with explained(source):
+    with validation_errors_as_bad_input(source):
         policy = Policy.model_validate(merged(inherited, written))
     wanted = {action for action, mode in policy.actions.items() if mode is not Mode.OFF}
     for action in sorted(wanted - set(possible)):

@@ -10,11 +10,11 @@ from typing import Any
 from pydantic import ValidationError
 
 from refundry.contracts.base import Record
-from refundry.contracts.cards import masked
+from refundry.contracts.cards import mask_card_numbers
 from refundry.contracts.codes import Intent
 from refundry.contracts.documents import BadInput, problems
 from refundry.contracts.order_numbers import OrderNumbers
-from refundry.contracts.tickets import Asked, Entry, Message, Reading
+from refundry.contracts.tickets import AskedQuestion, Entry, Message, Reading
 from refundry.intake.domain.audits import MAX_COMMENT_CHARACTERS
 from refundry.understanding.domain.guess import Model
 from refundry.understanding.domain.reader import Draft
@@ -25,7 +25,7 @@ class Sample(Record):
     text: str
     subject: str | None = None
     # For a reply: the question that it answers, and who wrote it.
-    asked: Asked | None = None
+    asked: AskedQuestion | None = None
     author: str | None = None
     intent: Intent | None = None
     order_ids: list[str] | None = None
@@ -61,7 +61,7 @@ def samples(lines: Iterable[str], source: str) -> Iterator[Sample]:
 
 async def read(sample: Sample, numbers: OrderNumbers, model: Model | None) -> Result:
     """Reads a sample as the service reads a plain e-mail. A plain phrase has confidence 1."""
-    text = masked(sample.text.replace("\r\n", "\n").replace("\r", "\n"), numbers.is_one)
+    text = mask_card_numbers(sample.text.replace("\r\n", "\n").replace("\r", "\n"), numbers.is_one)
     message = Message.model_construct(
         position=2 if sample.asked else 1,
         audit_id=1,

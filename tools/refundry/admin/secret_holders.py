@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from refundry.admin.acls import PARTIES
-from refundry.contracts.documents import BadInput, writing
+from refundry.contracts.documents import BadInput, write_errors_as_bad_input
 from refundry.contracts.topics import SERVICES
 from refundry.runtime.config.settings import KafkaParty, Settings, read_file
 
@@ -52,7 +52,7 @@ def split(settings: Settings, into: Path, owner: int | None) -> dict[KafkaParty,
         for holder in holders:
             shares[holder][file.name] = value
     for party, share in shares.items():
-        with writing(into / party):
+        with write_errors_as_bad_input(into / party):
             _write(into / party, share, owner)
     return {party: list(share) for party, share in shares.items()}
 

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from refundry.cli.options import DEFAULT_CONFIG, AsJson, Config, RecordsFile, records_from
-from refundry.contracts.documents import BadInput, writing
+from refundry.contracts.documents import BadInput, write_errors_as_bad_input
 
 if TYPE_CHECKING:
     from refundry.audit.verify.findings import Summary
@@ -46,7 +46,7 @@ def export(
     as_csv = form is Format.CSV or (not form and output and output.suffix.lower() == ".csv")
     with (
         records_from(file, config) as records,
-        writing(output or "standard output"),
+        write_errors_as_bad_input(output or "standard output"),
         output.open("w", encoding="utf-8", newline="")
         if output
         else nullcontext(sys.stdout) as out,

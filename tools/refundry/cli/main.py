@@ -18,7 +18,7 @@ from refundry.cli.options import DEFAULT_CONFIG, AsJson, Config
 from refundry.cli.read import fetch_model, read
 from refundry.cli.reconcile import reconcile
 from refundry.cli.sandbox import GivenKafka, GivenPostgres, run_sandbox, sandbox
-from refundry.contracts.documents import BadInput, writing
+from refundry.contracts.documents import BadInput, write_errors_as_bad_input
 from refundry.contracts.topics import SERVICES
 
 app = typer.Typer(
@@ -81,7 +81,7 @@ def demo(
     from refundry.sandbox.demo import demo as play
 
     if export:
-        with writing(export):
+        with write_errors_as_bad_input(export):
             export.mkdir(parents=True, exist_ok=True)
     passed = run_sandbox(
         play(

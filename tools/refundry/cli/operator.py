@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 import typer
 
 from refundry.contracts.codes import OperationReason
-from refundry.contracts.documents import BadInput, explained
+from refundry.contracts.documents import BadInput, validation_errors_as_bad_input
 
 if TYPE_CHECKING:
     from refundry.admin.operate import IntakeClient
@@ -41,7 +41,7 @@ def intake_at(url: str) -> "IntakeClient":
 def request_for(**details: Any) -> "OperationRequest":
     from refundry.intake.handlers.operations import OperationRequest
 
-    with explained("refundry"):
+    with validation_errors_as_bad_input("refundry"):
         return OperationRequest(**{"operation_id": uuid.uuid4().hex} | details)
 
 

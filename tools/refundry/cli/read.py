@@ -12,7 +12,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from refundry.contracts.documents import BadInput, explained
+from refundry.contracts.documents import BadInput, validation_errors_as_bad_input
 
 _NO_NUMBERS = "(?!)"
 
@@ -73,9 +73,9 @@ async def _read(
     from refundry.understanding.jobs.readers import open_model
 
     configure_logging("read", "warning")
-    with explained("--pattern"):
+    with validation_errors_as_bad_input("--pattern"):
         numbers = OrderNumbers(TypeAdapter(OrderPattern).validate_python(pattern or _NO_NUMBERS))
-    with explained("--model"):
+    with validation_errors_as_bad_input("--model"):
         settings = ModelSettings.model_validate(chosen)
     tally = reading.Score()
     async with AsyncExitStack() as resources:

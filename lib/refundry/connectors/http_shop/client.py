@@ -37,9 +37,9 @@ from refundry.contracts.orders import (
     RecentOrder,
     Refund,
     Units,
-    fitted,
+    balance_lines,
 )
-from refundry.contracts.personal_data import inert
+from refundry.contracts.personal_data import sanitize_text
 from refundry.contracts.reconciliation import Period, ReportedRefund
 from refundry.runtime.config.settings import Settings
 
@@ -75,7 +75,7 @@ class HttpShop(Backend):
             _order(found),
             found.email,
             oldest_first(map(_refund, found.customer_refunds)),
-            line_names={line.id: inert(line.name) for line in found.lines},
+            line_names={line.id: sanitize_text(line.name) for line in found.lines},
             parcels=found.parcels,
         )
 
@@ -161,7 +161,7 @@ def _order(found: ShopOrder) -> Order:
     return Order(
         id=found.id,
         total=total,
-        lines=fitted(lines, total) if lines else (),
+        lines=balance_lines(lines, total) if lines else (),
         deeds=oldest_first(map(_deed, found.actions)),
         return_open=found.return_open,
         payments=oldest_first(payments),

@@ -12,7 +12,7 @@ from refundry.connectors.shopify.api import Connection, Node
 from refundry.connectors.shopify.basics import Identified, MoneyBag, Named, has_tag
 from refundry.connectors.shopify.lines import LineItem
 from refundry.contracts.codes import Action
-from refundry.contracts.ids import is_deed_key, our_key
+from refundry.contracts.ids import is_order_change_key, our_key
 from refundry.contracts.orders import (
     Dispute,
     Fulfilment,
@@ -23,7 +23,7 @@ from refundry.contracts.orders import (
     PaymentStatus,
     Refund,
     RefundStatus,
-    fitted,
+    balance_lines,
 )
 from refundry.contracts.personal_data import Parcel
 from refundry.runtime.config.backend_settings import OrderTags
@@ -114,7 +114,7 @@ class Movements(Named):
 
     def money_back(self) -> tuple[Refund, ...]:
         """Our store credit is a refund to Shopify, and a deed to us."""
-        return tuple(r for r in self.refund_transactions() if not is_deed_key(r.key))
+        return tuple(r for r in self.refund_transactions() if not is_order_change_key(r.key))
 
     def refund_transactions(self) -> tuple[Refund, ...]:
         keys = {
@@ -189,7 +189,7 @@ class ShopifyOrder(Movements):
         fulfilment, since = self._fulfilment(tags)
         return Order(
             id=self.name,
-            lines=fitted(lines, total) if lines else (),
+            lines=balance_lines(lines, total) if lines else (),
             deeds=self.deeds(),
             return_open=self.return_status in ("IN_PROGRESS", "INSPECTION_COMPLETE"),
             total=total,
@@ -199,7 +199,9 @@ class ShopifyOrder(Movements):
             fulfilled_at=since,
             technical_failure=has_tag(self.tags, tags.technical_failure),
             manual_review=has_tag(self.tags, tags.manual_review) or self.cancel_reason == "FRAUD",
-            dispute=Dispute.gravest(_DISPUTES.get(d.status, Dispute.OPEN) for d in self.disputes),
+            dispute=Dispute.most_serious(
+                _DISPUTES.get(d.status, Dispute.OPEN) for d in self.disputes
+            ),
         )
 
     def deeds(self) -> tuple[OrderChangeMade, ...]:
@@ -207,7 +209,7 @@ class ShopifyOrder(Movements):
         done = [
             OrderChangeMade(id=credit.id, action=Action.CREDIT, at=credit.at, key=credit.key)
             for credit in self.refund_transactions()
-            if is_deed_key(credit.key) and credit.status is RefundStatus.SUCCEEDED
+            if is_order_change_key(credit.key) and credit.status is RefundStatus.SUCCEEDED
         ]
         key = key_in(self.cancellation.staff_note if self.cancellation else None)
         if key and self.cancelled_at:

@@ -37,7 +37,7 @@ from refundry.contracts.codes import Action
 from refundry.contracts.money import Money
 from refundry.contracts.orders import OrderChangeMade, RecentOrder, Refund, RefundStatus, Units
 from refundry.contracts.payouts import OrderChange
-from refundry.contracts.personal_data import inert
+from refundry.contracts.personal_data import sanitize_text
 from refundry.contracts.reconciliation import Period, ReportedRefund
 from refundry.runtime.config.backend_settings import OrderTags, ShopifyBackend
 from refundry.runtime.config.settings import Settings
@@ -103,7 +103,7 @@ class ShopifyShop(Backend):
             found.email,
             await self._other_refunds(found) if with_history else (),
             live=any(not transaction.test for transaction in found.transactions),
-            line_names={item.number: inert(item.name) for item in found.line_items.nodes},
+            line_names={item.number: sanitize_text(item.name) for item in found.line_items.nodes},
             parcels=found.parcels(),
         )
 

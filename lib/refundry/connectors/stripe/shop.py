@@ -83,7 +83,7 @@ class StripeShop(Backend):
         confirmed = {
             "payments": oldest_first([*(charge.as_payment() for charge in charges), *awaited]),
             "refunds": oldest_first(refund.as_refund() for refund in refunds),
-            "dispute": Dispute.gravest(dispute.standing for dispute in disputes),
+            "dispute": Dispute.most_serious(dispute.standing for dispute in disputes),
         }
         return replace(
             file,

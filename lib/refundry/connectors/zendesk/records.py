@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from pydantic import AwareDatetime, Field, ValidationError
 
 from refundry.contracts.base import Record, ZendeskId
-from refundry.contracts.tickets import Asked
+from refundry.contracts.tickets import AskedQuestion
 
 # Dropdown options are tags, and must be unique in the account: "refundry_reason_damaged".
 TAG_PREFIX = "refundry_"
@@ -136,7 +136,7 @@ class Mark(Record):
     key: str
     sequence: int | None = None
     prompt: int | None = None
-    asked: Asked | None = None
+    asked: AskedQuestion | None = None
 
 
 class AuditMetadata(Record):

@@ -16,7 +16,7 @@ class Passage:
     text: str
 
 
-def passages_of(settings: Settings, shop: str) -> dict[str, Passage]:
+def load_passages(settings: Settings, shop: str) -> dict[str, Passage]:
     """A passage is a heading of a `.md` or `.txt` file with the text under it."""
     if (named := settings.shops[shop].articles) is None:
         return {}

@@ -6,7 +6,7 @@ from refundry.contracts.documents import BadInput, decode_text
 from refundry.runtime.config.settings import Settings, read_file
 
 
-def terms_of(settings: Settings, shop: str) -> dict[date, str]:
+def load_published_terms(settings: Settings, shop: str) -> dict[date, str]:
     if (named := settings.shops[shop].terms) is None:
         return {}
     folder, versions = settings.file.parent / named, {}

@@ -17,9 +17,9 @@ from refundry.contracts.documents import (
     MAX_DOCUMENT_BYTES,
     BadInput,
     decode_text,
-    explained,
     merged,
     read_toml,
+    validation_errors_as_bad_input,
 )
 
 
@@ -55,7 +55,7 @@ class FileSettings(BaseSettings):
         if folder := os.environ.get(variable_for("secrets"), values.get("secrets")):
             values = merged(values, _secrets_in(path.parent / str(folder)))
         try:
-            with explained(str(path)):
+            with validation_errors_as_bad_input(str(path)):
                 settings = cls(**values)
         except SettingsError as error:
             raise BadInput(f"a REFUNDRY_ environment variable is malformed: {error}") from None

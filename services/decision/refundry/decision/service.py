@@ -38,7 +38,7 @@ from refundry.decision.store.shop_settings import read_context
 from refundry.decision.store.shops import LockedShop, register, release_held_cases
 from refundry.runtime.audit_log.sealing import sealing_queues
 from refundry.runtime.config.fingerprints import Fingerprints
-from refundry.runtime.config.published_terms import terms_of
+from refundry.runtime.config.published_terms import load_published_terms
 from refundry.runtime.db.database import Transaction
 from refundry.runtime.jobs.workers import Job, Queue
 from refundry.runtime.messaging.inbox import EventHandler
@@ -128,7 +128,7 @@ async def build(runtime: Context) -> Service:
     for name, context in contexts.items():
         polling = settings.shops[name].backend.poll_disputes
         disputes[name] = DisputeDesk(
-            context, terms_of(settings, name), polling, backends[name], on_stripe
+            context, load_published_terms(settings, name), polling, backends[name], on_stripe
         )
         async with runtime.database.transaction() as transaction:
             shop = await register(transaction, context)

@@ -3,7 +3,7 @@
 from functools import partial
 
 from refundry.contracts.tickets import Message, Reading, TicketRead, TicketUpdated
-from refundry.runtime.config.articles import passages_of
+from refundry.runtime.config.articles import load_passages
 from refundry.runtime.config.settings import Settings
 from refundry.runtime.db.database import Transaction
 from refundry.runtime.db.model_budget import may_call_model
@@ -22,7 +22,7 @@ class TicketReader:
         self.queue = Queue(f"model:{shop}", self._read_slowly)
         self._shop, self._budget = shop, settings.model
         own = settings.shops[shop]
-        passages = passages_of(settings, shop)
+        passages = load_passages(settings, shop)
         self._reader = ShopReader(model, own.order_pattern, own.escalation.words, passages)
 
     async def receive(self, transaction: Transaction, update: TicketUpdated) -> None:

@@ -17,9 +17,9 @@ from refundry.contracts.documents import BadInput
 from refundry.intake.handlers.webhook import WebhookSecrets
 from refundry.notifier.domain.wording import Wording
 from refundry.runtime.audit_log.signing import own_key
-from refundry.runtime.config.articles import passages_of
+from refundry.runtime.config.articles import load_passages
 from refundry.runtime.config.fingerprints import Fingerprints
-from refundry.runtime.config.published_terms import terms_of
+from refundry.runtime.config.published_terms import load_published_terms
 from refundry.runtime.config.settings import Settings
 from refundry.understanding.jobs.readers import open_model
 
@@ -85,7 +85,7 @@ async def _webhook_secrets(settings: Settings) -> str:
 
 async def _policy(settings: Settings, name: str) -> str:
     policy = policy_of(settings, name)
-    for read in (Wording.of, terms_of, passages_of):
+    for read in (Wording.of, load_published_terms, load_passages):
         read(settings, name)
     modes = dict.fromkeys(policy.actions.values())
     actions = (f"{m}: {', '.join(a for a in policy.actions if policy.mode(a) is m)}" for m in modes)

@@ -9,7 +9,7 @@ from pydantic import Field, TypeAdapter, ValidationError, field_validator, model
 from refundry.audit.records import Progress, Records, quietly
 from refundry.contracts.base import ShopId
 from refundry.contracts.codes import Action, Reason, Rule
-from refundry.contracts.documents import BadInput, Section, problems, writing
+from refundry.contracts.documents import BadInput, Section, problems, write_errors_as_bad_input
 from refundry.contracts.facts import Facts
 from refundry.contracts.money import Money
 from refundry.contracts.shop import TimeZone
@@ -97,7 +97,7 @@ def add_cases(file: Path, cases: Iterable[KnownCase]) -> int:
     if target.exists() and not target.is_file():
         raise BadInput(f"{file}: cannot be written: not a regular file")
     draft, names, added = target.with_name(f".{target.name}.new"), set(), 0
-    with writing(file):
+    with write_errors_as_bad_input(file):
         try:
             with draft.open("w", encoding="utf-8") as out:
                 if target.exists():

@@ -28,7 +28,7 @@ from refundry.decision.domain.update import CaseUpdate
 from refundry.intake.domain.audits import AuditReader
 from refundry.intake.jobs.tickets import origin_of
 from refundry.rules.terms import read_policy
-from refundry.runtime.config.articles import passages_of
+from refundry.runtime.config.articles import load_passages
 from refundry.runtime.config.fingerprints import email_fingerprint
 from refundry.runtime.config.settings import Settings, read_file
 from refundry.runtime.jobs.retry import back_off
@@ -75,7 +75,7 @@ class PastTickets:
             model,
             self._shop.order_pattern,
             self._shop.escalation.words,
-            passages_of(settings, shop),
+            load_passages(settings, shop),
         )
         self._orders_unanswered = 0
         file = settings.file.parent / self._shop.policy

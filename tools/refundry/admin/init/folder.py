@@ -16,7 +16,7 @@ from pydantic import ValidationError
 from refundry.admin.init.options import InitOptions
 from refundry.admin.private_files import write_private
 from refundry.contracts.codes import Action
-from refundry.contracts.documents import BadInput, problems, writing
+from refundry.contracts.documents import BadInput, problems, write_errors_as_bad_input
 from refundry.contracts.signatures import SigningKey
 from refundry.contracts.topics import SERVICES
 from refundry.rules.presets import ORDER_PATTERNS, preset_file, preset_values
@@ -96,7 +96,7 @@ def start_folder(folder: Path, wishes: InitOptions) -> list[str]:
     }
     if taken := [name for name in (*public, "secrets") if os.path.lexists(folder / name)]:
         raise BadInput(f"{folder} already holds {', '.join(taken)}. Nothing was written.")
-    with writing(folder), ExitStack() as undo:
+    with write_errors_as_bad_input(folder), ExitStack() as undo:
         folder.mkdir(parents=True, exist_ok=True)
         (folder / "secrets").mkdir(mode=0o700)
         undo.callback(shutil.rmtree, folder / "secrets")

@@ -20,7 +20,7 @@ from refundry.decision.domain.case import Case
 from refundry.decision.domain.deciding import on_verdict
 from refundry.decision.domain.lookup import Lookup, gather, orders_to_choose_from
 from refundry.decision.domain.update import CaseUpdate
-from refundry.rules.order_choice import order_meant
+from refundry.rules.order_choice import infer_order
 from refundry.rules.terms import policy_from
 from refundry.rules.verdict import decide
 
@@ -110,7 +110,7 @@ class Player:
         listed = orders_to_choose_from(claim, update.particulars.mentions, own)
         if claim.order:
             return replace(listed, result=given.result)
-        chosen = self._order(order_meant(claim, listed.recent_orders))
+        chosen = self._order(infer_order(claim, listed.recent_orders))
         return replace(chosen, recent_orders=listed.recent_orders) if chosen.order else listed
 
     def _order(self, number: str | None) -> Lookup:

@@ -13,7 +13,7 @@ from refundry.contracts.decisions import (
 )
 from refundry.contracts.operations import Pause
 from refundry.decision.domain.retracing import Retracer
-from refundry.rules.autonomy import TrackRecord, review_in
+from refundry.rules.autonomy import TrackRecord, review_outcome
 from refundry.rules.terms import Policy
 from refundry.runtime.db.database import Sql, now
 
@@ -70,7 +70,7 @@ async def rebuild_track_records(sql: Sql, decisions: Events, terms: dict[str, Re
         if isinstance(data, OversightChanged):
             record = await _track_record(sql, event.shop, data.action, policy)
             await _store(sql, event.shop, data.action, policy, record.after(data.move))
-        elif data.verdict and (review := review_in(data.facts, data.verdict)):
+        elif data.verdict and (review := review_outcome(data.facts, data.verdict)):
             action, edited = review
             live = policy.mode(action) in (Mode.APPROVE, Mode.AUTO)
             if live and action in policy.autonomy.actions:

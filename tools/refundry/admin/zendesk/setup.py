@@ -16,7 +16,7 @@ from refundry.connectors.http import Unavailable
 from refundry.connectors.zendesk.configuration import Refusal, ZendeskConfiguration
 from refundry.connectors.zendesk.login import Party
 from refundry.connectors.zendesk.records import User
-from refundry.contracts.documents import BadInput, decode_text, writing
+from refundry.contracts.documents import BadInput, decode_text, write_errors_as_bad_input
 from refundry.runtime.config.settings import Settings, read_file, variable_for
 
 _SIGNING_SECRET = "zendesk.signing_secret"  # noqa: S105 - the setting's key.
@@ -140,7 +140,7 @@ def _edit(file: Path, changes: Mapping[str, Any]) -> None:
                 table[part] = tomlkit.inline_table()
             table = table[part]
         table[last] = value
-    with writing(file):
+    with write_errors_as_bad_input(file):
         file.write_text(
             tomlkit.dumps(document), "utf-8", newline="\r\n" if b"\r\n" in raw else "\n"
         )

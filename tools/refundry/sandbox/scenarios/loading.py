@@ -13,7 +13,7 @@ import tomli_w
 import yaml
 from pydantic import TypeAdapter
 
-from refundry.contracts.documents import BadInput, decode_text, explained
+from refundry.contracts.documents import BadInput, decode_text, validation_errors_as_bad_input
 from refundry.contracts.shop import OrderPattern
 from refundry.rules.presets import ORDER_PATTERNS
 from refundry.runtime.config.settings import read_file
@@ -61,7 +61,7 @@ def load(source: str, backend: str | None = None) -> Script:
     """`source` is a path, or the name of a file that comes with Refundry."""
     is_shipped = source in shipped() and not Path(source).is_file()
     raw = (_SHIPPED / f"{source}.yaml").read_bytes() if is_shipped else read_file(Path(source))
-    with explained(source):
+    with validation_errors_as_bad_input(source):
         file = ScenarioFile.model_validate(_read_yaml(raw, source))
     for scenario in file.scenarios:
         _check_orders(source, file, scenario)
@@ -100,7 +100,7 @@ def _check_orders(source: str, file: ScenarioFile, scenario: Scenario) -> None:
     for change in (*scenario.orders, *changes):
         where = f"{source}: {scenario.name}: order {change.id}"
         try:
-            with explained(where):
+            with validation_errors_as_bad_input(where):
                 orders[change.id] = orders[change.id].changed(change)
                 shop_record(orders[change.id], file.shop.currency, clock)
         except ValueError as error:
@@ -115,7 +115,7 @@ def _plan(source: str, file: ScenarioFile, backend: str | None) -> ShopPlan:
             f"{source}: shop.preset: there is no preset {shop.preset}; there are {known}"
         )
     policy = {"currency": shop.currency, **shop.policy}
-    with explained(f"{source}: shop.policy.order_pattern"):
+    with validation_errors_as_bad_input(f"{source}: shop.policy.order_pattern"):
         pattern = TypeAdapter(OrderPattern).validate_python(
             policy.pop("order_pattern", ORDER_PATTERNS[shop.preset])
         )

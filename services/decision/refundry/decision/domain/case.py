@@ -5,9 +5,9 @@ from enum import StrEnum, auto
 
 from refundry.contracts.base import Record
 from refundry.contracts.codes import Reason, Rule, State, Trigger
-from refundry.contracts.facts import Claim, Option, ReviewSnapshot, Terms
+from refundry.contracts.facts import Claim, ConsentTerms, Option, ReviewSnapshot
 from refundry.contracts.money import Money
-from refundry.contracts.notices import Granted, Notice
+from refundry.contracts.notices import GrantedRemedy, Notice
 from refundry.contracts.orders import Units
 from refundry.contracts.payouts import ActionOrdered, PayoutResult, PayoutStatus
 from refundry.contracts.tickets import Click
@@ -21,7 +21,7 @@ class CasePayout(Record):
     approved_by: int | None
     result: PayoutResult
     outcomes_seen: int = 0
-    granted: Granted | None = None
+    granted: GrantedRemedy | None = None
 
     @property
     def standing(self) -> Money:
@@ -52,7 +52,7 @@ class Deadline(Record):
 class Question(Record):
     prompt: int
     about: tuple[Reason, ...]
-    offered: Terms | None
+    offered: ConsentTerms | None
     key: str = ""
     # What the numbers in a numbered list stand for.
     lines: tuple[Units, ...] = ()

@@ -16,8 +16,8 @@ from refundry.contracts.facts import Claim
 from refundry.contracts.tickets import Reading
 from refundry.decision.domain.case import Question
 from refundry.decision.domain.update import CaseUpdate
-from refundry.rules.asking import starting_over
-from refundry.rules.proposal import terms_of
+from refundry.rules.customer_questions import reset_question_counts
+from refundry.rules.proposal import consent_terms
 from refundry.rules.terms import UNSUPPORTED_INTENTS, Policy
 
 T = TypeVar("T")
@@ -66,7 +66,9 @@ def take_message(update: CaseUpdate, reading: Reading, sender: str | None) -> Ca
         verified=not reading.flagged,
         last_asked_at=reading.at,
         order=order,
-        questions=before.questions if order in (None, before.order) else starting_over(before),
+        questions=before.questions
+        if order in (None, before.order)
+        else reset_question_counts(before),
         order_inferred=before.order_inferred and reading.order is None,
         several_orders=order is None and _gave_several(before, reading),
         model_supplied=before.model_supplied or reading.model_supplied or reading.corrects,
@@ -202,7 +204,9 @@ def _take_details(update: CaseUpdate, reading: Reading) -> CaseUpdate:
     if claim.intent is not Intent.CHANGE_ADDRESS:
         return update
     if reading.address not in (None, update.particulars.address):
-        update = update.with_claim(address_from=reading.audit_id, questions=starting_over(claim))
+        update = update.with_claim(
+            address_from=reading.audit_id, questions=reset_question_counts(claim)
+        )
         return update.with_particulars(address=reading.address)
     # Part of an address cannot be put right for certain, so the whole is asked for again.
     return update.with_particulars(address=None) if reading.corrects else update
@@ -270,7 +274,7 @@ def _take_remedy(update: CaseUpdate, reading: Reading, question: Question) -> Ca
         remedy_open=False,
         asks_status=False,
         chosen_on_form=False,
-        confirmed=terms_of(update.claim, remedy),
+        confirmed=consent_terms(update.claim, remedy),
     )
 
 

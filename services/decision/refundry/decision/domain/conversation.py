@@ -9,10 +9,10 @@ from refundry.contracts.personal_data import PersonalData
 from refundry.contracts.tickets import (
     AgentActed,
     Click,
+    NonMessageEntry,
     OtherReplied,
     Reading,
     TicketRead,
-    Wordless,
 )
 from refundry.decision.domain.claims import new_claim, take_message, take_wishes, with_concerns
 from refundry.decision.domain.notices import notify
@@ -49,7 +49,7 @@ def on_ticket_update(update: CaseUpdate, news: TicketRead, sender: str | None) -
 
 
 def _on_entry(
-    update: CaseUpdate, entry: Reading | Wordless, news: TicketRead, sender: str | None
+    update: CaseUpdate, entry: Reading | NonMessageEntry, news: TicketRead, sender: str | None
 ) -> CaseUpdate:
     case = update.case
     if isinstance(entry, AgentActed):

@@ -4,16 +4,16 @@ from refundry.contracts import ids
 from refundry.contracts.codes import ClickAction, Reason, State, Trigger
 from refundry.contracts.decisions import CaseMoved
 from refundry.contracts.facts import Facts, ReviewSnapshot, Verdict
-from refundry.contracts.notices import Granted, Note, Placement, Reply
+from refundry.contracts.notices import GrantedRemedy, Note, Placement, Reply
 from refundry.contracts.payouts import ActionOrdered, PayoutResult, PayoutStatus
 from refundry.decision.domain.case import Awaiting, CasePayout, Question
 from refundry.decision.domain.claims import with_concerns
 from refundry.decision.domain.lookup import next_trigger
 from refundry.decision.domain.notices import notify
 from refundry.decision.domain.update import CaseUpdate
-from refundry.rules.asking import question_key
 from refundry.rules.concerns import CONCERNS
-from refundry.rules.proposal import terms_of
+from refundry.rules.customer_questions import question_key
+from refundry.rules.proposal import consent_terms
 
 
 def pays(facts: Facts, verdict: Verdict) -> bool:
@@ -68,7 +68,7 @@ def _ask(update: CaseUpdate, verdict: Verdict) -> CaseUpdate:
     question = Question(
         prompt=moved.sequence,
         about=verdict.reasons,
-        offered=terms_of(claim, verdict.proposal) if verdict.proposal else None,
+        offered=consent_terms(claim, verdict.proposal) if verdict.proposal else None,
         key=question_key(verdict),
         lines=verdict.choices,
         orders=tuple(order.id for order in moved.facts.recent_orders if lists_orders),
@@ -163,7 +163,7 @@ def payout_for(moved: CaseMoved, verdict: Verdict) -> CasePayout:
         customer=facts.payer,
         asked_at=facts.claim.last_asked_at,
         approved_by=moved.agent_id,
-        granted=Granted(
+        granted=GrantedRemedy(
             lines=proposal.lines,
             instead_of=shown.amount if shown and less else None,
             reason=facts.review.click.reason if facts.review else None,

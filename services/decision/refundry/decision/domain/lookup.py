@@ -12,8 +12,8 @@ from refundry.decision.domain.case import Case
 from refundry.decision.domain.items import Items, all_items, items_named, orders_named, singles_out
 from refundry.decision.domain.update import CaseUpdate
 from refundry.rules.approval import role_of
-from refundry.rules.asking import starting_over
-from refundry.rules.order_choice import described
+from refundry.rules.customer_questions import reset_question_counts
+from refundry.rules.order_choice import with_order_details
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ def orders_to_choose_from(
     """Describes the sender's recent orders, given each one's record and the names of its lines."""
     products = {recent.id: tuple(names.values()) for recent, (_, names) in listed.items()}
     named = orders_named(mentions, products, last_only=Reason.ORDER_MISSING in claim.asked_for)
-    orders = (described(r, order, named=r.id in named) for r, (order, _) in listed.items())
+    orders = (with_order_details(r, order, named=r.id in named) for r, (order, _) in listed.items())
     return Lookup("skipped", recent_orders=tuple(orders), products=products)
 
 
@@ -99,7 +99,7 @@ def _with_order(update: CaseUpdate, lookup: Lookup, order: Order) -> CaseUpdate:
         lines=items.lines,
         uncounted=items.uncounted,
         some_items=some_items,
-        questions=claim.questions if items == known else starting_over(claim),
+        questions=claim.questions if items == known else reset_question_counts(claim),
         model_supplied=claim.model_supplied or from_prose,
     )
     return update.with_particulars(

@@ -4,13 +4,13 @@ from refundry.contracts.codes import Reason
 from refundry.contracts.facts import Facts
 from refundry.contracts.money import Money
 from refundry.contracts.notices import LimitsInForce, Note, Notice, Placement, Reply
-from refundry.contracts.tickets import Asked
+from refundry.contracts.tickets import AskedQuestion
 from refundry.decision.domain.case import Question, Undelivered
 from refundry.decision.domain.update import CaseUpdate
 from refundry.rules.actions.shape import Plan
 from refundry.rules.concerns import priority_of
 from refundry.rules.days import day_of
-from refundry.rules.proposal import has_consent, planned
+from refundry.rules.proposal import has_consent, plan_claim
 from refundry.rules.terms import Policy
 
 
@@ -63,15 +63,15 @@ def notify(
 
 def _would_ask(facts: Facts, policy: Policy) -> bool:
     """Whether a live case would have needed the yes that a shadow case takes as given."""
-    plan = planned(facts, policy)
+    plan = plan_claim(facts, policy)
     return isinstance(plan, Plan) and not (
         facts.claim.verified and has_consent(facts.replace(shadow=False), plan)
     )
 
 
-def _in_codes(question: Question) -> Asked:
+def _in_codes(question: Question) -> AskedQuestion:
     offered = question.offered if Reason.CONFIRM_IDENTITY not in question.about else None
-    return Asked(
+    return AskedQuestion(
         about=question.about,
         action=offered.action if offered else None,
         listed=len(question.options or question.lines or question.orders),

@@ -23,7 +23,7 @@ from refundry.decision.store.customers import Person, customer_ids
 from refundry.decision.store.shops import LockedShop
 from refundry.decision.store.spikes import find_spike, pause_for_spike
 from refundry.rules.days import next_midnight
-from refundry.rules.order_choice import order_meant
+from refundry.rules.order_choice import infer_order
 from refundry.rules.verdict import decide
 from refundry.runtime.config.fingerprints import Fingerprints
 from refundry.runtime.db.batching import Batcher
@@ -149,7 +149,7 @@ class Decider:
                 return given
             return replace(await self._recent_orders(stored, claim), result="not_found")
         listed = await self._recent_orders(stored, claim)
-        if (number := order_meant(claim, listed.recent_orders)) is None:
+        if (number := infer_order(claim, listed.recent_orders)) is None:
             return listed
         chosen = await self._order(stored.case, number, patient=patient)
         return replace(chosen, recent_orders=listed.recent_orders) if chosen.order else listed

@@ -10,7 +10,7 @@ from refundry.contracts.facts import Facts, Verdict
 from refundry.contracts.notices import OversightAlert
 from refundry.contracts.reconciliation import Reconciled
 from refundry.decision.store.shops import LockedShop
-from refundry.rules.autonomy import Move, TrackRecord, review_in
+from refundry.rules.autonomy import Move, TrackRecord, review_outcome
 from refundry.rules.days import day_of
 from refundry.runtime.db.database import Sql
 
@@ -34,7 +34,7 @@ async def _stored_records(sql: Sql, shops: Sequence[str]) -> dict[str, list[asyn
 
 
 async def take_review(shop: LockedShop, facts: Facts, verdict: Verdict) -> None:
-    if review := review_in(facts, verdict):
+    if review := review_outcome(facts, verdict):
         action, edited = review
         terms = shop.context.policy.autonomy
         await _change(shop, lambda record: record.reviewed(terms, edited=edited), action)

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from refundry.connectors.zendesk.records import Audit, AuditEvent, History, Mark, chosen
-from refundry.contracts.cards import masked
+from refundry.contracts.cards import mask_card_numbers
 from refundry.contracts.codes import ClickAction, ReviewReason
 from refundry.contracts.tickets import (
     AgentActed,
-    Asked,
+    AskedQuestion,
     Click,
     Form,
     Message,
+    NonMessageEntry,
     OtherReplied,
-    Wordless,
 )
 from refundry.contracts.typed_amount import TypedAmount
 from refundry.intake.domain.senders import is_automatic, is_doubted
@@ -50,13 +50,13 @@ class AuditReader:
         self._own_user = zendesk.user_id
         self._fields = zendesk.fields
         self._question: int | None = None
-        self._asked: Asked | None = None
+        self._asked: AskedQuestion | None = None
         self._proposal: int | None = None
         self._signatures = Signatures()
         self._values: dict[str, _Set] = {}
         self._text_budget = MAX_TEXT_BYTES_PER_EVENT
 
-    def entries(self, after: int) -> Iterator[Message | Wordless]:
+    def entries(self, after: int) -> Iterator[Message | NonMessageEntry]:
         for position, audit in enumerate(self._history.audits, start=1):
             changed = self._note_fields(audit)
             if mark := audit.mark(self._own_user):
@@ -141,7 +141,7 @@ class AuditReader:
         )
 
     def _safe(self, text: str) -> str:
-        return masked(_clean(text), self._is_order)[:MAX_COMMENT_CHARACTERS]
+        return mask_card_numbers(_clean(text), self._is_order)[:MAX_COMMENT_CHARACTERS]
 
     def _click(
         self, audit: Audit, changed: dict[str, AuditEvent], place: dict[str, Any]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from refundry.connectors.zendesk.client import ZendeskClient
 from refundry.connectors.zendesk.records import Attachment, History
-from refundry.contracts.tickets import Message, Wordless
+from refundry.contracts.tickets import Message, NonMessageEntry
 
 _CAMERA_TYPES = ("image/jpeg", "image/jpg", "image/png", "image/heic", "image/heif", "image/webp")
 _DECORATION = re.compile(r"logo|signature|banner|icon|footer|avatar", re.IGNORECASE)
@@ -16,11 +16,11 @@ _SMALLEST_BYTES = {False: 20_000, True: 100_000}
 
 
 async def with_inline_photos(
-    entries: Sequence[Message | Wordless], history: History, zendesk: ZendeskClient
-) -> list[Message | Wordless]:
+    entries: Sequence[Message | NonMessageEntry], history: History, zendesk: ZendeskClient
+) -> list[Message | NonMessageEntry]:
     """Counts the photos pasted into messages that have none attached. That takes one more call."""
 
-    def may_have_one(entry: Message | Wordless) -> bool:
+    def may_have_one(entry: Message | NonMessageEntry) -> bool:
         comment = history.audits[entry.position - 1].comment
         wanted = isinstance(entry, Message) and not (entry.photos or entry.automatic)
         return wanted and comment is not None and comment.has_inline_image

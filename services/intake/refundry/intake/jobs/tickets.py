@@ -18,8 +18,8 @@ from refundry.contracts.tickets import (
     Click,
     DisputeAttachment,
     Message,
+    NonMessageEntry,
     TicketUpdated,
-    Wordless,
 )
 from refundry.intake.domain.audits import AuditReader
 from refundry.intake.domain.senders import EscalationList
@@ -128,7 +128,7 @@ class TicketFollower:
 
         await job.commit(pass_on)
 
-    def _is_too_old(self, entry: Message | Wordless, history: History) -> bool:
+    def _is_too_old(self, entry: Message | NonMessageEntry, history: History) -> bool:
         """Whether it is from before the brand was switched on, and so was for people to answer.
 
         An agent's act never is, as it keeps us off their ticket. Nor is anything on a ticket that
@@ -138,7 +138,9 @@ class TicketFollower:
             return False
         return not any(audit.mark(self._settings.zendesk.user_id) for audit in history.audits)
 
-    async def _completed(self, entry: Message | Wordless, history: History) -> Message | Wordless:
+    async def _completed(
+        self, entry: Message | NonMessageEntry, history: History
+    ) -> Message | NonMessageEntry:
         if not (isinstance(entry, Click) and entry.by_independent_agent):
             return entry
         seen = []

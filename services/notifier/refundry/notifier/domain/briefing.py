@@ -11,7 +11,7 @@ from refundry.contracts.notices import Notice
 from refundry.contracts.orders import Dispute, Order, PaymentStatus, RefundStatus
 from refundry.notifier.domain.disputes.statements import money
 from refundry.notifier.domain.explanations import CLAIMS, INTENTS, REMEDIES
-from refundry.rules.authority import beyond
+from refundry.rules.authority import gates_beyond_role
 from refundry.rules.history import PastRefund, past_refunds
 from refundry.rules.policy import amount_asked, extra_charges
 from refundry.rules.proposal import sender_is_payer
@@ -63,9 +63,9 @@ def request_of(notice: Notice) -> str:
 
 
 def who_may_approve(proposal: Proposal) -> Literal["approver", "owner", "nobody"]:
-    if beyond(Role.OWNER, proposal.gates):
+    if gates_beyond_role(Role.OWNER, proposal.gates):
         return "nobody"
-    return "owner" if beyond(Role.APPROVER, proposal.gates) else "approver"
+    return "owner" if gates_beyond_role(Role.APPROVER, proposal.gates) else "approver"
 
 
 def _unusual(facts: Facts, order: Order, history: list[PastRefund]) -> list[str]:

@@ -30,7 +30,7 @@ from refundry.notifier.domain.disputes.statements import money
 from refundry.notifier.domain.replies.compose import Letter, compose
 from refundry.rules.actions.choice import KINDS
 from refundry.rules.days import day_of
-from refundry.runtime.config.articles import Passage, passages_of
+from refundry.runtime.config.articles import Passage, load_passages
 from refundry.runtime.config.settings import Settings, read_file
 from refundry.runtime.telemetry.logs import log
 
@@ -103,7 +103,7 @@ class Wording:
     @classmethod
     def of(cls, settings: Settings, name: str) -> Self:
         shop, folder = settings.shops[name], folder_of(settings, name)
-        return cls(shop.language, folder, passages_of(settings, name), shop.trading_name)
+        return cls(shop.language, folder, load_passages(settings, name), shop.trading_name)
 
     def reply(self, notice: Notice, requester: User | None = None) -> str:
         return str(self.letter(notice, requester))

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 from refundry.connectors.zendesk import attachments
 from refundry.connectors.zendesk.client import TicketGone, UpdateRefused, ZendeskClient
 from refundry.connectors.zendesk.records import MARK_KEY, TAG_PREFIX, History, Mark
-from refundry.contracts.cards import masked
+from refundry.contracts.cards import mask_card_numbers
 from refundry.contracts.codes import Reason, State
 from refundry.contracts.disputes import FILE_LABELS, DisputeNotice
 from refundry.contracts.notices import Delivery, DeliveryResult
@@ -17,7 +17,7 @@ from refundry.notifier.domain.markup import private_comment
 from refundry.notifier.domain.updates import is_ours
 from refundry.notifier.domain.wording import Wording
 from refundry.notifier.store import RateLimiter
-from refundry.runtime.config.published_terms import terms_of
+from refundry.runtime.config.published_terms import load_published_terms
 from refundry.runtime.config.settings import Settings
 from refundry.runtime.db.database import Transaction, now
 from refundry.runtime.jobs.workers import Job, Queue
@@ -36,7 +36,10 @@ class DisputeTicketWriter:
         self._shop, self._settings, self._namespace = shop, settings.shops[shop], settings.namespace
         self._own_user, self._fields = settings.zendesk.user_id, settings.zendesk.fields
         self._zendesk, self._limiter = zendesk, limiter
-        self._wording, self._terms = Wording.of(settings, shop), terms_of(settings, shop)
+        self._wording, self._terms = (
+            Wording.of(settings, shop),
+            load_published_terms(settings, shop),
+        )
         self.queue = Queue(f"disputes:{shop}", self._deliver)
 
     async def accept(self, transaction: Transaction, notice: DisputeNotice) -> None:
@@ -174,7 +177,7 @@ def _public_remarks(history: History) -> list[Remark]:
         if (comment := audit.comment) and comment.public:
             by_customer = comment.author_id == history.ticket.requester_id
             if by_customer or history.is_agent(comment.author_id):
-                text = masked(comment.text)
+                text = mask_card_numbers(comment.text)
                 remarks.append(Remark(audit.created_at, by_customer, text.strip()))
     return remarks
 

@@ -6,7 +6,7 @@ A reader must be sure of the yes, and then any one of these plain signs still ov
 import re
 
 from refundry.contracts.codes import Action
-from refundry.contracts.tickets import Asked
+from refundry.contracts.tickets import AskedQuestion
 from refundry.understanding.domain.labels import Label
 from refundry.understanding.domain.vocabulary import affirmed, flat, words_for
 
@@ -53,14 +53,14 @@ def has_reservation(words: str, *, choosing: bool = False) -> bool:
     return bool(_RESERVATION.search(text) or _FIGURE.search(text) or _SPANISH_IF.search(words))
 
 
-def names_only_what_was_asked(named: frozenset[Label], asked: Asked | None) -> bool:
+def names_only_what_was_asked(named: frozenset[Label], asked: AskedQuestion | None) -> bool:
     """If we do not know what was asked, a yes that names an action cannot be checked."""
     if asked is None:
         return not named
     return asked.action is None or named <= _FITTING.get(asked.action, set())
 
 
-def asks_the_opposite(words: str, asked: Asked | None) -> bool:
+def asks_the_opposite(words: str, asked: AskedQuestion | None) -> bool:
     """Whether the words go against the proposal, as "yes, deliver it" goes against cancelling."""
     against = _AGAINST.get(asked.action) if asked and asked.action else None
     return against is not None and affirmed(against, flat(words))

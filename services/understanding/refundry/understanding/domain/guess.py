@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from refundry.contracts.tickets import Asked
+from refundry.contracts.tickets import AskedQuestion
 from refundry.understanding.domain.labels import Answer, Label, Role
 
 
@@ -18,7 +18,7 @@ class Prose:
     sentences: tuple[str, ...] = ()
     clauses: tuple[str, ...] = ()
     is_reply: bool = False
-    asked: Asked | None = None
+    asked: AskedQuestion | None = None
 
 
 _TRIAL = "Please refund my order."

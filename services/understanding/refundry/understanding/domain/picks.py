@@ -2,7 +2,7 @@
 
 import re
 
-from refundry.contracts.tickets import Asked
+from refundry.contracts.tickets import AskedQuestion
 from refundry.understanding.domain.guess import Guess
 from refundry.understanding.domain.intents import POSSIBLE
 from refundry.understanding.domain.labels import CONCERNS, PROBLEMS, WANTS, Label
@@ -26,7 +26,7 @@ _LEAST_SCORE = 0.9
 _MOST_WORDS = 25
 
 
-def picks_in(words: str, asked: Asked | None) -> tuple[int, ...]:
+def picks_in(words: str, asked: AskedQuestion | None) -> tuple[int, ...]:
     """The places named, if the message is nothing else. 0 stands for all."""
     if len(words) > _LONGEST or (asked and not asked.listed):
         return ()
@@ -61,7 +61,7 @@ def leading_place(words: str) -> tuple[int | None, str]:
     return (int(match[1]), flat(words)[match.end() :]) if match else (None, words)
 
 
-def pick_by_name(words: str, guess: Guess, asked: Asked) -> tuple[int, ...]:
+def pick_by_name(words: str, guess: Guess, asked: AskedQuestion) -> tuple[int, ...]:
     """The one choice that a short reply plainly asks for: "a replacement, please"."""
     offered = [_LABELS.get(code) for code in asked.choices]
     kind = PROBLEMS if PROBLEMS & set(offered) else WANTS

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from refundry.contracts.personal_data import inert
+from refundry.contracts.personal_data import sanitize_text
 
 _LONGEST, _MOST_WORDS = 60, 6
 # Zendesk makes up a name from the address of a sender who gives none: "Eva.berg84", "Info".
@@ -34,7 +34,7 @@ def name_to_greet(written: str | None) -> Name | None:
         return None
     family, _, given = written.strip(" \"'").partition(",")
     name = " ".join(f"{given} {family}".split())
-    if inert(name) != name or re.search(r"[\d,/#&+°()]", name):
+    if sanitize_text(name) != name or re.search(r"[\d,/#&+°()]", name):
         return None
     words = [word.rstrip(".").casefold() for word in name.split()]
     if len(words) > _MOST_WORDS or sum(map(str.isalpha, name)) < 2 or _NO_PERSON & set(words):

@@ -25,25 +25,25 @@ _REASONS = GOODS_RULES | {
 def question_key(verdict: Verdict) -> str:
     """Names a question by what it asks, so that the same one is known when it comes again.
 
-    It holds no id. For another order, address or item, `starting_over` is called instead.
+    It holds no id. For another order, address or item, `reset_question_counts` is called instead.
     """
     proposals = [verdict.proposal, *(option.remedy for option in verdict.options)]
     offered = [[proposal.action, proposal.amount.minor] for proposal in proposals if proposal]
     return digest([verdict.reasons[0], offered, [units.count for units in verdict.choices]])[:12]
 
 
-def starting_over(claim: Claim) -> tuple[str, ...]:
+def reset_question_counts(claim: Claim) -> tuple[str, ...]:
     """Returns the claim's questions such that none counts as asked, but all count in the total."""
     return ("",) * len(claim.questions)
 
 
-def times_put(claim: Claim, verdict: Verdict) -> int:
+def times_asked(claim: Claim, verdict: Verdict) -> int:
     """How often the customer has replied to this very question without settling it."""
     return claim.questions.count(question_key(verdict))
 
 
 def has_asked_enough(claim: Claim, verdict: Verdict) -> bool:
-    return times_put(claim, verdict) >= _MOST_TIMES or len(claim.questions) >= _MOST_QUESTIONS
+    return times_asked(claim, verdict) >= _MOST_TIMES or len(claim.questions) >= _MOST_QUESTIONS
 
 
 def reason_options(policy: Policy) -> tuple[Option, ...]:
@@ -53,7 +53,7 @@ def reason_options(policy: Policy) -> tuple[Option, ...]:
 
 def answer_options(claim: Claim, verdict: Verdict) -> tuple[Option, ...]:
     """A yes-or-no question gets numbered answers the second time."""
-    return _ANSWERS if verdict.reasons[0] in YES_OR_NO and times_put(claim, verdict) else ()
+    return _ANSWERS if verdict.reasons[0] in YES_OR_NO and times_asked(claim, verdict) else ()
 
 
 def item_choices(facts: Facts, proposal: Proposal, policy: Policy) -> tuple[Units, ...]:
