@@ -19,6 +19,9 @@ LanguageCode = Annotated[str, StringConstraints(pattern=r"^[a-z]{2}$")]
 Percent = Annotated[int, Field(ge=1, le=100)]
 ZendeskId = Annotated[int, Field(gt=0, lt=2**63)]
 
+# The faster JSON libraries write floats and characters beyond ASCII differently, and NaN as null.
+_CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False)
+
 
 class Record(BaseModel):
     """Immutable, and blind to fields it does not know, so that a version can gain fields."""
@@ -33,7 +36,7 @@ class Record(BaseModel):
 
 def canonical(document: object) -> bytes:
     """A JSON value written with sorted keys, no spaces and ASCII escapes."""
-    return json.dumps(document, sort_keys=True, separators=(",", ":")).encode()
+    return _CANONICAL.encode(document).encode()
 
 
 def digest(document: object) -> str:

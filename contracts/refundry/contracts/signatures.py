@@ -1,4 +1,8 @@
-"""Ed25519 signatures. They cover an event's canonical JSON, so reformatting it breaks none."""
+"""Signs events with Ed25519, and checks their signatures.
+
+A signature covers the event's canonical JSON, so reformatting breaks none. `cryptography` reads and
+writes the keys. libsodium signs and checks, because it checks in half the time that OpenSSL takes.
+"""
 
 import base64
 import hashlib
@@ -6,9 +10,12 @@ import re
 from collections.abc import Mapping
 from typing import Any, Self
 
-from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
+from cryptography.exceptions import UnsupportedAlgorithm
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
+from nacl.bindings import crypto_sign, crypto_sign_BYTES, crypto_sign_seed_keypair
+from nacl.exceptions import BadSignatureError
+from nacl.signing import VerifyKey
 
 from refundry.contracts.base import canonical
 from refundry.contracts.documents import BadInput, decode_text
@@ -17,16 +24,20 @@ _PUBLIC_BLOCK = re.compile("-----BEGIN PUBLIC KEY-----[^-]*-----END PUBLIC KEY--
 
 
 class BadSignature(Exception):
-    pass
+    """The event is unsigned, altered, or signed with a key that is not trusted."""
 
 
 def key_id(key: Ed25519PublicKey) -> str:
+    """Returns the `keyid` by which an event names this key."""
     return hashlib.sha256(key.public_bytes_raw()).hexdigest()[:16]
 
 
 class SigningKey:
+    """Signs one service's events. Without a key, it generates a new one."""
+
     def __init__(self, key: Ed25519PrivateKey | None = None) -> None:
         self._key = key or Ed25519PrivateKey.generate()
+        _, self._secret = crypto_sign_seed_keypair(self._key.private_bytes_raw())
         self.id = key_id(self._key.public_key())
 
     @classmethod
@@ -50,32 +61,35 @@ class SigningKey:
         return self._key.public_key().public_bytes(*form).decode()
 
     def sign(self, event: Mapping[str, Any]) -> tuple[bytes, str]:
-        """The signed event, and the digest by which the next record and the seal name it."""
+        """Returns the signed event, and the digest by which the next record and a seal name it."""
         text = canonical({**event, "keyid": self.id})
-        signature = base64.b64encode(self._key.sign(text))
+        signature = base64.b64encode(crypto_sign(text, self._secret)[:crypto_sign_BYTES])
         return text[:-1] + b',"signature":"' + signature + b'"}', hashlib.sha256(text).hexdigest()
 
 
 class TrustedKeys:
+    """Checks events' signatures against a set of public keys."""
+
     def __init__(self, files: Mapping[str, bytes]) -> None:
-        """Each file, by its name, holds one or more public keys in PEM form."""
+        """Reads the keys from files, given by name, that each hold one or more in PEM form."""
         keys = [key for name, raw in files.items() for key in _keys_in(raw, name)]
-        self._keys = {key_id(key): key for key in keys}
+        self._keys = {key_id(key): VerifyKey(key.public_bytes_raw()) for key in keys}
 
     def __contains__(self, key: SigningKey) -> bool:
         return key.id in self._keys
 
     def check(self, event: Mapping[str, Any]) -> str:
-        """Returns the event's digest."""
-        signature, named = event.get("signature"), event.get("keyid")
+        """Checks the event's signature, and returns its digest. Raises BadSignature."""
+        unsigned = dict(event)
+        signature, named = unsigned.pop("signature", None), event.get("keyid")
         if not (isinstance(signature, str) and isinstance(named, str)):
             raise BadSignature("it is not signed")
         if named not in self._keys:
             raise BadSignature(f"it is signed with a key that is not trusted: {named[:16]!r}")
-        text = canonical({name: value for name, value in event.items() if name != "signature"})
+        text = canonical(unsigned)
         try:
-            self._keys[named].verify(base64.b64decode(signature, validate=True), text)
-        except (InvalidSignature, ValueError):
+            self._keys[named].verify(text, base64.b64decode(signature, validate=True))
+        except (BadSignatureError, ValueError):
             raise BadSignature("its signature does not fit: it was altered or forged") from None
         return hashlib.sha256(text).hexdigest()
 
