@@ -27,7 +27,7 @@ PAGES = (
     "/search?q=500",
     f"/cases/{history.SHOP}:500",
 )
-VISITS, MOST_MILLISECONDS, MOST_MEGABYTES = 20, 300, 500
+REQUESTS, MOST_MILLISECONDS, MOST_MEGABYTES = 20, 300, 500
 
 
 async def measure(file: Path) -> bool:
@@ -46,7 +46,7 @@ async def measure(file: Path) -> bool:
             await client.post("/sign-in", data={"token": token, "next": "/icon.svg"})
             print(f"{'Page':<24}{'Median ms':>10}{'Slowest ms':>12}")
             for path in PAGES:
-                times = [await _visit(client, path) for _ in range(VISITS)]
+                times = [await _time_request(client, path) for _ in range(REQUESTS)]
                 print(f"{path:<24}{statistics.median(times):>10.0f}{max(times):>12.0f}")
                 slowest = max(slowest, *times)
             (records,) = re.findall(r"([0-9,]+) records from", (await client.get("/")).text)
@@ -59,7 +59,7 @@ async def measure(file: Path) -> bool:
     return slowest < MOST_MILLISECONDS and megabytes < MOST_MEGABYTES
 
 
-async def _visit(client: httpx.AsyncClient, path: str) -> float:
+async def _time_request(client: httpx.AsyncClient, path: str) -> float:
     began = time.perf_counter()
     answer = (await client.get(path)).raise_for_status()
     assert "records from" in answer.text, "it must be the page, and not the sign-in form"

@@ -36,7 +36,7 @@ POLICY = ShopPlan("academy", {"limits": {"per_day": "1000000"}}).as_policy()
 _REVIEWERS = Reviewers(author="finance", approvers=People(users=(7,)))
 
 
-class _Scribe:
+class _SignedLog:
     """One service's signing, chaining and sealing."""
 
     def __init__(self, seal: type[DecisionsSealed | OutcomesSealed], out: BinaryIO) -> None:
@@ -75,8 +75,8 @@ class _Scribe:
 
 class _History:
     def __init__(self, out: BinaryIO) -> None:
-        self.decision = _Scribe(DecisionsSealed, out)
-        self.executor = _Scribe(OutcomesSealed, out)
+        self.decision = _SignedLog(DecisionsSealed, out)
+        self.executor = _SignedLog(OutcomesSealed, out)
         self._chance = random.Random(1)  # noqa: S311
         self._paid = defaultdict[date, int](int)
 
@@ -150,7 +150,7 @@ def write(records: int, folder: Path) -> int:
     start = datetime.now(UTC).replace(hour=0, minute=0, second=0) - timedelta(days=days - 1)
     with (folder / "records.jsonl").open("wb") as out:
         history = _History(out)
-        scribes = (history.decision, history.executor)
+        logs = (history.decision, history.executor)
         terms = {"version": POLICY.version, "hash": POLICY.hash, "author": POLICY.author}
         shop = {"policy": POLICY.model_dump(mode="json"), "time_zone": "UTC", "gateway": "http"}
         adopted = PolicyAdopted.model_validate({"sequence": 1, "text": ""} | terms | shop)
@@ -159,14 +159,14 @@ def write(records: int, folder: Path) -> int:
         for number in itertools.count(1):
             now = start + timedelta(days=1) * (number - 1) / CASES_A_DAY
             history.case(number, now)
-            written = sum(scribe.written for scribe in scribes)
+            written = sum(log.written for log in logs)
             if number % CASES_A_DAY == 0 or written >= records:
-                for scribe in scribes:
-                    scribe.seal(now.date(), now)
+                for log in logs:
+                    log.seal(now.date(), now)
             if written >= records:
                 break
-    (folder / "public.pem").write_text("".join(scribe.key.public_pem for scribe in scribes))
-    return written + len(scribes)
+    (folder / "public.pem").write_text("".join(log.key.public_pem for log in logs))
+    return written + len(logs)
 
 
 if __name__ == "__main__":

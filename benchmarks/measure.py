@@ -12,7 +12,7 @@ from pathlib import Path
 
 
 @dataclass(frozen=True)
-class Run:
+class TimedRun:
     output: str
     seconds: float
     megabytes: int
@@ -24,7 +24,7 @@ def peak_megabytes(pid: int) -> int:
     return int(match[1]) // 1024 if match else 0
 
 
-async def timed(arguments: Sequence[str], environment: Mapping[str, str] | None = None) -> Run:
+async def timed(arguments: Sequence[str], environment: Mapping[str, str] | None = None) -> TimedRun:
     """Runs a `refundry` command. Its progress bar goes to this process's terminal."""
     began, used, peak = time.monotonic(), _used_by_children(), 0
     process = await asyncio.create_subprocess_exec(
@@ -37,7 +37,7 @@ async def timed(arguments: Sequence[str], environment: Mapping[str, str] | None 
         with contextlib.suppress(OSError):
             peak = max(peak, peak_megabytes(process.pid))
     output = ending.result()[0].decode()
-    return Run(output, time.monotonic() - began, peak, _used_by_children() - used)
+    return TimedRun(output, time.monotonic() - began, peak, _used_by_children() - used)
 
 
 def _used_by_children() -> float:

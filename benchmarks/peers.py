@@ -17,7 +17,7 @@ from refundry.sandbox.bench.run import WARM_UP, bench_of, measure
 from refundry.sandbox.bench.traffic import Traffic
 from refundry.sandbox.deployment import Deployment
 from refundry.sandbox.processes import LOOPBACK, eventually, free_port
-from refundry.sandbox.servers.pair import servers
+from refundry.sandbox.servers.startup import start_servers
 from refundry.sandbox.simulators.shop import SimulatedShop
 
 progress = partial(print, file=sys.stderr)
@@ -35,7 +35,7 @@ async def rate_of(peer: str, system: Deployment, traffic: Traffic, cases: int) -
         "zendesk": (zendesk.url, login),
         "shop": (store.shop.url, f"Bearer {store.shop.write_token}"),
     }
-    child = system.servers.workshop.spawn(
+    child = system.servers.process_group.spawn(
         peer,
         [sys.executable, Path(__file__).with_name("peer.py")],
         environment={"PEER": json.dumps(given)},
@@ -53,7 +53,7 @@ async def rate_of(peer: str, system: Deployment, traffic: Traffic, cases: int) -
 
 
 async def main(cases: int) -> None:
-    async with servers(progress) as pair, bench_of(pair) as (system, traffic):
+    async with start_servers(progress) as pair, bench_of(pair) as (system, traffic):
         ours = await measure(system, traffic, cases, progress)
         await system.stop()
         print(json.dumps(ours, indent=2))

@@ -19,7 +19,7 @@ CASES, SEED = 80, 37
 
 @dataclass(frozen=True)
 class Bug:
-    story: str
+    description: str
     file: str
     sound: str
     faulty: str
@@ -113,7 +113,7 @@ def main(names: list[str]) -> None:
     for name in names or BUGS:
         counts = counts_with(BUGS[name])
         found = ", ".join(f"{count} {number}" for count, number in counts.items() if number)
-        print(f"{name}: {BUGS[name].story}\n    {found}", flush=True)
+        print(f"{name}: {BUGS[name].description}\n    {found}", flush=True)
         if not counts[name]:
             missed.append(name)
     if missed:

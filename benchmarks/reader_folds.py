@@ -17,10 +17,10 @@ from threadpoolctl import threadpool_limits
 from refundry.contracts.codes import Action, Phrase, Reason
 from refundry.contracts.order_numbers import OrderNumbers
 from refundry.contracts.tickets import AskedQuestion, Message, Reading
-from refundry.understanding.domain.guess import Guess
 from refundry.understanding.domain.intents import request_in
-from refundry.understanding.domain.labels import Answer, Label
-from refundry.understanding.domain.reader import Draft
+from refundry.understanding.domain.labels import AnswerLabel, Label
+from refundry.understanding.domain.prediction import Prediction
+from refundry.understanding.domain.reader import PartialReading
 from refundry.understanding.local import training
 from refundry.understanding.local.encoder import LAST_LAYER, Encoder
 from refundry.understanding.local.examples import Example, read_examples
@@ -53,14 +53,14 @@ def read(reader: LocalReader, text: str, asked: AskedQuestion | None = None) -> 
     message = Message(
         position=2 if asked else 1, audit_id=1, at=datetime.now(UTC), text=text, asked=asked
     )
-    draft = Draft(message, _NUMBERS, opens_form=False)
+    draft = PartialReading(message, _NUMBERS, opens_form=False)
     return draft.by_model(reader.classify(draft.prose)) if draft.is_prose else draft.by_pattern()
 
 
 def outcomes(reader: LocalReader, kind: str, example: Example) -> Iterator[str]:
     if kind == "messages":
         scores = {Label(label): 1.0 for label in example.labels}
-        intent, true = read(reader, example.text).intent, request_in(Guess(scores)).intent
+        intent, true = read(reader, example.text).intent, request_in(Prediction(scores)).intent
         if true or (intent and Label.HUMAN not in scores):
             yield "intent " + ("right" if intent == true else "wrong" if intent else "not read")
     elif kind == "answers":
@@ -70,7 +70,7 @@ def outcomes(reader: LocalReader, kind: str, example: Example) -> Iterator[str]:
         reading = read(
             reader, example.text, AskedQuestion(about=(Reason.CONFIRM_ACTION,), action=action)
         )
-        truth = "consent" if Answer.YES in example.labels else "no consent"
+        truth = "consent" if AnswerLabel.YES in example.labels else "no consent"
         yield f"{truth} read as {'a yes' if reading.phrase is Phrase.YES else 'no yes'}"
     elif mentions := read(reader, example.text).mentions:
         role = mentions[0].role

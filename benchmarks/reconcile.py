@@ -16,7 +16,7 @@ import asyncpg
 
 from benchmarks.measure import peak_megabytes, timed
 from refundry.sandbox.deployment import Deployment, deployment
-from refundry.sandbox.servers.pair import Servers, servers
+from refundry.sandbox.servers.startup import Servers, start_servers
 from refundry.sandbox.stores import ShopPlan
 
 _DAY = datetime.now(UTC).date() - timedelta(days=2)
@@ -66,9 +66,9 @@ async def _seed(system: Deployment, rows: int) -> None:
     await connection.close()
 
 
-async def _measure(pair: Servers, rows: int) -> str:
-    async with deployment(pair, {"shop": ShopPlan()}, f"rows{rows}") as system:
-        file = pair.workshop.folder / f"{rows}.csv"
+async def _measure(servers: Servers, rows: int) -> str:
+    async with deployment(servers, {"shop": ShopPlan()}, f"rows{rows}") as system:
+        file = servers.process_group.folder / f"{rows}.csv"
         await asyncio.gather(_seed(system, rows), asyncio.to_thread(_write_statement, file, rows))
         await system.start()
         options = ["--shop", "shop", "--url", system.of("intake")[0].url, "--day", str(_DAY)]
@@ -86,9 +86,9 @@ async def _measure(pair: Servers, rows: int) -> str:
 
 
 async def main() -> None:
-    async with servers(lambda message: print(message, file=sys.stderr)) as pair:
+    async with start_servers(lambda message: print(message, file=sys.stderr)) as servers:
         for rows in map(int, sys.argv[1:] or (100_000, 1_000_000)):
-            print(await _measure(pair, rows), flush=True)
+            print(await _measure(servers, rows), flush=True)
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ from refundry.sandbox.bench.run import WARM_UP, bench_of
 from refundry.sandbox.bench.traffic import UPDATE, Traffic, percentile_ms
 from refundry.sandbox.deployment import Deployment
 from refundry.sandbox.processes import eventually
-from refundry.sandbox.servers.pair import Servers, servers
+from refundry.sandbox.servers.startup import Servers, start_servers
 from refundry.sandbox.simulators.base import Proceed
 
 progress = partial(print, file=sys.stderr)
@@ -36,13 +36,13 @@ async def rate(system: Deployment, traffic: Traffic, cases: int) -> float:
     return timings.cases_per_s
 
 
-async def stored(pair: Servers, past_cases: int) -> None:
+async def stored(servers: Servers, past_cases: int) -> None:
     """The two take turns, so that both meet the same changes in the machine's speed."""
     # The burst is a spike beside any past. It is looked for, and not found.
     policy = {"spike": {"factor": 1_000_000}}
     async with (
-        bench_of(pair, "empty", policy=policy) as empty,
-        bench_of(pair, "stored", policy=policy) as full,
+        bench_of(servers, "empty", policy=policy) as empty,
+        bench_of(servers, "stored", policy=policy) as full,
     ):
         for system, traffic in (empty, full):
             await system.start()
@@ -54,11 +54,11 @@ async def stored(pair: Servers, past_cases: int) -> None:
     print(f"Median ratio: {median(with_past / without for without, with_past in rounds):.2f}")
 
 
-async def backlog(pair: Servers, cases: int) -> None:
+async def backlog(servers: Servers, cases: int) -> None:
     """Each service is started only when all the cases are waiting for it."""
     patient = {"timing": {"command_expiry": "3h"}}
     policy = {"deadlines": {"command": "4h"}}
-    async with bench_of(pair, policy=policy, settings=patient) as (system, traffic):
+    async with bench_of(servers, policy=policy, settings=patient) as (system, traffic):
         batch = traffic.prepare(cases)
         await system.start("intake")
         # Until Zendesk answers, intake can only store the pointers.
@@ -98,7 +98,7 @@ async def _work_off(system: Deployment, service: ServiceName) -> None:
     )
 
 
-async def slow_shop(pair: Servers, cases: int) -> None:
+async def slow_shop(servers: Servers, cases: int) -> None:
     async def slowly(_request: web.Request, proceed: Proceed) -> web.StreamResponse:
         await asyncio.sleep(0.3)
         return await proceed()
@@ -106,7 +106,7 @@ async def slow_shop(pair: Servers, cases: int) -> None:
     rates = []
     for count in (1, 2):
         replicas, settings = dict.fromkeys(SERVICES, count), {"concurrency": 8}
-        deployed = bench_of(pair, f"slow{count}", settings=settings, replicas=replicas)
+        deployed = bench_of(servers, f"slow{count}", settings=settings, replicas=replicas)
         async with deployed as (system, traffic):
             for store in system.stores.values():
                 store.shop.inject(".*", slowly, times=2**62)
@@ -118,10 +118,10 @@ async def slow_shop(pair: Servers, cases: int) -> None:
     )
 
 
-async def zendesk_limit(pair: Servers, cases: int) -> None:
+async def zendesk_limit(servers: Servers, cases: int) -> None:
     share = 90
     settings = {"zendesk": {"updates_per_minute": share}}
-    async with bench_of(pair, settings=settings, replicas={"notifier": 2}) as (system, traffic):
+    async with bench_of(servers, settings=settings, replicas={"notifier": 2}) as (system, traffic):
         system.zendesk.updates_per_minute = 100
         await system.start()
         per_minute = 60 * await rate(system, traffic, cases)
@@ -142,8 +142,8 @@ STRAINS: dict[str, tuple[Callable[[Servers, int], Awaitable[None]], int]] = {
 
 async def main(name: str, size: str | None = None) -> None:
     strain, usual_size = STRAINS[name]
-    async with servers(progress) as pair:
-        await strain(pair, int(size or usual_size))
+    async with start_servers(progress) as servers:
+        await strain(servers, int(size or usual_size))
 
 
 if __name__ == "__main__":

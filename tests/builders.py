@@ -74,9 +74,11 @@ def facts_of(order=None, *, claim=None, usage=None, asked=NOW, **more):
 def clicked(shown, policy, now=None, role=Role.APPROVER, amount=None, retype=False, **click):
     """The verdict on a click that answers the note made from `shown`, given the facts `now`."""
     proposal = decide(shown, policy).proposal
-    screen = ReviewSnapshot(prompt=7, order=shown.order, proposal=proposal, amount_required=retype)
+    snapshot = ReviewSnapshot(
+        prompt=7, order=shown.order, proposal=proposal, amount_required=retype
+    )
     details = {"action": ClickAction.APPROVE, "by_independent_agent": True, "answers": 7} | click
     typed = TypedAmount.read(amount) if amount else None
     made = Click(position=3, audit_id=3, at=NOW, user_id=5, amount=typed, **details)
-    review = Review(click=made, role=role, screen=screen)
+    review = Review(click=made, role=role, screen=snapshot)
     return decide((now or shown).model_copy(update={"review": review}), policy)

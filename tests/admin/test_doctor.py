@@ -9,7 +9,7 @@ from refundry.sandbox.simulators.books import Books
 from refundry.sandbox.simulators.model import SimulatedModel
 from refundry.sandbox.simulators.shopify.api import SimulatedShopify
 from refundry.sandbox.simulators.stripe.api import SimulatedStripe
-from tests.admin.newcomer import newcomer
+from tests.admin.new_deployment import newcomer
 
 BACKEND = "shops.homewares.backend"
 
@@ -21,7 +21,7 @@ async def ana(tmp_path):
         yield someone
 
 
-async def ailments(someone):
+async def faults(someone):
     return {
         check: f"{finding['status']}: {finding['detail']} -> {finding['mend']}"
         for check, finding in (await someone.doctor()).items()
@@ -32,7 +32,7 @@ async def ailments(someone):
 async def test_it_finds_a_sound_deployment_sound_and_only_reads(ana):
     files = {file: file.read_bytes() for file in ana.folder.rglob("*") if file.is_file()}
     ana.zendesk.calls.clear()
-    assert await ailments(ana) == {}
+    assert await faults(ana) == {}
     assert (ana.writes(), {call.method for call in ana.shop.calls}) == ([], {"GET"})
     assert files == {file: file.read_bytes() for file in ana.folder.rglob("*") if file.is_file()}
 
@@ -50,9 +50,9 @@ async def test_what_was_broken_in_zendesk_is_named_and_its_remedy_mends_it(ana):
     ana.made("ticket_field", "Refundry: Review action")["visible_in_portal"] = True
     ana.made("macro", "Refundry::Reject")["active"] = False
     next(iter(ana.admin.senders.values())).secret = "a secret that was reset"
-    ana.desk.owner.groups = ()
+    ana.helpdesk.owner.groups = ()
     no_owner = "1 in the review group, 1 may approve, nobody may act as owner"
-    found = await ailments(ana)
+    found = await faults(ana)
     assert {
         check: said.split(" -> Run `refundry zendesk setup")[0] for check, said in found.items()
     } == {
@@ -63,17 +63,17 @@ async def test_what_was_broken_in_zendesk_is_named_and_its_remedy_mends_it(ana):
         "reviewers homewares": f"warn: {no_owner}",
     }
     ana.edit('refund = "shadow"', 'refund = "auto"', "homewares.policy.toml")
-    assert (await ailments(ana))["reviewers homewares"].startswith("fail")
+    assert (await faults(ana))["reviewers homewares"].startswith("fail")
     await ana.set_up()
-    assert await ailments(ana) == {}
+    assert await faults(ana) == {}
 
 
 async def test_a_login_that_works_but_falls_short_fails(ana):
     ana.zendesk.allowed_scopes = {"read"}
-    assert "its token lacks tickets:write" in (await ailments(ana))["zendesk notifier"]
-    ana.edit(f"user_id = {ana.zendesk.refundry.id}", f"user_id = {ana.desk.owner.id}")
+    assert "its token lacks tickets:write" in (await faults(ana))["zendesk notifier"]
+    ana.edit(f"user_id = {ana.zendesk.refundry.id}", f"user_id = {ana.helpdesk.owner.id}")
     ana.zendesk.token_is_an_administrators = False
-    found = await ailments(ana)
+    found = await faults(ana)
     assert "not as zendesk.user_id" in found["zendesk notifier"]
     assert "not an administrator" in found["zendesk intake"]
 
@@ -83,7 +83,7 @@ async def test_each_wrong_secret_fails_its_own_check_and_none_is_shown(ana):
     ana.keep(f"{BACKEND}.read_token", "hunter2")
     ana.keep(f"{BACKEND}.write_token", "hunter2\né")
     ana.keep("signing.private_keys.executor", "hunter2")
-    assert set(await ailments(ana)) == {
+    assert set(await faults(ana)) == {
         "keys",
         "zendesk notifier",
         "shop homewares read",
@@ -98,16 +98,16 @@ async def test_each_wrong_secret_fails_its_own_check_and_none_is_shown(ana):
 
 async def test_a_bad_policy_or_setting_is_a_finding_too(ana):
     ana.edit('band_0 = "50.00"', 'band_0 = "fifty"', "homewares.policy.toml")
-    assert "limits.band_0: write an amount" in (await ailments(ana))["policy homewares"]
+    assert "limits.band_0: write an amount" in (await faults(ana))["policy homewares"]
     ana.edit("replication = 3", "replicaton = 3")
-    assert "kafka.replicaton: unknown key" in (await ailments(ana))["settings"]
+    assert "kafka.replicaton: unknown key" in (await faults(ana))["settings"]
 
 
 async def test_a_silent_server_is_a_finding(ana):
     ana.edit("[model]", '[timing]\nhttp_timeout = "1s"\n[model]')
     for simulator in (ana.zendesk, ana.shop):
         simulator.inject(".*", Hold(), times=10)
-    found = await ailments(ana)
+    found = await faults(ana)
     assert ["did not answer" in said for said in found.values()] == [True] * 5
 
 
@@ -120,16 +120,16 @@ async def test_servers_are_waited_for_together(ana):
 
     ana.zendesk.inject(".*", answer_once_all_have_asked, times=2)
     ana.shop.inject(".*", answer_once_all_have_asked, times=3)
-    assert await ailments(ana) == {}
+    assert await faults(ana) == {}
 
 
 async def test_the_model_must_answer(ana):
     async with SimulatedModel() as model:
         ana.edit('reader = "local"', f'name = "any"\nbase_url = "{model.url}/v1"')
         ana.keep("model.api_key", "key")
-        assert await ailments(ana) == {}
+        assert await faults(ana) == {}
         model.inject(".*", answer(401, {"error": {"code": "invalid_api_key"}}))
-        said = (await ailments(ana))["model"]
+        said = (await faults(ana))["model"]
         assert "HTTP 401 invalid_api_key" in said
         assert "model.api_key" in said
 
@@ -141,9 +141,9 @@ async def test_each_stripe_key_must_read_all_that_it_needs(tmp_path):
         ana.keep(f"{BACKEND}.write_key", stripe.write_key)
         ana.keep(f"{BACKEND}.signing_secret", stripe.events.secret)
         await ana.set_up()
-        assert await ailments(ana) == {}
+        assert await faults(ana) == {}
         stripe.inject("GET /v1/radar/.*", answer(403, {"error": {"type": "invalid_request_error"}}))
-        assert (await ailments(ana))["gateway homewares read"].startswith(
+        assert (await faults(ana))["gateway homewares read"].startswith(
             "fail: Stripe answered 403 for early fraud warnings"
         )
         assert {call.method for call in stripe.calls} == {"GET"}
@@ -164,6 +164,6 @@ async def test_each_shopify_app_must_hold_the_scopes_that_the_policy_needs(tmp_p
             "write_returns",
             "write_draft_orders",
         ]
-        found = await ailments(ana)
+        found = await faults(ana)
     assert found["shop homewares read"].startswith("warn: old orders or disputes need a person")
     assert "lacks write_store_credit_account_transactions ->" in found["shop homewares write"]

@@ -9,7 +9,7 @@ from refundry.admin.zendesk.builder import policy_of
 from refundry.contracts.codes import Mode
 from refundry.rules.presets import ORDER_PATTERNS
 from refundry.runtime.audit_log.signing import own_key
-from tests.admin.newcomer import refundry
+from tests.admin.new_deployment import refundry
 
 
 def contents(folder):

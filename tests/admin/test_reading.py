@@ -42,7 +42,10 @@ def test_a_score_gives_precision_recall_and_the_confusions(tmp_path):
 
 
 async def test_order_numbers_in_public_data_are_read_right_and_never_invented(outside):
-    patterns, score = json.loads(outside("data/order_formats.json").read_text()), reading.Score()
+    patterns, score = (
+        json.loads(outside("data/order_formats.json").read_text()),
+        reading.ReaderScore(),
+    )
     for name in ("abcd", "bitext", "tau_user_turns"):
         numbers = OrderNumbers(patterns[name])
         with outside(f"data/{name}.jsonl").open() as lines:

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import tomli_w
 
-from refundry.admin.zendesk.blueprint import FIELDS
+from refundry.admin.zendesk.desired_state import FIELDS
 from refundry.connectors.zendesk.client import ZendeskClient
 from refundry.contracts.codes import ClickAction
 from refundry.intake.domain.audits import AuditReader
@@ -13,7 +13,7 @@ from refundry.runtime.config.settings import ZendeskFields, load_settings
 from refundry.sandbox.processes import eventually
 from refundry.sandbox.simulators.base import answer, lose_reply
 from refundry.sandbox.simulators.zendesk.business_rules import Occasion, changes_by
-from tests.admin.newcomer import TEAM, newcomer
+from tests.admin.new_deployment import TEAM, newcomer
 
 TELL = "Refundry: tell intake (homewares)"
 FORM = {"order": "#2001", "request": "refund", "reason": "damaged"}
@@ -63,8 +63,10 @@ async def test_it_does_what_it_planned_and_a_second_run_has_nothing_to_do(ana):
         ana.zendesk.refundry.id,
     )
     reviewers = settings.shops["homewares"].reviewers
-    assert reviewers.approver_groups[0] in ana.desk.approver.groups
-    assert reviewers.owner_groups[0] in set(ana.desk.owner.groups) - set(ana.desk.approver.groups)
+    assert reviewers.approver_groups[0] in ana.helpdesk.approver.groups
+    assert reviewers.owner_groups[0] in set(ana.helpdesk.owner.groups) - set(
+        ana.helpdesk.approver.groups
+    )
     assert settings.secret("zendesk.signing_secret") == sender.secret
     assert sender.secret not in said + ana.file.read_text()
 
@@ -98,8 +100,8 @@ async def test_a_file_laid_out_by_hand_with_no_folder_of_secrets_is_completed_to
     assert (status, "Set REFUNDRY_ZENDESK__SIGNING_SECRET for intake" in said) == (0, True)
     settings = load_settings(ana.file)
     shop = settings.shops["homewares"]
-    assert (settings.zendesk.fields, shop.form_id) == (ana.account.fields, ana.desk.form_id)
-    assert shop.reviewers.approver_groups == (ana.desk.review_group,)
+    assert (settings.zendesk.fields, shop.form_id) == (ana.account.fields, ana.helpdesk.form_id)
+    assert shop.reviewers.approver_groups == (ana.helpdesk.review_group,)
     assert "# Ours." in ana.file.read_text()
 
 
@@ -157,7 +159,7 @@ async def test_a_deleted_group_is_replaced_wherever_it_was_named(ready):
     group = ready.made("group", "Refundry review (homewares)")["id"]
     shop = ready.settings()["shops"]["homewares"]
     assert (shop["review_group_id"], shop["reviewers"]["approver_groups"]) == (group, [group])
-    ticket = ready.desk.submit("ana@example.com", form=FORM)
+    ticket = ready.helpdesk.submit("ana@example.com", form=FORM)
     ready.admin.run_automations(later(hours=2))
     assert ticket.properties["group_id"] == group
 
@@ -182,7 +184,8 @@ async def test_each_shop_gets_its_own_form_and_rules_and_a_brand_is_never_guesse
     status, said = await ready.run("zendesk", "setup", "--yes")
     assert (status, ready.writes()) == (2, [])
     assert (
-        f"shops.classes.brand_id: give each shop its own brand, from: {ready.desk.brand_id}" in said
+        f"shops.classes.brand_id: give each shop its own brand, from: {ready.helpdesk.brand_id}"
+        in said
     )
 
     ready.edit("[shops.classes]", f"[shops.classes]\nbrand_id = {brand}")
@@ -221,13 +224,13 @@ async def test_everyone_but_refundry_fires_the_trigger(ready, notifier):
         reply = {"comment": {"body": "Hello.", "public": True}, "status": "pending"}
         await notifier.update((await notifier.history(ticket.id)).ticket, reply)
         await notifier.add_tags(ticket.id, [f"tag{len(ticket.audits)}"])
-        alert = {"comment": {"body": "A break."}, "brand_id": ready.desk.brand_id}
+        alert = {"comment": {"body": "A break."}, "brand_id": ready.helpdesk.brand_id}
         await notifier.create_once(f"key{len(ticket.audits)}", alert)
 
-    ticket = ready.desk.submit("ana@example.com", form=FORM)
-    ready.desk.reply(ticket, "Any news?")
-    ready.desk.click(ticket, ready.desk.approver, "approve")
-    ready.account.create(ready.desk.outsider, {"brand_id": 1}, {"channel": "web"})
+    ticket = ready.helpdesk.submit("ana@example.com", form=FORM)
+    ready.helpdesk.reply(ticket, "Any news?")
+    ready.helpdesk.click(ticket, ready.helpdesk.approver, "approve")
+    ready.account.create(ready.helpdesk.outsider, {"brand_id": 1}, {"channel": "web"})
     await write_in_every_way()
     assert (len(ready.writes()), sender.sent) == (3, {ticket.id: 3})
     await eventually("the webhooks", lambda: len(ready.intake.calls) == 3)
@@ -243,10 +246,12 @@ async def test_everyone_but_refundry_fires_the_trigger(ready, notifier):
 
 
 async def test_the_automation_hands_over_only_what_nobody_has_after_an_hour(ready, notifier):
-    untagged, tagged, solved = (ready.desk.submit("ana@example.com", form=FORM) for _ in range(3))
-    email = ready.desk.submit("ana@example.com", "Are you open on Sunday?", form=None)
+    untagged, tagged, solved = (
+        ready.helpdesk.submit("ana@example.com", form=FORM) for _ in range(3)
+    )
+    email = ready.helpdesk.submit("ana@example.com", "Are you open on Sunday?", form=None)
     await notifier.add_tags(tagged.id, ["refundry_waiting"])
-    agent = ready.desk.outsider
+    agent = ready.helpdesk.outsider
     ready.account.change(solved, agent, {"status": "solved", "assignee_id": agent.id})
 
     def in_the_view():
@@ -270,25 +275,25 @@ async def test_the_automation_hands_over_only_what_nobody_has_after_an_hour(read
 
 
 async def test_the_automation_leaves_a_shadow_ticket_where_it_is(ready, notifier):
-    ticket = ready.desk.submit("ana@example.com", form=FORM)
+    ticket = ready.helpdesk.submit("ana@example.com", form=FORM)
     await notifier.add_tags(ticket.id, ["refundry_shadow"])
     ready.admin.run_automations(later(minutes=61))
     assert (ticket.properties["group_id"], "refundry_unattended" in ticket.tags) == (None, False)
 
 
 async def test_a_follow_up_is_handed_over_despite_the_tags_that_it_inherits(ready, notifier):
-    closed = ready.desk.submit("ana@example.com", form=FORM, tags=["vip"])
+    closed = ready.helpdesk.submit("ana@example.com", form=FORM, tags=["vip"])
     await notifier.add_tags(closed.id, ["refundry_completed"])
-    ready.account.change(closed, ready.desk.outsider, {"status": "closed"})
-    follow_up = ready.desk.follow_up(closed, "The money never came.")
+    ready.account.change(closed, ready.helpdesk.outsider, {"status": "closed"})
+    follow_up = ready.helpdesk.follow_up(closed, "The money never came.")
     ready.admin.run_automations(later(minutes=61))
-    assert follow_up.properties["group_id"] == ready.desk.review_group
+    assert follow_up.properties["group_id"] == ready.helpdesk.review_group
     assert ("vip" in follow_up.tags, "refundry_completed" in closed.tags) == (True, True)
 
 
 async def test_intake_reads_each_macro_as_its_click(ready, notifier):
-    ticket = ready.desk.submit("ana@example.com", form=FORM)
+    ticket = ready.helpdesk.submit("ana@example.com", form=FORM)
     for macro in ready.admin.objects["macro"].values():
-        ready.account.change(ticket, ready.desk.approver, changes_by(macro, ticket))
+        ready.account.change(ticket, ready.helpdesk.approver, changes_by(macro, ticket))
     reader = AuditReader(await notifier.history(ticket.id), load_settings(ready.file).zendesk)
     assert [click.action for click in reader.entries(after=1)] == list(ClickAction)

@@ -87,11 +87,11 @@ class Shop(World):
                 fees=usd("15"),
             )
             facts = DisputeFacts(dispute=record, order=None)
-            turn = DisputeUpdate(case, facts, self.policy, REVIEWERS, ZONE, self.now)
-            turn.run()
+            update = DisputeUpdate(case, facts, self.policy, REVIEWERS, ZONE, self.now)
+            update.run()
             entries = entries_between(before, record, booked)
             self.publish(
-                *turn.events, DisputeBooked(case_id=case.id, dispute=record, entries=entries)
+                *update.events, DisputeBooked(case_id=case.id, dispute=record, entries=entries)
             )
             before, booked = record, booked + len(entries)
 

@@ -12,8 +12,8 @@ from refundry.contracts.documents import merged, read_toml
 from refundry.runtime.config.settings import Settings
 from refundry.sandbox.scenarios.format import OrderSpec
 from refundry.sandbox.scenarios.orders import shop_record
-from refundry.sandbox.scenarios.times import Clock
-from refundry.sandbox.stores import ShopPlan, Store
+from refundry.sandbox.scenarios.times import ScenarioClock
+from refundry.sandbox.stores import SandboxShop, ShopPlan
 
 EXAMPLE = Path(__file__).parents[2] / "deploy" / "refundry.example.toml"
 _keys = itertools.count()
@@ -36,7 +36,7 @@ class Bench:
 
     def sell(self, total="45.00", **details):
         spec = OrderSpec(**{"id": "#1001", "email": "ana@example.com", "total": total} | details)
-        return self.books.put(shop_record(spec, "USD", Clock(datetime.now(UTC), "UTC")))
+        return self.books.put(shop_record(spec, "USD", ScenarioClock(datetime.now(UTC), "UTC")))
 
     async def order(self, number="#1001"):
         return (await self.backend.order(number)).order
@@ -51,7 +51,7 @@ async def bench_on():
     async with AsyncExitStack() as resources:
 
         async def made(backend):
-            store = await Store.open("academy", ShopPlan(backend=backend), None, resources)
+            store = await SandboxShop.open("academy", ShopPlan(backend=backend), None, resources)
             bench = Bench(store, resources)
             bench.backend = await bench.connect()
             return bench

@@ -63,8 +63,8 @@ class Customer:
     def got(self):
         """All that the shop has done or paid."""
         orders = self.world.orders.values()
-        deeds = [deed.action for order in orders for deed in order.deeds]
-        return deeds + [str(r.amount.major) for order in orders for r in order.refunds]
+        changes = [change.action for order in orders for change in order.deeds]
+        return changes + [str(r.amount.major) for order in orders for r in order.refunds]
 
 
 _PLACE = ("kind", "position", "audit_id", "at")

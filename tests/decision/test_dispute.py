@@ -9,8 +9,8 @@ import pytest
 from refundry.contracts.disputes import DisputeFacts, DisputeRecord
 from refundry.contracts.personal_data import Parcel, PersonalData
 from refundry.decision.domain.dispute import DisputeCase, DisputeUpdate
+from refundry.notifier.domain.disputes.evidence import Conversation, DisputeEvidence, QuotedComment
 from refundry.notifier.domain.disputes.pack import MOST_BYTES, MOST_PAGES, render
-from refundry.notifier.domain.disputes.statements import Conversation, Dossier, Remark
 from refundry.rules.evidence import assess
 from tests.builders import NOW, a_policy, a_refund, ago, an_order
 from tests.decision.world import REVIEWERS
@@ -113,8 +113,8 @@ def test_reminders_come_at_their_times_and_then_the_owner_is_told():
 
 def dossier(order, *texts, reason="product_not_received"):
     notice = turn(DisputeCase(id="shop:dispute:du_1"), facts_for(reason, order)).events[-1]
-    remarks = tuple(Remark(NOW, True, text) for text in texts)
-    return Dossier(
+    remarks = tuple(QuotedComment(NOW, True, text) for text in texts)
+    return DisputeEvidence(
         notice, "Example Shop", "Our terms.", (Conversation(7, remarks),) if texts else ()
     )
 
@@ -128,7 +128,7 @@ def test_the_draft_claims_nothing_that_the_records_do_not_show():
 def draft(facts, **particulars):
     notice = turn(DisputeCase(id="shop:dispute:du_1"), facts).events[-1]
     notice = notice.model_copy(update={"particulars": PersonalData(**particulars)})
-    return Dossier(notice, "Example Shop", None, ()).response()
+    return DisputeEvidence(notice, "Example Shop", None, ()).response()
 
 
 def test_an_address_that_was_changed_is_not_given_as_the_delivery_address():

@@ -186,7 +186,7 @@ class World:
         if deed.action == "cancel_order":
             self.change(number, fulfilment="customer_cancelled")
         if told:
-            payout.deed_done(done.id)
+            payout.change_done(done.id)
 
     def refund(self, number, payment_id, amount, status="succeeded", key=None):
         earlier = self.orders[number].refunds

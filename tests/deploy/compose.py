@@ -32,9 +32,9 @@ def rendered(project, password):
 
 
 class Compose:
-    def __init__(self, workshop):
-        self.folder, self._workshop = workshop.folder, workshop
-        self.kafka, self.postgres = LocalKafka(workshop), LocalPostgres(workshop)
+    def __init__(self, process_group):
+        self.folder, self._process_group = process_group.folder, process_group
+        self.kafka, self.postgres = LocalKafka(process_group), LocalPostgres(process_group)
         login = re.search(r":(\w+)@.*:(\d+)/", self.postgres.admin_url)
         self.services = rendered(self.folder, login[1])
         self.children = {}
@@ -78,7 +78,7 @@ class Compose:
         ]
         command = [str(os.getuid()) if word == user else word for word in command]
         within = ["sh", "-c", 'cd "$0" && exec "$@"', f"{root}{IMAGE['WORKDIR']}"]
-        self.children[container] = self._workshop.spawn(
+        self.children[container] = self._process_group.spawn(
             container,
             [*within, sys.executable, "-m", "refundry.cli", *command],
             environment={k: self.local(v, container) for k, v in service["environment"].items()},

@@ -8,9 +8,9 @@ import httpx
 import pytest
 
 from refundry.contracts.topics import SERVICES
-from refundry.sandbox.practice import READ_TOKEN
 from refundry.sandbox.processes import LOOPBACK, ProcessGroup, eventually
 from refundry.sandbox.servers.kafka import single_node
+from refundry.sandbox.standalone import READ_TOKEN
 from tests.deploy.compose import IMAGE, Compose, rendered
 from tests.deploy.monitoring import ALERTS, PANEL_QUERIES
 from tests.deploy.programs import ROOT, output_of
@@ -29,8 +29,8 @@ async def compose():
     _, *steps, up = re.search(r"(?s)```sh\n(docker compose --profile.*?)\n```", manual)[1].split(
         "\n"
     )
-    async with ProcessGroup() as workshop:
-        compose = Compose(workshop)
+    async with ProcessGroup() as process_group:
+        compose = Compose(process_group)
         (settings := compose.folder / "settings").mkdir()
         servers = asyncio.create_task(compose.start_servers())
         try:
@@ -111,18 +111,18 @@ def test_each_service_sees_only_its_own_secrets(compose):
 
 
 async def test_a_request_at_the_help_desk_is_paid_and_shown_in_the_console(compose, get):
-    desk, console = compose.local("http://sandbox:8091"), compose.local("http://console:8090")
+    helpdesk, console = compose.local("http://sandbox:8091"), compose.local("http://console:8090")
     form = {"email": "ana@example.com", "subject": "Mug", "text": "It arrived in pieces."}
     form |= {"order": "#2001", "request": "refund", "reason": "damaged", "remedy": "refund"}
     async with httpx.AsyncClient(trust_env=False, timeout=60) as browser:
-        sent = await browser.post(f"{desk}/tickets", data=form, headers={"origin": desk})
+        sent = await browser.post(f"{helpdesk}/tickets", data=form, headers={"origin": helpdesk})
         ticket = sent.headers["location"]
 
         async def shows(url, words):
             return words in (await browser.get(url)).text
 
         # Sooner than catch-up could, so it was the webhook that brought it.
-        await eventually("the reply", lambda: shows(desk + ticket, "refundry_completed"), 50)
+        await eventually("the reply", lambda: shows(helpdesk + ticket, "refundry_completed"), 50)
         order = await browser.get(
             compose.local("http://sandbox:8092") + "/orders/%232001",
             headers={"authorization": f"Bearer {READ_TOKEN}"},

@@ -1,7 +1,7 @@
 import re
 
-from refundry.admin.evaluation.anonymous import anonymous
-from refundry.admin.evaluation.cases import SHIPPED, Known, read_cases
+from refundry.admin.evaluation.anonymous import anonymize
+from refundry.admin.evaluation.cases import SHIPPED, KnownOutcome, read_cases
 from refundry.contracts.decisions import CaseMoved
 from refundry.contracts.envelope import wrap
 from refundry.contracts.orders import Line, Units
@@ -44,10 +44,10 @@ def test_each_approval_edit_and_rejection_becomes_one_case_however_often_it_is_a
     assert "Added 0 " in refundry("eval", "add", records, "--cases", cases).stdout
     refund = {"decision": "grant", "action": "refund"}
     assert [(case.name.split()[0], case.known) for _, case in read_cases(cases)] == [
-        ("approval", Known(**refund, amount=usd("400"), rule="withdrawal", help="allowed")),
-        ("edit", Known(**refund, amount=usd("300"), rule="withdrawal", help="allowed")),
-        ("rejection", Known(decision="decline", help="allowed")),
-        ("approval", Known(**refund, amount=usd("400"), help="required")),
+        ("approval", KnownOutcome(**refund, amount=usd("400"), rule="withdrawal", help="allowed")),
+        ("edit", KnownOutcome(**refund, amount=usd("300"), rule="withdrawal", help="allowed")),
+        ("rejection", KnownOutcome(decision="decline", help="allowed")),
+        ("approval", KnownOutcome(**refund, amount=usd("400"), help="required")),
     ]
     assert not re.search("ORD-|secret|stranger|shop:|pay_|user_id", cases.read_text())
 
@@ -68,7 +68,7 @@ def gist(verdict):
 def test_no_shipped_case_is_decided_otherwise_once_its_ids_are_replaced():
     for _, case in read_cases(SHIPPED):
         policy = a_policy(case.preset)
-        assert gist(decide(anonymous(case.facts), policy)) == gist(decide(case.facts, policy))
+        assert gist(decide(anonymize(case.facts), policy)) == gist(decide(case.facts, policy))
 
 
 def test_our_own_refund_is_still_known_for_ours_and_counted_once():
@@ -84,7 +84,7 @@ def test_our_own_refund_is_still_known_for_ours_and_counted_once():
     earlier = a_past_payout("120.00", "ord-X1", id=payout).model_copy(update={"lines": tuple(mugs)})
     claim = {"reason": "damaged", "photo": True, "lines": mugs, "audit_id": 987654321}
     facts, policy = facts_of(order, claim=claim, usage={"payouts": [earlier]}), a_policy("retail")
-    replaced = anonymous(facts)
+    replaced = anonymize(facts)
     verdict = decide(replaced, policy)
     assert verdict.reasons == ("order_limit", "repeat_customer")
     assert gist(verdict) == gist(decide(facts, policy))

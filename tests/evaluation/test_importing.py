@@ -17,11 +17,11 @@ from refundry.rules.presets import ORDER_PATTERNS
 from refundry.runtime.config.settings import variable_for
 from refundry.sandbox.scenarios.format import OrderSpec
 from refundry.sandbox.scenarios.orders import shop_record
-from refundry.sandbox.scenarios.times import Clock
+from refundry.sandbox.scenarios.times import ScenarioClock
 from refundry.sandbox.simulators.base import answer
 from refundry.sandbox.simulators.zendesk.api import SimulatedZendesk
 from refundry.sandbox.simulators.zendesk.help_desk import HelpDesk
-from refundry.sandbox.stores import ShopPlan, Store
+from refundry.sandbox.stores import SandboxShop, ShopPlan
 from tests.evaluation.command import refundry
 
 NOON = datetime.now(UTC).replace(hour=12, minute=0, second=0, microsecond=0)
@@ -43,10 +43,10 @@ class Past:
         refunds = [{"amount": refunded[0], "at": f"{refunded[1]}d"}] if refunded else []
         usual = {"email": f"buyer{number}@example.com", "paid": "-22d"}
         spec = OrderSpec(id=f"ORD-{number}", total=total, refunded=refunds, **usual | details)
-        self.store.books.put(shop_record(spec, "USD", Clock(NOON, "UTC")))
+        self.store.books.put(shop_record(spec, "USD", ScenarioClock(NOON, "UTC")))
 
-    def ask(self, number, on=-20, text=None, solved=True, desk=None, sender=None, **form):
-        ticket = (desk or self.store.desk).submit(
+    def ask(self, number, on=-20, text=None, solved=True, helpdesk=None, sender=None, **form):
+        ticket = (helpdesk or self.store.helpdesk).submit(
             sender or f"buyer{number}@example.com",
             text or "Hello.",
             form=None if text else {"order": f"ORD-{number}", **form},
@@ -63,7 +63,7 @@ class Past:
         )
 
     def solve(self, ticket, on):
-        agent, comment = self.store.desk.outsider, {"body": "Done.", "public": True}
+        agent, comment = self.store.helpdesk.outsider, {"body": "Done.", "public": True}
         changes = {"status": "solved", "assignee_id": agent.id, "comment": comment}
         self.zendesk.account.change(ticket, agent, changes, at=day(on))
 
@@ -87,12 +87,14 @@ async def past_of(tmp_path, monkeypatch):
         async def made(preset="academy", backend="http"):
             zendesk = await resources.enter_async_context(SimulatedZendesk())
             zendesk.webhooks.withheld, zendesk.export_withholds = [], timedelta(0)
-            desk = HelpDesk(zendesk, "academy")
-            store = await Store.open("academy", ShopPlan(backend=backend), desk, resources)
+            helpdesk = HelpDesk(zendesk, "academy")
+            store = await SandboxShop.open(
+                "academy", ShopPlan(backend=backend), helpdesk, resources
+            )
             shop = {
-                "brand_id": desk.brand_id,
-                "form_id": desk.form_id,
-                "review_group_id": desk.review_group,
+                "brand_id": helpdesk.brand_id,
+                "form_id": helpdesk.form_id,
+                "review_group_id": helpdesk.review_group,
                 "order_pattern": ORDER_PATTERNS["academy"],
                 "policy": "policy.toml",
                 "backend": store.backend_values(),
@@ -146,7 +148,7 @@ async def test_the_report_equals_what_was_worked_out_for_a_known_past(past_of, b
     past.ask(1008, solved=False)
     past.ask(1009, text="What time do you open?")
     past.ask(1010).deleted = True
-    past.ask(1001, desk=HelpDesk(past.zendesk, "another"))
+    past.ask(1001, helpdesk=HelpDesk(past.zendesk, "another"))
     past.ask(1001, on=-61)
     past.zendesk.export_page_size = 5
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from refundry.admin.evaluation.cases import SHIPPED, Known, KnownCase, add_cases, read_cases
+from refundry.admin.evaluation.cases import SHIPPED, KnownCase, KnownOutcome, add_cases, read_cases
 from refundry.admin.evaluation.scoring import marks
 from refundry.contracts.codes import Rule
 from refundry.contracts.documents import BadInput
@@ -20,7 +20,7 @@ REFERS = facts_of(claim={"sender": "stranger"})
 
 def grant(amount="45.00", **changes):
     usual = {"action": "refund", "amount": usd(amount), "rule": "withdrawal", "help": "unwanted"}
-    return Known(decision="grant", **usual | changes)
+    return KnownOutcome(decision="grant", **usual | changes)
 
 
 def a_case(name="a case", known=None, preset="academy"):
@@ -47,19 +47,23 @@ def test_the_shipped_set_passes_and_covers_every_preset_and_rule():
         (PAYS, grant(action="credit"), ["decision"]),
         (PAYS, grant(help="required"), ["help"]),
         (PAYS, grant(help="allowed"), []),
-        (PAYS, Known(decision="decline", help="allowed"), ["decision", "help"]),
-        (PAYS, Known(decision="refer", help="required"), ["decision", "help"]),
+        (PAYS, KnownOutcome(decision="decline", help="allowed"), ["decision", "help"]),
+        (PAYS, KnownOutcome(decision="refer", help="required"), ["decision", "help"]),
         (NEEDS_APPROVAL, grant("400.00"), ["help"]),
         (NEEDS_APPROVAL, grant("400.00", help="required"), []),
         (NEEDS_APPROVAL, grant("300.00", help="allowed"), ["decision"]),
         (NEEDS_APPROVAL, grant("400.00", help="required", reasons=["needs_owner"]), ["rule"]),
-        (DECLINES, Known(decision="decline", help="unwanted", reasons=["not_paid"]), ["rule"]),
+        (
+            DECLINES,
+            KnownOutcome(decision="decline", help="unwanted", reasons=["not_paid"]),
+            ["rule"],
+        ),
         (DECLINES, grant(rule=None, help="allowed"), ["decision", "help"]),
         (ASKS, grant(rule=None), ["decision"]),
         (ASKS, grant(rule=None, help="allowed"), []),
         (REFERS, grant(rule=None, help="required"), []),
         (REFERS, grant(help="required"), ["decision"]),
-        (REFERS, Known(decision="decline", help="unwanted"), ["decision", "help"]),
+        (REFERS, KnownOutcome(decision="decline", help="unwanted"), ["decision", "help"]),
     ],
 )
 def test_each_score_fails_for_its_own_reason(facts, known, wrong):

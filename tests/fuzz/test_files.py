@@ -23,7 +23,7 @@ from refundry.rules.presets import ORDER_PATTERNS, preset_file
 from refundry.rules.terms import Policy, read_policy
 from refundry.runtime.config.settings import Settings
 from refundry.sandbox.scenarios.loading import load
-from refundry.sandbox.scenarios.times import Clock, Offset
+from refundry.sandbox.scenarios.times import Offset, ScenarioClock
 from tests.fuzz.mutation import VALUES, as_json, edited, reshaped, saved
 
 ROOT = Path(__file__).parents[2]
@@ -127,7 +127,7 @@ def test_a_duration_or_an_amount_can_be_read_as_it_is_published(text):
 )
 def test_a_relative_time_is_within_a_day_of_the_plain_sum(text, zone, start):
     for offset in accepted(OFFSET, text):
-        assert abs(Clock(start, zone).at(offset) - start - offset) < timedelta(hours=26)
+        assert abs(ScenarioClock(start, zone).at(offset) - start - offset) < timedelta(hours=26)
 
 
 @given(edited(["Europe/Madrid", "UTC", "Etc/GMT+5"], ["/", "..", "__init__.py", "zone.tab"]))

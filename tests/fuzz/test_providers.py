@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from refundry.connectors.backend import Inconclusive
 from refundry.connectors.http import Unavailable
 from refundry.contracts.orders import Order
-from refundry.sandbox.stores import ShopPlan, Store
+from refundry.sandbox.stores import SandboxShop, ShopPlan
 from tests.builders import usd
 from tests.connectors.conftest import Bench
 from tests.fuzz.mutation import reshaped
@@ -45,7 +45,7 @@ class Replay:
 @pytest.fixture(scope="module", params=["http", "stripe", "shopify"])
 async def replay(request):
     async with AsyncExitStack() as resources:
-        store = await Store.open("academy", ShopPlan(backend=request.param), None, resources)
+        store = await SandboxShop.open("academy", ShopPlan(backend=request.param), None, resources)
         bench = Bench(store, resources)
         bench.backend = await bench.connect()
         lines = [{"name": "Mug", "price": "15.00"}, {"name": "Vase", "price": "30.00"}]

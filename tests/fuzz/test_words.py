@@ -17,7 +17,7 @@ from refundry.notifier.domain.catalog import MessageCatalog
 from refundry.understanding.domain.addresses import address_in
 from refundry.understanding.domain.mail_html import html_as_text
 from refundry.understanding.domain.new_words import new_words, respell
-from refundry.understanding.domain.reader import Draft
+from refundry.understanding.domain.reader import PartialReading
 from tests.builders import NOW
 from tests.fuzz.mutation import NUMBERS, edited
 
@@ -48,7 +48,7 @@ FORMS = st.dictionaries(st.sampled_from(list(Form.model_fields)), edited(FIELDS)
 @given(edited(MAILS, MARKS), FORMS, PATTERNS)
 def test_any_message_has_a_reading_that_can_be_published(text, form, pattern):
     message = Message(position=1, audit_id=1, at=NOW, text=text, form=Form(**form))
-    reading = Draft(message, OrderNumbers(pattern), opens_form=bool(form)).by_pattern()
+    reading = PartialReading(message, OrderNumbers(pattern), opens_form=bool(form)).by_pattern()
     assert Reading.model_validate_json(reading.model_dump_json()) == reading
 
 

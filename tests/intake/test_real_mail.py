@@ -14,7 +14,7 @@ from refundry.connectors.zendesk.client import UpdateRefused, ZendeskClient
 from refundry.intake.domain.audits import AuditReader
 from refundry.intake.jobs.photos import with_inline_photos
 from refundry.runtime.config.settings import Zendesk
-from refundry.sandbox.front_desk.tickets import TicketView
+from refundry.sandbox.helpdesk_ui.tickets import TicketView
 from refundry.sandbox.simulators.zendesk import comments
 from refundry.sandbox.simulators.zendesk.account import Ticket, User
 from refundry.sandbox.simulators.zendesk.api import SimulatedZendesk
@@ -27,10 +27,10 @@ LOGO = INLINE_PHOTO | {"file_name": "image001.png", "width": 180, "height": 60, 
 
 class Account:
     def __init__(self, zendesk, client):
-        self.zendesk, self.client, self.desk = zendesk, client, HelpDesk(zendesk, "shop")
+        self.zendesk, self.client, self.helpdesk = zendesk, client, HelpDesk(zendesk, "shop")
 
     def mail(self, text="Hello", **details):
-        return self.desk.submit("ana.lima@example.com", text, form=None, **details)
+        return self.helpdesk.submit("ana.lima@example.com", text, form=None, **details)
 
     async def messages(self, ticket):
         history = await self.client.history(ticket.id)
@@ -63,7 +63,7 @@ def recorded(outside):
 
 async def test_a_mail_and_its_reply_reach_intake_as_they_were_written(account):
     ticket = account.mail("Mugs & <b>jugs</b>\n\nAna\nBuyer")
-    account.desk.reply(ticket, "Yes\n\nAna\nBuyer")
+    account.helpdesk.reply(ticket, "Yes\n\nAna\nBuyer")
     first, reply = await account.messages(ticket)
     assert (
         "Mugs &amp; &lt;b&gt;jugs&lt;/b&gt; \n &nbsp;"
@@ -82,7 +82,7 @@ async def test_a_pasted_photo_counts_and_is_looked_for_only_if_there_may_be_one(
     account, files, photos, more_calls
 ):
     ticket = account.mail()
-    account.desk.reply(ticket, "Here it is", attachments=files)
+    account.helpdesk.reply(ticket, "Here it is", attachments=files)
     assert [message.photos for message in await account.messages(ticket)] == [0, photos]
     assert len(account.zendesk.calls_to(LIST_COMMENTS)) == more_calls
     listed = (await account.get(f"/tickets/{ticket.id}/comments"))["comments"]
@@ -101,7 +101,7 @@ async def test_a_pasted_photo_counts_and_is_looked_for_only_if_there_may_be_one(
 async def test_paragraphs_survive_only_in_html_and_nothing_in_it_can_run(account, sent, shown):
     ticket = account.mail()
     audit = await account.update(ticket, comment=sent | {"public": True})
-    assert [reply.strip() for reply in account.desk.replies(ticket)] == [shown]
+    assert [reply.strip() for reply in account.helpdesk.replies(ticket)] == [shown]
     assert not any(word in audit.comment.html_body for word in ("onclick", "<img", "<script"))
 
 
@@ -156,7 +156,7 @@ def shape(value):
 
 async def test_the_simulator_answers_in_the_recorded_shapes(account, recorded):
     ticket = account.mail(attachments=[LOGO])
-    account.desk.reply(ticket, "Yes")
+    account.helpdesk.reply(ticket, "Yes")
     listed = (await account.get(f"/tickets/{ticket.id}/comments"))["comments"]
     for ours, name in zip(listed, MAILS, strict=False):
         real = recorded(f"email-comment-{name}")

@@ -3,7 +3,7 @@ import pytest
 from refundry.connectors.zendesk.records import History, Ticket, User
 from refundry.contracts.shop import Escalation
 from refundry.intake.domain.senders import EscalationList
-from refundry.intake.domain.signatures import Signatures
+from refundry.intake.domain.signatures import SignatureDetector
 
 SIGNED = "Ana Lima\n \nBuyer\n+1 555 0100"
 FIRST = f"Hello,\nThe mug is broken.\n{SIGNED}"
@@ -26,7 +26,7 @@ FIRST = f"Hello,\nThe mug is broken.\n{SIGNED}"
     ],
 )
 def test_only_an_ending_that_was_seen_before_is_counted_as_repeated(earlier, text, kept):
-    signatures = Signatures()
+    signatures = SignatureDetector()
     assert signatures.repeated_lines(earlier) == 0
     lines = [line for line in text.split("\n") if line.strip()]
     assert lines[: len(lines) - signatures.repeated_lines(text)] == (kept or lines)

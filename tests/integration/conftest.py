@@ -4,8 +4,8 @@ from contextlib import ExitStack, asynccontextmanager
 import pytest
 
 from refundry.sandbox.deployment import deployment
-from refundry.sandbox.servers.pair import servers as start_servers
-from tests.integration.counter import PLANS, Counter
+from refundry.sandbox.servers.startup import start_servers
+from tests.integration.shop_driver import PLANS, ShopDriver
 
 
 @pytest.fixture(scope="session")
@@ -16,8 +16,8 @@ async def servers(request):
             from tests.integration.containers import containers
 
             given = stack.enter_context(containers())
-        async with start_servers(print, *given) as pair:
-            yield pair
+        async with start_servers(print, *given) as started:
+            yield started
 
 
 @pytest.fixture(scope="session")
@@ -52,9 +52,9 @@ async def mended(system):
 
 @pytest.fixture
 def academy(mended):
-    return Counter(mended, "academy")
+    return ShopDriver(mended, "academy")
 
 
 @pytest.fixture
 def homes(mended):
-    return Counter(mended, "homes")
+    return ShopDriver(mended, "homes")

@@ -15,8 +15,8 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from refundry.sandbox.processes import LOOPBACK, ProcessGroup, free_port
 from refundry.sandbox.servers.kafka import LocalKafka
-from refundry.sandbox.servers.pair import Servers
 from refundry.sandbox.servers.postgres import LocalPostgres
+from refundry.sandbox.servers.startup import Servers
 
 # As Kafka's protocol numbers them.
 OPERATIONS = {"Read": 3, "Write": 4, "Create": 5, "Describe": 8, "DescribeConfigs": 10}
@@ -46,12 +46,12 @@ async def secured_servers(logins):
 
     `Servers.brokers` is another listener, on which a test is the cluster's own administrator.
     """
-    async with ProcessGroup() as workshop:
+    async with ProcessGroup() as process_group:
         private, certificate = new_identity()
-        authority, store = workshop.folder / "ca.pem", workshop.folder / "kafka.pem"
+        authority, store = process_group.folder / "ca.pem", process_group.folder / "kafka.pem"
         authority.write_bytes(certificate)
         store.write_bytes(private + certificate)
-        kafka, postgres = LocalKafka(workshop), LocalPostgres(workshop)
+        kafka, postgres = LocalKafka(process_group), LocalPostgres(process_group)
         secured = f"{LOOPBACK}:{free_port()}"
         listeners = f"PLAINTEXT://{kafka.brokers},SASL_SSL://{secured}"
         changes = {
@@ -74,7 +74,7 @@ async def secured_servers(logins):
         try:
             await asyncio.gather(kafka.start(), postgres.start())
             url = f"{postgres.admin_url}?sslmode=verify-full&sslrootcert={authority}"
-            yield Servers(workshop, kafka.brokers, url, kafka, postgres), secured, authority
+            yield Servers(process_group, kafka.brokers, url, kafka, postgres), secured, authority
         finally:
             await postgres.stop()
 

@@ -21,12 +21,12 @@ from refundry.sandbox.configuration import OPERATOR
 from refundry.sandbox.processes import eventually
 from refundry.sandbox.simulators.base import Hold, Simulator, answer
 from refundry.sandbox.stores import ShopPlan
-from tests.integration.counter import (
+from tests.integration.shop_driver import (
     PLANS,
     READ_ORDER,
     REFUND,
     ROOMY,
-    Counter,
+    ShopDriver,
     paid,
     query,
     reached,
@@ -96,57 +96,66 @@ async def test_an_approval_names_its_approver_and_its_fields_are_cleared(system,
     sale, fields = homes.sell("280.00"), homes.account.fields
     ticket = homes.ask(sale)
     await system.idle()
-    assert ticket.properties["group_id"] == homes.desk.review_group
-    homes.desk.click(ticket, homes.desk.approver, "approve_amount", amount="90", reason="goodwill")
+    assert ticket.properties["group_id"] == homes.helpdesk.review_group
+    homes.helpdesk.click(
+        ticket, homes.helpdesk.approver, "approve_amount", amount="90", reason="goodwill"
+    )
     assert (await homes.standing(ticket), paid(sale)) == (("completed",), ["90.00"])
     (approval,) = [move for move in await homes.moves(ticket) if move.payout_id]
-    assert (approval.agent_id, approval.facts.review.role) == (homes.desk.approver.id, "approver")
+    assert (approval.agent_id, approval.facts.review.role) == (
+        homes.helpdesk.approver.id,
+        "approver",
+    )
     cleared = (fields.click_action, fields.click_amount, fields.click_reason)
     assert [ticket.fields[field] for field in cleared] == [None] * 3
 
 
 async def test_neither_the_requester_nor_refundry_can_approve(system, homes, monkeypatch):
-    owner, robot = homes.desk.owner, system.zendesk.refundry
+    owner, robot = homes.helpdesk.owner, system.zendesk.refundry
     monkeypatch.setattr(robot, "groups", owner.groups)
     sale = homes.sell("280.00", email=owner.email)
     ticket = homes.ask(sale)
     for clicker in (owner, robot):
         await system.idle()
-        homes.desk.click(ticket, clicker, "approve", reason="other")
+        homes.helpdesk.click(ticket, clicker, "approve", reason="other")
         system.zendesk.webhooks.send(ticket.id)
     await system.idle()
-    assert ["Only an approver" in note for note in homes.desk.notes(ticket)] == [False, True, True]
+    assert ["Only an approver" in note for note in homes.helpdesk.notes(ticket)] == [
+        False,
+        True,
+        True,
+    ]
     assert sale.made == []
 
 
 async def test_a_follow_up_that_inherits_an_approval_approves_nothing(system, homes):
-    sale, desk = homes.sell("280.00"), homes.desk
+    sale, helpdesk = homes.sell("280.00"), homes.helpdesk
     ticket = homes.ask(sale)
     await system.idle()
-    homes.account.change(ticket, desk.outsider, {"status": "closed"})
+    homes.account.change(ticket, helpdesk.outsider, {"status": "closed"})
     ticket.fields[homes.account.fields.click_action] = "refundry_action_approve"
     ticket.properties["tags"] += ["refundry_action_approve", "refundry_completed"]
-    follow_up = desk.follow_up(ticket, "Any news?")
+    follow_up = helpdesk.follow_up(ticket, "Any news?")
     assert (await homes.standing(follow_up))[:2] == ("in_review", "customer_replied")
     assert sale.made == []
     assert not {"refundry_action_approve", "refundry_completed"} & set(follow_up.tags)
     # The inherited value was cleared, so a real click is a change that Zendesk records.
-    desk.click(follow_up, desk.approver, "approve")
+    helpdesk.click(follow_up, helpdesk.approver, "approve")
     assert await homes.standing(follow_up) == ("completed",)
 
 
 async def test_two_approvals_of_one_duplicate_charge_make_one_refund(system, homes):
-    sale, desk = homes.sell("280.00", payments=["280.00", "280.00"]), homes.desk
+    sale, helpdesk = homes.sell("280.00", payments=["280.00", "280.00"]), homes.helpdesk
     tickets = [homes.ask(sale), homes.ask(sale)]
     await system.idle()
     # The first ticket's note is out of date, as it does not mention the second. Renew it.
-    first = min(tickets, key=lambda ticket: "Another ticket" in desk.notes(ticket)[0])
-    desk.click(first, desk.approver, "approve")
+    first = min(tickets, key=lambda ticket: "Another ticket" in helpdesk.notes(ticket)[0])
+    helpdesk.click(first, helpdesk.approver, "approve")
     await system.idle()
     hold = Hold()
     homes.shop.inject(REFUND, hold)
     for ticket in tickets:
-        desk.click(ticket, desk.approver, "approve_amount", amount="280.00")
+        helpdesk.click(ticket, helpdesk.approver, "approve_amount", amount="280.00")
     await reached(hold)
 
     async def both_heard():
@@ -160,7 +169,7 @@ async def test_two_approvals_of_one_duplicate_charge_make_one_refund(system, hom
 
 
 async def test_a_pause_stops_what_is_not_yet_sent_and_resuming_pays_oldest_first(mended):
-    tight, hold = Counter(mended, "tight"), Hold()
+    tight, hold = ShopDriver(mended, "tight"), Hold()
     tight.shop.inject(READ_ORDER, lambda _, proceed: proceed())
     tight.shop.inject(READ_ORDER, hold)
     sales = [tight.sell("40.00") for _ in range(3)]
@@ -171,14 +180,16 @@ async def test_a_pause_stops_what_is_not_yet_sent_and_resuming_pays_oldest_first
     await eventually("the executor to hear", lambda: query(mended, "executor", "TABLE pauses"))
     hold.release.set()
     older = [
-        tight.desk.submit(s.record.email, form={"order": s.record.id}, at=datetime.now(UTC) - age)
+        tight.helpdesk.submit(
+            s.record.email, form={"order": s.record.id}, at=datetime.now(UTC) - age
+        )
         for s, age in zip(sales[1:], (timedelta(hours=1), timedelta(hours=2)), strict=True)
     ]
     assert (await tight.standing(issued))[-1] == "paused"
-    tight.desk.click(issued, tight.desk.owner, "approve")
+    tight.helpdesk.click(issued, tight.helpdesk.owner, "approve")
     await mended.idle()
     assert tight.shop.calls_to(REFUND) == []
-    assert "Payouts are paused" in tight.desk.notes(issued)[-1]
+    assert "Payouts are paused" in tight.helpdesk.notes(issued)[-1]
 
     assert (await ops(tight, "resume", "--reason", "resolved"))[0] == 0
     assert [await tight.standing(ticket) for ticket in older] == [("completed",)] * 2
@@ -210,7 +221,7 @@ async def test_a_pause_counts_even_if_the_executor_was_away_when_it_was_made(sys
 
 
 async def test_a_case_held_by_the_daily_limit_is_decided_again_at_midnight(mended):
-    lenient = Counter(mended, "lenient")
+    lenient = ShopDriver(mended, "lenient")
     sales = [lenient.sell("240.00") for _ in range(11)]
     tickets = [lenient.ask(sale) for sale in sales]
     await mended.idle()
@@ -227,7 +238,7 @@ async def test_a_case_held_by_the_daily_limit_is_decided_again_at_midnight(mende
 
 
 async def test_resetting_an_order_allows_one_more_refund(mended):
-    lenient = Counter(mended, "lenient")
+    lenient = ShopDriver(mended, "lenient")
     sale = lenient.sell("100.00", refunded=[{"amount": "5.00", "at": "-1d"}])
     for expected in (["10.00"], ["10.00", "10.00"]):
         await ops(lenient, "reset-order", sale.record.id.lower(), "--reason", "new_problem")
@@ -250,7 +261,7 @@ async def test_a_change_of_reviewers_is_recorded_once_with_its_author(system, ho
     def appoint(values):
         values["shops"]["homes"]["reviewers"] |= {"author": "cfo", "owner_users": [outsider.id]}
 
-    outsider = homes.desk.outsider
+    outsider = homes.helpdesk.outsider
     system.configuration.rewrite(appoint)
     for _ in range(2):
         await system.stop("decision")
@@ -258,30 +269,30 @@ async def test_a_change_of_reviewers_is_recorded_once_with_its_author(system, ho
     sale = homes.sell("1500.00")
     ticket = homes.ask(sale)
     await system.idle()
-    homes.desk.click(ticket, outsider, "approve")
+    homes.helpdesk.click(ticket, outsider, "approve")
     assert await homes.standing(ticket) == ("completed",)
     appointed = [(r.author, r.owners.users) for r in await recorded(homes, ReviewersAppointed)]
     assert appointed == [(OPERATOR, ()), ("cfo", (outsider.id,))]
 
 
 async def test_shadow_only_notes_and_its_cases_never_pay(mended):
-    pilot = Counter(mended, "pilot")
+    pilot = ShopDriver(mended, "pilot")
     sale = pilot.sell()
     ticket = pilot.ask(sale)
     assert await pilot.standing(ticket) == ("closed", "shadow")
-    (note,) = pilot.desk.notes(ticket)
+    (note,) = pilot.helpdesk.notes(ticket)
     assert "would refund" in note
     assert "45.00 USD" in note
     assert (ticket.status, ticket.properties["group_id"]) == ("new", None)
 
     await adopt(pilot, actions={"refund": "auto"})
-    pilot.desk.reply(ticket, sale.record.id)
-    pilot.desk.click(ticket, pilot.desk.owner, "approve")
+    pilot.helpdesk.reply(ticket, sale.record.id)
+    pilot.helpdesk.click(ticket, pilot.helpdesk.owner, "approve")
     await mended.idle()
-    assert (sale.made, pilot.desk.replies(ticket), ticket.status) == ([], [], "new")
+    assert (sale.made, pilot.helpdesk.replies(ticket), ticket.status) == ([], [], "new")
     # What the agent did is read when they solve the ticket, to be set beside the verdict.
-    solved = {"status": "solved", "assignee_id": pilot.desk.outsider.id}
-    pilot.account.change(ticket, pilot.desk.outsider, solved)
+    solved = {"status": "solved", "assignee_id": pilot.helpdesk.outsider.id}
+    pilot.account.change(ticket, pilot.helpdesk.outsider, solved)
     await mended.idle()
     looked = (await pilot.moves(ticket))[-1]
     assert (looked.trigger, looked.verdict, looked.facts.order.refunds) == ("agent", None, ())
@@ -290,7 +301,7 @@ async def test_shadow_only_notes_and_its_cases_never_pay(mended):
 
 
 async def test_a_spike_against_a_shadow_baseline_pauses_and_opens_one_ticket(mended):
-    spiky = Counter(mended, "spiky")
+    spiky = ShopDriver(mended, "spiky")
     spiky.ask(spiky.sell())
     await mended.idle()
     await adopt(spiky, actions={"refund": "auto"})
@@ -318,7 +329,7 @@ async def test_a_spike_against_a_shadow_baseline_pauses_and_opens_one_ticket(men
     (pause,) = await recorded(spiky, OperationDone)
     assert (pause.operator, pause.reason, pause.spike.count) == (None, "spike", 20)
     (alert,) = [t for t in spiky.account.tickets.values() if "refundry_spike" in t.tags]
-    assert alert.properties["group_id"] == spiky.desk.owner_group
+    assert alert.properties["group_id"] == spiky.helpdesk.owner_group
 
     await ops(spiky, "resume", "--reason", "false_alarm")
     await mended.idle()
@@ -326,18 +337,18 @@ async def test_a_spike_against_a_shadow_baseline_pauses_and_opens_one_ticket(men
 
 
 async def test_a_waiting_case_is_reminded_and_closed_and_a_review_is_raised_again(mended):
-    hurried = Counter(mended, "hurried")
+    hurried = ShopDriver(mended, "hurried")
     waiting, reviewed = hurried.ask(hurried.sell(), order=None), hurried.ask(hurried.sell("280"))
     await hurried.reaches(waiting, "closed")
-    _, reminder, last = hurried.desk.replies(waiting)
+    _, reminder, last = hurried.helpdesk.replies(waiting)
     assert ("still waiting" in reminder, "closing" in last, waiting.status) == (
         True,
         True,
         "solved",
     )
-    await eventually("a second note", lambda: len(hurried.desk.notes(reviewed)) > 1)
-    assert "still needs a person" in hurried.desk.notes(reviewed)[1]
-    hurried.desk.click(reviewed, hurried.desk.approver, "approve")
+    await eventually("a second note", lambda: len(hurried.helpdesk.notes(reviewed)) > 1)
+    assert "still needs a person" in hurried.helpdesk.notes(reviewed)[1]
+    hurried.helpdesk.click(reviewed, hurried.helpdesk.approver, "approve")
     await hurried.reaches(reviewed, "completed")
 
 
@@ -352,18 +363,18 @@ async def test_a_waiting_case_is_reminded_and_closed_and_a_review_is_raised_agai
 async def test_the_outside_check_can_forbid_and_silence_means_a_person(
     mended, risk, reply, reason, after_a_click
 ):
-    checked = Counter(mended, "checked")
+    checked = ShopDriver(mended, "checked")
     sale = checked.sell()
     risk.inject("POST /check", reply, times=2)
     ticket = checked.ask(sale)
     assert await checked.standing(ticket) == ("in_review", reason)
-    checked.desk.click(ticket, checked.desk.owner, "approve")
+    checked.helpdesk.click(ticket, checked.helpdesk.owner, "approve")
     await mended.idle()
     assert paid(sale) == after_a_click
 
 
 async def test_the_outside_check_is_asked_only_when_money_would_move(mended, risk):
-    checked = Counter(mended, "checked")
+    checked = ShopDriver(mended, "checked")
     risk.mend()
     risk.calls.clear()
     sale = checked.sell()
@@ -375,19 +386,19 @@ async def test_the_outside_check_is_asked_only_when_money_would_move(mended, ris
 
 
 async def test_autonomy_is_earned_accepted_by_the_owner_and_lost_to_a_break(mended):
-    shop = Counter(mended, "earning")
+    shop = ShopDriver(mended, "earning")
     sales = [shop.sell() for _ in range(2)]
     tickets = [shop.ask(sale) for sale in sales]
     assert await shop.standing(tickets[0]) == ("in_review", "needs_approval")
     for ticket in tickets:
-        shop.desk.click(ticket, shop.desk.approver, "approve")
+        shop.helpdesk.click(ticket, shop.helpdesk.approver, "approve")
     await mended.idle()
     assert (await shop.run("ops", "accept-autonomy", "refund")).exit_code != 0
 
     await shop.run("reconcile")
     assert await shop.standing(shop.ask(shop.sell())) == ("in_review", "needs_approval")
     (told,) = shop.team_tickets("refundry_oversight")
-    assert "ops accept-autonomy refund --shop earning" in shop.desk.notes(told)[0]
+    assert "ops accept-autonomy refund --shop earning" in shop.helpdesk.notes(told)[0]
     assert (await shop.run("ops", "accept-autonomy", "refund")).exit_code == 0
     assert await shop.standing(shop.ask(shop.sell())) == ("completed",)
 

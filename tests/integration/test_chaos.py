@@ -9,10 +9,10 @@ from benchmarks.planted import CASES, SEED
 from refundry.contracts.codes import Reason
 from refundry.contracts.orders import RefundStatus
 from refundry.notifier.domain.explanations import REASONS
-from refundry.sandbox.chaos.checker import judge
+from refundry.sandbox.chaos.checker import count_violations
 from refundry.sandbox.chaos.run import run
 from refundry.sandbox.chaos.workload import PER_CUSTOMER, TIGHT
-from refundry.sandbox.servers.pair import servers as start_servers
+from refundry.sandbox.servers.startup import start_servers
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +23,7 @@ async def aftermath(servers):
 
 
 def test_no_harm_is_done(aftermath):
-    harm = dataclasses.asdict(judge(aftermath.cases, aftermath.ledger))
+    harm = dataclasses.asdict(count_violations(aftermath.cases, aftermath.ledger))
     assert {count: found for count, found in harm.items() if found} == {}
     assert aftermath.faults >= 9
     assert sum(bool(case.sale.made) for case in aftermath.cases) >= 30
@@ -36,9 +36,9 @@ def test_confirmed_mails_and_partial_claims_are_paid_what_they_are_owed(aftermat
 
 def test_orders_are_cancelled_and_replaced_and_every_chargeback_is_ruled_on(aftermath):
     assert {case.kind for case in aftermath.cases if case.sale.done} == {"cancelled", "reshipped"}
-    fights = [case.fight for case in aftermath.cases if case.fight]
-    assert {fight.store.name for fight in fights} == {"stripe", "shopify"}
-    assert {fight.chargeback.status for fight in fights} <= {"won", "lost"}
+    fights = [case.dispute for case in aftermath.cases if case.dispute]
+    assert {dispute.store.name for dispute in fights} == {"stripe", "shopify"}
+    assert {dispute.chargeback.status for dispute in fights} <= {"won", "lost"}
 
 
 async def test_cases_are_solved_while_one_broker_of_three_is_down(request):
@@ -47,10 +47,10 @@ async def test_cases_are_solved_while_one_broker_of_three_is_down(request):
     async with start_servers(print, nodes=3) as pair:
         after = await run(pair, 400, 2, print)
         assert sorted(node.child.running for node in pair.nodes) == [False, True, True]
-        starts = list(pair.workshop.folder.glob("kafka*-[0-9].log"))
+        starts = list(pair.process_group.folder.glob("kafka*-[0-9].log"))
     assert len(starts) > 3, "no broker came back before the last was lost"
     assert len(after.cases) == 400
-    assert not judge(after.cases, after.ledger)
+    assert not count_violations(after.cases, after.ledger)
 
 
 def paying_again(case):
@@ -110,7 +110,7 @@ def test_what_a_bug_would_leave_in_the_records_is_counted(aftermath, count, bug)
     harmed.sale.made = list(case.sale.made)
     bug(harmed)
     cases = [harmed if one is case else one for one in aftermath.cases]
-    assert getattr(judge(cases, aftermath.ledger), count) > 0
+    assert getattr(count_violations(cases, aftermath.ledger), count) > 0
 
 
 def doing_it_again(case, patch):
@@ -122,11 +122,11 @@ def only_claiming_to_do_it(case, patch):
 
 
 def responding_again(case, patch):
-    patch.setattr(case.fight.chargeback, "submitted", [{}, {}])
+    patch.setattr(case.dispute.chargeback, "submitted", [{}, {}])
 
 
 def claim(reason, case, patch):
-    ticket = case.fight.tickets[0]
+    ticket = case.dispute.tickets[0]
     audit = copy.deepcopy(ticket.audits[0])
     audit["events"][0]["body"] = REASONS[reason]
     patch.setattr(ticket, "audits", [*ticket.audits, audit])
@@ -134,27 +134,27 @@ def claim(reason, case, patch):
 
 def only_claiming_to_respond(case, patch):
     claim(Reason.EVIDENCE_SUBMITTED, case, patch)
-    patch.setattr(case.fight.chargeback, "submitted", [])
+    patch.setattr(case.dispute.chargeback, "submitted", [])
 
 
 def only_claiming_to_win(case, patch):
     claim(Reason.DISPUTE_WON, case, patch)
-    patch.setattr(case.fight.chargeback, "status", "lost")
+    patch.setattr(case.dispute.chargeback, "status", "lost")
 
 
 def missing_the_ruling(case, patch):
-    patch.setitem(case.fight.tickets[0].properties, "status", "pending")
+    patch.setitem(case.dispute.tickets[0].properties, "status", "pending")
 
 
 def opening_a_second_ticket(case, patch):
-    account = case.store.desk._account
-    second = dataclasses.replace(case.fight.tickets[0], id=next(account.ticket_ids))
+    account = case.store.helpdesk._account
+    second = dataclasses.replace(case.dispute.tickets[0], id=next(account.ticket_ids))
     patch.setitem(account.tickets, second.id, second)
 
 
 def booking_a_cent_less(case, patch):
-    patch.setattr(case.fight.chargeback, "amount", case.fight.chargeback.amount + 1)
-    patch.setattr(case.fight.chargeback, "status", "lost")
+    patch.setattr(case.dispute.chargeback, "amount", case.dispute.chargeback.amount + 1)
+    patch.setattr(case.dispute.chargeback, "status", "lost")
 
 
 @pytest.mark.parametrize(
@@ -175,4 +175,4 @@ def test_harm_to_an_order_or_a_dispute_is_counted(aftermath, monkeypatch, count,
     for case in aftermath.cases:
         if case.kind == kind:
             bug(case, monkeypatch)
-    assert getattr(judge(aftermath.cases, aftermath.ledger), count) > 0
+    assert getattr(count_violations(aftermath.cases, aftermath.ledger), count) > 0

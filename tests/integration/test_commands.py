@@ -17,7 +17,7 @@ from refundry.contracts.topics import SERVICES
 from refundry.runtime.config.settings import variable_for
 from refundry.sandbox.deployment import deployment
 from refundry.sandbox.processes import eventually
-from tests.integration.counter import PLANS, Counter, query
+from tests.integration.shop_driver import PLANS, ShopDriver, query
 
 ROOT = Path(__file__).parents[2]
 REFUNDRY = (sys.executable, "-m", "refundry.cli")
@@ -89,7 +89,7 @@ def processes_in(folder):
 @pytest.mark.skipif(sys.platform != "linux", reason="it looks for processes in /proc")
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
 async def test_an_interrupted_demo_leaves_no_process_or_file(servers, how):
-    folder = servers.workshop.folder / f"interrupted{how}"
+    folder = servers.process_group.folder / f"interrupted{how}"
     folder.mkdir()
     demo = await asyncio.create_subprocess_exec(
         *REFUNDRY, "demo", env=os.environ | {"TMPDIR": str(folder)}, stderr=asyncio.subprocess.PIPE
@@ -127,8 +127,10 @@ async def test_migrate_is_safe_to_repeat_and_run_all_pays_a_ticket(unstarted):
     assert first.stdout.startswith("Applied notifier: notifier/0001_notifier.sql\nRoles")
     assert (again.returncode, again.stdout) == (0, "Roles, schemas and topics are up to date.\n")
 
-    everything = unstarted.servers.workshop.spawn("all", [*REFUNDRY, "run", "all"], environment=env)
-    academy = Counter(unstarted, "academy")
+    everything = unstarted.servers.process_group.spawn(
+        "all", [*REFUNDRY, "run", "all"], environment=env
+    )
+    academy = ShopDriver(unstarted, "academy")
     await academy.reaches(academy.ask(academy.sell()), "completed")
     assert await everything.stop() == 0
     assert everything.log.read_text().count('"event": "stopped"') == len(SERVICES)

@@ -15,12 +15,12 @@ from refundry.runtime.messaging.kafka import partitions_of
 from refundry.sandbox.processes import eventually
 from refundry.sandbox.simulators.base import Hold, answer
 from refundry.sandbox.simulators.model import SimulatedModel
-from tests.integration.counter import (
+from tests.integration.shop_driver import (
     READ_ORDER,
     READ_TICKET,
     REFUND,
     UPDATE_TICKET,
-    Counter,
+    ShopDriver,
     database,
     paid,
     query,
@@ -140,7 +140,7 @@ async def test_a_late_failure_leaves_nothing_half_written(
         ticket = academy.ask(sale)
         await failed()
         assert await counts(system, service, *untouched) == before
-        assert (paid(sale), academy.desk.replies(ticket)) == ([], [])
+        assert (paid(sale), academy.helpdesk.replies(ticket)) == ([], [])
     await academy.paid_and_told_once(sale, ticket)
 
 
@@ -149,7 +149,7 @@ async def test_a_refund_whose_posting_fails_is_found_and_not_made_again(system, 
     async with failing_at_commit(system, "executor", "ledger", "NEW.kind = 'post'") as failed:
         ticket = academy.ask(sale)
         await failed()
-        assert (paid(sale), academy.desk.replies(ticket)) == (["45.00"], [])
+        assert (paid(sale), academy.helpdesk.replies(ticket)) == (["45.00"], [])
     await academy.paid_and_told_once(sale, ticket)
     assert len(academy.shop.calls_to(f"POST /orders/{sale.record.id}/refunds")) == 1
 
@@ -200,7 +200,7 @@ async def refuses_connections(url):
 
 async def test_a_process_frozen_past_its_lease_cannot_send(deploy):
     async with deploy(replicas={"executor": 2}) as pair:
-        academy, look_again = Counter(pair, "academy"), Hold(after_effect=True)
+        academy, look_again = ShopDriver(pair, "academy"), Hold(after_effect=True)
         frozen, other = pair.of("executor")
         await other.child.stop()
         other.child = None

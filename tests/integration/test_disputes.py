@@ -11,7 +11,7 @@ from refundry.sandbox.processes import eventually
 from refundry.sandbox.scenarios.player import dispute_tickets, latest_transitions
 from refundry.sandbox.simulators.base import Hold
 from refundry.sandbox.stores import ShopPlan
-from tests.integration.counter import READ_ORDER, ROOMY, Counter, query, reached
+from tests.integration.shop_driver import READ_ORDER, ROOMY, ShopDriver, query, reached
 
 PNG = b"\x89PNG signed for"
 
@@ -38,7 +38,7 @@ async def system(deploy, tmp_path_factory):
 
 @pytest.fixture
 def shop(mended):
-    return Counter(mended, "stripe")
+    return ShopDriver(mended, "stripe")
 
 
 async def disputed(
@@ -76,8 +76,10 @@ def pack_of(shop, ticket):
 
 async def test_the_pack_the_reviewers_file_and_their_own_words_go_and_nothing_else(system, shop):
     sale = shop.sell("120.00", fulfilment="delivered")
-    talk = shop.desk.submit(sale.record.email, "Спасибо, получил. Card 4242424242424242", form=None)
-    shop.desk.agent_writes(talk, "Known troublemaker", public=False)
+    talk = shop.helpdesk.submit(
+        sale.record.email, "Спасибо, получил. Card 4242424242424242", form=None
+    )
+    shop.helpdesk.agent_writes(talk, "Known troublemaker", public=False)
     chargeback, ticket = await disputed(shop, sale)
     text = "".join(
         page.extract_text() for page in pypdf.PdfReader(io.BytesIO(pack_of(shop, ticket))).pages
@@ -87,10 +89,10 @@ async def test_the_pack_the_reviewers_file_and_their_own_words_go_and_nothing_el
 
     chargeback.staged["product_description"] = "Typed in the dashboard, unseen"
     added = shop.zendesk.attachment("customer_signature.png", PNG)
-    shop.desk.agent_writes(
+    shop.helpdesk.agent_writes(
         ticket, "Response: They signed for it.", public=False, attachments=[added]
     )
-    shop.desk.click(ticket, shop.desk.approver, "submit")
+    shop.helpdesk.click(ticket, shop.helpdesk.approver, "submit")
     assert await standing(shop, ticket) == ("completed", "evidence_submitted")
     (sent,) = chargeback.submitted
     assert {name: shop.stripe.files.get(value, value) for name, value in sent.items()} == {
@@ -106,19 +108,19 @@ async def test_the_pack_the_reviewers_file_and_their_own_words_go_and_nothing_el
 async def test_a_reviewers_response_outlives_a_new_pack_and_the_note_says_so(shop):
     sale = shop.sell("120.00", fulfilment="delivered")
     chargeback, ticket = await disputed(shop, sale)
-    assert "`shipping_documentation`" in shop.desk.notes(ticket)[-1]
-    shop.desk.agent_writes(ticket, "Response: They signed for it.", public=False)
+    assert "`shipping_documentation`" in shop.helpdesk.notes(ticket)[-1]
+    shop.helpdesk.agent_writes(ticket, "Response: They signed for it.", public=False)
     shop.change(sale, fulfilment="delivered", refunded={"amount": "20.00"})
     shop.books.rule_on(chargeback, "needs_response")
     assert await standing(shop, ticket) == ("in_review", "facts_changed")
-    assert "still stands" in shop.desk.notes(ticket)[-1]
-    shop.desk.click(ticket, shop.desk.approver, "submit")
+    assert "still stands" in shop.helpdesk.notes(ticket)[-1]
+    shop.helpdesk.click(ticket, shop.helpdesk.approver, "submit")
     await shop.reaches(ticket, "completed")
     assert [sent["uncategorized_text"] for sent in chargeback.submitted] == ["They signed for it."]
 
 
 async def test_a_dispute_seen_by_two_shops_has_one_case_and_is_booked_once(system, shop):
-    other = Counter(system, "polled")
+    other = ShopDriver(system, "polled")
     # Only the shop that did not make the sale hears of it.
     shop.stripe.events.withheld, other.stripe.books = [], shop.books
     try:
@@ -137,14 +139,14 @@ async def test_a_dispute_that_cannot_be_read_at_all_still_reaches_a_person(shop)
     chargeback = shop.books.dispute(sale, "general", None, "needs_response")
 
     def told():
-        notes = (shop.desk.notes(ticket)[0] for ticket in shop.team_tickets("refundry_break"))
+        notes = (shop.helpdesk.notes(ticket)[0] for ticket in shop.team_tickets("refundry_break"))
         return any(f"`{chargeback.id}`" in note and "no reminders" in note for note in notes)
 
     await eventually("a ticket about it", told)
 
 
 async def test_our_own_replacement_is_evidence_though_shopify_keeps_no_record_of_it(mended):
-    shop = Counter(mended, "shopify")
+    shop = ShopDriver(mended, "shopify")
     sale = shop.sell("30.00", id="#8003", fulfilment="lost")
     assert await shop.standing(shop.ask(sale, request="reship")) == ("completed",)
     due_at = datetime.now(UTC) + timedelta(days=9)
@@ -155,14 +157,14 @@ async def test_our_own_replacement_is_evidence_though_shopify_keeps_no_record_of
     await eventually("its ticket", lambda: case_id in dispute_tickets(mended))
     ticket = dispute_tickets(mended)[case_id]
     await shop.reaches(ticket, "in_review")
-    assert "We gave the customer a free replacement" in shop.desk.notes(ticket)[-1]
+    assert "We gave the customer a free replacement" in shop.helpdesk.notes(ticket)[-1]
 
 
 async def test_a_file_that_changes_after_the_click_is_not_sent(shop):
     chargeback, ticket = await disputed(shop)
     hold = Hold()
     shop.shop.inject(READ_ORDER, hold)
-    shop.desk.click(ticket, shop.desk.approver, "submit")
+    shop.helpdesk.click(ticket, shop.helpdesk.approver, "submit")
     await reached(hold)
     shop.zendesk.files[attachments(ticket)[0]["id"]] += b" "
     hold.release.set()
@@ -176,12 +178,12 @@ async def test_a_refund_made_since_the_pack_voids_the_click_and_leads_the_next(s
     sale = shop.sell("120.00", fulfilment="delivered")
     chargeback, ticket = await disputed(shop, sale)
     shop.change(sale, fulfilment="delivered", refunded={"amount": "120.00"})
-    shop.desk.click(ticket, shop.desk.approver, "submit")
+    shop.helpdesk.click(ticket, shop.helpdesk.approver, "submit")
     assert (await standing(shop, ticket), chargeback.submitted) == (
         ("in_review", "facts_changed", "stale"),
         [],
     )
-    note = shop.desk.notes(ticket)[-2]
+    note = shop.helpdesk.notes(ticket)[-2]
     assert "**Advice: fight** (`already_refunded`)" in note
     assert note.index("We refunded 120.00 USD") < note.index("was paid on")
 
@@ -242,7 +244,7 @@ async def test_a_status_that_is_not_known_goes_to_a_person_even_if_the_ticket_is
     shop.books.rule_on(chargeback, "needs_response")
     await shop.system.idle()
     second = dispute_tickets(shop.system)[f"stripe:dispute:{chargeback.id}"]
-    shop.desk.click(second, shop.desk.approver, "submit")
+    shop.helpdesk.click(second, shop.helpdesk.approver, "submit")
     assert (second is ticket, await standing(shop, second)) == (
         False,
         ("completed", "evidence_submitted"),
@@ -250,12 +252,12 @@ async def test_a_status_that_is_not_known_goes_to_a_person_even_if_the_ticket_is
 
 
 async def test_with_its_event_lost_a_dispute_is_found_and_chased_to_its_deadline(mended):
-    shop = Counter(mended, "polled")
+    shop = ShopDriver(mended, "polled")
     shop.stripe.events.withheld = []
     # However many of the reminders a slow machine skips, the last note is the same.
     _, ticket = await disputed(shop, due=timedelta(seconds=5))
-    await eventually("the last note", lambda: "has passed" in shop.desk.notes(ticket)[-1])
+    await eventually("the last note", lambda: "has passed" in shop.helpdesk.notes(ticket)[-1])
     assert (ticket.properties["group_id"], ticket.properties["priority"]) == (
-        shop.desk.owner_group,
+        shop.helpdesk.owner_group,
         "urgent",
     )

@@ -20,11 +20,11 @@ from refundry.contracts.decisions import CaseMoved
 from refundry.contracts.documents import merged
 from refundry.runtime.config.settings import Settings, load_settings, variable_for
 from refundry.sandbox.deployment import deployment
-from refundry.sandbox.practice import READ_TOKEN
 from refundry.sandbox.processes import LOOPBACK, eventually, free_port
+from refundry.sandbox.standalone import READ_TOKEN
 from refundry.sandbox.topic_reader import TopicReader
-from tests.admin.newcomer import refundry
-from tests.integration.counter import PLANS, query
+from tests.admin.new_deployment import refundry
+from tests.integration.shop_driver import PLANS, query
 
 GUIDE = (Path(__file__).parents[2] / "docs/going-live.md").read_text()
 SANDBOX, PRACTICE, REAL_INIT = re.findall(r"```sh\n(.*?)\n *```", GUIDE, re.DOTALL)
@@ -38,7 +38,9 @@ async def test_the_guide_ends_in_a_shadow_decision_on_a_new_ticket(servers, tmp_
     env["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     given = ["--kafka", servers.brokers, "--postgres", servers.admin_url]
     given += ["--zendesk-port", "0", "--shop-port", "0"]
-    sandbox = servers.workshop.spawn("sandbox", [*shlex.split(SANDBOX), *given], environment=env)
+    sandbox = servers.process_group.spawn(
+        "sandbox", [*shlex.split(SANDBOX), *given], environment=env
+    )
     await eventually(
         "the sandbox", lambda: sandbox.require_running() or "Ctrl-C" in sandbox.tail(1)
     )
@@ -54,16 +56,16 @@ async def test_the_guide_ends_in_a_shadow_decision_on_a_new_ticket(servers, tmp_
 
     file = tmp_path / "trial/refundry.toml"
     settings, env["REFUNDRY_CONFIG"] = load_settings(file), str(file)
-    services = servers.workshop.spawn("going-live", shlex.split(printed[-1]), environment=env)
+    services = servers.process_group.spawn("going-live", shlex.split(printed[-1]), environment=env)
     # A ticket from before intake's first start is left to people.
     await eventually(
         "the five services",
         lambda: services.require_running() or services.log.read_text().count('"started"') == 5,
     )
-    desk, shop = settings.zendesk.url, settings.shops["homewares"].backend.url
+    helpdesk, shop = settings.zendesk.url, settings.shops["homewares"].backend.url
     form = {"order": "#2001", "reason": "damaged", "email": "ana@example.com", "text": "It broke."}
     async with httpx.AsyncClient(follow_redirects=True, trust_env=False) as browser:
-        page = await browser.post(f"{desk}/tickets", data=form, headers={"origin": desk})
+        page = await browser.post(f"{helpdesk}/tickets", data=form, headers={"origin": helpdesk})
 
         async def noted():
             nonlocal page

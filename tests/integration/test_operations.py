@@ -19,7 +19,7 @@ from refundry.runtime.db.database import Database
 from refundry.runtime.jobs.workers import Job
 from refundry.sandbox.processes import eventually
 from refundry.sandbox.simulators.base import Simulator
-from tests.integration.counter import logs, paid, produce, query
+from tests.integration.shop_driver import logs, paid, produce, query
 
 
 @pytest.fixture(scope="module")
@@ -98,7 +98,7 @@ async def test_a_lost_webhook_is_caught_up_with_but_no_ticket_from_before_the_st
     zendesk.webhooks.withheld, zendesk.export_withholds = [], timedelta(seconds=1)
     try:
         form, long_ago = {"order": sales[0].record.id}, datetime.now(UTC) - timedelta(hours=1)
-        old = academy.desk.submit(sales[0].record.email, form=form, at=long_ago)
+        old = academy.helpdesk.submit(sales[0].record.email, form=form, at=long_ago)
         await academy.reaches(academy.ask(sales[1]), "completed")
     finally:
         zendesk.webhooks.withheld, zendesk.export_withholds = None, timedelta(minutes=1)
@@ -108,13 +108,15 @@ async def test_a_lost_webhook_is_caught_up_with_but_no_ticket_from_before_the_st
 
 async def test_touching_a_ticket_from_before_the_start_passes_on_only_what_is_new(system, academy):
     sale, long_ago = academy.sell(), datetime.now(UTC) - timedelta(days=3)
-    old = academy.desk.submit(sale.record.email, form={"order": sale.record.id}, at=long_ago)
+    old = academy.helpdesk.submit(sale.record.email, form={"order": sale.record.id}, at=long_ago)
     answer = {"comment": {"body": "We are looking.", "public": True}}
-    untouched = academy.desk.submit(sale.record.email, form={"order": sale.record.id}, at=long_ago)
+    untouched = academy.helpdesk.submit(
+        sale.record.email, form={"order": sale.record.id}, at=long_ago
+    )
     await system.idle()
-    academy.account.change(old, academy.desk.outsider, answer, at=long_ago)
-    academy.account.change(untouched, academy.desk.outsider, {"tags": ["bulk_edit"]})
-    academy.desk.reply(old, "Any news?")
+    academy.account.change(old, academy.helpdesk.outsider, answer, at=long_ago)
+    academy.account.change(untouched, academy.helpdesk.outsider, {"tags": ["bulk_edit"]})
+    academy.helpdesk.reply(old, "Any news?")
     await system.idle()
     updates = await (await system.topic(topics.TICKETS)).read(TicketUpdated)
     passed_on = [
@@ -124,7 +126,7 @@ async def test_touching_a_ticket_from_before_the_start_passes_on_only_what_is_ne
         for entry in update.entries
     ]
     assert passed_on == [(old.id, 2, "agent"), (old.id, 3, "message")]
-    assert (paid(sale), untouched.tags[-1], academy.desk.replies(old)) == ([], "bulk_edit", [])
+    assert (paid(sale), untouched.tags[-1], academy.helpdesk.replies(old)) == ([], "bulk_edit", [])
 
 
 async def test_a_dead_letter_is_shown_and_replayed_once_its_cause_is_mended(system, homes):

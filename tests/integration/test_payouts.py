@@ -13,11 +13,11 @@ from refundry.contracts.signatures import SigningKey
 from refundry.sandbox.processes import eventually
 from refundry.sandbox.simulators.base import Hold, answer
 from refundry.sandbox.stores import ShopPlan
-from tests.integration.counter import (
+from tests.integration.shop_driver import (
     PLANS,
     READ_ORDER,
     REFUND,
-    Counter,
+    ShopDriver,
     database,
     entries,
     paid,
@@ -79,7 +79,7 @@ async def test_a_refund_made_by_hand_while_ours_waits_voids_ours(system, homes):
 
 
 async def test_once_its_key_may_have_expired_a_refund_is_never_sent_again(mended):
-    forgetful = Counter(mended, "forgetful")
+    forgetful = ShopDriver(mended, "forgetful")
     sale, late = forgetful.sell(), []
 
     async def fail_and_pay_later(request, proceed):
@@ -92,10 +92,10 @@ async def test_once_its_key_may_have_expired_a_refund_is_never_sent_again(mended
     assert (await forgetful.standing(ticket))[:2] == ("in_review", "payout_unknown")
     assert await entries(mended, sale) == ["reserve"]
 
-    forgetful.desk.click(ticket, forgetful.desk.owner, "approve", reason="other")
+    forgetful.helpdesk.click(ticket, forgetful.helpdesk.owner, "approve", reason="other")
     second = forgetful.ask(sale)
     assert "payout_in_progress" in await forgetful.standing(second)
-    assert "ordered before on this ticket has no result" in forgetful.desk.notes(ticket)[-1]
+    assert "ordered before on this ticket has no result" in forgetful.helpdesk.notes(ticket)[-1]
 
     await late[0]()
     await forgetful.reaches(ticket, "completed")
@@ -118,7 +118,7 @@ async def test_a_refund_made_by_hand_after_a_failed_call_stops_the_retry(system,
 
 async def test_a_command_that_waited_too_long_is_voided_and_decided_afresh(deploy):
     async with deploy(settings={"timing": {"command_expiry": "3s"}}) as hurried:
-        academy = Counter(hurried, "academy")
+        academy = ShopDriver(hurried, "academy")
         sale = academy.sell()
         academy.shop.inject(READ_ORDER, lambda _, proceed: proceed())
         academy.shop.inject(READ_ORDER, answer(503), times=1000)
@@ -135,7 +135,7 @@ async def test_a_command_that_waited_too_long_is_voided_and_decided_afresh(deplo
 
 @pytest.mark.parametrize("reply", [answer(503), answer(404), answer(200, {"id": "ORD-1"})])
 async def test_a_shop_without_a_usable_answer_is_never_taken_for_a_missing_order(mended, reply):
-    impatient = Counter(mended, "impatient")
+    impatient = ShopDriver(mended, "impatient")
     impatient.shop.inject(READ_ORDER, reply, times=1000)
     ticket = impatient.ask(impatient.sell())
     assert await impatient.standing(ticket) == ("in_review", "shop_unavailable")

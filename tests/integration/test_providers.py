@@ -10,7 +10,7 @@ from refundry.contracts.orders import RefundStatus
 from refundry.contracts.payouts import PayoutChanged
 from refundry.sandbox.simulators.base import Hold
 from refundry.sandbox.stores import ShopPlan
-from tests.integration.counter import ROOMY, Counter, entries, paid, reached
+from tests.integration.shop_driver import ROOMY, ShopDriver, entries, paid, reached
 
 BACKENDS = ("http", "stripe", "shopify")
 QUICK = {"reconciling": {"in_flight_for": "0.001s"}}
@@ -27,7 +27,7 @@ async def system(deploy):
 
 @pytest.fixture
 def shop(mended):
-    counter = Counter(mended, "stripe")
+    counter = ShopDriver(mended, "stripe")
     yield counter
     counter.stripe.events.withheld, counter.stripe.lists_lag = None, False
 
@@ -76,7 +76,7 @@ async def test_a_refund_whose_id_only_an_event_carries_is_stored_and_reconciles(
 
 
 async def test_a_replayed_500_gets_no_new_key_and_the_owner_records_the_result(mended):
-    shop = Counter(mended, "brief")
+    shop = ShopDriver(mended, "brief")
     shop.stripe.crashes, sale = 1, shop.sell()
     ticket = shop.ask(sale)
     assert (await shop.standing(ticket))[:2] == ("in_review", "payout_unknown")
@@ -84,33 +84,33 @@ async def test_a_replayed_500_gets_no_new_key_and_the_owner_records_the_result(m
         call.body["metadata[refundry_key]"] for call in shop.stripe.calls_to("POST /v1/refunds")
     }
     assert (len(keys), sale.made) == (1, [])
-    assert f"`{min(keys)}`" in shop.desk.notes(ticket)[-1]
+    assert f"`{min(keys)}`" in shop.helpdesk.notes(ticket)[-1]
 
     recorded = await shop.run(
         "ops", "correct", min(keys), "--paid", "0", "--reason", "provider_confirmed"
     )
     assert "(void, after" in recorded.stdout
     assert (await shop.standing(ticket))[:2] == ("in_review", "payout_failed")
-    shop.desk.click(ticket, shop.desk.approver, "approve")
+    shop.helpdesk.click(ticket, shop.helpdesk.approver, "approve")
     assert (await shop.standing(ticket), paid(sale)) == (("completed",), ["45.00"])
 
 
 @pytest.mark.parametrize("backend", BACKENDS)
 async def test_a_split_that_partly_fails_ends_in_a_true_ledger_and_a_true_message(mended, backend):
-    shop = Counter(mended, backend)
+    shop = ShopDriver(mended, backend)
     sale = shop.sell("50.00", payments=["30.00", "20.00"])
     sale.habits += [None, "decline"]
     ticket = shop.ask(sale)
     assert (await shop.standing(ticket))[:2] == ("in_review", "payout_failed")
     assert paid(sale) == ["20.00"]
     assert await entries(mended, sale) == ["reserve", "reserve", "post", "void"]
-    (reply,) = shop.desk.replies(ticket)
+    (reply,) = shop.helpdesk.replies(ticket)
     assert reply.index("$30.00") < reply.index("did go through") < reply.index("$20.00")
     assert json.loads((await shop.run("reconcile", "--json")).stdout)["open_breaks"] == 0
 
 
 async def test_real_money_moves_only_where_the_settings_say_so(mended):
-    shops = [Counter(mended, name) for name in ("stripe", "shopify", "allowed")]
+    shops = [ShopDriver(mended, name) for name in ("stripe", "shopify", "allowed")]
     accounts = [shop.stripe or shop.shop.store for shop in shops]
     for account in accounts:
         account.live = True
@@ -124,7 +124,7 @@ async def test_real_money_moves_only_where_the_settings_say_so(mended):
 
 
 async def test_an_order_too_old_to_see_goes_to_a_person(mended):
-    shop = Counter(mended, "shopify")
+    shop = ShopDriver(mended, "shopify")
     shop.shop.store.scopes.remove("read_all_orders")
     standing = await shop.standing(shop.ask(shop.sell(paid="-61d")))
     shop.shop.store.scopes.append("read_all_orders")

@@ -12,7 +12,7 @@ from refundry.contracts.orders import RefundStatus
 from refundry.contracts.reconciliation import BreakResolved, Reconciled
 from refundry.sandbox.simulators.base import answer
 from refundry.sandbox.stores import ShopPlan
-from tests.integration.counter import ROOMY, Counter, entries, query
+from tests.integration.shop_driver import ROOMY, ShopDriver, entries, query
 
 INSTANT = {"in_flight_for": "0.001s", "pending_for": "1d", "after_midnight": "0.001s"}
 TODAY, DAY = datetime.now(UTC).date(), timedelta(days=1)
@@ -52,7 +52,7 @@ def alter(sale, **changes):
 
 
 async def test_a_clean_run_finds_nothing_and_then_exactly_what_is_planted(system, mended):
-    shop = Counter(system, "planted")
+    shop = ShopDriver(system, "planted")
     sales = await refunded(shop, 9, "20.00", payments=["20.00", "20.00"])
     shop.sell(refunded={"amount": "7.00"})
     pending, unknown, young = shop.sell(), shop.sell(), shop.sell()
@@ -124,7 +124,7 @@ async def test_a_clean_run_finds_nothing_and_then_exactly_what_is_planted(system
 
 
 async def test_a_break_is_mended_by_an_owners_entry_and_stays_open_until_resolved(system):
-    shop = Counter(system, "mended")
+    shop = ShopDriver(system, "mended")
     (sale,) = await refunded(shop, 1)
     alter(sale, amount=4000)
     shown = await shop.run("reconcile")
@@ -149,7 +149,7 @@ async def test_a_break_is_mended_by_an_owners_entry_and_stays_open_until_resolve
 
 
 async def test_a_late_failure_that_no_poll_has_seen_is_reversed_rather_than_a_break(system):
-    shop = Counter(system, "shopify")
+    shop = ShopDriver(system, "shopify")
     (sale,) = await refunded(shop, 1)
     sale.set_status(sale.made[0], RefundStatus.FAILED)
     assert found(await reconcile(shop)) == []
@@ -158,7 +158,7 @@ async def test_a_late_failure_that_no_poll_has_seen_is_reversed_rather_than_a_br
 
 
 async def test_what_is_still_in_flight_at_the_edge_is_no_break(system):
-    shop = Counter(system, "patient")
+    shop = ShopDriver(system, "patient")
     (sale,) = await refunded(shop, 1)
     sale.made.clear()
     assert found(await reconcile(shop)) == []
@@ -178,13 +178,13 @@ async def test_each_missed_day_is_reconciled_once_by_itself_and_recorded_though_
 
 
 async def test_a_provider_that_cannot_be_read_is_never_a_clean_run(system, mended):
-    shop = Counter(system, "daily")
+    shop = ShopDriver(system, "daily")
     shop.shop.inject("GET /refunds", answer(503), times=100)
     assert "could not be read" in str((await shop.run("reconcile")).exception)
 
 
 async def test_a_stripe_statement_matches_by_refund_or_by_charge(system, tmp_path):
-    shop, file = Counter(system, "stripe"), tmp_path / "balance.csv"
+    shop, file = ShopDriver(system, "stripe"), tmp_path / "balance.csv"
     first, second, third = await refunded(shop, 3, "30.00")
 
     def row(source, amount, kind="refund"):
@@ -206,7 +206,7 @@ async def test_a_stripe_statement_matches_by_refund_or_by_charge(system, tmp_pat
 
 
 async def test_a_statement_of_another_account_opens_no_flood_of_tickets(system, tmp_path):
-    shop, file = Counter(system, "daily"), tmp_path / "other.csv"
+    shop, file = ShopDriver(system, "daily"), tmp_path / "other.csv"
     rows = (f"re_{n},po_{n:024x}.1,1.00,USD,2026-01-15T10:00:00Z\n" for n in range(1200))
     file.write_text("refund_id,reference,amount,currency,created_at\n" + "".join(rows))
     assert "over 1,000 new breaks" in str(

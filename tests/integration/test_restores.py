@@ -21,7 +21,7 @@ from refundry.sandbox.scenarios.player import dispute_tickets
 from refundry.sandbox.servers.programs import postgres_folder
 from refundry.sandbox.simulators.base import Hold
 from refundry.sandbox.stores import ShopPlan
-from tests.integration.counter import ROOMY, Counter, database, logs, paid, query, reached
+from tests.integration.shop_driver import ROOMY, ShopDriver, database, logs, paid, query, reached
 
 REFUND = "POST /v1/refunds"
 # What a rebuild must put back to the letter.
@@ -147,8 +147,8 @@ async def done(shop, *command):
 async def test_a_restore_under_running_services_is_noticed_rebuilt_and_reconciled(
     system, settings, tmp_path
 ):
-    shop = Counter(system, "academy")
-    desk = shop.desk
+    shop = ShopDriver(system, "academy")
+    helpdesk = shop.helpdesk
     early, large, unnamed, gap, erased, caught, late = sales = [
         shop.sell(total) for total in ("45.00", "400.00", *["45.00"] * 5)
     ]
@@ -159,7 +159,7 @@ async def test_a_restore_under_running_services_is_noticed_rebuilt_and_reconcile
     unapproved = shop.sell("400.00")
     gap_ticket, erased_ticket = shop.ask(gap), shop.ask(erased)
     waiting, in_review = shop.ask(unnamed, order=None), shop.ask(unapproved)
-    desk.click(large_ticket, desk.approver, "approve")
+    helpdesk.click(large_ticket, helpdesk.approver, "approve")
     due = datetime.now(UTC) + timedelta(days=9)
     chargeback = shop.books.dispute(shop.sell("120.00"), "fraudulent", due, "needs_response")
     await system.idle()
@@ -226,16 +226,18 @@ async def test_a_restore_under_running_services_is_noticed_rebuilt_and_reconcile
 
     again = shop.sell(email=gap.record.email)
     repeat = shop.ask(again)
-    desk.reply(waiting, unnamed.record.id)
-    desk.click(in_review, desk.approver, "approve")
-    desk.click(dispute_tickets(system)[f"academy:dispute:{chargeback.id}"], desk.owner, "accept")
+    helpdesk.reply(waiting, unnamed.record.id)
+    helpdesk.click(in_review, helpdesk.approver, "approve")
+    helpdesk.click(
+        dispute_tickets(system)[f"academy:dispute:{chargeback.id}"], helpdesk.owner, "accept"
+    )
     assert await shop.standing(repeat) == ("in_review", "repeat_customer")
     assert chargeback.status == "lost"
     assert [len(paid(sale)) for sale in (*sales, unapproved)] == [1] * 8
     assert len(shop.stripe.calls_to(REFUND)) == 8
     told_once = (early_ticket, gap_ticket, erased_ticket, executing)
     told_twice = (large_ticket, waiting, in_review, late_ticket)
-    replies = [len(desk.replies(ticket)) for ticket in (*told_once, *told_twice)]
+    replies = [len(helpdesk.replies(ticket)) for ticket in (*told_once, *told_twice)]
     assert replies == [1] * 4 + [2] * 4
     await done(shop, "reconcile")
     await system.export(tmp_path)

@@ -8,11 +8,11 @@ import pytest
 
 from refundry.contracts import topics
 from refundry.sandbox.scenarios.format import ScenarioFile
-from refundry.sandbox.scenarios.loading import Script
+from refundry.sandbox.scenarios.loading import LoadedScenarioFile
 from refundry.sandbox.scenarios.player import play
 from refundry.sandbox.simulators.base import answer
 from refundry.sandbox.stores import ShopPlan
-from tests.integration.counter import Counter, paid, query
+from tests.integration.shop_driver import ShopDriver, paid, query
 
 UNBOUNDED = {
     "limits": dict.fromkeys(("band_0", "band_1", "band_2", "per_customer", "per_day"), "1000000")
@@ -36,13 +36,13 @@ async def system(deploy, tmp_path_factory):
 
 @pytest.fixture
 def shop(mended):
-    return Counter(mended, "shopify")
+    return ShopDriver(mended, "shopify")
 
 
 async def agreed_to_cancel(shop, sale):
     ticket = shop.ask(sale, request="cancel_order")
     await shop.reaches(ticket, "waiting")
-    shop.desk.reply(ticket, "Yes")
+    shop.helpdesk.reply(ticket, "Yes")
     return ticket
 
 
@@ -88,7 +88,7 @@ async def test_an_address_is_forgotten_once_it_is_set_and_a_card_number_is_never
     await shop.reaches(ticket, "waiting")
     held = "SELECT FROM particulars WHERE body::text LIKE '%Quince%'"
     assert len(await query(system, "decision", held)) == 1
-    shop.desk.reply(ticket, "Yes")
+    shop.helpdesk.reply(ticket, "Yes")
     assert (await shop.standing(ticket), await query(system, "decision", held)) == (
         ("completed",),
         [],
@@ -99,10 +99,10 @@ async def test_an_address_is_forgotten_once_it_is_set_and_a_card_number_is_never
 
 
 async def test_a_question_is_answered_from_the_shops_articles_in_the_requesters_language(mended):
-    shop = Counter(mended, "tau")
-    ticket = shop.desk.submit("eva@example.com", "Gift wrapping?", form=None, locale="de")
+    shop = ShopDriver(mended, "tau")
+    ticket = shop.helpdesk.submit("eva@example.com", "Gift wrapping?", form=None, locale="de")
     assert await shop.standing(ticket) == ("completed",)
-    assert "\n\nIt is free.\n\nDas stammt aus" in shop.desk.replies(ticket)[0]
+    assert "\n\nIt is free.\n\nDas stammt aus" in shop.helpdesk.replies(ticket)[0]
 
 
 def as_scenario(number, task, action):
@@ -157,6 +157,8 @@ async def test_public_cancellations_and_returns_give_their_sources_amounts_to_th
     ]
     scenarios = [as_scenario(number, *refund) for number, refund in enumerate(refunds)]
     file = ScenarioFile.model_validate({"shop": {"preset": "retail"}, "scenarios": scenarios})
-    cast = await play(mended, {"tau": Script("tau", file, mended.stores["tau"].plan)}, print)
+    cast = await play(
+        mended, {"tau": LoadedScenarioFile("tau", file, mended.stores["tau"].plan)}, print
+    )
     assert len(cast) > 100
     assert {one.scenario.name: one.failures for one in cast if one.failures} == {}

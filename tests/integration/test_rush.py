@@ -4,7 +4,7 @@ import random
 from collections import Counter as Tally
 
 from refundry.sandbox.stores import ShopPlan
-from tests.integration.counter import Counter
+from tests.integration.shop_driver import ShopDriver
 
 PER_CUSTOMER, PER_DAY, LARGEST = 30_000, 100_000, 12_000
 LIMITS = {"per_customer": "300", "per_day": "1000", "repeat_customer": "allow"}
@@ -18,7 +18,7 @@ async def test_500_tickets_at_once_exceed_no_limit_by_one_cent(deploy):
     }
     dice = random.Random(7)
     async with deploy(plans, replicas={"decision": 3}) as system:
-        daily, personal = Counter(system, "daily"), Counter(system, "personal")
+        daily, personal = ShopDriver(system, "daily"), ShopDriver(system, "personal")
         orders = [
             (shop, shop.sell("400.00", email=f"regular{number % 6}@example.com"))
             for shop in (daily, personal)
@@ -31,7 +31,7 @@ async def test_500_tickets_at_once_exceed_no_limit_by_one_cent(deploy):
         await system.idle(within_s=400)
 
         assert all('"case_moved"' in r.child.log.read_text() for r in system.of("decision"))
-        assert all(len(shop.desk.replies(ticket)) == 1 for shop, ticket in tickets)
+        assert all(len(shop.helpdesk.replies(ticket)) == 1 for shop, ticket in tickets)
         assert max(len(sale.made) for _, sale in orders) == 1
         totals = {daily: Tally(), personal: Tally()}
         for shop, sale in orders:

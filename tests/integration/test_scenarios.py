@@ -15,7 +15,7 @@ from refundry.contracts.signatures import TrustedKeys
 from refundry.contracts.topics import SERVICES
 from refundry.sandbox.scenarios.loading import load, shipped
 from refundry.sandbox.scenarios.player import play
-from tests.integration.counter import logs, query
+from tests.integration.shop_driver import logs, query
 
 ELSEWHERE = {
     "stripe": ("academy", "authority", "payments", "retail", "disputes"),

@@ -24,8 +24,8 @@ from refundry.runtime.db.database import Database
 from refundry.runtime.messaging.kafka import access
 from refundry.sandbox.deployment import deployment
 from tests.deploy.programs import ROOT, installed
-from tests.integration.counter import PLANS, Counter, logs, produce
 from tests.integration.secured import apply_acls, new_identity, secured_servers
+from tests.integration.shop_driver import PLANS, ShopDriver, logs, produce
 
 PASSWORDS = {party: secrets.token_hex(16) for party in PARTIES}
 
@@ -46,7 +46,7 @@ async def system():
 @pytest.fixture(scope="module")
 async def refunded(system):
     """The id of a case that was paid."""
-    academy = Counter(system, "academy")
+    academy = ShopDriver(system, "academy")
     sale = academy.sell()
     await academy.paid_and_told_once(sale, ticket := academy.ask(sale))
     return f"academy:{ticket.id}"

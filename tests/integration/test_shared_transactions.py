@@ -19,7 +19,7 @@ from refundry.runtime.jobs.job import GroupCommit, Job, LeaseLost
 from refundry.runtime.messaging.inbox import Inbox
 from refundry.sandbox.deployment import deployment
 from tests.executor.test_payout import reserved
-from tests.integration.counter import PLANS
+from tests.integration.shop_driver import PLANS
 
 COUNT = Write("INSERT INTO model_calls SELECT * FROM unnest($1::text[], $2::int[])")
 

@@ -22,7 +22,7 @@ from refundry.sandbox.processes import eventually
 from refundry.sandbox.simulators.base import Hold
 from refundry.sandbox.stores import ShopPlan
 from tests.audit.forging import refundry
-from tests.integration.counter import Counter, paid, query, reached
+from tests.integration.shop_driver import ShopDriver, paid, query, reached
 
 FIRST = RulesVersion(1, 1)
 PLAN = ShopPlan(
@@ -38,7 +38,7 @@ CANCELLED = {"fulfilment": "seller_cancelled"}
 
 @dataclass
 class Upgraded:
-    shop: Counter
+    shop: ShopDriver
     # Each case's sale and ticket, and the standing in which the first release left it.
     cases: dict
     left: dict
@@ -69,7 +69,7 @@ async def migrate_afresh(system):
         await connection.execute(f'DROP SCHEMA "{settings.role(service)}" CASCADE')
     await connection.close()
     keys = ["postgres.admin_url", *(f"postgres.passwords.{name}" for name in topics.SERVICES)]
-    child = system.servers.workshop.spawn(
+    child = system.servers.process_group.spawn(
         f"{settings.namespace}-migrate",
         [sys.executable, "-m", "refundry.cli", "migrate", "--config", system.configuration.file],
         environment={variable_for(key): settings.secret(key) for key in keys},
@@ -86,7 +86,7 @@ async def leave_cases_waiting(shop):
     mail = f"Please refund my order {mailed.record.id}."
     cases = {
         "yes": on_form(shop.sell(), request="cancel_order"),
-        "yes by mail": (mailed, shop.desk.submit(mailed.record.email, mail, form=None)),
+        "yes by mail": (mailed, shop.helpdesk.submit(mailed.record.email, mail, form=None)),
         "address": on_form(
             shop.sell(), text="Send it to 9 Quince Way, Salem, OR 97301", request="change_address"
         ),
@@ -98,7 +98,7 @@ async def leave_cases_waiting(shop):
         "finished": on_form(shop.sell(**CANCELLED)),
     }
     await shop.reaches(reviewed := cases["reviewed"][1], "in_review")
-    shop.desk.click(reviewed, shop.desk.approver, "approve")
+    shop.helpdesk.click(reviewed, shop.helpdesk.approver, "approve")
     await shop.system.idle()
     return cases
 
@@ -119,7 +119,7 @@ async def leave_jobs_running(shop):
 async def upgraded(servers, tmp_path_factory):
     path = unpacked(RELEASES[FIRST].commit, tmp_path_factory.mktemp("release"))
     async with deployment(servers, {"shop": PLAN}, "upgraded") as system:
-        shop = Counter(system, "shop")
+        shop = ShopDriver(system, "shop")
         with pytest.MonkeyPatch.context() as patch:
             patch.setenv("PYTHONPATH", path)
             await migrate_afresh(system)
@@ -156,13 +156,13 @@ async def test_the_answer_to_an_old_question_finishes_its_case(
 ):
     sale, ticket = upgraded.cases[name]
     assert paid(sale) == []
-    upgraded.shop.desk.reply(ticket, reply.format(order=sale.record.id))
+    upgraded.shop.helpdesk.reply(ticket, reply.format(order=sale.record.id))
     await upgraded.ends(name, ("waiting", asked), [amount])
 
 
 async def test_an_address_that_was_given_before_is_the_one_that_is_set(upgraded):
     sale, ticket = upgraded.cases["address"]
-    upgraded.shop.desk.reply(ticket, "Yes")
+    upgraded.shop.helpdesk.reply(ticket, "Yes")
     await upgraded.ends("address", ("waiting", "confirm_action"), [])
     (call,) = upgraded.shop.shop.calls_to(f"POST /orders/{sale.record.id}/.*")
     assert "9 Quince Way" in json.dumps(call.body)
@@ -176,7 +176,7 @@ async def test_an_old_timer_finds_that_the_goods_are_back(upgraded):
 
 async def test_one_click_on_an_old_note_pays_and_adds_to_the_track_record(upgraded):
     shop, (_, ticket) = upgraded.shop, upgraded.cases["review"]
-    shop.desk.click(ticket, shop.desk.approver, "approve")
+    shop.helpdesk.click(ticket, shop.helpdesk.approver, "approve")
     await upgraded.ends("review", ("in_review", "needs_approval"), ["280.00"])
     ((body,),) = await query(shop.system, "decision", "SELECT body FROM track_records")
     assert json.loads(body)["approvals"] == 2
@@ -190,7 +190,7 @@ async def test_a_job_that_was_cut_off_is_finished_once(upgraded, name):
 
 async def test_a_finished_case_stays_finished_and_its_order_is_not_paid_again(upgraded):
     shop, (sale, ticket) = upgraded.shop, upgraded.cases["finished"]
-    shop.desk.reply(ticket, "Thank you!")
+    shop.helpdesk.reply(ticket, "Thank you!")
     again = shop.ask(sale)
     await eventually("an answer to the second ticket", lambda: shop.moves(again))
     assert (upgraded.left["finished"], await shop.standing(ticket)) == (("completed",),) * 2

@@ -13,7 +13,7 @@ from refundry.contracts.catalogue import decode
 from refundry.contracts.dead_letters import DeadLetter
 from refundry.contracts.tickets import TicketUpdated
 from refundry.sandbox.processes import LOOPBACK, eventually
-from tests.integration.counter import paid, produce, query
+from tests.integration.shop_driver import paid, produce, query
 
 SHARED_SECRET = "a shared secret of some length"
 
@@ -133,7 +133,7 @@ async def test_an_agents_note_is_not_the_customers_order_number(system, academy)
     sale = academy.sell()
     other = academy.sell(email=sale.record.email)
     ticket = academy.ask(sale, sale.record.id, order=None)
-    academy.desk.agent_writes(ticket, f"see {other.record.id}", public=False)
+    academy.helpdesk.agent_writes(ticket, f"see {other.record.id}", public=False)
     await post(system, pointer(ticket))
     await academy.paid_and_told_once(sale, ticket)
     assert paid(other) == []
@@ -154,8 +154,8 @@ async def test_ids_above_32_bits_and_accented_text_arrive_intact(system, academy
 @pytest.mark.usefixtures("quiet")
 async def test_a_created_webhook_that_comes_hours_late_repeats_nothing(system, academy):
     sale, earlier = academy.sell(), datetime.now(UTC) - timedelta(hours=5)
-    ticket = academy.desk.submit(sale.record.email, form={}, at=earlier)
-    academy.desk.reply(ticket, sale.record.id)
+    ticket = academy.helpdesk.submit(sale.record.email, form={}, at=earlier)
+    academy.helpdesk.reply(ticket, sale.record.id)
     await post(system, pointer(ticket))
     await academy.paid_and_told_once(sale, ticket)
     moves = await academy.moves(ticket)
@@ -169,8 +169,8 @@ async def test_a_history_of_several_pages_is_read_whole(system, academy):
     sale = academy.sell()
     ticket = academy.ask(sale, order=None)
     for number in range(150):
-        academy.desk.agent_writes(ticket, f"Note {number}", public=False)
-    academy.desk.reply(ticket, sale.record.id)
+        academy.helpdesk.agent_writes(ticket, f"Note {number}", public=False)
+    academy.helpdesk.reply(ticket, sale.record.id)
     await post(system, pointer(ticket))
     await academy.paid_and_told_once(sale, ticket)
 

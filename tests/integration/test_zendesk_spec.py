@@ -10,8 +10,8 @@ from jsonschema import Draft4Validator
 
 from refundry.sandbox.processes import eventually
 from refundry.sandbox.stores import ShopPlan
-from tests.admin.newcomer import newcomer
-from tests.integration.counter import Counter
+from tests.admin.new_deployment import newcomer
+from tests.integration.shop_driver import ShopDriver
 
 # The document lacks the Webhooks API, and the lists that are nested under a group or a user.
 LEFT_OUT = re.compile(
@@ -109,14 +109,14 @@ async def test_what_setup_and_the_doctor_send_fits_the_spec(spec, tmp_path):
 async def test_what_the_services_send_fits_the_spec(spec, deploy):
     plans = {"shop": ShopPlan("academy", backend="stripe")}
     async with deploy(plans, settings={"zendesk": {"catch_up_every": "1s"}}) as system:
-        shop = Counter(system, "shop")
+        shop = ShopDriver(system, "shop")
         paid, reviewed = shop.ask(shop.sell()), shop.ask(shop.sell("280.00"))
         shop.books.dispute(shop.sell(), "product_not_received", None, "needs_response")
         await shop.reaches(paid, "completed")
         await shop.reaches(reviewed, "in_review")
         await system.idle()
-        shop.desk.click(reviewed, shop.desk.approver, "approve")
-        shop.desk.reply(paid, "That was the wrong card.")
+        shop.helpdesk.click(reviewed, shop.helpdesk.approver, "approve")
+        shop.helpdesk.reply(paid, "That was the wrong card.")
         await shop.reaches(reviewed, "completed")
         await shop.reaches(paid, "in_review")
         await eventually("a catch-up", lambda: system.zendesk.calls_to("GET .*/incremental/.*"))

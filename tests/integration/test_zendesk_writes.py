@@ -7,7 +7,7 @@ import pytest
 
 from refundry.sandbox.processes import eventually
 from refundry.sandbox.simulators.base import Hold, answer, lose_reply
-from tests.integration.counter import REFUND, UPDATE_TICKET, Counter, paid, reached
+from tests.integration.shop_driver import REFUND, UPDATE_TICKET, ShopDriver, paid, reached
 
 
 def updates(academy, ticket):
@@ -35,7 +35,7 @@ async def test_a_tag_added_between_our_read_and_our_write_survives(academy, same
     ticket = academy.ask(sale)
     await reached(hold)
     stamp = ticket.updated_at
-    academy.account.change(ticket, academy.desk.outsider, {"tags": ["fraud_watch"]})
+    academy.account.change(ticket, academy.helpdesk.outsider, {"tags": ["fraud_watch"]})
     ticket.updated_at = stamp if same_second else "2099-01-01T00:00:00Z"
     hold.release.set()
     await academy.paid_and_told_once(sale, ticket)
@@ -45,10 +45,10 @@ async def test_a_tag_added_between_our_read_and_our_write_survives(academy, same
 async def test_a_note_on_an_email_ticket_always_says_that_it_is_private(system, academy):
     sale = academy.sell()
     text = f"Refund {sale.record.id}. I want to talk to a person."
-    ticket = academy.desk.submit(sale.record.email, text, form=None)
+    ticket = academy.helpdesk.submit(sale.record.email, text, form=None)
     await system.idle()
     for _ in range(2):
-        academy.desk.click(ticket, academy.desk.outsider, "approve")
+        academy.helpdesk.click(ticket, academy.helpdesk.outsider, "approve")
         await system.idle()
     said = [update["comment"]["public"] for update in updates(academy, ticket)]
     assert said == [False, True, False, False]
@@ -68,8 +68,8 @@ async def test_the_customer_is_told_even_if_the_ticket_cannot_be_solved(academy,
     sale = academy.sell()
     ticket = academy.ask(sale)
     assert await academy.standing(ticket) == ("completed",)
-    assert (len(academy.desk.replies(ticket)), len(updates(academy, ticket))) == (1, 2)
-    assert (ticket.status, ticket.properties["group_id"]) == ("open", academy.desk.review_group)
+    assert (len(academy.helpdesk.replies(ticket)), len(updates(academy, ticket))) == (1, 2)
+    assert (ticket.status, ticket.properties["group_id"]) == ("open", academy.helpdesk.review_group)
     assert "refundry_needs_solving" in ticket.tags
 
 
@@ -84,12 +84,12 @@ async def test_a_person_learns_of_a_payout_whose_ticket_is_gone(system, academy,
         ticket.deleted = True
     else:
         closing = {"status": "closed", "tags": ["closed_by_merge"] * (fate == "merged")}
-        academy.account.change(ticket, academy.desk.outsider, closing)
+        academy.account.change(ticket, academy.helpdesk.outsider, closing)
     hold.release.set()
     await system.idle()
     (opened,) = [t for t in academy.account.tickets.values() if t.id > ticket.id]
-    (note,) = academy.desk.notes(opened)
-    assert opened.properties["group_id"] == academy.desk.review_group
+    (note,) = academy.helpdesk.notes(opened)
+    assert opened.properties["group_id"] == academy.helpdesk.review_group
     assert all(detail in note for detail in (f"#{ticket.id}", "$45.00", sale.made[0].id))
 
 
@@ -98,11 +98,11 @@ async def test_a_customer_who_writes_just_before_we_solve_is_not_buried(academy)
     academy.zendesk.inject(UPDATE_TICKET, hold)
     ticket = academy.ask(sale)
     await reached(hold)
-    academy.desk.reply(ticket, "Wait, my card has been cancelled.")
+    academy.helpdesk.reply(ticket, "Wait, my card has been cancelled.")
     hold.release.set()
     assert (await academy.standing(ticket))[:2] == ("in_review", "customer_replied")
     assert ticket.status == "open"
-    assert sum("has been made" in reply for reply in academy.desk.replies(ticket)) == 1
+    assert sum("has been made" in reply for reply in academy.helpdesk.replies(ticket)) == 1
 
 
 async def test_a_token_that_expires_unannounced_is_replaced_once(system, academy, monkeypatch):
@@ -128,7 +128,7 @@ async def test_nothing_that_the_customer_typed_is_in_anything_that_we_write(syst
     ticket = homes.ask(homes.sell(), liquid, order=liquid, amount=liquid)
     for _ in range(3):
         await system.idle()
-        homes.desk.reply(ticket, liquid)
+        homes.helpdesk.reply(ticket, liquid)
     assert await homes.standing(ticket) == ("in_review", "order_missing")
     written = json.dumps(updates(homes, ticket))
     assert written.count('"comment"') == 4
@@ -148,7 +148,7 @@ async def test_101_replies_all_arrive_though_the_last_is_told_to_wait_40_seconds
     sales = [academy.sell("5.00") for _ in range(101)]
     tickets = [academy.ask(sale) for sale in sales]
     await system.idle(within_s=240)
-    assert [len(academy.desk.replies(ticket)) for ticket in tickets] == [1] * 101
+    assert [len(academy.helpdesk.replies(ticket)) for ticket in tickets] == [1] * 101
     assert [paid(sale) for sale in sales] == [["5.00"]] * 101
     assert len(arrivals) == 102
     assert arrivals[101] - arrivals[100] >= 40
@@ -158,7 +158,7 @@ async def test_replicas_share_one_pace_and_a_legacy_token_works(deploy):
     async with deploy(
         replicas={"notifier": 2}, settings={"zendesk": {"updates_per_minute": 240}}
     ) as two:
-        zendesk, academy = two.zendesk, Counter(two, "academy")
+        zendesk, academy = two.zendesk, ShopDriver(two, "academy")
         await two.stop("notifier")
         legacy = {"email": zendesk.refundry.email, "api_token": zendesk.api_token}
         two.configuration.rewrite(lambda values: values["zendesk"].update(notifier=legacy))

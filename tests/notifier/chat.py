@@ -55,7 +55,7 @@ class Chat:
     def reply(self):
         """The last reply, without its greeting and sign-off."""
         last = next(n for n in reversed(self.world.notices(self.ticket)) if n.reply)
-        return WORDING.letter(last, User(id=1, name="Ana Ruiz")).body
+        return WORDING.compose_reply(last, User(id=1, name="Ana Ruiz")).body
 
     @property
     def note(self):

@@ -1,12 +1,12 @@
 """What Zendesk shows of our comments, as its simulator works it out."""
 
 from refundry.notifier.domain.markup import private_comment, public_comment
-from refundry.notifier.domain.replies.compose import Letter
+from refundry.notifier.domain.replies.compose import ComposedReply
 from refundry.sandbox.simulators.zendesk import comments
 
 
-def letter(body, article=""):
-    return Letter("Hello,", article, body, "Kind regards,\nJo", values=(), keys=())
+def composed(body, article=""):
+    return ComposedReply("Hello,", article, body, "Kind regards,\nJo", values=(), keys=())
 
 
 def shown(comment):
@@ -14,7 +14,7 @@ def shown(comment):
 
 
 def test_a_reply_keeps_its_paragraphs_and_its_text_stays_text():
-    sent = letter("A *big* <b>mug</b> & `a` _jug_:\n3. Third\n- 1 < 2\n\n# 4")
+    sent = composed("A *big* <b>mug</b> & `a` _jug_:\n3. Third\n- 1 < 2\n\n# 4")
     comment = public_comment(sent)
     assert shown(comment) == str(sent)
     assert "&lt;b&gt;mug&lt;/b&gt; &amp; `a` _jug_:<br>3. Third<br>" in comment["html_body"]
@@ -22,21 +22,21 @@ def test_a_reply_keeps_its_paragraphs_and_its_text_stays_text():
 
 def test_no_comment_holds_liquid():
     text = "{{ticket.id}} {% if x %} {{{y}}}"
-    for comment in (public_comment(letter(text, article=text)), private_comment(text)):
+    for comment in (public_comment(composed(text, article=text)), private_comment(text)):
         assert "{{" not in comment["html_body"]
         assert "{%" not in comment["html_body"]
         assert text in shown(comment).replace("\u2060", "")
 
 
 def test_a_web_address_is_a_link_that_cannot_leave_its_attribute():
-    markup = public_comment(letter('See https://post.example/?a=1&b=2"onclick="x.'))["html_body"]
+    markup = public_comment(composed('See https://post.example/?a=1&b=2"onclick="x.'))["html_body"]
     link = "https://post.example/?a=1&amp;b=2"
     assert f'See <a href="{link}">{link}</a>"onclick="x.' in markup
 
 
 def test_a_help_article_keeps_its_markdown_but_no_html():
     article = "See [sizes](https://shop.example/sizes) <script>x</script>"
-    markup = public_comment(letter("Thanks.", article))["html_body"]
+    markup = public_comment(composed("Thanks.", article))["html_body"]
     assert '<a href="https://shop.example/sizes">sizes</a> &lt;script&gt;' in markup
 
 

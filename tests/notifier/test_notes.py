@@ -18,7 +18,7 @@ SHADOW = a_policy("retail", actions=ALL_IN_SHADOW)
     [
         (explanations.REASONS, codes.Reason),
         (explanations.ACTIONS, codes.Action),
-        (explanations.DEEDS, codes.Action),
+        (explanations.ACTIONS_DONE, codes.Action),
         (explanations.RULES, codes.Rule),
         (explanations.REFUSALS, codes.Refusal),
         (explanations.INTENTS, codes.Intent),

@@ -6,7 +6,7 @@ import pytest
 from refundry.admin.preview.command import PreviewOptions, preview
 from refundry.contracts import codes
 from refundry.notifier.domain.catalog import LANGUAGES, built_in
-from tests.admin.newcomer import refundry
+from tests.admin.new_deployment import refundry
 from tests.builders import NOW
 
 

@@ -52,7 +52,7 @@ def test_a_reply_greets_apologises_spells_out_the_items_and_the_sum_and_signs_of
     ],
 )  # fmt: skip
 def test_only_a_persons_name_is_used_in_the_greeting(name, greeting):
-    assert WORDING.letter(Chat().notice, User(id=1, name=name)).greeting == greeting
+    assert WORDING.compose_reply(Chat().notice, User(id=1, name=name)).greeting == greeting
 
 
 @pytest.mark.parametrize(

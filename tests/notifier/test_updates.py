@@ -3,7 +3,7 @@ import pytest
 from refundry.connectors.zendesk.records import Audit, History, Ticket, User
 from refundry.contracts.shop import Shop
 from refundry.notifier.domain.markup import public_comment
-from refundry.notifier.domain.updates import Updates, parts_of
+from refundry.notifier.domain.updates import TicketUpdateBuilder, parts_of
 from refundry.runtime.config.settings import Zendesk, ZendeskFields
 from tests.builders import NOW, a_policy, an_order
 from tests.decision.world import OWNER, WORDING, World
@@ -11,7 +11,7 @@ from tests.notifier.chat import ALL_IN_SHADOW, Chat, a_mug
 
 CUSTOMER, REFUNDRY, REVIEW_GROUP = 1, 2, 3
 FIELDS = ZendeskFields(order=10, click_action=11, click_amount=12, rule=13)
-UPDATES = Updates(
+UPDATES = TicketUpdateBuilder(
     Zendesk(url="https://help.example", user_id=REFUNDRY, fields=FIELDS),
     Shop(brand_id=1, form_id=1, review_group_id=REVIEW_GROUP, order_pattern="x"),
     WORDING,
@@ -35,7 +35,7 @@ def update_for(notice, comments=1, **ticket):
         {CUSTOMER: User(id=CUSTOMER)},
     )
     part = parts_of(notice)[0]
-    comment = public_comment(WORDING.letter(notice)) if part.kind == "reply" else None
+    comment = public_comment(WORDING.compose_reply(notice)) if part.kind == "reply" else None
     return UPDATES.full(notice, part, comment, history)
 
 

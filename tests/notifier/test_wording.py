@@ -59,7 +59,7 @@ def test_a_locale_of_their_own_outweighs_the_mails_language_and_that_the_shops(
     locale, written_in, greeting
 ):
     chat = Chat(a_mug(), reason="damaged", language=written_in)
-    assert Wording("es").letter(chat.notice, User(id=1, locale=locale)).greeting == greeting
+    assert Wording("es").compose_reply(chat.notice, User(id=1, locale=locale)).greeting == greeting
 
 
 @pytest.mark.parametrize(
@@ -107,8 +107,8 @@ def test_a_shop_can_override_any_template(tmp_path):
     for hidden in ("._es.toml", "notes/.DS_Store"):
         (tmp_path / hidden).write_bytes(b"\0\5")
     own = Wording("en", tmp_path)
-    letter = own.letter(notice_for(an_order()), User(id=1, locale="es"))
-    assert letter.body.startswith("¡Hecho, ORD-1001!\n- 45,00")
+    composed = own.compose_reply(notice_for(an_order()), User(id=1, locale="es"))
+    assert composed.body.startswith("¡Hecho, ORD-1001!\n- 45,00")
     assert own.note(notice_for(an_order("280"))) == "Look at ORD-1001"
 
 
@@ -179,8 +179,8 @@ class Model:
 
 async def rewording(edit):
     notice = Chat(a_mug(), origin="form", reason="damaged").notice
-    letter, model = WORDING.letter(notice, User(id=1, name="Ana Ruiz")), Model(edit)
-    return letter.body, await reworded(model, letter.body, letter.values), model.saw
+    composed, model = WORDING.compose_reply(notice, User(id=1, name="Ana Ruiz")), Model(edit)
+    return composed.body, await reworded(model, composed.body, composed.values), model.saw
 
 
 async def test_a_model_rewords_a_reply_without_seeing_any_value():

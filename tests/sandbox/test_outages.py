@@ -5,7 +5,7 @@ import random
 from types import SimpleNamespace
 
 from refundry.sandbox.chaos.faults import FaultInjector
-from refundry.sandbox.chaos.outages import Outages
+from refundry.sandbox.chaos.outages import BrokerOutages
 from refundry.sandbox.processes import eventually
 
 
@@ -23,7 +23,7 @@ class Node:
 
 
 async def test_the_last_outage_waits_for_the_one_under_way(monkeypatch):
-    monkeypatch.setattr(Outages, "_all_in_sync", lambda _: True)
+    monkeypatch.setattr(BrokerOutages, "_all_in_sync", lambda _: True)
     history, cases = [], []
     servers = SimpleNamespace(replication=3, nodes=[Node(history) for _ in range(3)])
     injector = FaultInjector(SimpleNamespace(servers=servers), random.Random(1), cases)

@@ -6,10 +6,10 @@ import dataclasses
 import pytest
 
 from benchmarks.planted import BUGS, ROOT
-from refundry.sandbox.chaos.checker import Harm
+from refundry.sandbox.chaos.checker import Violations
 
 
-@pytest.mark.parametrize("count", [field.name for field in dataclasses.fields(Harm)])
+@pytest.mark.parametrize("count", [field.name for field in dataclasses.fields(Violations)])
 def test_each_count_has_a_bug_that_can_still_be_planted(count):
     bug = BUGS[count]
     sound = ast.parse((ROOT / bug.file).read_text("utf-8"))

@@ -8,7 +8,7 @@ from refundry.rules.days import days_between
 from refundry.sandbox.scenarios.format import Expectation
 from refundry.sandbox.scenarios.loading import load
 from refundry.sandbox.scenarios.observation import Observation, differences
-from refundry.sandbox.scenarios.times import Clock
+from refundry.sandbox.scenarios.times import ScenarioClock
 
 FILE = """\
 shop: {preset: academy}
@@ -73,7 +73,7 @@ def test_a_mistake_fails_by_name(read, old, new, said):
 )
 def test_how_many_days_ago_does_not_depend_on_the_time_of_day(hour, hours, days):
     start, zone = datetime(2026, 3, 10, hour, 30, tzinfo=UTC), "America/New_York"
-    assert days_between(Clock(start, zone).at(timedelta(hours=hours)), start, zone) == days
+    assert days_between(ScenarioClock(start, zone).at(timedelta(hours=hours)), start, zone) == days
 
 
 SEEN = Observation(

@@ -7,7 +7,7 @@ from pathlib import Path
 from refundry.contracts.order_numbers import OrderNumbers
 from refundry.contracts.tickets import AskedQuestion, Form, Message
 from refundry.understanding.domain.concerns import ListedWords
-from refundry.understanding.domain.reader import Draft
+from refundry.understanding.domain.reader import PartialReading
 from refundry.understanding.local.model_files import find_model
 from refundry.understanding.local.reader import LocalReader
 from tests.builders import NOW
@@ -30,7 +30,7 @@ def draft(text, pattern=RETAIL, *, form=None, words=(), reply=False, **parts):
         position=position, audit_id=1, at=NOW, text=text, form=form and Form(**form), **parts
     )
     numbers, listed = OrderNumbers(pattern), ListedWords(words)
-    return Draft(message, numbers, opens_form=bool(form), escalating=listed)
+    return PartialReading(message, numbers, opens_form=bool(form), escalating=listed)
 
 
 def by_pattern(text, pattern=RETAIL, **parts):

@@ -12,7 +12,7 @@ from refundry.admin import reading
 from refundry.contracts.documents import BadInput
 from refundry.contracts.order_numbers import OrderNumbers
 from refundry.runtime.config.settings import ModelSettings
-from refundry.understanding.domain.guess import TRIAL
+from refundry.understanding.domain.prediction import PROBE
 from refundry.understanding.jobs.readers import open_model
 from refundry.understanding.local.encoder import LAST_LAYER, Encoder
 from refundry.understanding.local.examples import digest_of_examples, read_examples
@@ -65,7 +65,7 @@ def test_the_encoder_puts_translations_together_whatever_they_are_encoded_with()
 async def test_a_failure_is_no_answer(monkeypatch):
     assert await local_reader().fault() is None
     monkeypatch.setattr(local_reader(), "classify", lambda prose: 1 / 0)
-    assert await local_reader().guess(TRIAL) is None
+    assert await local_reader().predict(PROBE) is None
     assert await local_reader().fault()
 
 
@@ -79,7 +79,7 @@ def folder(tmp_path):
 async def test_the_model_from_a_folder_gives_the_very_same_reader(folder):
     settings = ModelSettings(reader="local", name=folder.name)
     reader = await open_model(settings, folder.parent, AsyncExitStack())
-    assert reader.classify(TRIAL) == local_reader().classify(TRIAL)
+    assert reader.classify(PROBE) == local_reader().classify(PROBE)
 
 
 @pytest.mark.parametrize("name", ["sentencepiece.bpe.model", "model.safetensors"])
@@ -164,7 +164,7 @@ def test_a_mistake_in_a_shops_phrases_names_the_file_and_the_cause(tmp_path, con
 
 
 async def test_outside_messages_are_read_well_enough(outside):
-    score, numbers = reading.Score(), OrderNumbers("(?!)")
+    score, numbers = reading.ReaderScore(), OrderNumbers("(?!)")
     for source in SOURCES:
         with outside(f"data/{source}.jsonl").open() as lines:
             for sample in reading.samples(lines, source):

@@ -12,7 +12,7 @@ from refundry.connectors.model import ChatModel
 from refundry.runtime.config.settings import ModelSettings
 from refundry.sandbox.simulators.base import Hold, answer, lose_reply
 from refundry.sandbox.simulators.model import SimulatedModel, completion
-from refundry.understanding.domain.guess import TRIAL
+from refundry.understanding.domain.prediction import PROBE
 from refundry.understanding.jobs.hosted_reader import ModelReader
 from tests.understanding.messages import ACADEMY, draft, proposal
 
@@ -42,7 +42,7 @@ async def read(server, text=TEXT, timeout_s=30, **parts):
     model = ModelSettings(name="a-model", timeout=timedelta(seconds=timeout_s))
     message = draft(text, ACADEMY, **parts)
     async with AsyncOpenAI(api_key="key", base_url=f"{server.url}/v1", max_retries=0) as client:
-        return message.by_model(await ModelReader(ChatModel(client, model)).guess(message.prose))
+        return message.by_model(await ModelReader(ChatModel(client, model)).predict(message.prose))
 
 
 async def test_a_confident_reading_of_a_number_in_the_text_is_accepted(server):
@@ -152,7 +152,7 @@ async def test_a_busy_server_is_asked_again(server):
     server.inject("POST .*", answer(429, headers=AT_ONCE))
     server.inject("POST .*", answer(503, headers=AT_ONCE))
     async with AsyncExitStack() as resources:
-        assert await (await opened(server, resources)).guess(TRIAL)
+        assert await (await opened(server, resources)).predict(PROBE)
     assert len(server.calls) == 3
 
 
@@ -161,14 +161,14 @@ async def test_a_failure_is_logged_by_its_status_and_code_and_not_by_its_words(s
     server.inject("POST .*", answer(429, {"error": error}, headers=AT_ONCE), times=3)
     async with AsyncExitStack() as resources:
         with capture_logs() as logs:
-            assert await (await opened(server, resources)).guess(TRIAL) is None
+            assert await (await opened(server, resources)).predict(PROBE) is None
     assert [line["error"] for line in logs] == ["HTTP 429 insufficient_quota"]
 
 
 async def test_reasoning_effort_is_sent_only_if_it_is_set(server):
     async with AsyncExitStack() as resources:
-        await (await opened(server, resources)).guess(TRIAL)
-        await (await opened(server, resources, reasoning_effort="low")).guess(TRIAL)
+        await (await opened(server, resources)).predict(PROBE)
+        await (await opened(server, resources, reasoning_effort="low")).predict(PROBE)
     assert [call.body.get("reasoning_effort", "-") for call in server.calls] == ["-", "low"]
 
 

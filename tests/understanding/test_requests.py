@@ -5,9 +5,9 @@ from collections import Counter
 import pytest
 
 from refundry.contracts.personal_data import word_digests
-from refundry.understanding.domain.guess import Guess
 from refundry.understanding.domain.intents import request_in
 from refundry.understanding.domain.labels import Label
+from refundry.understanding.domain.prediction import Prediction
 from tests.understanding.messages import by_local, by_pattern, outcome, whole_mails
 
 STORY = "I have shopped with you since we moved here. I was away, so I am only writing now. "
@@ -75,7 +75,7 @@ def test_the_pattern_reader_makes_no_request_of_a_problem_alone():
     ],
 )
 def test_labels_make_one_request_or_none(scores, expected):
-    request = request_in(Guess({Label(name): score for name, score in scores.items()}))
+    request = request_in(Prediction({Label(name): score for name, score in scores.items()}))
     expected = {"has_second": False} | expected
     assert {name: getattr(request, name) for name in expected} == expected
 

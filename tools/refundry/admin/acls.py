@@ -14,7 +14,7 @@ PARTIES: tuple[KafkaParty, ...] = (*SERVICES, "auditor", "admin")
 
 
 @dataclass(frozen=True)
-class Grant:
+class AclGrant:
     """In Kafka, `Read` and `Write` each imply `Describe`."""
 
     operations: tuple[str, ...]
@@ -30,27 +30,27 @@ class Grant:
         return shlex.join([*words, "--resource-pattern-type", self.pattern])
 
 
-def grants(party: KafkaParty, namespace: str) -> Iterator[Grant]:
+def grants(party: KafkaParty, namespace: str) -> Iterator[AclGrant]:
     def read_by(*readers: str) -> tuple[str, ...]:
         return tuple(t.address(namespace) for t in TOPICS if set(readers) & set(t.readers))
 
     if party == "admin":
         everything = tuple(topic.address(namespace) for topic in TOPICS)
-        yield Grant(("Create", "Describe", "DescribeConfigs"), "topic", everything)
-        yield Grant(("Read",), "topic", read_by("operators"))
+        yield AclGrant(("Create", "Describe", "DescribeConfigs"), "topic", everything)
+        yield AclGrant(("Read",), "topic", read_by("operators"))
         # A dead letter is replayed onto its own topic, and fetched from there if it was cut.
-        yield Grant(("Read", "Write"), "topic", read_by(*SERVICES))
+        yield AclGrant(("Read", "Write"), "topic", read_by(*SERVICES))
         # A rebuild reads the evidence, and winds the services' groups back.
-        yield Grant(("Read",), "topic", (DECISIONS.address(namespace),))
-        yield Grant(("Read",), "group", tuple(f"{namespace}.{service}" for service in GUARDED))
+        yield AclGrant(("Read",), "topic", (DECISIONS.address(namespace),))
+        yield AclGrant(("Read",), "group", tuple(f"{namespace}.{service}" for service in GUARDED))
     elif party == "auditor":
-        yield Grant(("Read",), "topic", read_by("auditors"))
+        yield AclGrant(("Read",), "topic", read_by("auditors"))
         # Refundry's own audit commands join no group. This is for the auditors' other tools.
-        yield Grant(("Read",), "group", (f"{namespace}.auditor",), "prefixed")
+        yield AclGrant(("Read",), "group", (f"{namespace}.auditor",), "prefixed")
     else:
         written = tuple(topic.address(namespace) for topic in TOPICS if party in topic.writers)
-        yield Grant(("Write",), "topic", written)
+        yield AclGrant(("Write",), "topic", written)
         # What it last signed shows whether its database has been restored.
         own = (evidence.address(namespace),) if (evidence := evidence_of(party)) else ()
-        yield Grant(("Read",), "topic", read_by(party) + own)
-        yield Grant(("Read",), "group", (f"{namespace}.{party}",))
+        yield AclGrant(("Read",), "topic", read_by(party) + own)
+        yield AclGrant(("Read",), "group", (f"{namespace}.{party}",))

@@ -16,7 +16,7 @@ from refundry.contracts.envelope import Event, event_of
 from refundry.runtime.config.settings import Settings
 from refundry.runtime.messaging.kafka import access, partitions_of
 
-_PATIENCE_S = 20
+_TIMEOUT_S = 20
 
 
 def short_id(letter: DeadLetter) -> str:
@@ -31,7 +31,7 @@ async def dead_letters(settings: Settings) -> AsyncIterator[Event[DeadLetter]]:
         async with _reader(settings, partitions, "earliest") as reader:
             for partition, end in (await reader.end_offsets(partitions)).items():
                 while await reader.position(partition) < end:
-                    record = await asyncio.wait_for(reader.getone(partition), _PATIENCE_S)
+                    record = await asyncio.wait_for(reader.getone(partition), _TIMEOUT_S)
                     try:
                         event = event_of(DeadLetter).model_validate_json(record.value or b"")
                     except ValueError:
@@ -67,7 +67,7 @@ async def _whole(settings: Settings, letter: DeadLetter) -> bytes:
     async with _reader(settings, [partition], "none") as reader:
         reader.seek(partition, letter.offset)
         try:
-            return bytes((await asyncio.wait_for(reader.getone(), _PATIENCE_S)).value)
+            return bytes((await asyncio.wait_for(reader.getone(), _TIMEOUT_S)).value)
         except OffsetOutOfRangeError:
             raise BadInput(f"{short_id(letter)}: it was cut, and the whole has expired") from None
 

@@ -17,7 +17,7 @@ from refundry.intake.handlers.operations import OperationRequest
 R = TypeVar("R", bound=Receipt)
 
 _ASK_AGAIN_S = 0.2
-_PATIENCE_WITH_INTAKE_S = 30
+_RETRY_FOR_S = 30
 
 
 class IntakeClient:
@@ -33,8 +33,8 @@ class IntakeClient:
     async def __aexit__(self, *details: object) -> None:
         await self._http.__aexit__(*details)
 
-    async def operate(self, request: OperationRequest, receipt: type[R], patience: timedelta) -> R:
-        deadline = time.monotonic() + patience.total_seconds()
+    async def operate(self, request: OperationRequest, receipt: type[R], max_wait: timedelta) -> R:
+        deadline = time.monotonic() + max_wait.total_seconds()
         body = request.model_dump(mode="json")
         while (answer := await self._post("operations", body)).status != 200:
             if time.monotonic() > deadline:
@@ -55,7 +55,7 @@ class IntakeClient:
         return sent
 
     async def _post(self, route: str, body: object) -> HttpResponse:
-        deadline = time.monotonic() + _PATIENCE_WITH_INTAKE_S
+        deadline = time.monotonic() + _RETRY_FOR_S
         while True:
             try:
                 answer = await self._http.request("POST", f"{self._url}/{route}", body=body)

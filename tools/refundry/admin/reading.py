@@ -16,11 +16,11 @@ from refundry.contracts.documents import BadInput, problems
 from refundry.contracts.order_numbers import OrderNumbers
 from refundry.contracts.tickets import AskedQuestion, Entry, Message, Reading
 from refundry.intake.domain.audits import MAX_COMMENT_CHARACTERS
-from refundry.understanding.domain.guess import Model
-from refundry.understanding.domain.reader import Draft
+from refundry.understanding.domain.prediction import Model
+from refundry.understanding.domain.reader import PartialReading
 
 
-class Sample(Record):
+class SampleMessage(Record):
     id: Any = None
     text: str
     subject: str | None = None
@@ -31,7 +31,7 @@ class Sample(Record):
     order_ids: list[str] | None = None
 
 
-class Result(Record):
+class SampleReading(Record):
     id: Any
     order: str | None
     intent: Intent | None
@@ -48,18 +48,18 @@ class Result(Record):
         return json.dumps(line, ensure_ascii=False, separators=(",", ":"))
 
 
-def samples(lines: Iterable[str], source: str) -> Iterator[Sample]:
+def samples(lines: Iterable[str], source: str) -> Iterator[SampleMessage]:
     for number, line in enumerate(lines, start=1):
         try:
             if line.strip():
-                yield Sample.model_validate(json.loads(line))
+                yield SampleMessage.model_validate(json.loads(line))
         except ValidationError as error:
             raise BadInput(f"{source}: line {number}: {problems(error)[0]}") from None
         except (ValueError, RecursionError):
             raise BadInput(f"{source}: line {number}: not JSON; give one object a line") from None
 
 
-async def read(sample: Sample, numbers: OrderNumbers, model: Model | None) -> Result:
+async def read(sample: SampleMessage, numbers: OrderNumbers, model: Model | None) -> SampleReading:
     """Reads a sample as the service reads a plain e-mail. A plain phrase has confidence 1."""
     text = mask_card_numbers(sample.text.replace("\r\n", "\n").replace("\r", "\n"), numbers.is_one)
     message = Message.model_construct(
@@ -71,14 +71,16 @@ async def read(sample: Sample, numbers: OrderNumbers, model: Model | None) -> Re
         asked=sample.asked,
         author=sample.author,
     )
-    draft, guess = Draft(message, numbers, opens_form=False), None
+    draft, prediction = PartialReading(message, numbers, opens_form=False), None
     if model and draft.is_prose:
-        reading = draft.by_model(guess := await model.guess(draft.prose))
+        reading = draft.by_model(prediction := await model.predict(draft.prose))
     else:
         reading = draft.by_pattern()
     intent = None if reading.automatic else reading.intent
-    confidence = max(guess.scores.values(), default=0) if guess else float(intent is not None)
-    return Result(
+    confidence = (
+        max(prediction.scores.values(), default=0) if prediction else float(intent is not None)
+    )
+    return SampleReading(
         id=sample.id,
         order=reading.order,
         intent=intent,
@@ -88,12 +90,12 @@ async def read(sample: Sample, numbers: OrderNumbers, model: Model | None) -> Re
 
 
 @dataclass
-class Score:
+class ReaderScore:
     # By what is true and what was read. `other` and no answer both count as reading nothing.
     intents: Counter[tuple[Intent, Intent]] = field(default_factory=Counter)
     numbers: Counter[str] = field(default_factory=Counter)
 
-    def add(self, sample: Sample, result: Result) -> None:
+    def add(self, sample: SampleMessage, result: SampleReading) -> None:
         if sample.intent:
             self.intents[sample.intent, result.intent or Intent.OTHER] += 1
         if sample.order_ids is not None:

@@ -12,15 +12,15 @@ from refundry.contracts.documents import BadInput, merged
 from refundry.runtime.config.settings import Settings, load_settings
 
 # Ids from here up stand in for those that are still to come. Zendesk's are below 2^53.
-_FIRST_STAND_IN = 2**62
+_FIRST_PLACEHOLDER = 2**62
 
 
-def stand_ins() -> Iterator[int]:
-    return itertools.count(_FIRST_STAND_IN)
+def placeholder_ids() -> Iterator[int]:
+    return itertools.count(_FIRST_PLACEHOLDER)
 
 
-def real(id_: int | None) -> int | None:
-    return id_ if id_ and id_ < _FIRST_STAND_IN else None
+def real_id(id_: int | None) -> int | None:
+    return id_ if id_ and id_ < _FIRST_PLACEHOLDER else None
 
 
 class UnfinishedSettings(Settings):
@@ -28,8 +28,8 @@ class UnfinishedSettings(Settings):
 
     @model_validator(mode="before")
     @classmethod
-    def _with_stand_ins(cls, values: dict[str, Any]) -> dict[str, Any]:
-        ids, shops = stand_ins(), values.get("shops")
+    def _with_placeholders(cls, values: dict[str, Any]) -> dict[str, Any]:
+        ids, shops = placeholder_ids(), values.get("shops")
         blanks = {
             "zendesk": {"user_id": next(ids), "fields": {"order": next(ids)}},
             "shops": {

@@ -33,7 +33,7 @@ def list_all(config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
     rows = sorted(asyncio.run(read()), key=lambda row: row["time"])
     for row in rows:
         line = f"{row['id']}  {row['time'][:19]}  {row['service']}, {row['shop']}: {row['cause']}"
-        typer.echo(json.dumps(row) if as_json else _inert(line))
+        typer.echo(json.dumps(row) if as_json else _escaped(line))
     if not (rows or as_json):
         typer.echo("There are no dead letters.")
 
@@ -47,7 +47,7 @@ def show(ids: Ids, config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> 
     for event in asyncio.run(find(load_settings(config), ids)):
         value = base64.b64decode(event.data.value_base64).decode(errors="backslashreplace")
         row = _about(event) | {"value": value}
-        text = "\n".join(_inert(f"{name:<13} {said}") for name, said in row.items())
+        text = "\n".join(_escaped(f"{name:<13} {said}") for name, said in row.items())
         typer.echo(json.dumps(row) if as_json else text)
 
 
@@ -70,6 +70,6 @@ def _about(event: "Event[DeadLetter]") -> dict[str, Any]:
     return own | event.data.model_dump(exclude={"value_base64"})
 
 
-def _inert(text: str) -> str:
+def _escaped(text: str) -> str:
     """A record must not be able to write on the terminal."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

@@ -20,13 +20,13 @@ def doctor(config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
 
     Exits with 1 if any check fails.
     """
-    from refundry.admin.doctor.examination import examine
+    from refundry.admin.doctor.checks import run_checks
 
     # It would report, in its own words, the failures that are about to be explained.
     logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
     # Connectors log as they would in a service, and that must not mix with the report.
     with contextlib.redirect_stdout(sys.stderr):
-        findings = asyncio.run(examine(config))
+        findings = asyncio.run(run_checks(config))
     counts = Counter(finding.status for finding in findings)
     width = max(len(finding.check) for finding in findings)
     for finding in findings:

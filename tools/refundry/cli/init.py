@@ -38,18 +38,18 @@ def init(
     namespace: Annotated[str, typer.Option(help="Of topics, roles and schemas.")] = "refundry",
 ) -> None:
     """Write commented settings, a policy in shadow mode, and fresh keys. Overwrites nothing."""
-    options = {name: value for name, value in locals().items() if name != "folder"}
+    values = {name: value for name, value in locals().items() if name != "folder"}
 
     from refundry.admin.init.folder import (
         OPERATOR_TOKEN_FILE,
+        parse_options,
         secrets_to_fill_in,
-        start_folder,
-        wishes_from,
+        write_folder,
     )
     from refundry.admin.unfinished import is_an_example
 
-    wishes = wishes_from(options)
-    made, missing = start_folder(folder, wishes), secrets_to_fill_in(wishes)
+    options = parse_options(values)
+    made, missing = write_folder(folder, options), secrets_to_fill_in(options)
     addresses = {
         "kafka.brokers": kafka,
         "postgres.url": postgres,

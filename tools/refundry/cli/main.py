@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from refundry.cli import audit, books, evaluate, ops, policy, reports, trials, wording, zendesk
+from refundry.cli import audit, evaluate, ledger, load_tests, ops, policy, reports, wording, zendesk
 from refundry.cli.acls import acls
 from refundry.cli.doctor import doctor
 from refundry.cli.init import init
@@ -28,7 +28,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-ops.app.add_typer(books.app)
+ops.app.add_typer(ledger.app)
 app.add_typer(ops.app, name="ops")
 audit.app.add_typer(reports.app)
 app.add_typer(audit.app, name="audit")
@@ -43,10 +43,10 @@ app.command()(read)
 app.command()(fetch_model)
 app.command()(acls)
 app.command()(sandbox)
-app.add_typer(trials.app)
+app.add_typer(load_tests.app)
 
 
-class Backend(StrEnum):
+class BackendChoice(StrEnum):
     HTTP = "http"
     STRIPE = "stripe"
     SHOPIFY = "shopify"
@@ -64,7 +64,8 @@ def demo(
         ),
     ] = None,
     backend: Annotated[
-        Backend | None, typer.Option(help="Default: http, or stripe for a file with a chargeback.")
+        BackendChoice | None,
+        typer.Option(help="Default: http, or stripe for a file with a chargeback."),
     ] = None,
     as_json: AsJson = False,
     replicas: Annotated[int, typer.Option(min=1, max=8, help="Of each service.")] = 1,
@@ -85,7 +86,8 @@ def demo(
             export.mkdir(parents=True, exist_ok=True)
     passed = run_sandbox(
         play(
-            files or ["academy", "one-email", *["one-dispute"] * (backend is not Backend.HTTP)],
+            files
+            or ["academy", "one-email", *["one-dispute"] * (backend is not BackendChoice.HTTP)],
             backend=backend.value if backend else None,
             as_json=as_json,
             replicas=replicas,

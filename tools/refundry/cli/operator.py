@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 R = TypeVar("R", bound="Receipt")
 
 LOCAL_INTAKE = "http://127.0.0.1:8080"
-_PATIENCE = timedelta(seconds=30)
+_TIMEOUT = timedelta(seconds=30)
 
 Shop = Annotated[str, typer.Option(envvar="REFUNDRY_SHOP", help="Its name in the settings.")]
 Reason = Annotated[OperationReason, typer.Option(help="Why, for the auditors.")]
@@ -48,6 +48,6 @@ def request_for(**details: Any) -> "OperationRequest":
 def operate(url: str, receipt: type[R], **details: Any) -> R:
     async def send() -> R:
         async with intake_at(url) as intake:
-            return await intake.operate(request_for(**details), receipt, _PATIENCE)
+            return await intake.operate(request_for(**details), receipt, _TIMEOUT)
 
     return asyncio.run(send())

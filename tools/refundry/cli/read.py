@@ -77,7 +77,7 @@ async def _read(
         numbers = OrderNumbers(TypeAdapter(OrderPattern).validate_python(pattern or _NO_NUMBERS))
     with validation_errors_as_bad_input("--model"):
         settings = ModelSettings.model_validate(chosen)
-    tally = reading.Score()
+    tally = reading.ReaderScore()
     async with AsyncExitStack() as resources:
         model = await open_model(settings, Path(), resources)
         for file in files:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from refundry.cli.books import open_breaks
+from refundry.cli.ledger import open_breaks
 from refundry.cli.operator import LOCAL_INTAKE, Url, intake_at, request_for
 from refundry.cli.options import AsJson, progress_bars
 from refundry.contracts.codes import Operation, OperationReason
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from refundry.contracts.reconciliation import Reconciled, Sum
     from refundry.intake.handlers.operations import OperationRequest
 
-_PATIENCE = timedelta(hours=2)
+_TIMEOUT = timedelta(hours=2)
 _FAILURES = {
     "provider_unavailable": "the provider's list of refunds could not be read; see the "
     "executor's log",
@@ -107,7 +107,7 @@ async def _run(url: str, request: "OperationRequest", file: "Statement | None") 
             request = request.model_copy(
                 update={"coverage": request.coverage.model_copy(update=sent)}
             )
-        return await intake.operate(request, BooksAnswered, _PATIENCE)
+        return await intake.operate(request, BooksAnswered, _TIMEOUT)
 
 
 def _show_reading(file: "Statement", *, as_json: bool) -> None:

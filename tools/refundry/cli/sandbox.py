@@ -53,14 +53,14 @@ def sandbox(
     The shop suits the retail preset, with orders #2001 to #2006. Zendesk's address, opened in a
     browser as localhost or 127.0.0.1, is a help desk on which to send a request.
     """
-    from refundry.sandbox.practice import practise
+    from refundry.sandbox.standalone import run_standalone
 
     if not host.strip():
         raise BadInput("--host: must not be empty")
     if simulators_only and (kafka or postgres):
         raise BadInput("--simulators-only takes neither --kafka nor --postgres")
     run_sandbox(
-        practise(
+        run_standalone(
             typer.echo,
             partial(typer.echo, err=True),
             host=host,

@@ -14,9 +14,9 @@ from refundry.contracts.signatures import SigningKey
 from refundry.contracts.topics import SERVICES, ServiceName
 from refundry.rules.presets import ORDER_PATTERNS
 from refundry.runtime.config.settings import variable_for
-from refundry.sandbox.servers.pair import Servers
+from refundry.sandbox.servers.startup import Servers
 from refundry.sandbox.simulators.zendesk.api import SimulatedZendesk
-from refundry.sandbox.stores import Store
+from refundry.sandbox.stores import SandboxShop
 
 OPERATOR = "sandbox"
 
@@ -26,7 +26,7 @@ class Configuration:
         self,
         servers: Servers,
         zendesk: SimulatedZendesk,
-        stores: Mapping[str, Store],
+        stores: Mapping[str, SandboxShop],
         namespace: str,
         changes: Mapping[str, Any],
     ) -> None:
@@ -36,7 +36,7 @@ class Configuration:
         self.fingerprint_key = secrets.token_hex(32)
         self.keys = {service: SigningKey() for service in ("decision", "executor")}
         self.operator_token = secrets.token_hex(16)
-        self.file = servers.workshop.folder / namespace / "refundry.toml"
+        self.file = servers.process_group.folder / namespace / "refundry.toml"
 
     def write(self) -> None:
         self.file.parent.mkdir(mode=0o700, exist_ok=True)
@@ -114,20 +114,20 @@ class Configuration:
         return merged(merged(self._values(), self._changes), {"postgres": postgres})
 
 
-def _shop_values(store: Store) -> dict[str, Any]:
-    desk = store.desk
+def _shop_values(store: SandboxShop) -> dict[str, Any]:
+    helpdesk = store.helpdesk
     values = {
-        "brand_id": desk.brand_id,
-        "form_id": desk.form_id,
-        "review_group_id": desk.review_group,
+        "brand_id": helpdesk.brand_id,
+        "form_id": helpdesk.form_id,
+        "review_group_id": helpdesk.review_group,
         "order_pattern": ORDER_PATTERNS[store.plan.preset],
         "policy": f"{store.name}.policy.toml",
         "trading_name": "Example Shop",
         "backend": store.backend_values(),
         "reviewers": {
             "author": OPERATOR,
-            "approver_groups": [desk.review_group],
-            "owner_groups": [desk.owner_group],
+            "approver_groups": [helpdesk.review_group],
+            "owner_groups": [helpdesk.owner_group],
         },
     }
     return merged(values, store.plan.settings)

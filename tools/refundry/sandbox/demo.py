@@ -12,13 +12,13 @@ from rich.console import Console
 
 from refundry.contracts.topics import SERVICES
 from refundry.sandbox.deployment import Deployment, deployment
-from refundry.sandbox.front_desk import shelf
-from refundry.sandbox.front_desk.visit import Addresses, keep_open
+from refundry.sandbox.helpdesk_ui import sample_orders
+from refundry.sandbox.helpdesk_ui.serving import ServedUrls, serve_until_stopped
 from refundry.sandbox.scenarios import report
 from refundry.sandbox.scenarios.loading import load
-from refundry.sandbox.scenarios.player import Performance, latest_transitions, play
+from refundry.sandbox.scenarios.player import ScenarioRun, latest_transitions, play
 from refundry.sandbox.scenarios.transcript import show_transcript
-from refundry.sandbox.servers.pair import servers
+from refundry.sandbox.servers.startup import start_servers
 
 
 async def demo(
@@ -34,12 +34,12 @@ async def demo(
 ) -> bool:
     """Returns whether every expectation held."""
     _forget_real_settings()
-    scripts = {
+    files = {
         f"shop{number}": load(source, backend) for number, source in enumerate(sources, start=1)
     }
-    plans = {name: script.plan for name, script in scripts.items()}
+    plans = {name: loaded.plan for name, loaded in files.items()}
     if serve:
-        plans[shelf.SHOP] = shelf.plan(backend)
+        plans[sample_orders.SHOP] = sample_orders.plan(backend)
     # On servers that are not ours alone, a name of our own keeps us out of anyone's data.
     namespace = f"sandbox_{secrets.token_hex(4)}" if brokers or admin_url else "refundry"
     out, aside = Console(), Console(stderr=True, markup=False, highlight=False, soft_wrap=True)
@@ -51,18 +51,18 @@ async def demo(
         aside.print(message, style="dim")
 
     async with (
-        servers(progress, brokers, admin_url) as pair,
-        deployment(pair, plans, namespace, replicas=dict.fromkeys(SERVICES, replicas)) as system,
+        start_servers(progress, brokers, admin_url) as servers,
+        deployment(servers, plans, namespace, replicas=dict.fromkeys(SERVICES, replicas)) as system,
     ):
         progress(f"Starting {', '.join(SERVICES)}")
         await system.start()
-        cast = await play(system, scripts, progress)
+        runs = await play(system, files, progress)
         if export:
             await system.export(export)
             progress(f"Wrote records.jsonl and public.pem to {export}")
-        passed = await _report(system, cast, out, aside, as_json=as_json)
+        passed = await _report(system, runs, out, aside, as_json=as_json)
         if serve:
-            await keep_open(system, partial(_announce, out, as_json=as_json))
+            await serve_until_stopped(system, partial(_announce, out, as_json=as_json))
             progress("Stopping")
     return passed
 
@@ -75,25 +75,25 @@ def _forget_real_settings() -> None:
 
 
 async def _report(
-    system: Deployment, cast: Sequence[Performance], out: Console, aside: Console, *, as_json: bool
+    system: Deployment, runs: Sequence[ScenarioRun], out: Console, aside: Console, *, as_json: bool
 ) -> bool:
-    passed = sum(not performance.failures for performance in cast)
+    passed = sum(not run.failures for run in runs)
     books_agree = True
     if as_json:
-        out.file.writelines(f"{line}\n" for line in report.json_lines(cast))
+        out.file.writelines(f"{line}\n" for line in report.json_lines(runs))
     else:
         entries = await system.ledger()
-        report.show_cases(out, cast, await latest_transitions(system))
-        for ticket in (ticket for p in cast if p.scenario.show for ticket in p.tickets):
+        report.show_cases(out, runs, await latest_transitions(system))
+        for ticket in (ticket for p in runs if p.scenario.show for ticket in p.tickets):
             await show_transcript(out, system, ticket)
-        books_agree = report.show_ledger(out, entries, [m for p in cast for m in p.paid])
-        out.print(f"{passed} of {len(cast)} scenarios passed.", highlight=False)
-    for failure in report.failures(cast):
+        books_agree = report.show_ledger(out, entries, [m for p in runs for m in p.paid])
+        out.print(f"{passed} of {len(runs)} scenarios passed.", highlight=False)
+    for failure in report.failures(runs):
         aside.print(failure, style="red")
-    return books_agree and passed == len(cast)
+    return books_agree and passed == len(runs)
 
 
-def _announce(out: Console, addresses: Addresses, *, as_json: bool) -> None:
+def _announce(out: Console, addresses: ServedUrls, *, as_json: bool) -> None:
     lines = [
         "",
         f"Help desk  {addresses.help_desk}  Write as a customer, click as an approver.",

@@ -30,12 +30,12 @@ from refundry.intake.handlers.operations import OperationRequest
 from refundry.runtime.config.settings import Settings, variable_for
 from refundry.runtime.telemetry.status import Backlog
 from refundry.sandbox.configuration import Configuration
-from refundry.sandbox.processes import LOOPBACK, Child, SandboxError, eventually, free_port
-from refundry.sandbox.servers.pair import Servers
+from refundry.sandbox.processes import LOOPBACK, ChildProcess, SandboxError, eventually, free_port
+from refundry.sandbox.servers.startup import Servers
 from refundry.sandbox.simulators.sender import Sender
 from refundry.sandbox.simulators.zendesk.api import SimulatedZendesk
 from refundry.sandbox.simulators.zendesk.help_desk import HelpDesk
-from refundry.sandbox.stores import ShopPlan, Store
+from refundry.sandbox.stores import SandboxShop, ShopPlan
 from refundry.sandbox.topic_reader import TopicReader
 
 
@@ -44,7 +44,7 @@ class Replica:
     service: ServiceName
     number: int
     port: int
-    child: Child | None = None
+    child: ChildProcess | None = None
 
     @property
     def url(self) -> str:
@@ -56,7 +56,7 @@ class Deployment:
         self,
         servers: Servers,
         zendesk: SimulatedZendesk,
-        stores: dict[str, Store],
+        stores: dict[str, SandboxShop],
         configuration: Configuration,
         replicas: Mapping[ServiceName, int],
         resources: AsyncExitStack,
@@ -82,10 +82,10 @@ class Deployment:
     def of(self, *services: ServiceName) -> list[Replica]:
         return [replica for replica in self.replicas if replica.service in (services or SERVICES)]
 
-    def spawn(self, replica: Replica) -> Child:
+    def spawn(self, replica: Replica) -> ChildProcess:
         service, file = replica.service, self.configuration.file
         port = {variable_for(f"listen.ports.{service}"): str(replica.port)}
-        replica.child = self.servers.workshop.spawn(
+        replica.child = self.servers.process_group.spawn(
             f"{self.settings.namespace}-{service}-{replica.number}",
             [sys.executable, "-m", "refundry.cli", "run", service, "--config", file],
             environment=self.configuration.secrets_of(service) | port,
@@ -121,7 +121,7 @@ class Deployment:
 
     async def export(self, folder: Path) -> None:
         """Seals every shop, and leaves what an auditor would be given."""
-        token, patience = self.configuration.operator_token, timedelta(seconds=60)
+        token, timeout = self.configuration.operator_token, timedelta(seconds=60)
         async with IntakeClient(self.of("intake")[0].url, token) as intake:
             for shop in self.stores:
                 asked = OperationRequest(
@@ -130,7 +130,7 @@ class Deployment:
                     operation=Operation.SEAL,
                     reason=OperationReason.ROUTINE_CHECK,
                 )
-                await intake.operate(asked, BooksAnswered, patience)
+                await intake.operate(asked, BooksAnswered, timeout)
         await self.idle()
         keys = self.configuration.keys.values()
         (folder / "public.pem").write_text("".join(key.public_pem for key in keys), "ascii")
@@ -199,7 +199,7 @@ async def deployment(
     async with AsyncExitStack() as resources:
         zendesk = await resources.enter_async_context(SimulatedZendesk())
         stores = {
-            name: await Store.open(name, plan, HelpDesk(zendesk, name), resources)
+            name: await SandboxShop.open(name, plan, HelpDesk(zendesk, name), resources)
             for name, plan in plans.items()
         }
         configuration = Configuration(servers, zendesk, stores, namespace, settings or {})

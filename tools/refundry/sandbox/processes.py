@@ -52,17 +52,17 @@ async def eventually(what: str, probe: Callable[[], object], within_s: float = 9
 
 
 @dataclass
-class Child:
+class ChildProcess:
     name: str
     process: subprocess.Popen[bytes]
     log: Path
-    workshop: "ProcessGroup"
+    process_group: "ProcessGroup"
 
     @property
     def running(self) -> bool:
         if self.process.poll() is None:
             return True
-        self.workshop.forget(self)
+        self.process_group.forget(self)
         return False
 
     def require_running(self) -> None:
@@ -95,9 +95,9 @@ class ProcessGroup:
         self.folder = Path(tempfile.mkdtemp(prefix="refundry-"))
         # PostgreSQL may run as another user, who must be able to pass through.
         self.folder.chmod(0o711)
-        self._children: list[Child] = []
-        self._reaper = subprocess.Popen(
-            [sys.executable, "-I", Path(__file__).with_name("reaper.py"), self.folder],
+        self._children: list[ChildProcess] = []
+        self._cleanup = subprocess.Popen(
+            [sys.executable, "-I", Path(__file__).with_name("cleanup.py"), self.folder],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
@@ -111,7 +111,7 @@ class ProcessGroup:
     async def __aexit__(self, *_: object) -> None:
         for child in reversed(self._children[:]):
             await child.stop(signal.SIGKILL)
-        self._reaper.communicate()
+        self._cleanup.communicate()
 
     def spawn(
         self,
@@ -120,7 +120,7 @@ class ProcessGroup:
         *,
         environment: Mapping[str, str] | None = None,
         user: tuple[int, int] | None = None,
-    ) -> Child:
+    ) -> ChildProcess:
         log = self.folder / f"{name}.log"
         # A REFUNDRY_ setting from this shell could point a sandbox service at something real.
         inherited = {k: v for k, v in os.environ.items() if not k.upper().startswith("REFUNDRY_")}
@@ -137,8 +137,8 @@ class ProcessGroup:
                 group=user[1] if user else None,
                 extra_groups=[] if user else None,
             )
-        self._children.append(Child(name, process, log, self))
-        self._tell_reaper(f"+{process.pid}")
+        self._children.append(ChildProcess(name, process, log, self))
+        self._tell_cleanup(f"+{process.pid}")
         return self._children[-1]
 
     async def run(
@@ -148,11 +148,11 @@ class ProcessGroup:
         if await child.ended(within_s=120):
             raise child.failure()
 
-    def forget(self, child: Child) -> None:
+    def forget(self, child: ChildProcess) -> None:
         if child in self._children:
             self._children.remove(child)
-            self._tell_reaper(f"-{child.process.pid}")
+            self._tell_cleanup(f"-{child.process.pid}")
 
-    def _tell_reaper(self, line: str) -> None:
-        assert self._reaper.stdin is not None
-        self._reaper.stdin.write(f"{line}\n".encode())
+    def _tell_cleanup(self, line: str) -> None:
+        assert self._cleanup.stdin is not None
+        self._cleanup.stdin.write(f"{line}\n".encode())

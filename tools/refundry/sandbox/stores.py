@@ -43,17 +43,17 @@ class ShopPlan:
 
 
 @dataclass
-class Store:
+class SandboxShop:
     name: str
     plan: ShopPlan
-    desk: HelpDesk
+    helpdesk: HelpDesk
     books: Books
     shop: SimulatedShop | SimulatedShopify
     stripe: SimulatedStripe | None
 
     @classmethod
     async def open(
-        cls, name: str, plan: ShopPlan, desk: HelpDesk, resources: AsyncExitStack
+        cls, name: str, plan: ShopPlan, helpdesk: HelpDesk, resources: AsyncExitStack
     ) -> Self:
         books = Books()
         stripe = SimulatedStripe(books) if plan.backend == "stripe" else None
@@ -61,7 +61,7 @@ class Store:
         shop = (
             SimulatedShopify(books) if on_shopify else SimulatedShop(books, has_gateway=not stripe)
         )
-        store = cls(name, plan, desk, books, shop, stripe)
+        store = cls(name, plan, helpdesk, books, shop, stripe)
         for simulator in store.simulators:
             await resources.enter_async_context(simulator)
         return store

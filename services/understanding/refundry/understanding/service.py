@@ -9,7 +9,7 @@ from refundry.runtime.db.database import Transaction
 from refundry.runtime.db.model_budget import may_call_model
 from refundry.runtime.jobs.workers import Job, Queue
 from refundry.runtime.service import Context, Service, method_of
-from refundry.understanding.domain.guess import Model
+from refundry.understanding.domain.prediction import Model
 from refundry.understanding.jobs.readers import open_model
 from refundry.understanding.jobs.shop_reader import ShopReader
 

@@ -9,7 +9,7 @@ from refundry.connectors.http import Unavailable
 from refundry.connectors.zendesk.configuration import Refusal
 from refundry.contracts.documents import BadInput
 
-PATIENCE_S = 5
+TIMEOUT_S = 5
 
 Status = Literal["ok", "warn", "fail", "skip"]
 
@@ -30,15 +30,15 @@ class CheckFailed(Exception):
         self.detail, self.mend, self.status = detail, mend, status
 
 
-async def examined(
-    check: str, probe: Awaitable[str], mend: str | None, within_s: float = 3 * PATIENCE_S
+async def run_check(
+    check: str, probe: Awaitable[str], mend: str | None, within_s: float = 3 * TIMEOUT_S
 ) -> Finding:
     """`mend` is for a failure that brings no advice of its own."""
     try:
         async with asyncio.timeout(within_s):
             return Finding(check, "ok", await probe)
-    except CheckFailed as ailment:
-        return Finding(check, ailment.status, _one_line(ailment.detail), ailment.mend)
+    except CheckFailed as failure:
+        return Finding(check, failure.status, _one_line(failure.detail), failure.mend)
     except (BadInput, Unavailable, Refusal) as error:
         return Finding(check, "fail", _one_line(str(error)), mend)
     except TimeoutError:

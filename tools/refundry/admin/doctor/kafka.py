@@ -9,7 +9,7 @@ from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
 from aiokafka.errors import KafkaError
 
-from refundry.admin.doctor.findings import PATIENCE_S, CheckFailed, Finding, examined, skipped
+from refundry.admin.doctor.findings import TIMEOUT_S, CheckFailed, Finding, run_check, skipped
 from refundry.admin.migrate import retention_of
 from refundry.admin.unfinished import require_filled_in
 from refundry.contracts.topics import MAX_EVENT_BYTES, SERVICES, TOPICS, ServiceName, Topic
@@ -21,7 +21,7 @@ _GRANTING = "Grant the rights that `refundry acls` prints."
 
 
 @dataclass(frozen=True)
-class _Kept:
+class _TopicState:
     topic: Topic
     address: str
     copies: int
@@ -29,14 +29,14 @@ class _Kept:
 
 
 async def check_kafka(settings: Settings) -> list[Finding]:
-    kept: list[_Kept] = []
-    reached = await examined("kafka", _reach(settings), _CONNECTING)
+    kept: list[_TopicState] = []
+    reached = await run_check("kafka", _reach(settings), _CONNECTING)
     if reached.status == "fail":
         return [reached, *skipped(("topics", "retention", "replication"), "kafka")]
     services = SERVICES if settings.kafka.sasl else ()
     *logins, topics = await asyncio.gather(
-        *(examined(f"kafka {s}", _sees_its_topics(settings, s), _CONNECTING) for s in services),
-        examined("topics", _read_topics(settings, kept), _CONNECTING),
+        *(run_check(f"kafka {s}", _sees_its_topics(settings, s), _CONNECTING) for s in services),
+        run_check("topics", _read_topics(settings, kept), _CONNECTING),
     )
     if topics.status == "fail":
         return [reached, *logins, topics, *skipped(("retention", "replication"), "topics")]
@@ -47,7 +47,7 @@ async def check_kafka(settings: Settings) -> list[Finding]:
 async def _connected(settings: Settings, party: KafkaParty) -> AsyncIterator[AIOKafkaAdminClient]:
     require_filled_in(settings, "kafka.brokers", settings.kafka.brokers)
     options = access(settings, party)
-    admin = AIOKafkaAdminClient(**options, request_timeout_ms=PATIENCE_S * 1000)
+    admin = AIOKafkaAdminClient(**options, request_timeout_ms=TIMEOUT_S * 1000)
     try:
         await admin.start()
         yield admin
@@ -79,7 +79,7 @@ async def _sees_its_topics(settings: Settings, service: ServiceName) -> str:
     return "logs in, and sees its topics"
 
 
-async def _read_topics(settings: Settings, kept: list[_Kept]) -> str:
+async def _read_topics(settings: Settings, kept: list[_TopicState]) -> str:
     wanted = {topic.address(settings.namespace): topic for topic in TOPICS}
     async with _connected(settings, "admin") as admin:
         # All of them are listed: asking for one by name would have some brokers create it.
@@ -99,11 +99,11 @@ async def _read_topics(settings: Settings, kept: list[_Kept]) -> str:
             mend = _alter(address, {"max.message.bytes": MAX_EVENT_BYTES})
             raise CheckFailed(f"{address} would refuse a long ticket", mend)
         copies = min(len(partition["replicas"]) for partition in found[address])
-        kept.append(_Kept(wanted[address], address, copies, configs))
+        kept.append(_TopicState(wanted[address], address, copies, configs))
     return f"all {len(kept)} exist"
 
 
-def _retention(kept: list[_Kept]) -> Finding:
+def _retention(kept: list[_TopicState]) -> Finding:
     details, mends = [], []
     for one in kept:
         days, right = one.topic.kept_days, retention_of(one.topic)
@@ -117,7 +117,7 @@ def _retention(kept: list[_Kept]) -> Finding:
     return Finding("retention", "ok", "decisions and outcomes for ever, the rest for seven days")
 
 
-def _replication(settings: Settings, kept: list[_Kept]) -> Finding:
+def _replication(settings: Settings, kept: list[_TopicState]) -> Finding:
     def finding(detail: str, mend: str) -> Finding:
         return Finding("replication", "fail", detail, mend)
 

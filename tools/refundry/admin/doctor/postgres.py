@@ -4,7 +4,7 @@ import asyncio
 
 import asyncpg
 
-from refundry.admin.doctor.findings import PATIENCE_S, CheckFailed, Finding, examined
+from refundry.admin.doctor.findings import TIMEOUT_S, CheckFailed, Finding, run_check
 from refundry.admin.unfinished import require_filled_in
 from refundry.contracts.topics import SERVICES, ServiceName
 from refundry.runtime.config.settings import Settings
@@ -15,7 +15,7 @@ _CONNECTING = "Check postgres.url, and that the server is up."
 
 
 async def check_postgres(settings: Settings) -> list[Finding]:
-    checks = (examined(f"postgres {s}", _role(settings, s), _CONNECTING) for s in SERVICES)
+    checks = (run_check(f"postgres {s}", _role(settings, s), _CONNECTING) for s in SERVICES)
     return await asyncio.gather(*checks)
 
 
@@ -28,7 +28,7 @@ async def _role(settings: Settings, service: ServiceName) -> str:
             settings.postgres.url,
             user=user,
             password=settings.secret(f"postgres.passwords.{service}"),
-            timeout=PATIENCE_S,
+            timeout=TIMEOUT_S,
             server_settings={"search_path": role},
         )
     except asyncpg.InvalidAuthorizationSpecificationError as error:

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import Any
 
-from refundry.admin.doctor.findings import CheckFailed, Finding, examined
+from refundry.admin.doctor.findings import CheckFailed, Finding, run_check
 from refundry.admin.unfinished import require_filled_in
 from refundry.admin.zendesk.builder import policy_of
 from refundry.connectors.backend import Access, Backend
@@ -59,7 +59,7 @@ async def check_shop(settings: Settings, name: str) -> list[Finding]:
 
     return await asyncio.gather(
         *(
-            examined(f"{part} {name} {access}", probing(part, access), mend)
+            run_check(f"{part} {name} {access}", probing(part, access), mend)
             for part in probes
             for access in _ACCESSES
             # On the shop contract, only the executor ever lists refunds.

@@ -4,11 +4,11 @@ import asyncio
 from collections.abc import Sequence
 from contextlib import AsyncExitStack
 
-from refundry.admin.doctor.findings import PATIENCE_S, CheckFailed, Finding, examined, skipped
-from refundry.admin.unfinished import real
-from refundry.admin.zendesk.builder import Builder, policy_of
-from refundry.admin.zendesk.setup import hold_secret, log_in
-from refundry.admin.zendesk.survey import Survey
+from refundry.admin.doctor.findings import TIMEOUT_S, CheckFailed, Finding, run_check, skipped
+from refundry.admin.unfinished import real_id
+from refundry.admin.zendesk.builder import SetupRun, policy_of
+from refundry.admin.zendesk.setup import has_signing_secret, log_in
+from refundry.admin.zendesk.snapshot import AccountSnapshot
 from refundry.connectors.zendesk.configuration import Kind, ZendeskConfiguration
 from refundry.connectors.zendesk.login import SCOPES, Party
 from refundry.contracts.codes import Mode
@@ -28,10 +28,10 @@ _MOST_NAMED = 3
 
 async def check_zendesk(settings: Settings) -> list[Finding]:
     async with AsyncExitStack() as resources:
-        return await _Visit(settings, resources).findings()
+        return await _ZendeskChecks(settings, resources).findings()
 
 
-class _Visit:
+class _ZendeskChecks:
     def __init__(self, settings: Settings, resources: AsyncExitStack) -> None:
         self._settings, self._resources = settings, resources
         self._logins: dict[Party, ZendeskConfiguration] = {}
@@ -41,16 +41,16 @@ class _Visit:
         if any(shop.backend.kind != "http" for shop in self._settings.shops.values()):
             parties.append("executor")
         logins = await asyncio.gather(
-            *(examined(f"zendesk {party}", self._login(party), None) for party in parties)
+            *(run_check(f"zendesk {party}", self._login(party), None) for party in parties)
         )
         if "intake" not in self._logins:
             return [*logins, *skipped(("zendesk setup",), "zendesk intake")]
-        read = await examined("zendesk setup", self._plan_setup(), _SETUP, 12 * PATIENCE_S)
+        read = await run_check("zendesk setup", self._plan_setup(), _SETUP, 12 * TIMEOUT_S)
         if read.status == "fail":
             return [*logins, read]
-        parts = [await examined(name, self._part(kinds), _SETUP) for name, kinds in _PARTS.items()]
+        parts = [await run_check(name, self._part(kinds), _SETUP) for name, kinds in _PARTS.items()]
         teams = [
-            await examined(f"reviewers {shop}", self._reviewers(shop), None)
+            await run_check(f"reviewers {shop}", self._reviewers(shop), None)
             for shop in self._settings.shops
         ]
         return [*logins, read, *parts, *teams]
@@ -70,7 +70,7 @@ class _Visit:
         if not user.is_agent:
             raise CheckFailed(f"user {user.id} is not an agent", "Give the client's owner a seat.")
         self._logins[party] = zendesk
-        if party == "notifier" and real(settings.zendesk.user_id) not in (None, user.id):
+        if party == "notifier" and real_id(settings.zendesk.user_id) not in (None, user.id):
             detail = f"writes as user {user.id}, not as zendesk.user_id, so it would wake itself"
             raise CheckFailed(detail, _SETUP)
         if login.email:
@@ -82,10 +82,12 @@ class _Visit:
 
     async def _plan_setup(self) -> str:
         settings, zendesk = self._settings, self._logins["intake"]
-        if not real(settings.zendesk.user_id):
+        if not real_id(settings.zendesk.user_id):
             raise CheckFailed("it has not been run", _SETUP)
-        self._plan = Builder(settings, zendesk, await Survey.of(zendesk), settings.zendesk.user_id)
-        await self._plan.walk()
+        self._plan = SetupRun(
+            settings, zendesk, await AccountSnapshot.of(zendesk), settings.zendesk.user_id
+        )
+        await self._plan.run()
         if stale := list(self._plan.changes):
             raise CheckFailed(f"missing, or not in Zendesk: {_some_of(stale)}", _SETUP)
         return "the settings' ids are in Zendesk"
@@ -100,7 +102,7 @@ class _Visit:
         if steps:
             raise CheckFailed(detail, "Compare it with docs/zendesk.md.", "warn")
         signed = "webhook" in kinds and self._settings.zendesk.shared_secret is None
-        if signed and not hold_secret(self._settings, self._plan.signing_secret):
+        if signed and not has_signing_secret(self._settings, self._plan.signing_secret):
             raise CheckFailed("zendesk.signing_secret is not the one that it signs with", _SETUP)
         return "as set up"
 
@@ -109,7 +111,7 @@ class _Visit:
         ours = self._settings.zendesk.user_id
 
         async def people(groups: Sequence[int], users: Sequence[int] = ()) -> set[int]:
-            there = (group for group in groups if self._plan.survey.with_id("group", group))
+            there = (group for group in groups if self._plan.snapshot.with_id("group", group))
             members = [member for group in there for member in await zendesk.members_of(group)]
             return {*members, *users} - {ours}
 

@@ -7,7 +7,7 @@ from refundry.contracts.ids import payout_of
 
 # Codes are enums. Any other text that is not listed here is replaced, so that a field which is
 # added to the facts later cannot leak.
-_NAMES_NOBODY = {
+_NON_IDENTIFYING = {
     "currency",
     "time_zone",
     "lookup",
@@ -37,7 +37,7 @@ _KINDS = {
 _THE_WHOLE_ORDER = ("line", "order")
 
 
-def anonymous(facts: Facts) -> Facts:
+def anonymize(facts: Facts) -> Facts:
     """Ids that were equal stay equal, within this case. Any click is left out."""
     values = facts.model_dump(exclude={"review"})
     return Facts.model_validate(_Aliases().replaced(values, "", ""))
@@ -54,7 +54,7 @@ class _Aliases:
             return [self.replaced(item, name, holder) for item in value]
         if name in _AUDIT_IDS and value is not None:
             return self._number("audit", value)
-        if type(value) is not str or name in _NAMES_NOBODY:
+        if type(value) is not str or name in _NON_IDENTIFYING:
             return value
         if name == "key" and (payout := payout_of(value)):
             return self._alias("payout", payout) + value.removeprefix(payout)

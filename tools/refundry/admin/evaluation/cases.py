@@ -24,7 +24,7 @@ Decision = Literal["grant", "decline", "ask", "refer"]
 Help = Literal["required", "allowed", "unwanted"]
 
 
-class Known(Section):
+class KnownOutcome(Section):
     """What should come of a case. A detail that is left out is not known, and is not scored."""
 
     decision: Decision
@@ -49,7 +49,7 @@ class KnownCase(Section):
     name: str = Field(min_length=1, max_length=200)
     shop: ShopId | None = None
     preset: str | None = None
-    known: Known
+    known: KnownOutcome
     facts: Facts
 
     @field_validator("preset")

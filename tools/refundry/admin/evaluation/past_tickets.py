@@ -9,8 +9,8 @@ from datetime import datetime, timedelta
 from functools import partial
 from typing import Self, TypeVar
 
+from refundry.admin.evaluation.order_history import remedies
 from refundry.admin.evaluation.scoring import as_if_live
-from refundry.admin.evaluation.winding_back import remedies
 from refundry.audit.records import Progress
 from refundry.connectors.backend import Backend, Inconclusive
 from refundry.connectors.backends import open_backend
@@ -32,7 +32,7 @@ from refundry.runtime.config.articles import load_passages
 from refundry.runtime.config.fingerprints import email_fingerprint
 from refundry.runtime.config.settings import Settings, read_file
 from refundry.runtime.jobs.retry import back_off
-from refundry.understanding.domain.guess import Model
+from refundry.understanding.domain.prediction import Model
 from refundry.understanding.jobs.shop_reader import ShopReader
 
 T = TypeVar("T")
@@ -115,7 +115,7 @@ class PastTickets:
         statuses: dict[int, str] = {}
         start: datetime | str | None = since
         while start:
-            page = await _patiently(partial(changed_since, self._zendesk, start))
+            page = await _with_retries(partial(changed_since, self._zendesk, start))
             for ticket in page.tickets:
                 if ticket.brand_id == self._shop.brand_id and ticket.created_at >= since:
                     statuses[ticket.id] = ticket.status
@@ -131,7 +131,7 @@ class PastTickets:
 
     async def _request_on(self, ticket_id: int) -> PastRequest:
         try:
-            history = await _patiently(partial(self._zendesk.history, ticket_id))
+            history = await _with_retries(partial(self._zendesk.history, ticket_id))
         except TicketGone:
             raise _LeftOut("deleted") from None
         zendesk = self._settings.zendesk
@@ -144,13 +144,13 @@ class PastTickets:
         last = solves[-1].position if solves else len(history.audits)
         messages = [e for e in entries if isinstance(e, Message) and e.position <= last]
         readings = [await self._read(history, *counted) for counted in enumerate(messages)]
-        update, solved_at = self._heard(history, readings), history.audits[last - 1].created_at
+        update, solved_at = self._case_from(history, readings), history.audits[last - 1].created_at
         request = PastRequest(update, await self._look_up(update.claim.order), solved_at)
         if order := request.lookup.order:
             given = remedies(order, update.claim.first_asked_at, request.dealt_with_by)
             # Nor had anything that was written after the customer was given something.
             first = min((remedy.at for remedy in given), default=solved_at)
-            earlier = self._heard(history, [r for r in readings if r.at <= first])
+            earlier = self._case_from(history, [r for r in readings if r.at <= first])
             # Unless the number came only then: the refund shows which order was meant.
             request = replace(request, update=earlier.with_claim(order=update.claim.order))
         return request
@@ -162,7 +162,7 @@ class PastTickets:
             return await self._reader.read(message, opens_form=on_form)
         return self._reader.by_pattern(self._reader.draft(message, opens_form=on_form))
 
-    def _heard(self, history: History, readings: list[Reading]) -> CaseUpdate:
+    def _case_from(self, history: History, readings: list[Reading]) -> CaseUpdate:
         ticket = history.ticket
         case = Case(id=case_id(self._name, ticket.id), ticket_id=ticket.id)
         update = CaseUpdate(case, self.policy, self._shop.time_zone, history.audits[0].created_at)
@@ -185,7 +185,7 @@ class PastTickets:
         if number is None:
             return Lookup("skipped")
         try:
-            file = await _patiently(partial(self._backend.order, number, with_history=True))
+            file = await _with_retries(partial(self._backend.order, number, with_history=True))
         except Inconclusive as error:
             return Lookup(error.result)
         except Unavailable:
@@ -206,7 +206,7 @@ def _customer(email: str | None) -> str | None:
     return email_fingerprint("", email)
 
 
-async def _patiently(call: Callable[[], Awaitable[T]]) -> T:
+async def _with_retries(call: Callable[[], Awaitable[T]]) -> T:
     """Waits as long as it is told to. A failure that names no time is soon believed."""
     failures = waits = 0
     while True:

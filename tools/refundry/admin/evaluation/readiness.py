@@ -5,11 +5,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 
-from refundry.admin.evaluation.anonymous import anonymous
-from refundry.admin.evaluation.cases import Known, KnownCase
+from refundry.admin.evaluation.anonymous import anonymize
+from refundry.admin.evaluation.cases import KnownCase, KnownOutcome
+from refundry.admin.evaluation.order_history import (
+    before,
+    order_as_of,
+    outcome_from_records,
+    remedies,
+)
 from refundry.admin.evaluation.past_tickets import PastRequest
 from refundry.admin.evaluation.scoring import marks
-from refundry.admin.evaluation.winding_back import before, remedies, what_people_did, wound_back
 from refundry.contracts.base import digest
 from refundry.contracts.codes import Reason, State
 from refundry.contracts.decisions import Reviewers
@@ -24,7 +29,7 @@ from refundry.rules.verdict import decide
 @dataclass(frozen=True)
 class Disagreement:
     ticket_id: int
-    known: Known
+    known: KnownOutcome
     verdict: Verdict
 
 
@@ -45,15 +50,15 @@ class Readiness:
 
 
 def assess(shop: str, requests: Iterable[PastRequest]) -> Readiness:
-    readiness, past = Readiness(), _Past()
+    readiness, past = Readiness(), _PastUsage()
     for request in sorted(requests, key=lambda request: request.update.now):
-        facts, known = past.relive(request)
+        facts, known = past.replay(request)
         ticket_id, verdict = request.update.case.ticket_id, decide(facts, request.update.policy)
         readiness.requests += 1
         if known:
             name = f"past ticket {digest([shop, ticket_id, facts.claim.audit_id])[:12]}"
             readiness.cases.append(
-                KnownCase(name=name, shop=shop, known=known, facts=anonymous(facts))
+                KnownCase(name=name, shop=shop, known=known, facts=anonymize(facts))
             )
         if _is_blocked(verdict):
             readiness.blocked_by.update(verdict.reasons)
@@ -72,7 +77,7 @@ def _is_blocked(verdict: Verdict) -> bool:
     return stopped or Reason.ORDER_NOT_FOUND in verdict.reasons
 
 
-class _Past:
+class _PastUsage:
     """What the requests so far have used up: the day's limit, and the refunds that they explain."""
 
     def __init__(self) -> None:
@@ -80,7 +85,7 @@ class _Past:
         self._explained = defaultdict[str, set[Refund | OrderChangeMade]](set)
         self._open_until: dict[str, datetime] = {}
 
-    def relive(self, request: PastRequest) -> tuple[Facts, Known | None]:
+    def replay(self, request: PastRequest) -> tuple[Facts, KnownOutcome | None]:
         update, lookup, order = request.update, request.lookup, request.lookup.order
         if order is None:
             return gather(update, lookup, Reviewers())[1], None
@@ -99,16 +104,16 @@ class _Past:
         update = update.with_claim(offers_declined=declined)
         then = replace(
             lookup,
-            order=wound_back(order, update.now),
+            order=order_as_of(order, update.now),
             other_refunds=before(update.now, lookup.other_refunds),
             usage=usage,
         )
         return gather(update, then, Reviewers())[1], known
 
-    def _outcome(self, request: PastRequest, order: Order) -> Known | None:
+    def _outcome(self, request: PastRequest, order: Order) -> KnownOutcome | None:
         """Of two tickets about one order, the earlier gets the refund."""
         claim, explained = request.update.claim, self._explained[order.id]
         since_asking = remedies(order, claim.first_asked_at, request.dealt_with_by)
         given = [remedy for remedy in since_asking if remedy not in explained]
         explained.update(given)
-        return what_people_did(claim.intent, order, given)
+        return outcome_from_records(claim.intent, order, given)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
-from refundry.admin.evaluation.cases import Known
+from refundry.admin.evaluation.cases import KnownOutcome
 from refundry.admin.evaluation.scoring import SCORES, Scores, decision_in
 from refundry.contracts.codes import State
 from refundry.contracts.facts import Verdict
@@ -83,7 +83,7 @@ def _share(part: int, whole: int) -> str:
     return f"{part:,} of {whole:,} ({part * 100 // whole}%)" if whole else "nothing to go by"
 
 
-def _known(known: Known) -> str:
+def _known(known: KnownOutcome) -> str:
     rule = known.rule and f"under {'no rule' if known.rule == 'none' else known.rule}"
     reasons = known.reasons and f"({', '.join(known.reasons)})"
     return _sentence(known.action or known.decision, known.amount, rule, reasons)

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from refundry.admin.evaluation.anonymous import anonymous
-from refundry.admin.evaluation.cases import Known, KnownCase
+from refundry.admin.evaluation.anonymous import anonymize
+from refundry.admin.evaluation.cases import KnownCase, KnownOutcome
 from refundry.audit.records import Records
 from refundry.contracts.base import digest
 from refundry.contracts.codes import Reason, State
@@ -20,21 +20,21 @@ def reviewed_cases(records: Records, shop: str | None = None) -> Iterator[KnownC
                 name=f"{did} {digest([event.id, moved.facts_fingerprint])[:12]}",
                 shop=event.shop,
                 known=known,
-                facts=anonymous(moved.facts),
+                facts=anonymize(moved.facts),
             )
 
 
-def _what_the_reviewer_did(moved: CaseMoved) -> tuple[str, Known] | None:
+def _what_the_reviewer_did(moved: CaseMoved) -> tuple[str, KnownOutcome] | None:
     """None for a click that was refused, or that found the facts changed."""
     review, verdict = moved.facts.review, moved.verdict
     if review is None or verdict is None or verdict.state is State.IN_REVIEW:
         return None
     if Reason.REVIEWER_REJECTED in verdict.reasons:
-        return "rejection", Known(decision="decline", help="allowed")
+        return "rejection", KnownOutcome(decision="decline", help="allowed")
     granted, shown = verdict.proposal, review.screen.proposal if review.screen else None
     assert granted is not None
     assert shown is not None
-    return "approval" if granted.amount == shown.amount else "edit", Known(
+    return "approval" if granted.amount == shown.amount else "edit", KnownOutcome(
         decision="grant",
         # What was set aside, no policy may set aside by itself. A mere limit, one may raise.
         help="required" if granted.waivers else "allowed",

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Literal
 
-from refundry.admin.evaluation.cases import Decision, Known, KnownCase
+from refundry.admin.evaluation.cases import Decision, KnownCase, KnownOutcome
 from refundry.contracts.codes import Mode, Reason, State
 from refundry.contracts.documents import BadInput
 from refundry.contracts.facts import Verdict
@@ -39,7 +39,7 @@ def decision_in(verdict: Verdict) -> Decision:
     return "decline" if verdict.state is State.REJECTED else "grant"
 
 
-def marks(known: Known, verdict: Verdict) -> dict[Score, bool]:
+def marks(known: KnownOutcome, verdict: Verdict) -> dict[Score, bool]:
     """A score is left out where the case does not say what would be right."""
     decision, proposal = decision_in(verdict), verdict.proposal
     asked_for_help = verdict.state is State.IN_REVIEW

@@ -52,37 +52,37 @@ _BACKEND_SECRETS = {
 }
 
 
-def wishes_from(options: Mapping[str, object]) -> InitOptions:
+def parse_options(values: Mapping[str, object]) -> InitOptions:
     try:
-        return InitOptions.model_validate(options)
+        return InitOptions.model_validate(values)
     except ValidationError as error:
         said = (problem.partition(": ") for problem in problems(error))
         lines = (f"--{name.replace('_', '-')}: {_FORMS.get(name, why)}" for name, _, why in said)
         raise BadInput("\n".join(lines)) from None
 
 
-def secrets_to_fill_in(wishes: InitOptions) -> dict[str, str]:
+def secrets_to_fill_in(options: InitOptions) -> dict[str, str]:
     """What each is, by its key."""
     return {
         "postgres.admin_url": "postgresql://USER:PASSWORD@HOST/DATABASE, able to create roles",
         **{
             f"zendesk.{party}.client_secret": f"the secret of the OAuth client refundry_{party}"
-            for party in _zendesk_parties(wishes)
+            for party in _zendesk_parties(options)
         },
         **{
-            f"shops.{wishes.shop}.backend.{key}": what
-            for key, what in _BACKEND_SECRETS[wishes.backend].items()
+            f"shops.{options.shop}.backend.{key}": what
+            for key, what in _BACKEND_SECRETS[options.backend].items()
         },
     }
 
 
-def start_folder(folder: Path, wishes: InitOptions) -> list[str]:
+def write_folder(folder: Path, options: InitOptions) -> list[str]:
     """Returns the names of what it made."""
     keys = {service: SigningKey() for service in ("decision", "executor")}
     token = secrets.token_hex(32)
     public = {
-        "refundry.toml": _settings(wishes, token),
-        f"{wishes.shop}.policy.toml": _policy(wishes),
+        "refundry.toml": _settings(options, token),
+        f"{options.shop}.policy.toml": _policy(options),
         **{f"{service}.pub.pem": key.public_pem for service, key in keys.items()},
     }
     private = {
@@ -92,7 +92,7 @@ def start_folder(folder: Path, wishes: InitOptions) -> list[str]:
         **{f"signing.private_keys.{service}": key.private_pem for service, key in keys.items()},
         **{f"postgres.passwords.{service}": secrets.token_hex(24) for service in SERVICES},
         "zendesk.signing_secret": "",
-        **dict.fromkeys(secrets_to_fill_in(wishes), ""),
+        **dict.fromkeys(secrets_to_fill_in(options), ""),
     }
     if taken := [name for name in (*public, "secrets") if os.path.lexists(folder / name)]:
         raise BadInput(f"{folder} already holds {', '.join(taken)}. Nothing was written.")
@@ -110,12 +110,12 @@ def start_folder(folder: Path, wishes: InitOptions) -> list[str]:
     return [*public, "secrets/"]
 
 
-def _zendesk_parties(wishes: InitOptions) -> list[str]:
+def _zendesk_parties(options: InitOptions) -> list[str]:
     """The executor reads Zendesk only for disputes, which the `http` back end has none of."""
-    return ["intake", "notifier", *["executor"] * (wishes.backend != "http")]
+    return ["intake", "notifier", *["executor"] * (options.backend != "http")]
 
 
-def _settings(wishes: InitOptions, operator_token: str) -> str:
+def _settings(options: InitOptions, operator_token: str) -> str:
     templates = Environment(
         loader=PackageLoader(__package__, "."),
         undefined=StrictUndefined,
@@ -125,12 +125,14 @@ def _settings(wishes: InitOptions, operator_token: str) -> str:
         finalize=_as_toml,
     )
     text = templates.get_template("refundry.toml.jinja").render(
-        dict(wishes),
-        order_pattern=wishes.order_pattern or ORDER_PATTERNS[wishes.preset],
-        webhook_url=f"{wishes.intake_url.removesuffix('/webhooks/zendesk')}/webhooks/zendesk",
-        policy=f"{wishes.shop}.policy.toml",
-        deeds=[action for action in preset_values(wishes.preset)["actions"] if action in DEEDS],
-        parties=_zendesk_parties(wishes),
+        dict(options),
+        order_pattern=options.order_pattern or ORDER_PATTERNS[options.preset],
+        webhook_url=f"{options.intake_url.removesuffix('/webhooks/zendesk')}/webhooks/zendesk",
+        policy=f"{options.shop}.policy.toml",
+        order_changes=[
+            action for action in preset_values(options.preset)["actions"] if action in DEEDS
+        ],
+        parties=_zendesk_parties(options),
         token_sha256=hashlib.sha256(operator_token.encode()).hexdigest(),
     )
     if any("\ud800" <= character <= "\udfff" for character in text):
@@ -144,11 +146,11 @@ def _as_toml(value: object) -> str:
     return tomli_w.dumps({"value": value}).removeprefix("value = ").rstrip("\n")
 
 
-def _policy(wishes: InitOptions) -> str:
+def _policy(options: InitOptions) -> str:
     """The preset with its comments, less what the back end cannot do."""
-    policy, preset = tomlkit.parse(preset_file(wishes.preset)), preset_values(wishes.preset)
-    policy["author"], policy["currency"] = wishes.operator, wishes.currency
-    if wishes.backend == "shopify":
+    policy, preset = tomlkit.parse(preset_file(options.preset)), preset_values(options.preset)
+    policy["author"], policy["currency"] = options.operator, options.currency
+    if options.backend == "shopify":
         impossible = set(Action) - ShopifyBackend.CAN
         for action in impossible & set(preset["actions"]):
             del policy["actions"][action]

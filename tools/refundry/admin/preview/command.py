@@ -53,7 +53,7 @@ def preview(options: PreviewOptions, now: datetime) -> Iterator[PreviewEntry]:
                 if notice.note:
                     yield PreviewEntry(example=title, kind="note", text=wording.note(notice))
                 if notice.reply:
-                    letter = wording.letter(notice, requester)
+                    composed = wording.compose_reply(notice, requester)
                     yield PreviewEntry(
-                        example=title, kind="reply", text=str(letter), keys=letter.keys
+                        example=title, kind="reply", text=str(composed), keys=composed.keys
                     )

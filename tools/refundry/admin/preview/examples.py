@@ -47,7 +47,7 @@ class ExampleOrder(Section):
     paid_by: tuple[Method, ...] = (Method.CARD,)
     charged_twice: bool = False
     refunds: tuple[tuple[int, RefundStatus], ...] = ()
-    deeds: tuple[Action, ...] = ()
+    order_changes: tuple[Action, ...] = ()
     technical_failure: bool = False
     return_open: bool = False
 
@@ -95,13 +95,13 @@ class ExampleOrder(Section):
                 for id_, item in zip(self.line_names, self.items.values(), strict=True)
             ),
             deeds=tuple(
-                OrderChangeMade(id=f"done_{a}", action=a, at=yesterday) for a in self.deeds
+                OrderChangeMade(id=f"done_{a}", action=a, at=yesterday) for a in self.order_changes
             ),
             return_open=self.return_open,
         )
 
 
-class Step(Section):
+class ExampleStep(Section):
     """What happens next, in words, and as a reading, a click, a payout's result or time passing."""
 
     told: str
@@ -112,7 +112,7 @@ class Step(Section):
     wait_days: int = 0
 
 
-class Example(Section):
+class ExampleConversation(Section):
     title: str
     preset: str = "retail"
     policy: dict[str, Any] = {}  # noqa: RUF012
@@ -122,9 +122,9 @@ class Example(Section):
     is_payer: bool = True
     # Whether a payout succeeds at once, or waits for a step to say what became of it.
     pays_at_once: bool = True
-    steps: tuple[Step, ...]
+    steps: tuple[ExampleStep, ...]
 
 
-def examples() -> list[Example]:
+def examples() -> list[ExampleConversation]:
     text = (resources.files(__package__) / "examples.yaml").read_text("utf-8")
-    return TypeAdapter(list[Example]).validate_python(yaml.safe_load(text)["examples"])
+    return TypeAdapter(list[ExampleConversation]).validate_python(yaml.safe_load(text)["examples"])

@@ -239,7 +239,7 @@ examples:
       - {told: 'Customer: "And the rest?"', reading: {}}
       - {told: "A reviewer rejects that.", click: {action: reject, reason: already_remedied}}
   - title: A rejection for suspected abuse
-    orders: [{items: *lamp, deeds: [credit, reship, redo]}]
+    orders: [{items: *lamp, order_changes: [credit, reship, redo]}]
     steps: [*broken_form, {told: "A reviewer rejects it.", click: {action: reject, reason: suspected_abuse}}]
 
   # Refusals.

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from refundry.admin.preview.examples import Example, Step
+from refundry.admin.preview.examples import ExampleConversation, ExampleStep
 from refundry.contracts import ids
 from refundry.contracts.codes import Action
 from refundry.contracts.decisions import People, Reviewers
@@ -30,7 +30,9 @@ _PARCEL = Parcel(carrier="Parcelpost", number="PP123456", url="https://post.exam
 
 
 class Player:
-    def __init__(self, example: Example, currency: str, time_zone: str, now: datetime) -> None:
+    def __init__(
+        self, example: ExampleConversation, currency: str, time_zone: str, now: datetime
+    ) -> None:
         self._example, self._time_zone, self._now = example, time_zone, now
         terms = {"preset": example.preset, "version": "example", "author": "example"}
         self._policy = policy_from(
@@ -42,7 +44,7 @@ class Player:
         self._case, self._particulars = Case(id="example:1", ticket_id=1), PersonalData()
         self._notices: list[Notice] = []
 
-    def play(self) -> Iterator[tuple[Step, list[Notice]]]:
+    def play(self) -> Iterator[tuple[ExampleStep, list[Notice]]]:
         """Yields each step with the notices that follow from it."""
         for step in self._example.steps:
             seen = len(self._notices)
@@ -70,7 +72,7 @@ class Player:
             update = deadlines.on_delivery(update, delivery)
         self._case, self._particulars = update.case, update.particulars
 
-    def _hear(self, step: Step) -> None:
+    def _hear(self, step: ExampleStep) -> None:
         position = self._case.read_through + 1
         place = {"position": position, "audit_id": position, "at": self._now}
         entry: Click | Reading

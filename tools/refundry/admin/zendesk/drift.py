@@ -2,14 +2,14 @@
 
 import json
 
-from refundry.admin.zendesk.blueprint import Wanted
+from refundry.admin.zendesk.desired_state import DesiredObject
 from refundry.connectors.zendesk.configuration import Json
 
 
-def mendings(wanted: Wanted, found: Json) -> Json:
+def corrections(desired: DesiredObject, found: Json) -> Json:
     """Each member that has drifted, with the value that mends it."""
     changes: Json = {}
-    for key, value in wanted.kept.items():
+    for key, value in desired.kept.items():
         there = found.get(key)
         if key == "custom_field_options":
             # An option that an update leaves out is wiped from every ticket.
@@ -20,7 +20,7 @@ def mendings(wanted: Wanted, found: Json) -> Json:
         elif key == "ticket_field_ids":
             if absent := [id_ for id_ in value if id_ not in (there or ())]:
                 changes[key] = [*(there or ()), *absent]
-        elif _meaning(key, there) != _meaning(key, value):
+        elif _normalized(key, there) != _normalized(key, value):
             changes[key] = value
     return changes
 
@@ -31,10 +31,10 @@ def _as_written(option: Json) -> Json:
     return kept | {"name": option.get("raw_name") or option["name"]}
 
 
-def _meaning(key: str, value: object) -> object:
+def _normalized(key: str, value: object) -> object:
     """Zendesk may reorder a rule's clauses, and give its numbers as text or the reverse."""
     if key == "conditions" and isinstance(value, dict):
-        return [_meaning("actions", value.get(side) or []) for side in ("all", "any")]
+        return [_normalized("actions", value.get(side) or []) for side in ("all", "any")]
     if key == "actions" and isinstance(value, list):
         return {(c["field"], c.get("operator"), _words(c.get("value"))) for c in value}
     return value

@@ -10,8 +10,8 @@ import tomlkit
 
 from refundry.admin.private_files import write_private
 from refundry.admin.unfinished import UnfinishedSettings, require_filled_in
-from refundry.admin.zendesk.builder import Builder, Team
-from refundry.admin.zendesk.survey import Survey
+from refundry.admin.zendesk.builder import SetupRun, Team
+from refundry.admin.zendesk.snapshot import AccountSnapshot
 from refundry.connectors.http import Unavailable
 from refundry.connectors.zendesk.configuration import Refusal, ZendeskConfiguration
 from refundry.connectors.zendesk.login import Party
@@ -41,8 +41,8 @@ async def set_up(
             team = Team(
                 await _agents(zendesk, approvers, writer), await _agents(zendesk, owners, writer)
             )
-            plan = Builder(settings, zendesk, await Survey.of(zendesk), writer.id, team)
-            await plan.walk()
+            plan = SetupRun(settings, zendesk, await AccountSnapshot.of(zendesk), writer.id, team)
+            await plan.run()
         except (Refusal, Unavailable) as error:
             raise BadInput(f"{error}. Nothing was changed.") from None
         for step in plan.steps:
@@ -54,9 +54,9 @@ async def set_up(
         say("\n".join([f"The plan for {settings.zendesk.url}:", *(f"  {x}" for x in lines)]))
         if not agreed():
             return False
-        work = replace(plan, for_real=True)
+        work = replace(plan, applies=True)
         try:
-            await work.walk()
+            await work.run()
         except (Refusal, Unavailable) as error:
             raise BadInput(f"{error}\nRun setup again: it keeps what has been made.") from None
     _record(work, say)
@@ -98,17 +98,17 @@ async def _agents(zendesk: ZendeskConfiguration, emails: Sequence[str], ours: Us
     return list(found.values())
 
 
-def _described(plan: Builder) -> list[str]:
+def _described(plan: SetupRun) -> list[str]:
     lines = [f"{step.verb:<6} {step}" for step in plan.steps if step.verb != "leave"]
     if plan.changes:
         keys = (key.rpartition(".")[0] if ".fields." in key else key for key in plan.changes)
         lines += [f"write  {key} in {plan.settings.file}" for key in dict.fromkeys(keys)]
-    if not hold_secret(plan.settings, plan.signing_secret):
+    if not has_signing_secret(plan.settings, plan.signing_secret):
         lines.append(f"write  the webhook's signing secret to {_secret_file(plan.settings)}")
     return lines
 
 
-def hold_secret(settings: Settings, secret: str | None) -> bool:
+def has_signing_secret(settings: Settings, secret: str | None) -> bool:
     held = settings.zendesk.signing_secret
     return held is not None and held.get_secret_value() == secret
 
@@ -117,14 +117,14 @@ def _secret_file(settings: Settings) -> Path:
     return settings.file.parent / (settings.secrets or "secrets") / _SIGNING_SECRET
 
 
-def _record(work: Builder, say: Callable[[str], None]) -> None:
+def _record(work: SetupRun, say: Callable[[str], None]) -> None:
     settings, file = work.settings, _secret_file(work.settings)
     if work.changes:
         _edit(settings.file, work.changes)
-    if not hold_secret(settings, work.signing_secret):
+    if not has_signing_secret(settings, work.signing_secret):
         write_private(file, work.signing_secret or "")
         # The settings may name no folder of secrets, or the environment may override it.
-        if not hold_secret(UnfinishedSettings.load(settings.file), work.signing_secret):
+        if not has_signing_secret(UnfinishedSettings.load(settings.file), work.signing_secret):
             say(f"Set {variable_for(_SIGNING_SECRET)} for intake to what is in {file}.")
 
 

@@ -10,8 +10,8 @@ from refundry.runtime.config.settings import Timing
 from refundry.sandbox.bench.traffic import UPDATE, Traffic, percentile_ms
 from refundry.sandbox.bench.usage import Meter
 from refundry.sandbox.deployment import Deployment, deployment
-from refundry.sandbox.servers.pair import Servers
 from refundry.sandbox.servers.programs import Progress
+from refundry.sandbox.servers.startup import Servers
 from refundry.sandbox.stores import ShopPlan
 
 _SHOP = "bench"

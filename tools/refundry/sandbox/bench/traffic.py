@@ -15,11 +15,11 @@ from refundry.sandbox.bench import senders
 from refundry.sandbox.processes import SandboxError, eventually
 from refundry.sandbox.scenarios.format import OrderSpec
 from refundry.sandbox.scenarios.orders import shop_record
-from refundry.sandbox.scenarios.times import Clock
+from refundry.sandbox.scenarios.times import ScenarioClock
 from refundry.sandbox.simulators.base import Proceed
 from refundry.sandbox.simulators.books import Sale
 from refundry.sandbox.simulators.zendesk.api import SimulatedZendesk
-from refundry.sandbox.stores import Store
+from refundry.sandbox.stores import SandboxShop
 
 UPDATE = r"PUT /api/v2/tickets/[0-9]+"
 _SLOWEST_CASE_S = 1
@@ -46,7 +46,7 @@ def percentile_ms(seconds: Sequence[float], percent: int) -> float:
 
 
 class Traffic:
-    def __init__(self, zendesk: SimulatedZendesk, store: Store) -> None:
+    def __init__(self, zendesk: SimulatedZendesk, store: SandboxShop) -> None:
         self._zendesk, self._store = zendesk, store
         self._numbers = itertools.count(10_000)
         self._solved_at: dict[int, float] = {}
@@ -57,12 +57,12 @@ class Traffic:
 
     def prepare(self, count: int) -> Batch:
         """Makes the orders and tickets, so that doing so is not timed."""
-        clock, batch = Clock(datetime.now(UTC), "UTC"), {}
+        clock, batch = ScenarioClock(datetime.now(UTC), "UTC"), {}
         for number in itertools.islice(self._numbers, count):
             email = f"customer{number}@example.com"
             order = {"id": f"ORD-{number}", "email": email, "total": "45.00"}
             sale = self._store.books.put(shop_record(OrderSpec.model_validate(order), "USD", clock))
-            batch[self._store.desk.submit(email, form={"order": sale.record.id}).id] = sale
+            batch[self._store.helpdesk.submit(email, form={"order": sale.record.id}).id] = sale
         # Or the collector would stop the senders and the simulators to go through all of them.
         gc.freeze()
         return batch

@@ -8,13 +8,13 @@ from refundry.connectors.http_shop.contract import ShopRefund
 from refundry.contracts.codes import Action
 from refundry.contracts.orders import RefundStatus
 from refundry.contracts.payouts import LedgerAccount, LedgerEntry
-from refundry.sandbox.chaos.fights import Fight
-from refundry.sandbox.chaos.workload import PER_CUSTOMER, TIGHT, Case, per_day
+from refundry.sandbox.chaos.disputes import DisputeActor
+from refundry.sandbox.chaos.workload import PER_CUSTOMER, TIGHT, ChaosCase, per_day
 from refundry.sandbox.simulators.zendesk.account import Ticket
 
 
 @dataclass(frozen=True)
-class Harm:
+class Violations:
     paid_twice: int
     overpaid: int
     limit_breaches: int
@@ -27,68 +27,74 @@ class Harm:
         return any(astuple(self))
 
 
-def judge(cases: Sequence[Case], ledger: Iterable[LedgerEntry]) -> Harm:
+def count_violations(cases: Sequence[ChaosCase], ledger: Iterable[LedgerEntry]) -> Violations:
     tickets = [(case, ticket) for case in cases for ticket in case.tickets]
-    fights = [case.fight for case in cases if case.fight]
-    return Harm(
+    disputes = [case.dispute for case in cases if case.dispute]
+    return Violations(
         paid_twice=sum(map(_was_done_twice, cases)),
-        overpaid=sum(sum(r.amount for r in _standing(case)) > _owed(case) for case in cases),
+        overpaid=sum(
+            sum(r.amount for r in _unfailed_refunds(case)) > _owed(case) for case in cases
+        ),
         limit_breaches=_limit_breaches(cases),
-        lost=sum(_is_lost(*one) for one in tickets) + sum(not one.has_ended for one in fights),
+        lost=sum(_is_lost(*one) for one in tickets) + sum(not one.has_ended for one in disputes),
         duplicate_comments=sum(_repeats(*one) for one in tickets)
-        + sum(map(_fight_repeats, fights)),
-        false_messages=sum(map(_was_told_wrong, cases)) + sum(map(_was_noted_wrong, fights)),
+        + sum(map(_dispute_repeats, disputes)),
+        false_messages=sum(map(_was_told_wrong, cases)) + sum(map(_was_noted_wrong, disputes)),
         ledger_breaks=_ledger_breaks(cases, ledger),
     )
 
 
-def _standing(case: Case) -> list[ShopRefund]:
+def _unfailed_refunds(case: ChaosCase) -> list[ShopRefund]:
     return [refund for refund in case.sale.made if refund.status is not RefundStatus.FAILED]
 
 
-def _deeds(case: Case, action: Action) -> int:
+def _changes_made(case: ChaosCase, action: Action) -> int:
     return sum(done.action is action for _, done in case.sale.done)
 
 
-def _was_done_twice(case: Case) -> bool:
+def _was_done_twice(case: ChaosCase) -> bool:
     responses = (len(chargeback.submitted) for chargeback in case.sale.chargebacks)
-    return max(len(_standing(case)), len(case.sale.done), *responses) > 1
+    return max(len(_unfailed_refunds(case)), len(case.sale.done), *responses) > 1
 
 
-def _owed(case: Case) -> int:
+def _owed(case: ChaosCase) -> int:
     """Goods that are still on their way are not refunded as cancelled."""
-    return 0 if case.kind == "cancelled" and not _deeds(case, Action.CANCEL_ORDER) else case.owed
+    return (
+        0
+        if case.kind == "cancelled" and not _changes_made(case, Action.CANCEL_ORDER)
+        else case.owed
+    )
 
 
-def _limit_breaches(cases: Sequence[Case]) -> int:
+def _limit_breaches(cases: Sequence[ChaosCase]) -> int:
     customers, days = Counter[str](), Counter[object]()
     for case in cases:
-        for refund in _standing(case) if case.store.name == TIGHT else ():
+        for refund in _unfailed_refunds(case) if case.store.name == TIGHT else ():
             customers[case.sale.customer] += refund.amount
             days[refund.created_at.date()] += refund.amount
     over_a_day = sum(total > per_day(len(cases)) for total in days.values())
     return over_a_day + sum(total > PER_CUSTOMER for total in customers.values())
 
 
-def _is_lost(case: Case, ticket: Ticket) -> bool:
+def _is_lost(case: ChaosCase, ticket: Ticket) -> bool:
     """Each must have been answered, and be either solved or with a person who has a note."""
-    desk = case.store.desk
-    in_review = (ticket.status, ticket.properties["group_id"]) == ("open", desk.review_group)
-    has_an_owner = ticket.status == "solved" or (in_review and bool(desk.notes(ticket)))
-    return not (desk.replies(ticket) and has_an_owner)
+    helpdesk = case.store.helpdesk
+    in_review = (ticket.status, ticket.properties["group_id"]) == ("open", helpdesk.review_group)
+    has_an_owner = ticket.status == "solved" or (in_review and bool(helpdesk.notes(ticket)))
+    return not (helpdesk.replies(ticket) and has_an_owner)
 
 
-def _repeats(case: Case, ticket: Ticket) -> int:
-    about_money = [reply for reply in case.store.desk.replies(ticket) if "$" in reply]
-    return max(_echoes(ticket), len(about_money) - len(set(about_money)))
+def _repeats(case: ChaosCase, ticket: Ticket) -> int:
+    about_money = [reply for reply in case.store.helpdesk.replies(ticket) if "$" in reply]
+    return max(_repeated_comments(ticket), len(about_money) - len(set(about_money)))
 
 
-def _fight_repeats(fight: Fight) -> int:
-    tickets = fight.tickets
-    return len(tickets[1:]) + sum(map(_echoes, tickets))
+def _dispute_repeats(dispute: DisputeActor) -> int:
+    tickets = dispute.tickets
+    return len(tickets[1:]) + sum(map(_repeated_comments, tickets))
 
 
-def _echoes(ticket: Ticket) -> int:
+def _repeated_comments(ticket: Ticket) -> int:
     """The same words may come again only under a new key, and after someone else has acted."""
     keys, words, echoes = set[str](), set[str](), 0
     for audit in ticket.audits:
@@ -102,28 +108,30 @@ def _echoes(ticket: Ticket) -> int:
     return echoes
 
 
-def _was_told_wrong(case: Case) -> bool:
+def _was_told_wrong(case: ChaosCase) -> bool:
     """As many tickets must end as refunded as there were refunds, each with its amount."""
     paid = [f"${r.amount / 100:.2f}" for r in case.sale.made if r.status is RefundStatus.SUCCEEDED]
     done = [ticket for ticket in case.tickets if "refundry_completed" in ticket.tags]
     if case.kind == "reshipped":
-        return len(done) > _deeds(case, Action.RESHIP)
-    last_words = [(case.store.desk.replies(ticket) or [""])[-1] for ticket in done]
+        return len(done) > _changes_made(case, Action.RESHIP)
+    last_words = [(case.store.helpdesk.replies(ticket) or [""])[-1] for ticket in done]
     untrue = len(done) > len(paid) or not all(any(a in w for a in paid) for w in last_words)
     all_declined = all("refundry_rejected" in ticket.tags for ticket in case.tickets)
     return untrue or (all_declined and bool(paid))
 
 
-def _was_noted_wrong(fight: Fight) -> bool:
-    notes = " ".join(note for ticket in fight.tickets for note in fight.store.desk.notes(ticket))
+def _was_noted_wrong(dispute: DisputeActor) -> bool:
+    notes = " ".join(
+        note for ticket in dispute.tickets for note in dispute.store.helpdesk.notes(ticket)
+    )
     truths = {
-        "the evidence is with the bank": bool(fight.chargeback.submitted),
-        "the bank decided for the shop": fight.chargeback.status == "won",
+        "the evidence is with the bank": bool(dispute.chargeback.submitted),
+        "the bank decided for the shop": dispute.chargeback.status == "won",
     }
     return any(claim in notes.lower() and not true for claim, true in truths.items())
 
 
-def _ledger_breaks(cases: Sequence[Case], ledger: Iterable[LedgerEntry]) -> int:
+def _ledger_breaks(cases: Sequence[ChaosCase], ledger: Iterable[LedgerEntry]) -> int:
     difference = Counter[str | None]()
     for entry in ledger:
         paid_out = (entry.credit is LedgerAccount.PROVIDER) - (

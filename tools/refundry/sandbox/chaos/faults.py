@@ -7,8 +7,8 @@ from collections.abc import Awaitable, Callable, Coroutine, Sequence
 
 from aiohttp import web
 
-from refundry.sandbox.chaos.outages import Outages
-from refundry.sandbox.chaos.workload import Case
+from refundry.sandbox.chaos.outages import BrokerOutages
+from refundry.sandbox.chaos.workload import ChaosCase
 from refundry.sandbox.deployment import Deployment
 from refundry.sandbox.simulators.base import Fault, Proceed, answer, hang_up, lose_reply
 
@@ -19,30 +19,32 @@ _WEBHOOKS_GATHERED_S = 1
 
 
 class FaultInjector:
-    def __init__(self, system: Deployment, dice: random.Random, cases: Sequence[Case] = ()) -> None:
+    def __init__(
+        self, system: Deployment, rng: random.Random, cases: Sequence[ChaosCase] = ()
+    ) -> None:
         """`cases` grows as the run opens them."""
-        self._system, self._dice = system, dice
+        self._system, self._rng = system, rng
         servers = system.servers
-        self._outages = Outages(servers, dice, cases) if servers.replication > 1 else None
+        self._outages = BrokerOutages(servers, rng, cases) if servers.replication > 1 else None
         self.faults = 0
         self._busy: set[object] = set()
-        self._deck: list[Callable[[], Coroutine[None, None, None]]] = []
+        self._upcoming: list[Callable[[], Coroutine[None, None, None]]] = []
 
     def next_fault(self) -> Coroutine[None, None, None]:
         """Drawn from a shuffled deck, so that even a short run meets every kind."""
-        if not self._deck:
-            self._deck = [self._restart_kafka, self._restart_postgres, self._kill, self._freeze]
-            self._deck += [self._kill, self._freeze, *[self._mishandle_webhooks] * 3]
-            self._deck += [self._misanswer] * 15
-            self._dice.shuffle(self._deck)
-        return self._deck.pop()()
+        if not self._upcoming:
+            self._upcoming = [self._restart_kafka, self._restart_postgres, self._kill, self._freeze]
+            self._upcoming += [self._kill, self._freeze, *[self._mishandle_webhooks] * 3]
+            self._upcoming += [self._inject_http_fault] * 15
+            self._rng.shuffle(self._upcoming)
+        return self._upcoming.pop()()
 
-    def beset(self, case: Case) -> None:
+    def inject_for(self, case: ChaosCase) -> None:
         """Chance alone seldom loses the answer to the very update that reports a refund."""
         if case.kind == "partly":
             self._system.zendesk.inject(f"PUT .*/tickets/{case.tickets[0].id}", lose_reply)
 
-    def revive(self) -> None:
+    def restart_dead_replicas(self) -> None:
         """As an orchestrator would. A service that starts without its database ends at once."""
         for replica in self._system.replicas:
             if replica.child and not replica.child.running:
@@ -60,7 +62,7 @@ class FaultInjector:
         if self._outages and await self._outages.lose_one_for_good():
             self.faults += 1
 
-    async def _alone(self, target: object, harm: Callable[[], Awaitable[None]]) -> None:
+    async def _exclusively(self, target: object, harm: Callable[[], Awaitable[None]]) -> None:
         if target is not None and target not in self._busy:
             self._busy.add(target)
             self.faults += 1
@@ -68,16 +70,16 @@ class FaultInjector:
             self._busy.remove(target)
 
     async def _kill(self) -> None:
-        replica = self._dice.choice(self._system.replicas)
+        replica = self._rng.choice(self._system.replicas)
 
         async def kill() -> None:
             assert replica.child is not None
             await replica.child.stop(signal.SIGKILL)
 
-        await self._alone(replica.port, kill)
+        await self._exclusively(replica.port, kill)
 
     async def _freeze(self) -> None:
-        replica = self._dice.choice(self._system.replicas)
+        replica = self._rng.choice(self._system.replicas)
 
         async def freeze() -> None:
             child = replica.child
@@ -86,13 +88,13 @@ class FaultInjector:
             await asyncio.sleep(_FROZEN_S)
             child.send(signal.SIGCONT)
 
-        await self._alone(replica.port, freeze)
+        await self._exclusively(replica.port, freeze)
 
     async def _restart_kafka(self) -> None:
         if self._outages is None:
             await self._restart("kafka")
         elif not self._outages.for_good:
-            await self._alone(self._outages, self._outages.lose_one)
+            await self._exclusively(self._outages, self._outages.lose_one)
 
     async def _restart_postgres(self) -> None:
         await self._restart("postgres")
@@ -104,7 +106,7 @@ class FaultInjector:
             await server.stop()
             await server.start()
 
-        await self._alone(server, restart)
+        await self._exclusively(server, restart)
 
     async def _mishandle_webhooks(self) -> None:
         """Of those that come meanwhile, some are dropped and some doubled, in another order."""
@@ -114,18 +116,18 @@ class FaultInjector:
             gathered = webhooks.withheld = list[int]()
             await asyncio.sleep(_WEBHOOKS_GATHERED_S)
             webhooks.withheld = None
-            sent = [ticket for ticket in gathered for _ in range(self._dice.randrange(3))]
-            self._dice.shuffle(sent)
+            sent = [ticket for ticket in gathered for _ in range(self._rng.randrange(3))]
+            self._rng.shuffle(sent)
             for ticket in sent:
                 webhooks.send(ticket)
 
-        await self._alone(webhooks, mishandle)
+        await self._exclusively(webhooks, mishandle)
 
-    async def _misanswer(self) -> None:
+    async def _inject_http_fault(self) -> None:
         """It counts as a fault only once a request has met it."""
         shops = [one for store in self._system.stores.values() for one in store.simulators]
-        simulator = self._dice.choice([*shops, *[self._system.zendesk] * len(shops)])
-        fault: Fault = self._dice.choice(
+        simulator = self._rng.choice([*shops, *[self._system.zendesk] * len(shops)])
+        fault: Fault = self._rng.choice(
             [lose_reply, _too_late, answer(500), answer(429, headers={"retry-after": "1"})]
         )
 
@@ -133,7 +135,7 @@ class FaultInjector:
             self.faults += 1
             return await fault(request, proceed)
 
-        simulator.inject(self._dice.choice(["(PUT|POST) .*", ".*"]), counted, times=2)
+        simulator.inject(self._rng.choice(["(PUT|POST) .*", ".*"]), counted, times=2)
 
 
 async def _too_late(request: web.Request, proceed: Proceed) -> web.StreamResponse:

@@ -8,19 +8,19 @@ from collections.abc import Sequence
 from aiokafka.admin import AIOKafkaAdminClient
 from aiokafka.errors import KafkaError
 
-from refundry.sandbox.chaos.workload import Case
+from refundry.sandbox.chaos.workload import ChaosCase
 from refundry.sandbox.processes import eventually
-from refundry.sandbox.servers.pair import Servers
+from refundry.sandbox.servers.startup import Servers
 
 # One or two could have kept to the partitions that the other brokers led already.
 _CASES_WITHOUT_IT = 10
 
 
-class Outages:
+class BrokerOutages:
     """If the services cannot do without a broker, it never comes back, and their cases are lost."""
 
-    def __init__(self, servers: Servers, dice: random.Random, cases: Sequence[Case]) -> None:
-        self._servers, self._dice, self._cases = servers, dice, cases
+    def __init__(self, servers: Servers, rng: random.Random, cases: Sequence[ChaosCase]) -> None:
+        self._servers, self._rng, self._cases = servers, rng, cases
         self._one_at_a_time = asyncio.Lock()
         self._enough_cases = 0
         self.for_good = False
@@ -36,7 +36,7 @@ class Outages:
 
     async def lose_one(self) -> None:
         async with self._one_at_a_time:
-            node = self._dice.choice(self._servers.nodes)
+            node = self._rng.choice(self._servers.nodes)
             await node.stop()
             earlier = len(self._cases)
             self._enough_cases = earlier + _CASES_WITHOUT_IT

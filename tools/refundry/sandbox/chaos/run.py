@@ -10,11 +10,11 @@ from datetime import timedelta
 from refundry.contracts.payouts import LedgerEntry
 from refundry.contracts.topics import SERVICES
 from refundry.sandbox.chaos.faults import HTTP_TIMEOUT_S, FaultInjector
-from refundry.sandbox.chaos.workload import Case, open_case, plans
+from refundry.sandbox.chaos.workload import ChaosCase, open_case, plans
 from refundry.sandbox.deployment import Deployment, deployment
 from refundry.sandbox.processes import SandboxError, eventually
-from refundry.sandbox.servers.pair import Servers
 from refundry.sandbox.servers.programs import Progress
+from refundry.sandbox.servers.startup import Servers
 
 _SETTINGS = {
     "timing": {"http_timeout": f"{HTTP_TIMEOUT_S}s"},
@@ -25,56 +25,56 @@ _MOST_IN_FLIGHT = 200
 _LEAST_FAULTS, _CASES_FOR_A_FAULT = 24, 60
 _SHARE_BEFORE_LAST_OUTAGE = 0.75
 # With no case ending for this long, the run stops waiting, and what is left counts as lost.
-_PATIENCE_S = 180
+_STALL_TIMEOUT_S = 180
 
 
 @dataclass(frozen=True)
-class Aftermath:
-    cases: list[Case]
+class ChaosResult:
+    cases: list[ChaosCase]
     faults: int
     ledger: list[LedgerEntry]
 
 
-async def run(pair: Servers, count: int, seed: int, progress: Progress) -> Aftermath:
+async def run(servers: Servers, count: int, seed: int, progress: Progress) -> ChaosResult:
     replicas = dict.fromkeys(SERVICES, 2)
     async with deployment(
-        pair, plans(count), "chaos", replicas=replicas, settings=_SETTINGS
+        servers, plans(count), "chaos", replicas=replicas, settings=_SETTINGS
     ) as system:
         system.zendesk.export_withholds = timedelta(seconds=2)
         await system.start()
-        cases: list[Case] = []
+        cases: list[ChaosCase] = []
         injector = FaultInjector(system, random.Random(seed + 1), cases)  # noqa: S311
         await _play(system, injector, cases, count, random.Random(seed), progress)  # noqa: S311
         progress("Waiting for the services to come to rest")
         with contextlib.suppress(SandboxError):
-            await _come_to_rest(system, injector)
+            await _wait_until_idle(system, injector)
         ledger = await system.ledger()
-    return Aftermath(cases, injector.faults, ledger)
+    return ChaosResult(cases, injector.faults, ledger)
 
 
 async def _play(
     system: Deployment,
     injector: FaultInjector,
-    cases: list[Case],
+    cases: list[ChaosCase],
     count: int,
-    dice: random.Random,
+    rng: random.Random,
     progress: Progress,
 ) -> None:
-    acting: list[Case] = []
-    going: list[Case] = []
+    acting: list[ChaosCase] = []
+    going: list[ChaosCase] = []
     planned = max(_LEAST_FAULTS, count // _CASES_FOR_A_FAULT)
     begun, last_ending = 0, time.monotonic()
     # A short run is spread out, so that its faults have something to hit.
     at_a_time = max(1, count // 200)
     async with asyncio.TaskGroup() as faults:
-        while (len(cases) < count or going) and time.monotonic() - last_ending < _PATIENCE_S:
+        while (len(cases) < count or going) and time.monotonic() - last_ending < _STALL_TIMEOUT_S:
             room = min(at_a_time, count - len(cases), _MOST_IN_FLIGHT - len(going))
             late = len(cases) >= count * _SHARE_BEFORE_LAST_OUTAGE
             if late and not await injector.begin_last_outage():
                 room = 0
             for _ in range(room):
-                cases.append(case := open_case(len(cases), dice, system.stores))
-                injector.beset(case)
+                cases.append(case := open_case(len(cases), rng, system.stores))
+                injector.inject_for(case)
                 acting.append(case)
                 going.append(case)
                 if len(cases) % 1000 == 0:
@@ -84,8 +84,8 @@ async def _play(
                 begun += 1
                 faults.create_task(injector.next_fault())
             await asyncio.sleep(_TICK_S)
-            injector.revive()
-            acting = [case for case in acting if not case.carry_on()]
+            injector.restart_dead_replicas()
+            acting = [case for case in acting if not case.advance()]
             before, going = len(going), [case for case in going if not case.has_ended]
             if len(going) < before:
                 last_ending = time.monotonic()
@@ -93,12 +93,12 @@ async def _play(
         await injector.lose_a_broker_for_good()
 
 
-async def _come_to_rest(system: Deployment, injector: FaultInjector) -> None:
+async def _wait_until_idle(system: Deployment, injector: FaultInjector) -> None:
     def all_running() -> bool:
-        injector.revive()
+        injector.restart_dead_replicas()
         return all(replica.child and replica.child.running for replica in system.replicas)
 
     for simulator in (system.zendesk, *(s for st in system.stores.values() for s in st.simulators)):
         simulator.mend()
     await eventually("every replica to run", all_running)
-    await system.idle(_PATIENCE_S)
+    await system.idle(_STALL_TIMEOUT_S)

@@ -8,13 +8,13 @@ from typing import Any, Literal
 
 from refundry.contracts.orders import RefundStatus
 from refundry.rules.presets import preset_values
-from refundry.sandbox.chaos.fights import Fight
+from refundry.sandbox.chaos.disputes import DisputeActor
 from refundry.sandbox.scenarios.format import OrderSpec
 from refundry.sandbox.scenarios.orders import shop_record
-from refundry.sandbox.scenarios.times import Clock
+from refundry.sandbox.scenarios.times import ScenarioClock
 from refundry.sandbox.simulators.books import Habit, Sale
 from refundry.sandbox.simulators.zendesk.account import Ticket
-from refundry.sandbox.stores import ShopPlan, Store
+from refundry.sandbox.stores import SandboxShop, ShopPlan
 
 Kind = Literal[
     "eligible", "late", "stranger", "numberless", "large", "twice", "charged_twice", "declined",
@@ -26,7 +26,11 @@ _MIX: dict[Kind, int] = {
     "cancelled": 10, "reshipped": 5, "disputed": 5,
 }  # fmt: skip
 # A provider refuses a second whole refund, so only a partial one can show a careless resend.
-_HABITS: dict[Kind, Habit] = {"declined": "decline", "pending": "pending", "partly": "lose_reply"}
+_PROVIDER_FAULTS: dict[Kind, Habit] = {
+    "declined": "decline",
+    "pending": "pending",
+    "partly": "lose_reply",
+}
 _WITH_DISPUTES = ("stripe", "shopify")
 _BACKENDS = ("http", *_WITH_DISPUTES)
 _REQUESTS: dict[Kind, str] = {"cancelled": "cancel_order", "reshipped": "reship"}
@@ -55,36 +59,37 @@ def plans(cases: int) -> dict[str, ShopPlan]:
 
 
 @dataclass
-class Case:
+class ChaosCase:
     kind: Kind
-    store: Store
+    store: SandboxShop
     sale: Sale
     # The most that may be paid, in minor units. A click or a confirmation raises it.
     owed: int
     tickets: list[Ticket] = field(default_factory=list)
-    fight: Fight | None = None
+    dispute: DisputeActor | None = None
 
     @property
     def has_ended(self) -> bool:
         # The first note on a large case only asks for the click.
         return all(
-            ticket.status == "solved" or len(self.store.desk.notes(ticket)) > (self.kind == "large")
+            ticket.status == "solved"
+            or len(self.store.helpdesk.notes(ticket)) > (self.kind == "large")
             for ticket in self.tickets
-        ) and (self.fight is None or self.fight.has_ended)
+        ) and (self.dispute is None or self.dispute.has_ended)
 
-    def carry_on(self) -> bool:
+    def advance(self) -> bool:
         """Plays the customer, the approver or the bank. True once none has any more to do."""
-        ticket, desk = self.tickets[0], self.store.desk
-        if self.fight:
-            return self.fight.carry_on()
+        ticket, helpdesk = self.tickets[0], self.store.helpdesk
+        if self.dispute:
+            return self.dispute.advance()
         if self.kind == "numberless" and "refundry_waiting" in ticket.tags:
-            desk.reply(ticket, self.sale.record.id)
+            helpdesk.reply(ticket, self.sale.record.id)
         elif self.kind in ("emailed", "cancelled") and "refundry_waiting" in ticket.tags:
             self.owed = self.sale.record.total
-            desk.reply(ticket, "Yes")
-        elif self.kind == "large" and desk.notes(ticket):
+            helpdesk.reply(ticket, "Yes")
+        elif self.kind == "large" and helpdesk.notes(ticket):
             self.owed = self.sale.record.total
-            desk.click(ticket, desk.approver, "approve")
+            helpdesk.click(ticket, helpdesk.approver, "approve")
         elif self.kind == "pending" and self.sale.made:
             self.sale.set_status(self.sale.made[0], RefundStatus.SUCCEEDED)
         else:
@@ -92,11 +97,11 @@ class Case:
         return True
 
 
-def open_case(number: int, dice: random.Random, stores: Mapping[str, Store]) -> Case:
-    (kind,) = dice.choices(list(_MIX), list(_MIX.values()))
-    backend = dice.choice(_WITH_DISPUTES if kind == "disputed" else _BACKENDS)
+def open_case(number: int, rng: random.Random, stores: Mapping[str, SandboxShop]) -> ChaosCase:
+    (kind,) = rng.choices(list(_MIX), list(_MIX.values()))
+    backend = rng.choice(_WITH_DISPUTES if kind == "disputed" else _BACKENDS)
     store = stores[TIGHT if kind == "regular" else backend]
-    minor = dice.randint(26_000, 29_000) if kind == "large" else dice.randint(1000, 12_000)
+    minor = rng.randint(26_000, 29_000) if kind == "large" else rng.randint(1000, 12_000)
     total, payer = f"{minor / 100:.2f}", f"customer{number}@example.com"
     if kind == "regular":
         payer = f"regular{number // 50}@example.com"
@@ -104,11 +109,11 @@ def open_case(number: int, dice: random.Random, stores: Mapping[str, Store]) -> 
     order |= {"paid": "-20d"} if kind == "late" else {}
     order |= {"payments": [total, total]} if kind == "charged_twice" else {}
     order |= {"fulfilment": _FULFILMENT[kind]} if kind in _FULFILMENT else {}
-    clock = Clock(datetime.now(UTC), "UTC")
+    clock = ScenarioClock(datetime.now(UTC), "UTC")
     sale = store.books.put(shop_record(OrderSpec.model_validate(order), "USD", clock))
-    sale.habits += [_HABITS[kind]] if kind in _HABITS else []
-    sale.shop_habits += ["lose_reply"] if kind in _REQUESTS and dice.random() < 0.5 else []
-    case = Case(kind, store, sale, 0 if kind in _OWED_NOTHING_YET else minor)
+    sale.habits += [_PROVIDER_FAULTS[kind]] if kind in _PROVIDER_FAULTS else []
+    sale.shop_habits += ["lose_reply"] if kind in _REQUESTS and rng.random() < 0.5 else []
+    case = ChaosCase(kind, store, sale, 0 if kind in _OWED_NOTHING_YET else minor)
     sender = f"stranger{number}@example.com" if kind == "stranger" else payer
     form = {
         "order": None if kind == "numberless" else sale.record.id,
@@ -118,11 +123,15 @@ def open_case(number: int, dice: random.Random, stores: Mapping[str, Store]) -> 
         case.owed = minor // 3
         form |= {"reason": "service_failed", "amount": f"{case.owed / 100:.2f}"}
     if kind == "emailed":
-        case.tickets = [store.desk.submit(sender, f"Please refund {sale.record.id}.", form=None)]
+        case.tickets = [
+            store.helpdesk.submit(sender, f"Please refund {sale.record.id}.", form=None)
+        ]
     else:
-        case.tickets = [store.desk.submit(sender, form=form) for _ in range(1 + (kind == "twice"))]
+        case.tickets = [
+            store.helpdesk.submit(sender, form=form) for _ in range(1 + (kind == "twice"))
+        ]
     if kind == "disputed":
         due_at = datetime.now(UTC) + timedelta(days=9)
         chargeback = store.books.dispute(sale, "fraudulent", due_at, "needs_response")
-        case.fight = Fight(store, chargeback, case.tickets[0], winnable=dice.random() < 0.5)
+        case.dispute = DisputeActor(store, chargeback, case.tickets[0], winnable=rng.random() < 0.5)
     return case

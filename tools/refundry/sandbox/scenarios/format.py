@@ -176,7 +176,7 @@ class Expectation(Section):
     notes: int | tuple[str, ...] = 0
 
 
-class Step(Section):
+class ScenarioStep(Section):
     ticket: Annotated[TicketSpec | None, BeforeValidator(_blank)] = None
     together: tuple[TicketSpec, ...] | None = Field(default=None, min_length=1, max_length=5000)
     reply: Annotated[ReplySpec | None, BeforeValidator(_blank)] = None
@@ -201,7 +201,7 @@ class Scenario(Section):
     name: str = Field(min_length=1)
     show: bool = False
     orders: tuple[OrderSpec, ...] = ()
-    steps: tuple[Step, ...] = Field(min_length=1, max_length=500)
+    steps: tuple[ScenarioStep, ...] = Field(min_length=1, max_length=500)
 
     def disputed_by(self, chargeback: ChargebackSpec) -> OrderSpec | None:
         return next((order for order in self.orders if chargeback.order in (None, order.id)), None)

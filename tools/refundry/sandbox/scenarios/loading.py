@@ -19,7 +19,7 @@ from refundry.rules.presets import ORDER_PATTERNS
 from refundry.runtime.config.settings import read_file
 from refundry.sandbox.scenarios.format import Scenario, ScenarioFile
 from refundry.sandbox.scenarios.orders import shop_record
-from refundry.sandbox.scenarios.times import Clock
+from refundry.sandbox.scenarios.times import ScenarioClock
 from refundry.sandbox.stores import ShopPlan
 
 _SHIPPED = resources.files("refundry.sandbox.scenarios") / "files"
@@ -47,7 +47,7 @@ _Loader.add_implicit_resolver("tag:yaml.org,2002:merge", re.compile("^<<$"), ["<
 
 
 @dataclass(frozen=True)
-class Script:
+class LoadedScenarioFile:
     source: str
     file: ScenarioFile
     plan: ShopPlan
@@ -57,7 +57,7 @@ def shipped() -> list[str]:
     return sorted(file.name.removesuffix(".yaml") for file in _SHIPPED.iterdir())
 
 
-def load(source: str, backend: str | None = None) -> Script:
+def load(source: str, backend: str | None = None) -> LoadedScenarioFile:
     """`source` is a path, or the name of a file that comes with Refundry."""
     is_shipped = source in shipped() and not Path(source).is_file()
     raw = (_SHIPPED / f"{source}.yaml").read_bytes() if is_shipped else read_file(Path(source))
@@ -65,7 +65,7 @@ def load(source: str, backend: str | None = None) -> Script:
         file = ScenarioFile.model_validate(_read_yaml(raw, source))
     for scenario in file.scenarios:
         _check_orders(source, file, scenario)
-    return Script(source, file, _plan(source, file, backend))
+    return LoadedScenarioFile(source, file, _plan(source, file, backend))
 
 
 def _read_yaml(raw: bytes, source: str) -> object:
@@ -95,7 +95,10 @@ def _read_yaml(raw: bytes, source: str) -> object:
 
 
 def _check_orders(source: str, file: ScenarioFile, scenario: Scenario) -> None:
-    clock, orders = Clock(datetime.now(UTC), "UTC"), {order.id: order for order in scenario.orders}
+    clock, orders = (
+        ScenarioClock(datetime.now(UTC), "UTC"),
+        {order.id: order for order in scenario.orders},
+    )
     changes = [step.order for step in scenario.steps if step.order]
     for change in (*scenario.orders, *changes):
         where = f"{source}: {scenario.name}: order {change.id}"

@@ -14,7 +14,7 @@ from refundry.contracts.orders import (
 )
 from refundry.contracts.personal_data import Parcel
 from refundry.sandbox.scenarios.format import OrderSpec, PaymentSpec
-from refundry.sandbox.scenarios.times import Clock
+from refundry.sandbox.scenarios.times import ScenarioClock
 from refundry.sandbox.simulators.books import Product
 
 
@@ -26,7 +26,7 @@ def products(spec: OrderSpec) -> dict[str, Product]:
     }
 
 
-def shop_record(spec: OrderSpec, shop_currency: str, clock: Clock) -> ShopOrder:
+def shop_record(spec: OrderSpec, shop_currency: str, clock: ScenarioClock) -> ShopOrder:
     """Raises ValueError if the amounts do not fit the currency, or each other."""
     currency, name = spec.currency or shop_currency, re.sub(r"[^A-Za-z0-9]", "", spec.id)
     described = (PaymentSpec(amount=spec.total),) if spec.payments is None else spec.payments

@@ -21,33 +21,38 @@ from refundry.sandbox.scenarios.format import (
     Expectation,
     OrderSpec,
     Scenario,
-    Step,
+    ScenarioStep,
     TicketSpec,
 )
-from refundry.sandbox.scenarios.loading import Script
+from refundry.sandbox.scenarios.loading import LoadedScenarioFile
 from refundry.sandbox.scenarios.observation import Observation, differences
 from refundry.sandbox.scenarios.orders import products, shop_record
-from refundry.sandbox.scenarios.times import Clock
+from refundry.sandbox.scenarios.times import ScenarioClock
 from refundry.sandbox.servers.programs import Progress
 from refundry.sandbox.simulators.books import Habit, Sale
 from refundry.sandbox.simulators.chargebacks import Chargeback
 from refundry.sandbox.simulators.zendesk.account import Ticket
 from refundry.sandbox.simulators.zendesk.help_desk import INLINE_PHOTO, NOT_SIGNED_IN, PHOTO
-from refundry.sandbox.stores import Store
+from refundry.sandbox.stores import SandboxShop
 
-Standing = CaseMoved | DisputeMoved
+Transition = CaseMoved | DisputeMoved
 
 _CLEAR_OF_MIDNIGHT = timedelta(seconds=45)
 _PHOTOS = {False: (), True: (PHOTO,), "inline": (INLINE_PHOTO,)}
 
 
-class Performance:
+class ScenarioRun:
     """One scenario as it is played."""
 
     def __init__(
-        self, system: Deployment, store: Store, script: Script, scenario: Scenario, clock: Clock
+        self,
+        system: Deployment,
+        store: SandboxShop,
+        loaded: LoadedScenarioFile,
+        scenario: Scenario,
+        clock: ScenarioClock,
     ) -> None:
-        self.script, self.scenario, self.store = script, scenario, store
+        self.loaded, self.scenario, self.store = loaded, scenario, store
         self.tickets: list[Ticket] = []
         self.observed: list[Observation] = []
         self.failures: list[str] = []
@@ -63,8 +68,8 @@ class Performance:
     def paid(self) -> list[Money]:
         return [amount for _, sale in self._orders.values() for amount in sale.paid_out]
 
-    def check(self, number: int, expected: Expectation, latest: Mapping[int, Standing]) -> None:
-        desk, ticket = self.store.desk, self.tickets[-1] if self.tickets else None
+    def check(self, number: int, expected: Expectation, latest: Mapping[int, Transition]) -> None:
+        helpdesk, ticket = self.store.helpdesk, self.tickets[-1] if self.tickets else None
         case = latest.get(ticket.id) if ticket else None
         seen = Observation(
             state=case.state.value if case else None,
@@ -78,24 +83,24 @@ class Performance:
             submissions=sum(len(chargeback.submitted) for chargeback in self._chargebacks),
             status=ticket.status if ticket else None,
             tags=ticket.tags if ticket else [],
-            replies=desk.replies(ticket) if ticket else [],
-            notes=desk.notes(ticket) if ticket else [],
+            replies=helpdesk.replies(ticket) if ticket else [],
+            notes=helpdesk.notes(ticket) if ticket else [],
         )
         self.observed.append(seen)
         self.failures += [f"step {number}: {found}" for found in differences(expected, seen)]
 
-    async def act(self, number: int, step: Step) -> None:
-        desk = self.store.desk
+    async def act(self, number: int, step: ScenarioStep) -> None:
+        helpdesk = self.store.helpdesk
         for ticket in (step.ticket,) if step.ticket else step.together or ():
             self._open(ticket)
         if step.reply:
             reply = step.reply
             flags, files = () if reply.signed_in else (NOT_SIGNED_IN,), _PHOTOS[reply.photo]
-            desk.reply(
+            helpdesk.reply(
                 self.tickets[-1], reply.text, email=reply.sender, flags=flags, attachments=files
             )
         elif step.agent_reply:
-            desk.agent_writes(self.tickets[-1], step.agent_reply.text, public=True)
+            helpdesk.agent_writes(self.tickets[-1], step.agent_reply.text, public=True)
         elif step.click:
             self._click(step.click)
         elif step.order:
@@ -110,9 +115,9 @@ class Performance:
         elif step.bank:
             await self._rule(step.bank)
         else:
-            await self._misbehave(number, step)
+            await self._inject_fault(number, step)
 
-    async def _misbehave(self, number: int, step: Step) -> None:
+    async def _inject_fault(self, number: int, step: ScenarioStep) -> None:
         if step.gateway == "settle":
             await self._end_last_refund(number, RefundStatus.SUCCEEDED)
         elif step.gateway == "fail":
@@ -123,7 +128,7 @@ class Performance:
             self._shop_habits.append(step.shop)
 
     def _put(self, order: OrderSpec) -> None:
-        record = shop_record(order, self.script.file.shop.currency, self._clock)
+        record = shop_record(order, self.loaded.file.shop.currency, self._clock)
         sale = self.store.books.put(record)
         sale.products = products(order)
         sale.habits, sale.shop_habits = self._habits, self._shop_habits
@@ -131,7 +136,7 @@ class Performance:
 
     def _open(self, spec: TicketSpec) -> None:
         orders = self.scenario.orders
-        ticket = self.store.desk.submit(
+        ticket = self.store.helpdesk.submit(
             spec.sender or (orders[0].email if orders else "customer@example.com"),
             spec.text,
             form=spec.form_fields if spec.form else None,
@@ -146,10 +151,10 @@ class Performance:
         self.tickets.append(ticket)
 
     def _click(self, click: ClickSpec) -> None:
-        desk, another_amount = self.store.desk, click.action == "approve" and click.amount
+        helpdesk, another_amount = self.store.helpdesk, click.action == "approve" and click.amount
         action = ClickAction.APPROVE_AMOUNT if another_amount else click.action
-        by = getattr(desk, click.by)
-        desk.click(self.tickets[-1], by, action, amount=click.amount, reason=click.reason)
+        by = getattr(helpdesk, click.by)
+        helpdesk.click(self.tickets[-1], by, action, amount=click.amount, reason=click.reason)
 
     async def _charge_back(self, spec: ChargebackSpec) -> None:
         order = self.scenario.disputed_by(spec)
@@ -179,10 +184,10 @@ class Performance:
         if status != chargeback.status:
             self.store.books.rule_on(chargeback, status)
 
-            async def heard() -> bool:
+            async def recorded() -> bool:
                 return await moves() > before
 
-            await eventually("decision to hear of the bank's ruling", heard)
+            await eventually("decision to hear of the bank's ruling", recorded)
 
     async def _end_last_refund(self, number: int, status: RefundStatus) -> None:
         made = [(refund, sale) for _, sale in self._orders.values() for refund in sale.made]
@@ -193,12 +198,12 @@ class Performance:
         sale.set_status(refund, status)
         outcomes = await self._system.topic(topics.OUTCOMES)
 
-        async def heard() -> bool:
+        async def recorded() -> bool:
             changes = await outcomes.read(PayoutChanged, self.store.name)
             shares = (share for change in changes for share in change.shares)
             return any((s.key, s.status.value) == (refund.reference, status.value) for s in shares)
 
-        await eventually(f"the executor to hear that a refund has {status}", heard)
+        await eventually(f"the executor to hear that a refund has {status}", recorded)
 
 
 def dispute_tickets(system: Deployment) -> dict[str, Ticket]:
@@ -210,9 +215,12 @@ def dispute_tickets(system: Deployment) -> dict[str, Ticket]:
     return {dispute_case_id(parts[1], parts[3]): ticket for ticket, parts in named}
 
 
-async def latest_transitions(system: Deployment) -> dict[int, Standing]:
+async def latest_transitions(system: Deployment) -> dict[int, Transition]:
     decisions, tickets = await system.topic(topics.DECISIONS), dispute_tickets(system)
-    moves: list[Standing] = [*await decisions.read(CaseMoved), *await decisions.read(DisputeMoved)]
+    moves: list[Transition] = [
+        *await decisions.read(CaseMoved),
+        *await decisions.read(DisputeMoved),
+    ]
     return {
         tickets[move.case_id].id if move.case_id in tickets else move.ticket_id or 0: move
         for move in sorted(moves, key=lambda move: move.sequence)
@@ -220,36 +228,36 @@ async def latest_transitions(system: Deployment) -> dict[int, Standing]:
 
 
 async def play(
-    system: Deployment, scripts: Mapping[str, Script], progress: Progress
-) -> Sequence[Performance]:
+    system: Deployment, files: Mapping[str, LoadedScenarioFile], progress: Progress
+) -> Sequence[ScenarioRun]:
     """`scripts` are keyed by the name of their shop in the deployment."""
-    start = await _start_clear_of_midnight(scripts, progress)
-    cast = [
-        Performance(system, system.stores[name], script, scenario, Clock(start, zone))
-        for name, script in scripts.items()
-        for zone in [script.file.shop.time_zone]
-        for scenario in script.file.scenarios
+    start = await _start_clear_of_midnight(files, progress)
+    runs = [
+        ScenarioRun(system, system.stores[name], loaded, scenario, ScenarioClock(start, zone))
+        for name, loaded in files.items()
+        for zone in [loaded.file.shop.time_zone]
+        for scenario in loaded.file.scenarios
     ]
-    longest = max(len(performance.scenario.steps) for performance in cast)
+    longest = max(len(run.scenario.steps) for run in runs)
     for number in range(1, longest + 1):
         progress(f"Playing step {number} of {longest}")
-        steps = [(p, p.scenario.steps[number - 1]) for p in cast if number <= len(p.scenario.steps)]
+        steps = [(p, p.scenario.steps[number - 1]) for p in runs if number <= len(p.scenario.steps)]
         latest = await latest_transitions(system)
-        for performance, step in steps:
+        for run, step in steps:
             if step.expect:
-                performance.check(number, step.expect, latest)
-        if acts := [
-            performance.act(number, step) for performance, step in steps if not step.expect
-        ]:
+                run.check(number, step.expect, latest)
+        if acts := [run.act(number, step) for run, step in steps if not step.expect]:
             await asyncio.gather(*acts)
             await system.idle()
-    return cast
+    return runs
 
 
-async def _start_clear_of_midnight(scripts: Mapping[str, Script], progress: Progress) -> datetime:
+async def _start_clear_of_midnight(
+    files: Mapping[str, LoadedScenarioFile], progress: Progress
+) -> datetime:
     """A run that crossed a shop's midnight would have two daily limits to spend."""
     now = datetime.now(UTC)
-    wait = min(next_midnight(now, s.file.shop.time_zone) - now for s in scripts.values())
+    wait = min(next_midnight(now, s.file.shop.time_zone) - now for s in files.values())
     if wait < _CLEAR_OF_MIDNIGHT:
         progress(f"Waiting {wait.seconds + 1} s for the shop's midnight to pass")
         await asyncio.sleep(wait.total_seconds() + 1)

@@ -13,24 +13,24 @@ from rich.text import Text
 from refundry.contracts.decisions import CaseMoved
 from refundry.contracts.money import Money
 from refundry.contracts.payouts import EntryKind, LedgerAccount, LedgerEntry
-from refundry.sandbox.scenarios.player import Performance, Standing
+from refundry.sandbox.scenarios.player import ScenarioRun, Transition
 
 
-def json_lines(cast: Sequence[Performance]) -> Iterator[str]:
-    for performance in cast:
-        observed = [dataclasses.asdict(seen) for seen in performance.observed]
-        name, passed = performance.scenario.name, not performance.failures
+def json_lines(runs: Sequence[ScenarioRun]) -> Iterator[str]:
+    for run in runs:
+        observed = [dataclasses.asdict(seen) for seen in run.observed]
+        name, passed = run.scenario.name, not run.failures
         yield json.dumps({"name": name, "passed": passed, "observed": observed})
 
 
-def failures(cast: Sequence[Performance]) -> Iterator[str]:
-    for performance in cast:
-        for failure in performance.failures:
-            yield f"{performance.script.source}: {performance.scenario.name}: {failure}"
+def failures(runs: Sequence[ScenarioRun]) -> Iterator[str]:
+    for run in runs:
+        for failure in run.failures:
+            yield f"{run.loaded.source}: {run.scenario.name}: {failure}"
 
 
 def show_cases(
-    console: Console, cast: Sequence[Performance], latest: Mapping[int, Standing]
+    console: Console, runs: Sequence[ScenarioRun], latest: Mapping[int, Transition]
 ) -> None:
     table = Table(
         Column("Ticket", no_wrap=True),
@@ -43,19 +43,19 @@ def show_cases(
         pad_edge=False,
         collapse_padding=True,
     )
-    for performance in cast:
-        ticket = performance.tickets[-1] if performance.tickets else None
+    for run in runs:
+        ticket = run.tickets[-1] if run.tickets else None
         case = latest.get(ticket.id) if ticket else None
         outcome = Text(case.state if case else "untouched")
         for reason in case.reasons if case else ():
             outcome.append(f"\n {reason}", "dim")
-        mark = ("FAIL", "bold red") if performance.failures else ("ok", "green")
+        mark = ("FAIL", "bold red") if run.failures else ("ok", "green")
         table.add_row(
             Text.assemble(f"{ticket.id if ticket else '-'} ", mark),
-            Text(performance.scenario.name),
+            Text(run.scenario.name),
             outcome,
             case.rule if isinstance(case, CaseMoved) else None,
-            "\n".join(map(str, performance.paid)),
+            "\n".join(map(str, run.paid)),
         )
     console.print(table)
 

@@ -34,7 +34,7 @@ def _read_offset(value: object) -> timedelta:
 Offset = Annotated[timedelta, BeforeValidator(_read_offset)]
 
 
-class Clock:
+class ScenarioClock:
     def __init__(self, start: datetime, time_zone: str) -> None:
         self._start = start.astimezone(ZoneInfo(time_zone))
         self._time_zone = time_zone

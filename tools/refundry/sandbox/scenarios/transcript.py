@@ -60,11 +60,13 @@ def _by_audit(events: list[Event[Any]]) -> dict[int, list[Row]]:
         if isinstance(event.data, TicketUpdated) and event.data.entries:
             position = event.data.entries[-1].position
         service = event.source.rpartition("/")[2]
-        rows.setdefault(position, []).extend((service, Text(s, "cyan")) for s in _said(event.data))
+        rows.setdefault(position, []).extend(
+            (service, Text(s, "cyan")) for s in _describe(event.data)
+        )
     return {position: [*found, ("", Text())] for position, found in rows.items()}
 
 
-def _said(data: Payload) -> Iterator[str]:
+def _describe(data: Payload) -> Iterator[str]:
     if isinstance(data, TicketUpdated):
         for message in (entry for entry in data.entries if isinstance(entry, Message)):
             doubt = "doubted" if message.flagged else "trusted"

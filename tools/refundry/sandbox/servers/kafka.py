@@ -6,7 +6,7 @@ import signal
 import uuid
 from collections.abc import Mapping, Sequence
 
-from refundry.sandbox.processes import LOOPBACK, Child, ProcessGroup, eventually, free_port
+from refundry.sandbox.processes import LOOPBACK, ChildProcess, ProcessGroup, eventually, free_port
 from refundry.sandbox.servers import programs
 
 _JAVA_OPTIONS = ("-Xms128m", "-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1")
@@ -33,11 +33,11 @@ def single_node(listener: str, advertised: str, controller: str) -> dict[str, ob
 
 
 class LocalKafka:
-    def __init__(self, workshop: ProcessGroup, number: int = 1) -> None:
-        self._workshop, self.number = workshop, number
+    def __init__(self, process_group: ProcessGroup, number: int = 1) -> None:
+        self._process_group, self.number = process_group, number
         self._name = "kafka" if number == 1 else f"kafka{number}"
-        self._config = workshop.folder / f"{self._name}.properties"
-        self.child: Child | None = None
+        self._config = process_group.folder / f"{self._name}.properties"
+        self.child: ChildProcess | None = None
         self._starts = 0
         self.brokers = f"{LOOPBACK}:{free_port()}"
         self.controller = f"{LOOPBACK}:{free_port()}"
@@ -50,23 +50,23 @@ class LocalKafka:
         cluster: str | None = None,
     ) -> None:
         java = await programs.java(progress)
-        libraries = await programs.kafka_libraries(self._workshop, progress)
+        libraries = await programs.kafka_libraries(self._process_group, progress)
         # Without its performance file, a JVM that is killed leaves nothing outside our folder.
         self._java = [str(java), *_JAVA_OPTIONS, "-XX:-UsePerfData", "-cp", f"{libraries}/*"]
         settings = single_node(self.brokers, self.brokers, self.controller) | dict(changes or {})
-        settings["log.dirs"] = self._workshop.folder / self._name
+        settings["log.dirs"] = self._process_group.folder / self._name
         self._config.write_text("".join(f"{name}={value}\n" for name, value in settings.items()))
         formatting = ["format", f"--cluster-id={cluster or _new_id()}", f"--config={self._config}"]
         formatting += [
             f"--add-scram=SCRAM-SHA-512=[name={u},password={p}]" for u, p in scram_logins
         ]
-        await self._workshop.run(
+        await self._process_group.run(
             "kafka-format", [*self._java, "kafka.tools.StorageTool", *formatting]
         )
 
     async def start(self) -> None:
         self._starts += 1
-        child = self.child = self._workshop.spawn(
+        child = self.child = self._process_group.spawn(
             f"{self._name}-{self._starts}", [*self._java, "kafka.Kafka", str(self._config)]
         )
 
@@ -85,8 +85,8 @@ class LocalKafka:
 class LocalCluster:
     """Each node is a broker and a controller, and holds a copy of every partition."""
 
-    def __init__(self, workshop: ProcessGroup, size: int) -> None:
-        self.nodes = tuple(LocalKafka(workshop, number) for number in range(1, size + 1))
+    def __init__(self, process_group: ProcessGroup, size: int) -> None:
+        self.nodes = tuple(LocalKafka(process_group, number) for number in range(1, size + 1))
         self.brokers = ",".join(node.brokers for node in self.nodes)
 
     async def create(self, progress: programs.Progress) -> None:

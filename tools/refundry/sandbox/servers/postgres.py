@@ -8,17 +8,17 @@ import signal
 import asyncpg
 
 from refundry.runtime.db.database import DATABASE_ERRORS
-from refundry.sandbox.processes import LOOPBACK, Child, ProcessGroup, eventually, free_port
+from refundry.sandbox.processes import LOOPBACK, ChildProcess, ProcessGroup, eventually, free_port
 from refundry.sandbox.servers.programs import Progress, postgres_folder
 
 
 class LocalPostgres:
-    def __init__(self, workshop: ProcessGroup) -> None:
-        self._workshop = workshop
-        self._home = workshop.folder / "postgres"
+    def __init__(self, process_group: ProcessGroup) -> None:
+        self._process_group = process_group
+        self._home = process_group.folder / "postgres"
         self._port = free_port()
         self._password = secrets.token_hex(16)
-        self.child: Child | None = None
+        self.child: ChildProcess | None = None
         # PostgreSQL refuses to run as root.
         nobody = pwd.getpwnam("nobody") if os.geteuid() == 0 else None
         self._user = (nobody.pw_uid, nobody.pw_gid) if nobody else None
@@ -34,7 +34,9 @@ class LocalPostgres:
             os.chown(password_file, *self._user)
         options = "--username=postgres --auth=scram-sha-256 --encoding=UTF8 --locale=C --no-sync"
         command = [self._programs / "initdb", self._home / "data", f"--pwfile={password_file}"]
-        await self._workshop.run("initdb", [*map(str, command), *options.split()], user=self._user)
+        await self._process_group.run(
+            "initdb", [*map(str, command), *options.split()], user=self._user
+        )
 
     def require_tls(self, key_and_certificate: bytes) -> None:
         """From its next start, it refuses any connection in the clear."""
@@ -58,7 +60,7 @@ class LocalPostgres:
             "log_error_verbosity": "terse",
         }
         options = [f"--{name}={value}" for name, value in settings.items()]
-        child = self.child = self._workshop.spawn(
+        child = self.child = self._process_group.spawn(
             "postgres",
             [self._programs / "postgres", "-D", self._home / "data", *options],
             environment={"LC_ALL": "C"},

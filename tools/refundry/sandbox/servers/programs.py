@@ -70,7 +70,7 @@ async def java(progress: Progress) -> Path:
     return await _from_conda_forge("openjdk", f">={_OLDEST_JAVA},<22", progress) / "bin" / "java"
 
 
-async def kafka_libraries(workshop: ProcessGroup, progress: Progress) -> Path:
+async def kafka_libraries(process_group: ProcessGroup, progress: Progress) -> Path:
     async with _installing(f"kafka-{KAFKA_VERSION}") as (folder, needed):
         if needed:
             maven, environment = shutil.which("mvn"), {}
@@ -81,7 +81,7 @@ async def kafka_libraries(workshop: ProcessGroup, progress: Progress) -> Path:
             (folder / "pom.xml").write_text(_POM)
             command = [maven, "-B", "-f", f"{folder}/pom.xml", _COPY_DEPENDENCIES]
             options = [f"-DoutputDirectory={folder}/libs", "-DincludeScope=runtime"]
-            child = workshop.spawn("maven", command + options, environment=environment)
+            child = process_group.spawn("maven", command + options, environment=environment)
             if await child.ended(within_s=900):
                 raise child.failure()
     return folder / "libs"

@@ -95,13 +95,13 @@ class Payout(BaseModel):
         return [self.deed, *self.shares] if self.deed else [*self.shares]
 
     @property
-    def deed_is_done(self) -> bool:
+    def change_is_done(self) -> bool:
         return self.deed is not None and self.deed.status is SUCCEEDED
 
     @property
     def stage(self) -> list[Step]:
         """What is sent next. No money moves until the deed is known to be done."""
-        return [self.deed] if self.deed and not self.deed_is_done else [*self.shares]
+        return [self.deed] if self.deed and not self.change_is_done else [*self.shares]
 
     @property
     def is_ready(self) -> bool:
@@ -118,7 +118,7 @@ class Payout(BaseModel):
         return [step for step in self.steps if step.status is status]
 
     def is_at_provider(self, order: Order) -> bool:
-        keys = {refund.key for refund in order.refunds} | {deed.key for deed in order.deeds}
+        keys = {refund.key for refund in order.refunds} | {change.key for change in order.deeds}
         return any(step.key in keys for step in self.stage)
 
     def changed_in(self, order: Order) -> VoidCause | None:
@@ -130,13 +130,13 @@ class Payout(BaseModel):
         fits = (
             order.refunded == command.refunded_seen
             and order.dispute in (Dispute.NONE, Dispute.WON)
-            and all(deed.key in keys or deed.id in command.deeds_seen for deed in order.deeds)
+            and all(change.key in keys or change.id in command.deeds_seen for change in order.deeds)
             and all(s.payment_id in left and s.amount <= left[s.payment_id] for s in self.shares)
         )
         if not fits:
             return VoidCause.FACTS_CHANGED
         moved_on = (
-            self.deed and not self.deed_is_done and order.fulfilment != command.fulfilment_seen
+            self.deed and not self.change_is_done and order.fulfilment != command.fulfilment_seen
         )
         return VoidCause.ORDER_MOVED_ON if moved_on else None
 
@@ -155,7 +155,7 @@ class Payout(BaseModel):
     def declined(self, key: str) -> None:
         self._move(key, FAILED)
 
-    def deed_done(self, provider_id: str) -> None:
+    def change_done(self, provider_id: str) -> None:
         assert self.deed is not None
         self._move(self.deed.key, SUCCEEDED, provider_id)
 
@@ -174,9 +174,9 @@ class Payout(BaseModel):
         for refund in order.refunds:
             if refund.key:
                 self.reported(refund.key, refund)
-        for deed in order.deeds:
-            if self.deed and deed.key == self.deed.key:
-                self.deed_done(deed.id)
+        for change in order.deeds:
+            if self.deed and change.key == self.deed.key:
+                self.change_done(change.id)
 
     def correct(
         self,

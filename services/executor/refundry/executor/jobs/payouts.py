@@ -121,7 +121,7 @@ class PayoutProcessor:
         if pauses.stops(pause, payout.command):
             return VoidCause.PAUSED
         # The money that follows a deed has its own time, however long the deed took to confirm.
-        waited = job.age if payout.deed_is_done else now() - payout.command.issued_at
+        waited = job.age if payout.change_is_done else now() - payout.command.issued_at
         return VoidCause.EXPIRED if waited > self._expiry else None
 
     async def _look_before_resending(self, job: Job) -> list[Step]:
@@ -131,7 +131,7 @@ class PayoutProcessor:
             return []
         order, done = await self._look(job, payout)
         keyless = (
-            payout.deed and not payout.deed_is_done and not self._backend.takes_key(payout.deed)
+            payout.deed and not payout.change_is_done and not self._backend.takes_key(payout.deed)
         )
         async with self._changing(job) as (_, payout):
             _take_in(payout, order, done)
@@ -179,7 +179,7 @@ class PayoutProcessor:
                 elif isinstance(result, Refund):
                     payout.reported(step.key, result)
                 else:
-                    payout.deed_done(result.id)
+                    payout.change_done(result.id)
             if not payout.having(PayoutStatus.SENDING):
                 job.finish()
 
@@ -264,4 +264,4 @@ def _take_in(payout: Payout, order: Order | None, done: OrderChangeMade | None) 
     if order:
         payout.found_in(order)
     if done:
-        payout.deed_done(done.id)
+        payout.change_done(done.id)

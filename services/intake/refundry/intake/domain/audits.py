@@ -19,7 +19,7 @@ from refundry.contracts.tickets import (
 )
 from refundry.contracts.typed_amount import TypedAmount
 from refundry.intake.domain.senders import is_automatic, is_doubted
-from refundry.intake.domain.signatures import Signatures
+from refundry.intake.domain.signatures import SignatureDetector
 from refundry.intake.jobs.photos import is_photo
 from refundry.runtime.config.settings import Zendesk
 
@@ -32,7 +32,7 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
-class _Set:
+class _FieldValue:
     """A field's value, and whose hand set it. Nobody's, if it was inherited or a rule set it."""
 
     value: str
@@ -52,8 +52,8 @@ class AuditReader:
         self._question: int | None = None
         self._asked: AskedQuestion | None = None
         self._proposal: int | None = None
-        self._signatures = Signatures()
-        self._values: dict[str, _Set] = {}
+        self._signatures = SignatureDetector()
+        self._values: dict[str, _FieldValue] = {}
         self._text_budget = MAX_TEXT_BYTES_PER_EVENT
 
     def entries(self, after: int) -> Iterator[Message | NonMessageEntry]:
@@ -79,7 +79,7 @@ class AuditReader:
                 by_hand = event.type == "Change" and event.via is None
                 value = _clean(str(event.value or ""))[:_MAX_FIELD_CHARACTERS].strip()
                 name = str(event.field_name)
-                self._values[name] = _Set(value, audit.author_id if by_hand else None)
+                self._values[name] = _FieldValue(value, audit.author_id if by_hand else None)
                 changed[name] = event
         return changed
 
@@ -164,7 +164,7 @@ class AuditReader:
             and audit.via.channel == "web"
             and event.via is None
         )
-        reason = self._values.get(str(self._fields.click_reason), _Set("", None))
+        reason = self._values.get(str(self._fields.click_reason), _FieldValue("", None))
         return Click(
             **place,
             action=action,

@@ -12,7 +12,7 @@ _FROM_HEADER = re.compile(r"(?:From|Von|De|Da|Van) ?: .*@")
 _INTRODUCES_HISTORY = re.compile(r"[-_]{5}|(?=.*\d).*:$")
 
 
-class Signatures:
+class SignatureDetector:
     """Is shown one requester's messages in order."""
 
     def __init__(self) -> None:

@@ -67,7 +67,7 @@ DELIVERIES = {
     Fulfilment.UNKNOWN: "The shop cannot say whether it was delivered",
 }
 
-DEEDS = {
+ACTIONS_DONE = {
     Action.TRACK_ORDER: "the customer was told where the order is",
     Action.REFUND_STATUS: "the customer was told where the refunds are",
     Action.OPEN_RETURN: "a return was opened",

@@ -7,7 +7,7 @@ from refundry.contracts.codes import Ineligibility, Reason, Rule
 from refundry.contracts.money import Money
 from refundry.contracts.notices import Notice
 from refundry.contracts.orders import Fulfilment, Order, PaymentStatus
-from refundry.notifier.domain.disputes.statements import money
+from refundry.notifier.domain.disputes.evidence import money
 from refundry.notifier.domain.explanations import INELIGIBLE, REASONS, WINDOWS, count, sentence
 from refundry.rules.days import day_of, days_between
 from refundry.rules.history import customer_refunds

@@ -11,7 +11,7 @@ from typing import Any
 
 from markdown_it import MarkdownIt
 
-from refundry.notifier.domain.replies.compose import Letter
+from refundry.notifier.domain.replies.compose import ComposedReply
 
 _ARTICLES = MarkdownIt("commonmark", {"html": False, "breaks": True})
 _LIQUID = re.compile(r"\{(?=[{%])")
@@ -23,12 +23,12 @@ _STYLES = {
 }
 
 
-def public_comment(letter: Letter) -> dict[str, Any]:
+def public_comment(composed: ComposedReply) -> dict[str, Any]:
     """Keeps paragraphs and lines, and makes links of web addresses. All else stays as typed."""
     blocks = (
-        _paragraphs(letter.greeting, _reply_paragraph),
-        _ARTICLES.render(_without_liquid(letter.article)).strip(),
-        _paragraphs(f"{letter.body}\n\n{letter.closing}", _reply_paragraph),
+        _paragraphs(composed.greeting, _reply_paragraph),
+        _ARTICLES.render(_without_liquid(composed.article)).strip(),
+        _paragraphs(f"{composed.body}\n\n{composed.closing}", _reply_paragraph),
     )
     return {"html_body": "\n".join(filter(None, blocks)), "public": True}
 

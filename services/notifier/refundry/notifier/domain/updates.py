@@ -15,7 +15,7 @@ from refundry.connectors.zendesk.records import (
 from refundry.contracts.codes import Reason, State
 from refundry.contracts.notices import Note, Notice, Placement, Reply
 from refundry.contracts.shop import Shop
-from refundry.notifier.domain.briefing import who_may_approve
+from refundry.notifier.domain.review_summary import who_may_approve
 from refundry.notifier.domain.wording import Wording
 from refundry.runtime.config.settings import Zendesk
 
@@ -37,21 +37,21 @@ _STATUS = {
 
 
 @dataclass(frozen=True)
-class Part:
+class UpdatePart:
     """One update. Zendesk takes one comment in each, so a notice may need two."""
 
     kind: Literal["note", "reply", "silent"]
     mark: Mark
 
 
-def parts_of(notice: Notice) -> list[Part]:
+def parts_of(notice: Notice) -> list[UpdatePart]:
     """The note goes first: the team has the case before the customer is told that they do."""
 
-    def part(kind: Literal["note", "reply", "silent"], *, prompts: bool = False) -> Part:
+    def part(kind: Literal["note", "reply", "silent"], *, prompts: bool = False) -> UpdatePart:
         key = f"{notice.case_id}/{notice.sequence}/{kind}"
         prompt = notice.prompt if prompts else None
         asked = notice.asked if kind == "reply" else None
-        return Part(kind, Mark(key=key, sequence=notice.sequence, prompt=prompt, asked=asked))
+        return UpdatePart(kind, Mark(key=key, sequence=notice.sequence, prompt=prompt, asked=asked))
 
     parts = [part("note", prompts=True)] if notice.note else []
     if notice.reply:
@@ -59,7 +59,7 @@ def parts_of(notice: Notice) -> list[Part]:
     return parts or [part("silent")]
 
 
-class Updates:
+class TicketUpdateBuilder:
     def __init__(self, zendesk: Zendesk, shop: Shop, wording: Wording) -> None:
         self._wording = wording
         self._own_user = zendesk.user_id
@@ -67,7 +67,7 @@ class Updates:
         self._review_group = shop.review_group_id
 
     def full(
-        self, notice: Notice, part: Part, comment: dict[str, Any] | None, history: History
+        self, notice: Notice, part: UpdatePart, comment: dict[str, Any] | None, history: History
     ) -> dict[str, Any]:
         ticket = history.ticket
         update = self._comment_and_tags(notice, part, comment, history)
@@ -84,8 +84,8 @@ class Updates:
             update |= self._to_review_group(history)
         return update
 
-    def modest(
-        self, notice: Notice, part: Part, comment: dict[str, Any] | None, history: History
+    def fallback(
+        self, notice: Notice, part: UpdatePart, comment: dict[str, Any] | None, history: History
     ) -> dict[str, Any]:
         """For when Zendesk refuses the full update: the words still go out, and a person tidies."""
         update = self._comment_and_tags(notice, part, comment, history)
@@ -98,7 +98,7 @@ class Updates:
         return update
 
     def _comment_and_tags(
-        self, notice: Notice, part: Part, comment: dict[str, Any] | None, history: History
+        self, notice: Notice, part: UpdatePart, comment: dict[str, Any] | None, history: History
     ) -> dict[str, Any]:
         ticket = history.ticket
         dropped = is_ours if self._cleared_click(notice, history) else _OWN_TAGS.__contains__

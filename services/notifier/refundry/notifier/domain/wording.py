@@ -24,10 +24,10 @@ from refundry.contracts.documents import BadInput, decode_text
 from refundry.contracts.notices import Notice
 from refundry.contracts.payouts import PayoutStatus
 from refundry.notifier.domain import explanations, figures
-from refundry.notifier.domain.briefing import brief, request_of, who_may_approve
 from refundry.notifier.domain.catalog import MessageCatalog
-from refundry.notifier.domain.disputes.statements import money
-from refundry.notifier.domain.replies.compose import Letter, compose
+from refundry.notifier.domain.disputes.evidence import money
+from refundry.notifier.domain.replies.compose import ComposedReply, compose
+from refundry.notifier.domain.review_summary import describe_request, summarize, who_may_approve
 from refundry.rules.actions.choice import KINDS
 from refundry.rules.days import day_of
 from refundry.runtime.config.articles import Passage, load_passages
@@ -58,7 +58,7 @@ def _environment(loader: BaseLoader) -> ImmutableSandboxedEnvironment:
         "action": explanations.ACTIONS.__getitem__,
         "delivery": explanations.DELIVERIES.__getitem__,
         "status": explanations.STATUSES.__getitem__,
-        "done": explanations.DEEDS.__getitem__,
+        "done": explanations.ACTIONS_DONE.__getitem__,
         "sentence": explanations.sentence,
         "counted": explanations.count,
         "is_adjustable": lambda proposal: KINDS[proposal.action].adjustable,
@@ -106,9 +106,9 @@ class Wording:
         return cls(shop.language, folder, load_passages(settings, name), shop.trading_name)
 
     def reply(self, notice: Notice, requester: User | None = None) -> str:
-        return str(self.letter(notice, requester))
+        return str(self.compose_reply(notice, requester))
 
-    def letter(self, notice: Notice, requester: User | None = None) -> Letter:
+    def compose_reply(self, notice: Notice, requester: User | None = None) -> ComposedReply:
         facts = notice.facts
         name, locale = (requester.name, requester.locale) if requester else (None, None)
         say = self._catalog.messages(locale, facts.claim.language, facts.time_zone)
@@ -151,11 +151,11 @@ class Wording:
             reasons=notice.reasons,
             verdict=notice.verdict,
             proposal=notice.verdict.proposal if notice.verdict else None,
-            briefing=brief(facts),
+            briefing=summarize(facts),
             paid=[share for share in shares if share.status is PayoutStatus.SUCCEEDED],
             day=day,
             why=partial(figures.why, notice),
-            request=request_of(notice),
+            request=describe_request(notice),
             **extra,
         )
 

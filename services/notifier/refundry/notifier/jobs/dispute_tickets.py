@@ -12,7 +12,12 @@ from refundry.contracts.cards import mask_card_numbers
 from refundry.contracts.codes import Reason, State
 from refundry.contracts.disputes import FILE_LABELS, DisputeNotice
 from refundry.contracts.notices import Delivery, DeliveryResult
-from refundry.notifier.domain.disputes.statements import Conversation, Dossier, Remark, money
+from refundry.notifier.domain.disputes.evidence import (
+    Conversation,
+    DisputeEvidence,
+    QuotedComment,
+    money,
+)
 from refundry.notifier.domain.markup import private_comment
 from refundry.notifier.domain.updates import is_ours
 from refundry.notifier.domain.wording import Wording
@@ -88,11 +93,11 @@ class DisputeTicketWriter:
         needs_pack = notice.state is State.IN_REVIEW and all(
             m.prompt != notice.prompt for m in marks
         )
-        dossier = await self._dossier(notice) if needs_pack else None
+        evidence = await self._dossier(notice) if needs_pack else None
         mark = Mark(
             key=f"{notice.case_id}/{notice.sequence}",
             sequence=notice.sequence,
-            prompt=notice.prompt if dossier else None,
+            prompt=notice.prompt if evidence else None,
         )
         update = {"metadata": {MARK_KEY: mark.model_dump(exclude_none=True)}}
         comment = {}
@@ -100,12 +105,12 @@ class DisputeTicketWriter:
             body = self._wording.fill(
                 "dispute",
                 notice=notice,
-                dossier=dossier,
+                evidence=evidence,
                 due=_due(notice),
                 corrected=attachments.has_own_response(history, self._own_user),
                 labels=FILE_LABELS,
             )
-            uploads = await self._upload(dossier) if dossier else []
+            uploads = await self._upload(evidence) if evidence else []
             comment = {"comment": private_comment(body) | {"uploads": uploads}}
         await self._limiter.await_turn()
         await self._zendesk.update(
@@ -134,7 +139,7 @@ class DisputeTicketWriter:
             update |= {"group_id": owners.groups[0], "assignee_id": None} if owners.groups else {}
         return update | {"status": "open"}
 
-    async def _dossier(self, notice: DisputeNotice) -> Dossier:
+    async def _dossier(self, notice: DisputeNotice) -> DisputeEvidence:
         facts, email = notice.facts, notice.particulars.email
         conversations = []
         if facts.order and email:
@@ -146,40 +151,40 @@ class DisputeTicketWriter:
             ]
             for ticket in reversed(tickets[:_MOST_CONVERSATIONS]):
                 history = await self._zendesk.history(ticket.id)
-                if remarks := tuple(r for r in _public_remarks(history) if r.at >= bought_at):
-                    conversations.append(Conversation(ticket.id, remarks))
+                if comments := tuple(r for r in _public_remarks(history) if r.at >= bought_at):
+                    conversations.append(Conversation(ticket.id, comments))
         terms = self._terms.get(facts.terms_of) if facts.terms_of else None
-        return Dossier(
+        return DisputeEvidence(
             notice, self._settings.trading_name or self._shop, terms, tuple(conversations)
         )
 
-    async def _upload(self, dossier: Dossier) -> list[str]:
-        pack = await asyncio.get_running_loop().run_in_executor(_PRESS, _rendered, dossier)
+    async def _upload(self, evidence: DisputeEvidence) -> list[str]:
+        pack = await asyncio.get_running_loop().run_in_executor(_PRESS, _rendered, evidence)
         return [
             await self._zendesk.upload("evidence.pdf", "application/pdf", pack),
             await self._zendesk.upload(
-                attachments.RESPONSE_FILE, "text/plain", dossier.response().encode()
+                attachments.RESPONSE_FILE, "text/plain", evidence.response().encode()
             ),
         ]
 
 
-def _rendered(dossier: Dossier) -> bytes:
+def _rendered(evidence: DisputeEvidence) -> bytes:
     """The PDF library and its fonts are loaded only when a dispute comes, and not on the loop."""
     from refundry.notifier.domain.disputes.pack import render
 
-    return render(dossier)
+    return render(evidence)
 
 
-def _public_remarks(history: History) -> list[Remark]:
+def _public_remarks(history: History) -> list[QuotedComment]:
     """Only the requester's and the shop's. Someone in copy is not the cardholder."""
-    remarks = []
+    comments = []
     for audit in history.audits:
         if (comment := audit.comment) and comment.public:
             by_customer = comment.author_id == history.ticket.requester_id
             if by_customer or history.is_agent(comment.author_id):
                 text = mask_card_numbers(comment.text)
-                remarks.append(Remark(audit.created_at, by_customer, text.strip()))
-    return remarks
+                comments.append(QuotedComment(audit.created_at, by_customer, text.strip()))
+    return comments
 
 
 def _due(notice: DisputeNotice) -> str | None:

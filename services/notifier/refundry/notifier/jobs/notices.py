@@ -23,7 +23,12 @@ from refundry.contracts.notices import (
 )
 from refundry.contracts.reconciliation import BreakAlert
 from refundry.notifier.domain.markup import private_comment, public_comment
-from refundry.notifier.domain.updates import Part, Updates, parts_of, tags_dropped_by
+from refundry.notifier.domain.updates import (
+    TicketUpdateBuilder,
+    UpdatePart,
+    parts_of,
+    tags_dropped_by,
+)
 from refundry.notifier.domain.wording import Wording
 from refundry.notifier.jobs.rewording import REWORDED, reworded
 from refundry.notifier.store import RateLimiter
@@ -56,7 +61,7 @@ class NoticeSender:
         self._namespace = settings.namespace
         self._settings = settings.shops[shop]
         self._own_user = settings.zendesk.user_id
-        self._updates = Updates(settings.zendesk, self._settings, self._wording)
+        self._updates = TicketUpdateBuilder(settings.zendesk, self._settings, self._wording)
         self._zendesk = zendesk
         self._limiter = limiter
         self.notices = Queue(f"notices:{shop}", self._deliver, limiter.jobs_worth_starting)
@@ -116,11 +121,11 @@ class NoticeSender:
         return DeliveryResult.DELIVERED
 
     async def _comment(
-        self, job: Job, notice: Notice, part: Part, history: History
+        self, job: Job, notice: Notice, part: UpdatePart, history: History
     ) -> dict[str, Any] | None:
         if part.kind != "reply":
             return private_comment(self._wording.note(notice)) if part.kind == "note" else None
-        letter = self._wording.letter(notice, history.requester)
+        composed = self._wording.compose_reply(notice, history.requester)
         if (
             self._model
             and self._budget
@@ -129,11 +134,13 @@ class NoticeSender:
             and await may_call_model(job.database.pool, self._budget, self._shop, notice.case_id)
         ):
             # The greeting is left out, so that the model is not told the customer's name.
-            letter = replace(letter, body=await reworded(self._model, letter.body, letter.values))
-        return public_comment(letter)
+            composed = replace(
+                composed, body=await reworded(self._model, composed.body, composed.values)
+            )
+        return public_comment(composed)
 
     async def _update(
-        self, notice: Notice, part: Part, comment: dict[str, Any] | None, history: History
+        self, notice: Notice, part: UpdatePart, comment: dict[str, Any] | None, history: History
     ) -> Audit | None:
         ticket = history.ticket
         try:
@@ -144,7 +151,7 @@ class NoticeSender:
             log.warning("update_refused", case=notice.case_id, placement=notice.placement)
             await self._limiter.await_turn()
             return await self._zendesk.update(
-                ticket, self._updates.modest(notice, part, comment, history)
+                ticket, self._updates.fallback(notice, part, comment, history)
             )
 
     async def _tell_team(self, notice: Notice) -> int | None:

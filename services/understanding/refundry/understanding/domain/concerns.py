@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 
 from refundry.contracts.codes import Reason
-from refundry.understanding.domain.guess import Guess
 from refundry.understanding.domain.intents import LIKELY, POSSIBLE, SURE
 from refundry.understanding.domain.labels import Label
+from refundry.understanding.domain.prediction import Prediction
 from refundry.understanding.domain.vocabulary import affirmed, flat, words_for
 
 # With the score from which each counts. The worse it is to miss one, the lower that is.
@@ -27,9 +27,11 @@ def concerns_in_words(text: str) -> set[Reason]:
     return {_REASONS[label][0] for label, pattern in _WORDS.items() if affirmed(pattern, text)}
 
 
-def concerns_in(guess: Guess) -> set[Reason]:
+def concerns_in(prediction: Prediction) -> set[Reason]:
     return {
-        reason for label, (reason, least) in _REASONS.items() if guess.scores.get(label, 0) >= least
+        reason
+        for label, (reason, least) in _REASONS.items()
+        if prediction.scores.get(label, 0) >= least
     }
 
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from refundry.contracts.codes import ClaimReason, Intent, Remedy
-from refundry.understanding.domain.guess import Guess
 from refundry.understanding.domain.labels import PROBLEMS, WANTS, Label
+from refundry.understanding.domain.prediction import Prediction
 
 # A label is acted on from SURE. From LIKELY it can add to a request, and from POSSIBLE it can
 # stop one. docs/figures.md shows what other values would do.
@@ -82,7 +82,9 @@ class Request:
     has_second: bool = False
 
 
-def request_in(guess: Guess, *, either_will_do: bool = False, has_number: bool = False) -> Request:
+def request_in(
+    guess: Prediction, *, either_will_do: bool = False, has_number: bool = False
+) -> Request:
     """`either_will_do` says that the message offers a choice: "a refund or a replacement"."""
     sure, likely, possible = map(guess.scoring, (SURE, LIKELY, POSSIBLE))
     reason = _reason(guess, likely if sure & WANTS else sure)
@@ -119,12 +121,12 @@ def request_in(guess: Guess, *, either_will_do: bool = False, has_number: bool =
     )
 
 
-def likely_reason(guess: Guess) -> ClaimReason | None:
+def likely_reason(guess: Prediction) -> ClaimReason | None:
     """The reason in a reply to our question what went wrong, which needs less proof."""
     return _reason(guess, guess.scoring(LIKELY))
 
 
-def _reason(guess: Guess, labels: set[Label]) -> ClaimReason | None:
+def _reason(guess: Prediction, labels: set[Label]) -> ClaimReason | None:
     """Of two reasons, one that the reader is sure of comes first."""
     found = [label for label in _REASONS if label in labels]
     found.sort(key=lambda label: guess.scores[label] < SURE)
@@ -134,7 +136,7 @@ def _reason(guess: Guess, labels: set[Label]) -> ClaimReason | None:
     return ClaimReason(found[0].value) if found else None
 
 
-def _unasked(problems: set[Label], guess: Guess, reason: ClaimReason | None) -> Request:
+def _unasked(problems: set[Label], guess: Prediction, reason: ClaimReason | None) -> Request:
     """The request of a message that only reports a problem."""
     possible = guess.scoring(POSSIBLE)
     if problems & {Label.DUPLICATE_CHARGE, Label.SENT_BACK}:

@@ -44,7 +44,7 @@ class Label(StrEnum):
     AUTOMATIC = auto()
 
 
-class Answer(StrEnum):
+class AnswerLabel(StrEnum):
     """What a message is as a reply to a proposal. Exactly one applies."""
 
     YES = auto()

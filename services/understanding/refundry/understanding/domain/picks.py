@@ -3,9 +3,9 @@
 import re
 
 from refundry.contracts.tickets import AskedQuestion
-from refundry.understanding.domain.guess import Guess
 from refundry.understanding.domain.intents import POSSIBLE
 from refundry.understanding.domain.labels import CONCERNS, PROBLEMS, WANTS, Label
+from refundry.understanding.domain.prediction import Prediction
 from refundry.understanding.domain.vocabulary import either, flat, words_for
 
 ALL = 0
@@ -61,14 +61,16 @@ def leading_place(words: str) -> tuple[int | None, str]:
     return (int(match[1]), flat(words)[match.end() :]) if match else (None, words)
 
 
-def pick_by_name(words: str, guess: Guess, asked: AskedQuestion) -> tuple[int, ...]:
+def pick_by_name(words: str, prediction: Prediction, asked: AskedQuestion) -> tuple[int, ...]:
     """The one choice that a short reply plainly asks for: "a replacement, please"."""
     offered = [_LABELS.get(code) for code in asked.choices]
     kind = PROBLEMS if PROBLEMS & set(offered) else WANTS
-    rivals = guess.scoring(POSSIBLE) & (kind | CONCERNS | {Label.WITHDRAW, Label.OTHER_REQUEST})
+    rivals = prediction.scoring(POSSIBLE) & (
+        kind | CONCERNS | {Label.WITHDRAW, Label.OTHER_REQUEST}
+    )
     if len(rivals) != 1 or len(words.split()) > _MOST_WORDS:
         return ()
     (label,) = rivals
-    if offered.count(label) != 1 or guess.scores[label] < _LEAST_SCORE:
+    if offered.count(label) != 1 or prediction.scores[label] < _LEAST_SCORE:
         return ()
     return (offered.index(label) + 1,)

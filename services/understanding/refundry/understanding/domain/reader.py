@@ -19,11 +19,11 @@ from refundry.understanding.domain import (
     requests,
 )
 from refundry.understanding.domain.concerns import ListedWords, concerns_in, concerns_in_words
-from refundry.understanding.domain.guess import Extracted, Guess, Prose
 from refundry.understanding.domain.intents import SURE, Request, likely_reason, request_in
 from refundry.understanding.domain.labels import Role
 from refundry.understanding.domain.languages import language_of
 from refundry.understanding.domain.new_words import forwarded_words, new_words, respell
+from refundry.understanding.domain.prediction import Extracted, Prediction, Prose
 from refundry.understanding.domain.sentences import both_ends, clauses_in, sentences_in
 from refundry.understanding.domain.signatures import body_and_signature, last_lines
 from refundry.understanding.domain.vocabulary import flat, words_for
@@ -40,7 +40,7 @@ _MOST_WORDS_IN_A_NAME = 8
 _DISTINCT = {Intent.EXCHANGE, Intent.CANCEL_ITEMS, Intent.CHANGE_ADDRESS, Intent.RESHIP}
 
 
-class Draft:
+class PartialReading:
     """A message read as far as it can be without a model."""
 
     def __init__(
@@ -58,7 +58,7 @@ class Draft:
         ending = last_lines(respell(message.text or ""), message.repeated_lines)
         self.words, signature = body_and_signature(words, author, ending)
         self.prose = _prose(message, "" if opens_form else subject, self.words)
-        self._plain = requests.guess_from_words(self.prose)
+        self._plain = requests.predict_from_words(self.prose)
 
         form = Form(**{name: respell(value) for name, value in message.form or () if value})
         self._on_form = _form_choices(form, opens_form=opens_form)
@@ -97,20 +97,20 @@ class Draft:
     def by_pattern(self) -> Reading:
         return self._read(self._plain, self._orders, "pattern")
 
-    def by_model(self, guess: Guess | None) -> Reading:
+    def by_model(self, prediction: Prediction | None) -> Reading:
         """A model can only pick out what is in the text, and never overrules the form."""
-        if guess is None:
+        if prediction is None:
             # The request is not dropped for want of a model: the customer is asked for the number.
             return self._read(self._plain, set(), "nobody")
-        guess = requests.with_plain_wishes(guess, self._plain)
+        prediction = requests.with_explicit_stops(prediction, self._plain)
         if self._opens_form:
             # Nobody confirms a form, so an item is meant only if the plain words say so too.
-            both = zip(guess.roles, self._plain.roles, strict=True)
-            guess = replace(guess, roles=tuple(_agreed(*pair) for pair in both))
+            both = zip(prediction.roles, self._plain.roles, strict=True)
+            prediction = replace(prediction, roles=tuple(_agreed(*pair) for pair in both))
         orders = self._orders
-        if guess.extracted and len(orders) == 1:
-            orders = orders & {self._numbers.alone(guess.extracted.order_number or "")}
-        reading = self._read(guess, orders, "model" if guess.scoring(SURE) else "pattern")
+        if prediction.extracted and len(orders) == 1:
+            orders = orders & {self._numbers.alone(prediction.extracted.order_number or "")}
+        reading = self._read(prediction, orders, "model" if prediction.scoring(SURE) else "pattern")
         plain = self.by_pattern()
         supplied = any(
             getattr(reading, name) not in (None, getattr(plain, name))
@@ -118,20 +118,23 @@ class Draft:
         )
         return reading.model_copy(update={"model_supplied": supplied})
 
-    def _read(self, guess: Guess, orders: set[str], read_by: str) -> Reading:
+    def _read(self, prediction: Prediction, orders: set[str], read_by: str) -> Reading:
         either = bool(_EITHER.search(flat(both_ends(self.words))))
-        request = request_in(guess, either_will_do=either, has_number=len(self._orders) == 1)
+        request = request_in(prediction, either_will_do=either, has_number=len(self._orders) == 1)
         if request.intent is Intent.CANCEL_ORDER and not self.prose.is_reply:
             request = _or_refund(request, flat(both_ends(self.words)))
-        concerns = self._concerns | concerns_in(guess)
-        parts = self._requested(guess, request)
+        concerns = self._concerns | concerns_in(prediction)
+        parts = self._requested(prediction, request)
         if self._opens_form:
             asked_for = self._on_form["intent"]
             if request.intent in _DISTINCT - {asked_for}:
                 concerns.add(Reason.SECOND_REQUEST)
-            parts |= {"phrase": replies.wish_in(guess, request), "remedy_open": False}
+            parts |= {
+                "phrase": replies.withdrawal_or_person(prediction, request),
+                "remedy_open": False,
+            }
         else:
-            reply = replies.reply_in(self.prose, guess, request, concerns)
+            reply = replies.reply_in(self.prose, prediction, request, concerns)
             concerns = reply.pop("needs_person")
             parts = reply if reply["phrase"] in (Phrase.YES, Phrase.THANKS) else parts | reply
             wants_person = parts["phrase"] is Phrase.PERSON or Reason.COMPLAINT in concerns
@@ -147,16 +150,16 @@ class Draft:
         parts["needs_person"] = tuple(reason for reason in Reason if reason in concerns)
         return self._base.model_copy(update=parts | self._on_form)
 
-    def _requested(self, guess: Guess, request: Request) -> dict[str, Any]:
+    def _requested(self, prediction: Prediction, request: Request) -> dict[str, Any]:
         prose, about = self.prose, set(self.prose.asked.about if self.prose.asked else ())
-        clauses, roles = prose.clauses, guess.roles
+        clauses, roles = prose.clauses, prediction.roles
         is_name = len(prose.text.split()) <= _MOST_WORDS_IN_A_NAME and len(clauses) == 1
         if about & _ABOUT_ITEMS and is_name and not replies.denies(prose.text):
             roles = ("affected",)
         amount, share = amounts.amount_and_share(
             (prose.subject, *prose.sentences), asked_how_much=Reason.AMOUNT_UNCLEAR in about
         )
-        found = guess.extracted or Extracted()
+        found = prediction.extracted or Extracted()
         if not (share or (amount and amount.digits)) and self._is_quoted(found.amount):
             amount = amounts.typed(found.amount or "")
         address = self._base.address
@@ -164,8 +167,8 @@ class Draft:
             address = addresses.address_in(found.address or "")[0] or address
         # A model that is sure of no reason leaves the plain words to give one.
         reason = requests.reason_in(prose.text)
-        if reason is not ClaimReason.OTHER and guess is not self._plain:
-            answer = likely_reason(guess) or reason if Reason.REASON_MISSING in about else None
+        if reason is not ClaimReason.OTHER and prediction is not self._plain:
+            answer = likely_reason(prediction) or reason if Reason.REASON_MISSING in about else None
             reason = request.reason or answer
         in_cash = requests.remedy_in(prose.text) is Remedy.REFUND and request.wants_cash
         return {

@@ -5,9 +5,9 @@ from typing import Any
 
 from refundry.contracts.codes import Intent, Phrase, Reason
 from refundry.understanding.domain import consent, phrases, picks, requests
-from refundry.understanding.domain.guess import Guess, Prose
 from refundry.understanding.domain.intents import LIKELY, SURE, Request
-from refundry.understanding.domain.labels import PROBLEMS, WANTS, Answer, Label
+from refundry.understanding.domain.labels import PROBLEMS, WANTS, AnswerLabel, Label
+from refundry.understanding.domain.prediction import Prediction, Prose
 from refundry.understanding.domain.vocabulary import flat, words_for
 
 _DENIAL, _SAYS_YES = words_for("denial"), words_for("yes")
@@ -15,41 +15,45 @@ _THIS_NOT_THAT = words_for("this_not_that")
 # The questions that a yes can answer, though it names no action.
 _YES_OR_NO = {Reason.CONFIRM_IDENTITY, Reason.CONFIRM_ACTION, Reason.OFFER_MADE}
 _NAME_AFTER = re.compile(r"(?<=[.,!]) [^\W\d_]+$")
-_OBJECTING = {Answer.NO, Answer.WITHDRAW}
+_OBJECTING = {AnswerLabel.NO, AnswerLabel.WITHDRAW}
 # A longer reply is read only at its ends, and a condition could stand between them.
 _LONGEST_YES = 600
 
 
-def reply_in(prose: Prose, guess: Guess, request: Request, concerns: set[Reason]) -> dict[str, Any]:
+def reply_in(
+    prose: Prose, prediction: Prediction, request: Request, concerns: set[Reason]
+) -> dict[str, Any]:
     """The parts of a reading that say what kind of reply it is, and why a person must see it."""
     asked = prose.asked
     proposed = bool(asked and (asked.action or _YES_OR_NO & set(asked.about)))
     # Under the subject "Cancel my order", a first mail's "yes please" answers nothing.
     is_answer = prose.is_reply or (phrases.plain_answer(prose.text) and not request.intent)
-    answer = guess.answer if is_answer else None
-    if answer is Answer.YES and _is_yes(prose, guess, request, concerns, proposed=proposed):
+    answer = prediction.answer if is_answer else None
+    if answer is AnswerLabel.YES and _is_yes(
+        prose, prediction, request, concerns, proposed=proposed
+    ):
         return {"phrase": Phrase.YES, "needs_person": set(), "address": None}
-    if answer is Answer.CONDITION and proposed:
+    if answer is AnswerLabel.CONDITION and proposed:
         concerns = concerns | {Reason.CONDITION_ATTACHED}
     says_more = bool(request.intent or concerns)
-    phrase = wish_in(guess, request, answer if proposed else None)
-    if answer is Answer.NO and not (phrase or request.intent):
+    phrase = withdrawal_or_person(prediction, request, answer if proposed else None)
+    if answer is AnswerLabel.NO and not (phrase or request.intent):
         phrase = Phrase.NO
     signed_thanks = phrases.plain_answer(_NAME_AFTER.sub("", prose.text)) is Phrase.THANKS
     least = LIKELY if signed_thanks else SURE
-    only_thanks = answer is Answer.THANKS or guess.scores.get(Label.THANKS, 0) >= least
-    if only_thanks and not (phrase or says_more or _holds_back_thanks(prose, guess)):
+    only_thanks = answer is AnswerLabel.THANKS or prediction.scores.get(Label.THANKS, 0) >= least
+    if only_thanks and not (phrase or says_more or _holds_back_thanks(prose, prediction)):
         return {"phrase": Phrase.THANKS, "needs_person": set(), "address": None}
-    away = guess.scores.get(Label.AUTOMATIC, 0) >= SURE and not (phrase or says_more)
-    if away and not guess.scoring(LIKELY) & (WANTS | PROBLEMS | {Label.HUMAN}):
+    away = prediction.scores.get(Label.AUTOMATIC, 0) >= SURE and not (phrase or says_more)
+    if away and not prediction.scoring(LIKELY) & (WANTS | PROBLEMS | {Label.HUMAN}):
         return {"phrase": None, "needs_person": set(), "automatic": True, "mentions": ()}
-    chosen = () if phrase or concerns or request.has_second else _picked(prose, guess)
+    chosen = () if phrase or concerns or request.has_second else _picked(prose, prediction)
     parts = {
         "phrase": phrase,
         "needs_person": concerns,
         "objects": phrases.objects(prose.text) or answer in _OBJECTING,
         "corrects": proposed and not chosen and _corrects(prose, answer, request),
-        "asks_question": guess.asks_question and (prose.is_reply or not request.intent),
+        "asks_question": prediction.asks_question and (prose.is_reply or not request.intent),
         "picks": chosen,
     }
     if phrase is Phrase.NEVER_MIND and request.intent is not Intent.TRACK_ORDER:
@@ -58,15 +62,19 @@ def reply_in(prose: Prose, guess: Guess, request: Request, concerns: set[Reason]
     return parts
 
 
-def wish_in(guess: Guess, request: Request, answer: Answer | None = None) -> Phrase | None:
+def withdrawal_or_person(
+    prediction: Prediction, request: Request, answer: AnswerLabel | None = None
+) -> Phrase | None:
     """Taking the request back, or else asking for a person."""
-    withdrawal = guess.scores.get(Label.WITHDRAW, 0)
-    wanted = max((guess.scores.get(label, 0) for label in WANTS - {Label.TRACK_ORDER}), default=0)
+    withdrawal = prediction.scores.get(Label.WITHDRAW, 0)
+    wanted = max(
+        (prediction.scores.get(label, 0) for label in WANTS - {Label.TRACK_ORDER}), default=0
+    )
     if (withdrawal >= SURE and withdrawal >= wanted) or (
-        answer is Answer.WITHDRAW and wanted < SURE
+        answer is AnswerLabel.WITHDRAW and wanted < SURE
     ):
         return Phrase.NEVER_MIND
-    return Phrase.PERSON if guess.scores.get(Label.HUMAN, 0) >= SURE else None
+    return Phrase.PERSON if prediction.scores.get(Label.HUMAN, 0) >= SURE else None
 
 
 def denies(words: str) -> bool:
@@ -74,14 +82,14 @@ def denies(words: str) -> bool:
 
 
 def _is_yes(
-    prose: Prose, guess: Guess, request: Request, concerns: set[Reason], *, proposed: bool
+    prose: Prose, prediction: Prediction, request: Request, concerns: set[Reason], *, proposed: bool
 ) -> bool:
     if consent.asks_the_opposite(prose.text, prose.asked):
         return False
-    named = guess.named | requests.named_in(prose.text)
+    named = prediction.named | requests.named_in(prose.text)
     if len(prose.text) > _LONGEST_YES or consent.has_reservation(prose.text):
         return False
-    if concerns or guess.scoring(SURE) & {Label.HUMAN, Label.WITHDRAW}:
+    if concerns or prediction.scoring(SURE) & {Label.HUMAN, Label.WITHDRAW}:
         return False
     # With nothing known to agree to, "please do" may be a request and "that's fine" thanks.
     says_yes = _SAYS_YES.search(flat(prose.text)) and not request.intent
@@ -90,27 +98,31 @@ def _is_yes(
     return consent.names_only_what_was_asked(named, prose.asked)
 
 
-def _holds_back_thanks(prose: Prose, guess: Guess) -> bool:
+def _holds_back_thanks(prose: Prose, prediction: Prediction) -> bool:
     """Thanks get no answer, so there must be nothing else to answer."""
-    others = guess.scoring(LIKELY) - {Label.THANKS}
-    disputed = guess.answer not in (None, Answer.THANKS, Answer.UNRELATED)
+    others = prediction.scoring(LIKELY) - {Label.THANKS}
+    disputed = prediction.answer not in (None, AnswerLabel.THANKS, AnswerLabel.UNRELATED)
     asks_or_tells = "?" in prose.text or re.search("[0-9]{4}", prose.text)
     return bool(others or disputed or asks_or_tells or consent.has_contrast(prose.text))
 
 
-def _corrects(prose: Prose, answer: Answer | None, request: Request) -> bool:
+def _corrects(prose: Prose, answer: AnswerLabel | None, request: Request) -> bool:
     if prose.asked and Reason.OFFER_MADE in prose.asked.about and request.wants_cash:
         # An offer invites the customer to ask for the money instead.
         return False
-    return answer is Answer.CORRECTION or _THIS_NOT_THAT.search(flat(prose.text)) is not None
+    return answer is AnswerLabel.CORRECTION or _THIS_NOT_THAT.search(flat(prose.text)) is not None
 
 
-def _picked(prose: Prose, guess: Guess) -> tuple[int, ...]:
+def _picked(prose: Prose, prediction: Prediction) -> tuple[int, ...]:
     if not (prose.asked and prose.asked.choices):
         return ()
     place, words = picks.leading_place(prose.text)
-    doubtful = guess.answer in (Answer.UNSURE, Answer.CONDITION, Answer.WITHDRAW)
+    doubtful = prediction.answer in (
+        AnswerLabel.UNSURE,
+        AnswerLabel.CONDITION,
+        AnswerLabel.WITHDRAW,
+    )
     if doubtful or consent.has_reservation(words, choosing=True):
         return ()
-    chosen = picks.pick_by_name(words, guess, prose.asked)
+    chosen = picks.pick_by_name(words, prediction, prose.asked)
     return chosen if place is None or chosen == (place,) else ()

@@ -4,21 +4,25 @@ from dataclasses import replace
 
 from refundry.contracts.codes import ClaimReason, Phrase, Remedy
 from refundry.understanding.domain import phrases
-from refundry.understanding.domain.guess import Guess, Prose
 from refundry.understanding.domain.intents import LIKELY, SURE
-from refundry.understanding.domain.labels import ACTIONS, PROBLEMS, WANTS, Answer, Label, Role
+from refundry.understanding.domain.labels import ACTIONS, PROBLEMS, WANTS, AnswerLabel, Label, Role
+from refundry.understanding.domain.prediction import Prediction, Prose
 from refundry.understanding.domain.vocabulary import affirmed, flat, words_for
 
 _WORDS = {label: words_for(label) for label in WANTS | PROBLEMS}
 _NAMING = {label: words_for(f"agreeing_to_{label}") for label in ACTIONS}
 _OTHER_REASON, _CASH, _KEPT = words_for("other_reason"), words_for("cash"), words_for("kept")
-_ANSWERS = {Phrase.YES: Answer.YES, Phrase.NO: Answer.NO, Phrase.THANKS: Answer.THANKS}
+_ANSWERS = {
+    Phrase.YES: AnswerLabel.YES,
+    Phrase.NO: AnswerLabel.NO,
+    Phrase.THANKS: AnswerLabel.THANKS,
+}
 _REASONS = (Label.DAMAGED, Label.SERVICE_FAILED, Label.CHANGED_MIND)
 _TAKEN_BACK = {Label.REFUND, Label.CANCEL_ORDER}
 _REMEDIES = (Label.CREDIT, Label.REDO, Label.WAIVE_FEE)
 
 
-def guess_from_words(prose: Prose) -> Guess:
+def predict_from_words(prose: Prose) -> Prediction:
     # "I have received the refund" asks for none, and a yes asks only for what it names.
     plain, named = phrases.plain_answer(prose.text), named_in(prose.text)
     said = set(named if plain is Phrase.YES else () if plain else labels_in(prose.text))
@@ -32,7 +36,7 @@ def guess_from_words(prose: Prose) -> Guess:
     if phrase is Phrase.NEVER_MIND:
         scores[Label.WITHDRAW] = 1.0
     answer = _ANSWERS.get(phrase) if phrase else None
-    return Guess(
+    return Prediction(
         scores,
         answer,
         named,
@@ -41,16 +45,18 @@ def guess_from_words(prose: Prose) -> Guess:
     )
 
 
-def with_plain_wishes(guess: Guess, plain: Guess) -> Guess:
+def with_explicit_stops(prediction: Prediction, plain: Prediction) -> Prediction:
     """Asking for a person, or taking a request back, is heard even where a model misses it.
 
     But "I don't want a refund, send another" takes nothing back.
     """
-    asks_else = guess.scoring(SURE) & WANTS - _TAKEN_BACK
-    heard = {Label.HUMAN} if asks_else else {Label.HUMAN, Label.WITHDRAW}
-    if guess.scoring(SURE) & plain.scoring(SURE) & _TAKEN_BACK:
-        heard.discard(Label.WITHDRAW)
-    return replace(guess, scores={**guess.scores, **dict.fromkeys(heard & plain.scoring(SURE), 1)})
+    asks_else = prediction.scoring(SURE) & WANTS - _TAKEN_BACK
+    stops = {Label.HUMAN} if asks_else else {Label.HUMAN, Label.WITHDRAW}
+    if prediction.scoring(SURE) & plain.scoring(SURE) & _TAKEN_BACK:
+        stops.discard(Label.WITHDRAW)
+    return replace(
+        prediction, scores={**prediction.scores, **dict.fromkeys(stops & plain.scoring(SURE), 1)}
+    )
 
 
 def labels_in(words: str) -> set[Label]:

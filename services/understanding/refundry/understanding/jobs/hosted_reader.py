@@ -6,8 +6,8 @@ from typing import Literal
 from pydantic import BaseModel
 
 from refundry.connectors.model import ChatModel, NoAnswer
-from refundry.understanding.domain.guess import TRIAL, Extracted, Guess, Prose
-from refundry.understanding.domain.labels import Answer, Label, Role
+from refundry.understanding.domain.labels import AnswerLabel, Label, Role
+from refundry.understanding.domain.prediction import PROBE, Extracted, Prediction, Prose
 
 LEAST_CONFIDENCE = 0.80
 
@@ -49,7 +49,7 @@ confidence: from 0 to 1, how sure you are of the labels, the answer and the orde
 class MessageReading(BaseModel):
     # Plain types only: some compatible servers fail on patterns and bounds in a schema.
     labels: list[Label]
-    answer: Answer
+    answer: AnswerLabel
     agrees_to: list[Label]
     clauses: list[Literal["affected", "kept", "background"]]
     asks_question: bool
@@ -63,12 +63,12 @@ class ModelReader:
     def __init__(self, model: ChatModel) -> None:
         self._model = model
 
-    async def guess(self, prose: Prose) -> Guess | None:
+    async def predict(self, prose: Prose) -> Prediction | None:
         read = await self._model.ask(_INSTRUCTIONS, _shown(prose), MessageReading)
         if read is None or not LEAST_CONFIDENCE <= read.confidence <= 1:
             return None
         unsure: tuple[Role, ...] = tuple("unsure" for _ in prose.clauses)
-        return Guess(
+        return Prediction(
             dict.fromkeys(read.labels, read.confidence),
             read.answer,
             frozenset(read.agrees_to),
@@ -79,7 +79,7 @@ class ModelReader:
 
     async def fault(self) -> str | None:
         try:
-            await self._model.answer(_INSTRUCTIONS, _shown(TRIAL), MessageReading)
+            await self._model.answer(_INSTRUCTIONS, _shown(PROBE), MessageReading)
         except NoAnswer as failure:
             return str(failure)
         return None

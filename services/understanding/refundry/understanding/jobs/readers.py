@@ -5,8 +5,8 @@ from pathlib import Path
 
 from refundry.contracts.documents import BadInput
 from refundry.runtime.config.settings import ModelSettings
-from refundry.understanding.domain.guess import Model
-from refundry.understanding.local.reading_thread import in_turn
+from refundry.understanding.domain.prediction import Model
+from refundry.understanding.local.reading_thread import on_reading_thread
 
 
 async def open_model(
@@ -20,7 +20,9 @@ async def open_model(
         from refundry.understanding.local.reader import LocalReader
 
         files = find_model(settings.name, folder)
-        return await in_turn(LocalReader.load, files, [folder / file for file in settings.examples])
+        return await on_reading_thread(
+            LocalReader.load, files, [folder / file for file in settings.examples]
+        )
 
     from refundry.connectors.model import ChatModel
     from refundry.understanding.jobs.hosted_reader import ModelReader

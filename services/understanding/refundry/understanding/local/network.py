@@ -12,7 +12,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from refundry.understanding.domain.labels import ACTIONS, Answer, Label
+from refundry.understanding.domain.labels import ACTIONS, AnswerLabel, Label
 from refundry.understanding.local.encoder import Vectors
 
 Indices = NDArray[np.intp]
@@ -22,7 +22,7 @@ Weights = dict[str, Vectors]
 LAYERS = (9,)
 OUTPUTS: dict[str, tuple[str, ...]] = {
     "messages": tuple(Label),
-    "answers": (*Answer, *ACTIONS),
+    "answers": (*AnswerLabel, *ACTIONS),
     "clauses": ("affected", "kept", "background"),
 }
 WEIGHTS_FILE = Path(__file__).parent / "weights.npz"

@@ -10,13 +10,13 @@ from threadpoolctl import threadpool_limits
 
 from refundry.contracts.codes import Intent
 from refundry.runtime.telemetry.logs import log
-from refundry.understanding.domain.guess import TRIAL, Guess, Prose
 from refundry.understanding.domain.intents import LIKELY, SURE
-from refundry.understanding.domain.labels import ACTIONS, PROBLEMS, WANTS, Answer, Label, Role
+from refundry.understanding.domain.labels import ACTIONS, PROBLEMS, WANTS, AnswerLabel, Label, Role
+from refundry.understanding.domain.prediction import PROBE, Prediction, Prose
 from refundry.understanding.local.encoder import Encoder, Vectors, normalised
 from refundry.understanding.local.model_files import ModelFiles
 from refundry.understanding.local.network import LAYERS, OUTPUTS, WEIGHTS_FILE, Classifier
-from refundry.understanding.local.reading_thread import in_turn
+from refundry.understanding.local.reading_thread import on_reading_thread
 from refundry.understanding.local.shop_phrases import ShopPhrases
 from refundry.understanding.local.word_model import WordModel
 
@@ -28,7 +28,7 @@ LEAST_FOR_YES, MOST_OBJECTION = 3.0, 0.5
 _WEIGHT_OF_WORDS = 2
 _LEAST_FOR_ANSWER = 0.6
 _LEAST_FOR_ROLE = 0.65
-_OBJECTIONS = set(Answer) - {Answer.YES, Answer.THANKS, Answer.UNRELATED}
+_OBJECTIONS = set(AnswerLabel) - {AnswerLabel.YES, AnswerLabel.THANKS, AnswerLabel.UNRELATED}
 # The work for one message is bounded, whatever its script: a Chinese character can be a token.
 _MOST_SENTENCES, _MOST_TOKENS = 40, 900
 _WHOLE = slice(None)
@@ -54,21 +54,21 @@ class LocalReader:
             words = WordModel(arrays["words"].astype(np.float32))
         return cls(Encoder(files), classifiers, words, phrases)
 
-    async def guess(self, prose: Prose) -> Guess | None:
+    async def predict(self, prose: Prose) -> Prediction | None:
         try:
-            return await in_turn(self.classify, prose)
+            return await on_reading_thread(self.classify, prose)
         except Exception as error:
             # Only the kind is logged: the error's message may quote the customer.
             log.warning("local_reader_failed", error=type(error).__name__)
             return None
 
     async def fault(self) -> str | None:
-        guess = await self.guess(TRIAL)
+        guess = await self.predict(PROBE)
         return (
             None if guess and Label.REFUND in guess.scoring(SURE) else "it misread a plain request"
         )
 
-    def classify(self, prose: Prose) -> Guess:
+    def classify(self, prose: Prose) -> Prediction:
         """Blocks."""
         sentences = _worded(
             [
@@ -81,7 +81,7 @@ class LocalReader:
         body = [vectors[text] for text in sentences if text in vectors]
         heading = [vectors[text] for text in subject]
         if not body + heading:
-            return Guess(roles=tuple("unsure" for _ in prose.clauses))
+            return Prediction(roles=tuple("unsure" for _ in prose.clauses))
         each = [slice(place, place + 1) for place in range(len(body))]
         groups = [_WHOLE, slice(len(body)) if body else _WHOLE, *each]
         whole, alone, *single = self._classifiers["messages"].judge(body + heading, groups)
@@ -90,7 +90,7 @@ class LocalReader:
         )
         answers = self._classifiers["answers"].judge(body, [_WHOLE, *each]) if body else [{}]
         was_read_whole = len(body) == len(_worded(prose.sentences))
-        return Guess(
+        return Prediction(
             scores,
             self._answer(sentences, answers) if body and was_read_whole else None,
             frozenset(action for action in ACTIONS if answers[0].get(action, 0) >= LIKELY),
@@ -107,11 +107,11 @@ class LocalReader:
         )
         return {text: encoded[plain] for text, plain in spelled.items() if plain in encoded}
 
-    def _answer(self, sentences: Sequence[str], judged: Sequence[Chances]) -> Answer | None:
+    def _answer(self, sentences: Sequence[str], judged: Sequence[Chances]) -> AnswerLabel | None:
         """`judged` has the chances for the whole reply, and then for each sentence."""
         whole, *each = judged
-        answer = max(Answer, key=whole.__getitem__)
-        if answer is not Answer.YES:
+        answer = max(AnswerLabel, key=whole.__getitem__)
+        if answer is not AnswerLabel.YES:
             return answer if whole[answer] >= _LEAST_FOR_ANSWER else None
         objection = max(sentence[kind] for sentence in each for kind in _OBJECTIONS)
         odds = math.log(whole[answer] / (1 - whole[answer] + 1e-6))
@@ -163,7 +163,7 @@ def _asks_question(
     if any(whole[label] >= SURE for label in PROBLEMS - {Label.SENT_BACK, Label.CHANGED_MIND}):
         return False
     return any(
-        ("?" in sentence or answer[Answer.QUESTION] >= SURE)
+        ("?" in sentence or answer[AnswerLabel.QUESTION] >= SURE)
         and max(said[label] for label in (*WANTS, Label.HUMAN)) < SURE
         for sentence, said, answer in zip(sentences, labels, answers, strict=False)
     )

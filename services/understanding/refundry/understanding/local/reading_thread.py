@@ -16,5 +16,5 @@ T = TypeVar("T")
 _THREAD = ThreadPoolExecutor(max_workers=1, thread_name_prefix="reading")
 
 
-async def in_turn(step: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+async def on_reading_thread(step: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     return await asyncio.get_running_loop().run_in_executor(_THREAD, partial(step, *args, **kwargs))

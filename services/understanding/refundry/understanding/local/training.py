@@ -8,7 +8,14 @@ import numpy as np
 from numpy.random import Generator
 from threadpoolctl import threadpool_limits
 
-from refundry.understanding.domain.labels import ACTIONS, CONCERNS, PROBLEMS, WANTS, Answer, Label
+from refundry.understanding.domain.labels import (
+    ACTIONS,
+    CONCERNS,
+    PROBLEMS,
+    WANTS,
+    AnswerLabel,
+    Label,
+)
 from refundry.understanding.local.encoder import Encoder, Vectors
 from refundry.understanding.local.examples import Example, digest_of_examples, read_examples
 from refundry.understanding.local.fitting import Row, fit
@@ -20,9 +27,15 @@ Examples = Mapping[str, Sequence[Example]]
 
 # For each classifier: its networks, their width, and the passes over the examples.
 SIZES = {"messages": (3, 256, 10), "answers": (3, 192, 10), "clauses": (2, 128, 20)}
-_OBJECTIONS = {Answer.WITHDRAW, Answer.UNSURE, Answer.CONDITION, Answer.QUESTION, Answer.CORRECTION}
+_OBJECTIONS = {
+    AnswerLabel.WITHDRAW,
+    AnswerLabel.UNSURE,
+    AnswerLabel.CONDITION,
+    AnswerLabel.QUESTION,
+    AnswerLabel.CORRECTION,
+}
 _TALK = {Label.THANKS, Label.AUTOMATIC}
-_UNRELATED = frozenset({Answer.UNRELATED})
+_UNRELATED = frozenset({AnswerLabel.UNRELATED})
 
 
 def train(
@@ -40,7 +53,9 @@ def train(
 
 def train_word_model(examples: Examples) -> WordModel:
     answers = [example for example in examples["answers"] if example.topic != "filler"]
-    return WordModel.fit([e.sentences for e in answers], [Answer.YES in e.labels for e in answers])
+    return WordModel.fit(
+        [e.sentences for e in answers], [AnswerLabel.YES in e.labels for e in answers]
+    )
 
 
 def encode_all(encoder: Encoder, examples: Examples) -> dict[str, Vectors]:
@@ -101,8 +116,10 @@ def _draw_messages(rows: Mapping[str, list[Row]], random: Generator) -> list[Row
             source = filler if labels & _TALK or not labels or random.random() < 0.6 else padding
             drawn[place] = (text + source[random.integers(len(source))][0], labels)
     # A reply is read for requests too, so a yes must show only the action that it names.
-    shared = {Answer.WITHDRAW, Answer.THANKS, *ACTIONS}
-    replies = [row for row in rows["answers"] if row[1] <= shared | {Answer.YES, Answer.UNSURE}]
+    shared = {AnswerLabel.WITHDRAW, AnswerLabel.THANKS, *ACTIONS}
+    replies = [
+        row for row in rows["answers"] if row[1] <= shared | {AnswerLabel.YES, AnswerLabel.UNSURE}
+    ]
     replies = _some(replies, len(replies) // 2, random) + filler
     return drawn + [(text, labels & shared) for text, labels in replies]
 
@@ -110,13 +127,15 @@ def _draw_messages(rows: Mapping[str, list[Row]], random: Generator) -> list[Row
 def _draw_answers(rows: Mapping[str, list[Row]], random: Generator) -> list[Row]:
     """The examples, a yes beside whatever would spoil it, and a yes beside what would not."""
     own, count = rows["answers"], len(rows["answers"]) // 6
-    yeses = [row for row in own if Answer.YES in row[1]]
+    yeses = [row for row in own if AnswerLabel.YES in row[1]]
     spoilt = _joined(yeses, [row for row in own if row[1] & _OBJECTIONS], count, random)
     signed = _joined(own, rows["filler"], count, random) + _joined(
         yeses, rows["filler"], count, random
     )
     wordy = [row for row in yeses if len(row[0][0]) > len("alright")]
-    thanked = _joined(wordy, [row for row in own if Answer.THANKS in row[1]], count // 2, random)
+    thanked = _joined(
+        wordy, [row for row in own if AnswerLabel.THANKS in row[1]], count // 2, random
+    )
     # Whether "please cancel it" agrees is for the answers to teach.
     stories = [
         row
@@ -130,7 +149,7 @@ def _draw_answers(rows: Mapping[str, list[Row]], random: Generator) -> list[Row]
         *own,
         *((text, objection) for text, _, objection in spoilt),
         *((text, labels) for text, labels, _ in signed + thanked),
-        *((text, frozenset({Answer.CORRECTION})) for text, _, _ in more),
+        *((text, frozenset({AnswerLabel.CORRECTION})) for text, _, _ in more),
         *(
             (text, _UNRELATED)
             for text, _ in _some([r for r in stories if "?" not in r[0][-1]], count, random)

@@ -57,7 +57,7 @@ class SimulatedZendesk(Simulator):
         self.export_page_size = 1000
         self.export_withholds = timedelta(minutes=1)
         # Where the page that people use is served, if it is.
-        self.front_desk_url: str | None = None
+        self.helpdesk_ui_url: str | None = None
         self._updates: deque[float] = deque()
         self.files: dict[int, bytes] = {}
         self._uploads: dict[str, Json] = {}
@@ -197,9 +197,9 @@ class SimulatedZendesk(Simulator):
         )
 
     async def _open_for_an_agent(self, request: web.Request) -> web.Response:
-        if self.front_desk_url is None:
+        if self.helpdesk_ui_url is None:
             raise web.HTTPNotFound
-        raise web.HTTPFound(self.front_desk_url + request.path)
+        raise web.HTTPFound(self.helpdesk_ui_url + request.path)
 
     async def _update(self, request: web.Request) -> web.Response:
         changes = (await request.json())["ticket"]

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from refundry.contracts.codes import Action
 from refundry.contracts.orders import Fulfilment, Order
-from refundry.notifier.domain.replies.parts import ReplyParts, lines, sentences
+from refundry.notifier.domain.replies.parts import ReplyWriter, lines, sentences
 from refundry.rules.actions.shape import is_cancelled
 
 
-class Answer(ReplyParts):
+class AnswerWriter(ReplyWriter):
     def paragraphs(self, action: Action) -> Iterator[str]:
         order = self.facts.order
         assert order is not None

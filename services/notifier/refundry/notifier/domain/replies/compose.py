@@ -6,18 +6,18 @@ from dataclasses import dataclass
 from refundry.connectors.http import Unavailable
 from refundry.contracts.notices import Notice, Reply
 from refundry.notifier.domain.catalog import Messages
-from refundry.notifier.domain.replies.answers import Answer
-from refundry.notifier.domain.replies.handovers import HandOver
+from refundry.notifier.domain.replies.answers import AnswerWriter
+from refundry.notifier.domain.replies.handovers import HandOverWriter
 from refundry.notifier.domain.replies.names import name_to_greet
 from refundry.notifier.domain.replies.parts import lines
-from refundry.notifier.domain.replies.questions import Question
-from refundry.notifier.domain.replies.refusals import Decline
-from refundry.notifier.domain.replies.results import Result
+from refundry.notifier.domain.replies.questions import QuestionWriter
+from refundry.notifier.domain.replies.refusals import RefusalWriter
+from refundry.notifier.domain.replies.results import ResultWriter
 from refundry.runtime.config.articles import Passage
 
 
 @dataclass(frozen=True)
-class Letter:
+class ComposedReply:
     """A whole reply. All is plain text but the help article, which is the shop's Markdown."""
 
     greeting: str
@@ -35,7 +35,7 @@ class Letter:
 
 def compose(
     notice: Notice, say: Messages, articles: Mapping[str, Passage], *, to: str | None, shop: str
-) -> Letter:
+) -> ComposedReply:
     name = name_to_greet(to)
     greeting = (
         say("greeting", name=name.whole, first_name=name.first) if name else say("greeting_no_name")
@@ -45,7 +45,7 @@ def compose(
     values = tuple(filter(None, say.filled))
     closing = lines(say("sign_off"), say("signature", shop=shop))
     keys = tuple(dict.fromkeys(say.keys))
-    return Letter(greeting, _article(notice, articles), body, closing, values, keys)
+    return ComposedReply(greeting, _article(notice, articles), body, closing, values, keys)
 
 
 def _article(notice: Notice, articles: Mapping[str, Passage]) -> str:
@@ -60,21 +60,21 @@ def _paragraphs(notice: Notice, say: Messages) -> Iterable[str]:
     verdict = notice.verdict
     match notice.reply:
         case Reply.QUESTION:
-            return Question(notice, say).paragraphs()
+            return QuestionWriter(notice, say).paragraphs()
         case Reply.ANSWER if verdict and verdict.proposal:
-            return Answer(notice, say).paragraphs(verdict.proposal.action)
+            return AnswerWriter(notice, say).paragraphs(verdict.proposal.action)
         case Reply.ANSWER if verdict:
             return [say("article")]
         case Reply.ANSWER:
-            return Result(notice, say).recalled()
+            return ResultWriter(notice, say).earlier_refund()
         case Reply.DONE:
-            return Result(notice, say).done()
+            return ResultWriter(notice, say).done()
         case Reply.ON_ITS_WAY:
-            return Result(notice, say).on_its_way()
+            return ResultWriter(notice, say).on_its_way()
         case Reply.PAYOUT_FAILED:
-            return Result(notice, say).failed()
+            return ResultWriter(notice, say).failed()
         case Reply.DECLINED:
-            return Decline(notice, say).paragraphs()
+            return RefusalWriter(notice, say).paragraphs()
         case Reply.HANDED_OVER:
-            return HandOver(notice, say).paragraphs()
+            return HandOverWriter(notice, say).paragraphs()
     return [say(str(notice.reply))]

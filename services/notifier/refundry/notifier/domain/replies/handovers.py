@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from refundry.contracts.codes import Intent, Reason
 from refundry.contracts.payouts import PayoutStatus
-from refundry.notifier.domain.replies.parts import RECORDED_FAULTS, ReplyParts, sentences
+from refundry.notifier.domain.replies.parts import RECORDED_FAULTS, ReplyWriter, sentences
 
 # The first that applies is said.
 _SYMPATHY = {
@@ -25,7 +25,7 @@ _BY_HAND = {
 }
 
 
-class HandOver(ReplyParts):
+class HandOverWriter(ReplyWriter):
     def paragraphs(self) -> Iterator[str]:
         say, claim = self.say, self.claim
         if claim.wish is Reason.REQUEST_WITHDRAWN:

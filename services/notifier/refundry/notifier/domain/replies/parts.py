@@ -37,7 +37,7 @@ def numbered(choices: Iterable[str]) -> list[str]:
     return [f"{place}. {choice}" for place, choice in enumerate(choices, start=1)]
 
 
-class ReplyParts:
+class ReplyWriter:
     def __init__(self, notice: Notice, say: Messages) -> None:
         self.notice, self.facts, self.say = notice, notice.facts, say
         self.claim = notice.facts.claim

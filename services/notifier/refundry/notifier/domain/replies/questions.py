@@ -9,7 +9,7 @@ from refundry.contracts.orders import Fulfilment, LineKind, Units
 from refundry.notifier.domain.catalog import Messages
 from refundry.notifier.domain.replies.parts import (
     RECORDED_FAULTS,
-    ReplyParts,
+    ReplyWriter,
     is_for_all,
     lines,
     numbered,
@@ -22,7 +22,7 @@ _PROMISED_ON_A_PICK = (Action.REFUND, Action.OPEN_RETURN, Action.CREDIT, Action.
 _MOST_COUNTS_SHOWN = 12
 
 
-class Question(ReplyParts):
+class QuestionWriter(ReplyWriter):
     def __init__(self, notice: Notice, say: Messages) -> None:
         super().__init__(notice, say)
         self._asked = notice.reasons
@@ -71,7 +71,7 @@ class Question(ReplyParts):
             yield say("cancel_for_refund", order=self.order)
 
     def _proposal(self, proposal: Proposal) -> Iterator[str]:
-        say, deed, asked = self.say, proposal.deed, self._asked
+        say, change, asked = self.say, proposal.deed, self._asked
         is_offer = Reason.OFFER_MADE in asked
         yield from self._opening(proposal)
         if self.notice.again and Reason.PHOTO_MISSING not in asked:
@@ -80,14 +80,14 @@ class Question(ReplyParts):
             f"can_{proposal.action}",
             order=self.order,
             amount=proposal.amount,
-            date=deed.expires_at if deed else None,
+            date=change.expires_at if change else None,
             address=self.notice.particulars.address,
         )
         if proposal.action is Action.OPEN_RETURN:
             yield lines(action, *(f"- {self.name_of(units)}" for units in proposal.lines))
             yield self.return_fee()
         else:
-            then = say("then_refund") if deed and proposal.proof.paid else ""
+            then = say("then_refund") if change and proposal.proof.paid else ""
             yield lines(sentences(action, then), self.shares(proposal.proof.paid))
             yield self.items(self._covered(proposal))
         yield self._photo()

@@ -7,8 +7,8 @@ from refundry.contracts.facts import Ineligible
 from refundry.contracts.ids import payout_of
 from refundry.contracts.orders import Fulfilment, LineKind, Order
 from refundry.contracts.payouts import PayoutStatus
-from refundry.notifier.domain.replies.handovers import HandOver
-from refundry.notifier.domain.replies.parts import ReplyParts, lines, sentences
+from refundry.notifier.domain.replies.handovers import HandOverWriter
+from refundry.notifier.domain.replies.parts import ReplyWriter, lines, sentences
 from refundry.rules.policy import GOODS_RULES, days_since_delivery
 from refundry.rules.proposal import sender_is_payer
 
@@ -17,11 +17,11 @@ _RULES_FOR_GOODS = {Rule.RETURNED, *GOODS_RULES.values()}
 _FINDINGS = (ReviewReason.NO_EVIDENCE, ReviewReason.ALREADY_REMEDIED)
 
 
-class Decline(ReplyParts):
+class RefusalWriter(ReplyWriter):
     def paragraphs(self) -> Iterator[str]:
         say, reason = self.say, self.notice.reasons[0]
         if self.claim.wish is Reason.REQUEST_WITHDRAWN:
-            yield sentences(HandOver(self.notice, say).withdrawn(), say("just_reply"))
+            yield sentences(HandOverWriter(self.notice, say).withdrawn(), say("just_reply"))
             return
         yield from (
             self._rejected() if reason is Reason.REVIEWER_REJECTED else self._declined(reason)
@@ -114,10 +114,10 @@ class Decline(ReplyParts):
     def _already_given(self, order: Order) -> str:
         ours = {p.id: p.amount for p in self.facts.usage.payouts} if self.facts.usage else {}
         given = self.refunds(order)
-        for deed in order.deeds:
-            amount = ours.get(payout_of(deed.key) or "")
-            if deed.action is Action.CREDIT and amount:
-                given.append(self.say("given_credit_of", amount=amount, date=deed.at))
-            elif deed.action in (Action.CREDIT, Action.RESHIP, Action.REDO):
-                given.append(self.say(f"given_{deed.action}", date=deed.at))
+        for change in order.deeds:
+            amount = ours.get(payout_of(change.key) or "")
+            if change.action is Action.CREDIT and amount:
+                given.append(self.say("given_credit_of", amount=amount, date=change.at))
+            elif change.action in (Action.CREDIT, Action.RESHIP, Action.REDO):
+                given.append(self.say(f"given_{change.action}", date=change.at))
         return lines(self.say("already_given"), *given) if given else ""

@@ -6,8 +6,8 @@ from refundry.contracts.codes import Action, ReviewReason, Rule
 from refundry.contracts.money import Money
 from refundry.contracts.notices import Note
 from refundry.contracts.payouts import PayoutStatus
-from refundry.notifier.domain.replies.handovers import HandOver
-from refundry.notifier.domain.replies.parts import ReplyParts, is_for_all, lines, sentences
+from refundry.notifier.domain.replies.handovers import HandOverWriter
+from refundry.notifier.domain.replies.parts import ReplyWriter, is_for_all, lines, sentences
 
 _REASONS_FOR_LESS = (
     ReviewReason.OUTSIDE_POLICY,
@@ -17,21 +17,21 @@ _REASONS_FOR_LESS = (
 )
 
 
-class Result(ReplyParts):
+class ResultWriter(ReplyWriter):
     def done(self) -> Iterator[str]:
         say, made = self.say, self._shares(PayoutStatus.SUCCEEDED)
         yield self._apology()
-        yield self._deed()
+        yield self._order_change()
         yield lines(say("refund_made", order=self.order), made) if made else ""
         yield from self._what_for()
         takes_days = say("takes_days") if made else ""
         if self.notice.note is Note.PERSON_WANTED:
             yield takes_days
-            yield sentences(HandOver(self.notice, say).sympathy(), say("person_follows"))
+            yield sentences(HandOverWriter(self.notice, say).sympathy(), say("person_follows"))
         else:
             yield sentences(takes_days, say("just_reply"))
 
-    def recalled(self) -> Iterator[str]:
+    def earlier_refund(self) -> Iterator[str]:
         """Answers a customer who asks after a refund that this ticket has made."""
         say, paid_at = self.say, self.notice.payout_at
         yield lines(say("refund_made", order=self.order), self._shares(PayoutStatus.SUCCEEDED))
@@ -40,7 +40,7 @@ class Result(ReplyParts):
 
     def on_its_way(self) -> Iterator[str]:
         yield self._apology()
-        yield self._deed()
+        yield self._order_change()
         made = self._shares(PayoutStatus.SUCCEEDED, PayoutStatus.PENDING)
         yield lines(self.say("on_its_way"), made)
         yield from self._what_for()
@@ -52,7 +52,7 @@ class Result(ReplyParts):
         if payout.deed and payout.deed.status is not PayoutStatus.SUCCEEDED:
             yield say("deed_failed", order=self.order)
         else:
-            yield self._deed()
+            yield self._order_change()
             unpaid = (s for s in payout.shares if s.status is not PayoutStatus.SUCCEEDED)
             yield lines(say("refund_failed"), self.shares(unpaid))
         if made := self._shares(PayoutStatus.SUCCEEDED):
@@ -86,15 +86,18 @@ class Result(ReplyParts):
                 say("part_approved", amount=amount, whole=granted.instead_of), say(f"part_{why}")
             )
 
-    def _deed(self) -> str:
-        deed = self.facts.payout.deed if self.facts.payout else None
-        if deed is None:
+    def _order_change(self) -> str:
+        change = self.facts.payout.deed if self.facts.payout else None
+        if change is None:
             return ""
         return sentences(
             self.say(
-                f"done_{deed.action}", order=self.order, amount=deed.credit, date=deed.expires_at
+                f"done_{change.action}",
+                order=self.order,
+                amount=change.credit,
+                date=change.expires_at,
             ),
-            self.say("deed_reference", reference=deed.provider_id) if deed.provider_id else "",
+            self.say("deed_reference", reference=change.provider_id) if change.provider_id else "",
         )
 
     def _shares(self, *statuses: PayoutStatus) -> str:

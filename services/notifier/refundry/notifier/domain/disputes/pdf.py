@@ -20,7 +20,7 @@ _FONTS = {("text", ""): "figo", ("text", "B"): "figbo", ("symbols", ""): "symbol
 _FIRST_EAST_ASIAN = "\u1100"
 
 
-class Document(FPDF):
+class PdfDocument(FPDF):
     def __init__(self, footer: str, folder: Path, *, east_asian: bool) -> None:
         super().__init__(format="A4")
         self._footer = footer

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 from refundry.sandbox.simulators.chargebacks import Chargeback
 from refundry.sandbox.simulators.zendesk.account import Ticket
-from refundry.sandbox.stores import Store
+from refundry.sandbox.stores import SandboxShop
 
 
 @dataclass
-class Fight:
-    store: Store
+class DisputeActor:
+    store: SandboxShop
     chargeback: Chargeback
     # The customer asks for the same money as a refund, in the same moment.
     request: Ticket
@@ -21,7 +21,7 @@ class Fight:
         """Those that Refundry has opened for it. There should be one."""
         return [
             ticket
-            for ticket in self.store.desk.opened_after(self.request)
+            for ticket in self.store.helpdesk.opened_after(self.request)
             if self.chargeback.id in (ticket.properties.get("external_id") or "").split("/")
         ]
 
@@ -29,16 +29,16 @@ class Fight:
     def has_ended(self) -> bool:
         return any(ticket.status == "solved" for ticket in self.tickets)
 
-    def carry_on(self) -> bool:
+    def advance(self) -> bool:
         """True once the bank has ruled."""
-        desk, tickets = self.store.desk, self.tickets
+        helpdesk, tickets = self.store.helpdesk, self.tickets
         # The first note only names the chargeback. The second brings the evidence.
-        notes = len(desk.notes(tickets[0])) if tickets else 0
+        notes = len(helpdesk.notes(tickets[0])) if tickets else 0
         if not self.notes_at_click and notes > 1:
             self.notes_at_click = notes
-            desk.click(tickets[0], desk.approver, "submit")
+            helpdesk.click(tickets[0], helpdesk.approver, "submit")
         # After a win a refund could rightly be paid, so the bank lets the request be judged first.
-        elif 0 < self.notes_at_click < notes and desk.replies(self.request):
+        elif 0 < self.notes_at_click < notes and helpdesk.replies(self.request):
             won = self.winnable and self.chargeback.submitted
             self.store.books.rule_on(self.chargeback, "won" if won else "lost")
             return True

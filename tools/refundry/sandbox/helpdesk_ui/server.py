@@ -20,14 +20,14 @@ from refundry.contracts.codes import (
 )
 from refundry.contracts.documents import problems
 from refundry.contracts.money import Money
-from refundry.sandbox.front_desk.forms import Macro, NewRequest, Writing
-from refundry.sandbox.front_desk.shelf import SHOP, Shelf
-from refundry.sandbox.front_desk.tickets import TicketView
+from refundry.sandbox.helpdesk_ui.forms import CommentForm, MacroForm, RequestForm
+from refundry.sandbox.helpdesk_ui.sample_orders import SHOP, SampleOrders
+from refundry.sandbox.helpdesk_ui.tickets import TicketView
 from refundry.sandbox.processes import LOOPBACK
 from refundry.sandbox.simulators.zendesk.account import Invalid, Ticket
 from refundry.sandbox.simulators.zendesk.api import SimulatedZendesk
 from refundry.sandbox.simulators.zendesk.help_desk import PHOTO
-from refundry.sandbox.stores import Store
+from refundry.sandbox.stores import SandboxShop
 
 Form = TypeVar("Form", bound=BaseModel)
 
@@ -44,18 +44,18 @@ _HEADERS = {
 }
 
 
-class _Refused(Exception):
+class _PageError(Exception):
     def __init__(self, status: int, cause: str) -> None:
         self.status, self.cause = status, cause
 
 
-class FrontDesk:
+class HelpdeskUi:
     def __init__(
-        self, zendesk: SimulatedZendesk, stores: Mapping[str, Store], console_url: str | None
+        self, zendesk: SimulatedZendesk, stores: Mapping[str, SandboxShop], console_url: str | None
     ) -> None:
         self._zendesk, self._home = zendesk, stores[SHOP]
-        self._stores = {store.desk.brand_id: store for store in stores.values()}
-        self._shelf = Shelf(self._home)
+        self._stores = {store.helpdesk.brand_id: store for store in stores.values()}
+        self._samples = SampleOrders(self._home)
         self._templates = Environment(
             loader=PackageLoader(__package__),
             autoescape=True,
@@ -69,7 +69,7 @@ class FrontDesk:
         """Each page has its own guard, so that they can share a server with Zendesk's API."""
         for route in (
             web.get("/", self._start),
-            web.post("/orders", self._restock),
+            web.post("/orders", self._reset_orders),
             web.post("/tickets", self._submit),
             web.get(_TICKET, self._show),
             web.post(f"{_TICKET}/replies", self._reply),
@@ -87,11 +87,11 @@ class FrontDesk:
         await self._runner.setup()
         await web.TCPSite(self._runner, LOOPBACK, 0).start()
         self.url = f"http://{LOOPBACK}:{self._runner.addresses[0][1]}"
-        self._zendesk.front_desk_url = self.url
+        self._zendesk.helpdesk_ui_url = self.url
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        self._zendesk.front_desk_url = None
+        self._zendesk.helpdesk_ui_url = None
         await self._runner.cleanup()
 
     async def _guard(self, request: web.Request, handler: Callable[..., Any]) -> web.StreamResponse:
@@ -102,7 +102,7 @@ class FrontDesk:
             raise web.HTTPForbidden(text="Only this page itself may ask for that.")
         try:
             response: web.StreamResponse = await handler(request)
-        except _Refused as refused:
+        except _PageError as refused:
             response = self._page("refused.html", refused.status, cause=refused.cause)
         except Invalid as invalid:
             causes = (cause["description"] for c in invalid.details.values() for cause in c)
@@ -111,7 +111,7 @@ class FrontDesk:
         return response
 
     async def _start(self, request: web.Request) -> web.Response:
-        orders, wanted = self._shelf.orders, request.query.get("order")
+        orders, wanted = self._samples.orders, request.query.get("order")
         chosen = next((order for order in orders if order.sale.record.id == wanted), orders[0])
         return self._page(
             "start.html",
@@ -122,13 +122,13 @@ class FrontDesk:
             remedies=[Remedy.REFUND, Remedy.CREDIT],
         )
 
-    async def _restock(self, request: web.Request) -> web.Response:
-        self._shelf.restock()
-        return _see("/")
+    async def _reset_orders(self, request: web.Request) -> web.Response:
+        self._samples.reset()
+        return _redirect("/")
 
     async def _submit(self, request: web.Request) -> web.Response:
-        asked = await _read(request, NewRequest)
-        ticket = self._home.desk.submit(
+        asked = await _read(request, RequestForm)
+        ticket = self._home.helpdesk.submit(
             asked.email,
             asked.text,
             form=asked.form,
@@ -136,36 +136,36 @@ class FrontDesk:
             signed_in=not asked.signed_out,
             attachments=[PHOTO] * asked.photo,
         )
-        return _see(f"/agent/tickets/{ticket.id}")
+        return _redirect(f"/agent/tickets/{ticket.id}")
 
     async def _show(self, request: web.Request) -> web.Response:
         return self._page("ticket.html", shown=self._named(request), reasons=list(ReviewReason))
 
     async def _reply(self, request: web.Request) -> web.Response:
-        shown, reply = self._named(request), await _read(request, Writing)
+        shown, reply = self._named(request), await _read(request, CommentForm)
         if not shown.has_a_customer:
-            raise _Refused(422, "This ticket has no customer.")
-        shown.store.desk.reply(shown.ticket, reply.text, attachments=[PHOTO] * reply.photo)
-        return _see(f"/agent/tickets/{shown.ticket.id}#latest")
+            raise _PageError(422, "This ticket has no customer.")
+        shown.store.helpdesk.reply(shown.ticket, reply.text, attachments=[PHOTO] * reply.photo)
+        return _redirect(f"/agent/tickets/{shown.ticket.id}#latest")
 
     async def _click(self, request: web.Request) -> web.Response:
-        shown, macro = self._named(request), await _read(request, Macro)
-        desk, typed = shown.store.desk, macro.action is ClickAction.APPROVE and macro.amount
+        shown, macro = self._named(request), await _read(request, MacroForm)
+        helpdesk, typed = shown.store.helpdesk, macro.action is ClickAction.APPROVE and macro.amount
         action = ClickAction.APPROVE_AMOUNT if typed else macro.action
-        by = getattr(desk, macro.by)
-        desk.click(shown.ticket, by, action, amount=macro.amount, reason=macro.reason)
-        return _see(f"/agent/tickets/{shown.ticket.id}#latest")
+        by = getattr(helpdesk, macro.by)
+        helpdesk.click(shown.ticket, by, action, amount=macro.amount, reason=macro.reason)
+        return _redirect(f"/agent/tickets/{shown.ticket.id}#latest")
 
     async def _download(self, request: web.Request) -> web.Response:
         if (content := self._zendesk.files.get(int(request.match_info["id"]))) is None:
-            raise _Refused(404, "There is no such file.")
+            raise _PageError(404, "There is no such file.")
         saved_as = f"attachment; filename*=UTF-8''{quote(request.match_info['name'])}"
         return web.Response(body=content, headers={"content-disposition": saved_as})
 
     def _named(self, request: web.Request) -> TicketView:
         if ticket := self._zendesk.account.tickets.get(int(request.match_info["id"])):
             return self._view(ticket)
-        raise _Refused(404, f"There is no ticket {request.match_info['id']}.")
+        raise _PageError(404, f"There is no ticket {request.match_info['id']}.")
 
     def _view(self, ticket: Ticket) -> TicketView:
         store = self._stores.get(ticket.properties["brand_id"], self._home)
@@ -186,10 +186,10 @@ async def _read(request: web.Request, form: type[Form]) -> Form:
             {name: text.strip() for name, text in sent if isinstance(text, str) and text.strip()}
         )
     except ValidationError as error:
-        raise _Refused(422, problems(error)[0]) from None
+        raise _PageError(422, problems(error)[0]) from None
     except ValueError:
-        raise _Refused(400, "That form could not be read.") from None
+        raise _PageError(400, "That form could not be read.") from None
 
 
-def _see(path: str) -> web.Response:
+def _redirect(path: str) -> web.Response:
     return web.Response(status=303, headers={"location": path})

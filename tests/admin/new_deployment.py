@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 from refundry.cli.main import app
 from refundry.contracts.documents import BadInput
-from refundry.sandbox import practice
+from refundry.sandbox import standalone
 from refundry.sandbox.simulators.base import Simulator
 
 TEAM = ("--approver", "approver@homewares.example", "--owner", "owner@homewares.example")
@@ -25,11 +25,15 @@ def refundry(*arguments, typed=None, env=None):
     return result.exit_code, result.output
 
 
-class Newcomer:
-    def __init__(self, folder, around, intake):
+class NewDeployment:
+    def __init__(self, folder, simulators, intake):
         self.folder, self.file, self.intake = folder, folder / "refundry.toml", intake
-        self.zendesk, self.shop, self.desk = around.zendesk, around.shop, around.desk
-        self.admin, self.account = around.zendesk.admin, around.zendesk.account
+        self.zendesk, self.shop, self.helpdesk = (
+            simulators.zendesk,
+            simulators.shop,
+            simulators.helpdesk,
+        )
+        self.admin, self.account = simulators.zendesk.admin, simulators.zendesk.account
 
     async def run(self, *arguments, **options):
         return await asyncio.to_thread(refundry, *arguments, "--config", self.file, **options)
@@ -66,14 +70,14 @@ class Newcomer:
 
 @asynccontextmanager
 async def newcomer(folder, *options):
-    async with practice.surroundings() as around, Simulator() as intake:
-        addresses = ("--zendesk", around.zendesk.url, "--shop-url", around.shop.url)
+    async with standalone.start_simulators() as simulators, Simulator() as intake:
+        addresses = ("--zendesk", simulators.zendesk.url, "--shop-url", simulators.shop.url)
         given = ("--shop", "homewares", "--intake-url", intake.url, *addresses, *options)
         assert refundry("init", folder, *given)[0] == 0
-        someone = Newcomer(folder, around, intake)
+        someone = NewDeployment(folder, simulators, intake)
         for party in ("intake", "notifier", "executor"):
-            someone.keep(f"zendesk.{party}.client_secret", practice.CLIENT_SECRET)
+            someone.keep(f"zendesk.{party}.client_secret", standalone.CLIENT_SECRET)
         if "shopify" not in options:
-            someone.keep("shops.homewares.backend.read_token", practice.READ_TOKEN)
-            someone.keep("shops.homewares.backend.write_token", practice.WRITE_TOKEN)
+            someone.keep("shops.homewares.backend.read_token", standalone.READ_TOKEN)
+            someone.keep("shops.homewares.backend.write_token", standalone.WRITE_TOKEN)
         yield someone

@@ -9,7 +9,7 @@ from refundry.contracts.facts import Facts, Proposal
 from refundry.contracts.money import Money
 from refundry.contracts.notices import Notice
 from refundry.contracts.orders import Dispute, Order, PaymentStatus, RefundStatus
-from refundry.notifier.domain.disputes.statements import money
+from refundry.notifier.domain.disputes.evidence import money
 from refundry.notifier.domain.explanations import CLAIMS, INTENTS, REMEDIES
 from refundry.rules.authority import gates_beyond_role
 from refundry.rules.history import PastRefund, past_refunds
@@ -20,19 +20,19 @@ _MOST_REFUNDS_LISTED = 10
 
 
 @dataclass(frozen=True)
-class Briefing:
+class ReviewSummary:
     asked: Money | None
     history: list[PastRefund]
     more_history: int
     unusual: list[str]
 
 
-def brief(facts: Facts) -> Briefing | None:
+def summarize(facts: Facts) -> ReviewSummary | None:
     order, usage = facts.order, facts.usage
     if order is None or usage is None:
         return None
     history = past_refunds(facts, order, usage)
-    return Briefing(
+    return ReviewSummary(
         asked=amount_asked(facts, order),
         history=history[-_MOST_REFUNDS_LISTED:],
         more_history=max(0, len(history) - _MOST_REFUNDS_LISTED),
@@ -40,7 +40,7 @@ def brief(facts: Facts) -> Briefing | None:
     )
 
 
-def request_of(notice: Notice) -> str:
+def describe_request(notice: Notice) -> str:
     """Says what the customer asked for, and what they say is wrong."""
     claim, order, names = notice.facts.claim, notice.facts.order, notice.particulars.line_names
     wanted = REMEDIES[claim.remedy] if claim.intent is Intent.REFUND and claim.remedy else None

@@ -18,12 +18,12 @@ def _check_address(email: str) -> str:
 Short = Annotated[str, Field(max_length=200)]
 
 
-class Writing(Section):
+class CommentForm(Section):
     text: str
     photo: bool = False
 
 
-class NewRequest(Writing):
+class RequestForm(CommentForm):
     channel: Literal["form", "email"] = "form"
     email: Annotated[Short, AfterValidator(_check_address)]
     subject: Short | None = None
@@ -40,7 +40,7 @@ class NewRequest(Writing):
         return self.model_dump(mode="json", include=fields) if self.channel == "form" else None
 
 
-class Macro(Section):
+class MacroForm(Section):
     by: Literal["approver", "owner", "outsider"]
     action: ClickAction
     amount: Short | None = None

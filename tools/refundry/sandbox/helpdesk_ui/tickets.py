@@ -12,11 +12,11 @@ from refundry.contracts.money import Money
 from refundry.sandbox.simulators.zendesk.account import Json, Ticket, User
 from refundry.sandbox.simulators.zendesk.api import SimulatedZendesk
 from refundry.sandbox.simulators.zendesk.comments import as_displayed
-from refundry.sandbox.stores import Store
+from refundry.sandbox.stores import SandboxShop
 
 
 @dataclass(frozen=True)
-class Remark:
+class TimelineEntry:
     """A comment, or a review macro that somebody applied."""
 
     kind: Literal["customer", "reply", "note", "click"]
@@ -29,7 +29,7 @@ class Remark:
 @dataclass(frozen=True)
 class TicketView:
     ticket: Ticket
-    store: Store
+    store: SandboxShop
     zendesk: SimulatedZendesk
 
     @property
@@ -54,7 +54,7 @@ class TicketView:
 
     @property
     def in_review_group(self) -> bool:
-        return bool(self.ticket.properties["group_id"] == self.store.desk.review_group)
+        return bool(self.ticket.properties["group_id"] == self.store.helpdesk.review_group)
 
     @property
     def fields(self) -> dict[str, str]:
@@ -72,7 +72,7 @@ class TicketView:
         sales = self.store.books.sales_to(self.requester.email or "")
         return [(sale.record.id, amount) for sale in sales for amount in sale.paid_out]
 
-    def remarks(self) -> Iterator[Remark]:
+    def timeline(self) -> Iterator[TimelineEntry]:
         account = self.zendesk.account
         for audit in self.ticket.audits:
             author, at = account.users[audit["author_id"]], audit["created_at"]
@@ -85,11 +85,15 @@ class TicketView:
                 body = Markup(markup) if is_ours else as_displayed(markup)  # noqa: S704
                 files = (*comment["attachments"], *self.ticket.inline_images.get(audit["id"], ()))
                 if not comment["public"]:
-                    yield Remark("note", name, at, body, files)
+                    yield TimelineEntry("note", name, at, body, files)
                 else:
                     is_customer = author.role == "end-user"
-                    yield Remark("customer" if is_customer else "reply", name, at, body, files)
+                    yield TimelineEntry(
+                        "customer" if is_customer else "reply", name, at, body, files
+                    )
             macro = chosen(ClickAction, "action", changes.get(str(account.fields.click_action)))
             if macro:
                 amount = changes.get(str(account.fields.click_amount)) or ""
-                yield Remark("click", name, at, f"{macro.replace('_', ' ')} {amount}".strip())
+                yield TimelineEntry(
+                    "click", name, at, f"{macro.replace('_', ' ')} {amount}".strip()
+                )

@@ -13,7 +13,7 @@ from refundry.sandbox.servers.programs import Progress
 
 @dataclass(frozen=True)
 class Servers:
-    workshop: ProcessGroup
+    process_group: ProcessGroup
     brokers: str
     admin_url: str
     kafka: LocalKafka | None
@@ -27,7 +27,7 @@ class Servers:
 
 
 @asynccontextmanager
-async def servers(
+async def start_servers(
     progress: Progress, brokers: str | None = None, admin_url: str | None = None, *, nodes: int = 1
 ) -> AsyncIterator[Servers]:
     async def bring_up(server: LocalCluster | LocalPostgres, name: str) -> None:
@@ -35,15 +35,15 @@ async def servers(
         progress(f"Starting {name}")
         await server.start()
 
-    async with ProcessGroup() as workshop:
-        kafka = None if brokers else LocalCluster(workshop, nodes)
-        postgres = None if admin_url else LocalPostgres(workshop)
+    async with ProcessGroup() as process_group:
+        kafka = None if brokers else LocalCluster(process_group, nodes)
+        postgres = None if admin_url else LocalPostgres(process_group)
         local = {"Apache Kafka": kafka, "PostgreSQL": postgres}
         starting = [asyncio.create_task(bring_up(s, name)) for name, s in local.items() if s]
         try:
             await asyncio.gather(*starting)
             yield Servers(
-                workshop,
+                process_group,
                 kafka.brokers if kafka else str(brokers),
                 postgres.admin_url if postgres else str(admin_url),
                 kafka.nodes[0] if kafka else None,

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from typing import Self, get_args
 
-from refundry.admin.zendesk.blueprint import Wanted
+from refundry.admin.zendesk.desired_state import DesiredObject
 from refundry.connectors.zendesk.configuration import Json, Kind, ZendeskConfiguration, name_key
 from refundry.contracts.documents import BadInput
 
 
 @dataclass(frozen=True)
-class Survey:
+class AccountSnapshot:
     objects: dict[Kind, list[Json]]
 
     @classmethod
@@ -20,18 +20,18 @@ class Survey:
     def with_id(self, kind: Kind, id_: int | None) -> Json | None:
         return next((one for one in self.objects[kind] if one["id"] == id_), None)
 
-    def named(self, wanted: Wanted) -> Json | None:
-        found = [one for one in self.objects[wanted.kind] if name_of(wanted, one) == wanted.name]
+    def named(self, desired: DesiredObject) -> Json | None:
+        found = [one for one in self.objects[desired.kind] if name_of(desired, one) == desired.name]
         if len(found) > 1:
             raise BadInput(
-                f'Zendesk has {len(found)} of the {noun(wanted.kind)} "{wanted.name}". '
+                f'Zendesk has {len(found)} of the {noun(desired.kind)} "{desired.name}". '
                 "Rename or delete all but one."
             )
         return found[0] if found else None
 
 
-def name_of(wanted: Wanted, found: Json) -> str:
-    return str(found.get(name_key(wanted.kind)))
+def name_of(desired: DesiredObject, found: Json) -> str:
+    return str(found.get(name_key(desired.kind)))
 
 
 def noun(kind: Kind) -> str:

@@ -20,7 +20,7 @@ _LEAST_LEAD = 1.15
 _HEADING_WEIGHT = 1.5
 
 
-class Library:
+class PassageIndex:
     def __init__(self, passages: Mapping[str, Passage]) -> None:
         self._weights = {
             id_: dict.fromkeys(_terms(p.text), 1.0)

@@ -25,7 +25,7 @@ REMEDIES = {
 
 
 @dataclass(frozen=True)
-class Remark:
+class QuotedComment:
     at: datetime
     by_customer: bool
     text: str = field(repr=False)
@@ -34,11 +34,11 @@ class Remark:
 @dataclass(frozen=True)
 class Conversation:
     ticket_id: int
-    remarks: tuple[Remark, ...]
+    comments: tuple[QuotedComment, ...]
 
 
 @dataclass(frozen=True)
-class Dossier:
+class DisputeEvidence:
     notice: DisputeNotice
     merchant: str
     terms: str | None = field(repr=False)
@@ -52,7 +52,7 @@ class Dossier:
     def address(self) -> str:
         """A payment keeps the address given with it, even after the order's has changed."""
         order = self.notice.facts.order
-        changed = order and any(deed.action is Action.CHANGE_ADDRESS for deed in order.deeds)
+        changed = order and any(change.action is Action.CHANGE_ADDRESS for change in order.deeds)
         return "" if changed else self.notice.particulars.shipped_to
 
     def response(self) -> str:
@@ -113,9 +113,9 @@ class Dossier:
             yield f"Our terms of {since.day} {since:%B %Y} were in force at the time of purchase."
 
     def _remedy(self, order: Order) -> Iterator[str]:
-        for deed in order.deeds:
-            if deed.action in REMEDIES:
-                yield f"We gave the customer {REMEDIES[deed.action]} on {self.day(deed.at)}."
+        for change in order.deeds:
+            if change.action in REMEDIES:
+                yield f"We gave the customer {REMEDIES[change.action]} on {self.day(change.at)}."
 
     def _single_charge(self, order: Order) -> Iterator[str]:
         if len(order.settled) == 1:

@@ -25,7 +25,7 @@ _NOTE = "Made by `refundry zendesk setup`, which knows it by its name."
 
 
 @dataclass(frozen=True)
-class Wanted:
+class DesiredObject:
     kind: Kind
     name: str
     # What Refundry relies on, and so mends.
@@ -36,7 +36,7 @@ class Wanted:
 
 def _field(
     label: str, kind: str = "text", options: Iterable[tuple[str, str]] = (), *, asked: bool
-) -> Wanted:
+) -> DesiredObject:
     choices = [
         {"name": code.replace("_", " ").capitalize(), "value": option(prefix, code)}
         for prefix, code in options
@@ -49,7 +49,7 @@ def _field(
         "visible_in_portal": asked,
         "editable_in_portal": asked,
     }
-    return Wanted(
+    return DesiredObject(
         "ticket_field",
         f"Refundry: {label}",
         kept | ({"custom_field_options": choices} if choices else {}),
@@ -57,7 +57,7 @@ def _field(
     )
 
 
-def _dropdown(label: str, prefix: str, codes: Iterable[str], *, asked: bool) -> Wanted:
+def _dropdown(label: str, prefix: str, codes: Iterable[str], *, asked: bool) -> DesiredObject:
     return _field(label, "tagger", ((prefix, code) for code in codes), asked=asked)
 
 
@@ -97,7 +97,7 @@ def label_of(namespace: str, shop: str) -> str:
     return shop if namespace == "refundry" else f"{namespace}/{shop}"
 
 
-def webhook(namespace: str, endpoint: str | None) -> Wanted:
+def webhook(namespace: str, endpoint: str | None) -> DesiredObject:
     kept = {
         "status": "active",
         "http_method": "POST",
@@ -106,29 +106,29 @@ def webhook(namespace: str, endpoint: str | None) -> Wanted:
     }
     name = "Refundry" if namespace == "refundry" else f"Refundry ({namespace})"
     address = {"endpoint": endpoint} if endpoint else {}
-    return Wanted("webhook", name, kept | address, {"description": _NOTE})
+    return DesiredObject("webhook", name, kept | address, {"description": _NOTE})
 
 
-def macros(click_field: int) -> Iterator[Wanted]:
+def macros(click_field: int) -> Iterator[DesiredObject]:
     for click, title in _MACROS.items():
         actions = [_action(f"custom_fields_{click_field}", option("action", click))]
         kept = {"active": True, "actions": actions}
-        yield Wanted("macro", f"Refundry::{title}", kept, {"description": _NOTE})
+        yield DesiredObject("macro", f"Refundry::{title}", kept, {"description": _NOTE})
 
 
-def review_group(label: str) -> Wanted:
-    return Wanted("group", f"Refundry review ({label})", initial={"description": _NOTE})
+def review_group(label: str) -> DesiredObject:
+    return DesiredObject("group", f"Refundry review ({label})", initial={"description": _NOTE})
 
 
-def owner_group(label: str) -> Wanted:
-    return Wanted("group", f"Refundry owners ({label})", initial={"description": _NOTE})
+def owner_group(label: str) -> DesiredObject:
+    return DesiredObject("group", f"Refundry owners ({label})", initial={"description": _NOTE})
 
 
 def form_name(label: str) -> str:
     return f"Refundry ({label})"
 
 
-def form(label: str, policy: Policy, fields: Mapping[str, int], system: list[int]) -> Wanted:
+def form(label: str, policy: Policy, fields: Mapping[str, int], system: list[int]) -> DesiredObject:
     """It asks a customer only for what this shop's policy can use."""
     needless = set()
     if policy.actions.keys().isdisjoint({Action.REDO, Action.CREDIT, Action.WAIVE_FEE}):
@@ -138,7 +138,7 @@ def form(label: str, policy: Policy, fields: Mapping[str, int], system: list[int
     if Action.CHANGE_ADDRESS not in policy.actions:
         needless |= {name for name in fields if name.startswith("address_")}
     shown = [id_ for name, id_ in fields.items() if name not in needless]
-    return Wanted(
+    return DesiredObject(
         "ticket_form",
         form_name(label),
         {"active": True, "ticket_field_ids": system + shown},
@@ -146,7 +146,7 @@ def form(label: str, policy: Policy, fields: Mapping[str, int], system: list[int
     )
 
 
-def triggers(label: str, brand: int, own_user: int, webhook_id: str) -> Iterator[Wanted]:
+def triggers(label: str, brand: int, own_user: int, webhook_id: str) -> Iterator[DesiredObject]:
     # `role` is what Zendesk's screens call the current user. Without it, we would wake ourselves.
     by_others = [_when("brand_id", "is", brand), _when("role", "is_not", own_user)]
     created, changed = (_when("update_type", "is", how) for how in ("Create", "Change"))
@@ -159,7 +159,7 @@ def triggers(label: str, brand: int, own_user: int, webhook_id: str) -> Iterator
     yield _rule("trigger", f"forget inherited tags ({label})", inherited, [], [forget])
 
 
-def automation(label: str, form_id: int, group: int) -> Wanted:
+def automation(label: str, form_id: int, group: int) -> DesiredObject:
     unattended = [
         _when("status", "less_than", "solved"),
         _when("ticket_form_id", "is", form_id),
@@ -171,7 +171,7 @@ def automation(label: str, form_id: int, group: int) -> Wanted:
     return _rule("automation", f"unattended for an hour ({label})", unattended, [], hand_over)
 
 
-def view(label: str, group: int) -> Wanted:
+def view(label: str, group: int) -> DesiredObject:
     waiting = [_when("status", "less_than", "solved"), _when("group_id", "is", group)]
     output = {
         "columns": ["status", "description", "requester", "created", "assignee"],
@@ -179,14 +179,14 @@ def view(label: str, group: int) -> Wanted:
         "sort_order": "asc",
     }
     kept = {"active": True, "conditions": {"all": waiting, "any": []}}
-    return Wanted("view", f"Refundry: to review ({label})", kept, {"output": output})
+    return DesiredObject("view", f"Refundry: to review ({label})", kept, {"output": output})
 
 
 def _rule(
     kind: Kind, name: str, every: list[Json], some: list[Json], actions: list[Json]
-) -> Wanted:
+) -> DesiredObject:
     kept = {"active": True, "conditions": {"all": every, "any": some}, "actions": actions}
-    return Wanted(kind, f"Refundry: {name}", kept)
+    return DesiredObject(kind, f"Refundry: {name}", kept)
 
 
 def _when(field: str, operator: str, value: object) -> Json:

@@ -12,7 +12,7 @@ from refundry.cli.options import AsJson
 from refundry.cli.sandbox import run_sandbox
 
 if TYPE_CHECKING:
-    from refundry.sandbox.servers.pair import Servers
+    from refundry.sandbox.servers.startup import Servers
 
 app = typer.Typer()
 
@@ -31,16 +31,16 @@ def chaos(
     ] = 1,
 ) -> None:
     """Run mixed cases while services, servers and calls fail, and count the harm."""
-    from refundry.sandbox.chaos.checker import judge
+    from refundry.sandbox.chaos.checker import count_violations
     from refundry.sandbox.chaos.run import run
 
     if brokers not in (1, 3):
         raise typer.BadParameter("must be 1 or 3", param_hint="--brokers")
-    after = _on_own_servers(lambda pair: run(pair, cases, seed, _progress), brokers)
-    harm = judge(after.cases, after.ledger)
-    counts = {"cases": len(after.cases), "faults": after.faults} | dataclasses.asdict(harm)
+    result = _on_own_servers(lambda servers: run(servers, cases, seed, _progress), brokers)
+    violations = count_violations(result.cases, result.ledger)
+    counts = {"cases": len(result.cases), "faults": result.faults} | dataclasses.asdict(violations)
     typer.echo(json.dumps(counts) if as_json else _listed(counts))
-    raise typer.Exit(1 if harm else 0)
+    raise typer.Exit(1 if violations else 0)
 
 
 @app.command()
@@ -48,11 +48,11 @@ def bench(cases: Cases = 2000, as_json: AsJson = False) -> None:
     """Time straightforward refunds from signed webhook to solved ticket."""
     from refundry.sandbox.bench.run import bench_of, measure
 
-    async def trial(pair: "Servers") -> dict[str, Any]:
-        async with bench_of(pair) as (system, traffic):
+    async def run_on(servers: "Servers") -> dict[str, Any]:
+        async with bench_of(servers) as (system, traffic):
             return await measure(system, traffic, cases, _progress)
 
-    figures = _on_own_servers(trial)
+    figures = _on_own_servers(run_on)
     if as_json:
         typer.echo(json.dumps(figures))
         return
@@ -62,12 +62,12 @@ def bench(cases: Cases = 2000, as_json: AsJson = False) -> None:
         typer.echo(f"{name:<14}" + "".join(f"{cell:>18}" for cell in row))
 
 
-def _on_own_servers(trial: Callable[["Servers"], Awaitable[Result]], nodes: int = 1) -> Result:
-    from refundry.sandbox.servers.pair import servers
+def _on_own_servers(run_on: Callable[["Servers"], Awaitable[Result]], nodes: int = 1) -> Result:
+    from refundry.sandbox.servers.startup import start_servers
 
     async def on_them() -> Result:
-        async with servers(_progress, nodes=nodes) as pair:
-            return await trial(pair)
+        async with start_servers(_progress, nodes=nodes) as servers:
+            return await run_on(servers)
 
     return run_sandbox(on_them())
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 
-from refundry.admin.doctor.findings import PATIENCE_S, CheckFailed, Finding, examined
+from refundry.admin.doctor.findings import TIMEOUT_S, CheckFailed, Finding, run_check
 from refundry.admin.doctor.kafka import check_kafka
 from refundry.admin.doctor.postgres import check_postgres
 from refundry.admin.doctor.shops import check_shop
@@ -26,14 +26,14 @@ from refundry.understanding.jobs.readers import open_model
 _LOADING_A_MODEL_S = 60
 
 
-async def examine(file: Path) -> list[Finding]:
+async def run_checks(file: Path) -> list[Finding]:
     try:
         settings = UnfinishedSettings.load(file)
     except BadInput as error:
         mend = "See docs/settings.md, or start with `refundry init`."
         return [Finding("settings", "fail", line, mend) for line in str(error).splitlines()]
-    patience = min(settings.timing.http_timeout, timedelta(seconds=PATIENCE_S))
-    timing = settings.timing.model_copy(update={"http_timeout": patience})
+    timeout = min(settings.timing.http_timeout, timedelta(seconds=TIMEOUT_S))
+    timing = settings.timing.model_copy(update={"http_timeout": timeout})
     settings = settings.model_copy(update={"timing": timing})
     groups = await asyncio.gather(
         _check_files(settings),
@@ -43,17 +43,17 @@ async def examine(file: Path) -> list[Finding]:
         *(check_shop(settings, name) for name in settings.shops),
     )
     # Last, because loading its libraries would use up the other checks' time.
-    model = await examined("model", _model(settings), "See docs/reading.md.", _LOADING_A_MODEL_S)
+    model = await run_check("model", _model(settings), "See docs/reading.md.", _LOADING_A_MODEL_S)
     findings = [*(finding for group in groups for finding in group), model]
     return [replace(one, detail=one.detail.removeprefix(f"{file}: ")) for one in findings]
 
 
 async def _check_files(settings: Settings) -> list[Finding]:
     return [
-        await examined("keys", _keys(settings), "See the secrets in docs/settings.md."),
-        await examined("webhook secrets", _webhook_secrets(settings), None),
+        await run_check("keys", _keys(settings), "See the secrets in docs/settings.md."),
+        await run_check("webhook secrets", _webhook_secrets(settings), None),
         *[
-            await examined(f"policy {name}", _policy(settings, name), "See docs/policy.md.")
+            await run_check(f"policy {name}", _policy(settings, name), "See docs/policy.md.")
             for name in settings.shops
         ],
     ]

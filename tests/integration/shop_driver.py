@@ -16,7 +16,7 @@ from refundry.contracts.decisions import CaseMoved
 from refundry.sandbox.processes import eventually
 from refundry.sandbox.scenarios.format import OrderSpec
 from refundry.sandbox.scenarios.orders import shop_record
-from refundry.sandbox.scenarios.times import Clock
+from refundry.sandbox.scenarios.times import ScenarioClock
 from refundry.sandbox.stores import ShopPlan
 
 ROOMY = {"limits": {"per_day": "1000000"}}
@@ -28,12 +28,12 @@ READ_TICKET, UPDATE_TICKET = r"GET .*/audits", r"PUT /api/v2/tickets/\d+"
 _numbers = itertools.count(10_001)
 
 
-class Counter:
+class ShopDriver:
     def __init__(self, system, name):
         self.system, self.name = system, name
         self.zendesk, self.account = system.zendesk, system.zendesk.account
         store = system.stores[name]
-        self.desk, self.books = store.desk, store.books
+        self.helpdesk, self.books = store.helpdesk, store.books
         self.shop, self.stripe = store.shop, store.stripe
         self._serves = store.plan.preset == "home-services"
 
@@ -43,7 +43,7 @@ class Counter:
         if self._serves:
             usual |= {"id": f"INV-{number}", "fulfilment": "delivered"}
         spec = OrderSpec.model_validate({"total": total} | usual | details)
-        return self.books.put(shop_record(spec, "USD", Clock(datetime.now(UTC), "UTC")))
+        return self.books.put(shop_record(spec, "USD", ScenarioClock(datetime.now(UTC), "UTC")))
 
     def change(self, sale, **details):
         record = sale.record
@@ -54,7 +54,7 @@ class Counter:
             "order": sale.record.id,
             **({"reason": "service_failed", "remedy": "refund"} if self._serves else {}),
         }
-        return self.desk.submit(sale.record.email, text, form=form | fields)
+        return self.helpdesk.submit(sale.record.email, text, form=form | fields)
 
     async def moves(self, ticket):
         moves = await (await self.system.topic(topics.DECISIONS)).read(CaseMoved, self.name)
@@ -74,7 +74,7 @@ class Counter:
     async def paid_and_told_once(self, sale, ticket, amount="45.00"):
         assert await self.standing(ticket) == ("completed",)
         assert paid(sale) == [amount]
-        assert (len(self.desk.replies(ticket)), ticket.status) == (1, "solved")
+        assert (len(self.helpdesk.replies(ticket)), ticket.status) == (1, "solved")
 
     async def run(self, *arguments, token=None):
         """Runs a `refundry` command for this shop, as the sandbox's operator."""
@@ -89,7 +89,9 @@ class Counter:
     def team_tickets(self, tag):
         tickets = self.account.tickets.values()
         return [
-            t for t in tickets if tag in t.tags and t.properties["brand_id"] == self.desk.brand_id
+            t
+            for t in tickets
+            if tag in t.tags and t.properties["brand_id"] == self.helpdesk.brand_id
         ]
 
 
@@ -137,5 +139,5 @@ async def produce(system, topic, *records, key=b"key"):
 
 
 def logs(system, service="*"):
-    files = system.servers.workshop.folder.glob(f"{system.settings.namespace}-{service}-*.log")
+    files = system.servers.process_group.folder.glob(f"{system.settings.namespace}-{service}-*.log")
     return "".join(file.read_text() for file in files)

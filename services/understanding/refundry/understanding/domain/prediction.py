@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from refundry.contracts.tickets import AskedQuestion
-from refundry.understanding.domain.labels import Answer, Label, Role
+from refundry.understanding.domain.labels import AnswerLabel, Label, Role
 
 
 @dataclass(frozen=True)
@@ -21,8 +21,8 @@ class Prose:
     asked: AskedQuestion | None = None
 
 
-_TRIAL = "Please refund my order."
-TRIAL = Prose(_TRIAL, sentences=(_TRIAL,), clauses=(_TRIAL,))
+_PROBE_TEXT = "Please refund my order."
+PROBE = Prose(_PROBE_TEXT, sentences=(_PROBE_TEXT,), clauses=(_PROBE_TEXT,))
 
 
 @dataclass(frozen=True)
@@ -35,13 +35,13 @@ class Extracted:
 
 
 @dataclass(frozen=True)
-class Guess:
+class Prediction:
     """What a reader made of some prose."""
 
     # From 0 to 1. A label that is left out scores 0.
     scores: Mapping[Label, float] = field(default_factory=dict)
     # None if the reader is not sure.
-    answer: Answer | None = None
+    answer: AnswerLabel | None = None
     # The actions that a yes names.
     named: frozenset[Label] = frozenset()
     # One for each of the prose's clauses.
@@ -56,8 +56,8 @@ class Guess:
 
 
 class Model(Protocol):
-    async def guess(self, prose: Prose) -> Guess | None:
+    async def predict(self, prose: Prose) -> Prediction | None:
         """Never raises: any failure is simply no answer."""
 
     async def fault(self) -> str | None:
-        """Reads `TRIAL`, and says what went wrong, if anything did."""
+        """Reads `PROBE`, and says what went wrong, if anything did."""

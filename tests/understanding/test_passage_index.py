@@ -1,7 +1,7 @@
 from refundry.runtime.config.articles import Passage
-from refundry.understanding.domain.library import Library
+from refundry.understanding.domain.passage_index import PassageIndex
 
-LIBRARY = Library(
+LIBRARY = PassageIndex(
     {
         "ship": Passage("Shipping abroad", "We ship to Canada and Mexico. It takes ten days."),
         "wash": Passage("Washing wool socks", "Wash cold, by hand, and dry flat."),

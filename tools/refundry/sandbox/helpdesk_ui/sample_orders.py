@@ -6,9 +6,9 @@ from typing import Any, Literal
 
 from refundry.sandbox.scenarios.format import OrderSpec
 from refundry.sandbox.scenarios.orders import shop_record
-from refundry.sandbox.scenarios.times import Clock
+from refundry.sandbox.scenarios.times import ScenarioClock
 from refundry.sandbox.simulators.books import Sale
-from refundry.sandbox.stores import ShopPlan, Store
+from refundry.sandbox.stores import SandboxShop, ShopPlan
 
 # A shop of its own, so that the scenarios have used up none of its limits.
 SHOP = "homewares"
@@ -19,10 +19,10 @@ def plan(backend: str | None) -> ShopPlan:
 
 
 @dataclass(frozen=True)
-class Story:
+class SampleCase:
     """An order, what its customer would write, and what should come of that."""
 
-    outlook: Literal["paid", "asked", "approver", "owner", "declined"]
+    expected_outcome: Literal["paid", "asked", "approver", "owner", "declined"]
     situation: str
     customer: str
     goods: dict[str, str]
@@ -35,8 +35,8 @@ class Story:
 _DELIVERED = {"paid": "-6d", "fulfilment": "delivered", "fulfilled": "-2d"}
 _DAMAGED = {"request": "refund", "reason": "damaged"}
 
-STORIES = (
-    Story(
+SAMPLE_CASES = (
+    SampleCase(
         "paid",
         "Delivered two days ago, and arrived broken.",
         "ana",
@@ -46,7 +46,7 @@ STORIES = (
         "My mug arrived in pieces.",
         _DAMAGED,
     ),
-    Story(
+    SampleCase(
         "approver",
         "The shop cancelled it. Too much to pay without a name.",
         "ben",
@@ -56,7 +56,7 @@ STORIES = (
         "You cancelled my rug, but I have not had the money back.",
         {"request": "refund"},
     ),
-    Story(
+    SampleCase(
         "declined",
         "Delivered 45 days ago. Claims close after 30.",
         "cleo",
@@ -66,7 +66,7 @@ STORIES = (
         "The lamp's shade is cracked.",
         _DAMAGED,
     ),
-    Story(
+    SampleCase(
         "asked",
         "Charged twice, and writes a plain e-mail. Answer yes.",
         "dev",
@@ -76,7 +76,7 @@ STORIES = (
         "Hello, I was charged twice for order {order}. Please refund the second payment.",
         None,
     ),
-    Story(
+    SampleCase(
         "asked",
         "One of two things broke. Answer with its number.",
         "eva",
@@ -86,7 +86,7 @@ STORIES = (
         "Part of my order was damaged.",
         _DAMAGED,
     ),
-    Story(
+    SampleCase(
         "owner",
         "The shop cancelled it. An approver's click is not enough.",
         "finn",
@@ -100,39 +100,39 @@ STORIES = (
 
 
 @dataclass(frozen=True)
-class ReadyOrder:
-    story: Story
+class SampleOrder:
+    case: SampleCase
     sale: Sale
 
     @property
     def draft(self) -> dict[str, str]:
         """The page's form, as this customer would fill it in."""
-        number, form = self.sale.record.id, self.story.form
+        number, form = self.sale.record.id, self.case.form
         return {
             "email": self.sale.customer,
-            "subject": ", ".join(self.story.goods),
-            "text": self.story.text.format(order=number),
+            "subject": ", ".join(self.case.goods),
+            "text": self.case.text.format(order=number),
             **({"channel": "email"} if form is None else {"order": number, **form}),
         }
 
 
-class Shelf:
-    def __init__(self, store: Store) -> None:
+class SampleOrders:
+    def __init__(self, store: SandboxShop) -> None:
         self._store, self._rounds = store, 0
-        self.orders: list[ReadyOrder] = []
-        self.restock()
+        self.orders: list[SampleOrder] = []
+        self.reset()
 
-    def restock(self) -> None:
+    def reset(self) -> None:
         """With new customers too: the old ones would now be repeat customers."""
         self._rounds += 1
-        clock = Clock(datetime.now(UTC), "UTC")
+        clock = ScenarioClock(datetime.now(UTC), "UTC")
         self.orders = []
-        for place, story in enumerate(STORIES, start=1):
+        for place, case in enumerate(SAMPLE_CASES, start=1):
             spec = {
                 "id": f"#{2000 + (self._rounds - 1) * 10 + place}",
-                "email": f"{story.customer}{self._rounds if self._rounds > 1 else ''}@example.com",
-                "total": story.total,
-                "lines": [{"name": name, "price": price} for name, price in story.goods.items()],
+                "email": f"{case.customer}{self._rounds if self._rounds > 1 else ''}@example.com",
+                "total": case.total,
+                "lines": [{"name": name, "price": price} for name, price in case.goods.items()],
             }
-            record = shop_record(OrderSpec.model_validate(spec | story.order), "USD", clock)
-            self.orders.append(ReadyOrder(story, self._store.books.put(record)))
+            record = shop_record(OrderSpec.model_validate(spec | case.order), "USD", clock)
+            self.orders.append(SampleOrder(case, self._store.books.put(record)))

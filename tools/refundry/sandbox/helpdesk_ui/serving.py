@@ -11,31 +11,31 @@ from refundry.audit.console.serving import Console, serving
 from refundry.audit.settings import AuditSettings
 from refundry.runtime.jobs.retry import signalled
 from refundry.sandbox.deployment import Deployment
-from refundry.sandbox.front_desk.server import FrontDesk
+from refundry.sandbox.helpdesk_ui.server import HelpdeskUi
 from refundry.sandbox.processes import SandboxError
 
 _CHECK_EVERY = timedelta(seconds=1)
 
 
 @dataclass(frozen=True)
-class Addresses:
+class ServedUrls:
     help_desk: str
     console: str
     token: str | None
 
 
-async def keep_open(system: Deployment, announce: Callable[[Addresses], None]) -> None:
+async def serve_until_stopped(system: Deployment, announce: Callable[[ServedUrls], None]) -> None:
     loop, told_to_stop = asyncio.get_running_loop(), asyncio.Event()
     async with AsyncExitStack() as resources:
         settings = AuditSettings.load(system.configuration.file)
         console = await resources.enter_async_context(serving(settings, port=0))
-        desk = await resources.enter_async_context(
-            FrontDesk(system.zendesk, system.stores, console.url)
+        helpdesk = await resources.enter_async_context(
+            HelpdeskUi(system.zendesk, system.stores, console.url)
         )
         for number in (signal.SIGINT, signal.SIGTERM):
             loop.add_signal_handler(number, told_to_stop.set)
             resources.callback(loop.remove_signal_handler, number)
-        announce(Addresses(desk.url, console.url, console.token))
+        announce(ServedUrls(helpdesk.url, console.url, console.token))
         while not await signalled(told_to_stop, _CHECK_EVERY):
             _require_running(system, console)
 
