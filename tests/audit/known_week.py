@@ -9,7 +9,8 @@ from refundry.contracts.catalogue import decode
 from refundry.contracts.decisions import PolicyAdopted
 from refundry.contracts.disputes import DisputeBooked, DisputeFacts, DisputeRecord
 from refundry.contracts.envelope import wrap
-from refundry.decision.domain.dispute import DisputeCase, DisputeUpdate
+from refundry.decision.domain.dispute import DisputeCase
+from refundry.decision.domain.dispute_update import DisputeUpdate, on_dispute_read
 from refundry.executor.jobs.dispute_ledger import entries_between
 from tests.builders import NOW, a_policy, an_order, usd
 from tests.decision.world import OWNER, REVIEWERS, ZONE, World
@@ -88,7 +89,8 @@ class Shop(World):
             )
             facts = DisputeFacts(dispute=record, order=None)
             update = DisputeUpdate(case, facts, self.policy, REVIEWERS, ZONE, self.now)
-            update.run()
+            update = on_dispute_read(update)
+            case = update.case
             entries = entries_between(before, record, booked)
             self.publish(
                 *update.events, DisputeBooked(case_id=case.id, dispute=record, entries=entries)

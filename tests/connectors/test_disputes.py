@@ -10,7 +10,7 @@ from refundry.connectors.zendesk import attachments
 from refundry.connectors.zendesk.records import Audit, History, User
 from refundry.contracts.payouts import OrderChangeResult
 from refundry.contracts.tickets import DisputeAttachment
-from refundry.decision.jobs.dispute_facts import Gatherer, owner_of, with_our_deeds
+from refundry.decision.jobs.dispute_facts import DisputeFactsReader, owner_of, with_our_changes
 from refundry.executor.jobs.dispute_ledger import balances_of, flaw_in
 from refundry.sandbox.simulators.base import answer
 from tests.builders import NOW, an_order, usd
@@ -29,10 +29,10 @@ def disputed(bench, **details):
     return bench.books.dispute(bench.sell(**details), "fraudulent", due_at, "needs_response")
 
 
-async def gathered(bench, chargeback, known=None, *, patient=False):
+async def gathered(bench, chargeback, known=None, *, may_retry=False):
     found = await bench.backend.disputes.read(chargeback.id)
-    gatherer = Gatherer("shop", bench.backend, "UTC", {})
-    return (await gatherer.gather(NoPayouts(), found, known, patient=patient))[0]
+    reader = DisputeFactsReader("shop", bench.backend, "UTC", {})
+    return (await reader.read(NoPayouts(), found, known, may_retry=may_retry))[0]
 
 
 async def test_a_shared_accounts_dispute_goes_to_the_shop_that_lists_it_or_else_the_first(bench_on):
@@ -40,12 +40,12 @@ async def test_a_shared_accounts_dispute_goes_to_the_shop_that_lists_it_or_else_
     first.stripe.books = seller.books
     shops = {"seller": seller.backend, "first": first.backend, "apart": apart.backend}
     chargeback = disputed(seller)
-    assert await owner_of(chargeback.id, shops, patient=True) == "seller"
+    assert await owner_of(chargeback.id, shops, may_retry=True) == "seller"
     seller.shop.down = True
-    assert await owner_of(chargeback.id, shops, patient=False) == "seller"
+    assert await owner_of(chargeback.id, shops, may_retry=False) == "seller"
     seller.shop.mend()
     seller.books.sales.clear()
-    assert await owner_of(chargeback.id, shops, patient=True) == "first"
+    assert await owner_of(chargeback.id, shops, may_retry=True) == "first"
 
 
 async def test_a_charge_that_is_refused_costs_neither_the_dispute_nor_what_was_known(bench_on):
@@ -65,7 +65,7 @@ async def test_when_the_shop_is_down_the_fresh_dispute_goes_with_the_last_known_
     known = await gathered(bench, chargeback)
     bench.shop.down, chargeback.status = True, "under_review"
     with pytest.raises(Unavailable):
-        await gathered(bench, chargeback, known, patient=True)
+        await gathered(bench, chargeback, known, may_retry=True)
     facts = await gathered(bench, chargeback, known)
     assert facts.dispute.status == "under_review"
     assert (facts.order, facts.order_unread) == (known.order, True)
@@ -121,7 +121,7 @@ def test_our_own_remedies_count_if_they_succeeded_and_only_once():
 
     order = an_order(deeds=[{"id": "act_1", "action": "reship", "at": NOW, "key": "a.0"}])
     ours = [payout("a.0", "succeeded"), payout("b.0", "succeeded"), payout("c.0", "failed")]
-    assert [deed.key for deed in with_our_deeds(order, ours).deeds] == ["a.0", "b.0"]
+    assert [deed.key for deed in with_our_changes(order, ours).deeds] == ["a.0", "b.0"]
 
 
 def test_a_redacted_pack_does_not_fall_back_to_an_older_one():

@@ -8,7 +8,8 @@ import pytest
 
 from refundry.contracts.disputes import DisputeFacts, DisputeRecord
 from refundry.contracts.personal_data import Parcel, PersonalData
-from refundry.decision.domain.dispute import DisputeCase, DisputeUpdate
+from refundry.decision.domain.dispute import DisputeCase, next_alarm
+from refundry.decision.domain.dispute_update import DisputeUpdate, on_dispute_read
 from refundry.notifier.domain.disputes.evidence import Conversation, DisputeEvidence, QuotedComment
 from refundry.notifier.domain.disputes.pack import MOST_BYTES, MOST_PAGES, render
 from refundry.rules.evidence import assess
@@ -32,9 +33,7 @@ def facts_for(reason, order, **dispute):
 
 
 def turn(case, facts, now=NOW):
-    played = DisputeUpdate(case, facts, a_policy(), REVIEWERS, "UTC", now)
-    played.run()
-    return played
+    return on_dispute_read(DisputeUpdate(case, facts, a_policy(), REVIEWERS, "UTC", now))
 
 
 @pytest.mark.parametrize(
@@ -98,10 +97,10 @@ def test_reminders_come_at_their_times_and_then_the_owner_is_told():
         [],
     )
     while now:
-        played = turn(case, facts, now)
+        case = turn(case, facts, now).case
         told.append(((now - NOW).days, case.reasons[-1]))
-        assert turn(case, facts, now).events == []
-        now = played.next_alarm
+        assert turn(case, facts, now).events == ()
+        now = next_alarm(case, a_policy(), now)
     assert told == [
         (0, "dispute_opened"),
         (2, "deadline_near"),

@@ -1,12 +1,14 @@
 """A dispute is answered once, and counts as answered only when the provider shows it."""
 
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
 
 from refundry.contracts.disputes import ResponseEnded, ResponseOrdered
 from refundry.contracts.tickets import Click, DisputeAttachment
-from refundry.decision.domain.dispute import DisputeCase, DisputeUpdate
+from refundry.decision.domain.dispute import DisputeCase, next_alarm
+from refundry.decision.domain.dispute_update import DisputeUpdate, on_dispute_read
 from tests.builders import NOW, a_policy, an_order
 from tests.decision.test_dispute import facts_for
 from tests.decision.world import APPROVER, REVIEWERS
@@ -32,9 +34,9 @@ class Story:
         facts = facts_for("general", an_order("90"), **self.dispute)
         facts = facts.model_copy(update={"order_unread": order_unread})
         turn = DisputeUpdate(self.case, facts, a_policy(), REVIEWERS, "UTC", self.now, fresh=fresh)
-        turn.run()
+        turn = on_dispute_read(turn)
         self.events += turn.events
-        self.alarm = turn.next_alarm
+        self.case, self.alarm = turn.case, next_alarm(turn.case, a_policy(), self.now)
         return (self.case.state, *self.case.reasons)
 
     def wait(self, **reading):
@@ -43,15 +45,15 @@ class Story:
 
     def click(self, action="submit", papers=(PACK, DRAFT), **reading):
         who = {"user_id": APPROVER, "by_independent_agent": True, "answers": self.case.prompt}
-        self.case.clicks.append(
-            Click(position=2, audit_id=9, at=self.now, action=action, papers=papers, **who)
-        )
+        click = Click(position=2, audit_id=9, at=self.now, action=action, papers=papers, **who)
+        self.case = replace(self.case, clicks=(click,))
         seen = len(self.events)
         self.look(**reading)
         return self.events[seen].refusal
 
     def end(self, result, **changes):
-        self.case.ending = ResponseEnded(**dict(self.commands[-1]), result=result)
+        ending = ResponseEnded(**dict(self.commands[-1]), result=result)
+        self.case = replace(self.case, ending=ending)
         return self.look(**changes)
 
     @property

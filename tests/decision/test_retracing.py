@@ -1,5 +1,6 @@
 """Whatever life a case has had, an older copy of it can be brought up to its last transition."""
 
+from dataclasses import replace
 from datetime import timedelta
 
 from hypothesis import settings
@@ -112,12 +113,13 @@ def test_a_dispute_remembers_its_pack_its_warning_and_its_response():
     lived, rebuilt = DisputeCase(id="shop:dispute:du_1"), DisputeCase(id="shop:dispute:du_1")
     click = {"position": 2, "audit_id": 7, "at": NOW, "user_id": APPROVER, "answers": 1}
     accept = Click(**click, action="accept", by_independent_agent=True)
-    lived.ticket_id = 5
-    for days, clicks in [(0, []), (6, []), (6, [accept])]:
-        at, lived.clicks = NOW + timedelta(days=days), clicks
-        lived.last_audit_id = 7 * len(clicks)
-        for moved in test_dispute.turn(lived, facts, at).events:
+    for days, clicks in [(0, ()), (6, ()), (6, (accept,))]:
+        at = NOW + timedelta(days=days)
+        lived = replace(lived, ticket_id=5, clicks=clicks, last_audit_id=7 * len(clicks))
+        update = test_dispute.turn(lived, facts, at)
+        lived = update.case
+        for moved in update.events:
             if type(moved) is DisputeMoved:
-                follow(rebuilt, moved, at, Retracer({}, a_policy(), "UTC", at))
+                rebuilt = follow(rebuilt, moved, at, Retracer({}, a_policy(), "UTC", at))
         assert rebuilt == lived
     assert (rebuilt.state, rebuilt.sequence, rebuilt.prompt) == ("executing", 3, 1)

@@ -26,11 +26,12 @@ from refundry.decision.domain.conversation import on_ticket_update
 from refundry.decision.domain.deadlines import on_delivery, on_timer
 from refundry.decision.domain.outcomes import on_payout_changed
 from refundry.decision.domain.shop_context import ShopContext
-from refundry.decision.handlers import restores
+from refundry.decision.handlers import disputes, restores
 from refundry.decision.handlers.operations import operate
 from refundry.decision.jobs import reconciliation
 from refundry.decision.jobs.deciding import Decider
-from refundry.decision.jobs.disputes import DisputeDesk
+from refundry.decision.jobs.dispute_poll import DisputePoller
+from refundry.decision.jobs.disputes import DisputeProcessor
 from refundry.decision.store import cases, oversight
 from refundry.decision.store.customers import Person, customer_ids, require_key_overlap
 from refundry.decision.store.gauges import shop_gauges
@@ -42,7 +43,7 @@ from refundry.runtime.config.published_terms import load_published_terms
 from refundry.runtime.db.database import Transaction
 from refundry.runtime.jobs.workers import Job, Queue
 from refundry.runtime.messaging.inbox import EventHandler
-from refundry.runtime.service import Context, Service, for_shop, method_of
+from refundry.runtime.service import Context, Service, for_shop
 
 
 def _requester(shop: str, news: TicketRead) -> Person:
@@ -124,26 +125,25 @@ async def build(runtime: Context) -> Service:
     }
     on_stripe = {name: backends[name] for name, one in contexts.items() if one.gateway == "stripe"}
     queues = await sealing_queues(runtime, DecisionsSealed)
-    disputes = {}
     for name, context in contexts.items():
         polling = settings.shops[name].backend.poll_disputes
-        disputes[name] = DisputeDesk(
-            context, load_published_terms(settings, name), polling, backends[name], on_stripe
-        )
+        dispute_poller = DisputePoller(context, backends[name].disputes, polling)
+        terms = load_published_terms(settings, name)
         async with runtime.database.transaction() as transaction:
             shop = await register(transaction, context)
             await restores.record_pause(shop)
             await shop.announce_terms()
             await oversight.forget_superseded(shop)
             await reconciliation.order_those_due(shop)
-            await disputes[name].start(transaction)
+            await dispute_poller.start(transaction)
             # The policy may have changed, or a midnight passed, while no replica was running.
             release_held_cases(transaction, context)
         check = settings.shops[name].rule_check
         checker = await RuleChecker.open(check, runtime.resources) if check else None
         decider = Decider(context, backends[name], checker, fingerprints, runtime.database.pool)
         queues += [
-            *disputes[name].queues,
+            *DisputeProcessor(context, terms, backends[name], on_stripe).queues,
+            dispute_poller.queue,
             Queue(context.deciding_queue, decider.decide),
             Queue(context.release_queue, decider.release),
             Queue(context.alarm_queue, partial(_on_alarm, context)),
@@ -152,16 +152,12 @@ async def build(runtime: Context) -> Service:
         ]
     return Service(
         handlers={
-            TicketRead: _or_dispute(
-                for_shop(contexts, _on_ticket), method_of(disputes, DisputeDesk.on_ticket)
-            ),
+            TicketRead: _or_dispute(for_shop(contexts, _on_ticket), disputes.on_ticket_read),
             PayoutChanged: for_shop(contexts, _on_outcome),
-            Delivery: _or_dispute(
-                for_shop(contexts, _on_delivery), method_of(disputes, DisputeDesk.on_delivery)
-            ),
+            Delivery: _or_dispute(for_shop(contexts, _on_delivery), disputes.on_delivery),
             OperationAsked: for_shop(contexts, _on_operation),
-            ProviderNews: method_of(disputes, DisputeDesk.on_news),
-            ResponseEnded: method_of(disputes, DisputeDesk.on_ending),
+            ProviderNews: disputes.on_provider_news,
+            ResponseEnded: disputes.on_response_ended,
             DisputeBooked: _for_the_auditors,
             StatementPage: _on_statement,
             BreakFound: for_shop(contexts, _on_break),

@@ -1,220 +1,149 @@
-"""Keeps one shop's dispute cases in step with the provider. Every prompt leads to a fresh look."""
+"""Reads a dispute from its provider, and moves its case. Whatever happens leads to a fresh read."""
 
-from collections.abc import AsyncIterator, Mapping
-from contextlib import asynccontextmanager
-from datetime import date, datetime, timedelta
+from collections.abc import Mapping
+from datetime import date
 
 from refundry.connectors.backend import Backend, Inconclusive
 from refundry.connectors.http import Unavailable
 from refundry.contracts.base import digest, fingerprint
-from refundry.contracts.disputes import DisputeFacts, DisputeMoved, ResponseEnded
-from refundry.contracts.ids import dispute_case_id, dispute_of
-from refundry.contracts.notices import Delivery
+from refundry.contracts.disputes import DisputeFacts, DisputeMoved
+from refundry.contracts.ids import dispute_case_id
 from refundry.contracts.personal_data import PersonalData
-from refundry.contracts.provider_news import ProviderNews, ProviderNewsRelayed
+from refundry.contracts.provider_news import ProviderNewsRelayed
 from refundry.contracts.reconciliation import Break, BreakAlert, BreakKind
-from refundry.contracts.tickets import Click, TicketRead
-from refundry.decision.domain.dispute import DisputeCase, DisputeUpdate
+from refundry.decision.domain.dispute import DisputeCase, next_alarm
+from refundry.decision.domain.dispute_update import DisputeUpdate, on_dispute_read
 from refundry.decision.domain.shop_context import ShopContext
-from refundry.decision.jobs.dispute_facts import Gatherer, owner_of
-from refundry.runtime.db.database import Sql, Transaction, now
+from refundry.decision.jobs.dispute_facts import DisputeFactsReader, owner_of
+from refundry.decision.store import disputes
+from refundry.runtime.db.database import Transaction, now
 from refundry.runtime.jobs.retry import RetryLater
 from refundry.runtime.jobs.workers import Job, Queue
-from refundry.runtime.telemetry.logs import log
 
-# Longer than any bank leaves a dispute waiting for our response.
-_LOOKED_BACK = timedelta(days=120)
 # After this many tries, a reminder goes out, or a ticket opens, on what is known.
-_PATIENT_ATTEMPTS = 6
+_MOST_ATTEMPTS = 6
 
 
-class DisputeDesk:
+def dispute_queue(shop: str) -> str:
+    return f"dispute:{shop}"
+
+
+def fraud_warning_queue(shop: str) -> str:
+    return f"warning:{shop}"
+
+
+def unreadable_alert(about: str) -> BreakAlert:
+    """Builds the alert that disputes cannot be read. One subject gets one ticket, however often."""
+    kind = BreakKind.DISPUTE_UNREADABLE
+    found = Break(id="br_" + digest([kind, about])[:12], kind=kind, about=about)
+    return BreakAlert(run_id="disputes", found=found)
+
+
+class DisputeProcessor:
+    """Runs one shop's jobs that read a dispute or a fraud warning."""
+
     def __init__(
         self,
         context: ShopContext,
         terms: Mapping[date, str],
-        poll_every: timedelta,
         backend: Backend,
         on_stripe: Mapping[str, Backend],
     ) -> None:
-        self._context, self._poll_every = context, poll_every
-        self._gatherer = Gatherer(context.shop, backend, context.time_zone, terms)
+        shop = context.shop
+        self._context, self._provider = context, backend.disputes
+        self._reader = DisputeFactsReader(shop, backend, context.time_zone, terms)
         # A key does not say which account it opens, so any two of these may share one.
         self._on_stripe = on_stripe
-        self._unlisted_since: datetime | None = None
-        self._provider = backend.disputes
-        self._looking = Queue(f"dispute:{context.shop}", self._look)
-        self._alarms = Queue(f"dispute-alarm:{context.shop}", self._wake)
-        self._polling = Queue(f"dispute-poll:{context.shop}", self._poll)
-        self._warnings = Queue(f"warning:{context.shop}", self._heed_warning)
-        self.queues = (self._looking, self._alarms, self._polling, self._warnings)
+        self._alarms = Queue(f"dispute-alarm:{shop}", self._on_timer)
+        self.queues = (
+            Queue(dispute_queue(shop), self._refresh),
+            Queue(fraud_warning_queue(shop), self._record_fraud_warning),
+            self._alarms,
+        )
 
-    async def start(self, transaction: Transaction) -> None:
-        await transaction.set_timer(self._polling.name, "poll", now() if self._provider else None)
+    async def _on_timer(self, job: Job) -> None:
+        await job.database.nudge(dispute_queue(self._context.shop), job.key)
 
-    async def on_news(self, transaction: Transaction, news: ProviderNews) -> None:
-        if news.about == "refund":
-            transaction.publish(self._context.shop, ProviderNewsRelayed(**dict(news)))
-        else:
-            queue = self._looking if news.about == "dispute" else self._warnings
-            transaction.enqueue(queue.name, news.object_id)
-
-    async def on_ticket(self, transaction: Transaction, news: TicketRead) -> None:
-        async with self._changing(transaction, news.case_id) as case:
-            clicks = [
-                e for e in news.entries if isinstance(e, Click) and e.audit_id > case.last_audit_id
-            ]
-            if clicks:
-                case.ticket_id, case.last_audit_id = news.ticket_id, clicks[-1].audit_id
-                case.clicks += clicks
-                transaction.enqueue(self._looking.name, dispute_of(case.id) or "")
-
-    async def on_delivery(self, transaction: Transaction, delivery: Delivery) -> None:
-        async with self._changing(transaction, delivery.case_id) as case:
-            case.ticket_id = delivery.ticket_id
-
-    async def on_ending(self, transaction: Transaction, ending: ResponseEnded) -> None:
-        async with self._changing(transaction, ending.case_id) as case:
-            case.ending = ending
-        transaction.enqueue(self._looking.name, ending.dispute_id)
-
-    async def _poll(self, job: Job) -> None:
-        """Backs the events up. Disputes that ended before Refundry began are left alone."""
-        assert self._provider is not None
-        shop, pool = self._context.shop, job.database.pool
-        rows = await pool.fetch("SELECT id, ended FROM disputes WHERE shop = $1", shop)
-        known = {dispute_of(row["id"]) or "": row["ended"] for row in rows}
-        due = {dispute for dispute, ended in known.items() if not ended}
-        try:
-            began = await pool.fetchval("SELECT registered_at FROM shops WHERE id = $1", shop)
-            listed = await self._provider.since(now() - _LOOKED_BACK)
-            due |= {dispute for dispute, ended in listed.items() if not ended}
-            if listed.keys() - known.keys() - due:
-                due |= (
-                    await self._provider.since(max(began, now() - _LOOKED_BACK))
-                ).keys() - known.keys()
-        except Unavailable as error:
-            log.warning("disputes_not_polled", shop=shop, cause=error.cause)
-            self._unlisted_since = self._unlisted_since or now()
-        else:
-            self._unlisted_since = None
-        for dispute in due:
-            await job.database.nudge(self._looking.name, dispute)
-        async with job.transaction() as transaction:
-            since = self._unlisted_since
-            if since and now() - since > self._context.policy.deadlines.shop:
-                self._alert(transaction, f"list-{now():%Y-%m}")
-            await transaction.set_timer(self._polling.name, "poll", now() + self._poll_every)
-            job.finish()
-
-    async def _wake(self, job: Job) -> None:
-        await job.database.nudge(self._looking.name, job.key)
-
-    async def _heed_warning(self, job: Job) -> None:
+    async def _record_fraud_warning(self, job: Job) -> None:
         if order := await self._provider.order_warned_of(job.key) if self._provider else None:
-            add = "INSERT INTO warned_orders VALUES ($1, upper($2)) ON CONFLICT DO NOTHING"
-            await job.database.pool.execute(add, self._context.shop, order)
+            await disputes.add_fraud_warning(job.database.pool, self._context.shop, order)
 
-    async def _look(self, job: Job) -> None:
+    async def _refresh(self, job: Job) -> None:
+        """Reads the dispute and its order, and moves the case on what they say."""
         context, case_id = self._context, dispute_case_id(self._context.shop, job.key)
-        before, patient = await _load(job.database.pool, case_id), job.attempts < _PATIENT_ATTEMPTS
+        before = await disputes.load(job.database.pool, case_id)
+        may_retry = job.attempts < _MOST_ATTEMPTS
         try:
-            gathered, fresh = await self._gather(job, before.facts, patient=patient), True
+            read, fresh = await self._read(job, before.facts, may_retry=may_retry), True
         except (Unavailable, Inconclusive) as error:
-            if patient or (before.facts is None and job.age < context.policy.deadlines.shop):
+            if may_retry or (before.facts is None and job.age < context.policy.deadlines.shop):
                 raise RetryLater(error.cause) from None
             if before.facts is None:
                 # With no amount or deadline there can be no case. The poll will try again.
                 async with job.transaction() as transaction:
-                    self._alert(transaction, job.key)
+                    transaction.publish(context.shop, unreadable_alert(job.key))
                     job.finish()
                 return
-            gathered, fresh = (before.facts, PersonalData()), False
-        if gathered is None:
+            read, fresh = (before.facts, PersonalData()), False
+        if read is None:
             return
-        async with job.transaction() as transaction, self._changing(transaction, case_id) as case:
+        async with job.transaction() as transaction:
+            case = await disputes.lock(transaction.sql, context.shop, case_id)
             # A click must be judged on facts that were read after it.
             if (case.clicks, case.ending) != (before.clicks, before.ending):
                 raise RetryLater("the dispute changed while it was being read")
-            facts, particulars = gathered
-            turn = DisputeUpdate(
+            facts, personal_data = read
+            update = DisputeUpdate(
                 case,
                 facts,
                 context.policy,
                 context.reviewers,
                 context.time_zone,
                 now(),
-                particulars,
+                personal_data,
                 fresh,
             )
-            turn.run()
-            await self._store(transaction, before, turn)
+            await self._save(transaction, before, on_dispute_read(update))
             job.finish()
 
-    async def _gather(
-        self, job: Job, known: DisputeFacts | None, *, patient: bool
+    async def _read(
+        self, job: Job, known: DisputeFacts | None, *, may_retry: bool
     ) -> tuple[DisputeFacts, PersonalData] | None:
+        """Returns the facts. None if there is no such dispute, or it is not this shop's."""
         if self._provider is None or (found := await self._provider.read(job.key)) is None:
             return None
-        if (
-            known is None
-            and (owner := await self._owner(job, patient=patient)) != self._context.shop
-        ):
+        shop = self._context.shop
+        if known is None and (owner := await self._owner(job, may_retry=may_retry)) != shop:
             # Only this shop may have been told of it.
-            await job.database.nudge(f"dispute:{owner}", job.key)
+            await job.database.nudge(dispute_queue(owner), job.key)
             return None
-        return await self._gatherer.gather(job.database.pool, found, known, patient=patient)
+        return await self._reader.read(job.database.pool, found, known, may_retry=may_retry)
 
-    async def _owner(self, job: Job, *, patient: bool) -> str:
+    async def _owner(self, job: Job, *, may_retry: bool) -> str:
+        """Returns the shop that the dispute belongs to, and assigns it if it is new."""
         shop, pool = self._context.shop, job.database.pool
         if shop not in self._on_stripe:
             return shop
-        query = "SELECT shop FROM dispute_owners WHERE dispute_id = $1"
-        if owner := await pool.fetchval(query, job.key):
-            return str(owner)
+        if owner := await disputes.owner(pool, job.key):
+            return owner
         if len(self._on_stripe) > 1:
-            shop = await owner_of(job.key, self._on_stripe, patient=patient) or shop
-        claim = "INSERT INTO dispute_owners VALUES ($1, $2) ON CONFLICT DO NOTHING"
-        await pool.execute(claim, job.key, shop)
-        return str(await pool.fetchval(query, job.key))
+            shop = await owner_of(job.key, self._on_stripe, may_retry=may_retry) or shop
+        return await disputes.assign_owner(pool, job.key, shop)
 
-    def _alert(self, transaction: Transaction, about: str) -> None:
-        """Its id derives from its subject, so however often it is raised it gets one ticket."""
-        kind = BreakKind.DISPUTE_UNREADABLE
-        found = Break(id="br_" + digest([kind, about])[:12], kind=kind, about=about)
-        transaction.publish(self._context.shop, BreakAlert(run_id="disputes", found=found))
-
-    async def _store(
-        self, transaction: Transaction, before: DisputeCase, turn: DisputeUpdate
+    async def _save(
+        self, transaction: Transaction, before: DisputeCase, update: DisputeUpdate
     ) -> None:
-        shop, dispute = self._context.shop, turn.facts.dispute
-        for event in turn.events:
+        """Stores the case, publishes its events, and tells the executor if the record changed."""
+        shop, case, dispute = self._context.shop, update.case, update.facts.dispute
+        await disputes.save(transaction.sql, case)
+        for event in update.events:
             transaction.publish(shop, event)
             if isinstance(event, DisputeMoved):
-                await transaction.sql.execute(
-                    "INSERT INTO dispute_transitions VALUES ($1, $2, $3)",
-                    *(event.case_id, event.sequence, event.model_dump_json()),
-                )
+                await disputes.add_transition(transaction.sql, event)
         if before.facts is None or before.facts.dispute != dispute:
-            name = f"{dispute.id}/{turn.case.sequence}/{fingerprint(dispute)[:12]}"
+            name = f"{dispute.id}/{case.sequence}/{fingerprint(dispute)[:12]}"
             transaction.publish(
                 shop, ProviderNewsRelayed(news_id=name, about="dispute", object_id=dispute.id)
             )
-        await transaction.set_timer(self._alarms.name, dispute.id, turn.next_alarm)
-
-    @asynccontextmanager
-    async def _changing(self, transaction: Transaction, case_id: str) -> AsyncIterator[DisputeCase]:
-        sql = transaction.sql
-        await sql.execute(
-            "INSERT INTO disputes VALUES ($1, $2, $3) ON CONFLICT (id) DO UPDATE SET shop = $2",
-            *(case_id, self._context.shop, DisputeCase(id=case_id).model_dump_json()),
-        )
-        case = await _load(sql, case_id)
-        yield case
-        update = "UPDATE disputes SET body = $2, ended = $3 WHERE id = $1"
-        await sql.execute(update, case_id, case.model_dump_json(), case.has_ended)
-
-
-async def _load(sql: Sql, case_id: str) -> DisputeCase:
-    body = await sql.fetchval("SELECT body FROM disputes WHERE id = $1", case_id)
-    return DisputeCase.model_validate_json(body) if body else DisputeCase(id=case_id)
+        alarm = next_alarm(case, update.policy, update.now)
+        await transaction.set_timer(self._alarms.name, dispute.id, alarm)

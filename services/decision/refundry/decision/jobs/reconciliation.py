@@ -1,18 +1,15 @@
 """Orders reconciliations, and gives the executor decision's own list of what it ordered."""
 
-from datetime import date, datetime, timedelta
+from datetime import date, timedelta
 
-from refundry.contracts.money import Money
 from refundry.contracts.operations import Coverage, OperationAsked
 from refundry.contracts.reconciliation import (
-    ROWS_PER_PAGE,
-    DecidedPayout,
     DecisionsListed,
     Period,
     ReconciliationOrdered,
 )
 from refundry.decision.domain.shop_context import ShopContext
-from refundry.decision.store import cases
+from refundry.decision.store import cases, reconciliation
 from refundry.decision.store.shops import LockedShop
 from refundry.rules.days import day_of, start_of
 from refundry.runtime.jobs.workers import Job
@@ -21,6 +18,7 @@ _DAY = timedelta(days=1)
 
 
 def order_on_demand(shop: LockedShop, asked: OperationAsked) -> None:
+    """Orders the run that an operator asked for: by default, of yesterday and today."""
     coverage = asked.coverage or Coverage()
     pages, last = coverage.statement_pages, coverage.last_day or coverage.first_day
     if coverage.first_day and last:
@@ -34,22 +32,19 @@ def order_on_demand(shop: LockedShop, asked: OperationAsked) -> None:
 
 
 async def order_those_due(shop: LockedShop) -> None:
-    """Each day is ordered once, however many replicas there are and however long none ran."""
-    context, sql, delay = (
-        shop.context,
-        shop.transaction.sql,
-        shop.context.reconcile_after,
-    )
-    day = await sql.fetchval("SELECT unreconciled FROM shops WHERE id = $1", context.shop)
+    """Orders each finished day's run once, with any number of replicas and after any outage."""
+    context, sql, delay = shop.context, shop.transaction.sql, shop.context.reconcile_after
+    day = await reconciliation.first_unreconciled_day(sql, context.shop)
     day = day or day_of(shop.now, context.time_zone)
     while (period := _days(context, day, day)).end + delay <= shop.now:
         _order(shop, f"{context.shop}-{day}", period, None, None)
         day += _DAY
-    await sql.execute("UPDATE shops SET unreconciled = $2 WHERE id = $1", context.shop, day)
+    await reconciliation.set_first_unreconciled_day(sql, context.shop, day)
     await shop.transaction.set_timer(context.daily_queue, "reconcile", period.end + delay)
 
 
 async def on_daily_timer(context: ShopContext, job: Job) -> None:
+    """Orders the day's reconciliation, and deletes personal data that has expired."""
     async with job.transaction() as transaction:
         await order_those_due(await LockedShop.lock(transaction, context))
         await cases.forget_expired(transaction.sql)
@@ -57,27 +52,16 @@ async def on_daily_timer(context: ShopContext, job: Job) -> None:
 
 
 async def list_decisions(context: ShopContext, job: Job) -> None:
-    """What it lists never changes, so a second attempt publishes the same pages."""
+    """Publishes the run's payouts in pages, and then the run. A retry gives the same pages."""
     run = ReconciliationOrdered.model_validate_json(job.payload)
-    after: tuple[datetime, str] = (run.period.start, "")
     pages = 0
-    while rows := await job.database.pool.fetch(
-        """
-        SELECT issued_at, id, order_key, currency, ordered FROM payouts
-        WHERE shop = $1 AND (issued_at, id) > ($2, $3) AND issued_at < $4 AND status <> 'shadow'
-        ORDER BY issued_at, id LIMIT $5
-        """,
-        *(context.shop, *after, run.settled_before, ROWS_PER_PAGE),
+    async for rows in reconciliation.decided_pages(
+        job.database.pool, context.shop, run.period.start, run.settled_before
     ):
-        listed = tuple(
-            DecidedPayout(id=id_, order=order, amount=Money(minor=minor, currency=currency))
-            for _, id_, order, currency, minor in rows
-        )
+        page = DecisionsListed(run_id=run.run_id, page=pages, rows=rows)
         async with job.transaction() as transaction:
-            transaction.publish(
-                context.shop, DecisionsListed(run_id=run.run_id, page=pages, rows=listed)
-            )
-        after, pages = (rows[-1]["issued_at"], rows[-1]["id"]), pages + 1
+            transaction.publish(context.shop, page)
+        pages += 1
     async with job.transaction() as transaction:
         transaction.publish(context.shop, run.model_copy(update={"decided_pages": pages}))
         job.finish()
@@ -92,6 +76,7 @@ def _days(context: ShopContext, first: date, last: date) -> Period:
 def _order(
     shop: LockedShop, run_id: str, period: Period, operator: str | None, statement_pages: int | None
 ) -> None:
+    """Queues the listing of decision's payouts, with which a run begins."""
     in_flight_for = shop.context.in_flight_for
     # The provider can be asked about what came after the period. A statement ends with it.
     edge = period.end if statement_pages is None else period.end - in_flight_for

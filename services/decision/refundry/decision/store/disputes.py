@@ -1,0 +1,91 @@
+"""Stores dispute cases, their transitions, the shop that owns each, and fraud warnings."""
+
+from datetime import datetime
+
+from pydantic import TypeAdapter
+
+from refundry.contracts.disputes import DisputeMoved
+from refundry.contracts.ids import dispute_of
+from refundry.decision.domain.case import CasePayout
+from refundry.decision.domain.dispute import DisputeCase
+from refundry.decision.store import cases
+from refundry.runtime.db.database import Sql
+
+_BODY = TypeAdapter(DisputeCase)
+
+
+async def load(sql: Sql, case_id: str) -> DisputeCase:
+    """Returns the case without locking it, or a new one if none is stored."""
+    body = await sql.fetchval("SELECT body FROM disputes WHERE id = $1", case_id)
+    return _BODY.validate_json(body) if body else DisputeCase(id=case_id)
+
+
+async def lock(sql: Sql, shop: str, case_id: str) -> DisputeCase:
+    """Returns the case, locked until the transaction ends. A new one is stored first."""
+    body = await sql.fetchval(
+        "INSERT INTO disputes VALUES ($1, $2, $3) "
+        "ON CONFLICT (id) DO UPDATE SET shop = $2 RETURNING body",
+        *(case_id, shop, _BODY.dump_json(DisputeCase(id=case_id)).decode()),
+    )
+    return _BODY.validate_json(body)
+
+
+async def save(sql: Sql, case: DisputeCase) -> None:
+    """Stores a case that `lock` returned."""
+    update = "UPDATE disputes SET body = $2, ended = $3 WHERE id = $1"
+    await sql.execute(update, case.id, _BODY.dump_json(case).decode(), case.has_ended)
+
+
+async def add_transition(sql: Sql, moved: DisputeMoved) -> None:
+    add = "INSERT INTO dispute_transitions VALUES ($1, $2, $3)"
+    await sql.execute(add, moved.case_id, moved.sequence, moved.model_dump_json())
+
+
+async def known(sql: Sql, shop: str) -> dict[str, bool]:
+    """Returns the provider's id for each of the shop's disputes, and whether it has ended."""
+    rows = await sql.fetch("SELECT id, ended FROM disputes WHERE shop = $1", shop)
+    return {dispute_of(row["id"]) or "": row["ended"] for row in rows}
+
+
+async def registered_at(sql: Sql, shop: str) -> datetime:
+    """Returns when Refundry began to work for the shop."""
+    began: datetime = await sql.fetchval("SELECT registered_at FROM shops WHERE id = $1", shop)
+    return began
+
+
+async def owner(sql: Sql, dispute_id: str) -> str | None:
+    """Returns the shop that a Stripe dispute has been given to, if any."""
+    query = "SELECT shop FROM dispute_owners WHERE dispute_id = $1"
+    shop: str | None = await sql.fetchval(query, dispute_id)
+    return shop
+
+
+async def assign_owner(sql: Sql, dispute_id: str, shop: str) -> str:
+    """Gives a dispute to the shop unless another has it already, and returns its owner."""
+    assigned: str = await sql.fetchval(
+        "INSERT INTO dispute_owners VALUES ($1, $2) "
+        "ON CONFLICT (dispute_id) DO UPDATE SET shop = dispute_owners.shop RETURNING shop",
+        *(dispute_id, shop),
+    )
+    return assigned
+
+
+async def add_fraud_warning(sql: Sql, shop: str, order: str) -> None:
+    add = "INSERT INTO warned_orders VALUES ($1, upper($2)) ON CONFLICT DO NOTHING"
+    await sql.execute(add, shop, order)
+
+
+async def order_change_payouts(sql: Sql, shop: str, order: str) -> list[CasePayout]:
+    """Returns our payouts on an order that were not plain refunds, whatever became of them."""
+    # The table does not tell a success from a failure. The case does.
+    rows = await sql.fetch(
+        "SELECT id, case_id FROM payouts WHERE shop = $1 AND order_key = upper($2) "
+        "AND status IN ('unresolved', 'resolved') AND action <> 'refund'",
+        *(shop, order),
+    )
+    return [
+        payout
+        for payout_id, case_id in rows
+        for payout in (await cases.peek(sql, case_id)).case.payouts
+        if payout.command.payout_id == payout_id
+    ]
