@@ -13,7 +13,7 @@ from refundry.notifier.store import RateLimiter
 from refundry.runtime.db.database import Transaction
 from refundry.runtime.jobs.workers import Queue
 from refundry.runtime.messaging.inbox import EventHandler
-from refundry.runtime.service import Context, Service, for_shop, method_of
+from refundry.runtime.service import Context, Service, for_shop
 
 
 def _queued(queues: Mapping[str, Queue]) -> EventHandler:
@@ -49,14 +49,13 @@ async def build(context: Context) -> Service:
         SpikeAlert: {shop: sender.alerts for shop, sender in senders.items()},
         BreakAlert: {shop: sender.breaks for shop, sender in senders.items()},
         OversightAlert: {shop: sender.oversight for shop, sender in senders.items()},
+        DisputeNotice: {shop: writer.queue for shop, writer in writers.items()},
     }
     return Service(
         handlers={
             **{kind: _queued(by_shop) for kind, by_shop in queues.items()},
-            DisputeNotice: method_of(writers, DisputeTicketWriter.accept),
         },
         queues=[
             *(queue for by_shop in queues.values() for queue in by_shop.values()),
-            *(writer.queue for writer in writers.values()),
         ],
     )

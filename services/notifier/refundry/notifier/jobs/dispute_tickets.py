@@ -1,4 +1,4 @@
-"""Keeps a dispute's ticket. The pack is made here, and is stored only in Zendesk."""
+"""Writes a dispute's ticket. Its evidence pack is made here, and is stored only in Zendesk."""
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
@@ -24,17 +24,19 @@ from refundry.notifier.domain.wording import Wording
 from refundry.notifier.store import RateLimiter
 from refundry.runtime.config.published_terms import load_published_terms
 from refundry.runtime.config.settings import Settings
-from refundry.runtime.db.database import Transaction, now
+from refundry.runtime.db.database import now
 from refundry.runtime.jobs.workers import Job, Queue
 
 _MOST_CONVERSATIONS = 10
 _FOR_THE_OWNER = {Reason.OWNER_TOLD, Reason.DEADLINE_MISSED}
 # One pack at a time. More threads would only take the interpreter from the event loop, and
 # PostgreSQL ends a transaction that is kept waiting.
-_PRESS = ThreadPoolExecutor(max_workers=1)
+_PDF_THREAD = ThreadPoolExecutor(max_workers=1)
 
 
 class DisputeTicketWriter:
+    """Delivers one shop's dispute notices, each as one update of the dispute's ticket."""
+
     def __init__(
         self, settings: Settings, shop: str, zendesk: ZendeskClient, limiter: RateLimiter
     ) -> None:
@@ -47,17 +49,14 @@ class DisputeTicketWriter:
         )
         self.queue = Queue(f"disputes:{shop}", self._deliver)
 
-    async def accept(self, transaction: Transaction, notice: DisputeNotice) -> None:
-        transaction.enqueue(self.queue.name, notice.case_id, notice.model_dump_json())
-
     async def _deliver(self, job: Job) -> None:
         notice = DisputeNotice.model_validate_json(job.payload)
         key = f"{self._namespace}/{attachments.external_id(self._shop, notice.facts.dispute.id)}"
-        ticket_id = notice.ticket_id or await self._open(key, notice)
+        ticket_id = notice.ticket_id or await self._create_ticket(key, notice)
         try:
             await self._write(ticket_id, notice)
         except (TicketGone, UpdateRefused):
-            ticket_id = await self._open(f"{key}/{notice.sequence}", notice)
+            ticket_id = await self._create_ticket(f"{key}/{notice.sequence}", notice)
             await self._write(ticket_id, notice)
         delivery = Delivery(
             case_id=notice.case_id,
@@ -70,8 +69,8 @@ class DisputeTicketWriter:
             transaction.publish(self._shop, delivery)
             job.finish()
 
-    async def _open(self, key: str, notice: DisputeNotice) -> int:
-        dispute, due = notice.facts.dispute, _due(notice)
+    async def _create_ticket(self, key: str, notice: DisputeNotice) -> int:
+        dispute, due = notice.facts.dispute, _deadline_text(notice)
         about = f"{'Inquiry' if dispute.inquiry else 'Dispute'} for {money(dispute.amount)}"
         subject = f"{about}, {dispute.reason.replace('_', ' ')}{f', due {due}' if due else ''}"
         ticket = {
@@ -86,6 +85,7 @@ class DisputeTicketWriter:
         return await self._zendesk.create_once(key, ticket)
 
     async def _write(self, ticket_id: int, notice: DisputeNotice) -> None:
+        """Adds the notice to the ticket, with a pack if it needs one, unless it is there."""
         history = await self._zendesk.history(ticket_id)
         marks = [mark for audit in history.audits if (mark := audit.mark(self._own_user))]
         if any((mark.sequence or 0) >= notice.sequence for mark in marks):
@@ -93,7 +93,7 @@ class DisputeTicketWriter:
         needs_pack = notice.state is State.IN_REVIEW and all(
             m.prompt != notice.prompt for m in marks
         )
-        evidence = await self._dossier(notice) if needs_pack else None
+        evidence = await self._collect_evidence(notice) if needs_pack else None
         mark = Mark(
             key=f"{notice.case_id}/{notice.sequence}",
             sequence=notice.sequence,
@@ -106,7 +106,7 @@ class DisputeTicketWriter:
                 "dispute",
                 notice=notice,
                 evidence=evidence,
-                due=_due(notice),
+                due=_deadline_text(notice),
                 corrected=attachments.has_own_response(history, self._own_user),
                 labels=FILE_LABELS,
             )
@@ -114,10 +114,11 @@ class DisputeTicketWriter:
             comment = {"comment": private_comment(body) | {"uploads": uploads}}
         await self._limiter.await_turn()
         await self._zendesk.update(
-            history.ticket, update | comment | self._placement(notice, history)
+            history.ticket, update | comment | self._ticket_fields(notice, history)
         )
 
-    def _placement(self, notice: DisputeNotice, history: History) -> dict[str, Any]:
+    def _ticket_fields(self, notice: DisputeNotice, history: History) -> dict[str, Any]:
+        """Returns the status, tags and assignment that the case's state calls for."""
         fields, owners = self._fields, notice.owners
         click_fields = (fields.click_action, fields.click_amount, fields.click_reason)
         update: dict[str, Any] = {
@@ -139,7 +140,8 @@ class DisputeTicketWriter:
             update |= {"group_id": owners.groups[0], "assignee_id": None} if owners.groups else {}
         return update | {"status": "open"}
 
-    async def _dossier(self, notice: DisputeNotice) -> DisputeEvidence:
+    async def _collect_evidence(self, notice: DisputeNotice) -> DisputeEvidence:
+        """Adds to the notice the terms, and the customer's conversations since the purchase."""
         facts, email = notice.facts, notice.particulars.email
         conversations = []
         if facts.order and email:
@@ -151,7 +153,7 @@ class DisputeTicketWriter:
             ]
             for ticket in reversed(tickets[:_MOST_CONVERSATIONS]):
                 history = await self._zendesk.history(ticket.id)
-                if comments := tuple(r for r in _public_remarks(history) if r.at >= bought_at):
+                if comments := tuple(r for r in _public_comments(history) if r.at >= bought_at):
                     conversations.append(Conversation(ticket.id, comments))
         terms = self._terms.get(facts.terms_of) if facts.terms_of else None
         return DisputeEvidence(
@@ -159,7 +161,7 @@ class DisputeTicketWriter:
         )
 
     async def _upload(self, evidence: DisputeEvidence) -> list[str]:
-        pack = await asyncio.get_running_loop().run_in_executor(_PRESS, _rendered, evidence)
+        pack = await asyncio.get_running_loop().run_in_executor(_PDF_THREAD, _render_pack, evidence)
         return [
             await self._zendesk.upload("evidence.pdf", "application/pdf", pack),
             await self._zendesk.upload(
@@ -168,15 +170,15 @@ class DisputeTicketWriter:
         ]
 
 
-def _rendered(evidence: DisputeEvidence) -> bytes:
-    """The PDF library and its fonts are loaded only when a dispute comes, and not on the loop."""
+def _render_pack(evidence: DisputeEvidence) -> bytes:
+    """Renders the PDF. Its library and fonts load only when a dispute comes, and off the loop."""
     from refundry.notifier.domain.disputes.pack import render
 
     return render(evidence)
 
 
-def _public_remarks(history: History) -> list[QuotedComment]:
-    """Only the requester's and the shop's. Someone in copy is not the cardholder."""
+def _public_comments(history: History) -> list[QuotedComment]:
+    """Returns the requester's and the shop's comments. Someone in copy is not the cardholder."""
     comments = []
     for audit in history.audits:
         if (comment := audit.comment) and comment.public:
@@ -187,6 +189,6 @@ def _public_remarks(history: History) -> list[QuotedComment]:
     return comments
 
 
-def _due(notice: DisputeNotice) -> str | None:
+def _deadline_text(notice: DisputeNotice) -> str | None:
     due_at = notice.facts.dispute.due_at
     return f"{due_at.astimezone(ZoneInfo(notice.time_zone)):%Y-%m-%d %H:%M %Z}" if due_at else None
