@@ -11,7 +11,7 @@ from refundry.contracts.disputes import DisputeBooked, DisputeFacts, DisputeReco
 from refundry.contracts.envelope import wrap
 from refundry.decision.domain.dispute import DisputeCase
 from refundry.decision.domain.dispute_update import DisputeUpdate, on_dispute_read
-from refundry.executor.jobs.dispute_ledger import entries_between
+from refundry.executor.domain.dispute_entries import entries_between
 from tests.builders import NOW, a_policy, an_order, usd
 from tests.decision.world import OWNER, REVIEWERS, ZONE, World
 

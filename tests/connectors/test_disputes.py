@@ -11,7 +11,7 @@ from refundry.connectors.zendesk.records import Audit, History, User
 from refundry.contracts.payouts import OrderChangeResult
 from refundry.contracts.tickets import DisputeAttachment
 from refundry.decision.jobs.dispute_facts import DisputeFactsReader, owner_of, with_our_changes
-from refundry.executor.jobs.dispute_ledger import balances_of, flaw_in
+from refundry.executor.domain.dispute_entries import balances_of, break_in
 from refundry.sandbox.simulators.base import answer
 from tests.builders import NOW, an_order, usd
 from tests.decision.test_dispute import facts_for
@@ -105,7 +105,7 @@ def test_money_that_is_unread_or_a_loss_with_nothing_withdrawn_is_a_break():
         facts_for("general", an_order(), status="lost", withdrawn=amount).dispute
         for amount in (None, usd("45"))
     )
-    assert [flaw_in(one, balances_of(one)) for one in (None, empty, paid)] == [
+    assert [break_in(one, balances_of(one)) for one in (None, empty, paid)] == [
         "dispute_money_unread",
         "dispute_misbooked",
         None,

@@ -1,15 +1,15 @@
 import pytest
 
-from refundry.executor.domain.comparison import Booked, Comparison, Reported
+from refundry.executor.domain.comparison import BookedRefund, ProviderRefund, RefundComparison
 from tests.builders import NOW, ago
 
 
 def booked(status="succeeded", posted=3000, currency="USD", at=None, corrected=False):
-    return Booked(status, currency, posted, at or ago(1), corrected)
+    return BookedRefund(status, currency, posted, at or ago(1), corrected)
 
 
 def row(status="succeeded", minor=3000, currency="USD", name="re_1", settlement=False):
-    return Reported(name, status, currency, minor, settlement)
+    return ProviderRefund(name, status, currency, minor, settlement)
 
 
 @pytest.mark.parametrize(
@@ -40,5 +40,7 @@ def row(status="succeeded", minor=3000, currency="USD", name="re_1", settlement=
     ],
 )
 def test_what_the_two_sides_come_to(ours, theirs, by_list, by_statement):
-    results = [Comparison(statement, NOW, "USD").judge(ours, theirs) for statement in (False, True)]
+    results = [
+        RefundComparison(statement, NOW, "USD").compare(ours, theirs) for statement in (False, True)
+    ]
     assert [result.name.lower() for result in results] == [by_list, by_statement]

@@ -14,18 +14,16 @@ from refundry.contracts.reconciliation import (
     StatementListed,
 )
 from refundry.contracts.seals import OutcomesSealed
-from refundry.executor.handlers import operations
-from refundry.executor.jobs.dispute_ledger import DisputeBooks
-from refundry.executor.jobs.dispute_responses import Responder
+from refundry.executor.handlers import disputes, operations, reconciliation
+from refundry.executor.jobs.dispute_ledger import DisputeLedger, booking_queue
+from refundry.executor.jobs.dispute_responses import DisputeResponseSender
 from refundry.executor.jobs.payouts import PayoutProcessor
 from refundry.executor.jobs.reconciliation import Reconciler
-from refundry.executor.store import sides
 from refundry.executor.store.gauges import book_gauges
 from refundry.executor.store.pauses import set_pause
 from refundry.runtime.audit_log.sealing import sealing_queues
 from refundry.runtime.config.settings import ZendeskLogin
 from refundry.runtime.db.database import Transaction
-from refundry.runtime.jobs.workers import Queue
 from refundry.runtime.service import Context, Service, method_of
 
 
@@ -34,36 +32,35 @@ async def build(context: Context) -> Service:
     if settings.zendesk.executor != ZendeskLogin():
         zendesk = await ZendeskClient.open(settings, "executor", context.resources)
     processors: dict[str, PayoutProcessor] = {}
-    reconcilers, responders = {}, {}
     maybe_sent = {row[0] for row in await context.database.pool.fetch("TABLE maybe_sent")}
     queues = await sealing_queues(context, OutcomesSealed)
 
     async def on_news(transaction: Transaction, shop: str, news: ProviderNewsRelayed) -> None:
         if news.about == "dispute":
-            transaction.enqueue(f"dispute:{shop}", news.object_id)
+            transaction.enqueue(booking_queue(shop), news.object_id)
         else:
             await processors[shop].take_news(transaction, news)
 
     for name, shop in context.settings.shops.items():
         backend = await open_backend(context.settings, name, "write", context.resources)
         processor = processors[name] = PayoutProcessor(context, name, backend, maybe_sent)
-        books = DisputeBooks(name, backend.disputes)
-        responders[name] = Responder(settings, name, backend.disputes, zendesk)
-        reconcilers[name] = Reconciler(
+        books = DisputeLedger(name, backend.disputes)
+        sender = DisputeResponseSender(settings, name, backend.disputes, zendesk)
+        reconciler = Reconciler(
             name, shop.reconciling, backend, processor.watching.name, books.reconcile
         )
-        queues += [Queue(f"dispute:{name}", books.follow), responders[name].queue]
-        queues += [processor.paying, processor.watching, processor.hearing, reconcilers[name].queue]
+        queues += [books.queue, sender.queue]
+        queues += [processor.paying, processor.watching, processor.hearing, reconciler.queue]
     return Service(
         handlers={
             ActionOrdered: method_of(processors, PayoutProcessor.reserve),
             ProviderNewsRelayed: on_news,
-            ResponseOrdered: method_of(responders, Responder.accept),
+            ResponseOrdered: disputes.on_response_ordered,
             PauseSet: set_pause,
-            BookOperationOrdered: operations.operate,
-            DecisionsListed: sides.take_decisions,
-            StatementListed: sides.take_statement,
-            ReconciliationOrdered: method_of(reconcilers, Reconciler.accept),
+            BookOperationOrdered: operations.on_operation,
+            DecisionsListed: reconciliation.on_decisions_listed,
+            StatementListed: reconciliation.on_statement_listed,
+            ReconciliationOrdered: reconciliation.on_reconciliation_ordered,
         },
         queues=queues,
         gauges=partial(book_gauges, settings.shops),

@@ -1,4 +1,4 @@
-"""What it means when the ledger and the provider say these things about one refund. No I/O."""
+"""Compares what the ledger and the provider say about one refund."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from refundry.contracts.reconciliation import BreakKind
 _UNRESOLVED = ("reserved", "sending", "pending", "unknown")
 
 
-class Booked(NamedTuple):
+class BookedRefund(NamedTuple):
     """One share of a payout. `posted` is what the ledger's entries for it add up to."""
 
     status: str
@@ -21,7 +21,9 @@ class Booked(NamedTuple):
     corrected: bool
 
 
-class Reported(NamedTuple):
+class ProviderRefund(NamedTuple):
+    """One row of the provider's list or statement."""
+
     provider_id: str | None
     status: str
     currency: str
@@ -29,7 +31,9 @@ class Reported(NamedTuple):
     in_settlement_currency: bool
 
 
-class Fine(Enum):
+class Agreement(Enum):
+    """The ways in which the two sides can stand without a break."""
+
     MATCHED = auto()
     CONVERTED = auto()
     IN_FLIGHT = auto()
@@ -39,42 +43,47 @@ class Fine(Enum):
 
 
 @dataclass(frozen=True)
-class Comparison:
+class RefundComparison:
+    """Compares refunds under one run's conditions."""
+
     from_statement: bool
     # What the ledger learned after this moment, the provider's side cannot show.
     as_of: datetime
     settlement_currency: str
 
-    def judge(self, booked: Booked | None, reported: Sequence[Reported]) -> Fine | BreakKind:
-        standing = self.standing(reported)
-        if len(standing) > 1:
+    def compare(
+        self, booked: BookedRefund | None, reported: Sequence[ProviderRefund]
+    ) -> Agreement | BreakKind:
+        unfailed = self.unfailed(reported)
+        if len(unfailed) > 1:
             return BreakKind.DUPLICATE
         if booked is None:
-            return BreakKind.MISSING_IN_LEDGER if standing else Fine.UNPAID_ON_BOTH_SIDES
-        if standing and (booked.posted or booked.status in _UNRESOLVED):
-            return self._amounts(booked, standing[0])
+            return BreakKind.MISSING_IN_LEDGER if unfailed else Agreement.UNPAID_ON_BOTH_SIDES
+        if unfailed and (booked.posted or booked.status in _UNRESOLVED):
+            return self._compare_amounts(booked, unfailed[0])
         if booked.status in _UNRESOLVED:
-            return Fine.IN_FLIGHT
-        if not (standing or booked.posted):
-            return Fine.UNPAID_ON_BOTH_SIDES
+            return Agreement.IN_FLIGHT
+        if not (unfailed or booked.posted):
+            return Agreement.UNPAID_ON_BOTH_SIDES
         if booked.changed_at >= self.as_of and not booked.corrected:
-            return Fine.IN_FLIGHT
-        if standing:
+            return Agreement.IN_FLIGHT
+        if unfailed:
             return BreakKind.MISSING_IN_LEDGER
         if reported and not (self.from_statement or booked.corrected):
-            return Fine.FAILED_LATELY
+            return Agreement.FAILED_LATELY
         return BreakKind.MISSING_AT_PROVIDER
 
-    def standing(self, reported: Sequence[Reported]) -> list[Reported]:
-        """A statement shows a failure as a second row. A list can repeat itself between pages."""
+    def unfailed(self, reported: Sequence[ProviderRefund]) -> list[ProviderRefund]:
+        """Drops the refunds that failed, and rows that a list repeated between its pages."""
+        # A statement shows a failure as a second row.
         failed = {row.provider_id for row in reported if row.status == "failed"}
         rows = [row for row in reported if row.provider_id not in failed]
         return rows if self.from_statement else list({r.provider_id: r for r in rows}.values())
 
-    def _amounts(self, booked: Booked, row: Reported) -> Fine | BreakKind:
+    def _compare_amounts(self, booked: BookedRefund, row: ProviderRefund) -> Agreement | BreakKind:
         if booked.status in _UNRESOLVED:
-            return Fine.IN_FLIGHT
+            return Agreement.IN_FLIGHT
         if row.currency != booked.currency:
             converted = row.in_settlement_currency and row.currency == self.settlement_currency
-            return Fine.CONVERTED if converted else BreakKind.WRONG_CURRENCY
-        return Fine.MATCHED if row.minor == booked.posted else BreakKind.WRONG_AMOUNT
+            return Agreement.CONVERTED if converted else BreakKind.WRONG_CURRENCY
+        return Agreement.MATCHED if row.minor == booked.posted else BreakKind.WRONG_AMOUNT

@@ -1,4 +1,4 @@
-"""Sends a dispute's response: exactly the papers that were approved, and once."""
+"""Sends a dispute's response: exactly the files that were approved, and once."""
 
 from typing import Literal
 
@@ -13,8 +13,9 @@ from refundry.contracts.disputes import (
     ResponseOrdered,
 )
 from refundry.contracts.documents import BadInput, decode_text
+from refundry.executor.store import disputes
 from refundry.runtime.config.settings import Settings
-from refundry.runtime.db.database import Transaction, now
+from refundry.runtime.db.database import now
 from refundry.runtime.jobs.retry import RetryLater
 from refundry.runtime.jobs.workers import Job, LeaseLost, Queue
 from refundry.runtime.telemetry.logs import log
@@ -22,11 +23,17 @@ from refundry.runtime.telemetry.logs import log
 Result = Literal["done", "not_sent", "unknown"]
 
 
-class _Unfit(Exception):
-    """It must not be sent. The message says why, and holds nobody's text."""
+class _MustNotSend(Exception):
+    """The response must not be sent. The message says why, and holds nobody's text."""
 
 
-class Responder:
+def response_queue(shop: str) -> str:
+    return f"respond:{shop}"
+
+
+class DisputeResponseSender:
+    """Submits evidence or concedes for one shop, and publishes what became of it."""
+
     def __init__(
         self,
         settings: Settings,
@@ -36,31 +43,27 @@ class Responder:
     ) -> None:
         self._shop, self._provider, self._zendesk = shop, provider, zendesk
         self._timing, self._live = settings.timing, settings.shops[shop].backend.live
-        self.queue = Queue(f"respond:{shop}", self._respond)
-
-    async def accept(self, transaction: Transaction, command: ResponseOrdered) -> None:
-        add = "INSERT INTO responses VALUES ($1, $2) ON CONFLICT DO NOTHING RETURNING true"
-        if await transaction.sql.fetchval(add, self._shop, command.identity):
-            transaction.enqueue(self.queue.name, command.dispute_id, command.model_dump_json())
+        self.queue = Queue(response_queue(shop), self._respond)
 
     async def _respond(self, job: Job) -> None:
         command = ResponseOrdered.model_validate_json(job.payload)
-        query = "SELECT sent_at FROM responses WHERE shop = $1 AND id = $2"
-        sent_at = await job.database.pool.fetchval(query, self._shop, command.identity)
+        sent_at = await disputes.response_sent_at(job.database.pool, self._shop, command.identity)
         result: Result
         try:
             result = await (self._send_again(command) if sent_at else self._send(job, command))
-        except (_Unfit, Declined, TicketGone, BadInput) as error:
+        except (_MustNotSend, Declined, TicketGone, BadInput) as error:
             log.warning(
                 "response_not_sent",
                 case=command.case_id,
-                cause=str(error) if isinstance(error, _Unfit) else type(error).__name__,
+                cause=str(error) if isinstance(error, _MustNotSend) else type(error).__name__,
             )
             result = "not_sent"
         except LeaseLost:
             raise
         except Exception:
-            sent_at = await job.database.pool.fetchval(query, self._shop, command.identity)
+            sent_at = await disputes.response_sent_at(
+                job.database.pool, self._shop, command.identity
+            )
             keyless = self._provider and not self._provider.takes_key
             gave_up = sent_at and keyless and now() - sent_at > self._timing.confirm_within
             if not gave_up and job.age < self._timing.command_expiry:
@@ -71,26 +74,27 @@ class Responder:
             job.finish()
 
     async def _send(self, job: Job, command: ResponseOrdered) -> Result:
+        """Checks that the dispute still waits, stages the evidence, and makes the first call."""
         provider = self._provider
         file = await provider.read(command.dispute_id) if provider else None
         if provider is None or file is None:
-            raise _Unfit("the provider has no such dispute")
+            raise _MustNotSend("the provider has no such dispute")
         if file.live and not self._live:
-            raise _Unfit("this is a live account, and the settings lack `live = true`")
+            raise _MustNotSend("this is a live account, and the settings lack `live = true`")
         dispute = file.record
         waiting = dispute.status in (DisputeStatus.NEEDS_RESPONSE, DisputeStatus.UNKNOWN)
         if not waiting or dispute.submissions > command.submissions_seen:
-            raise _Unfit("the dispute no longer waits for a response")
+            raise _MustNotSend("the dispute no longer waits for a response")
         if dispute.inquiry != command.inquiry:
-            raise _Unfit("the inquiry has become a chargeback")
+            raise _MustNotSend("the inquiry has become a chargeback")
         if command.response == "submit":
-            await provider.stage(file, *await self._approved_papers(command))
+            await provider.stage(file, *await self._fetch_approved(command))
         async with job.transaction() as transaction:
-            update = "UPDATE responses SET sent_at = now() WHERE shop = $1 AND id = $2"
-            await transaction.sql.execute(update, self._shop, command.identity)
+            await disputes.mark_response_sent(transaction.sql, self._shop, command.identity)
         return await self._call(provider, file, command)
 
     async def _send_again(self, command: ResponseOrdered) -> Result:
+        """Finds out whether an earlier call landed, and repeats it only if that is safe."""
         provider = self._provider
         assert provider is not None
         if (file := await provider.read(command.dispute_id)) is None:
@@ -113,19 +117,20 @@ class Responder:
         await (provider.submit if command.response == "submit" else provider.accept)(file, key)
         return "done"
 
-    async def _approved_papers(self, command: ResponseOrdered) -> tuple[str, list[Exhibit]]:
+    async def _fetch_approved(self, command: ResponseOrdered) -> tuple[str, list[Exhibit]]:
+        """Returns the response's text and files from the ticket, checked against the approval."""
         if self._zendesk is None:
-            raise _Unfit("zendesk.executor is not set, so the papers cannot be fetched")
+            raise _MustNotSend("zendesk.executor is not set, so the papers cannot be fetched")
         history = await self._zendesk.history(command.ticket_id)
         text, exhibits = "", []
-        for paper in command.papers:
-            fetched = await attachments.fetch(self._zendesk, history, paper)
-            if fetched is None or attachments.examined(paper, *fetched) != paper:
-                raise _Unfit("a paper is not what was approved")
-            if not paper.fit or (paper.kind == "file" and paper.label is None):
-                raise _Unfit("a paper is not one that a bank takes")
-            if paper.kind == "response":
+        for approved in command.papers:
+            fetched = await attachments.fetch(self._zendesk, history, approved)
+            if fetched is None or attachments.examined(approved, *fetched) != approved:
+                raise _MustNotSend("a paper is not what was approved")
+            if not approved.fit or (approved.kind == "file" and approved.label is None):
+                raise _MustNotSend("a paper is not one that a bank takes")
+            if approved.kind == "response":
                 text = decode_text(fetched[1], "the response")
             else:
-                exhibits.append(Exhibit(paper.label, fetched[1]))
+                exhibits.append(Exhibit(approved.label, fetched[1]))
         return text, exhibits

@@ -1,4 +1,4 @@
-"""Runs one shop's reconciliations: gathers the sides, compares them, and records the result."""
+"""Fetches the provider's refunds, compares the books with them, and records the result."""
 
 from collections.abc import Awaitable, Callable
 from datetime import timedelta
@@ -14,13 +14,14 @@ from refundry.contracts.reconciliation import (
     ReconciliationOrdered,
     RunFailure,
 )
-from refundry.executor.domain.comparison import Fine
-from refundry.executor.store import breaks, sides
+from refundry.executor.domain.breaks import build_break
+from refundry.executor.domain.comparison import Agreement
+from refundry.executor.store import breaks, reconciliation
 from refundry.executor.store.findings import (
     MOST_NEW_BREAKS,
-    Examiner,
     Findings,
     TooManyBreaks,
+    compare_books,
 )
 from refundry.runtime.config.settings import Reconciling
 from refundry.runtime.db.database import Database, Transaction, now
@@ -33,7 +34,13 @@ _ATTEMPTS_ON_DEMAND = 5
 _CLOCK_SKEW = timedelta(minutes=5)
 
 
+def reconciliation_queue(shop: str) -> str:
+    return f"reconcile:{shop}"
+
+
 class Reconciler:
+    """Runs one shop's reconciliations, each as one job."""
+
     def __init__(
         self,
         shop: str,
@@ -44,27 +51,21 @@ class Reconciler:
     ) -> None:
         self._check_disputes = check_disputes
         self._shop, self._terms, self._backend, self._watching = shop, terms, backend, watching
-        self.queue = Queue(f"reconcile:{shop}", self._reconcile)
-
-    async def accept(self, transaction: Transaction, run: ReconciliationOrdered) -> None:
-        done = "SELECT true FROM reconciliations WHERE shop = $1 AND run_id = $2"
-        if not await transaction.sql.fetchval(done, self._shop, run.run_id):
-            transaction.enqueue(self.queue.name, run.run_id, run.model_dump_json())
+        self.queue = Queue(reconciliation_queue(shop), self._reconcile)
 
     async def _reconcile(self, job: Job) -> None:
         run = ReconciliationOrdered.model_validate_json(job.payload)
         overdue, listed_at = job.age > self._terms.give_up_after, now()
         try:
-            if not await sides.all_here(job.database.pool, run):
+            if not await reconciliation.has_all_pages(job.database.pool, run):
                 raise RetryLater("some of the run's pages have yet to come")
             if run.source == "provider":
-                await self._ask_provider(job.database, run)
+                await self._fetch_refunds(job.database, run)
             misbooked = (
                 await self._check_disputes(job, run.period) if run.source == "provider" else []
             )
             async with job.transaction() as transaction:
-                examiner = Examiner(await transaction.bulk_connection(), self._shop, run)
-                findings = await examiner.examine(self._terms, listed_at)
+                findings = await compare_books(transaction, self._shop, run, self._terms, listed_at)
                 findings.breaks += len(misbooked)
                 findings.new_breaks |= {one.id: one for one in misbooked}
                 await self._conclude(transaction, run, findings)
@@ -80,30 +81,18 @@ class Reconciler:
         except TooManyBreaks:
             await self._abandon(job, run, RunFailure.TOO_MANY_BREAKS)
 
-    async def _ask_provider(self, database: Database, run: ReconciliationOrdered) -> None:
+    async def _fetch_refunds(self, database: Database, run: ReconciliationOrdered) -> None:
+        """Stores the refunds that the provider lists for the period."""
         pool = database.pool
-        await pool.execute("DELETE FROM reported WHERE run_id = $1", run.run_id)
+        await reconciliation.clear_reported(pool, run.run_id)
         wider = Period(start=run.period.start - _CLOCK_SKEW, end=run.period.end + _CLOCK_SKEW)
         async for page in self._backend.refunds_in(wider):
-            await sides.add_reported(pool, run.run_id, 0, page)
+            await reconciliation.add_reported(pool, run.run_id, 0, page)
         # A refund that settled in the period may have been made long before it, and a list can
         # lag. So nothing is called missing until its order has been read too.
         async with database.transaction() as transaction:
-            unlisted = await (await transaction.bulk_connection()).fetch(
-                """
-            SELECT key, body -> 'command' ->> 'order' AS number
-            FROM shares JOIN payouts ON payouts.id = payout_id
-            WHERE shares.shop = $1 AND status = 'succeeded' AND changed_at >= $3 AND changed_at < $4
-                AND NOT EXISTS (SELECT FROM reported r WHERE run_id = $2 AND r.key = shares.key)
-            LIMIT $5
-            """,
-                *(
-                    self._shop,
-                    run.run_id,
-                    run.period.start,
-                    run.settled_before,
-                    10 * MOST_NEW_BREAKS,
-                ),
+            unlisted = await reconciliation.unreported_refunds(
+                transaction, self._shop, run, 10 * MOST_NEW_BREAKS
             )
         for key, number in unlisted:
             try:
@@ -111,11 +100,12 @@ class Reconciler:
             except Inconclusive:
                 continue
             found = [as_reported(r) for r in file.order.refunds if r.key == key] if file else []
-            await sides.add_reported(pool, run.run_id, 0, found)
+            await reconciliation.add_reported(pool, run.run_id, 0, found)
 
     async def _conclude(
         self, transaction: Transaction, run: ReconciliationOrdered, findings: Findings
     ) -> None:
+        """Records a finished run, and has the refunds that have just failed read again."""
         for payout_id in findings.to_read_again:
             await transaction.set_timer(self._watching, payout_id, now())
         new = list(findings.new_breaks.values())
@@ -123,31 +113,31 @@ class Reconciler:
             **dict(run),
             matched=findings.matched_sums,
             external=findings.external,
-            converted=findings.fine[Fine.CONVERTED],
-            in_flight=findings.fine[Fine.IN_FLIGHT] + findings.fine[Fine.FAILED_LATELY],
+            converted=findings.agreements[Agreement.CONVERTED],
+            in_flight=findings.agreements[Agreement.IN_FLIGHT]
+            + findings.agreements[Agreement.FAILED_LATELY],
             breaks=findings.breaks,
             new_breaks=await breaks.record(transaction, self._shop, run.run_id, new),
         )
         await self._record(transaction, result)
 
     async def _abandon(self, job: Job, run: ReconciliationOrdered, failure: RunFailure) -> None:
+        """Records that the run could not be finished."""
         async with job.transaction() as transaction:
             # Nobody is waiting for the daily run's answer, so a person must be told.
-            told = [] if run.operator else [breaks.a_break(BreakKind.NOT_RECONCILED, run.run_id)]
+            told = [] if run.operator else [build_break(BreakKind.NOT_RECONCILED, run.run_id)]
             new = await breaks.record(transaction, self._shop, run.run_id, told)
             result = Reconciled(**dict(run), failure=failure, breaks=len(told), new_breaks=new)
             await self._record(transaction, result)
             job.finish()
 
     async def _record(self, transaction: Transaction, result: Reconciled) -> None:
-        await transaction.sql.execute(
-            "INSERT INTO reconciliations VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
-            *(self._shop, result.run_id, result.model_dump_json()),
-        )
-        await sides.clear(transaction, result.run_id)
+        """Stores and publishes the result, and answers the operator who asked for it."""
+        await reconciliation.save_result(transaction.sql, self._shop, result)
+        await reconciliation.clear_pages(transaction, result.run_id)
         transaction.publish(self._shop, result)
         if result.operator:
             changed = bool(result.new_breaks)
             receipt = BooksAnswered(operation_id=result.run_id, changed=changed, reconciled=result)
-            await breaks.answer(transaction, self._shop, receipt)
+            await breaks.publish_receipt(transaction, self._shop, receipt)
         log.info("reconciled", shop=self._shop, run=result.run_id, breaks=result.breaks)

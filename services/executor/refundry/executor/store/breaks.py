@@ -1,19 +1,13 @@
-"""A break is recorded once, and stays open until an operator resolves it by name."""
+"""Stores breaks. Each is recorded once, and stays open until an operator resolves it by name."""
 
 from collections.abc import Sequence
 
-from refundry.contracts.base import digest
 from refundry.contracts.operations import BookOperationOrdered, BooksAnswered
-from refundry.contracts.reconciliation import Break, BreakFound, BreakKind, BreakResolved
+from refundry.contracts.reconciliation import Break, BreakFound, BreakResolved
 from refundry.runtime.db.database import Sql, Transaction
 from refundry.runtime.telemetry.logs import log
 
 _MOST_LISTED = 200
-
-
-def a_break(kind: BreakKind, about: str, **details: object) -> Break:
-    identity = {"id": "br_" + digest([kind, about])[:12], "kind": kind, "about": about}
-    return Break.model_validate(identity | details)
 
 
 async def is_recorded(sql: Sql, shop: str, break_id: str) -> bool:
@@ -22,7 +16,7 @@ async def is_recorded(sql: Sql, shop: str, break_id: str) -> bool:
 
 
 async def record(transaction: Transaction, shop: str, run_id: str, found: Sequence[Break]) -> int:
-    """Returns how many were new."""
+    """Stores and publishes the breaks that are new, and returns how many they were."""
     add = "INSERT INTO breaks VALUES ($1, $2, $3) ON CONFLICT DO NOTHING RETURNING true"
     new = 0
     for one in sorted(found, key=lambda one: one.id):
@@ -34,7 +28,7 @@ async def record(transaction: Transaction, shop: str, run_id: str, found: Sequen
 
 
 async def resolve(transaction: Transaction, shop: str, asked: BookOperationOrdered) -> bool | None:
-    """Whether it was still open. None if there is no such break."""
+    """Resolves a break, and returns whether it was still open. None if there is no such break."""
     sql, break_id, operator = transaction.sql, asked.break_id, asked.operator
     if not (break_id and operator and await is_recorded(sql, shop, break_id)):
         return None
@@ -47,7 +41,7 @@ async def resolve(transaction: Transaction, shop: str, asked: BookOperationOrder
     return True
 
 
-async def answer(transaction: Transaction, shop: str, receipt: BooksAnswered) -> None:
+async def publish_receipt(transaction: Transaction, shop: str, receipt: BooksAnswered) -> None:
     """Publishes a receipt, with the breaks that are open now."""
     rows = await transaction.sql.fetch(
         """

@@ -12,11 +12,17 @@ import asyncpg
 from refundry.contracts.ids import payout_of, ticket_of
 from refundry.contracts.money import Money
 from refundry.contracts.reconciliation import Break, BreakKind, ReconciliationOrdered, Sum
-from refundry.executor.domain.comparison import Booked, Comparison, Fine, Reported
-from refundry.executor.store.breaks import a_break, is_recorded
-from refundry.executor.store.sides import LONGEST_QUERY_S
+from refundry.executor.domain.breaks import build_break
+from refundry.executor.domain.comparison import (
+    Agreement,
+    BookedRefund,
+    ProviderRefund,
+    RefundComparison,
+)
+from refundry.executor.store.breaks import is_recorded
+from refundry.executor.store.reconciliation import LONGEST_QUERY_S
 from refundry.runtime.config.settings import Reconciling
-from refundry.runtime.db.database import Connection
+from refundry.runtime.db.database import Connection, Transaction
 
 # So many new breaks mean the wrong file or account. Each would be a ticket to resolve by hand.
 MOST_NEW_BREAKS = 1000
@@ -30,14 +36,16 @@ _QUERIES = dict(zip(_SECTIONS[1::2], _SECTIONS[2::2], strict=True))
 
 
 class TooManyBreaks(Exception):
-    pass
+    """The run found more new breaks than people could resolve."""
 
 
 @dataclass
 class Findings:
+    """What one run has found so far."""
+
     breaks: int = 0
     new_breaks: dict[str, Break] = field(default_factory=dict)
-    fine: Counter[Fine] = field(default_factory=Counter)
+    agreements: Counter[Agreement] = field(default_factory=Counter)
     matched: dict[str, list[int]] = field(default_factory=dict)
     external: tuple[Sum, ...] = ()
     to_read_again: set[str] = field(default_factory=set)
@@ -50,14 +58,27 @@ class Findings:
         )
 
 
-class Examiner:
-    """Works inside the caller's transaction, which the temporary tables end with."""
+async def compare_books(
+    transaction: Transaction,
+    shop: str,
+    run: ReconciliationOrdered,
+    terms: Reconciling,
+    listed_at: datetime,
+) -> Findings:
+    """Compares decision's list, the ledger and the provider's refunds. May raise TooManyBreaks."""
+    return await _BookComparison(await transaction.bulk_connection(), shop, run).compare(
+        terms, listed_at
+    )
+
+
+class _BookComparison:
+    """Runs the comparison's queries in one transaction, which its temporary tables end with."""
 
     def __init__(self, sql: Connection, shop: str, run: ReconciliationOrdered) -> None:
         self._sql, self._shop, self._run = sql, shop, run
         self._findings = Findings()
 
-    async def examine(self, terms: Reconciling, listed_at: datetime) -> Findings:
+    async def compare(self, terms: Reconciling, listed_at: datetime) -> Findings:
         run, from_statement = self._run, self._run.source == "statement"
         await self._sql.execute(
             """
@@ -77,13 +98,15 @@ class Examiner:
         await self._sql.execute("ANALYZE run;" + _QUERIES["match"], timeout=LONGEST_QUERY_S)
         as_of = run.settled_before if from_statement else listed_at
         await self._compare_decisions()
-        await self._compare_refunds(Comparison(from_statement, as_of, run.settlement_currency))
+        await self._compare_refunds(
+            RefundComparison(from_statement, as_of, run.settlement_currency)
+        )
         async for row in self._rows("duplicates"):
-            await self._found(BreakKind.DUPLICATE, row["key"], row, reported=_money(row))
+            await self._add_break(BreakKind.DUPLICATE, row["key"], row, reported=_money(row))
         async for row in self._rows("stuck"):
             pending = row["status"] == "pending"
             kind = BreakKind.STUCK_PENDING if pending else BreakKind.STUCK_UNKNOWN
-            await self._found(kind, row["key"], row, booked=_money(row))
+            await self._add_break(kind, row["key"], row, booked=_money(row))
         external = [
             Sum(count=count, amount=Money(minor=minor, currency=currency))
             async for currency, count, minor in self._rows("external")
@@ -96,48 +119,52 @@ class Examiner:
             decided, booked = _money(row, "decided", "decided_currency"), _money(row, "booked")
             one_side = BreakKind.DECIDED_NOT_BOOKED if decided else BreakKind.BOOKED_NOT_DECIDED
             kind = one_side if decided is None or booked is None else BreakKind.BOOKED_OTHERWISE
-            await self._found(kind, row["payout_id"], row, decided=decided, booked=booked)
+            await self._add_break(kind, row["payout_id"], row, decided=decided, booked=booked)
 
-    async def _compare_refunds(self, comparison: Comparison) -> None:
-        key, booked, reported = "", None, list[Reported]()
+    async def _compare_refunds(self, comparison: RefundComparison) -> None:
+        key, booked, reported = "", None, list[ProviderRefund]()
         async for row in self._rows("refunds"):
             if row[0] != key:
                 if key:
-                    await self._judge(comparison, key, booked, reported)
-                key, booked, reported = row[0], Booked(*row[1:6]) if row[1] else None, []
+                    await self._compare_refund(comparison, key, booked, reported)
+                key, booked, reported = row[0], BookedRefund(*row[1:6]) if row[1] else None, []
             if row[7]:
-                reported.append(Reported(*row[6:]))
+                reported.append(ProviderRefund(*row[6:]))
         if key:
-            await self._judge(comparison, key, booked, reported)
+            await self._compare_refund(comparison, key, booked, reported)
 
-    async def _judge(
-        self, comparison: Comparison, key: str, booked: Booked | None, reported: list[Reported]
+    async def _compare_refund(
+        self,
+        comparison: RefundComparison,
+        key: str,
+        booked: BookedRefund | None,
+        reported: list[ProviderRefund],
     ) -> None:
-        findings, result = self._findings, comparison.judge(booked, reported)
+        findings, result = self._findings, comparison.compare(booked, reported)
         if isinstance(result, BreakKind):
-            await self._refund_broke(result, key, booked, comparison.standing(reported))
+            await self._add_refund_break(result, key, booked, comparison.unfailed(reported))
             return
-        findings.fine[result] += 1
-        if booked and result in (Fine.MATCHED, Fine.CONVERTED):
+        findings.agreements[result] += 1
+        if booked and result in (Agreement.MATCHED, Agreement.CONVERTED):
             tally = findings.matched.setdefault(booked.currency, [0, 0])
             tally[0] += 1
             tally[1] += booked.posted
-        elif result is Fine.FAILED_LATELY:
+        elif result is Agreement.FAILED_LATELY:
             findings.to_read_again.add(payout_of(key) or key)
 
-    async def _refund_broke(
-        self, kind: BreakKind, key: str, booked: Booked | None, standing: list[Reported]
+    async def _add_refund_break(
+        self, kind: BreakKind, key: str, booked: BookedRefund | None, unfailed: list[ProviderRefund]
     ) -> None:
         query = "SELECT order_key, case_id FROM payouts WHERE id = $1"
         details: dict[str, object] = {}
         if booked:
             details["booked"] = Money(minor=booked.posted, currency=booked.currency)
-        if standing:
-            details["reported"] = Money(minor=standing[-1].minor, currency=standing[-1].currency)
-            details["provider_id"] = standing[-1].provider_id
-        await self._found(kind, key, await self._sql.fetchrow(query, payout_of(key)), **details)
+        if unfailed:
+            details["reported"] = Money(minor=unfailed[-1].minor, currency=unfailed[-1].currency)
+            details["provider_id"] = unfailed[-1].provider_id
+        await self._add_break(kind, key, await self._sql.fetchrow(query, payout_of(key)), **details)
 
-    async def _found(
+    async def _add_break(
         self, kind: BreakKind, about: str, row: asyncpg.Record | None, **details: object
     ) -> None:
         known = dict(row or {})
@@ -146,7 +173,7 @@ class Examiner:
             "ticket_id": ticket_of(known["case_id"]) if known.get("case_id") else None,
             "provider_id": known.get("provider_id"),
         }
-        found, findings = a_break(kind, about, **where | details), self._findings
+        found, findings = build_break(kind, about, **where | details), self._findings
         findings.breaks += found.id not in findings.new_breaks
         if not await is_recorded(self._sql, self._shop, found.id):
             findings.new_breaks[found.id] = found

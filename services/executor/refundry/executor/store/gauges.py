@@ -1,4 +1,4 @@
-"""What needs a person in each shop's books, for monitoring."""
+"""Counts what needs a person in each shop's books, for monitoring."""
 
 from collections.abc import Iterable
 
@@ -21,6 +21,7 @@ _COUNT = """
 
 
 async def book_gauges(shops: Iterable[str], sql: Sql) -> list[GaugeMetricFamily]:
+    """Returns each shop's number of unknown payouts and of open breaks."""
     rows = await sql.fetch(_COUNT, list(shops))
     return [
         gauge("unknown_payouts", "Sent, with no known result.", ["shop"], (r[:2] for r in rows)),

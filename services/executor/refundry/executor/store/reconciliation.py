@@ -1,10 +1,11 @@
-"""Stores the pages of the two sides that the ledger is compared with."""
+"""Stores the rows that a run compares the ledger with, and each run's result."""
 
 from collections.abc import Sequence
 
 from refundry.contracts.reconciliation import (
     DecisionsListed,
     Page,
+    Reconciled,
     ReconciliationOrdered,
     ReportedRefund,
     StatementListed,
@@ -14,7 +15,8 @@ from refundry.runtime.db.database import Connection, Pool, Sql, Transaction
 LONGEST_QUERY_S = 3600
 
 
-async def take_decisions(transaction: Transaction, shop: str, page: DecisionsListed) -> None:
+async def add_decided_page(transaction: Transaction, page: DecisionsListed) -> None:
+    """Stores a page of decision's payouts, unless it has come before."""
     if await _is_new(transaction.sql, "decided", page):
         await (await transaction.connection()).copy_records_to_table(
             "decided",
@@ -25,7 +27,8 @@ async def take_decisions(transaction: Transaction, shop: str, page: DecisionsLis
         )
 
 
-async def take_statement(transaction: Transaction, shop: str, page: StatementListed) -> None:
+async def add_statement_page(transaction: Transaction, page: StatementListed) -> None:
+    """Stores a page of a statement, unless it has come before."""
     if await _is_new(transaction.sql, "statement", page):
         await add_reported(await transaction.connection(), page.run_id, page.page, page.rows)
 
@@ -33,6 +36,7 @@ async def take_statement(transaction: Transaction, shop: str, page: StatementLis
 async def add_reported(
     sql: "Connection | Pool", run_id: str, page: int, rows: Sequence[ReportedRefund]
 ) -> None:
+    """Stores refunds that the provider or its statement reports."""
     await sql.copy_records_to_table(
         "reported",
         records=[
@@ -54,12 +58,43 @@ async def add_reported(
     )
 
 
-async def all_here(sql: Sql, run: ReconciliationOrdered) -> bool:
+async def clear_reported(sql: Sql, run_id: str) -> None:
+    await sql.execute("DELETE FROM reported WHERE run_id = $1", run_id)
+
+
+async def unreported_refunds(
+    transaction: Transaction, shop: str, run: ReconciliationOrdered, most: int
+) -> list[tuple[str, str]]:
+    """Returns the key and order of refunds that succeeded in the period and are not reported."""
+    rows = await (await transaction.bulk_connection()).fetch(
+        """
+        SELECT key, body -> 'command' ->> 'order' AS number
+        FROM shares JOIN payouts ON payouts.id = payout_id
+        WHERE shares.shop = $1 AND status = 'succeeded' AND changed_at >= $3 AND changed_at < $4
+            AND NOT EXISTS (SELECT FROM reported r WHERE run_id = $2 AND r.key = shares.key)
+        LIMIT $5
+        """,
+        *(shop, run.run_id, run.period.start, run.settled_before, most),
+    )
+    return [(key, number) for key, number in rows]
+
+
+async def has_all_pages(sql: Sql, run: ReconciliationOrdered) -> bool:
     here = await sql.fetchval("SELECT count(*) FROM pages WHERE run_id = $1", run.run_id)
     return bool(here >= run.decided_pages + run.statement_pages)
 
 
-async def clear(transaction: Transaction, run_id: str) -> None:
+async def has_result(sql: Sql, shop: str, run_id: str) -> bool:
+    query = "SELECT true FROM reconciliations WHERE shop = $1 AND run_id = $2"
+    return bool(await sql.fetchval(query, shop, run_id))
+
+
+async def save_result(sql: Sql, shop: str, result: Reconciled) -> None:
+    add = "INSERT INTO reconciliations VALUES ($1, $2, $3) ON CONFLICT DO NOTHING"
+    await sql.execute(add, shop, result.run_id, result.model_dump_json())
+
+
+async def clear_pages(transaction: Transaction, run_id: str) -> None:
     """Removes this run's rows, and those of any upload that was abandoned a week ago."""
     await (await transaction.bulk_connection()).execute(
         """
