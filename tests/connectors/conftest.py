@@ -43,7 +43,9 @@ class Bench:
 
     async def refund(self, sale, amount, key=None):
         key = key or f"po_{next(_keys):024x}.1"
-        return await self.backend.refund(sale.record.id, sale.record.payments[0].id, amount, key)
+        return await self.backend.gateway.refund(
+            sale.record.id, sale.record.payments[0].id, amount, key
+        )
 
 
 @pytest.fixture

@@ -5,13 +5,13 @@ from types import SimpleNamespace
 
 import pytest
 
-from refundry.connectors.http import Unavailable
-from refundry.connectors.zendesk import attachments
-from refundry.connectors.zendesk.records import Audit, History, User
 from refundry.contracts.payouts import OrderChangeResult
 from refundry.contracts.tickets import DisputeAttachment
 from refundry.decision.jobs.dispute_facts import DisputeFactsReader, owner_of, with_our_changes
 from refundry.executor.domain.dispute_entries import balances_of, break_in
+from refundry.ports import dispute_attachments
+from refundry.ports.errors import Unavailable
+from refundry.ports.helpdesk_records import Audit, History, User
 from refundry.sandbox.simulators.base import answer
 from tests.builders import NOW, an_order, usd
 from tests.decision.test_dispute import facts_for
@@ -132,7 +132,7 @@ def test_a_redacted_pack_does_not_fall_back_to_an_older_one():
 
     audits = (audit(1, "evidence.pdf", "response.txt"), audit(2, "redacted.txt", "response.txt"))
     history = History(None, audits, {US: User(id=US, role="agent")})
-    found = attachments.papers_before(history, 2, US)
+    found = dispute_attachments.attached_before(history, 2, US)
     assert [(paper.kind, paper.audit_id) for paper in found] == [("response", 2)]
 
 
@@ -147,7 +147,7 @@ def test_a_redacted_pack_does_not_fall_back_to_an_older_one():
     ids=["named", "unnamed", "misnamed", "too long"],
 )
 def test_a_paper_is_labelled_by_its_name_and_judged_by_its_content(kind, name, content, expected):
-    paper = attachments.examined(
+    paper = dispute_attachments.with_summary(
         DisputeAttachment(kind=kind, audit_id=1, attachment_id=1), name, content
     )
     assert (paper.label, paper.fit) == expected

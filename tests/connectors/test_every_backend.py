@@ -4,10 +4,9 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from refundry.connectors.backend import Declined
-from refundry.connectors.http import Unavailable
 from refundry.contracts.money import Money
 from refundry.contracts.reconciliation import Period
+from refundry.ports.errors import Declined, Unavailable
 from tests.builders import usd
 
 KEY = "po_" + "a" * 24 + ".1"
@@ -61,7 +60,7 @@ async def test_every_refund_of_a_period_is_listed_across_pages(bench):
         bench.sell(id=f"#2{number:03}", refunded=[{"amount": "1"}, {"amount": "2", "at": "-3d"}])
     now = datetime.now(UTC)
     period = Period(start=now - timedelta(hours=1), end=now + timedelta(hours=1))
-    pages = [page async for page in bench.backend.refunds_in(period)]
+    pages = [page async for page in bench.backend.gateway.refunds_in(period)]
     assert len(pages) > 1
     assert len({row.id for page in pages for row in page}) == 130
     assert {row.amount for page in pages for row in page} == {usd("1")}

@@ -4,7 +4,8 @@ import pytest
 from aiohttp import web
 
 from refundry.connectors import http as connector
-from refundry.connectors.http import Http, Unavailable
+from refundry.connectors.http import Http
+from refundry.ports.errors import Unavailable
 from refundry.sandbox.simulators.base import Simulator, answer, lose_reply
 
 

@@ -6,13 +6,13 @@ from datetime import UTC, datetime, timedelta
 import graphql
 import pytest
 
-from refundry.connectors.backend import Inconclusive, OrderChangeRequest
-from refundry.connectors.http import Unavailable
 from refundry.connectors.shopify.api import quoted
 from refundry.connectors.shopify.documents import documents
 from refundry.contracts.orders import LineKind, Units
 from refundry.contracts.payouts import OrderChange
 from refundry.contracts.personal_data import Address
+from refundry.ports.commerce import OrderChangeRequest
+from refundry.ports.errors import Inconclusive, Unavailable
 from refundry.sandbox.simulators.base import answer
 from refundry.sandbox.simulators.shopify import objects
 from refundry.sandbox.simulators.shopify.api import error
@@ -55,7 +55,7 @@ async def test_what_is_sent_and_what_the_simulator_answers_fit_the_schema(bench,
     await bench.backend.order("#1001", with_history=True)
     await bench.backend.order("#404")
     await bench.refund(sale, usd("10"))
-    await bench.backend.recent_orders("ana@example.com")
+    await bench.backend.commerce.recent_orders("ana@example.com")
     lines = [{"name": f"Mug {n}", "price": "1", "returned": n % 2} for n in range(22)]
     bench.sell(id="#1002", lines=lines)
     home = Address(line1="5 Elm Row", city="Portland", region="OR", postcode="97201", country="US")
@@ -66,7 +66,9 @@ async def test_what_is_sent_and_what_the_simulator_answers_fit_the_schema(bench,
             action=action, credit=usd("1") if action == "credit" else None, expires_at=NOW
         )
         units = (Units(line_id="1", count=1),)
-        await bench.backend.do(OrderChangeRequest("#1002", deed, f"po_{number:024}.0", units, home))
+        await bench.backend.commerce.change(
+            OrderChangeRequest("#1002", deed, f"po_{number:024}.0", units, home)
+        )
     due_at = datetime.now(UTC) + timedelta(days=1)
     chargeback = bench.books.dispute(sale, "fraudulent", due_at, "needs_response")
     assert await bench.backend.disputes.since(NOW) == {chargeback.id: False}

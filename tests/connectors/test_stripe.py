@@ -3,11 +3,10 @@ import time
 
 import pytest
 
-from refundry.connectors.backend import Inconclusive
-from refundry.connectors.http import Unavailable
 from refundry.connectors.stripe.events import StripeEvent, is_signed
 from refundry.connectors.stripe.records import StripeDispute, StripeRefund
 from refundry.contracts.money import Money
+from refundry.ports.errors import Inconclusive, Unavailable
 from refundry.sandbox.simulators.base import answer
 from tests.builders import usd
 

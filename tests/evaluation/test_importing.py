@@ -11,8 +11,8 @@ import pytest
 import tomli_w
 
 from refundry.admin.evaluation.cases import read_cases
-from refundry.connectors.zendesk.changes import ChangedTicket, Changes
 from refundry.contracts.documents import BadInput
+from refundry.ports.helpdesk import ChangedTicket, ChangedTickets
 from refundry.rules.presets import ORDER_PATTERNS
 from refundry.runtime.config.settings import variable_for
 from refundry.sandbox.scenarios.format import OrderSpec
@@ -274,6 +274,6 @@ def test_the_export_is_read_as_zendesks_specification_describes_it(outside):
     names = [parts["parameters"][r["$ref"].rpartition("/")[2]]["name"] for r in references]
     assert names == ["start_time", "cursor"]
     page = parts["schemas"]["CursorBasedExportIncrementalTicketsResponse"]
-    assert set(Changes.model_fields) <= set(page["properties"])
+    assert set(ChangedTickets.model_fields) <= set(page["properties"])
     assert set(ChangedTicket.model_fields) <= set(parts["schemas"]["TicketObject"]["properties"])
-    assert Changes.model_validate(page["example"]).tickets[0].id == 35436
+    assert ChangedTickets.model_validate(page["example"]).tickets[0].id == 35436

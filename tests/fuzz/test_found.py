@@ -5,12 +5,12 @@ import unicodedata
 import pytest
 from pydantic import TypeAdapter, ValidationError
 
-from refundry.connectors.zendesk.records import Audit
 from refundry.contracts.documents import BadInput, Duration, read_toml
 from refundry.contracts.money import Money
 from refundry.contracts.personal_data import word_digests
 from refundry.contracts.shop import OrderPattern
 from refundry.contracts.signatures import SigningKey, TrustedKeys
+from refundry.ports.helpdesk_records import Audit
 from refundry.sandbox.scenarios.loading import load
 from refundry.understanding.domain.vocabulary import flat
 from tests.builders import NOW

@@ -18,7 +18,6 @@ from refundry.audit.records import Records
 from refundry.audit.verify.findings import BadRecord
 from refundry.audit.verify.verifier import verify
 from refundry.connectors.stripe.events import StripeEvent, is_signed
-from refundry.connectors.zendesk.records import Audit, History, Ticket, User
 from refundry.contracts.catalogue import UnknownEventType, decode
 from refundry.contracts.documents import BadInput
 from refundry.contracts.signatures import BadSignature, TrustedKeys
@@ -27,6 +26,7 @@ from refundry.intake.domain.audits import AuditReader
 from refundry.intake.handlers.bodies import parse
 from refundry.intake.handlers.operations import OperationRequest, PageRequest
 from refundry.intake.handlers.webhook import Pointer, WebhookSecrets
+from refundry.ports.helpdesk_records import Audit, History, Ticket, User
 from refundry.runtime.config.settings import Zendesk, ZendeskFields
 from tests.fuzz.mutation import as_json, edited, reshaped, saved
 

@@ -8,9 +8,8 @@ from aiohttp import web
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from refundry.connectors.backend import Inconclusive
-from refundry.connectors.http import Unavailable
 from refundry.contracts.orders import Order
+from refundry.ports.errors import Inconclusive, Unavailable
 from refundry.sandbox.stores import SandboxShop, ShopPlan
 from tests.builders import usd
 from tests.connectors.conftest import Bench

@@ -1,9 +1,9 @@
 import pytest
 
-from refundry.connectors.zendesk.records import Audit, History, Ticket, User
 from refundry.contracts.tickets import AskedQuestion
 from refundry.contracts.typed_amount import TypedAmount
 from refundry.intake.domain.audits import MAX_TEXT_BYTES_PER_EVENT, AuditReader
+from refundry.ports.helpdesk_records import Audit, History, Ticket, User
 from refundry.runtime.config.settings import Zendesk, ZendeskFields
 from tests.builders import NOW
 

@@ -1,8 +1,8 @@
 import pytest
 
-from refundry.connectors.zendesk.records import Attachment
 from refundry.contracts.cards import mask_card_numbers
 from refundry.intake.jobs.photos import is_photo
+from refundry.ports.helpdesk_records import Attachment
 from refundry.sandbox.simulators.zendesk.help_desk import PHOTO
 
 

@@ -10,9 +10,10 @@ from markupsafe import escape
 
 from refundry.connectors.http import Http
 from refundry.connectors.login import FixedLogin
-from refundry.connectors.zendesk.client import UpdateRefused, ZendeskClient
+from refundry.connectors.zendesk.client import ZendeskClient
 from refundry.intake.domain.audits import AuditReader
 from refundry.intake.jobs.photos import with_inline_photos
+from refundry.ports.helpdesk import UpdateRefused
 from refundry.runtime.config.settings import Zendesk
 from refundry.sandbox.helpdesk_ui.tickets import TicketView
 from refundry.sandbox.simulators.zendesk import comments

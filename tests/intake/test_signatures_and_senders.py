@@ -1,9 +1,9 @@
 import pytest
 
-from refundry.connectors.zendesk.records import History, Ticket, User
 from refundry.contracts.shop import Escalation
 from refundry.intake.domain.senders import EscalationList
 from refundry.intake.domain.signatures import SignatureDetector
+from refundry.ports.helpdesk_records import History, Ticket, User
 
 SIGNED = "Ana Lima\n \nBuyer\n+1 555 0100"
 FIRST = f"Hello,\nThe mug is broken.\n{SIGNED}"

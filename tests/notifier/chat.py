@@ -1,8 +1,8 @@
 """One ticket in a shop in memory, to see what is written after each step."""
 
-from refundry.connectors.zendesk.records import User
 from refundry.contracts.codes import Action
 from refundry.contracts.orders import Line
+from refundry.ports.helpdesk_records import User
 from tests.builders import a_policy, ago, an_order, usd
 from tests.decision.world import WORDING, World
 

@@ -1,8 +1,8 @@
 import pytest
 
-from refundry.connectors.zendesk.records import User
 from refundry.contracts.codes import ReviewReason
 from refundry.notifier.domain.wording import Wording
+from refundry.ports.helpdesk_records import User
 from tests.builders import a_policy, a_refund, ago, an_order
 from tests.decision.world import WORDING
 from tests.notifier.chat import Chat, a_mug, a_tea_set

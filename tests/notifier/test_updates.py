@@ -1,9 +1,9 @@
 import pytest
 
-from refundry.connectors.zendesk.records import Audit, History, Ticket, User
 from refundry.contracts.shop import Shop
 from refundry.notifier.domain.markup import public_comment
 from refundry.notifier.domain.updates import TicketUpdateBuilder, parts_of
+from refundry.ports.helpdesk_records import Audit, History, Ticket, User
 from refundry.runtime.config.settings import Zendesk, ZendeskFields
 from tests.builders import NOW, a_policy, an_order
 from tests.decision.world import OWNER, WORDING, World

@@ -4,13 +4,13 @@ from importlib import resources
 
 import pytest
 
-from refundry.connectors.zendesk.records import User
 from refundry.contracts.documents import BadInput
 from refundry.contracts.money import Money
 from refundry.contracts.personal_data import Address, Parcel, sanitize_text
 from refundry.notifier.domain.catalog import LANGUAGES, MessageCatalog
 from refundry.notifier.domain.wording import Wording
 from refundry.notifier.jobs.rewording import Draft, reworded
+from refundry.ports.helpdesk_records import User
 from refundry.understanding.domain import phrases, requests
 from tests.builders import NOW, ago, an_order
 from tests.decision.world import WORDING

@@ -2,12 +2,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from refundry.connectors.backends import registered_actions
 from refundry.contracts.documents import BadInput
 from refundry.contracts.money import Money
 from refundry.contracts.orders import Line, Units, balance_lines
 from refundry.rules.terms import policy_from
 from refundry.rules.verdict import decide
-from refundry.runtime.config.backend_settings import ShopifyBackend
 from tests.builders import a_policy, ago, an_order, facts_of, usd
 
 cents = st.integers(0, 10**7).map(lambda minor: Money(minor=minor, currency="USD"))
@@ -82,7 +82,9 @@ def test_naming_more_units_than_were_bought_raises_nothing():
 
 
 def test_a_preset_drops_what_its_back_end_cannot_do():
-    policy = policy_from({"preset": "home-services", **OWN}, "p.toml", ShopifyBackend.CAN)
+    policy = policy_from(
+        {"preset": "home-services", **OWN}, "p.toml", registered_actions("shopify")
+    )
     assert ("redo" in policy.actions, policy.offers) == (False, ("credit", "half"))
 
 
@@ -98,4 +100,6 @@ def test_a_preset_drops_what_its_back_end_cannot_do():
 )
 def test_a_policy_that_asks_for_the_impossible_is_refused_when_it_loads(written, said):
     with pytest.raises(BadInput, match=said):
-        policy_from({"preset": "home-services", **OWN} | written, "p.toml", ShopifyBackend.CAN)
+        policy_from(
+            {"preset": "home-services", **OWN} | written, "p.toml", registered_actions("shopify")
+        )

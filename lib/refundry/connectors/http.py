@@ -19,7 +19,7 @@ from pydantic import BaseModel, ValidationError
 from yarl import URL
 
 from refundry.contracts.documents import problems
-from refundry.runtime.jobs.retry import RetryLater
+from refundry.ports.errors import Unavailable
 
 MAX_ANSWER_BYTES = 32 * 2**20
 _LONGEST_RETRY_AFTER = timedelta(minutes=15)
@@ -35,10 +35,6 @@ def _trusted_authorities() -> ssl.SSLContext:
     return ssl.create_default_context(
         cafile=file or (None if folder else certifi.where()), capath=folder
     )
-
-
-class Unavailable(RetryLater):
-    """No usable answer came. If the request changes something, it may or may not have done so."""
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from typing import Self, TypeVar
 from openai import APIStatusError, AsyncOpenAI, omit
 from pydantic import BaseModel
 
+from refundry.ports.model import NoAnswer
 from refundry.runtime.config.settings import ModelSettings
 from refundry.runtime.telemetry.logs import log
 
@@ -15,10 +16,6 @@ M = TypeVar("M", bound=BaseModel)
 
 # The SDK tries again after a 429, a 5xx or a lost connection, and honours Retry-After.
 _RETRIES = 2
-
-
-class NoAnswer(Exception):
-    """Says why in codes. The server's own message may quote the customer."""
 
 
 class ChatModel:

@@ -5,9 +5,10 @@ from typing import Self
 
 from pydantic import StrictBool
 
-from refundry.connectors.http import Http, Unavailable
+from refundry.connectors.http import Http
 from refundry.contracts.base import Record
 from refundry.contracts.facts import Facts, Proposal, RuleCheck
+from refundry.ports.errors import Unavailable
 from refundry.runtime.config.settings import RuleCheckSettings
 from refundry.runtime.telemetry.logs import log
 
@@ -16,7 +17,7 @@ class _Ruling(Record):
     allow: StrictBool
 
 
-class RuleChecker:
+class HttpRuleChecker:
     def __init__(self, url: str, http: Http) -> None:
         self._url = url
         self._http = http

@@ -7,12 +7,13 @@ from collections.abc import Iterable, Iterator
 from datetime import timedelta
 from typing import Any, Self, TypeVar
 
-from refundry.connectors.http import Http, HttpResponse, Unavailable
+from refundry.connectors.http import Http, HttpResponse
 from refundry.contracts.documents import BadInput
 from refundry.contracts.operations import Receipt
 from refundry.contracts.reconciliation import ROWS_PER_PAGE, ReportedRefund
 from refundry.intake.handlers.bodies import MAX_BODY_BYTES
 from refundry.intake.handlers.operations import OperationRequest
+from refundry.ports.errors import Unavailable
 
 R = TypeVar("R", bound=Receipt)
 

@@ -5,12 +5,12 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+from refundry.connectors.backends import optional_actions, registered_actions
 from refundry.contracts.codes import Action
 from refundry.contracts.documents import merged
 from refundry.contracts.topics import ServiceName
 from refundry.rules.presets import preset_values
 from refundry.rules.terms import Policy, policy_from
-from refundry.runtime.config.backend_settings import DEEDS, ShopifyBackend
 from refundry.sandbox.simulators.base import Simulator
 from refundry.sandbox.simulators.books import Books
 from refundry.sandbox.simulators.shop import SimulatedShop
@@ -39,7 +39,7 @@ class ShopPlan:
 
     @property
     def _possible(self) -> frozenset[Action]:
-        return ShopifyBackend.CAN if self.backend == "shopify" else frozenset(Action)
+        return registered_actions("shopify") if self.backend == "shopify" else frozenset(Action)
 
 
 @dataclass
@@ -73,7 +73,7 @@ class SandboxShop:
     def backend_values(self) -> dict[str, Any]:
         values: dict[str, Any] = {"kind": self.plan.backend, "url": self.shop.url}
         if isinstance(self.shop, SimulatedShop):
-            values["actions"] = sorted(DEEDS)
+            values["actions"] = sorted(optional_actions())
         if self.stripe:
             return values | {"stripe_url": self.stripe.url}
         if isinstance(self.shop, SimulatedShopify):

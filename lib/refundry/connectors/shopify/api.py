@@ -10,13 +10,13 @@ from typing import Any, Generic, Self, TypeVar
 from pydantic import ConfigDict, Field, ValidationError
 from pydantic.alias_generators import to_camel
 
-from refundry.connectors.backend import Access
-from refundry.connectors.http import Http, HttpResponse, Unavailable
+from refundry.connectors.http import Http, HttpResponse
 from refundry.connectors.login import ClientCredentials, FixedLogin, Login, logged_in
 from refundry.connectors.shopify.documents import documents
 from refundry.contracts.base import Record
 from refundry.contracts.documents import problems
-from refundry.runtime.config.backend_settings import ShopifyApp
+from refundry.ports.errors import Unavailable
+from refundry.runtime.config.backend_settings import Access, ShopifyApp
 from refundry.runtime.config.settings import Settings
 
 API_VERSION = "2026-10"

@@ -5,9 +5,9 @@ from decimal import Decimal
 
 from pydantic import Field
 
-from refundry.connectors.backend import Inconclusive
 from refundry.connectors.shopify.api import Node
 from refundry.contracts.money import MAX_MINOR_UNITS, Money
+from refundry.ports.errors import Inconclusive
 
 
 class Identified(Node):

@@ -7,14 +7,13 @@ from decimal import Decimal
 
 from pydantic import AwareDatetime, Field
 
-from refundry.connectors.backend import Declined, Inconclusive
-from refundry.connectors.disputes import SETTLES_WITHIN, DisputeFile, Disputes, Exhibit
-from refundry.connectors.http import Unavailable
 from refundry.connectors.shopify.api import Connection, Node, ShopifyApi, quoted_time
 from refundry.connectors.shopify.basics import Amount, Identified, UserError
 from refundry.contracts.base import ORDER_NUMBER
 from refundry.contracts.disputes import DisputeRecord, DisputeStatus, Part
 from refundry.contracts.money import Money
+from refundry.ports.disputes import SETTLES_WITHIN, DisputeDetails, Disputes, EvidenceFile
+from refundry.ports.errors import Declined, Inconclusive, Unavailable
 from refundry.runtime.telemetry.logs import log
 
 _STATUS = {
@@ -93,7 +92,7 @@ class ShopifyDisputes(Disputes):
         )
         return {one.number: one.standing.is_final async for page in pages for one in page}
 
-    async def read(self, dispute_id: str, *, with_money: bool = False) -> DisputeFile | None:
+    async def read(self, dispute_id: str, *, with_money: bool = False) -> DisputeDetails | None:
         global_id = f"gid://shopify/ShopifyPaymentsDispute/{dispute_id}"
         if (found := await self._api.send("ReadDispute", _Dispute, id=global_id)) is None:
             return None
@@ -119,27 +118,29 @@ class ShopifyDisputes(Disputes):
             unread=tuple(part for part in parts if parts[part] is None),
         )
         address = order.shipping_address if order else None
-        return DisputeFile(
+        return DisputeDetails(
             record,
             shipped_to=", ".join(address["formatted"] if address else ()),
             live=not (order and order.test),
             evidence_id=evidence.id if evidence else None,
         )
 
-    async def stage(self, file: DisputeFile, text: str, exhibits: Sequence[Exhibit]) -> None:
-        await self._update(file, {"uncategorizedText": text, "submitEvidence": False})
+    async def stage(
+        self, dispute: DisputeDetails, text: str, files: Sequence[EvidenceFile]
+    ) -> None:
+        await self._update(dispute, {"uncategorizedText": text, "submitEvidence": False})
 
-    async def submit(self, file: DisputeFile, key: str) -> None:
-        await self._update(file, {"submitEvidence": True})
+    async def submit(self, dispute: DisputeDetails, key: str) -> None:
+        await self._update(dispute, {"submitEvidence": True})
 
-    async def accept(self, file: DisputeFile, key: str) -> None:
+    async def accept(self, dispute: DisputeDetails, key: str) -> None:
         """Nothing is sent. Unanswered, the dispute is lost at its deadline."""
 
-    async def _update(self, file: DisputeFile, changes: dict[str, object]) -> None:
-        if file.evidence_id is None:
+    async def _update(self, dispute: DisputeDetails, changes: dict[str, object]) -> None:
+        if dispute.evidence_id is None:
             raise Unavailable("Shopify did not show the dispute's evidence")
         done = await self._api.demand(
-            "UpdateEvidence", _Updated, id=file.evidence_id, input=changes
+            "UpdateEvidence", _Updated, id=dispute.evidence_id, input=changes
         )
         if done.user_errors:
             raise Declined

@@ -4,11 +4,11 @@ from collections import Counter
 
 from pydantic import Field
 
-from refundry.connectors.backend import Inconclusive
 from refundry.connectors.shopify.api import Connection, N, Node
 from refundry.connectors.shopify.basics import Identified, MoneyBag, has_tag
 from refundry.contracts.money import Money, decimals
 from refundry.contracts.orders import Line
+from refundry.ports.errors import Inconclusive
 
 _RECEIVED = ("RESTOCKED", "NOT_RESTOCKED")
 

@@ -7,7 +7,6 @@ from typing import Any
 
 from pydantic import AwareDatetime, Field
 
-from refundry.connectors.backend import Inconclusive, oldest_first
 from refundry.connectors.shopify.api import Connection, Node
 from refundry.connectors.shopify.basics import Identified, MoneyBag, Named, has_tag
 from refundry.connectors.shopify.lines import LineItem
@@ -26,6 +25,8 @@ from refundry.contracts.orders import (
     balance_lines,
 )
 from refundry.contracts.personal_data import Parcel
+from refundry.ports.commerce import oldest_first
+from refundry.ports.errors import Inconclusive
 from refundry.runtime.config.backend_settings import OrderTags
 
 # Shopify cuts its plain lists off at the length asked for, and has no way to ask for the rest.
@@ -113,7 +114,7 @@ class Movements(Named):
     refunds: tuple[RefundRecord, ...]
 
     def money_back(self) -> tuple[Refund, ...]:
-        """Our store credit is a refund to Shopify, and a deed to us."""
+        """Our store credit is a refund to Shopify, and a change of the order to us."""
         return tuple(r for r in self.refund_transactions() if not is_order_change_key(r.key))
 
     def refund_transactions(self) -> tuple[Refund, ...]:
@@ -190,7 +191,7 @@ class ShopifyOrder(Movements):
         return Order(
             id=self.name,
             lines=balance_lines(lines, total) if lines else (),
-            deeds=self.deeds(),
+            deeds=self.changes(),
             return_open=self.return_status in ("IN_PROGRESS", "INSPECTION_COMPLETE"),
             total=total,
             payments=payments,
@@ -204,7 +205,7 @@ class ShopifyOrder(Movements):
             ),
         )
 
-    def deeds(self) -> tuple[OrderChangeMade, ...]:
+    def changes(self) -> tuple[OrderChangeMade, ...]:
         """Those that carry our key. Shopify keeps no record of a replacement on the order."""
         done = [
             OrderChangeMade(id=credit.id, action=Action.CREDIT, at=credit.at, key=credit.key)

@@ -9,9 +9,9 @@ from typing import Any, Self, TypeVar
 import stripe
 from pydantic import ValidationError
 
-from refundry.connectors.http import Unavailable
 from refundry.contracts.base import Record
 from refundry.contracts.documents import problems
+from refundry.ports.errors import Unavailable
 
 R = TypeVar("R", bound=Record)
 

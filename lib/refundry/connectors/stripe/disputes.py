@@ -8,14 +8,13 @@ from typing import Any, Literal
 
 from pydantic import AwareDatetime, Field
 
-from refundry.connectors.backend import Declined, Inconclusive
-from refundry.connectors.disputes import DisputeFile, Disputes, Exhibit, extension_of
-from refundry.connectors.http import Unavailable
 from refundry.connectors.stripe.api import Refused, StripeApi
 from refundry.connectors.stripe.units import from_stripe
 from refundry.contracts.base import ORDER_NUMBER, Record, Reference
 from refundry.contracts.disputes import DisputeRecord, DisputeStatus, Part
 from refundry.contracts.money import Money
+from refundry.ports.disputes import DisputeDetails, Disputes, EvidenceFile, extension_of
+from refundry.ports.errors import Declined, Inconclusive, Unavailable
 from refundry.runtime.telemetry.logs import log
 
 _STATUS = {
@@ -99,7 +98,7 @@ class StripeDisputes(Disputes):
         found = await self._api.listed(self._api.v1.disputes.list_async, created, _Dispute)
         return {dispute.id: dispute.standing.is_final for dispute in found}
 
-    async def read(self, dispute_id: str, *, with_money: bool = False) -> DisputeFile | None:
+    async def read(self, dispute_id: str, *, with_money: bool = False) -> DisputeDetails | None:
         if (found := await self._dispute(dispute_id)) is None:
             return None
         unread: list[Part] = []
@@ -130,10 +129,12 @@ class StripeDisputes(Disputes):
             unread=tuple(unread),
             checks_passed=charge.checks_passed,
         )
-        return DisputeFile(record, charge.shipped_to, found.livemode)
+        return DisputeDetails(record, charge.shipped_to, found.livemode)
 
-    async def stage(self, file: DisputeFile, text: str, exhibits: Sequence[Exhibit]) -> None:
-        dispute_id = file.record.id
+    async def stage(
+        self, dispute: DisputeDetails, text: str, files: Sequence[EvidenceFile]
+    ) -> None:
+        dispute_id = dispute.record.id
         staged = await self._dispute(dispute_id)
         # Whatever else is staged would go with it, and the reviewer has not seen that.
         evidence = {
@@ -141,25 +142,25 @@ class StripeDisputes(Disputes):
             for name, value in (staged.evidence if staged else {}).items()
             if value and isinstance(value, str)
         }
-        for exhibit in exhibits:
-            content = io.BytesIO(exhibit.content)
-            content.name = f"{exhibit.label or 'evidence'}.{extension_of(exhibit.content)}"
+        for file in files:
+            content = io.BytesIO(file.content)
+            content.name = f"{file.label or 'evidence'}.{extension_of(file.content)}"
             upload = self._api.v1.files.create_async(
                 {"file": content, "purpose": "dispute_evidence"}
             )
-            evidence[exhibit.label or "uncategorized_file"] = (await self._or_declined(upload)).id
+            evidence[file.label or "uncategorized_file"] = (await self._or_declined(upload)).id
         changes: Any = {"evidence": evidence | {"uncategorized_text": text}, "submit": False}
         await self._or_declined(self._api.v1.disputes.update_async(dispute_id, changes))
 
-    async def submit(self, file: DisputeFile, key: str) -> None:
+    async def submit(self, dispute: DisputeDetails, key: str) -> None:
         disputes = self._api.v1.disputes
         await self._or_declined(
-            disputes.update_async(file.record.id, {"submit": True}, {"idempotency_key": key})
+            disputes.update_async(dispute.record.id, {"submit": True}, {"idempotency_key": key})
         )
 
-    async def accept(self, file: DisputeFile, key: str) -> None:
+    async def accept(self, dispute: DisputeDetails, key: str) -> None:
         await self._or_declined(
-            self._api.v1.disputes.close_async(file.record.id, None, {"idempotency_key": key})
+            self._api.v1.disputes.close_async(dispute.record.id, None, {"idempotency_key": key})
         )
 
     async def order_warned_of(self, warning_id: str) -> str | None:

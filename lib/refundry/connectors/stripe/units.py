@@ -2,8 +2,8 @@
 
 from decimal import Decimal
 
-from refundry.connectors.backend import Inconclusive
 from refundry.contracts.money import Money, decimals
+from refundry.ports.errors import Inconclusive
 
 _STRIPE_DECIMALS = {"ISK": 2, "MGA": 0}
 # Stripe's documentation gives this one both no decimals and two.

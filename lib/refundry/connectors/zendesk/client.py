@@ -4,16 +4,25 @@ import contextlib
 import time
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AsyncExitStack
-from datetime import timedelta
+from datetime import datetime, timedelta
 from functools import partial
 from typing import Any, Self, TypeVar
 from urllib.parse import urljoin
 
-from refundry.connectors.http import Http, HttpResponse, Unavailable
+from refundry.connectors.http import Http, HttpResponse
 from refundry.connectors.login import Login, logged_in
 from refundry.connectors.zendesk.login import Party, login_for
-from refundry.connectors.zendesk.records import Attachment, Audit, History, Ticket, User
 from refundry.contracts.base import Record
+from refundry.ports.errors import Unavailable
+from refundry.ports.helpdesk import (
+    ChangedTickets,
+    NotAnAdministrator,
+    RateLimited,
+    TicketGone,
+    UpdateConflict,
+    UpdateRefused,
+)
+from refundry.ports.helpdesk_records import Attachment, Audit, History, Ticket, User
 from refundry.runtime.config.settings import Settings
 from refundry.runtime.telemetry.metrics import HEADROOM
 
@@ -21,25 +30,6 @@ from refundry.runtime.telemetry.metrics import HEADROOM
 MAX_PAGES = 100
 _MOST_REDIRECTS = 3
 _WAIT_IF_NOT_TOLD = timedelta(seconds=10)
-
-
-class TicketGone(Exception):
-    """The ticket was deleted, or never existed."""
-
-
-class UpdateConflict(Unavailable):
-    """Someone else changed the ticket first. Nothing was written."""
-
-
-class UpdateRefused(Exception):
-    """Zendesk will never accept this update as it stands."""
-
-
-class RateLimited(Unavailable):
-    def __init__(self, after: timedelta, *, whole_account: bool) -> None:
-        super().__init__("Zendesk's rate limit is used up", after)
-        self.wait = after
-        self.whole_account = whole_account
 
 
 class _Meta(Record):
@@ -142,6 +132,20 @@ class ZendeskClient:
     async def groups_of(self, user_id: int) -> tuple[int, ...]:
         pages = self._pages(f"/users/{user_id}/group_memberships", _Memberships)
         return tuple([member.group_id async for page in pages for member in page.group_memberships])
+
+    async def changed_since(self, start: datetime | str) -> ChangedTickets:
+        """Reads one page of the incremental export. To poll, keep the last cursor that was given.
+
+        Zendesk withholds the latest minute, and allows ten of these calls a minute.
+        """
+        if isinstance(start, str):
+            params = {"cursor": start}
+        else:
+            params = {"start_time": str(max(0, int(start.timestamp())))}
+        answer = await self.get("/incremental/tickets/cursor", params)
+        if answer.status == 403:
+            raise NotAnAdministrator
+        return answer.parse(ChangedTickets)
 
     async def update(self, ticket: Ticket, changes: Mapping[str, Any]) -> Audit | None:
         """Applies only if the ticket is as it was read. Returns the audit, if anything changed."""

@@ -5,11 +5,12 @@ from typing import Any, Literal, Self
 
 from pydantic import RootModel
 
-from refundry.connectors.http import Http, HttpResponse, Unavailable
+from refundry.connectors.http import Http, HttpResponse
 from refundry.connectors.zendesk.client import MAX_PAGES, ZendeskClient
 from refundry.connectors.zendesk.login import Party, login_for
-from refundry.connectors.zendesk.records import User
 from refundry.contracts.base import Record
+from refundry.ports.errors import Unavailable
+from refundry.ports.helpdesk_records import User
 from refundry.runtime.config.settings import Settings
 
 Json = dict[str, Any]

@@ -1,7 +1,7 @@
 """How a shop and its payment gateway are reached."""
 
 from datetime import timedelta
-from typing import Annotated, ClassVar, Literal
+from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
 
@@ -9,20 +9,12 @@ from refundry.contracts.codes import Action
 from refundry.contracts.documents import Duration, Section
 from refundry.runtime.config.setting_types import Secret, WebAddress
 
-# What a shop may add to the contract. The other actions only read, or refund.
-DEEDS = frozenset(
-    {
-        Action.OPEN_RETURN,
-        Action.CHANGE_ADDRESS,
-        Action.REDO,
-        Action.CREDIT,
-        Action.RESHIP,
-        Action.CANCEL_ORDER,
-    }
-)
+BackendKind = Literal["http", "stripe", "shopify"]
+# Which of a shop's two credentials is meant.
+Access = Literal["read", "write"]
 
 
-class Gateway(Section):
+class GatewaySettings(Section):
     key_lifetime: Duration = timedelta(hours=24)
     poll_pending: Duration = timedelta(minutes=1)
     poll_succeeded: Duration = timedelta(hours=24)
@@ -30,15 +22,11 @@ class Gateway(Section):
     live: bool = False
 
 
-class ContractShop(Gateway):
+class ContractShop(GatewaySettings):
     url: WebAddress
     read_token: Secret | None = None
     write_token: Secret | None = None
     actions: frozenset[Action] = frozenset()
-
-    @property
-    def possible(self) -> frozenset[Action]:
-        return frozenset(Action) - DEEDS | self.actions
 
 
 class HttpBackend(ContractShop):
@@ -72,18 +60,12 @@ class OrderTags(Section):
     final_sale: str = "final_sale"
 
 
-class ShopifyBackend(Gateway):
-    CAN: ClassVar = frozenset(Action) - {Action.REDO, Action.WAIVE_FEE}
-
+class ShopifyBackend(GatewaySettings):
     kind: Literal["shopify"]
     url: WebAddress
     read: ShopifyApp = ShopifyApp()
     write: ShopifyApp = ShopifyApp()
     tags: OrderTags = OrderTags()
-
-    @property
-    def possible(self) -> frozenset[Action]:
-        return self.CAN
 
 
 def _http_unless_told(values: object) -> object:

@@ -3,8 +3,8 @@
 from collections.abc import Awaitable
 from functools import partial
 
-from refundry.connectors.backends import open_backend
-from refundry.connectors.rule_check import RuleChecker
+from refundry.connectors.backends import open_backend, supported_actions
+from refundry.connectors.rule_check import HttpRuleChecker
 from refundry.contracts.disputes import DisputeBooked, ResponseEnded
 from refundry.contracts.envelope import AboutCase
 from refundry.contracts.ids import dispute_of
@@ -119,7 +119,10 @@ async def build(runtime: Context) -> Service:
     fingerprints = Fingerprints(settings)
     async with runtime.database.transaction() as transaction:
         await require_key_overlap(transaction.sql, settings, fingerprints)
-    contexts = {name: read_context(settings, name) for name in settings.shops}
+    contexts = {
+        name: read_context(settings, name, supported_actions(settings.shops[name].backend))
+        for name in settings.shops
+    }
     backends = {
         name: await open_backend(settings, name, "read", runtime.resources) for name in contexts
     }
@@ -139,7 +142,7 @@ async def build(runtime: Context) -> Service:
             # The policy may have changed, or a midnight passed, while no replica was running.
             release_held_cases(transaction, context)
         check = settings.shops[name].rule_check
-        checker = await RuleChecker.open(check, runtime.resources) if check else None
+        checker = await HttpRuleChecker.open(check, runtime.resources) if check else None
         decider = Decider(context, backends[name], checker, fingerprints, runtime.database.pool)
         queues += [
             *DisputeProcessor(context, terms, backends[name], on_stripe).queues,

@@ -5,9 +5,9 @@ from collections.abc import Awaitable
 from dataclasses import dataclass
 from typing import Literal
 
-from refundry.connectors.http import Unavailable
 from refundry.connectors.zendesk.configuration import Refusal
 from refundry.contracts.documents import BadInput
+from refundry.ports.errors import Unavailable
 
 TIMEOUT_S = 5
 

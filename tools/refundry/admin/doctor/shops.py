@@ -10,16 +10,19 @@ from typing import Any
 from refundry.admin.doctor.findings import CheckFailed, Finding, run_check
 from refundry.admin.unfinished import require_filled_in
 from refundry.admin.zendesk.builder import policy_of
-from refundry.connectors.backend import Access, Backend
 from refundry.connectors.backends import open_backend
-from refundry.connectors.http import Unavailable
-from refundry.connectors.http_shop.client import HttpShop
-from refundry.connectors.shopify.shop import ShopifyShop
+from refundry.connectors.http_shop.api import ShopApi
+from refundry.connectors.http_shop.commerce import HttpCommerce
+from refundry.connectors.http_shop.gateway import HttpGateway
+from refundry.connectors.shopify.api import ShopifyApi
+from refundry.connectors.shopify.orders import granted_scopes
 from refundry.connectors.stripe.api import StripeApi
 from refundry.contracts.base import Record
 from refundry.contracts.codes import Action, Mode
 from refundry.contracts.reconciliation import Period
-from refundry.runtime.config.backend_settings import StripeBackend
+from refundry.ports.backend import Backend
+from refundry.ports.errors import Unavailable
+from refundry.runtime.config.backend_settings import Access, StripeBackend
 from refundry.runtime.config.settings import Settings
 
 _ACCESSES: tuple[Access, ...] = ("read", "write")
@@ -69,9 +72,9 @@ async def check_shop(settings: Settings, name: str) -> list[Finding]:
 
 
 async def _orders(settings: Settings, name: str, access: Access, resources: AsyncExitStack) -> str:
-    shop, key = await HttpShop.open(settings, name, access, resources), f"shops.{name}.backend"
+    shop, key = await ShopApi.open(settings, name, access, resources), f"shops.{name}.backend"
     try:
-        await shop.order(_NO_SUCH_ORDER)
+        await Backend(HttpCommerce(shop), HttpGateway(shop)).order(_NO_SUCH_ORDER)
     except Unavailable as error:
         raise CheckFailed(
             error.cause,
@@ -88,7 +91,7 @@ async def _refunds(settings: Settings, name: str, access: Access, resources: Asy
 
 async def _list_refunds(backend: Backend) -> None:
     now = datetime.now(UTC)
-    async for _ in backend.refunds_in(Period(start=now - timedelta(minutes=1), end=now)):
+    async for _ in backend.gateway.refunds_in(Period(start=now - timedelta(minutes=1), end=now)):
         pass
 
 
@@ -119,8 +122,8 @@ async def _stripe(settings: Settings, name: str, access: Access, resources: Asyn
 
 
 async def _shopify(settings: Settings, name: str, access: Access, resources: AsyncExitStack) -> str:
-    shop = await ShopifyShop.open(settings, name, access, resources)
-    held = await shop.scopes()
+    shop = await ShopifyApi.open(settings, name, access, resources)
+    held = await granted_scopes(shop)
     held |= {scope.replace("write_", "read_", 1) for scope in held}
     needed = set(_SHOPIFY_READS)
     if access == "write":

@@ -4,10 +4,10 @@ from collections.abc import Collection, Iterable
 from datetime import datetime
 
 from refundry.admin.evaluation.cases import KnownOutcome
-from refundry.connectors.backend import Dated
 from refundry.contracts.codes import Action, Intent
 from refundry.contracts.money import Money
 from refundry.contracts.orders import Fulfilment, Order, OrderChangeMade, Refund
+from refundry.ports.commerce import Dated
 
 _ASKS_FOR_A_REMEDY = (Intent.REFUND, Intent.CANCEL_ORDER, Intent.RESHIP)
 _IN_KIND = (Action.REDO, Action.CREDIT, Action.RESHIP)

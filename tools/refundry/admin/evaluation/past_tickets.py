@@ -12,12 +12,8 @@ from typing import Self, TypeVar
 from refundry.admin.evaluation.order_history import remedies
 from refundry.admin.evaluation.scoring import as_if_live
 from refundry.audit.records import Progress
-from refundry.connectors.backend import Backend, Inconclusive
-from refundry.connectors.backends import open_backend
-from refundry.connectors.http import Unavailable
-from refundry.connectors.zendesk.changes import NotAnAdministrator, changed_since
-from refundry.connectors.zendesk.client import TicketGone, ZendeskClient
-from refundry.connectors.zendesk.records import History
+from refundry.connectors.backends import open_backend, supported_actions
+from refundry.connectors.zendesk.client import ZendeskClient
 from refundry.contracts.documents import BadInput
 from refundry.contracts.ids import case_id
 from refundry.contracts.tickets import AgentActed, Message, Reading, TicketRead
@@ -27,6 +23,10 @@ from refundry.decision.domain.lookup import Lookup
 from refundry.decision.domain.update import CaseUpdate
 from refundry.intake.domain.audits import AuditReader
 from refundry.intake.jobs.tickets import origin_of
+from refundry.ports.backend import Backend
+from refundry.ports.errors import Inconclusive, Unavailable
+from refundry.ports.helpdesk import NotAnAdministrator, TicketGone
+from refundry.ports.helpdesk_records import History
 from refundry.rules.terms import read_policy
 from refundry.runtime.config.articles import load_passages
 from refundry.runtime.config.fingerprints import email_fingerprint
@@ -80,7 +80,7 @@ class PastTickets:
         self._orders_unanswered = 0
         file = settings.file.parent / self._shop.policy
         self.policy = as_if_live(
-            read_policy(read_file(file), str(file), self._shop.backend.possible)
+            read_policy(read_file(file), str(file), supported_actions(self._shop.backend))
         )
         self.left_out = Counter[str]()
 
@@ -115,7 +115,7 @@ class PastTickets:
         statuses: dict[int, str] = {}
         start: datetime | str | None = since
         while start:
-            page = await _with_retries(partial(changed_since, self._zendesk, start))
+            page = await _with_retries(partial(self._zendesk.changed_since, start))
             for ticket in page.tickets:
                 if ticket.brand_id == self._shop.brand_id and ticket.created_at >= since:
                     statuses[ticket.id] = ticket.status

@@ -15,12 +15,12 @@ from pydantic import ValidationError
 
 from refundry.admin.init.options import InitOptions
 from refundry.admin.private_files import write_private
+from refundry.connectors.backends import optional_actions, registered_actions
 from refundry.contracts.codes import Action
 from refundry.contracts.documents import BadInput, problems, write_errors_as_bad_input
 from refundry.contracts.signatures import SigningKey
 from refundry.contracts.topics import SERVICES
 from refundry.rules.presets import ORDER_PATTERNS, preset_file, preset_values
-from refundry.runtime.config.backend_settings import DEEDS, ShopifyBackend
 
 # Hidden, because every other file among the secrets is read as a setting.
 OPERATOR_TOKEN_FILE = ".operator_token"  # noqa: S105 - the file's name.
@@ -130,7 +130,9 @@ def _settings(options: InitOptions, operator_token: str) -> str:
         webhook_url=f"{options.intake_url.removesuffix('/webhooks/zendesk')}/webhooks/zendesk",
         policy=f"{options.shop}.policy.toml",
         order_changes=[
-            action for action in preset_values(options.preset)["actions"] if action in DEEDS
+            action
+            for action in preset_values(options.preset)["actions"]
+            if action in optional_actions()
         ],
         parties=_zendesk_parties(options),
         token_sha256=hashlib.sha256(operator_token.encode()).hexdigest(),
@@ -151,7 +153,7 @@ def _policy(options: InitOptions) -> str:
     policy, preset = tomlkit.parse(preset_file(options.preset)), preset_values(options.preset)
     policy["author"], policy["currency"] = options.operator, options.currency
     if options.backend == "shopify":
-        impossible = set(Action) - ShopifyBackend.CAN
+        impossible = set(Action) - registered_actions("shopify")
         for action in impossible & set(preset["actions"]):
             del policy["actions"][action]
         if "offers" in preset:

@@ -9,9 +9,9 @@ from typing import Literal, Self
 from refundry.admin.preview.examples import examples
 from refundry.admin.preview.player import Player
 from refundry.admin.zendesk.builder import policy_of
-from refundry.connectors.zendesk.records import User
 from refundry.contracts.base import Record
 from refundry.notifier.domain.wording import Wording, folder_of
+from refundry.ports.helpdesk_records import User
 from refundry.runtime.config.articles import Passage
 from refundry.runtime.config.settings import Settings
 

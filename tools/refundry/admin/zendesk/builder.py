@@ -9,9 +9,10 @@ from refundry.admin.zendesk import desired_state
 from refundry.admin.zendesk.desired_state import DesiredObject
 from refundry.admin.zendesk.drift import corrections
 from refundry.admin.zendesk.snapshot import AccountSnapshot, name_of, noun
+from refundry.connectors.backends import supported_actions
 from refundry.connectors.zendesk.configuration import Kind, ZendeskConfiguration, name_key
-from refundry.connectors.zendesk.records import User
 from refundry.contracts.documents import BadInput
+from refundry.ports.helpdesk_records import User
 from refundry.rules.terms import Policy, read_policy
 from refundry.runtime.config.settings import ReviewerSettings, Settings, read_file
 
@@ -174,4 +175,4 @@ class SetupRun:
 def policy_of(settings: Settings, name: str) -> Policy:
     shop = settings.shops[name]
     file = settings.file.parent / shop.policy
-    return read_policy(read_file(file), str(file), shop.backend.possible)
+    return read_policy(read_file(file), str(file), supported_actions(shop.backend))

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from refundry.connectors.zendesk.configuration import Json, Kind
-from refundry.connectors.zendesk.records import TAG_PREFIX, option
 from refundry.contracts.codes import (
     FORM_INTENTS,
     FORM_REASONS,
@@ -16,6 +15,7 @@ from refundry.contracts.codes import (
     Rule,
     State,
 )
+from refundry.ports.helpdesk_records import TAG_PREFIX, option
 from refundry.rules.terms import Policy
 
 UNATTENDED_TAG = f"{TAG_PREFIX}unattended"

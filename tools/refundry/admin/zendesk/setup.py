@@ -12,11 +12,11 @@ from refundry.admin.private_files import write_private
 from refundry.admin.unfinished import UnfinishedSettings, require_filled_in
 from refundry.admin.zendesk.builder import SetupRun, Team
 from refundry.admin.zendesk.snapshot import AccountSnapshot
-from refundry.connectors.http import Unavailable
 from refundry.connectors.zendesk.configuration import Refusal, ZendeskConfiguration
 from refundry.connectors.zendesk.login import Party
-from refundry.connectors.zendesk.records import User
 from refundry.contracts.documents import BadInput, decode_text, write_errors_as_bad_input
+from refundry.ports.errors import Unavailable
+from refundry.ports.helpdesk_records import User
 from refundry.runtime.config.settings import Settings, read_file, variable_for
 
 _SIGNING_SECRET = "zendesk.signing_secret"  # noqa: S105 - the setting's key.

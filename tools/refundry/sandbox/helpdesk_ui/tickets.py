@@ -6,9 +6,9 @@ from typing import Literal
 
 from markupsafe import Markup
 
-from refundry.connectors.zendesk.records import chosen
 from refundry.contracts.codes import ClickAction, State
 from refundry.contracts.money import Money
+from refundry.ports.helpdesk_records import chosen
 from refundry.sandbox.simulators.zendesk.account import Json, Ticket, User
 from refundry.sandbox.simulators.zendesk.api import SimulatedZendesk
 from refundry.sandbox.simulators.zendesk.comments import as_displayed

@@ -4,9 +4,6 @@ import asyncio
 from dataclasses import replace
 from functools import partial
 
-from refundry.connectors.backend import Backend, Inconclusive
-from refundry.connectors.http import Unavailable
-from refundry.connectors.rule_check import RuleChecker
 from refundry.contracts.codes import Trigger
 from refundry.contracts.facts import Claim, Facts, Proposal, RuleCheck, Verdict
 from refundry.decision.domain.case import Case
@@ -22,6 +19,9 @@ from refundry.decision.store import cases, limits, oversight
 from refundry.decision.store.customers import Person, customer_ids
 from refundry.decision.store.shops import LockedShop
 from refundry.decision.store.spikes import find_spike, pause_for_spike
+from refundry.ports.backend import Backend
+from refundry.ports.errors import Inconclusive, Unavailable
+from refundry.ports.rule_check import RuleChecker
 from refundry.rules.days import next_midnight
 from refundry.rules.order_choice import infer_order
 from refundry.rules.verdict import decide
@@ -180,7 +180,7 @@ class Decider:
         if not (claim.verified and email and self._context.policy.offer_recent_orders):
             return Lookup("skipped")
         try:
-            recent = await backend.recent_orders(email)
+            recent = await backend.commerce.recent_orders(email)
             files = await asyncio.gather(*(backend.order(order.id) for order in recent))
         except (Unavailable, Inconclusive):
             return Lookup("skipped")

@@ -4,15 +4,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 
-from refundry.connectors.backend import Backend, Inconclusive, OrderDetails, oldest_first
-from refundry.connectors.disputes import DisputeFile
-from refundry.connectors.http import Unavailable
 from refundry.contracts.disputes import DisputeFacts, DisputeRecord
 from refundry.contracts.orders import Order, OrderChangeMade
 from refundry.contracts.payouts import PayoutStatus
 from refundry.contracts.personal_data import PersonalData
 from refundry.decision.domain.case import CasePayout
 from refundry.decision.store import disputes
+from refundry.ports.backend import Backend
+from refundry.ports.commerce import OrderDetails, oldest_first
+from refundry.ports.disputes import DisputeDetails
+from refundry.ports.errors import Inconclusive, Unavailable
 from refundry.rules.days import day_of
 from refundry.runtime.db.database import Sql
 
@@ -27,7 +28,7 @@ class DisputeFactsReader:
     terms: Mapping[date, str]
 
     async def read(
-        self, sql: Sql, found: DisputeFile, known: DisputeFacts | None, *, may_retry: bool
+        self, sql: Sql, found: DisputeDetails, known: DisputeFacts | None, *, may_retry: bool
     ) -> tuple[DisputeFacts, PersonalData]:
         """Returns the facts. While `may_retry`, a part that has newly failed raises instead."""
         dispute = _with_last_known(found.record, known, may_retry=may_retry)

@@ -2,11 +2,11 @@
 
 from datetime import datetime, timedelta
 
-from refundry.connectors.disputes import Disputes
-from refundry.connectors.http import Unavailable
 from refundry.decision.domain.shop_context import ShopContext
 from refundry.decision.jobs.disputes import dispute_queue, unreadable_alert
 from refundry.decision.store import disputes
+from refundry.ports.disputes import Disputes
+from refundry.ports.errors import Unavailable
 from refundry.runtime.db.database import Transaction, now
 from refundry.runtime.jobs.workers import Job, Queue
 from refundry.runtime.telemetry.logs import log

@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from datetime import date
 
-from refundry.connectors.backend import Backend, Inconclusive
-from refundry.connectors.http import Unavailable
 from refundry.contracts.base import digest, fingerprint
 from refundry.contracts.disputes import DisputeFacts, DisputeMoved
 from refundry.contracts.ids import dispute_case_id
@@ -16,6 +14,8 @@ from refundry.decision.domain.dispute_update import DisputeUpdate, on_dispute_re
 from refundry.decision.domain.shop_context import ShopContext
 from refundry.decision.jobs.dispute_facts import DisputeFactsReader, owner_of
 from refundry.decision.store import disputes
+from refundry.ports.backend import Backend
+from refundry.ports.errors import Inconclusive, Unavailable
 from refundry.runtime.db.database import Transaction, now
 from refundry.runtime.jobs.retry import RetryLater
 from refundry.runtime.jobs.workers import Job, Queue

@@ -1,5 +1,6 @@
 """Reads a shop's policy file and settings into its `ShopContext`."""
 
+from refundry.contracts.codes import Action
 from refundry.contracts.decisions import People, Reviewers
 from refundry.contracts.documents import decode_text
 from refundry.decision.domain.shop_context import ShopContext
@@ -7,7 +8,7 @@ from refundry.rules.terms import read_policy
 from refundry.runtime.config.settings import ReviewerSettings, Settings, read_file
 
 
-def read_context(settings: Settings, name: str) -> ShopContext:
+def read_context(settings: Settings, name: str, supported: frozenset[Action]) -> ShopContext:
     """Reads one shop's context. Raises BadInput if its policy cannot be used."""
     shop = settings.shops[name]
     policy_file = settings.file.parent / shop.policy
@@ -16,7 +17,7 @@ def read_context(settings: Settings, name: str) -> ShopContext:
         shop=name,
         time_zone=shop.time_zone,
         gateway=shop.backend.kind,
-        policy=read_policy(written, str(policy_file), shop.backend.possible),
+        policy=read_policy(written, str(policy_file), supported),
         policy_text=decode_text(written, str(policy_file)),
         reviewers=_reviewers(shop.reviewers) if shop.reviewers else Reviewers(),
         reconcile_after=shop.reconciling.after_midnight,

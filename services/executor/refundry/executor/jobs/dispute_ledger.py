@@ -1,14 +1,13 @@
 """Keeps the ledger in step with what the provider has done with a dispute's money."""
 
-from refundry.connectors.backend import Inconclusive
-from refundry.connectors.disputes import SETTLES_WITHIN, Disputes
-from refundry.connectors.http import Unavailable
 from refundry.contracts.disputes import DisputeBooked, DisputeRecord
 from refundry.contracts.ids import dispute_case_id
 from refundry.contracts.reconciliation import Break, BreakKind, Period
 from refundry.executor.domain.breaks import build_break
 from refundry.executor.domain.dispute_entries import break_in, entries_between
 from refundry.executor.store import disputes
+from refundry.ports.disputes import SETTLES_WITHIN, Disputes
+from refundry.ports.errors import Inconclusive, Unavailable
 from refundry.runtime.db.database import Transaction
 from refundry.runtime.jobs.retry import RetryLater
 from refundry.runtime.jobs.workers import Job, Queue

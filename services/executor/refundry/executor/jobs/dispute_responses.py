@@ -2,10 +2,6 @@
 
 from typing import Literal
 
-from refundry.connectors.backend import Declined
-from refundry.connectors.disputes import DisputeFile, Disputes, Exhibit
-from refundry.connectors.zendesk import attachments
-from refundry.connectors.zendesk.client import TicketGone, ZendeskClient
 from refundry.contracts.base import digest
 from refundry.contracts.disputes import (
     DisputeStatus,
@@ -14,6 +10,10 @@ from refundry.contracts.disputes import (
 )
 from refundry.contracts.documents import BadInput, decode_text
 from refundry.executor.store import disputes
+from refundry.ports import dispute_attachments
+from refundry.ports.disputes import DisputeDetails, Disputes, EvidenceFile
+from refundry.ports.errors import Declined
+from refundry.ports.helpdesk import Helpdesk, TicketGone
 from refundry.runtime.config.settings import Settings
 from refundry.runtime.db.database import now
 from refundry.runtime.jobs.retry import RetryLater
@@ -39,7 +39,7 @@ class DisputeResponseSender:
         settings: Settings,
         shop: str,
         provider: Disputes | None,
-        zendesk: ZendeskClient | None,
+        zendesk: Helpdesk | None,
     ) -> None:
         self._shop, self._provider, self._zendesk = shop, provider, zendesk
         self._timing, self._live = settings.timing, settings.shops[shop].backend.live
@@ -111,26 +111,26 @@ class DisputeResponseSender:
         return await self._call(provider, file, command)
 
     async def _call(
-        self, provider: Disputes, file: DisputeFile, command: ResponseOrdered
+        self, provider: Disputes, file: DisputeDetails, command: ResponseOrdered
     ) -> Result:
         key = "re_" + digest([command.case_id, command.transition])[:24]
         await (provider.submit if command.response == "submit" else provider.accept)(file, key)
         return "done"
 
-    async def _fetch_approved(self, command: ResponseOrdered) -> tuple[str, list[Exhibit]]:
+    async def _fetch_approved(self, command: ResponseOrdered) -> tuple[str, list[EvidenceFile]]:
         """Returns the response's text and files from the ticket, checked against the approval."""
         if self._zendesk is None:
             raise _MustNotSend("zendesk.executor is not set, so the papers cannot be fetched")
         history = await self._zendesk.history(command.ticket_id)
         text, exhibits = "", []
         for approved in command.papers:
-            fetched = await attachments.fetch(self._zendesk, history, approved)
-            if fetched is None or attachments.examined(approved, *fetched) != approved:
+            fetched = await dispute_attachments.fetch(self._zendesk, history, approved)
+            if fetched is None or dispute_attachments.with_summary(approved, *fetched) != approved:
                 raise _MustNotSend("a paper is not what was approved")
             if not approved.fit or (approved.kind == "file" and approved.label is None):
                 raise _MustNotSend("a paper is not one that a bank takes")
             if approved.kind == "response":
                 text = decode_text(fetched[1], "the response")
             else:
-                exhibits.append(Exhibit(approved.label, fetched[1]))
+                exhibits.append(EvidenceFile(approved.label, fetched[1]))
         return text, exhibits

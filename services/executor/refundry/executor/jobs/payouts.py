@@ -5,14 +5,6 @@ from contextlib import asynccontextmanager
 from datetime import datetime, timedelta
 from functools import partial
 
-from refundry.connectors.backend import (
-    Backend,
-    Declined,
-    Inconclusive,
-    OrderChangeRequest,
-    OrderDetails,
-)
-from refundry.connectors.http import Unavailable
 from refundry.contracts.ids import payout_of
 from refundry.contracts.orders import Order, OrderChangeMade, Refund
 from refundry.contracts.payouts import ActionOrdered, PayoutStatus, ShareResult, VoidCause
@@ -21,6 +13,9 @@ from refundry.contracts.provider_news import ProviderNews
 from refundry.executor.domain.payout import Payout, Step
 from refundry.executor.store import ledger, pauses
 from refundry.executor.store.ledger import PayoutId
+from refundry.ports.backend import Backend
+from refundry.ports.commerce import OrderChangeRequest, OrderDetails
+from refundry.ports.errors import Declined, Inconclusive, Unavailable
 from refundry.runtime.db.batching import Batcher
 from refundry.runtime.db.database import Transaction, now
 from refundry.runtime.jobs.retry import RetryLater
@@ -131,7 +126,9 @@ class PayoutProcessor:
             return []
         order, done = await self._look(job, payout)
         keyless = (
-            payout.deed and not payout.change_is_done and not self._backend.takes_key(payout.deed)
+            payout.deed
+            and not payout.change_is_done
+            and not self._backend.commerce.takes_key(payout.deed)
         )
         async with self._changing(job) as (_, payout):
             _take_in(payout, order, done)
@@ -162,11 +159,11 @@ class PayoutProcessor:
             if isinstance(step, ShareResult):
                 # Lines belong to the order as a whole, so only the first refund names them.
                 lines = command.lines if step.key == payout.shares[0].key else ()
-                result = await self._backend.refund(
+                result = await self._backend.gateway.refund(
                     command.order, step.payment_id, step.amount, step.key, lines
                 )
             else:
-                result = await self._backend.do(_change_request(job, payout))
+                result = await self._backend.commerce.change(_change_request(job, payout))
         except Declined:
             pass
         except Inconclusive as error:
@@ -200,12 +197,14 @@ class PayoutProcessor:
     async def _look(self, job: Job, payout: Payout) -> tuple[Order | None, OrderChangeMade | None]:
         file = await self._file(payout.command)
         if file and payout.deed and not payout.deed.status.resolved:
-            return file.order, await self._backend.confirm(_change_request(job, payout), file)
+            return file.order, await self._backend.commerce.confirm(
+                _change_request(job, payout), file
+            )
         return file.order if file else None, None
 
     async def _hear(self, job: Job) -> None:
         """Events come late, twice and out of order, so the refund itself is read."""
-        refund = await self._backend.announced_refund(job.payload)
+        refund = await self._backend.gateway.announced_refund(job.payload)
         if refund and refund.key:
             async with self._changing(job) as (_, payout):
                 payout.reported(refund.key, refund)

@@ -3,8 +3,6 @@
 from collections.abc import Awaitable, Callable
 from datetime import timedelta
 
-from refundry.connectors.backend import Backend, Inconclusive, as_reported
-from refundry.connectors.http import Unavailable
 from refundry.contracts.operations import BooksAnswered
 from refundry.contracts.reconciliation import (
     Break,
@@ -23,6 +21,9 @@ from refundry.executor.store.findings import (
     TooManyBreaks,
     compare_books,
 )
+from refundry.ports.backend import Backend
+from refundry.ports.errors import Inconclusive, Unavailable
+from refundry.ports.gateway import as_reported
 from refundry.runtime.config.settings import Reconciling
 from refundry.runtime.db.database import Database, Transaction, now
 from refundry.runtime.jobs.retry import RetryLater
@@ -86,7 +87,7 @@ class Reconciler:
         pool = database.pool
         await reconciliation.clear_reported(pool, run.run_id)
         wider = Period(start=run.period.start - _CLOCK_SKEW, end=run.period.end + _CLOCK_SKEW)
-        async for page in self._backend.refunds_in(wider):
+        async for page in self._backend.gateway.refunds_in(wider):
             await reconciliation.add_reported(pool, run.run_id, 0, page)
         # A refund that settled in the period may have been made long before it, and a list can
         # lag. So nothing is called missing until its order has been read too.

@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from refundry.connectors.zendesk.records import Audit, AuditEvent, History, Mark, chosen
 from refundry.contracts.cards import mask_card_numbers
 from refundry.contracts.codes import ClickAction, ReviewReason
 from refundry.contracts.tickets import (
@@ -21,6 +20,7 @@ from refundry.contracts.typed_amount import TypedAmount
 from refundry.intake.domain.senders import is_automatic, is_doubted
 from refundry.intake.domain.signatures import SignatureDetector
 from refundry.intake.jobs.photos import is_photo
+from refundry.ports.helpdesk_records import Audit, AuditEvent, History, Mark, chosen
 from refundry.runtime.config.settings import Zendesk
 
 MAX_COMMENT_CHARACTERS = 64 * 1024

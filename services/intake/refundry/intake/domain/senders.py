@@ -1,7 +1,7 @@
 """Judges who sent a comment: whether Zendesk doubts them, it is a machine, or the shop lists it."""
 
-from refundry.connectors.zendesk.records import Audit, History
 from refundry.contracts.shop import Escalation
+from refundry.ports.helpdesk_records import Audit, History
 
 # Zendesk's comment flags.
 _AUTO_GENERATED = 4

@@ -2,10 +2,9 @@
 
 from datetime import datetime, timedelta
 
-from refundry.connectors.zendesk.changes import ChangedTicket, NotAnAdministrator, changed_since
-from refundry.connectors.zendesk.client import ZendeskClient
-from refundry.connectors.zendesk.records import TAG_PREFIX
 from refundry.intake import store
+from refundry.ports.helpdesk import ChangedTicket, Helpdesk, NotAnAdministrator
+from refundry.ports.helpdesk_records import TAG_PREFIX
 from refundry.runtime.config.settings import Settings
 from refundry.runtime.db.database import Database, now
 from refundry.runtime.jobs.retry import RetryLater
@@ -18,7 +17,7 @@ _SETTLED = {f"{TAG_PREFIX}completed", f"{TAG_PREFIX}rejected"}
 class CatchUp:
     """Polls Zendesk's export of changed tickets, a page at a time."""
 
-    def __init__(self, settings: Settings, zendesk: ZendeskClient, ticket_queue: str) -> None:
+    def __init__(self, settings: Settings, zendesk: Helpdesk, ticket_queue: str) -> None:
         self._ticket_queue = ticket_queue
         self._zendesk, self._every = zendesk, settings.zendesk.catch_up_every
         self._brands = [shop.brand_id for shop in settings.shops.values()]
@@ -35,7 +34,7 @@ class CatchUp:
     async def _poll(self, job: Job) -> None:
         cursor = await store.load_catch_up_cursor(job.database.pool)
         try:
-            page = await changed_since(self._zendesk, cursor or min(self.switched_on.values()))
+            page = await self._zendesk.changed_since(cursor or min(self.switched_on.values()))
         except NotAnAdministrator:
             raise RetryLater("zendesk.intake is not an administrator's", self._every) from None
         for ticket in filter(self._may_have_news, page.tickets):

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from refundry.connectors.zendesk.client import ZendeskClient
-from refundry.connectors.zendesk.records import Attachment, History
 from refundry.contracts.tickets import Message, NonMessageEntry
+from refundry.ports.helpdesk import Helpdesk
+from refundry.ports.helpdesk_records import Attachment, History
 
 _CAMERA_TYPES = ("image/jpeg", "image/jpg", "image/png", "image/heic", "image/heif", "image/webp")
 _DECORATION = re.compile(r"logo|signature|banner|icon|footer|avatar", re.IGNORECASE)
@@ -16,7 +16,7 @@ _SMALLEST_BYTES = {False: 20_000, True: 100_000}
 
 
 async def with_inline_photos(
-    entries: Sequence[Message | NonMessageEntry], history: History, zendesk: ZendeskClient
+    entries: Sequence[Message | NonMessageEntry], history: History, zendesk: Helpdesk
 ) -> list[Message | NonMessageEntry]:
     """Counts the photos pasted into messages that have none attached. That takes one more call."""
 

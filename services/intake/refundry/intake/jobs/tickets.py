@@ -5,9 +5,6 @@ from datetime import datetime
 from functools import partial
 from typing import Literal
 
-from refundry.connectors.zendesk import attachments
-from refundry.connectors.zendesk.client import TicketGone, ZendeskClient
-from refundry.connectors.zendesk.records import History, Ticket
 from refundry.contracts.codes import ClickAction
 from refundry.contracts.disputes import MOST_ADDED_FILES
 from refundry.contracts.ids import case_id, dispute_case_id
@@ -24,6 +21,9 @@ from refundry.contracts.tickets import (
 from refundry.intake.domain.audits import AuditReader
 from refundry.intake.domain.senders import EscalationList
 from refundry.intake.jobs.photos import with_inline_photos
+from refundry.ports import dispute_attachments
+from refundry.ports.helpdesk import Helpdesk, TicketGone
+from refundry.ports.helpdesk_records import History, Ticket
 from refundry.runtime.config.fingerprints import Fingerprints
 from refundry.runtime.config.settings import Settings
 from refundry.runtime.db.batching import Batcher
@@ -56,7 +56,7 @@ class TicketFollower:
     def __init__(
         self,
         settings: Settings,
-        zendesk: ZendeskClient,
+        zendesk: Helpdesk,
         sql: Sql,
         switched_on: Mapping[int | None, datetime],
     ) -> None:
@@ -87,7 +87,9 @@ class TicketFollower:
         shop = self._shop_of_brand.get(history.ticket.brand_id or 0)
         if shop is None:
             log.warning("brand_not_served", ticket=ticket_id, brand=history.ticket.brand_id)
-        elif history.ticket.requester_id != own_user or attachments.dispute_on(history, own_user):
+        elif history.ticket.requester_id != own_user or dispute_attachments.dispute_on(
+            history, own_user
+        ):
             await self._pass_on(job, shop, history)
 
     async def _pass_on(self, job: Job, shop: str, history: History) -> None:
@@ -96,7 +98,7 @@ class TicketFollower:
         if read_through <= passed_on:
             return
         reader = AuditReader(history, self._settings.zendesk, self._numbers[shop].is_one)
-        dispute = attachments.dispute_on(history, self._settings.zendesk.user_id)
+        dispute = dispute_attachments.dispute_on(history, self._settings.zendesk.user_id)
         entries = [
             await self._completed(entry, history)
             for entry in reader.entries(after=passed_on)
@@ -146,7 +148,7 @@ class TicketFollower:
         seen = []
         if entry.action is ClickAction.SUBMIT:
             # One more than is allowed is enough to have the click refused.
-            found = attachments.papers_before(
+            found = dispute_attachments.attached_before(
                 history, entry.position, self._settings.zendesk.user_id
             )
             seen = [await self._hashed(history, paper) for paper in found[: MOST_ADDED_FILES + 3]]
@@ -154,9 +156,9 @@ class TicketFollower:
         return entry.model_copy(update={"group_ids": groups, "papers": tuple(seen)})
 
     async def _hashed(self, history: History, paper: DisputeAttachment) -> DisputeAttachment:
-        if (fetched := await attachments.fetch(self._zendesk, history, paper)) is None:
+        if (fetched := await dispute_attachments.fetch(self._zendesk, history, paper)) is None:
             return paper
-        return attachments.examined(paper, *fetched)
+        return dispute_attachments.with_summary(paper, *fetched)
 
 
 async def _passed_on(sql: Sql, tickets: list[int]) -> list[int]:

@@ -3,7 +3,12 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from refundry.connectors.zendesk.records import (
+from refundry.contracts.codes import Reason, State
+from refundry.contracts.notices import Note, Notice, Placement, Reply
+from refundry.contracts.shop import Shop
+from refundry.notifier.domain.review_summary import who_may_approve
+from refundry.notifier.domain.wording import Wording
+from refundry.ports.helpdesk_records import (
     MARK_KEY,
     TAG_PREFIX,
     Audit,
@@ -12,11 +17,6 @@ from refundry.connectors.zendesk.records import (
     Ticket,
     option,
 )
-from refundry.contracts.codes import Reason, State
-from refundry.contracts.notices import Note, Notice, Placement, Reply
-from refundry.contracts.shop import Shop
-from refundry.notifier.domain.review_summary import who_may_approve
-from refundry.notifier.domain.wording import Wording
 from refundry.runtime.config.settings import Zendesk
 
 _SHADOW_TAG = f"{TAG_PREFIX}shadow"

@@ -18,7 +18,6 @@ from jinja2 import (
 )
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from refundry.connectors.zendesk.records import User
 from refundry.contracts.codes import Reason
 from refundry.contracts.documents import BadInput, decode_text
 from refundry.contracts.notices import Notice
@@ -28,6 +27,7 @@ from refundry.notifier.domain.catalog import MessageCatalog
 from refundry.notifier.domain.disputes.evidence import money
 from refundry.notifier.domain.replies.compose import ComposedReply, compose
 from refundry.notifier.domain.review_summary import describe_request, summarize, who_may_approve
+from refundry.ports.helpdesk_records import User
 from refundry.rules.actions.choice import KINDS
 from refundry.rules.days import day_of
 from refundry.runtime.config.articles import Passage, load_passages

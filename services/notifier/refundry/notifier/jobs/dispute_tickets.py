@@ -5,9 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from refundry.connectors.zendesk import attachments
-from refundry.connectors.zendesk.client import TicketGone, UpdateRefused, ZendeskClient
-from refundry.connectors.zendesk.records import MARK_KEY, TAG_PREFIX, History, Mark
 from refundry.contracts.cards import mask_card_numbers
 from refundry.contracts.codes import Reason, State
 from refundry.contracts.disputes import FILE_LABELS, DisputeNotice
@@ -22,6 +19,9 @@ from refundry.notifier.domain.markup import private_comment
 from refundry.notifier.domain.updates import is_ours
 from refundry.notifier.domain.wording import Wording
 from refundry.notifier.store import RateLimiter
+from refundry.ports import dispute_attachments
+from refundry.ports.helpdesk import Helpdesk, TicketGone, UpdateRefused
+from refundry.ports.helpdesk_records import MARK_KEY, TAG_PREFIX, History, Mark
 from refundry.runtime.config.published_terms import load_published_terms
 from refundry.runtime.config.settings import Settings
 from refundry.runtime.db.database import now
@@ -38,7 +38,7 @@ class DisputeTicketWriter:
     """Delivers one shop's dispute notices, each as one update of the dispute's ticket."""
 
     def __init__(
-        self, settings: Settings, shop: str, zendesk: ZendeskClient, limiter: RateLimiter
+        self, settings: Settings, shop: str, zendesk: Helpdesk, limiter: RateLimiter
     ) -> None:
         self._shop, self._settings, self._namespace = shop, settings.shops[shop], settings.namespace
         self._own_user, self._fields = settings.zendesk.user_id, settings.zendesk.fields
@@ -51,7 +51,7 @@ class DisputeTicketWriter:
 
     async def _deliver(self, job: Job) -> None:
         notice = DisputeNotice.model_validate_json(job.payload)
-        key = f"{self._namespace}/{attachments.external_id(self._shop, notice.facts.dispute.id)}"
+        key = f"{self._namespace}/{dispute_attachments.external_id(self._shop, notice.facts.dispute.id)}"
         ticket_id = notice.ticket_id or await self._create_ticket(key, notice)
         try:
             await self._write(ticket_id, notice)
@@ -107,7 +107,7 @@ class DisputeTicketWriter:
                 notice=notice,
                 evidence=evidence,
                 due=_deadline_text(notice),
-                corrected=attachments.has_own_response(history, self._own_user),
+                corrected=dispute_attachments.has_own_response(history, self._own_user),
                 labels=FILE_LABELS,
             )
             uploads = await self._upload(evidence) if evidence else []
@@ -165,7 +165,7 @@ class DisputeTicketWriter:
         return [
             await self._zendesk.upload("evidence.pdf", "application/pdf", pack),
             await self._zendesk.upload(
-                attachments.RESPONSE_FILE, "text/plain", evidence.response().encode()
+                dispute_attachments.RESPONSE_FILE, "text/plain", evidence.response().encode()
             ),
         ]
 

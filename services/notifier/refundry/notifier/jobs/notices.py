@@ -4,14 +4,6 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
-from refundry.connectors.http import Unavailable
-from refundry.connectors.zendesk.client import (
-    RateLimited,
-    TicketGone,
-    UpdateRefused,
-    ZendeskClient,
-)
-from refundry.connectors.zendesk.records import TAG_PREFIX, Audit, History
 from refundry.contracts.decisions import People
 from refundry.contracts.notices import (
     Delivery,
@@ -32,6 +24,9 @@ from refundry.notifier.domain.updates import (
 from refundry.notifier.domain.wording import Wording
 from refundry.notifier.jobs.rewording import REWORDED, reworded
 from refundry.notifier.store import RateLimiter
+from refundry.ports.errors import Unavailable
+from refundry.ports.helpdesk import Helpdesk, RateLimited, TicketGone, UpdateRefused
+from refundry.ports.helpdesk_records import TAG_PREFIX, Audit, History
 from refundry.runtime.config.settings import Settings
 from refundry.runtime.db.database import Transaction, now
 from refundry.runtime.db.model_budget import may_call_model
@@ -39,7 +34,7 @@ from refundry.runtime.jobs.workers import Job, Queue
 from refundry.runtime.telemetry.logs import log
 
 if TYPE_CHECKING:
-    from refundry.connectors.model import ChatModel
+    from refundry.ports.model import LanguageModel
 
 # After this long, and this many tries, the team is told on a new ticket if one can be made.
 _DEADLINE = timedelta(hours=1)
@@ -51,9 +46,9 @@ class NoticeSender:
         self,
         settings: Settings,
         shop: str,
-        zendesk: ZendeskClient,
+        zendesk: Helpdesk,
         limiter: RateLimiter,
-        model: "ChatModel | None",
+        model: "LanguageModel | None",
     ) -> None:
         self._wording = Wording.of(settings, shop)
         self._model, self._budget = model, settings.model

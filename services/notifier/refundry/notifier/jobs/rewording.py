@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from refundry.contracts.notices import Reply
 
 if TYPE_CHECKING:
-    from refundry.connectors.model import ChatModel
+    from refundry.ports.model import LanguageModel
 
 # A question is never reworded: its exact words are what the customer agrees to.
 REWORDED = (Reply.DONE, Reply.ON_ITS_WAY, Reply.DECLINED, Reply.HANDED_OVER)
@@ -30,7 +30,7 @@ class Draft(BaseModel):
     message: str
 
 
-async def reworded(model: "ChatModel", text: str, values: Sequence[str]) -> str:
+async def reworded(model: "LanguageModel", text: str, values: Sequence[str]) -> str:
     """Returns `text` itself unless the draft passes every check."""
     names = {
         value: "A" * (n // 26) + chr(ord("A") + n % 26)

@@ -4,11 +4,11 @@ import re
 from dataclasses import replace
 from typing import Any
 
-from refundry.connectors.zendesk.records import chosen
 from refundry.contracts.codes import ClaimReason, Intent, Phrase, Reason, Remedy
 from refundry.contracts.order_numbers import OrderNumbers
 from refundry.contracts.tickets import Form, FromRequester, Message, Reading
 from refundry.contracts.typed_amount import TypedAmount
+from refundry.ports.helpdesk_records import chosen
 from refundry.understanding.domain import (
     addresses,
     amounts,

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from refundry.connectors.model import ChatModel, NoAnswer
+from refundry.ports.model import LanguageModel, NoAnswer
 from refundry.understanding.domain.labels import AnswerLabel, Label, Role
 from refundry.understanding.domain.prediction import PROBE, Extracted, Prediction, Prose
 
@@ -60,7 +60,7 @@ class MessageReading(BaseModel):
 
 
 class ModelReader:
-    def __init__(self, model: ChatModel) -> None:
+    def __init__(self, model: LanguageModel) -> None:
         self._model = model
 
     async def predict(self, prose: Prose) -> Prediction | None:

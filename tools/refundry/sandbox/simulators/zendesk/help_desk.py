@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from itertools import takewhile
 
-from refundry.connectors.zendesk.records import option
+from refundry.ports.helpdesk_records import option
 from refundry.sandbox.simulators.zendesk.account import (
     ORDINARY_REPLY,
     Json,

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from refundry.connectors.http import Unavailable
 from refundry.contracts.notices import Notice, Reply
 from refundry.notifier.domain.catalog import Messages
 from refundry.notifier.domain.replies.answers import AnswerWriter
@@ -13,6 +12,7 @@ from refundry.notifier.domain.replies.parts import lines
 from refundry.notifier.domain.replies.questions import QuestionWriter
 from refundry.notifier.domain.replies.refusals import RefusalWriter
 from refundry.notifier.domain.replies.results import ResultWriter
+from refundry.ports.errors import Unavailable
 from refundry.runtime.config.articles import Passage
 
 

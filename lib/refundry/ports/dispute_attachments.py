@@ -4,12 +4,12 @@ import hashlib
 import re
 from collections.abc import Iterator
 
-from refundry.connectors.disputes import extension_of
-from refundry.connectors.zendesk.client import ZendeskClient
-from refundry.connectors.zendesk.records import Attachment, Audit, History
 from refundry.contracts.disputes import FILE_LABELS, MOST_EVIDENCE_BYTES, MOST_RESPONSE_CHARACTERS
 from refundry.contracts.documents import BadInput, decode_text
 from refundry.contracts.tickets import DisputeAttachment
+from refundry.ports.disputes import extension_of
+from refundry.ports.helpdesk import Helpdesk
+from refundry.ports.helpdesk_records import Attachment, Audit, History
 
 RESPONSE_FILE = "response.txt"
 
@@ -29,7 +29,7 @@ def dispute_on(history: History, own_user: int) -> str | None:
     )
 
 
-def papers_before(history: History, position: int, own_user: int) -> list[DisputeAttachment]:
+def attached_before(history: History, position: int, own_user: int) -> list[DisputeAttachment]:
     """Our latest pack, the agents' latest response or else our draft, and the files they added."""
     audits = history.audits[:position]
     # Even if it was redacted: an older pack is not what the click answers.
@@ -46,7 +46,7 @@ def has_own_response(history: History, own_user: int) -> bool:
     return any(paper.kind == "response" for paper in added)
 
 
-def examined(paper: DisputeAttachment, name: str, content: bytes) -> DisputeAttachment:
+def with_summary(paper: DisputeAttachment, name: str, content: bytes) -> DisputeAttachment:
     """With all that a decision needs to know of it, and none of its words."""
     spelled = re.sub(r"[ -]", "_", name.lower())
     labels = (label for label in FILE_LABELS if paper.kind == "file" and spelled.startswith(label))
@@ -56,7 +56,7 @@ def examined(paper: DisputeAttachment, name: str, content: bytes) -> DisputeAtta
 
 
 async def fetch(
-    zendesk: ZendeskClient, history: History, paper: DisputeAttachment
+    helpdesk: Helpdesk, history: History, paper: DisputeAttachment
 ) -> tuple[str, bytes] | None:
     """Its name and content. None if it is gone, or far too large."""
     comment = next((audit.comment for audit in history.audits if audit.id == paper.audit_id), None)
@@ -65,7 +65,7 @@ async def fetch(
         return RESPONSE_FILE, text.encode(errors="replace")
     for attachment in comment.attachments if comment else ():
         if attachment.id == paper.attachment_id and attachment.size <= MOST_EVIDENCE_BYTES:
-            content = await zendesk.download(attachment)
+            content = await helpdesk.download(attachment)
             return None if content is None else (attachment.file_name, content)
     return None
 

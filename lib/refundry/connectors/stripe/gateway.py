@@ -1,69 +1,43 @@
-"""The shop says which payments belong to an order. All else about them is Stripe's word."""
+"""Verifies, refunds and lists payments at Stripe.
+
+The shop says which payments belong to an order. All else about them is read from Stripe.
+"""
 
 from collections.abc import AsyncIterator, Sequence
-from contextlib import AsyncExitStack
 from dataclasses import replace
 from fractions import Fraction
-from typing import Self
 
-from refundry.connectors.backend import (
-    Access,
-    Backend,
-    Declined,
-    Inconclusive,
-    OrderChangeRequest,
-    OrderDetails,
-    as_reported,
-    oldest_first,
-    sound_or_inconclusive,
-)
-from refundry.connectors.http_shop.client import HttpShop
 from refundry.connectors.stripe.api import Refused, StripeApi
-from refundry.connectors.stripe.disputes import StripeDisputes
 from refundry.connectors.stripe.records import KEY_METADATA, Charge, StripeDispute, StripeRefund
 from refundry.connectors.stripe.units import to_stripe
+from refundry.contracts.codes import Action
 from refundry.contracts.money import Money
 from refundry.contracts.orders import (
     Dispute,
     Order,
-    OrderChangeMade,
     Payment,
     PaymentStatus,
-    RecentOrder,
     Refund,
     Units,
 )
 from refundry.contracts.reconciliation import Period, ReportedRefund
-from refundry.runtime.config.backend_settings import StripeBackend
-from refundry.runtime.config.settings import Settings
+from refundry.ports.commerce import OrderDetails, oldest_first
+from refundry.ports.errors import Declined, Inconclusive
+from refundry.ports.gateway import Gateway, as_reported
+from refundry.ports.support import supports
 
 # Any further refunds on the payer's other orders count as the shop reports them.
 _MOST_OTHER_REFUNDS_CONFIRMED = 20
 
 
-class StripeShop(Backend):
-    def __init__(self, shop: HttpShop, api: StripeApi, *, live_key: bool) -> None:
-        self._shop, self._api, self._live_key = shop, api, live_key
+class StripeGateway(Gateway):
+    """The payments of a shop that takes them through Stripe."""
 
-    @classmethod
-    async def open(
-        cls, settings: Settings, shop: str, access: Access, resources: AsyncExitStack
-    ) -> Self:
-        backend = settings.shops[shop].backend
-        assert isinstance(backend, StripeBackend)
-        key = settings.secret(f"shops.{shop}.backend.{access}_key")
-        api = StripeApi.open(key, backend.stripe_url, settings.timing.http_timeout, resources)
-        orders = await HttpShop.open(settings, shop, access, resources)
-        opened = cls(orders, api, live_key="_test_" not in key)
-        opened.disputes = StripeDisputes(api, backend.order_metadata)
-        return opened
+    def __init__(self, api: StripeApi, *, live_key: bool) -> None:
+        self._api, self._live_key = api, live_key
 
-    @sound_or_inconclusive
-    async def order(self, number: str, *, with_history: bool = False) -> OrderDetails | None:
-        file = await self._shop.order(number)
-        if file is None:
-            return None
-        booked = [(p, c) for p in file.order.payments for c in await self._charges_of(p)]
+    async def verify_payments(self, details: OrderDetails, *, with_history: bool) -> OrderDetails:
+        booked = [(p, c) for p in details.order.payments for c in await self._charges_of(p)]
         # A shop may list both a payment intent and its charge.
         charges = {charge.id: charge for _, charge in booked}.values()
         refunds: list[StripeRefund] = []
@@ -76,8 +50,8 @@ class StripeShop(Backend):
             if charge.disputed:
                 found = await listed(v1.disputes.list_async, of_it, StripeDispute)
                 disputes += found or [StripeDispute(id=charge.id, status="not yet listed")]
-        order = _as_paid(file.order, [(ours, charge.as_payment()) for ours, charge in booked])
-        awaited = [p for p in file.order.payments if _awaits_a_charge(p, booked)]
+        order = _as_paid(details.order, [(ours, charge.as_payment()) for ours, charge in booked])
+        awaited = [p for p in details.order.payments if _awaits_a_charge(p, booked)]
         if any(payment.amount.currency != order.currency for payment in awaited):
             raise Inconclusive("the order is being paid in more than one currency")
         confirmed = {
@@ -86,12 +60,13 @@ class StripeShop(Backend):
             "dispute": Dispute.most_serious(dispute.standing for dispute in disputes),
         }
         return replace(
-            file,
+            details,
             order=order.model_copy(update=confirmed),
-            other_refunds=await self._confirmed(file.other_refunds) if with_history else (),
+            other_refunds=await self._confirmed(details.other_refunds) if with_history else (),
             live=self._live_key or any(charge.livemode for charge in charges),
         )
 
+    @supports(Action.REFUND, Action.WAIVE_FEE)
     async def refund(
         self, order: str, payment_id: str, amount: Money, key: str, lines: tuple[Units, ...] = ()
     ) -> Refund:
@@ -110,12 +85,6 @@ class StripeShop(Backend):
         except (Refused, Inconclusive):
             raise Declined from None
         return made.as_refund()
-
-    async def do(self, errand: OrderChangeRequest) -> OrderChangeMade:
-        return await self._shop.do(errand)
-
-    async def recent_orders(self, email: str) -> tuple[RecentOrder, ...]:
-        return await self._shop.recent_orders(email)
 
     async def refunds_in(self, period: Period) -> AsyncIterator[list[ReportedRefund]]:
         created = {"gte": int(period.start.timestamp()), "lte": int(period.end.timestamp())}

@@ -14,7 +14,7 @@ _SIGNATURES = {b"%PDF-": "pdf", b"\x89PNG": "png", b"\xff\xd8\xff": "jpg"}
 
 
 @dataclass(frozen=True)
-class DisputeFile:
+class DisputeDetails:
     record: DisputeRecord
     shipped_to: str = field(default="", repr=False)
     live: bool = False
@@ -23,7 +23,7 @@ class DisputeFile:
 
 
 @dataclass(frozen=True)
-class Exhibit:
+class EvidenceFile:
     # None for the pack, which is of no one kind.
     label: str | None
     content: bytes = field(repr=False)
@@ -45,22 +45,24 @@ class Disputes(ABC):
         """The ids of the disputes opened since then, and whether each has ended."""
 
     @abstractmethod
-    async def read(self, dispute_id: str, *, with_money: bool = False) -> DisputeFile | None:
+    async def read(self, dispute_id: str, *, with_money: bool = False) -> DisputeDetails | None:
         """As it stands now. A part that cannot be read is named in the record's `unread`.
 
         Its movements can cost many further calls, so they are sure to be tried only `with_money`.
         """
 
     @abstractmethod
-    async def stage(self, file: DisputeFile, text: str, exhibits: Sequence[Exhibit]) -> None:
+    async def stage(
+        self, dispute: DisputeDetails, text: str, files: Sequence[EvidenceFile]
+    ) -> None:
         """Puts the evidence in place without submitting it. Safe to repeat."""
 
     @abstractmethod
-    async def submit(self, file: DisputeFile, key: str) -> None:
+    async def submit(self, dispute: DisputeDetails, key: str) -> None:
         """Sends what is staged to the bank, in one call."""
 
     @abstractmethod
-    async def accept(self, file: DisputeFile, key: str) -> None:
+    async def accept(self, dispute: DisputeDetails, key: str) -> None:
         """Concedes."""
 
     async def order_warned_of(self, warning_id: str) -> str | None:

@@ -1,0 +1,51 @@
+"""Sends the shop contract's requests."""
+
+from contextlib import AsyncExitStack
+from typing import Self
+from urllib.parse import quote
+
+from refundry.connectors.http import Http, HttpResponse
+from refundry.connectors.http_shop.contract import (
+    ActionRequest,
+    RefundRequest,
+)
+from refundry.ports.errors import Declined
+from refundry.runtime.config.backend_settings import Access
+from refundry.runtime.config.settings import Settings
+
+
+class ShopApi:
+    """A connection to one shop's implementation of the contract."""
+
+    def __init__(self, url: str, http: Http) -> None:
+        self._url, self._http = url, http
+
+    @classmethod
+    async def open(
+        cls, settings: Settings, shop: str, access: Access, resources: AsyncExitStack
+    ) -> Self:
+        """Connects with the shop's token for reading, or for writing."""
+        token = settings.secret(f"shops.{shop}.backend.{access}_token")
+        http = Http("the shop", settings.timing.http_timeout, token)
+        return cls(settings.shops[shop].backend.url, await resources.enter_async_context(http))
+
+    async def get(self, path: str, params: dict[str, str] | None = None) -> HttpResponse:
+        """Reads one of the contract's routes."""
+        return await self._http.request("GET", self._url + path, params=params)
+
+    async def post(self, path: str, request: RefundRequest | ActionRequest) -> HttpResponse:
+        """Sends a request under its idempotency key. Raises `Declined` if the shop declines."""
+        answer = await self._http.request(
+            "POST",
+            self._url + path,
+            headers={"idempotency-key": request.reference},
+            body=request.model_dump(mode="json", exclude_defaults=True),
+        )
+        if answer.status == 422 and answer.error_code == "declined":
+            raise Declined
+        return answer
+
+
+def order_path(number: str) -> str:
+    """Returns the path of an order's routes."""
+    return f"/orders/{quote(number, safe='')}"

@@ -1,0 +1,57 @@
+"""Makes and lists refunds through the shop contract."""
+
+from collections.abc import AsyncIterator
+
+from refundry.connectors.http_shop.api import ShopApi, order_path
+from refundry.connectors.http_shop.contract import (
+    RefundPage,
+    RefundRequest,
+    ShopRefund,
+)
+from refundry.connectors.http_shop.records import as_refund, line_requests
+from refundry.contracts.codes import Action
+from refundry.contracts.money import Money
+from refundry.contracts.orders import (
+    Refund,
+    Units,
+)
+from refundry.contracts.reconciliation import Period, ReportedRefund
+from refundry.ports.errors import Unavailable
+from refundry.ports.gateway import Gateway, as_reported
+from refundry.ports.support import supports
+
+_MOST_PAGES = 100_000
+
+
+class HttpGateway(Gateway):
+    """The payments of a shop that refunds through its own gateway."""
+
+    def __init__(self, api: ShopApi) -> None:
+        self._api = api
+
+    @supports(Action.REFUND, Action.WAIVE_FEE)
+    async def refund(
+        self, order: str, payment_id: str, amount: Money, key: str, lines: tuple[Units, ...] = ()
+    ) -> Refund:
+        request = RefundRequest(
+            payment_id=payment_id,
+            amount=amount.minor,
+            currency=amount.currency,
+            reference=key,
+            lines=line_requests(lines),
+        )
+        answer = await self._api.post(f"{order_path(order)}/refunds", request)
+        return as_refund(answer.parse(ShopRefund))
+
+    async def refunds_in(self, period: Period) -> AsyncIterator[list[ReportedRefund]]:
+        asked = {"from": period.start.isoformat(), "to": period.end.isoformat()}
+        for _ in range(_MOST_PAGES):
+            answer = await self._api.get("/refunds", asked)
+            page = answer.parse(RefundPage)
+            yield [as_reported(as_refund(refund), refund.order) for refund in page.refunds]
+            if page.next is None:
+                return
+            if page.next == asked.get("cursor"):
+                break
+            asked["cursor"] = page.next
+        raise Unavailable("the shop's list of refunds does not end")

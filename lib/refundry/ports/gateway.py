@@ -1,0 +1,39 @@
+"""The port to a payment gateway: making refunds, and listing them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator
+
+from refundry.contracts.money import Money
+from refundry.contracts.orders import Refund, Units
+from refundry.contracts.reconciliation import Period, ReportedRefund
+from refundry.ports.commerce import OrderDetails
+
+
+class Gateway(ABC):
+    """A shop's payments. Any answer that is not certain raises `Unavailable`."""
+
+    @abstractmethod
+    async def refund(
+        self, order: str, payment_id: str, amount: Money, key: str, lines: tuple[Units, ...] = ()
+    ) -> Refund:
+        """Refunds once for each key, and stores the key so that the order reports it."""
+
+    @abstractmethod
+    def refunds_in(self, period: Period) -> AsyncIterator[list[ReportedRefund]]:
+        """Lists every refund made in the period, by anyone, a page at a time."""
+
+    async def verify_payments(self, details: OrderDetails, *, with_history: bool) -> OrderDetails:
+        """Replaces what the shop says of an order's payments with the gateway's own records.
+
+        A gateway that is part of the shop has no other records, and changes nothing.
+        """
+        return details
+
+    async def announced_refund(self, refund_id: str) -> Refund | None:
+        """Reads the refund that an event named. Only a gateway that sends events is asked."""
+        return None
+
+
+def as_reported(refund: Refund, order: str | None = None) -> ReportedRefund:
+    """Returns a refund as reconciliation lists it."""
+    return ReportedRefund(**dict(refund), order=order)
