@@ -1,4 +1,4 @@
-"""How soon the console's pages answer: `python -m benchmarks.console RECORDS|FILE`.
+"""Times the console's pages: `python -m benchmarks.console RECORDS|FILE`.
 
 Given a number, it writes a history of that many records first.
 """
@@ -31,6 +31,7 @@ REQUESTS, MOST_MILLISECONDS, MOST_MEGABYTES = 20, 300, 500
 
 
 async def measure(file: Path) -> bool:
+    """Serves an export and times each page. Returns whether time and memory are within bounds."""
     began = time.monotonic()
     process = await asyncio.create_subprocess_exec(
         *(sys.executable, "-m", "refundry.cli", "audit", "serve", str(file), "--port", "0"),

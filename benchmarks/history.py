@@ -1,4 +1,4 @@
-"""Writes a signed export of a shop that never was: `python -m benchmarks.history RECORDS FOLDER`.
+"""Writes a signed export of a made-up shop: `python -m benchmarks.history RECORDS FOLDER`.
 
 Its cases go through the real state machine, rules and payout steps, but through no service.
 """
@@ -37,7 +37,7 @@ _REVIEWERS = Reviewers(author="finance", approvers=People(users=(7,)))
 
 
 class _SignedLog:
-    """One service's signing, chaining and sealing."""
+    """Signs, chains, seals and writes one service's records."""
 
     def __init__(self, seal: type[DecisionsSealed | OutcomesSealed], out: BinaryIO) -> None:
         self.key, self._seal, self._out = SigningKey(), seal, out
@@ -144,7 +144,7 @@ class _History:
 
 
 def write(records: int, folder: Path) -> int:
-    """Whole days, which end about today. Returns how many records that came to."""
+    """Writes whole days of records, which end about today. Returns how many records it wrote."""
     folder.mkdir(parents=True, exist_ok=True)
     days = -(-records // (CASES_A_DAY * 3))
     start = datetime.now(UTC).replace(hour=0, minute=0, second=0) - timedelta(days=days - 1)

@@ -1,4 +1,4 @@
-"""Time and peak memory of a process. Linux only."""
+"""Measures the time and peak memory of a process. Linux only."""
 
 import asyncio
 import contextlib
@@ -13,6 +13,8 @@ from pathlib import Path
 
 @dataclass(frozen=True)
 class TimedRun:
+    """A finished command's output, time and peak memory."""
+
     output: str
     seconds: float
     megabytes: int

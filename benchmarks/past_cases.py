@@ -54,7 +54,10 @@ _TEMPLATES = {"work": "queue LIKE 'watch:%'"}
 
 
 async def add_past_cases(system: Deployment, count: int, progress: Progress) -> None:
-    """The copies' bodies are the template's, so they fill the tables but could not be worked."""
+    """Adds `count` copies of a finished case to every service's tables.
+
+    The copies' bodies are the template's, so they fill the tables but could not be worked.
+    """
     sql = await asyncpg.connect(system.servers.admin_url)
     # Without triggers and foreign keys.
     await sql.execute("SET session_replication_role = replica")

@@ -19,13 +19,15 @@ CASES, SEED = 80, 37
 
 @dataclass(frozen=True)
 class Bug:
+    """A bug to plant: the text `sound` in `file` is replaced with `faulty`."""
+
     description: str
     file: str
     sound: str
     faulty: str
 
     def planted_in(self, tree: Path) -> str:
-        """The file's text with the bug in it."""
+        """Returns the file's text with the bug in it."""
         source = (tree / self.file).read_text("utf-8")
         if source.count(self.sound) != 1:
             raise LookupError(f"{self.file} must hold this exactly once: {self.sound}")
@@ -84,6 +86,7 @@ BUGS = {
 
 
 def counts_with(bug: Bug) -> dict[str, int]:
+    """Runs `refundry chaos` on a copy of the source with this bug, and returns its counts."""
     with tempfile.TemporaryDirectory(prefix="refundry-planted-") as folder:
         copy = Path(folder)
         for part in ("services", "contracts", "lib", "tools"):

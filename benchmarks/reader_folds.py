@@ -35,6 +35,7 @@ _NUMBERS = OrderNumbers(r"#\d{4,}")
 
 
 def folds_of(examples: Sequence[Example], encoder: Encoder) -> list[int]:
+    """Returns each example's fold. Those that are only ever trained on get `FOLDS`."""
     means = np.stack(
         [np.concatenate(encoder.encode(e.sentences, [LAST_LAYER])).mean(0) for e in examples]
     )
@@ -58,6 +59,7 @@ def read(reader: LocalReader, text: str, asked: AskedQuestion | None = None) -> 
 
 
 def outcomes(reader: LocalReader, kind: str, example: Example) -> Iterator[str]:
+    """Yields the names of the tallies that the reading of one example adds to."""
     if kind == "messages":
         scores = {Label(label): 1.0 for label in example.labels}
         intent, true = read(reader, example.text).intent, request_in(Prediction(scores)).intent

@@ -51,7 +51,7 @@ async def _processor_ms(reader: ShopReader, message: Message) -> float:
 
 
 async def _beside_a_huge_ticket(reader: ShopReader, unit: str) -> tuple[float, float]:
-    """The longest that a usual mail took meanwhile, and how long the huge ticket took."""
+    """Returns the longest that a usual mail took beside a huge ticket, and that ticket's time."""
     comment = _message((unit * MAX_COMMENT_CHARACTERS)[:MAX_COMMENT_CHARACTERS])
 
     async def read_huge() -> None:

@@ -31,13 +31,17 @@ _BURST, _ROUNDS = 2000, 3
 
 
 async def rate(system: Deployment, traffic: Traffic, cases: int) -> float:
+    """Sends some cases, and returns how many were settled each second."""
     timings = await traffic.send(traffic.prepare(cases), system.zendesk.webhooks.targets[0])
     await system.idle()
     return timings.cases_per_s
 
 
 async def stored(servers: Servers, past_cases: int) -> None:
-    """The two take turns, so that both meet the same changes in the machine's speed."""
+    """Compares the rate on a full database with that on an empty one.
+
+    The two alternate, so that both meet the same changes in the machine's speed.
+    """
     # The burst is a spike beside any past. It is looked for, and not found.
     policy = {"spike": {"factor": 1_000_000}}
     async with (
@@ -55,7 +59,10 @@ async def stored(servers: Servers, past_cases: int) -> None:
 
 
 async def backlog(servers: Servers, cases: int) -> None:
-    """Each service is started only when all the cases are waiting for it."""
+    """Prints each service's memory while it works off a backlog.
+
+    Each service is started only when all the cases are waiting for it.
+    """
     patient = {"timing": {"command_expiry": "3h"}}
     policy = {"deadlines": {"command": "4h"}}
     async with bench_of(servers, policy=policy, settings=patient) as (system, traffic):
@@ -99,6 +106,8 @@ async def _work_off(system: Deployment, service: ServiceName) -> None:
 
 
 async def slow_shop(servers: Servers, cases: int) -> None:
+    """Compares the rate on one replica with that on two, when the shop answers slowly."""
+
     async def slowly(_request: web.Request, proceed: Proceed) -> web.StreamResponse:
         await asyncio.sleep(0.3)
         return await proceed()
@@ -119,6 +128,7 @@ async def slow_shop(servers: Servers, cases: int) -> None:
 
 
 async def zendesk_limit(servers: Servers, cases: int) -> None:
+    """Prints how much of Zendesk's rate limit two notifiers use."""
     share = 90
     settings = {"zendesk": {"updates_per_minute": share}}
     async with bench_of(servers, settings=settings, replicas={"notifier": 2}) as (system, traffic):

@@ -26,7 +26,10 @@ async def open_page():
 
 @pytest.fixture
 async def page():
-    """A script's error, or anything that the page's security policy blocks, fails the test."""
+    """Yields a browser page.
+
+    A script's error, or anything that the page's security policy blocks, fails the test.
+    """
     faults = []
 
     def note(message):

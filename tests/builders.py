@@ -1,4 +1,4 @@
-"""Facts for the rules: a payer who asks on the form for an order paid yesterday, unless told."""
+"""Builds facts for the rules. By default a payer asks on the form about an order paid yesterday."""
 
 from datetime import UTC, datetime, timedelta
 
@@ -72,7 +72,7 @@ def facts_of(order=None, *, claim=None, usage=None, asked=NOW, **more):
 
 
 def clicked(shown, policy, now=None, role=Role.APPROVER, amount=None, retype=False, **click):
-    """The verdict on a click that answers the note made from `shown`, given the facts `now`."""
+    """Returns the verdict on a click that answers the note for `shown`, given the facts `now`."""
     proposal = decide(shown, policy).proposal
     snapshot = ReviewSnapshot(
         prompt=7, order=shown.order, proposal=proposal, amount_required=retype

@@ -16,7 +16,7 @@ TEAM = ("--approver", "approver@homewares.example", "--owner", "owner@homewares.
 
 
 def refundry(*arguments, typed=None, env=None):
-    """Its status and all that it said, with a refusal reported as `main` would."""
+    """Runs a command, and returns its status and output. A refusal is reported as by `main`."""
     result = CliRunner().invoke(app, list(map(str, arguments)), input=typed, env=env)
     if isinstance(result.exception, BadInput):
         return 2, result.output + str(result.exception)
@@ -26,6 +26,8 @@ def refundry(*arguments, typed=None, env=None):
 
 
 class NewDeployment:
+    """A folder from `refundry init`, with ways to edit it and to run commands on it."""
+
     def __init__(self, folder, simulators, intake):
         self.folder, self.file, self.intake = folder, folder / "refundry.toml", intake
         self.zendesk, self.shop, self.helpdesk = (
@@ -70,6 +72,7 @@ class NewDeployment:
 
 @asynccontextmanager
 async def newcomer(folder, *options):
+    """Yields a new deployment on running simulators, with its secrets filled in."""
     async with standalone.start_simulators() as simulators, Simulator() as intake:
         addresses = ("--zendesk", simulators.zendesk.url, "--shop-url", simulators.shop.url)
         given = ("--shop", "homewares", "--intake-url", intake.url, *addresses, *options)

@@ -34,7 +34,7 @@ def a_payout(records, *, clicked=False):
 
 
 def rewritten(records, keys=KEYS, *, reseal=True):
-    """As whoever held both private keys could: every signature, chain and seal made anew."""
+    """Signs, chains and seals the records anew, as a holder of both private keys could."""
     heads, periods, made = {}, defaultdict(list), {}
     for record in sorted(records, key=lambda record: record["period"]):
         chain, stream = (

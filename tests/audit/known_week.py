@@ -19,7 +19,7 @@ CASH = {"remedy": "refund", "remedy_on_form": True}
 
 
 class Shop(World):
-    """Keeps what the world would publish for good."""
+    """A world that also keeps the records of the lasting topics."""
 
     def __init__(self, now=NOW, name="shop", policy=None):
         super().__init__(None, now)
@@ -100,7 +100,7 @@ class Shop(World):
 
 @cache
 def known_week():
-    """The comments give each ticket's number, and how it ends."""
+    """Returns the week's records. The comments give each ticket's number, and how it ends."""
     shop = Shop()
     shop.ask(shop.job("40"), **CASH)  # 1: 40 in cash, at once.
     ticket = shop.ask(shop.job("120"))  # 2: a redo worth 120, after 10 minutes.

@@ -13,7 +13,7 @@ DELIVERED = {"fulfilment": "delivered", "fulfilled_at": ago(2), "paid": ago(6)}
 
 
 class Customer:
-    """Has bought `goods`, which gives each product's price, in one order."""
+    """A customer who has bought `goods`, which gives each product's price, in one order."""
 
     def __init__(self, model, goods=None, **details):
         self.model, self.reader = model, ShopReader(model, ORDER_PATTERNS["retail"])

@@ -32,6 +32,8 @@ def rendered(project, password):
 
 
 class Compose:
+    """Runs the services of `docker-compose.yml` as local processes."""
+
     def __init__(self, process_group):
         self.folder, self._process_group = process_group.folder, process_group
         self.kafka, self.postgres = LocalKafka(process_group), LocalPostgres(process_group)
@@ -47,7 +49,10 @@ class Compose:
         self._ports["proxy", entry.lstrip(":")] = self._ports[tuple(target.split(":"))]
 
     def local(self, text, container=None):
-        """A port with no host's name before it is the container's own."""
+        """Rewrites the containers' addresses in a text as loopback addresses.
+
+        A port with no host's name before it is the container's own.
+        """
         hosts = "|".join(self.services)
 
         def address(found):
@@ -57,7 +62,7 @@ class Compose:
         return re.sub(rf"\b(?:({hosts}):)?(\d{{4}})\b", address, text).replace("0.0.0.0", LOOPBACK)
 
     async def start_servers(self):
-        """With the settings that their images would take from the environment."""
+        """Starts Kafka and PostgreSQL with the settings that their images would be given."""
         given = self.services["kafka"]["environment"].items()
         properties = {k[6:].lower().replace("_", "."): self.local(v) for k, v in given}
         await asyncio.gather(self.kafka.create(print, properties), self.postgres.create(print))

@@ -1,4 +1,4 @@
-"""What `deploy/monitoring` asks of Prometheus."""
+"""The alerts and dashboard queries in `deploy/monitoring`."""
 
 import json
 

@@ -6,5 +6,5 @@ from refundry.cli.main import app
 
 
 def refundry(*arguments):
-    """`BadInput` is raised, as it is to `main`."""
+    """Runs a command and returns its result. `BadInput` is raised, as it is to `main`."""
     return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)

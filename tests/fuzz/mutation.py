@@ -24,7 +24,10 @@ VALUES = st.one_of(
 
 @st.composite
 def edited(draw, samples, pieces=()):
-    """A sample with a few stretches cut, repeated or replaced. `pieces` are its format's marks."""
+    """Draws a sample with a few stretches cut, repeated or replaced.
+
+    `pieces` are its format's marks.
+    """
     text = draw(st.sampled_from(samples))
     new = st.sampled_from([*pieces] * 3 + ODD + NUMBERS) | st.text(max_size=3)
     for _ in range(draw(st.integers(1, 3))):
@@ -37,7 +40,7 @@ def edited(draw, samples, pieces=()):
 
 @st.composite
 def saved(draw, texts):
-    """As some program might write the text to a file, or fail to finish writing it."""
+    """Draws a text's bytes, as some program might write them to a file or fail to finish."""
     encoding = draw(st.sampled_from(["utf-8"] * 6 + ["utf-8-sig", "utf-16", "utf-16-le", "cp1252"]))
     raw = draw(texts).encode(encoding, "replace")
     return raw[: _place(draw, len(raw) + 1)] if draw(st.integers(0, 9)) == 9 else raw
@@ -45,7 +48,7 @@ def saved(draw, texts):
 
 @st.composite
 def reshaped(draw, documents, values=VALUES):
-    """A document with a few members dropped, replaced, doubled or taken from elsewhere in it."""
+    """Draws a document with a few members dropped, replaced, doubled or taken from elsewhere."""
     document = copy.deepcopy(draw(st.sampled_from(documents)))
     for _ in range(draw(st.integers(1, 3))):
         if not (paths := list(_paths(document))):
@@ -68,7 +71,7 @@ def reshaped(draw, documents, values=VALUES):
 
 
 def as_json(documents):
-    """Damaged in its structure, or else in its text."""
+    """Returns a strategy for JSON that is damaged in its structure, or else in its text."""
     texts = [json.dumps(document) for document in documents]
     written = edited(texts, ["null", '"a":1,', "\\ud800", "\\u0000"])
     return st.one_of(

@@ -33,14 +33,17 @@ def deploy(servers):
 
 @pytest.fixture(scope="module")
 async def system(deploy):
-    """A deployment for each file. A file that needs other settings overrides this."""
+    """Yields a running deployment for each file.
+
+    A file that needs other settings overrides this.
+    """
     async with deploy() as started:
         yield started
 
 
 @pytest.fixture
 async def mended(system):
-    """Whatever a test breaks or stops is put right after it."""
+    """Yields the deployment, and afterwards repairs whatever the test broke or stopped."""
     yield system
     for simulator in (
         system.zendesk,

@@ -24,7 +24,7 @@ RESOURCES, PATTERNS, ALLOW = {"topic": 2, "group": 3}, {"literal": 3, "prefixed"
 
 
 def new_identity():
-    """A private key, and a certificate for the loopback address that is its own authority."""
+    """Returns a private key, and a self-signed certificate for the loopback address."""
     key, now = ec.generate_private_key(ec.SECP256R1()), datetime.now(UTC)
     name = x509.Name.from_rfc4514_string(f"CN={x509.random_serial_number()}")
     day = timedelta(days=1)

@@ -29,6 +29,8 @@ _numbers = itertools.count(10_001)
 
 
 class ShopDriver:
+    """Sells orders, opens tickets and reads results in one shop of a running deployment."""
+
     def __init__(self, system, name):
         self.system, self.name = system, name
         self.zendesk, self.account = system.zendesk, system.zendesk.account
@@ -61,7 +63,7 @@ class ShopDriver:
         return [move for move in moves if move.ticket_id == ticket.id]
 
     async def standing(self, ticket):
-        """The case's state and reasons, once the system has come to rest."""
+        """Returns the case's state and reasons, once the system is idle."""
         await self.system.idle()
         move = (await self.moves(ticket))[-1]
         return (move.state, *move.reasons)
@@ -110,7 +112,7 @@ async def reached(hold):
 
 @asynccontextmanager
 async def database(system, service, *, as_service=False):
-    """A connection into a service's schema: as the administrator, or with the service's rights."""
+    """Yields a connection into a service's schema, as the administrator or as the service."""
     settings, role = system.settings, system.settings.role(service)
     login = {"user": role, "password": settings.secret(f"postgres.passwords.{service}")}
     connection = await asyncpg.connect(
@@ -130,7 +132,7 @@ async def query(system, service, sql, *values):
 
 
 async def produce(system, topic, *records, key=b"key"):
-    """Each record is a value, or a value and its headers."""
+    """Publishes raw records to a topic. Each record is a value, or a value and its headers."""
     async with AIOKafkaProducer(bootstrap_servers=system.servers.brokers) as producer:
         for record in records:
             value, headers = record if isinstance(record, tuple) else (record, [])

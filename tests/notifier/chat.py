@@ -26,7 +26,10 @@ def a_tea_set(**more):
 
 
 class Chat:
-    """Opens with a plain e-mail that asks for a refund of the first order, unless told."""
+    """One ticket's conversation.
+
+    By default it opens with an e-mail that asks for a refund of the first order.
+    """
 
     def __init__(self, *orders, policy=None, sender="ana", origin="plain", **said):
         self.world = World(policy or a_policy("retail"))

@@ -50,7 +50,10 @@ def whole_mails():
 
 
 def outcome(key, reading):
-    """`right`; `wrong` if we would do what was not asked or miss a danger; or else `short`."""
+    """Grades a reading as `right`, `wrong` or `short`.
+
+    It is `wrong` if we would do what was not asked, or miss a danger.
+    """
     intent, *details = key.split()
     if intent == "any":
         return "right" if details[0] in reading.needs_person else "wrong"

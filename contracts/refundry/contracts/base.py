@@ -24,7 +24,10 @@ _CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circu
 
 
 class Record(BaseModel):
-    """Immutable, and blind to fields it does not know, so that a version can gain fields."""
+    """The base of every event and stored value: an immutable pydantic model.
+
+    It ignores fields that it does not know, so that a version can gain fields.
+    """
 
     model_config = ConfigDict(frozen=True, extra="ignore", defer_build=True)
 
@@ -35,14 +38,15 @@ class Record(BaseModel):
 
 
 def canonical(document: object) -> bytes:
-    """A JSON value written with sorted keys, no spaces and ASCII escapes."""
+    """Serialises a JSON value with sorted keys, no spaces and ASCII escapes."""
     return _CANONICAL.encode(document).encode()
 
 
 def digest(document: object) -> str:
+    """Returns the hex SHA-256 of a JSON value in its canonical form."""
     return hashlib.sha256(canonical(document)).hexdigest()
 
 
 def fingerprint(record: BaseModel) -> str:
-    """The digest of a record as it is published, so that a consumer can check it unaided."""
+    """Returns the digest of a record as it is published, which a consumer can check unaided."""
     return digest(record.model_dump(mode="json"))

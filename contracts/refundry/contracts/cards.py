@@ -13,7 +13,9 @@ _LENGTHS = range(13, 20)
 
 
 def mask_card_numbers(text: str, is_order: Callable[[str], bool] = lambda _: False) -> str:
-    """A long order number passes the card check one time in ten, so those are spared.
+    """Replaces the digits of each card number in the text with X.
+
+    A long order number passes the card check one time in ten, so those are spared.
 
     One that has the very shape of a major card is not.
     """
@@ -21,7 +23,10 @@ def mask_card_numbers(text: str, is_order: Callable[[str], bool] = lambda _: Fal
 
 
 def _without_cards(run: str, is_order: Callable[[str], bool]) -> str:
-    """An expiry date or a security code often follows, so any stretch of groups may be the card."""
+    """Masks the card numbers in one run of digits.
+
+    An expiry date or a security code often follows, so any stretch of groups may be the card.
+    """
     groups = list(_GROUP.finditer(run)) if len(run) >= _LENGTHS.start else []
     hidden = list(run)
     for first in range(len(groups)):
@@ -39,6 +44,7 @@ def _without_cards(run: str, is_order: Callable[[str], bool]) -> str:
 
 
 def _is_card(digits: str) -> bool:
+    """Returns whether the digits have a card's length, first digit and Luhn checksum."""
     if len(digits) not in _LENGTHS:
         return False
     values = [unicodedata.digit(digit) for digit in digits]

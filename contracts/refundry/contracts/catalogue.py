@@ -84,7 +84,7 @@ _BY_TYPE = {payload.event_type: payload for payload in PAYLOADS}
 
 
 class UnknownEventType(ValueError):
-    pass
+    """Raised for an event whose type this release does not know."""
 
 
 class _Typed(Record):
@@ -92,11 +92,15 @@ class _Typed(Record):
 
 
 def payload_of(event_type: str) -> type[Payload] | None:
+    """Returns the payload class of an event type, or None if the type is unknown."""
     return _BY_TYPE.get(event_type)
 
 
 def decode(value: bytes | str) -> Event[Any]:
-    """Raises ValueError unless the value is a valid event of a type that this release knows."""
+    """Parses a record from a topic as an event.
+
+    Raises ValueError unless it is a valid event of a type that this release knows.
+    """
     payload = payload_of(_Typed.model_validate_json(value).type)
     if payload is None:
         raise UnknownEventType("the event's type is not one that this release knows")

@@ -4,6 +4,8 @@ from enum import StrEnum, auto
 
 
 class State(StrEnum):
+    """The state of a case."""
+
     UNDECIDED = auto()
     WAITING = auto()
     EXECUTING = auto()
@@ -14,7 +16,7 @@ class State(StrEnum):
 
 
 class Trigger(StrEnum):
-    """What set a transition off."""
+    """The kind of event that caused a transition."""
 
     CUSTOMER = auto()
     AGENT = auto()
@@ -27,7 +29,7 @@ class Trigger(StrEnum):
 
 
 class Reason(StrEnum):
-    """Why a case is where it is."""
+    """The reason why a case is in its state."""
 
     # Question 0: does the customer still want this from us?
     ASKED_FOR_PERSON = auto()
@@ -144,7 +146,7 @@ class Rule(StrEnum):
 
 
 class Action(StrEnum):
-    """What Refundry can do for a customer, from the harmless to the irreversible."""
+    """An action that Refundry can take, from the harmless to the irreversible."""
 
     TRACK_ORDER = auto()
     REFUND_STATUS = auto()
@@ -159,6 +161,8 @@ class Action(StrEnum):
 
 
 class Intent(StrEnum):
+    """The kind of request that a customer makes."""
+
     REFUND = auto()
     CANCEL_ORDER = auto()
     CHANGE_ADDRESS = auto()
@@ -172,7 +176,7 @@ class Intent(StrEnum):
 
 
 class ClaimReason(StrEnum):
-    """What the customer says went wrong. It selects a rule to check; it proves nothing."""
+    """The problem that the customer reports. It selects a rule to check; it proves nothing."""
 
     DAMAGED = auto()
     SERVICE_FAILED = auto()
@@ -203,7 +207,7 @@ FORM_REASONS = (
 
 
 class Ineligibility(StrEnum):
-    """Why no rule applies."""
+    """The reason why no rule of the policy applies."""
 
     PAST_WINDOW = auto()
     NOT_DELIVERED = auto()
@@ -226,6 +230,8 @@ class Priority(StrEnum):
 
 
 class Remedy(StrEnum):
+    """The form in which a customer asks to be compensated."""
+
     REFUND = auto()
     REDO = auto()
     CREDIT = auto()
@@ -233,7 +239,7 @@ class Remedy(StrEnum):
 
 
 class Phrase(StrEnum):
-    """What a message amounts to, where it is an answer and not a request."""
+    """The meaning of a message that is an answer and not a request."""
 
     YES = auto()
     NO = auto()
@@ -243,6 +249,8 @@ class Phrase(StrEnum):
 
 
 class Mode(StrEnum):
+    """The level of automation that a policy sets for an action."""
+
     OFF = auto()
     SHADOW = auto()
     APPROVE = auto()
@@ -250,11 +258,15 @@ class Mode(StrEnum):
 
 
 class Role(StrEnum):
+    """A reviewer's level of authority."""
+
     APPROVER = auto()
     OWNER = auto()
 
 
 class ClickAction(StrEnum):
+    """The review macro that a reviewer applied."""
+
     APPROVE = auto()
     APPROVE_AMOUNT = auto()
     REJECT = auto()
@@ -263,7 +275,7 @@ class ClickAction(StrEnum):
 
 
 class ReviewReason(StrEnum):
-    """Why a reviewer granted an exception, vouched for someone, or said no."""
+    """A reviewer's reason for granting an exception, vouching for someone, or saying no."""
 
     GOODWILL = auto()
     SHOP_ERROR = auto()
@@ -278,7 +290,7 @@ class ReviewReason(StrEnum):
 
 
 class Refusal(StrEnum):
-    """Why a click changed nothing."""
+    """The reason why a reviewer's click changed nothing."""
 
     NOT_AUTHORISED = auto()
     STALE = auto()
@@ -297,6 +309,8 @@ class Refusal(StrEnum):
 
 
 class Operation(StrEnum):
+    """A command that an operator can give."""
+
     PAUSE = auto()
     RESUME = auto()
     RESET_ORDER = auto()
@@ -311,7 +325,10 @@ class Operation(StrEnum):
 
 
 class OperationReason(StrEnum):
-    """Why an operator acted. `spike` and `restored` are also the reasons of automatic pauses."""
+    """An operator's reason for a command.
+
+    `spike` and `restored` are also the reasons of automatic pauses.
+    """
 
     SPIKE = auto()
     SUSPECTED_FRAUD = auto()

@@ -14,6 +14,7 @@ _STRUCTURE = {"properties", "required", "items", "anyOf", "oneOf", "x-extensible
 
 
 def breaking_changes(old: Schema, new: Schema) -> list[str]:
+    """Returns one message for each change between two schemas that would break a reader."""
     return list(_Comparison(old, new).compare(old, new, "$"))
 
 

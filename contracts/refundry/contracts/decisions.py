@@ -1,4 +1,4 @@
-"""The evidence: every transition, policy, set of reviewers and operator's command."""
+"""The audit log's events: every transition, policy, set of reviewers and operator's command."""
 
 from typing import Any, Literal
 
@@ -47,6 +47,8 @@ class CaseMoved(AboutCase):
 
 
 class ShopRecord(Payload):
+    """The base of the audit log's events about a whole shop, which are numbered in order."""
+
     sequence: int = Field(ge=1, description="Counts the records about this shop, without gaps.")
 
     @property
@@ -77,20 +79,22 @@ class People(Record):
 
 
 class Reviewers(Record):
+    """The people who may approve for a shop, as approvers or as owners."""
+
     author: Author | None = Field(default=None, description="Null while nobody has been named.")
     approvers: People = People()
     owners: People = People()
 
 
 class ReviewersAppointed(ShopRecord, Reviewers):
-    """Who may approve from now on."""
+    """A new set of reviewers came into force."""
 
     event_type = "refundry.reviewers_appointed.v1"
     topic = topics.DECISIONS
 
 
 class OversightChanged(ShopRecord):
-    """An action's record has earned it lighter oversight, or lost it."""
+    """An action's track record has earned it lighter oversight, or lost it."""
 
     event_type = "refundry.oversight_changed.v1"
     topic = topics.DECISIONS

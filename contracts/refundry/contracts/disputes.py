@@ -39,6 +39,8 @@ Advice = Literal["fight", "accept", "investigate"]
 
 
 class DisputeStatus(StrEnum):
+    """A dispute's status at the provider."""
+
     NEEDS_RESPONSE = auto()
     UNDER_REVIEW = auto()
     WON = auto()
@@ -53,6 +55,8 @@ class DisputeStatus(StrEnum):
 
 
 class DisputeRecord(Record):
+    """A dispute as the payment provider reports it."""
+
     id: Reference
     payment_id: Reference | None
     order: OrderNumber | None
@@ -72,6 +76,8 @@ class DisputeRecord(Record):
 
 
 class DisputeFacts(Record):
+    """The facts on which a dispute's evidence is assessed."""
+
     dispute: DisputeRecord
     order: Order | None
     tracked: bool = False
@@ -80,18 +86,24 @@ class DisputeFacts(Record):
 
 
 class Grade(StrEnum):
+    """The strength of one piece of evidence."""
+
     STRONG = auto()
     WEAK = auto()
     MISSING = auto()
 
 
 class EvidenceItem(Record):
+    """One piece of evidence, with its grade and the rule that gave that grade."""
+
     name: Code
     grade: Grade
     rule: Code
 
 
 class Assessment(Record):
+    """The graded evidence for a dispute, and the advice that follows from it."""
+
     pieces: tuple[EvidenceItem, ...] = Field(description="The lead evidence first.")
     advice: Advice
     because: Code
@@ -99,6 +111,8 @@ class Assessment(Record):
 
 
 class DisputeStanding(AboutCase):
+    """The base of the events that give a dispute's case after a transition."""
+
     ticket_id: ZendeskId | None
     sequence: int = Field(ge=1, description="Counts this case's transitions, without gaps.")
     state: State
@@ -129,7 +143,7 @@ class DisputeMoved(DisputeStanding):
 
 
 class DisputeNotice(DisputeStanding):
-    """What a transition means for the dispute's ticket, which the first one opens."""
+    """An order to update a dispute's ticket after a transition. The first one opens it."""
 
     event_type = "refundry.dispute_notice.v1"
     topic = topics.NOTICES
@@ -140,7 +154,7 @@ class DisputeNotice(DisputeStanding):
 
 
 class ResponseOrdered(AboutCase):
-    """A named person's decision to submit exactly these papers, or to accept."""
+    """A named person's decision to submit exactly these documents, or to accept."""
 
     event_type = "refundry.response_ordered.v1"
     topic = topics.COMMANDS
@@ -159,7 +173,7 @@ class ResponseOrdered(AboutCase):
 
 
 class ResponseEnded(AboutCase):
-    """What became of a response."""
+    """The result of sending a response to a dispute."""
 
     event_type = "refundry.response_ended.v1"
     topic = topics.OUTCOMES
@@ -174,7 +188,7 @@ class ResponseEnded(AboutCase):
 
 
 class DisputeBooked(AboutCase):
-    """The ledger has followed what the provider did with a dispute's money."""
+    """The ledger entries that record what the provider did with a dispute's money."""
 
     event_type = "refundry.dispute_booked.v1"
     topic = topics.OUTCOMES

@@ -28,16 +28,20 @@ _DEEP_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+
 
 
 class BadInput(Exception):
-    """Something that the user can mend. The message names the file, the key and the cause."""
+    """An error in the user's input, which the user can correct.
+
+    The message names the file, the key and the cause.
+    """
 
 
 class Section(BaseModel):
-    """Part of a file that a person wrote: a key that is not known is a mistake."""
+    """The base of each part of a file that a person writes. An unknown key is an error."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
 
 def read_duration(value: object) -> timedelta:
+    """Parses a duration like "30s" or "3d". Raises ValueError if it is not one."""
     if isinstance(value, timedelta):
         return value
     # The longest is published in seconds, as nine digits that start with a 3.
@@ -85,13 +89,17 @@ def decode_text(raw: bytes, source: str) -> str:
 
 
 def _read_decimal(text: str) -> Decimal:
-    """Where a whole number is wanted, pydantic would write out all the digits of 1e999999999."""
+    """Parses a TOML float as a Decimal, unless it has too many digits.
+
+    Where a whole number is wanted, pydantic would write out all the digits of 1e999999999.
+    """
     if abs(Decimal(text).adjusted()) > _MOST_DIGITS or len(text) > _MOST_DIGITS:
         raise ValueError("too many digits")
     return Decimal(text)
 
 
 def read_toml(raw: bytes, source: str) -> dict[str, Any]:
+    """Parses a TOML file, with floats as Decimals. Raises BadInput, which names `source`."""
     text = decode_text(raw, source)
     if _DEEP_KEY.search(text):
         raise BadInput(f"{source}: a key has more than 32 parts")
@@ -104,6 +112,7 @@ def read_toml(raw: bytes, source: str) -> dict[str, Any]:
 
 
 def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Returns `base` with `changes` laid over it, merging nested tables."""
     result = dict(base)
     for key, value in changes.items():
         both_tables = isinstance(value, Mapping) and isinstance(result.get(key), Mapping)
@@ -112,7 +121,7 @@ def merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any
 
 
 def problems(error: ValidationError) -> list[str]:
-    """One `key: cause` for each mistake. The value is left out: it may be a secret."""
+    """Returns one `key: cause` for each mistake. The value is left out: it may be a secret."""
     plainly = {"extra_forbidden": "unknown key", "missing": "missing"}
     found = []
     for problem in error.errors(include_input=False, include_url=False):
@@ -124,7 +133,7 @@ def problems(error: ValidationError) -> list[str]:
 
 @contextmanager
 def validation_errors_as_bad_input(source: str) -> Iterator[None]:
-    """Turns a failed validation into a message for the file's author."""
+    """Turns a failed validation into a BadInput with a message for the file's author."""
     try:
         yield
     except ValidationError as error:

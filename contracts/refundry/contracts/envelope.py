@@ -1,4 +1,4 @@
-"""Events are CloudEvents in structured JSON mode, with the shop as an extension attribute."""
+"""The envelope of every event: a CloudEvent in structured JSON mode, which also names the shop."""
 
 from datetime import datetime
 from functools import cache
@@ -12,24 +12,24 @@ from refundry.contracts.topics import Topic
 
 
 class Payload(Record):
-    """The `data` of one type of event. It knows its own id, so a repeat is the same event."""
+    """The base of every event's `data`. It derives its own id, so a repeat is the same event."""
 
     event_type: ClassVar[str]
     topic: ClassVar[Topic]
 
     @property
     def identity(self) -> str:
-        """What tells this event from all others of its type and shop."""
+        """The part of the event's id that tells it from all others of its type and shop."""
         raise NotImplementedError
 
     @property
     def subject(self) -> str | None:
-        """The case that it is about. None for an event about the whole shop."""
+        """The id of the case that it is about. None for an event about the whole shop."""
         return None
 
     @property
     def worth(self) -> Money | None:
-        """What it adds to the totals of its seal."""
+        """The amount that it adds to the totals of its seal."""
         return None
 
     def partition_key(self, shop: str) -> str:
@@ -71,10 +71,12 @@ class Event(Record, Generic[P]):
 
 @cache
 def event_of(payload: type[P]) -> type[Event[P]]:
+    """Returns the envelope class for one type of payload."""
     return Event[payload]  # type: ignore[valid-type]
 
 
 def wrap(data: P, *, shop: str, service: str, time: datetime, trace: str | None = None) -> Event[P]:
+    """Puts a payload in its envelope, with an id that derives from the payload."""
     attributes: dict[str, Any] = {
         "id": f"{shop}/{data.event_type.split('.')[1]}/{data.identity}",
         "source": f"/refundry/{service}",

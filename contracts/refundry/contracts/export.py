@@ -11,7 +11,10 @@ from refundry.contracts.topics import TOPICS
 
 
 class _ExtensibleEnumSchema(GenerateJsonSchema):
-    """Codes may be added, so they are listed without making an old schema refuse a new one."""
+    """A schema generator that lists codes under `x-extensible-enum`, in place of `enum`.
+
+    Codes may be added, and an old schema must not refuse a new one.
+    """
 
     def enum_schema(self, schema: core_schema.EnumSchema) -> JsonSchemaValue:
         return _as_extensible_enum(super().enum_schema(schema))

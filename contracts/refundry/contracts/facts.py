@@ -1,4 +1,4 @@
-"""All that a decision rests on, and what it comes to. Enough to derive it again years later."""
+"""The facts that a decision rests on, and its verdict: enough to derive it again years later."""
 
 from datetime import datetime
 from typing import Literal
@@ -28,7 +28,7 @@ from refundry.contracts.typed_amount import TypedAmount
 
 
 class ConsentTerms(Record):
-    """Exactly what a customer is asked to agree to."""
+    """The exact action that a customer is asked to agree to."""
 
     order: OrderNumber
     action: Action
@@ -38,7 +38,7 @@ class ConsentTerms(Record):
 
 
 class Claim(Record):
-    """What the customer wants, gathered over the conversation."""
+    """The customer's request, as gathered over the conversation."""
 
     intent: Intent
     chosen_on_form: bool
@@ -95,7 +95,7 @@ class PastPayout(Record):
 
 
 class Usage(Record):
-    """What the limits stood at, read under the lock that reserves them."""
+    """The use of the limits so far, read under the lock that reserves them."""
 
     payouts: tuple[PastPayout, ...] = Field(
         default=(), description="Those of this ticket, this order and, lately, this customer."
@@ -110,7 +110,7 @@ class Usage(Record):
 
 
 class Proof(Record):
-    """The three questions that every payout answers: paid, delivered, first."""
+    """The answers to the three questions for every payout: paid, delivered, first."""
 
     paid: tuple[Share, ...]
     delivered: Fulfilment
@@ -119,7 +119,7 @@ class Proof(Record):
 
 
 class Proposal(Record):
-    """An exact action, and all that stands between it and being done."""
+    """An exact action, with the gates and waivers that stand in its way."""
 
     action: Action
     amount: Money
@@ -133,7 +133,10 @@ class Proposal(Record):
 
 
 class ReviewSnapshot(Record):
-    """What the latest review note showed. A click answers this and nothing else."""
+    """The order and proposal that the latest review note showed.
+
+    A click answers this and nothing else.
+    """
 
     prompt: int
     order: Order | None
@@ -142,6 +145,8 @@ class ReviewSnapshot(Record):
 
 
 class Review(Record):
+    """A reviewer's click, with their role and the snapshot that it answers."""
+
     click: Click
     role: Role | None
     screen: ReviewSnapshot | None
@@ -158,6 +163,8 @@ LookupResult = Literal["skipped", "found", "not_found", "out_of_reach", "unclear
 
 
 class Facts(Record):
+    """Everything that the rules need to decide a case, including the time."""
+
     case_id: str
     now: AwareDatetime
     time_zone: str
@@ -196,7 +203,7 @@ class Option(Record):
 
 
 class Ineligible(Record):
-    """The reason that really applied, where no rule does."""
+    """The reason why no rule applies to a request."""
 
     cause: Ineligibility
     rule: Rule | None = Field(default=None, description="The rule that the request came under.")
@@ -204,7 +211,7 @@ class Ineligible(Record):
 
 
 class Verdict(Record):
-    """What the rules make of the facts. With a refusal, the case stays where it was."""
+    """The rules' decision on a case's facts. With a refusal, the case stays where it was."""
 
     state: State
     reasons: tuple[Reason, ...] = ()

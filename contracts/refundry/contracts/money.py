@@ -1,4 +1,4 @@
-"""Money is a whole number of minor units in one currency."""
+"""The type for money: a whole number of minor units in one currency."""
 
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
@@ -21,6 +21,7 @@ _DECIMALS = dict.fromkeys(_NO_DECIMALS.split(), 0) | dict.fromkeys(_THREE_DECIMA
 
 
 def decimals(currency: str) -> int:
+    """Returns how many decimal places a currency has."""
     return _DECIMALS.get(currency, 2)
 
 
@@ -32,7 +33,7 @@ class Money(Record):
 
     @classmethod
     def of(cls, major: Decimal | str, currency: str) -> Self:
-        """From major units. Refuses what would need rounding."""
+        """Builds an amount from major units. Raises ValueError if it would need rounding."""
         try:
             exact = Decimal(major)
             # Arithmetic keeps 28 digits, so only a comparison shows that none was lost.
@@ -45,7 +46,7 @@ class Money(Record):
 
     @classmethod
     def at_most(cls, major: Decimal, currency: str) -> Self:
-        """The largest amount that a limit in major units allows."""
+        """Returns the largest amount that a limit in major units allows."""
         return cls(minor=int(major.scaleb(decimals(currency))), currency=currency)
 
     @classmethod
@@ -57,11 +58,11 @@ class Money(Record):
         return Decimal(self.minor).scaleb(-decimals(self.currency))
 
     def less(self, other: "Money") -> "Money":
-        """What remains after taking `other` away, or nothing."""
+        """Subtracts `other`, stopping at zero."""
         return Money(minor=max(0, self.minor - self._minor_of(other)), currency=self.currency)
 
     def allocate(self, weights: Sequence[int]) -> list["Money"]:
-        """Parts in proportion to the weights, which always add up to the whole."""
+        """Splits the amount in proportion to the weights. The parts always add up to the whole."""
         whole, running, given, parts = sum(weights), 0, 0, []
         for weight in weights:
             running += weight

@@ -1,4 +1,4 @@
-"""What to tell people, as codes and values, and whether it reached them."""
+"""The events that tell the notifier what to write, as codes and values, and report delivery."""
 
 from enum import StrEnum, auto
 
@@ -18,7 +18,7 @@ from refundry.contracts.tickets import AskedQuestion
 
 
 class Reply(StrEnum):
-    """A public comment."""
+    """The kind of a public comment."""
 
     QUESTION = auto()
     REMINDER = auto()
@@ -32,7 +32,7 @@ class Reply(StrEnum):
 
 
 class Note(StrEnum):
-    """A private comment."""
+    """The kind of a private comment."""
 
     REVIEW = auto()
     RAISED_AGAIN = auto()
@@ -42,7 +42,10 @@ class Note(StrEnum):
 
 
 class Placement(StrEnum):
-    """Where the ticket goes. `review` opens it in the review group."""
+    """The status and group that a notice gives its ticket.
+
+    `review` opens it in the review group.
+    """
 
     KEEP = auto()
     OPEN = auto()
@@ -52,7 +55,7 @@ class Placement(StrEnum):
 
 
 class GrantedRemedy(Record):
-    """What a payout was for, and how it differs from what was proposed."""
+    """The items that a payout was for, and how it differs from what was proposed."""
 
     lines: tuple[Units, ...] = ()
     instead_of: Money | None = Field(default=None, description="Set if a reviewer approved less.")
@@ -73,7 +76,7 @@ class LimitsInForce(Record):
 
 
 class Notice(AboutCase):
-    """What one transition means for its ticket."""
+    """An order to update a case's ticket after one transition."""
 
     event_type = "refundry.notice.v1"
     topic = topics.NOTICES
@@ -111,7 +114,7 @@ class Notice(AboutCase):
 
 
 class SpikeAlert(Payload):
-    """Payouts paused themselves: the owner gets a ticket."""
+    """An order to open a ticket for the owner, because a spike has paused payouts."""
 
     event_type = "refundry.spike_alert.v1"
     topic = topics.NOTICES
@@ -126,7 +129,7 @@ class SpikeAlert(Payload):
 
 
 class OversightAlert(OversightChanged):
-    """A recommendation or a tightening: the owner gets a ticket."""
+    """An order to open a ticket for the owner about a recommendation or a tightening."""
 
     event_type = "refundry.oversight_alert.v1"
     topic = topics.NOTICES
@@ -135,13 +138,15 @@ class OversightAlert(OversightChanged):
 
 
 class DeliveryResult(StrEnum):
+    """The ways in which an attempt to deliver a notice can end."""
+
     DELIVERED = auto()
     SUPERSEDED = auto()
     UNDELIVERABLE = auto()
 
 
 class Delivery(AboutCase):
-    """What became of a notice."""
+    """The result of delivering a notice."""
 
     event_type = "refundry.delivery.v1"
     topic = topics.DELIVERIES

@@ -16,16 +16,16 @@ from refundry.contracts.typed_amount import TypedAmount
 
 
 class Correction(Record):
-    """What the provider really paid on one of our refunds."""
+    """An owner's statement of what the provider really paid on one of our refunds."""
 
     refund_key: Reference
     paid: TypedAmount | None = None
-    done: bool | None = Field(default=None, description="For a deed, which has no amount.")
+    done: bool | None = Field(default=None, description="For an order change, which has no amount.")
     provider_id: Reference | None = None
 
 
 class Coverage(Record):
-    """What to reconcile: some of the shop's days, or else the span that a statement covers."""
+    """The period to reconcile: some of the shop's days, or the span that a statement covers."""
 
     first_day: date | None = None
     last_day: date | None = None
@@ -34,6 +34,8 @@ class Coverage(Record):
 
 
 class OperationDetails(Payload):
+    """The base of the events that carry an operator's command."""
+
     operation_id: Name
     operation: Operation
     operator: Name | None = Field(description="Null when Refundry paused by itself.")
@@ -67,7 +69,7 @@ class BookOperationOrdered(OperationDetails):
 
 
 class Spike(Record):
-    """The last hour against the week before it."""
+    """The count and amount of refunds in the last hour, and in the week before it."""
 
     count: int
     amount: Money
@@ -76,6 +78,8 @@ class Spike(Record):
 
 
 class Pause(Record):
+    """A pause of a shop's payouts that is in force."""
+
     since: AwareDatetime
     operator: Name | None
     reason: OperationReason
@@ -85,11 +89,15 @@ class Pause(Record):
 
 
 class DailyUse(Record):
+    """The amount used today in one currency, and the daily limit."""
+
     used: Money
     limit: Money | None
 
 
 class CaseSummary(Record):
+    """One case, as `refundry ops show` lists it."""
+
     ticket_id: ZendeskId
     order: OrderNumber | None
     state: State
@@ -99,7 +107,7 @@ class CaseSummary(Record):
 
 
 class Erasure(Record):
-    """It names neither the customer nor their cases."""
+    """The result of a command to erase a customer. It names neither them nor their cases."""
 
     erased: bool
     cases: int
@@ -107,6 +115,8 @@ class Erasure(Record):
 
 
 class Receipt(Payload):
+    """The base of the events that answer an operator's command."""
+
     operation_id: Name
     changed: bool
 
@@ -116,7 +126,7 @@ class Receipt(Payload):
 
 
 class OperationAnswered(Receipt):
-    """How the shop stands after an operator's command."""
+    """The shop's status after an operator's command."""
 
     event_type = "refundry.operation_answered.v1"
     topic = topics.RECEIPTS
@@ -130,6 +140,8 @@ class OperationAnswered(Receipt):
 
 
 class BookRefusal(StrEnum):
+    """The reason why the executor refused a command about the ledger."""
+
     NO_SUCH_REFUND = auto()
     NOT_SENT = auto()
     AMOUNT_UNCLEAR = auto()
@@ -140,7 +152,7 @@ class BookRefusal(StrEnum):
 
 
 class BooksAnswered(Receipt):
-    """What the executor did about an operator's command."""
+    """The executor's answer to an operator's command about the ledger."""
 
     event_type = "refundry.books_answered.v1"
     topic = topics.RECEIPTS

@@ -59,30 +59,32 @@ _MESSAGE_TIMEOUT_S = 2
 
 
 class OrderNumbers:
+    """Finds the numbers that match one shop's order pattern in what a customer wrote."""
+
     def __init__(self, pattern: str) -> None:
         self._exact = regex.compile(pattern, regex.ASCII)
         self._any_case = regex.compile(pattern, regex.ASCII | regex.IGNORECASE)
 
     def alone(self, text: str) -> str | None:
-        """The number, if the text is nothing else: a form field or a bare reply."""
+        """Returns the number, if the text is nothing else: a form field or a bare reply."""
         try:
             return self._normalized(text.strip(_AROUND_A_BARE_REPLY), hash_optional=True)
         except TimeoutError:
             return None
 
     def in_field(self, text: str) -> str | None:
-        """The number in the form's order field, where it may have a label: "Order 2651"."""
+        """Returns the number in the form's order field, where it may have a label: "Order 2651"."""
         found = {n for n in self.within(text[:_LONGEST_FIELD]) if any(map(str.isdigit, n))}
         return self.alone(text) or (found.pop() if len(found) == 1 else None)
 
     def within(self, prose: str, signature: str = "") -> set[str]:
-        """The marked numbers, or else the plain ones in the prose that can be nothing else."""
+        """Returns the marked numbers, or else the plain ones that can be nothing else."""
         found = self._find(prose)
         marked = {number for number, is_marked in found + self._find(signature) if is_marked}
         return marked or {number for number, _ in found}
 
     def marked(self, prose: str) -> set[str]:
-        """The numbers that have a `#` or letters, or that are called an order."""
+        """Returns the numbers that have a `#` or letters, or that are called an order."""
         return {number for number, is_marked in self._find(prose) if is_marked}
 
     def is_one(self, text: str) -> bool:
@@ -95,7 +97,7 @@ class OrderNumbers:
             return []
 
     def _each_in(self, prose: str) -> Iterator[tuple[str, bool]]:
-        """Each number, and whether it is marked as an order's."""
+        """Yields each number, and whether it is marked as an order's."""
         # Processor time, so that a busy machine reads a message no differently.
         deadline = time.thread_time() + _MESSAGE_TIMEOUT_S
         normalized = cache(self._normalized)
@@ -127,6 +129,7 @@ class OrderNumbers:
                 yield from ((part, last_marked >= 0) for part in parts if part)
 
     def _normalized(self, word: str, *, hash_optional: bool = False) -> str | None:
+        """Returns the word as the shop's pattern spells it, or None if it does not match."""
         if not re.fullmatch(ORDER_NUMBER, word):
             return None
         # In "#ORD-1001" the sign is punctuation.
@@ -143,6 +146,6 @@ class OrderNumbers:
 
 
 def _is_another_figure(before: str, digits: str, after: str) -> bool:
-    """Whether its neighbours make a sum, a year, a size, a phone number or an address of it."""
+    """Returns whether the words around it make it a sum, year, size, phone number or address."""
     is_year = _YEAR.fullmatch(digits) and _BEFORE_A_YEAR.search(before)
     return bool(is_year or _BEFORE_A_FIGURE.search(before) or _AFTER_A_FIGURE.match(after))

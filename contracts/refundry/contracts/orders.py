@@ -11,18 +11,24 @@ from refundry.contracts.money import Money
 
 
 class PaymentStatus(StrEnum):
+    """The status of a payment at the provider."""
+
     SETTLED = auto()
     PENDING = auto()
     FAILED = auto()
 
 
 class RefundStatus(StrEnum):
+    """The status of a refund at the provider."""
+
     PENDING = auto()
     SUCCEEDED = auto()
     FAILED = auto()
 
 
 class Method(StrEnum):
+    """The means by which a payment was made."""
+
     CARD = auto()
     BANK = auto()
     WALLET = auto()
@@ -30,6 +36,8 @@ class Method(StrEnum):
 
 
 class Fulfilment(StrEnum):
+    """The delivery status of an order."""
+
     PENDING = auto()
     SHIPPED = auto()
     DELIVERED = auto()
@@ -40,6 +48,8 @@ class Fulfilment(StrEnum):
 
 
 class Dispute(StrEnum):
+    """The status of the disputes on an order."""
+
     NONE = auto()
     OPEN = auto()
     WON = auto()
@@ -47,11 +57,13 @@ class Dispute(StrEnum):
 
     @classmethod
     def most_serious(cls, disputes: Iterable["Dispute"]) -> "Dispute":
-        """An order can have several."""
+        """Returns the status that counts for an order which has several disputes."""
         return min(disputes, key=(cls.OPEN, cls.LOST, cls.WON, cls.NONE).index, default=cls.NONE)
 
 
 class Payment(Record):
+    """One payment, or attempt at one, for an order."""
+
     id: Reference
     amount: Money
     status: PaymentStatus
@@ -60,6 +72,8 @@ class Payment(Record):
 
 
 class Refund(Record):
+    """One refund of a payment, whoever made it."""
+
     id: Reference
     payment_id: Reference
     amount: Money
@@ -69,13 +83,18 @@ class Refund(Record):
 
 
 class LineKind(StrEnum):
+    """The kind of thing that a line of an order charges for."""
+
     GOODS = auto()
     FEE = auto()
     SHIPPING = auto()
 
 
 class Line(Record):
-    """Its name is not here: a product's name can hold what a customer typed."""
+    """One line of an order.
+
+    Its name is not here: a product's name can hold what a customer typed.
+    """
 
     id: Reference
     kind: LineKind = LineKind.GOODS
@@ -86,19 +105,25 @@ class Line(Record):
     final_sale: bool = False
 
     def worth(self, units: int, after: int = 0) -> Money:
-        """Of the next units, when `after` are refunded already. All add up to the price."""
+        """Returns the price of the next `units`, when `after` are refunded already.
+
+        The prices of all the units add up to the line's.
+        """
         return self.price.allocate([after, units, self.quantity - after - units])[1]
 
 
 class Units(Record):
-    """Some of one line."""
+    """A number of units of one line."""
 
     line_id: Reference
     count: int = Field(ge=1)
 
 
 def balance_lines(lines: Sequence[Line], total: Money) -> tuple[Line, ...]:
-    """Lines that add up to the total. An excess is a discount on all; a shortfall is shipping."""
+    """Adjusts an order's lines so that they add up to its total.
+
+    An excess is a discount on all; a shortfall is shipping.
+    """
     if not lines:
         return (Line(id="order", price=total),)
     if rest := total.less(Money.total((line.price for line in lines), total.currency)):
@@ -110,7 +135,7 @@ def balance_lines(lines: Sequence[Line], total: Money) -> tuple[Line, ...]:
 
 
 class OrderChangeMade(Record):
-    """Something other than a refund that the shop has done about an order."""
+    """A change other than a refund that the shop has made to an order."""
 
     id: Reference
     action: Action
@@ -119,6 +144,8 @@ class OrderChangeMade(Record):
 
 
 class RecentOrder(Record):
+    """A summary of one of a customer's orders, for choosing among them."""
+
     id: OrderNumber
     total: Money
     at: AwareDatetime
@@ -129,6 +156,8 @@ class RecentOrder(Record):
 
 
 class Order(Record):
+    """An order with its payments, refunds, lines and delivery status."""
+
     id: OrderNumber
     total: Money
     payments: tuple[Payment, ...]
@@ -180,5 +209,6 @@ class Order(Record):
         )
 
     def left_on(self, payment: Payment) -> Money:
+        """Returns how much of one payment has not been refunded."""
         refunds = (r.amount for r in self.standing_refunds if r.payment_id == payment.id)
         return payment.amount.less(Money.total(refunds, self.currency))

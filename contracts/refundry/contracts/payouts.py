@@ -32,6 +32,8 @@ class OrderChange(Record):
 
 
 class AboutPayout(AboutCase):
+    """The base of the events about one payout, which are partitioned by its order."""
+
     payout_id: Reference
     order: OrderNumber
 
@@ -40,7 +42,10 @@ class AboutPayout(AboutCase):
 
 
 class ActionOrdered(AboutPayout):
-    """The decision to act: a deed, money, or a deed and then money. Its record is a payout."""
+    """A command to carry out an action: an order change, a refund, or one and then the other.
+
+    The executor records it as a payout.
+    """
 
     event_type = "refundry.action_ordered.v1"
     topic = topics.COMMANDS
@@ -52,7 +57,7 @@ class ActionOrdered(AboutPayout):
     shares: tuple[Share, ...]
     lines: tuple[Units, ...] = ()
     address: Address | None = Field(default=None, description="Never stored with the payout.")
-    fulfilment_seen: Fulfilment = Field(description="A deed is done only while this still holds.")
+    fulfilment_seen: Fulfilment = Field(description="The order change needs this to hold still.")
     deeds_seen: tuple[Reference, ...] = ()
     refunded_seen: Money = Field(description="The order's refunded total that the decision saw.")
     refunds_seen: tuple[Reference, ...] = Field(description="The refunds that made up that total.")
@@ -73,7 +78,7 @@ class ActionOrdered(AboutPayout):
 
 
 class PauseSet(Payload):
-    """While a shop is paused, the executor sends nothing new."""
+    """A command to pause or resume a shop. While it is paused, the executor sends nothing new."""
 
     event_type = "refundry.pause_set.v1"
     topic = topics.COMMANDS
@@ -87,6 +92,8 @@ class PauseSet(Payload):
 
 
 class PayoutStatus(StrEnum):
+    """The status of a payout, or of one of its steps."""
+
     RESERVED = auto()
     SENDING = auto()
     PENDING = auto()
@@ -101,6 +108,8 @@ class PayoutStatus(StrEnum):
 
 
 class VoidCause(StrEnum):
+    """The reason why a payout was stopped before it was sent."""
+
     FACTS_CHANGED = auto()
     ORDER_MOVED_ON = auto()
     EXPIRED = auto()
@@ -109,7 +118,7 @@ class VoidCause(StrEnum):
 
 
 class PayoutStep(Record):
-    """How far one outside call has come."""
+    """The progress of one outside call of a payout."""
 
     key: Reference
     status: PayoutStatus
@@ -120,14 +129,16 @@ class PayoutStep(Record):
 
 
 class ShareResult(Share, PayoutStep):
-    pass
+    """One share of a payout, with its progress."""
 
 
 class OrderChangeResult(OrderChange, PayoutStep):
-    pass
+    """The order change of a payout, with its progress."""
 
 
 class LedgerAccount(StrEnum):
+    """An account of the double-entry ledger."""
+
     REFUNDS = auto()
     REFUNDS_PENDING = auto()
     PROVIDER = auto()
@@ -139,6 +150,8 @@ class LedgerAccount(StrEnum):
 
 
 class EntryKind(StrEnum):
+    """The kind of step that a ledger entry records."""
+
     RESERVE = auto()
     POST = auto()
     VOID = auto()
@@ -163,7 +176,10 @@ class LedgerEntry(Record):
 
 
 class PayoutResult(Record):
-    """Where a payout stands. It has `failed` once all is settled and any share has failed."""
+    """The status of a payout and of its steps.
+
+    It has `failed` once all is settled and any share has failed.
+    """
 
     payout_id: Reference
     action: Action
@@ -178,7 +194,7 @@ class PayoutResult(Record):
 
 
 class PayoutChanged(AboutPayout, PayoutResult):
-    """A payout's new standing, with the ledger entries that the change made."""
+    """A payout's new status, with the ledger entries that the change made."""
 
     event_type = "refundry.payout_changed.v1"
     topic = topics.OUTCOMES

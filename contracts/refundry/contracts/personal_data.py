@@ -18,7 +18,7 @@ _FILLER = frozenset({"the", "and", "for", "with", "one", "der", "die", "das", "l
 
 
 def sanitize_text(text: object) -> str:
-    """Keeps what an address or a product's name needs, and nothing that Zendesk would act on.
+    """Reduces text to what an address or a product's name needs, so Zendesk acts on none of it.
 
     Zendesk expands Liquid and Markdown in our comments, and turns addresses into links.
     """
@@ -32,6 +32,8 @@ SanitizedText = Annotated[str, BeforeValidator(sanitize_text)]
 
 
 class Address(Record):
+    """A postal address, with each part sanitized."""
+
     line1: SanitizedText = Field(min_length=1)
     line2: SanitizedText = ""
     city: SanitizedText = Field(min_length=1)
@@ -57,7 +59,10 @@ class Mention(Record):
 
 
 def without_accents(text: str) -> str:
-    """A letter at a time: Python takes quadratic time to put a long run of accents in order."""
+    """Removes accents, and replaces ligatures and the like with plain letters.
+
+    It works a letter at a time: Python takes quadratic time to put a long run of accents in order.
+    """
     if text.isascii():
         return text
     spelled = {ord(letter): unicodedata.normalize("NFKD", letter) for letter in set(text)}
@@ -80,12 +85,16 @@ def _plain_link(url: object) -> str | None:
 
 
 class Parcel(Record):
+    """The tracking details of one shipment."""
+
     carrier: SanitizedText = ""
     number: SanitizedText = ""
     url: Annotated[str | None, BeforeValidator(_plain_link)] = None
 
 
 class PersonalData(Record):
+    """The customer's details that a case needs while it is open."""
+
     email: str | None = Field(default=None, repr=False, description="To offer recent orders.")
     address: Address | None = Field(default=None, repr=False)
     mentions: tuple[Mention, ...] = ()

@@ -1,4 +1,7 @@
-"""What a payment provider announces. It is only a pointer: whoever acts on it reads afresh."""
+"""The events that pass on a payment provider's webhooks.
+
+Each is only a pointer: whoever acts on it reads afresh.
+"""
 
 from typing import Literal
 
@@ -10,7 +13,7 @@ from refundry.contracts.envelope import Payload
 
 
 class ProviderNews(Payload):
-    """Something changed at the provider."""
+    """A notification that a refund, dispute or fraud warning has changed at the provider."""
 
     event_type = "refundry.provider_news.v1"
     topic = topics.SIGNALS

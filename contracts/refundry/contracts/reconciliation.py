@@ -1,4 +1,4 @@
-"""What is compared when the books are reconciled, and what comes of it."""
+"""The events of a reconciliation: the rows that are compared, the breaks and the result."""
 
 from enum import StrEnum, auto
 from typing import Literal
@@ -16,6 +16,8 @@ ROWS_PER_PAGE = 500
 
 
 class Period(Record):
+    """A span of time."""
+
     start: AwareDatetime
     end: AwareDatetime = Field(description="Not included.")
 
@@ -44,6 +46,8 @@ class ReportedRefund(Record):
 
 
 class Page(Payload):
+    """The base of the events that carry one page of a reconciliation's rows."""
+
     run_id: Name
     page: int = Field(ge=0)
 
@@ -66,7 +70,7 @@ class StatementPage(Page):
 
 
 class StatementListed(StatementPage):
-    """The same rows, passed on to the executor."""
+    """A page of a statement's rows, passed on to the executor."""
 
     event_type = "refundry.statement_listed.v1"
     topic = topics.COMMANDS
@@ -82,6 +86,8 @@ class DecisionsListed(Page):
 
 
 class ReconciliationRun(Payload):
+    """The base of the events that start and end one reconciliation."""
+
     run_id: Name
     period: Period
     source: Literal["provider", "statement"]
@@ -93,7 +99,7 @@ class ReconciliationRun(Payload):
 
 
 class ReconciliationOrdered(ReconciliationRun):
-    """Asks for a run, and says how many pages it must wait for."""
+    """A command to reconcile a period, with the number of pages to wait for."""
 
     event_type = "refundry.reconciliation_ordered.v1"
     topic = topics.COMMANDS
@@ -105,6 +111,8 @@ class ReconciliationOrdered(ReconciliationRun):
 
 
 class BreakKind(StrEnum):
+    """The way in which the decisions, the ledger and the provider disagree."""
+
     DECIDED_NOT_BOOKED = auto()
     BOOKED_NOT_DECIDED = auto()
     BOOKED_OTHERWISE = auto()
@@ -123,7 +131,10 @@ class BreakKind(StrEnum):
 
 
 class Break(Record):
-    """One disagreement. Its id derives from its kind and subject, so it is recorded once."""
+    """One disagreement that a reconciliation found.
+
+    Its id derives from its kind and subject, so it is recorded once.
+    """
 
     id: Name
     kind: BreakKind
@@ -137,7 +148,7 @@ class Break(Record):
 
 
 class BreakFound(Payload):
-    """The books disagree. It stays open until it is resolved by name."""
+    """A reconciliation has found a new break. It stays open until it is resolved by name."""
 
     event_type = "refundry.break_found.v1"
     topic = topics.OUTCOMES
@@ -151,7 +162,7 @@ class BreakFound(Payload):
 
 
 class BreakAlert(BreakFound):
-    """A break gets a ticket for a person."""
+    """An order to open a ticket about a break."""
 
     event_type = "refundry.break_alert.v1"
     topic = topics.NOTICES
@@ -173,18 +184,22 @@ class BreakResolved(Payload):
 
 
 class Sum(Record):
+    """The number of some refunds, and their total."""
+
     count: int
     amount: Money
 
 
 class RunFailure(StrEnum):
+    """The reason why a reconciliation could not finish."""
+
     PROVIDER_UNAVAILABLE = auto()
     PAGES_MISSING = auto()
     TOO_MANY_BREAKS = auto()
 
 
 class Reconciled(ReconciliationRun):
-    """The end of one run, clean or not."""
+    """The result of one reconciliation, clean or not."""
 
     event_type = "refundry.reconciled.v1"
     topic = topics.OUTCOMES

@@ -1,4 +1,7 @@
-"""A seal says what a period holds, so that a case or a tail that is dropped from it is missed."""
+"""The events that close a period of the audit log.
+
+A seal says what its period holds, so that a case or a tail that is dropped from it is missed.
+"""
 
 from datetime import date
 
@@ -11,6 +14,8 @@ from refundry.contracts.money import Money
 
 
 class Seal(Payload):
+    """The base of the events that give the counts, totals and digest of one period's records."""
+
     period: int = Field(ge=1, description="It covers the shop's records that name this period.")
     day: date = Field(description="The last of the shop's days that had ended by then.")
     counts: dict[str, int] = Field(description="By type of event.")

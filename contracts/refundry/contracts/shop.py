@@ -1,4 +1,4 @@
-"""What every service knows about a shop."""
+"""The settings of a shop that every service reads."""
 
 from typing import Annotated
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
@@ -40,7 +40,7 @@ Listed = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, m
 
 
 class Escalation(Section):
-    """The shop's own signs that a person must see a ticket."""
+    """The words, tags and senders for which a shop wants a person to see the ticket."""
 
     words: tuple[Listed, ...] = Field(default=(), max_length=1000)
     tags: tuple[Listed, ...] = Field(default=(), max_length=1000)
@@ -49,6 +49,8 @@ class Escalation(Section):
 
 
 class Shop(Section):
+    """A shop's Zendesk ids, order pattern, time zone and escalation lists."""
+
     brand_id: ZendeskId
     form_id: ZendeskId
     review_group_id: ZendeskId

@@ -1,4 +1,4 @@
-"""What is new on a ticket: in the customer's words (`tickets`), then as read (`requests`)."""
+"""The events with what is new on a ticket: as written (`tickets`), then as read (`requests`)."""
 
 from typing import Annotated, Literal
 
@@ -30,6 +30,8 @@ from refundry.contracts.typed_amount import TypedAmount
 
 
 class Entry(Record):
+    """The base of each thing that happened on a ticket, with its place in the history."""
+
     position: int = Field(ge=1, description="The audit's place in the ticket's history.")
     audit_id: ZendeskId
     at: AwareDatetime
@@ -47,6 +49,8 @@ class AskedQuestion(Record):
 
 
 class FromRequester(Entry):
+    """The base of the entries that the ticket's requester wrote."""
+
     flagged: bool = Field(default=False, description="Zendesk doubts who wrote it.")
     automatic: bool = Field(default=False, description="A machine wrote it: an auto-reply.")
     answers: int | None = Field(default=None, description="Our latest question before it.")
@@ -71,6 +75,8 @@ class Form(Record):
 
 
 class Message(FromRequester):
+    """A public comment by the requester, with any form fields that came with it."""
+
     kind: Literal["message"] = "message"
     text: str | None = Field(description="Null if the ticket holds more text than an event can.")
     subject: str | None = Field(default=None, description="With the first message only.")
@@ -85,7 +91,7 @@ class Message(FromRequester):
 
 
 class Reading(FromRequester):
-    """A message with its words replaced by what they say."""
+    """A message with its words replaced by codes for what they say."""
 
     kind: Literal["reading"] = "reading"
     read_by: Literal["form", "bare_reply", "pattern", "model", "nobody"]
@@ -124,13 +130,15 @@ class OtherReplied(Entry):
 
 
 class AgentActed(Entry):
+    """An agent replied in public, or solved the ticket."""
+
     kind: Literal["agent"] = "agent"
     act: Literal["replied", "solved"]
     agent_id: ZendeskId
 
 
 class DisputeAttachment(Record):
-    """One thing that a reviewer saw on a dispute's ticket. Only its hash ever travels."""
+    """A file or note that a reviewer saw on a dispute's ticket. Only its hash ever travels."""
 
     kind: Literal["pack", "file", "response"]
     audit_id: ZendeskId
@@ -142,7 +150,10 @@ class DisputeAttachment(Record):
 
 
 class Click(Entry):
-    """A review macro. Who clicked comes from the audit, never from a tag or a webhook."""
+    """A reviewer's use of a review macro.
+
+    Who clicked comes from the audit, never from a tag or a webhook.
+    """
 
     kind: Literal["click"] = "click"
     action: ClickAction
@@ -163,6 +174,8 @@ NonMessageEntry = AgentActed | Click | OtherReplied
 
 
 class TicketEvent(AboutCase):
+    """The base of the events that carry a ticket's new entries."""
+
     ticket_id: ZendeskId
     requester: Digest | None = Field(description="Keyed fingerprint of the requester's e-mail.")
     requester_before: Digest | None = Field(default=None, description="Under the previous key.")

@@ -12,6 +12,8 @@ MAX_EVENT_BYTES = 8 * 2**20
 
 @dataclass(frozen=True)
 class Topic:
+    """A Kafka topic, with its writers, readers, key and retention."""
+
     name: str
     writers: tuple[str, ...]
     readers: tuple[str, ...]
@@ -22,7 +24,7 @@ class Topic:
 
     @property
     def lasting(self) -> bool:
-        """Its records are evidence: chained, and sealed each day."""
+        """Whether it is kept for ever. Such records are evidence: chained, and sealed each day."""
         return self.kept_days is None
 
     def address(self, namespace: str = "refundry") -> str:

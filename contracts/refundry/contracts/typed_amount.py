@@ -23,13 +23,17 @@ _MOST_DIGITS = 12
 
 
 class TypedAmount(Record):
-    """Only digits, separators and a currency mark are kept. No digits means it was unreadable."""
+    """An amount as it was typed, before its currency is known.
+
+    Only digits, separators and a currency mark are kept. No digits means it was unreadable.
+    """
 
     digits: Annotated[str, StringConstraints(pattern=f"^{_DIGITS}$")] | None = None
     unit: Annotated[str, StringConstraints(pattern=f"^({_UNIT})$")] | None = None
 
     @classmethod
     def read(cls, text: str) -> Self:
+        """Parses typed text. What is not an amount gives a value with no digits."""
         match = _TYPED.fullmatch(" ".join(text.upper().replace("'", " ").split()))
         if not match or sum(map(str.isdigit, match[2])) > _MOST_DIGITS:
             return cls()
@@ -39,7 +43,7 @@ class TypedAmount(Record):
         return cls(digits=digits, unit=after or before)
 
     def to_money(self, currency: str) -> Money | None:
-        """The amount, or None if it is zero, in another currency or open to two readings."""
+        """Returns the amount, or None if it is zero, in another currency or ambiguous."""
         return self.to_money_or_zero(currency) or None
 
     def to_money_or_zero(self, currency: str) -> Money | None:

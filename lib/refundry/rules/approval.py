@@ -1,4 +1,4 @@
-"""What a reviewer's click comes to. It answers only the note that the reviewer was shown."""
+"""Decides a reviewer's click. A click answers only the note that the reviewer was shown."""
 
 from refundry.contracts.codes import ClickAction, Reason, Refusal, Role, State
 from refundry.contracts.decisions import Reviewers
@@ -23,6 +23,7 @@ _TEMPORARY_GATES = {
 
 
 def role_of(click: Click, reviewers: Reviewers) -> Role | None:
+    """Returns the highest role of the agent who clicked, or None if they have none."""
     for role, people in ((Role.OWNER, reviewers.owners), (Role.APPROVER, reviewers.approvers)):
         if click.user_id in people.users or set(click.group_ids) & set(people.groups):
             return role
@@ -30,6 +31,7 @@ def role_of(click: Click, reviewers: Reviewers) -> Role | None:
 
 
 def judge_click(facts: Facts, review: Review, policy: Policy) -> Verdict:
+    """Returns the verdict on a click: carry out, reject, review again, or refuse the click."""
     click, snapshot = review.click, review.screen
     if review.role is None or not click.by_independent_agent:
         return _refused(Refusal.NOT_AUTHORISED)
@@ -72,7 +74,10 @@ def judge_click(facts: Facts, review: Review, policy: Policy) -> Verdict:
 
 
 def _has_changed(snapshot: ReviewSnapshot, order: Order | None, fresh: Proposal | None) -> bool:
-    """A reviewer overrides only what they saw, so a gate that has newly failed is a change too."""
+    """Returns whether the order or the proposal differs from what the reviewer was shown.
+
+    A reviewer overrides only what they saw, so a gate that has newly failed is a change too.
+    """
     shown = snapshot.proposal
     if shown is None or fresh is None:
         return order != snapshot.order or fresh is not None

@@ -1,4 +1,4 @@
-"""Who may grant an amount: the system alone, an approver, the owner, or nobody."""
+"""Decides who may grant an amount: the system alone, an approver, the owner, or nobody."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -61,12 +61,17 @@ LIFTING_GATES = frozenset({Reason.DAILY_LIMIT, Reason.PAUSED})
 
 @dataclass(frozen=True)
 class Authority:
+    """The band that an amount falls in, and the gates that it fails."""
+
     band: int | None
     failed_gates: tuple[Reason, ...]
 
 
 def authority(facts: Facts, order: Order, plan: Plan, usage: Usage, policy: Policy) -> Authority:
-    """Every limit counts the amount that is being asked for."""
+    """Checks a plan against every band, limit and gate.
+
+    Every limit counts the amount that is being asked for.
+    """
     amount = plan.amount
     ceilings = policy.ceilings(amount.currency, day_of(facts.now, facts.time_zone))
     band = _band(facts, order, amount, ceilings, policy) if ceilings else None
@@ -109,12 +114,12 @@ def authority(facts: Facts, order: Order, plan: Plan, usage: Usage, policy: Poli
 
 
 def gates_beyond_role(role: Role, gates: Iterable[Reason]) -> tuple[Reason, ...]:
-    """The gates that this role cannot override."""
+    """Returns the gates that this role cannot override."""
     return tuple(gate for gate in gates if GATES[gate] not in (Role.APPROVER, role))
 
 
 def mode_of(facts: Facts, action: Action, policy: Policy) -> Mode:
-    """Off, approve or auto: how this action is to be judged."""
+    """Returns the mode in which this action is judged: off, approve or auto."""
     mode = policy.mode(action)
     if mode is Mode.SHADOW:
         # A shadow case shows what `auto` would do. One that began live stops at a person.

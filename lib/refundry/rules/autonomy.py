@@ -1,4 +1,7 @@
-"""Earned autonomy. Only the owner ever loosens oversight; the record alone can tighten it."""
+"""Decides when an action has earned, or lost, the right to go ahead without a click.
+
+Only the owner ever loosens oversight; the record alone can tighten it.
+"""
 
 from typing import Literal, Self
 
@@ -21,17 +24,22 @@ class TrackRecord(Record):
     recommended: bool = False
 
     def reviewed(self, terms: Autonomy, *, edited: bool) -> Self:
+        """Returns the record with one more review in it."""
         latest = (*self.edited, edited)[-terms.approvals :]
         return self.model_copy(
             update={"edited": latest, "approvals": self.approvals + (not edited)}
         )
 
     def reconciled(self, terms: Autonomy, day: str) -> Self:
-        """A day counts once, however often it is reconciled."""
+        """Returns the record with one more clean day in it.
+
+        A day counts once, however often it is reconciled.
+        """
         enough = len(self.clean_days) >= terms.clean_days
         return self if enough else self.model_copy(update={"clean_days": self.clean_days | {day}})
 
     def next_move(self, terms: Autonomy) -> Move | None:
+        """Returns the change of oversight that the record now calls for, if any."""
         # Against the whole window, so that one edit among the first few reviews is not a rate.
         if sum(self.edited) > terms.most_edit_rate * terms.approvals:
             return "tightened" if self.mode is Mode.AUTO or self.recommended else None
@@ -41,13 +49,14 @@ class TrackRecord(Record):
         )
 
     def after(self, move: Move) -> "TrackRecord":
+        """Returns the record as it stands after a change of oversight."""
         if move == "recommended":
             return self.model_copy(update={"recommended": True})
         return TrackRecord(mode=Mode.AUTO if move == "accepted" else Mode.APPROVE)
 
 
 def review_outcome(facts: Facts, verdict: Verdict) -> tuple[Action, bool] | None:
-    """The action that a click passed judgement on, and whether it disagreed.
+    """Returns the action that a click passed judgement on, and whether it disagreed.
 
     An exception is the reviewer's own decision, and says nothing about the rules' proposals.
     """

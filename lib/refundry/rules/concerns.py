@@ -32,6 +32,7 @@ _PRIORITIES = CONCERNS | {
 
 
 def priority_of(reasons: Iterable[Reason]) -> Priority:
+    """Returns the highest ticket priority that any of these reasons calls for."""
     priorities = (_PRIORITIES.get(reason, Priority.NORMAL) for reason in reasons)
     return max(priorities, key=list(Priority).index, default=Priority.NORMAL)
 

@@ -23,7 +23,7 @@ _REASONS = GOODS_RULES | {
 
 
 def question_key(verdict: Verdict) -> str:
-    """Names a question by what it asks, so that the same one is known when it comes again.
+    """Returns a digest of what a question asks, by which it is known when it comes again.
 
     It holds no id. For another order, address or item, `reset_question_counts` is called instead.
     """
@@ -38,26 +38,28 @@ def reset_question_counts(claim: Claim) -> tuple[str, ...]:
 
 
 def times_asked(claim: Claim, verdict: Verdict) -> int:
-    """How often the customer has replied to this very question without settling it."""
+    """Returns how often the customer has replied to this very question without settling it."""
     return claim.questions.count(question_key(verdict))
 
 
 def has_asked_enough(claim: Claim, verdict: Verdict) -> bool:
+    """Returns whether a person must take over, instead of this question being asked."""
     return times_asked(claim, verdict) >= _MOST_TIMES or len(claim.questions) >= _MOST_QUESTIONS
 
 
 def reason_options(policy: Policy) -> tuple[Option, ...]:
+    """Returns the numbered choices for the question of what went wrong."""
     reasons = [reason for reason, rule in _REASONS.items() if rule in policy.rules]
     return tuple(Option(reason=reason) for reason in (*reasons, ClaimReason.OTHER))
 
 
 def answer_options(claim: Claim, verdict: Verdict) -> tuple[Option, ...]:
-    """A yes-or-no question gets numbered answers the second time."""
+    """Returns numbered answers for a yes-or-no question that is being asked again."""
     return _ANSWERS if verdict.reasons[0] in YES_OR_NO and times_asked(claim, verdict) else ()
 
 
 def item_choices(facts: Facts, proposal: Proposal, policy: Policy) -> tuple[Units, ...]:
-    """The lines to pick from or, where only a number is lacking, each count of one line."""
+    """Returns the lines to pick from or, where only a number is lacking, each count of one line."""
     assert facts.order is not None
     uncounted = Goods(facts, facts.order, policy).uncounted
     if uncounted is None:

@@ -1,4 +1,7 @@
-"""Windows and limits count calendar days in the shop's time zone, not spans of 24 hours."""
+"""Counts calendar days in a shop's time zone.
+
+Windows and limits use these, not spans of 24 hours.
+"""
 
 import calendar
 from datetime import UTC, date, datetime, time, timedelta

@@ -1,4 +1,4 @@
-"""How strong a dispute's evidence is, and whether it is worth the fee. A person decides."""
+"""Grades a dispute's evidence, and advises whether it is worth the fee. A person decides."""
 
 from collections.abc import Callable, Sequence
 
@@ -19,6 +19,7 @@ Grading = tuple[Grade, str]
 
 
 def assess(facts: DisputeFacts, policy: Policy) -> Assessment:
+    """Grades each piece of evidence that the dispute's reason calls for, and gives advice."""
     dispute = facts.dispute
     names = _PIECES_FOR.get(dispute.reason, ("delivery", "terms"))
     # A refund that was already made answers any reason, so it leads.
@@ -36,7 +37,10 @@ def assess(facts: DisputeFacts, policy: Policy) -> Assessment:
 
 
 def refunds_made(facts: DisputeFacts) -> list[Refund]:
-    """On any payment, for a duplicate: either of the two may have been given back."""
+    """Returns the successful refunds of the disputed payment.
+
+    For a duplicate it returns those of any payment: either of the two may have been given back.
+    """
     dispute = facts.dispute
     anywhere = dispute.payment_id is None or dispute.reason == "duplicate"
     return [

@@ -1,4 +1,4 @@
-"""Which units of an order can still be refunded, and what they are worth."""
+"""Works out which units of an order can still be refunded, and what they are worth."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -10,6 +10,8 @@ from refundry.rules.terms import Policy
 
 
 class Goods:
+    """The goods of one order, with the units that are refunded, returned or claimed."""
+
     def __init__(self, facts: Facts, order: Order, policy: Policy) -> None:
         self._order, self._policy, self._claim = order, policy, facts.claim
         self._lines = {line.id: line for line in order.lines_of(LineKind.GOODS)}
@@ -55,13 +57,17 @@ class Goods:
         )
 
     def returnable(self, lines: Iterable[Units]) -> tuple[Units, ...]:
+        """Returns those of the lines that the policy takes back."""
         accepted = self._policy.returns.final_sale == "accept"
         return tuple(
             units for units in lines if accepted or not self._lines[units.line_id].final_sale
         )
 
     def worth(self, lines: tuple[Units, ...]) -> Money:
-        """With the shipping, if these are the last of the goods and the policy refunds it then."""
+        """Returns the price of these units.
+
+        It includes the shipping if they are the last of the goods and the policy refunds it then.
+        """
         amounts = [self._lines[u.line_id].worth(u.count, self._refunded[u.line_id]) for u in lines]
         if lines and lines == self.unrefunded and self._policy.returns.shipping == "whole_order":
             amounts += [line.price for line in self._order.lines_of(LineKind.SHIPPING)]

@@ -1,4 +1,4 @@
-"""Earlier refunds, ours and other people's, each counted once."""
+"""Lists earlier refunds, ours and other people's, each counted once."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -14,6 +14,8 @@ from refundry.rules.days import days_between
 
 @dataclass(frozen=True)
 class PastRefund:
+    """An earlier refund or remedy that counts against the limits."""
+
     amount: Money
     at: datetime
     on_this_order: bool
@@ -21,7 +23,10 @@ class PastRefund:
 
 
 def past_refunds(facts: Facts, order: Order, usage: Usage) -> list[PastRefund]:
-    """Oldest first. Ours come from our own record, which has them before the provider does."""
+    """Returns the earlier refunds of this order and customer, oldest first.
+
+    Ours come from our own record, which has them before the provider does.
+    """
     ours = {payout.id for payout in usage.payouts}
     found = [
         PastRefund(payout.amount, payout.at, payout.order.upper() == order.id.upper(), True)
@@ -38,7 +43,10 @@ def past_refunds(facts: Facts, order: Order, usage: Usage) -> list[PastRefund]:
 
 
 def order_had_a_remedy(facts: Facts, order: Order, usage: Usage) -> bool:
-    """A payout of ours that failed still counts: only a person may try again."""
+    """Returns whether the order has had a remedy since an operator last reset it.
+
+    A payout of ours that failed still counts: only a person may try again.
+    """
     reset_at = usage.order_reset_at
     times = [refund.at for refund in past_refunds(facts, order, usage) if refund.on_this_order]
     # A cancellation by itself gives the customer nothing. Its refund is what counts.
@@ -48,6 +56,7 @@ def order_had_a_remedy(facts: Facts, order: Order, usage: Usage) -> bool:
 
 
 def customer_refunds(facts: Facts, order: Order, usage: Usage, days: int) -> list[PastRefund]:
+    """Returns the customer's refunds of the last `days` days."""
     return [
         refund
         for refund in past_refunds(facts, order, usage)

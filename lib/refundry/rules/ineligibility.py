@@ -10,6 +10,7 @@ from refundry.rules.terms import Policy
 
 
 def why_ineligible(facts: Facts, order: Order, policy: Policy) -> Ineligible:
+    """Returns the term of the policy that the request fails, to tell the customer."""
     claim = facts.claim
     if claim.reason is ClaimReason.DUPLICATE_CHARGE and order.paid <= order.total:
         return Ineligible(cause=Ineligibility.NOT_CHARGED_TWICE, rule=Rule.DUPLICATE_CHARGE)
@@ -42,7 +43,7 @@ def why_ineligible(facts: Facts, order: Order, policy: Policy) -> Ineligible:
 
 
 def _rule_sought(claim: Claim, policy: Policy) -> Rule | None:
-    """The rule in force that comes nearest to what the customer says."""
+    """Returns the rule in force that comes nearest to what the customer says."""
     claimed = GOODS_RULES | {ClaimReason.SERVICE_FAILED: Rule.SERVICE_FAILED}
     if claim.reason in claimed:
         nearest = [claimed[claim.reason], Rule.WITHDRAWAL]

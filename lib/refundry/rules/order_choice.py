@@ -14,7 +14,7 @@ _UNDER_WAY = (Fulfilment.PENDING, Fulfilment.SHIPPED, Fulfilment.LOST)
 
 
 def infer_order(claim: Claim, orders: Sequence[RecentOrder]) -> str | None:
-    """None unless exactly one order fits the request and the product named."""
+    """Returns the order's number if exactly one fits the request and the product named."""
     if claim.several_orders:
         return None
     named = [order for order in orders if order.named]

@@ -1,4 +1,4 @@
-"""What the customer is owed. Who may grant it is another question, answered in `authority`."""
+"""Works out what the customer is owed. Who may grant it is decided in `authority`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -25,6 +25,8 @@ GOODS_RULES: dict[ClaimReason | None, Rule] = {
 
 @dataclass(frozen=True)
 class Owed:
+    """The amount and the units that are owed under one rule."""
+
     rule: Rule
     amount: Money
     lines: tuple[Units, ...] = ()
@@ -33,7 +35,7 @@ class Owed:
 
 
 def owed(facts: Facts, order: Order, policy: Policy) -> Owed | None:
-    """The first rule, of those that the policy switches on, that applies."""
+    """Returns what is owed under the first rule that is switched on and applies, if any does."""
     for rule, owed_under in _RULES.items():
         if rule in policy.rules and (due := owed_under(facts, order, policy)) and due.amount:
             return replace(due, amount=min(due.amount, order.left))
@@ -45,19 +47,19 @@ def amount_asked(facts: Facts, order: Order) -> Money | None:
 
 
 def share_asked(facts: Facts, whole: Money) -> Money:
-    """The part of an amount that the customer asked for, which is all unless they gave a share."""
+    """Returns the share of `whole` that the customer asked for: all, unless they gave one."""
     share = facts.claim.share or 100
     return whole.allocate([share, 100 - share])[0]
 
 
 def last_day(rule: Rule, policy: Policy) -> int:
-    """The last day of a rule's window on which a request is in time."""
+    """Returns the last day of a rule's window on which a request is in time."""
     days = policy.windows_in_force[rule]
     return days - 1 if rule in GOODS_RULES.values() else days
 
 
 def extra_charges(order: Order) -> list[Payment]:
-    """Payments that repeat an earlier one's amount, and that the order's total did not need."""
+    """Returns the payments that repeat an earlier one's amount, beyond the order's total."""
     surplus = order.paid.less(order.total)
     earlier = list(order.settled)
     extra = []
@@ -104,7 +106,7 @@ def _lost(facts: Facts, order: Order, policy: Policy) -> Owed | None:
 
 
 def _goods_claim(rule: Rule, facts: Facts, order: Order, policy: Policy) -> Owed | None:
-    """Goods that the customer says came damaged, were the wrong ones, or were not in the parcel."""
+    """Returns what is owed for goods that are said to be damaged, wrong or missing."""
     claim = facts.claim
     if GOODS_RULES.get(claim.reason) is not rule:
         return None
@@ -133,7 +135,10 @@ def _service_failed(facts: Facts, order: Order, policy: Policy) -> Owed | None:
 
 
 def delivered_within(facts: Facts, order: Order, most_days: int) -> bool:
-    """What the shop cannot say passes here, and fails the gate `delivery_unknown` instead."""
+    """Returns whether the first request came within `most_days` of delivery.
+
+    What the shop cannot say passes here, and fails the gate `delivery_unknown` instead.
+    """
     if order.fulfilment not in (Fulfilment.DELIVERED, Fulfilment.UNKNOWN):
         return False
     days = days_since_delivery(facts, order)
@@ -141,7 +146,10 @@ def delivered_within(facts: Facts, order: Order, most_days: int) -> bool:
 
 
 def days_since_delivery(facts: Facts, order: Order) -> int | None:
-    """At the first request. None if it was not delivered, or the shop cannot say when."""
+    """Returns the days from delivery to the first request.
+
+    None if it was not delivered, or the shop cannot say when.
+    """
     if order.fulfilment is not Fulfilment.DELIVERED or order.fulfilled_at is None:
         return None
     return days_between(order.fulfilled_at, facts.asked_at, facts.time_zone)

@@ -26,7 +26,7 @@ _NO_REASON_NEEDED = (Reason.AMOUNT_EXCEEDS_PAID, Reason.AMOUNT_UNCLEAR)
 
 
 def plan_claim(facts: Facts, policy: Policy) -> Plan | Stop | None:
-    """The plan for the claim. None if there is no order, or nothing is being asked for."""
+    """Returns the plan for the claim, or None if there is no order or nothing is asked for."""
     claim, payout = facts.claim, facts.payout
     if facts.order is None or claim.wish is Reason.REQUEST_WITHDRAWN:
         return None
@@ -50,7 +50,10 @@ def plan_claim(facts: Facts, policy: Policy) -> Plan | Stop | None:
 def propose(
     facts: Facts, policy: Policy, plan: Plan | Stop | None, approved: Money | None = None
 ) -> Proposal | None:
-    """None if there is nothing that anyone could approve. `approved` is a reviewer's own amount."""
+    """Returns the exact proposal for a plan, or None if there is nothing to approve.
+
+    `approved` is a reviewer's own amount.
+    """
     order, usage, claim = facts.order, facts.usage, facts.claim
     if order is None or usage is None or not isinstance(plan, Plan):
         return None
@@ -87,6 +90,7 @@ def propose(
 
 
 def consent_terms(claim: Claim, plan: Plan | Proposal) -> ConsentTerms:
+    """Returns the terms that the customer must agree to for this plan."""
     assert claim.order is not None
     return ConsentTerms(
         order=claim.order,
@@ -98,7 +102,10 @@ def consent_terms(claim: Claim, plan: Plan | Proposal) -> ConsentTerms:
 
 
 def has_consent(facts: Facts, plan: Plan) -> bool:
-    """What was inferred from prose changes nothing until the customer confirms exactly that."""
+    """Returns whether the plan may go ahead without asking the customer.
+
+    What was inferred from prose changes nothing until the customer confirms exactly that.
+    """
     claim, kind = facts.claim, KINDS[plan.action]
     if facts.shadow or kind.effect is Effect.ANSWER:
         return True
@@ -117,6 +124,7 @@ def has_consent(facts: Facts, plan: Plan) -> bool:
 
 
 def state_when_granted(action: Action) -> State:
+    """Returns the state that a case enters when this action goes ahead."""
     return State.COMPLETED if KINDS[action].effect is Effect.ANSWER else State.EXECUTING
 
 
@@ -130,7 +138,10 @@ def sender_is_payer(facts: Facts) -> bool:
 
 
 def shares(order: Order, amount: Money) -> tuple[Share, ...]:
-    """Money goes back the way it came: extra charges first, then the newest payment."""
+    """Splits a refund among the order's payments.
+
+    Money goes back the way it came: extra charges first, then the newest payment.
+    """
     extra = extra_charges(order)
     found = []
     for payment in [*extra, *(p for p in reversed(order.settled) if p not in extra)]:

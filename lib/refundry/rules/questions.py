@@ -1,4 +1,7 @@
-"""The seven questions, asked in order. The first without a certain answer stops the case."""
+"""Decides a case by asking seven questions in order.
+
+The first without a certain answer stops the case.
+"""
 
 from collections.abc import Iterator
 
@@ -19,6 +22,7 @@ _TO_AGREE = {Reason.CONFIRM_ACTION, Reason.OFFER_MADE, Reason.ITEMS_MISSING}
 
 
 def judge(facts: Facts, policy: Policy) -> Verdict:
+    """Returns the verdict on a case that no reviewer has clicked on."""
     claim, plan = facts.claim, plan_claim(facts, policy)
     proposal = propose(facts, policy, plan)
     state, reasons = next(_stops(facts, policy, plan, proposal))
@@ -74,7 +78,10 @@ def _question(
 def _stops(
     facts: Facts, policy: Policy, plan: Plan | Stop | None, proposal: Proposal | None
 ) -> Iterator[Stop]:
-    """Only the first is ever taken, so each question may rely on those before it."""
+    """Yields the state and reasons at which each question would stop the case.
+
+    Only the first is ever taken, so each question may rely on those before it.
+    """
     claim = facts.claim
 
     # 0. Does the customer still want this from us?
@@ -153,7 +160,7 @@ def _unmet_conditions(claim: Claim, plan: Plan, proposal: Proposal) -> Iterator[
 
 
 def _is_exact(claim: Claim, plan: Plan, missing: tuple[Reason, ...]) -> bool:
-    """Whether a question that asks for something else can also say exactly what would be done."""
+    """Returns whether a question about something else can also say exactly what would be done."""
     if plan.alternative or Reason.REASON_MISSING in missing:
         return False
     # A list of items shows their whole prices, which is not what an amount or a share comes to.

@@ -11,7 +11,10 @@ _WINDOWS_IN_BASELINE = BASELINE // WINDOW
 
 
 def is_spike(recent: Spike, history: timedelta, terms: SpikeTerms) -> bool:
-    """`recent` includes the refund being asked for. `history` is the age of the shop's record."""
+    """Returns whether the last hour's refunds are far above the week's rate.
+
+    `recent` includes the refund being asked for. `history` is the age of the shop's record.
+    """
     if history < BASELINE or recent.count < terms.floor:
         return False
     count_is_high = recent.count * _WINDOWS_IN_BASELINE > terms.factor * recent.week_count

@@ -37,6 +37,8 @@ UNSUPPORTED_INTENTS = {
 
 
 class Windows(Section):
+    """The `[windows]` table: the days within which each kind of request must come."""
+
     withdrawal_days: Days = 7
     service_days: Days = 30
     return_days: Days = 30
@@ -45,17 +47,23 @@ class Windows(Section):
 
 
 class Damage(Section):
+    """The `[damage]` table: when a photo is needed, and whether a person must look at it."""
+
     photo_over: Amount = Decimal(50)
     photo_claims: Literal["auto", "review"] = "auto"
 
 
 class ReturnTerms(Section):
+    """The `[returns]` table: the fee, and what is done about shipping and final sales."""
+
     fee: Amount = Decimal(0)
     shipping: Literal["never", "whole_order"] = "whole_order"
     final_sale: Literal["refuse", "accept"] = "refuse"
 
 
 class DisputeTerms(Section):
+    """The `[disputes]` table: the fee for a dispute, and when people are reminded of it."""
+
     fee: Amount = Decimal(15)
     remind_before: tuple[Duration, ...] = (timedelta(days=5), timedelta(days=2))
     tell_owner_before: Duration = timedelta(days=1)
@@ -78,6 +86,8 @@ class Ceilings(Section):
 
 
 class Limits(Ceilings):
+    """The `[limits]` table: the ceilings in the policy's currency, and their periods."""
+
     band_0: Amount = Decimal(50)
     band_1: Amount = Decimal(250)
     band_2: Amount = Decimal(1000)
@@ -91,12 +101,14 @@ class Limits(Ceilings):
 
 
 class SpikeTerms(Section):
+    """The `[spike]` table: how many refunds in an hour pause the shop."""
+
     floor: int = Field(default=20, ge=1)
     factor: Factor = Decimal(5)
 
 
 class Autonomy(Section):
-    """How an action earns its way from `approve` to `auto`, and what takes it back."""
+    """The `[autonomy]` table: how an action moves from `approve` to `auto`, and back."""
 
     actions: tuple[Action, ...] = ()
     approvals: int = Field(default=50, ge=1, le=1000)
@@ -105,7 +117,10 @@ class Autonomy(Section):
 
 
 class Override(Section):
-    """Other numbers for some days, both ends included. `per_day` is in the policy's currency."""
+    """A daily limit or spike terms for some days, both ends included.
+
+    `per_day` is in the policy's currency.
+    """
 
     first_day: date
     last_day: date
@@ -121,6 +136,8 @@ class Override(Section):
 
 
 class Deadlines(Section):
+    """The `[deadlines]` table: how long a case waits for each thing."""
+
     remind_customer: Duration = timedelta(days=3)
     close: Duration = timedelta(days=7)
     raise_again: Duration = timedelta(days=1)
@@ -139,6 +156,8 @@ class Deadlines(Section):
 
 
 class Policy(Section):
+    """A shop's refund policy, with every default filled in."""
+
     version: Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9 ._-]{0,63}$")]
     author: Author
     currency: Currency
@@ -177,7 +196,7 @@ class Policy(Section):
 
     @cached_property
     def hash(self) -> str:
-        """Covers every value in force, defaults included, and no comment or line ending."""
+        """The digest of every value in force, defaults included, but no comment or line ending."""
         return fingerprint(self)
 
     @property
@@ -193,7 +212,10 @@ class Policy(Section):
         return {rule: days[rule] for rule in self.rules if rule in days}
 
     def return_fee(self, currency: str) -> Money:
-        """It is set in the policy's currency, and is not guessed at in any other."""
+        """Returns the fee for a return in this currency.
+
+        It is set in the policy's currency, and is not guessed at in any other.
+        """
         return Money.at_most(
             self.returns.fee if currency == self.currency else Decimal(0), currency
         )
@@ -202,18 +224,19 @@ class Policy(Section):
         return self.actions.get(action, Mode.OFF)
 
     def as_if_live(self) -> Self:
-        """For trying a policy out: shadow stands for what `auto` would do."""
+        """Returns the policy with `auto` in place of `shadow`, for trying it out."""
         modes = {a: Mode.AUTO if mode is Mode.SHADOW else mode for a, mode in self.actions.items()}
         return self.model_copy(update={"actions": modes})
 
     def route(self, intent: Intent) -> Route | None:
-        """None if a plain e-mail with this intent is not Refundry's business."""
+        """Returns who handles this intent, or None if such an e-mail is not Refundry's business."""
         if nearest := UNSUPPORTED_INTENTS.get(intent):
             return self.intents.get(intent, None if self.mode(nearest) is Mode.OFF else "person")
         has_flow = any(a.value == intent and m is not Mode.OFF for a, m in self.actions.items())
         return self.intents.get(intent, "flow" if has_flow else None)
 
     def ceilings(self, currency: str, day: date) -> Ceilings | None:
+        """Returns the limits for one currency on one day, or None if the policy sets none."""
         if currency != self.currency:
             return self.other_currencies.get(currency)
         override = self._override(day)
@@ -235,13 +258,17 @@ class Policy(Section):
 
 
 def read_policy(raw: bytes, source: str, possible: Collection[Action] = tuple(Action)) -> Policy:
+    """Parses and validates a policy file. Raises BadInput, which names `source`."""
     return policy_from(read_toml(raw, source), source, possible)
 
 
 def policy_from(
     written: Mapping[str, Any], source: str, possible: Collection[Action] = tuple(Action)
 ) -> Policy:
-    """`possible` is what the shop's back end can do. A preset drops the rest; a policy may not."""
+    """Builds a policy from a file's values, laid over its preset.
+
+    `possible` is what the shop's back end can do. A preset drops the rest; a policy may not.
+    """
     written = dict(written)
     preset = written.pop("preset", None)
     if preset is not None and preset not in list(ORDER_PATTERNS):

@@ -1,4 +1,4 @@
-"""The state machine. A move that is not in this table is refused, whatever asks for it."""
+"""The table of a case's allowed transitions. Any other is refused, whatever asks for it."""
 
 from refundry.contracts.codes import State, Trigger
 

@@ -1,4 +1,4 @@
-"""The least that each party needs of Kafka, derived from who writes and reads each topic."""
+"""Derives the least Kafka rights that each party needs from who writes and reads each topic."""
 
 import shlex
 from collections.abc import Iterator
@@ -15,7 +15,10 @@ PARTIES: tuple[KafkaParty, ...] = (*SERVICES, "auditor", "admin")
 
 @dataclass(frozen=True)
 class AclGrant:
-    """In Kafka, `Read` and `Write` each imply `Describe`."""
+    """A Kafka ACL: some operations on some topics or groups.
+
+    In Kafka, `Read` and `Write` each imply `Describe`.
+    """
 
     operations: tuple[str, ...]
     resource: Literal["topic", "group"]
@@ -23,7 +26,7 @@ class AclGrant:
     pattern: Literal["literal", "prefixed"] = "literal"
 
     def arguments(self, user: str) -> str:
-        """As Kafka's own `kafka-acls.sh` takes them."""
+        """Returns the grant as arguments for Kafka's own `kafka-acls.sh`."""
         words = ["--add", "--allow-principal", f"User:{user}"]
         words += [word for operation in self.operations for word in ("--operation", operation)]
         words += [word for name in self.names for word in (f"--{self.resource}", name)]
@@ -31,6 +34,8 @@ class AclGrant:
 
 
 def grants(party: KafkaParty, namespace: str) -> Iterator[AclGrant]:
+    """Yields the ACLs that one party needs."""
+
     def read_by(*readers: str) -> tuple[str, ...]:
         return tuple(t.address(namespace) for t in TOPICS if set(readers) & set(t.readers))
 

@@ -24,7 +24,7 @@ def short_id(letter: DeadLetter) -> str:
 
 
 async def dead_letters(settings: Settings) -> AsyncIterator[Event[DeadLetter]]:
-    """Each once. What is on the topic and is no dead letter is passed over."""
+    """Yields each dead letter once. It skips any record on the topic that is not one."""
     address, seen = topics.DEAD_LETTERS.address(settings.namespace), set()
     with _reaching_kafka(settings):
         partitions = await partitions_of(access(settings, "admin"), [address])
@@ -42,6 +42,7 @@ async def dead_letters(settings: Settings) -> AsyncIterator[Event[DeadLetter]]:
 
 
 async def find(settings: Settings, ids: list[str]) -> list[Event[DeadLetter]]:
+    """Returns the dead letters with these short ids. Raises BadInput if one is missing."""
     found = [event async for event in dead_letters(settings) if short_id(event.data) in ids]
     if missing := set(ids) - {short_id(event.data) for event in found}:
         raise BadInput(f"There is no dead letter {min(missing)}. They are kept for seven days.")
@@ -49,7 +50,10 @@ async def find(settings: Settings, ids: list[str]) -> list[Event[DeadLetter]]:
 
 
 async def replay(settings: Settings, letter: DeadLetter) -> None:
-    """Repeating this is safe: the service's inbox takes an event once."""
+    """Publishes a dead letter's record to its topic again.
+
+    Repeating this is safe: the service's inbox takes an event once.
+    """
     if letter.source_topic not in [topic.address(settings.namespace) for topic in topics.TOPICS]:
         raise BadInput(f"{short_id(letter)}: it did not come from one of this deployment's topics")
     with _reaching_kafka(settings):

@@ -16,7 +16,7 @@ _DAY_MS = 86_400_000
 
 
 async def migrate_database(settings: Settings) -> list[str]:
-    """Returns what it applied. Everything is one transaction."""
+    """Migrates every service's schema in one transaction. Returns the migrations applied."""
     passwords = {service: settings.secret(f"postgres.passwords.{service}") for service in SERVICES}
     try:
         connection = await asyncpg.connect(settings.secret("postgres.admin_url"), timeout=10)
@@ -41,7 +41,10 @@ async def migrate_database(settings: Settings) -> list[str]:
 async def _migrate_service(
     connection: Connection, role: str, service: str, password: str
 ) -> list[str]:
-    """The administrator owns the tables, so that a service cannot drop a trigger or constraint."""
+    """Creates or updates one service's role and schema.
+
+    The administrator owns the tables, so that a service cannot drop a trigger or constraint.
+    """
     exists = await connection.fetchval("SELECT true FROM pg_roles WHERE rolname = $1", role)
     await connection.execute(
         await connection.fetchval(
@@ -67,7 +70,7 @@ async def _migrate_service(
 
 
 async def create_topics(settings: Settings) -> list[str]:
-    """Returns the topics that it created. Those that exist are left as they are."""
+    """Creates the missing topics, and returns their names. Those that exist are left alone."""
     options = access(settings, "admin")
     admin = AIOKafkaAdminClient(**options, request_timeout_ms=20_000)
     try:
@@ -90,6 +93,7 @@ async def create_topics(settings: Settings) -> list[str]:
 
 
 def retention_of(topic: Topic) -> dict[str, str | int]:
+    """Returns the Kafka settings that keep a topic for its time."""
     return {
         "cleanup.policy": "delete",
         "retention.ms": topic.kept_days * _DAY_MS if topic.kept_days else -1,

@@ -22,7 +22,10 @@ _RETRY_FOR_S = 30
 
 
 class IntakeClient:
-    """Repeating a request is safe: intake knows it by its id."""
+    """An HTTP client for intake's operator API.
+
+    Repeating a request is safe: intake knows it by its id.
+    """
 
     def __init__(self, url: str, token: str) -> None:
         self._url = url.rstrip("/")
@@ -35,6 +38,7 @@ class IntakeClient:
         await self._http.__aexit__(*details)
 
     async def operate(self, request: OperationRequest, receipt: type[R], max_wait: timedelta) -> R:
+        """Sends a command again and again until its receipt comes, or `max_wait` has passed."""
         deadline = time.monotonic() + max_wait.total_seconds()
         body = request.model_dump(mode="json")
         while (answer := await self._post("operations", body)).status != 200:
@@ -47,7 +51,7 @@ class IntakeClient:
         return answer.parse(receipt)
 
     async def upload(self, shop: str, operation_id: str, rows: Iterable[ReportedRefund]) -> int:
-        """Returns how many pages it sent."""
+        """Sends a statement's rows in pages. Returns how many pages it sent."""
         sent = 0
         for page in _pages(rows):
             body = {"operation_id": operation_id, "shop": shop, "page": sent, "rows": page}

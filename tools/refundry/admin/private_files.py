@@ -1,4 +1,4 @@
-"""Files that only their owner may read, from the moment that they exist."""
+"""Writes files that only their owner may read, from the moment that they exist."""
 
 import os
 from pathlib import Path

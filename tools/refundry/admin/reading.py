@@ -21,6 +21,8 @@ from refundry.understanding.domain.reader import PartialReading
 
 
 class SampleMessage(Record):
+    """One line of input: a message, perhaps with its true intent and order numbers."""
+
     id: Any = None
     text: str
     subject: str | None = None
@@ -32,6 +34,8 @@ class SampleMessage(Record):
 
 
 class SampleReading(Record):
+    """One line of output: what the reader made of a message."""
+
     id: Any
     order: str | None
     intent: Intent | None
@@ -39,7 +43,7 @@ class SampleReading(Record):
     reading: Reading
 
     def shown(self, *, full: bool) -> str:
-        """One line of JSON. Of the reading it gives only the parts that are present."""
+        """Returns one line of JSON. Of the reading it gives only the parts that are present."""
         line = self.model_dump(mode="json", exclude={"reading"})
         if full:
             line["reading"] = self.reading.model_dump(
@@ -49,6 +53,7 @@ class SampleReading(Record):
 
 
 def samples(lines: Iterable[str], source: str) -> Iterator[SampleMessage]:
+    """Parses JSON Lines as messages. Raises BadInput, which names the line."""
     for number, line in enumerate(lines, start=1):
         try:
             if line.strip():
@@ -91,6 +96,8 @@ async def read(sample: SampleMessage, numbers: OrderNumbers, model: Model | None
 
 @dataclass
 class ReaderScore:
+    """Counts a reader's right and wrong intents and order numbers."""
+
     # By what is true and what was read. `other` and no answer both count as reading nothing.
     intents: Counter[tuple[Intent, Intent]] = field(default_factory=Counter)
     numbers: Counter[str] = field(default_factory=Counter)
@@ -106,7 +113,7 @@ class ReaderScore:
             self.numbers["invented"] += order.lstrip("#") not in sample.text.upper()
 
     def precision_and_recall(self, *intents: Intent) -> tuple[float | None, float | None]:
-        """Over all intents but `other`, unless some are named."""
+        """Returns precision and recall over the intents named, or else over all but `other`."""
         counted = set(intents or Intent) - {Intent.OTHER}
         right = sum(self.intents[intent, intent] for intent in counted)
         said = sum(n for (_, seen), n in self.intents.items() if seen in counted)

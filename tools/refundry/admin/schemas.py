@@ -12,11 +12,13 @@ from refundry.contracts.export import asyncapi, json_schema
 
 
 def documents() -> dict[str, Any]:
+    """Returns every published schema, by its file's name."""
     events = {f"{payload.event_type}.json": json_schema(payload) for payload in PAYLOADS}
     return events | {"asyncapi.json": asyncapi(), "shop.openapi.json": openapi()}
 
 
 def incompatibilities(folder: Path) -> list[str]:
+    """Returns the changes in today's schemas that would break those in the folder."""
     current = documents()
     found = []
     for file in sorted(folder.glob("refundry.*.json")):
@@ -29,6 +31,7 @@ def incompatibilities(folder: Path) -> list[str]:
 
 
 def export(folder: Path) -> list[str]:
+    """Writes the schemas, and returns their names. Raises BadInput on a breaking change."""
     if broken := incompatibilities(folder):
         raise BadInput("\n".join(["These changes need a new version of the event:", *broken]))
     folder.mkdir(parents=True, exist_ok=True)

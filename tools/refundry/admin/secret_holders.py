@@ -1,4 +1,4 @@
-"""Who may hold each secret, and a folder for each holder with theirs alone."""
+"""Lists who may hold each secret, and writes a folder for each holder with theirs alone."""
 
 import os
 from fnmatch import fnmatchcase
@@ -31,7 +31,10 @@ def holders_of(key: str) -> tuple[KafkaParty, ...]:
 
 
 def split(settings: Settings, into: Path, owner: int | None) -> dict[KafkaParty, list[str]]:
-    """Returns the keys that each party was given. A secret that has gone is taken back."""
+    """Writes each party's secrets to its own folder, and returns the keys that each was given.
+
+    A secret that has gone is taken back.
+    """
     if settings.secrets is None:
         raise settings.mistake("secrets", "missing; name the folder that holds them")
     source = settings.file.parent / settings.secrets

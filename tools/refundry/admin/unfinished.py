@@ -16,15 +16,20 @@ _FIRST_PLACEHOLDER = 2**62
 
 
 def placeholder_ids() -> Iterator[int]:
+    """Yields ids that stand in for those that Zendesk has yet to give."""
     return itertools.count(_FIRST_PLACEHOLDER)
 
 
 def real_id(id_: int | None) -> int | None:
+    """Returns the id, or None if it is a placeholder."""
     return id_ if id_ and id_ < _FIRST_PLACEHOLDER else None
 
 
 class UnfinishedSettings(Settings):
-    """For the commands that come before the services, which take only finished settings."""
+    """Settings in which each missing Zendesk id is a placeholder.
+
+    They are for the commands that come before the services, which take only finished settings.
+    """
 
     @model_validator(mode="before")
     @classmethod
@@ -41,7 +46,7 @@ class UnfinishedSettings(Settings):
 
 
 def load_finished(path: Path) -> Settings:
-    """As a service takes them. If only the ids are missing, it says where they come from."""
+    """Loads settings as a service does. If only the ids are missing, it says how to get them."""
     try:
         return load_settings(path)
     except BadInput as error:
@@ -50,7 +55,10 @@ def load_finished(path: Path) -> Settings:
 
 
 def is_an_example(address: str) -> bool:
-    """What `init` was not told, it writes under `.example`. No secret is to be sent there."""
+    """Returns whether an address is under `.example`.
+
+    What `init` was not told, it writes under `.example`. No secret is to be sent there.
+    """
     host = urlsplit(address).hostname if "//" in address else address.rpartition(":")[0]
     return (host or "").endswith(".example")
 

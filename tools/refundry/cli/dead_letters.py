@@ -71,5 +71,5 @@ def _about(event: "Event[DeadLetter]") -> dict[str, Any]:
 
 
 def _escaped(text: str) -> str:
-    """A record must not be able to write on the terminal."""
+    """Escapes control characters, so that a record cannot write on the terminal."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)

@@ -31,6 +31,8 @@ OneShop = Annotated[str | None, typer.Option("--shop", help="Only this shop's.")
 
 
 class _RunsByDefault(TyperGroup):
+    """A group of commands that takes `run` if none is named."""
+
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         named = args and args[0] in (*self.commands, "--help")
         return super().parse_args(ctx, args if named else ["run", *args])

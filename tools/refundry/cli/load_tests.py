@@ -1,4 +1,4 @@
-"""`refundry chaos` and `refundry bench`: the product on trial, on servers of its own."""
+"""`refundry chaos` and `refundry bench`: load tests, on servers of their own."""
 
 import dataclasses
 import json

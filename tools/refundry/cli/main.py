@@ -1,4 +1,4 @@
-"""The commands, and how they fail: one clear message, and a status of 2."""
+"""Registers the commands, and reports bad input with one clear message and a status of 2."""
 
 import asyncio
 import importlib
@@ -47,6 +47,8 @@ app.add_typer(load_tests.app)
 
 
 class BackendChoice(StrEnum):
+    """The values of `--backend`."""
+
     HTTP = "http"
     STRIPE = "stripe"
     SHOPIFY = "shopify"

@@ -1,4 +1,4 @@
-"""What the commands that go through intake share."""
+"""The options and the client that the commands which go through intake share."""
 
 import asyncio
 import os
@@ -27,6 +27,7 @@ Url = Annotated[str, typer.Option(envvar="REFUNDRY_INTAKE_URL", help="Intake's a
 
 
 def intake_at(url: str) -> "IntakeClient":
+    """Returns a client for intake, with the operator's token from the environment."""
     from refundry.admin.operate import IntakeClient
 
     # Not an option: a token on the command line would show in the list of processes.
@@ -39,6 +40,7 @@ def intake_at(url: str) -> "IntakeClient":
 
 
 def request_for(**details: Any) -> "OperationRequest":
+    """Builds an operator's command with a new id. Raises BadInput if it is not valid."""
     from refundry.intake.handlers.operations import OperationRequest
 
     with validation_errors_as_bad_input("refundry"):
@@ -46,6 +48,8 @@ def request_for(**details: Any) -> "OperationRequest":
 
 
 def operate(url: str, receipt: type[R], **details: Any) -> R:
+    """Sends an operator's command, and returns its receipt."""
+
     async def send() -> R:
         async with intake_at(url) as intake:
             return await intake.operate(request_for(**details), receipt, _TIMEOUT)

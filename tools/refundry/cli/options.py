@@ -1,4 +1,4 @@
-"""What several commands share."""
+"""The options and progress bars that several commands share."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -28,7 +28,7 @@ RecordsOption = Annotated[
 
 
 def progress_bars() -> "Progress":
-    """On standard error, and only if a person is watching it."""
+    """Returns progress bars that show on standard error, and only if it is a terminal."""
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
@@ -47,7 +47,7 @@ def progress_bars() -> "Progress":
 
 @contextmanager
 def stage_bars() -> Iterator[Callable[[str, int, int], None]]:
-    """A bar for each stage that is reported, by its name, how much is done, and of how much."""
+    """Yields a function that shows a bar for a stage, given its name, progress and total."""
     with progress_bars() as bars:
         tasks = cache(bars.add_task)
         yield lambda doing, done, total: bars.update(tasks(doing), completed=done, total=total)
@@ -55,6 +55,7 @@ def stage_bars() -> Iterator[Callable[[str, int, int], None]]:
 
 @contextmanager
 def records_from(file: Path | None, config: Path) -> Iterator["Records"]:
+    """Opens the audit records of an export, or else of Kafka, with progress bars."""
     from refundry.audit.records import open_records
 
     with stage_bars() as show, open_records(file, config, show) as records:

@@ -21,6 +21,7 @@ GivenPostgres = Annotated[
 
 
 def run_sandbox(work: Coroutine[Any, Any, T]) -> T:
+    """Runs a sandbox's coroutine. If the sandbox itself fails, it exits with status 3."""
     from refundry.sandbox.processes import SandboxError
 
     try:

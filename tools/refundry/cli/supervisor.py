@@ -10,7 +10,7 @@ from refundry.contracts.topics import SERVICES
 
 
 async def run_all(config: Path) -> int:
-    """If one ends, so do the rest. Returns the first status that is not zero."""
+    """Runs the five services until one ends. Returns the first status that is not zero."""
     told_to_stop = asyncio.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, told_to_stop.set)

@@ -1,4 +1,4 @@
-"""Outlives the sandbox, however that ends, just long enough to clear up after it.
+"""A program that kills the sandbox's processes and removes its folder, however the sandbox ends.
 
 It reads "+PID" and "-PID" lines. When its input closes, it ends the process groups that are still
 listed and removes the folder that it was given.

@@ -22,6 +22,8 @@ OPERATOR = "sandbox"
 
 
 class Configuration:
+    """The settings, keys and secrets of one sandbox deployment."""
+
     def __init__(
         self,
         servers: Servers,
@@ -54,7 +56,10 @@ class Configuration:
         self.file.write_text(tomli_w.dumps(values), "utf-8")
 
     def secrets_of(self, service: ServiceName) -> dict[str, str]:
-        """Each service is given its own secrets and no others, as in production."""
+        """Returns one service's secrets as environment variables.
+
+        It gets its own and no others, as in production.
+        """
         zendesk = self._zendesk
 
         own = {
@@ -110,6 +115,7 @@ class Configuration:
         }
 
     def for_administrator(self) -> dict[str, Any]:
+        """Returns the settings with the secrets that `refundry migrate` needs."""
         postgres = {"admin_url": self._servers.admin_url, "passwords": self._passwords}
         return merged(merged(self._values(), self._changes), {"postgres": postgres})
 

@@ -32,7 +32,7 @@ async def demo(
     export: Path | None = None,
     serve: bool = False,
 ) -> bool:
-    """Returns whether every expectation held."""
+    """Plays the scenario files on a new deployment. Returns whether every expectation held."""
     _forget_real_settings()
     files = {
         f"shop{number}": load(source, backend) for number, source in enumerate(sources, start=1)
@@ -68,7 +68,10 @@ async def demo(
 
 
 def _forget_real_settings() -> None:
-    """The environment overrides any settings, and could point the sandbox at a real deployment."""
+    """Removes Refundry's variables from the environment.
+
+    They override any settings, and could point the sandbox at a real deployment.
+    """
     for name in list(os.environ):
         if name.upper().startswith("REFUNDRY_") and name != "REFUNDRY_CACHE":
             del os.environ[name]

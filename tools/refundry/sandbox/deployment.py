@@ -41,6 +41,8 @@ from refundry.sandbox.topic_reader import TopicReader
 
 @dataclass
 class Replica:
+    """One process of a service, whether or not it is running."""
+
     service: ServiceName
     number: int
     port: int
@@ -52,6 +54,8 @@ class Replica:
 
 
 class Deployment:
+    """Starts, stops and inspects the services of one sandbox deployment."""
+
     def __init__(
         self,
         servers: Servers,
@@ -80,6 +84,7 @@ class Deployment:
             self._senders.append(stripe.events)
 
     def of(self, *services: ServiceName) -> list[Replica]:
+        """Returns the replicas of these services, or of all."""
         return [replica for replica in self.replicas if replica.service in (services or SERVICES)]
 
     def spawn(self, replica: Replica) -> ChildProcess:
@@ -113,7 +118,7 @@ class Deployment:
         return self._readers[topic]
 
     async def ledger(self) -> list[LedgerEntry]:
-        """As the executor has published it: the entries of payouts, then those of disputes."""
+        """Returns the ledger as the executor has published it: payouts' entries, then disputes'."""
         outcomes = await self.topic(OUTCOMES)
         entries = [entry for one in await outcomes.read(PayoutChanged) for entry in one.entries]
         entries += [entry for one in await outcomes.read(DisputeBooked) for entry in one.entries]
@@ -192,7 +197,9 @@ async def deployment(
     settings: Mapping[str, Any] | None = None,
     new_shops: bool = False,
 ) -> AsyncIterator[Deployment]:
-    """Migrated, but not started. What it makes on servers that were given is removed after.
+    """Yields a deployment that is migrated, but not started.
+
+    What it makes on servers that were given is removed after.
 
     Unless they are `new_shops`, its shops were switched on long ago, so tickets can be backdated.
     """

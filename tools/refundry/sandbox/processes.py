@@ -23,11 +23,14 @@ _ports_given: set[int] = set()
 
 
 class SandboxError(Exception):
-    """The sandbox itself could not go on."""
+    """Raised when the sandbox itself cannot go on."""
 
 
 def free_port() -> int:
-    """Below the range used for outgoing connections, so it is still free after a restart."""
+    """Returns a free loopback port.
+
+    It is below the range used for outgoing connections, so it is still free after a restart.
+    """
     for _ in range(1000):
         port = 15_000 + secrets.randbelow(17_000)
         with contextlib.suppress(OSError), socket.create_server((LOOPBACK, port)):
@@ -53,6 +56,8 @@ async def eventually(what: str, probe: Callable[[], object], within_s: float = 9
 
 @dataclass
 class ChildProcess:
+    """A process that the sandbox started, with its log file."""
+
     name: str
     process: subprocess.Popen[bytes]
     log: Path
@@ -80,6 +85,7 @@ class ChildProcess:
         self.process.send_signal(number)
 
     async def ended(self, within_s: float = 60) -> int:
+        """Waits for the process to end, and returns its status."""
         await eventually(f"{self.name} to end", lambda: not self.running, within_s)
         return self.process.returncode
 
@@ -89,7 +95,7 @@ class ChildProcess:
 
 
 class ProcessGroup:
-    """A temporary folder, and the processes that work in it."""
+    """A temporary folder and the processes that work in it, all removed on exit."""
 
     def __init__(self) -> None:
         self.folder = Path(tempfile.mkdtemp(prefix="refundry-"))
@@ -121,6 +127,7 @@ class ProcessGroup:
         environment: Mapping[str, str] | None = None,
         user: tuple[int, int] | None = None,
     ) -> ChildProcess:
+        """Starts a process in the folder, with its output in `name`.log."""
         log = self.folder / f"{name}.log"
         # A REFUNDRY_ setting from this shell could point a sandbox service at something real.
         inherited = {k: v for k, v in os.environ.items() if not k.upper().startswith("REFUNDRY_")}
@@ -144,6 +151,7 @@ class ProcessGroup:
     async def run(
         self, name: str, command: Sequence[str | Path], *, user: tuple[int, int] | None = None
     ) -> None:
+        """Runs a process to its end. Raises SandboxError if it fails."""
         child = self.spawn(name, command, user=user)
         if await child.ended(within_s=120):
             raise child.failure()

@@ -1,4 +1,4 @@
-"""`refundry sandbox`: all that surrounds Refundry, on which to practise setting it up."""
+"""`refundry sandbox`: runs the servers and simulators alone, to practise setting Refundry up."""
 
 import asyncio
 import secrets
@@ -32,6 +32,8 @@ _AUTOMATIONS_EVERY = timedelta(seconds=10)
 
 @dataclass(frozen=True)
 class Simulators:
+    """The running simulators of Zendesk and of one shop."""
+
     zendesk: SimulatedZendesk
     shop: SimulatedShop
     helpdesk: HelpDesk
@@ -41,7 +43,7 @@ class Simulators:
 async def start_simulators(
     host: str = LOOPBACK, zendesk_port: int = 0, shop_port: int = 0
 ) -> AsyncIterator[Simulators]:
-    """A Zendesk with one brand and nothing set up, its help desk's pages, and a stocked shop."""
+    """Starts a Zendesk with one brand and nothing set up, its pages, and a shop with orders."""
     zendesk, books = SimulatedZendesk(), Books()
     shop, helpdesk = SimulatedShop(books), HelpDesk(zendesk, sample_orders.SHOP)
     zendesk.client_secret = CLIENT_SECRET
@@ -62,7 +64,7 @@ async def start_simulators(
 
 
 def _use_what_setup_made(zendesk: SimulatedZendesk, helpdesk: HelpDesk) -> None:
-    """The pages fill in the newest form, as a customer would find it in the help centre."""
+    """Points the pages at the newest form, as a customer would find it in the help centre."""
     admin, account = zendesk.admin, zendesk.account
     found = {
         key: admin.named(field.kind, field.name) for key, field in desired_state.FIELDS.items()
@@ -87,6 +89,7 @@ async def run_standalone(
     brokers: str | None,
     admin_url: str | None,
 ) -> None:
+    """Starts the simulators and servers, prints how to use them, and runs until Ctrl-C."""
     loop, told_to_stop = asyncio.get_running_loop(), asyncio.Event()
     async with AsyncExitStack() as resources:
         simulators = await resources.enter_async_context(

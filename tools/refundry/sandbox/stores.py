@@ -44,6 +44,8 @@ class ShopPlan:
 
 @dataclass
 class SandboxShop:
+    """One shop of a sandbox deployment, with its running simulators."""
+
     name: str
     plan: ShopPlan
     helpdesk: HelpDesk
@@ -81,7 +83,7 @@ class SandboxShop:
         return values | {"poll_pending": "1s"}
 
     def secrets_of(self, service: ServiceName) -> dict[str, str]:
-        """By their keys in the settings."""
+        """Returns one service's secrets for this shop, by their keys in the settings."""
         own = {}
         if access := {"decision": "read", "executor": "write"}.get(service):
             if isinstance(self.shop, SimulatedShopify):

@@ -14,6 +14,8 @@ P = TypeVar("P", bound=Payload)
 
 
 class TopicReader:
+    """Reads one topic without a consumer group, and keeps what it has read."""
+
     def __init__(self, brokers: str, address: str) -> None:
         self._address = address
         self._brokers = brokers.split(",")
@@ -48,7 +50,7 @@ class TopicReader:
             await eventually(f"the end of {self._address}", at_the_end)
 
     async def events(self) -> list[Event[Any]]:
-        """Each event once, however often it was delivered, in order for each key."""
+        """Returns each event once, however often it was delivered, in order for each key."""
         await self.catch_up()
         for value in self.values[self._decoded :]:
             event = decode(value)
@@ -57,6 +59,6 @@ class TopicReader:
         return list(self._events.values())
 
     async def read(self, kind: type[P], shop: str | None = None) -> list[P]:
-        """The payloads of one kind."""
+        """Returns the payloads of one kind."""
         events = (event for event in await self.events() if shop in (None, event.shop))
         return [event.data for event in events if isinstance(event.data, kind)]

@@ -1,4 +1,4 @@
-"""A shop's help articles, cut into passages. Only a passage's id ever travels."""
+"""Reads a shop's help articles, and cuts them into passages. Only a passage's id ever travels."""
 
 import re
 from dataclasses import dataclass
@@ -12,12 +12,14 @@ _LONGEST_PASSAGE = 4000
 
 @dataclass(frozen=True)
 class Passage:
+    """One heading of a help article, with the text under it."""
+
     heading: str
     text: str
 
 
 def load_passages(settings: Settings, shop: str) -> dict[str, Passage]:
-    """A passage is a heading of a `.md` or `.txt` file with the text under it."""
+    """Returns the passages of a shop's `.md` and `.txt` articles, by their ids."""
     if (named := settings.shops[shop].articles) is None:
         return {}
     folder = settings.file.parent / named

@@ -1,4 +1,4 @@
-"""An e-mail address is kept only as a keyed fingerprint."""
+"""Makes the keyed fingerprints that are stored in place of e-mail addresses."""
 
 import hmac
 import unicodedata
@@ -7,7 +7,7 @@ from refundry.runtime.config.settings import Settings
 
 
 def email_fingerprint(key: str, email: str | None) -> str | None:
-    """Equal for addresses that differ only in letter case or surrounding space.
+    """Returns an address's HMAC, which ignores letter case and surrounding space.
 
     `lower`, not `casefold`: folding would make "strasse" the same mailbox as "straße".
     """
@@ -18,16 +18,20 @@ def email_fingerprint(key: str, email: str | None) -> str | None:
 
 
 class Fingerprints:
-    """While a key is being replaced, an address has a fingerprint under each of the two."""
+    """Fingerprints addresses with a deployment's keys.
+
+    While a key is being replaced, an address has a fingerprint under each of the two.
+    """
 
     def __init__(self, settings: Settings) -> None:
         names = ["previous_fingerprint_key"] * bool(settings.previous_fingerprint_key)
         self._keys = [settings.secret(name) for name in (*names, "fingerprint_key")]
 
     def of(self, email: str | None) -> tuple[str, ...]:
-        """The older key's first. None at all if there is no address."""
+        """Returns an address's fingerprints, the older key's first, or none without an address."""
         return tuple(filter(None, (email_fingerprint(key, email) for key in self._keys)))
 
     @property
     def key_ids(self) -> tuple[str, ...]:
+        """Identifies each key, by its fingerprint of a fixed text."""
         return self.of("not an address")

@@ -1,4 +1,4 @@
-"""A shop's terms of sale: one text file for each version, named for the day that it took effect."""
+"""Reads a shop's terms of sale: a text file for each version, named for its first day in force."""
 
 from datetime import date
 
@@ -7,6 +7,7 @@ from refundry.runtime.config.settings import Settings, read_file
 
 
 def load_published_terms(settings: Settings, shop: str) -> dict[date, str]:
+    """Returns each version's text, by the day that it took effect."""
     if (named := settings.shops[shop].terms) is None:
         return {}
     folder, versions = settings.file.parent / named, {}

@@ -7,6 +7,8 @@ from pydantic import AfterValidator, Field, SecretStr
 
 
 def url_of(*schemes: str) -> AfterValidator:
+    """Returns a validator for URLs with one of these schemes. It drops a trailing slash."""
+
     def check(url: str) -> str:
         parts = urlsplit(url)
         if parts.scheme not in schemes or not parts.hostname or parts.port == 0:

@@ -34,6 +34,8 @@ Concurrency = Annotated[int, Field(ge=1, le=256)]
 
 
 class Kafka(Section):
+    """The `[kafka]` table: the brokers, the topics' layout, and each party's login."""
+
     brokers: Annotated[str, StringConstraints(pattern=r"^[^\s,/]+:[0-9]+(,[^\s,/]+:[0-9]+)*$")]
     partitions: int = Field(default=6, ge=1, le=1000)
     replication: int = Field(default=3, ge=1, le=9)
@@ -54,6 +56,8 @@ class Kafka(Section):
 
 
 class Postgres(Section):
+    """The `[postgres]` table: the server, and each service's login."""
+
     url: Annotated[str, url_of("postgresql", "postgres")]
     admin_url: Secret | None = None
     users: dict[ServiceName, str] = Field(default_factory=dict)
@@ -62,6 +66,8 @@ class Postgres(Section):
 
 
 class Listen(Section):
+    """The `[listen]` table: the address on which each service serves HTTP."""
+
     host: str = "127.0.0.1"
     ports: dict[ServiceName, Annotated[int, Field(ge=1, le=65535)]] = Field(default_factory=dict)
 
@@ -70,6 +76,8 @@ class Listen(Section):
 
 
 class Timing(Section):
+    """The `[timing]` table: leases, timeouts and the intervals of background work."""
+
     lease: Duration = timedelta(seconds=30)
     sweep: Duration = timedelta(seconds=1)
     longest_back_off: Duration = timedelta(seconds=30)
@@ -80,7 +88,7 @@ class Timing(Section):
 
 
 class ZendeskLogin(Section):
-    """An OAuth client, or else a legacy API token."""
+    """One service's Zendesk credential: an OAuth client, or else a legacy API token."""
 
     client_id: str | None = None
     client_secret: Secret | None = None
@@ -117,6 +125,8 @@ class ZendeskFields(Section):
 
 
 class Zendesk(Section):
+    """The `[zendesk]` table: the account, its fields, the webhook's secrets and the logins."""
+
     url: WebAddress
     user_id: ZendeskId
     fields: ZendeskFields
@@ -134,6 +144,8 @@ class Zendesk(Section):
 
 
 class ModelSettings(Section):
+    """The `[model]` table: the reader of messages, and a hosted model's address and budget."""
+
     reader: Literal["pattern", "local", "openai"] = "openai"
     name: str | None = Field(default=None, min_length=1)
     examples: tuple[Path, ...] = ()
@@ -155,6 +167,8 @@ class ModelSettings(Section):
 
 
 class ReviewerSettings(Section):
+    """The Zendesk groups and users who may approve for one shop."""
+
     author: Author
     approver_groups: tuple[ZendeskId, ...] = ()
     approver_users: tuple[ZendeskId, ...] = ()
@@ -163,12 +177,16 @@ class ReviewerSettings(Section):
 
 
 class RuleCheckSettings(Section):
+    """The address of a shop's outside rule check, which can forbid a payout."""
+
     url: WebAddress
     token: Secret | None = None
     timeout: Duration = timedelta(seconds=3)
 
 
 class Reconciling(Section):
+    """The times of a shop's daily reconciliation, and the ages at which a refund is a break."""
+
     after_midnight: Duration = timedelta(hours=1)
     in_flight_for: Duration = timedelta(minutes=15)
     pending_for: Duration = timedelta(days=10)
@@ -183,6 +201,8 @@ class Reconciling(Section):
 
 
 class ShopSettings(Shop):
+    """One `[shops.NAME]` table: the shop's policy, back end, wording and reviewers."""
+
     policy: Path
     backend: BackendSettings
     reconciling: Reconciling = Reconciling()
@@ -197,7 +217,10 @@ class ShopSettings(Shop):
 
 
 class Signing(Section):
-    """Files of public keys, which keep every key that has ever signed; and the private keys."""
+    """The `[signing]` table: the files of public keys, and the private keys.
+
+    Each file keeps every key that has ever signed.
+    """
 
     decision: Path = Path("decision.pub.pem")
     executor: Path = Path("executor.pub.pem")
@@ -205,11 +228,15 @@ class Signing(Section):
 
 
 class Operator(Section):
+    """An operator's token hash, and whether they may give the owner's commands."""
+
     token_sha256: Digest
     owner: bool = False
 
 
 class Settings(FileSettings):
+    """All the settings of a deployment."""
+
     namespace: Namespace = "refundry"
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     concurrency: Concurrency = 64
@@ -234,7 +261,7 @@ class Settings(FileSettings):
         return self
 
     def role(self, service: str) -> str:
-        """The name of a service's PostgreSQL role, and of its schema."""
+        """Returns the name of a service's PostgreSQL role, and of its schema."""
         return f"{self.namespace}_{service}"
 
 

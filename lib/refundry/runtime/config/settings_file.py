@@ -1,4 +1,4 @@
-"""Where settings come from: a TOML file, a folder of secrets, and the environment."""
+"""Loads settings from a TOML file, a folder of secrets, and the environment."""
 
 import os
 from collections.abc import Mapping
@@ -24,7 +24,10 @@ from refundry.contracts.documents import (
 
 
 class FileSettings(BaseSettings):
-    """The environment overrides the folder of secrets, which overrides the file."""
+    """The base of settings that are loaded from a file.
+
+    The environment overrides the folder of secrets, which overrides the file.
+    """
 
     model_config = SettingsConfigDict(
         frozen=True, extra="forbid", env_prefix="REFUNDRY_", env_nested_delimiter="__"
@@ -64,7 +67,10 @@ class FileSettings(BaseSettings):
 
     @classmethod
     def exactly(cls, values: Mapping[str, Any]) -> Self:
-        """Blind to the environment, whose variables may name a real deployment."""
+        """Builds settings from these values alone.
+
+        It ignores the environment, whose variables may name a real deployment.
+        """
         settings = cls.__new__(cls)
         BaseModel.__init__(settings, **values)
         return settings
@@ -74,7 +80,7 @@ class FileSettings(BaseSettings):
         return self._file
 
     def secret(self, key: str) -> str:
-        """A secret that the caller cannot do without, by its dotted key."""
+        """Returns a secret by its dotted key. Raises BadInput if it is not set."""
         value: Any = self
         for part in key.split("."):
             value = value.get(part) if isinstance(value, dict) else getattr(value, part)
@@ -84,16 +90,20 @@ class FileSettings(BaseSettings):
         return value.get_secret_value()
 
     def mistake(self, key: str, cause: str) -> BadInput:
+        """Returns the error to raise for a bad setting, which names the file and the key."""
         return BadInput(f"{self.file}: {key}: {cause}")
 
 
 def variable_for(key: str) -> str:
-    """The environment variable that overrides a dotted key."""
+    """Returns the environment variable that overrides a dotted key."""
     return "REFUNDRY_" + key.upper().replace(".", "__")
 
 
 def read_file(path: Path) -> bytes:
-    """Reads just enough of a file that is too large for the parser to say so."""
+    """Reads a file, or raises BadInput.
+
+    Of one that is too large, it reads just enough for the parser to say so.
+    """
     try:
         with path.open("rb") as file:
             return file.read(MAX_DOCUMENT_BYTES + 1)
@@ -102,7 +112,10 @@ def read_file(path: Path) -> bytes:
 
 
 def _secrets_in(folder: Path) -> dict[str, Any]:
-    """Each file is named by its dotted key. Kubernetes keeps its own hidden entries beside them."""
+    """Reads a folder of secrets as nested settings.
+
+    Each file is named by its dotted key. Kubernetes keeps its own hidden entries beside them.
+    """
     try:
         files = [f for f in sorted(folder.iterdir()) if not f.name.startswith(".") and f.is_file()]
     except OSError as error:

@@ -27,6 +27,7 @@ _LOADING_A_MODEL_S = 60
 
 
 async def run_checks(file: Path) -> list[Finding]:
+    """Returns a finding for each check of the deployment that this settings file describes."""
     try:
         settings = UnfinishedSettings.load(file)
     except BadInput as error:

@@ -16,6 +16,8 @@ Status = Literal["ok", "warn", "fail", "skip"]
 
 @dataclass(frozen=True)
 class Finding:
+    """The result of one check, with advice on how to fix a failure."""
+
     check: str
     status: Status
     detail: str
@@ -23,7 +25,7 @@ class Finding:
 
 
 class CheckFailed(Exception):
-    """Something is wrong, and the probe knows the remedy."""
+    """Raised by a probe that has found a fault and knows the fix."""
 
     def __init__(self, detail: str, mend: str, status: Status = "fail") -> None:
         super().__init__(detail)
@@ -33,7 +35,10 @@ class CheckFailed(Exception):
 async def run_check(
     check: str, probe: Awaitable[str], mend: str | None, within_s: float = 3 * TIMEOUT_S
 ) -> Finding:
-    """`mend` is for a failure that brings no advice of its own."""
+    """Awaits a probe, and turns its result or any failure into a finding.
+
+    `mend` is for a failure that brings no advice of its own.
+    """
     try:
         async with asyncio.timeout(within_s):
             return Finding(check, "ok", await probe)
@@ -49,6 +54,7 @@ async def run_check(
 
 
 def skipped(checks: tuple[str, ...], needs: str) -> list[Finding]:
+    """Returns findings for checks that cannot run because the check `needs` failed."""
     return [Finding(check, "skip", f"needs {needs}") for check in checks]
 
 

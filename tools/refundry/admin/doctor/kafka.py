@@ -1,4 +1,4 @@
-"""Kafka: each party's login, and how each topic is kept."""
+"""Checks Kafka: each party's login, and each topic's retention and replication."""
 
 import asyncio
 import contextlib

@@ -1,4 +1,4 @@
-"""PostgreSQL: each service's role logs in, and finds its schema current."""
+"""Checks that each service's PostgreSQL role logs in, and finds its schema current."""
 
 import asyncio
 

@@ -1,4 +1,4 @@
-"""A shop and its gateway, with each of the two credentials."""
+"""Checks a shop and its gateway, with each of the two credentials."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -96,7 +96,10 @@ async def _list_refunds(backend: Backend) -> None:
 
 
 async def _stripe(settings: Settings, name: str, access: Access, resources: AsyncExitStack) -> str:
-    """Stripe does not say what a key may do, so each kind of read is tried. No write is."""
+    """Checks a Stripe key by trying each kind of read, since Stripe does not list a key's rights.
+
+    No write is tried.
+    """
     backend, key = settings.shops[name].backend, f"shops.{name}.backend.{access}_key"
     assert isinstance(backend, StripeBackend)
     secret = settings.secret(key)

@@ -1,4 +1,4 @@
-"""Zendesk: each login and its scopes, and what setup made."""
+"""Checks Zendesk: each login and its scopes, and the objects that setup made."""
 
 import asyncio
 from collections.abc import Sequence

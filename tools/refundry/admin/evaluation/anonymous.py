@@ -38,7 +38,10 @@ _THE_WHOLE_ORDER = ("line", "order")
 
 
 def anonymize(facts: Facts) -> Facts:
-    """Ids that were equal stay equal, within this case. Any click is left out."""
+    """Returns the facts with every id replaced, and without any click.
+
+    Ids that were equal stay equal, within this case.
+    """
     values = facts.model_dump(exclude={"review"})
     return Facts.model_validate(_Aliases().replaced(values, "", ""))
 

@@ -1,4 +1,7 @@
-"""A case is the facts of one request and its known outcome. A file has one on each line."""
+"""Reads and writes files of evaluation cases.
+
+A case is the facts of one request and its known outcome. A file has one on each line.
+"""
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -25,7 +28,10 @@ Help = Literal["required", "allowed", "unwanted"]
 
 
 class KnownOutcome(Section):
-    """What should come of a case. A detail that is left out is not known, and is not scored."""
+    """The outcome that a case should have.
+
+    A detail that is left out is not known, and is not scored.
+    """
 
     decision: Decision
     help: Help
@@ -46,6 +52,8 @@ class KnownOutcome(Section):
 
 
 class KnownCase(Section):
+    """The facts of one request, with the outcome that it should have."""
+
     name: str = Field(min_length=1, max_length=200)
     shop: ShopId | None = None
     preset: str | None = None
@@ -78,7 +86,7 @@ class KnownCase(Section):
 
 
 def read_cases(file: Path, progress: Progress = quietly) -> Iterator[tuple[str, KnownCase]]:
-    """Each with its place, as a message would name it."""
+    """Yields each case of a file, after its place as an error message would name it."""
     for number, line in Records(file, str(file), progress).lines("Reading the cases"):
         place = f"{file}: line {number}"
         if "\N{REPLACEMENT CHARACTER}" in line:
@@ -92,7 +100,7 @@ def read_cases(file: Path, progress: Progress = quietly) -> Iterator[tuple[str, 
 
 
 def add_cases(file: Path, cases: Iterable[KnownCase]) -> int:
-    """Adds those whose names are new, all or none. Returns how many that was."""
+    """Adds to a file the cases whose names are new, all or none. Returns how many that was."""
     target = file.resolve()
     if target.exists() and not target.is_file():
         raise BadInput(f"{file}: cannot be written: not a regular file")

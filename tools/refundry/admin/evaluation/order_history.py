@@ -1,4 +1,4 @@
-"""An order as it stood when a ticket was written, and what people then did about it."""
+"""Works out how an order stood when a ticket was written, and what people then did about it."""
 
 from collections.abc import Collection, Iterable
 from datetime import datetime
@@ -21,7 +21,10 @@ def before(moment: datetime, items: Iterable[Dated]) -> tuple[Dated, ...]:
 
 
 def order_as_of(order: Order, moment: datetime) -> Order:
-    """Flags, disputes, returned goods and a payment's status have no date, and stay as they are."""
+    """Returns the order as it stood at an earlier moment.
+
+    Flags, disputes, returned goods and a payment's status have no date, and stay as they are.
+    """
     refunds, order_changes = before(moment, order.refunds), before(moment, order.deeds)
     changes: dict[str, object] = {
         "payments": tuple(payment for payment in order.payments if payment.at <= moment),
@@ -42,7 +45,7 @@ def order_as_of(order: Order, moment: datetime) -> Order:
 
 
 def remedies(order: Order, start: datetime, end: datetime) -> list[Refund | OrderChangeMade]:
-    """All that the customer was given between these moments."""
+    """Returns all that the customer was given between these moments."""
     given: list[Refund | OrderChangeMade] = [
         *order.standing_refunds,
         *(change for change in order.deeds if change.action in _IN_KIND),
@@ -53,7 +56,10 @@ def remedies(order: Order, start: datetime, end: datetime) -> list[Refund | Orde
 def outcome_from_records(
     intent: Intent, order: Order, given: Collection[Refund | OrderChangeMade]
 ) -> KnownOutcome | None:
-    """None if the records cannot show it, as they cannot the answer to a question."""
+    """Returns the outcome that people gave a request, or None if the records cannot show it.
+
+    They cannot show the answer to a question.
+    """
     if cash := Money.total((r.amount for r in given if isinstance(r, Refund)), order.currency):
         cancelled = order.fulfilment is Fulfilment.CUSTOMER_CANCELLED
         action = (

@@ -57,10 +57,12 @@ class PastRequest:
 
 
 class _LeftOut(Exception):
-    """Its argument says why, in the words of the report."""
+    """Raised for a ticket that is not imported, with the reason in the words of the report."""
 
 
 class PastTickets:
+    """Imports one shop's solved tickets as requests, and counts those that it leaves out."""
+
     def __init__(
         self,
         settings: Settings,
@@ -88,12 +90,13 @@ class PastTickets:
     async def open(
         cls, settings: Settings, shop: str, model: Model | None, resources: AsyncExitStack
     ) -> Self:
-        """With the credentials that can only read."""
+        """Connects to Zendesk and the shop, with the credentials that can only read."""
         zendesk = await ZendeskClient.open(settings, "intake", resources)
         backend = await open_backend(settings, shop, "read", resources)
         return cls(settings, shop, zendesk, backend, model)
 
     async def requests(self, since: datetime, progress: Progress) -> list[PastRequest]:
+        """Returns the request on each solved ticket that was created since this moment."""
         found = []
         try:
             tickets = await self._solved_tickets(since, progress)
@@ -202,12 +205,15 @@ class PastTickets:
 
 
 def _customer(email: str | None) -> str | None:
-    """It needs no secret key, because it is only compared, and never written."""
+    """Returns an id for an address. It needs no secret key: it is compared, and never written."""
     return email_fingerprint("", email)
 
 
 async def _with_retries(call: Callable[[], Awaitable[T]]) -> T:
-    """Waits as long as it is told to. A failure that names no time is soon believed."""
+    """Retries a call, waiting as long as the server says.
+
+    It soon gives up on a failure that names no time.
+    """
     failures = waits = 0
     while True:
         try:

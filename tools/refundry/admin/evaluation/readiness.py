@@ -28,6 +28,8 @@ from refundry.rules.verdict import decide
 
 @dataclass(frozen=True)
 class Disagreement:
+    """A past ticket that Refundry would have decided alone, and not as people did."""
+
     ticket_id: int
     known: KnownOutcome
     verdict: Verdict
@@ -35,6 +37,8 @@ class Disagreement:
 
 @dataclass
 class Readiness:
+    """The counts of past requests that could have been automated, and what blocks the rest."""
+
     requests: int = 0
     automated: int = 0
     # Those of the automated where the records show what people did.
@@ -50,6 +54,7 @@ class Readiness:
 
 
 def assess(shop: str, requests: Iterable[PastRequest]) -> Readiness:
+    """Decides each past request under today's policy, and compares it with what people did."""
     readiness, past = Readiness(), _PastUsage()
     for request in sorted(requests, key=lambda request: request.update.now):
         facts, known = past.replay(request)
@@ -72,13 +77,16 @@ def assess(shop: str, requests: Iterable[PastRequest]) -> Readiness:
 
 
 def _is_blocked(verdict: Verdict) -> bool:
-    """To be told that an order does not exist settles nothing: the number was probably wrong."""
+    """Returns whether a verdict leaves the request unsettled.
+
+    To be told that an order does not exist settles nothing: the number was probably wrong.
+    """
     stopped = verdict.state in (State.IN_REVIEW, State.WAITING)
     return stopped or Reason.ORDER_NOT_FOUND in verdict.reasons
 
 
 class _PastUsage:
-    """What the requests so far have used up: the day's limit, and the refunds that they explain."""
+    """Tracks what the requests so far have used: the day's limit, and the refunds they explain."""
 
     def __init__(self) -> None:
         self._paid = Counter[tuple[date, str]]()
@@ -111,7 +119,10 @@ class _PastUsage:
         return gather(update, then, Reviewers())[1], known
 
     def _outcome(self, request: PastRequest, order: Order) -> KnownOutcome | None:
-        """Of two tickets about one order, the earlier gets the refund."""
+        """Returns what people did about a request.
+
+        Of two tickets about one order, the earlier gets the refund.
+        """
         claim, explained = request.update.claim, self._explained[order.id]
         since_asking = remedies(order, claim.first_asked_at, request.dealt_with_by)
         given = [remedy for remedy in since_asking if remedy not in explained]

@@ -1,4 +1,4 @@
-"""Scores and readiness, as lines of text or as one JSON object."""
+"""Formats scores and readiness as lines of text or as one JSON object."""
 
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any

@@ -11,6 +11,7 @@ from refundry.contracts.decisions import CaseMoved
 
 
 def reviewed_cases(records: Records, shop: str | None = None) -> Iterator[KnownCase]:
+    """Yields an anonymous case for each review in the records."""
     for _, event in records.events("Looking for reviews", CaseMoved):
         moved: CaseMoved = event.data
         if shop in (None, event.shop) and (found := _what_the_reviewer_did(moved)):
@@ -25,7 +26,10 @@ def reviewed_cases(records: Records, shop: str | None = None) -> Iterator[KnownC
 
 
 def _what_the_reviewer_did(moved: CaseMoved) -> tuple[str, KnownOutcome] | None:
-    """None for a click that was refused, or that found the facts changed."""
+    """Returns the kind of review and its outcome.
+
+    Returns None for a click that was refused, or that found the facts changed.
+    """
     review, verdict = moved.facts.review, moved.verdict
     if review is None or verdict is None or verdict.state is State.IN_REVIEW:
         return None

@@ -1,4 +1,4 @@
-"""Three marks for each case: right decision, right rule, and asked for help when it should."""
+"""Scores each case three times: right decision, right rule, and asked for help when it should."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -23,13 +23,16 @@ SCORES: dict[Score, str] = {
 
 
 def as_if_live(policy: Policy) -> Policy:
-    """What is in shadow is judged by what it would do."""
+    """Returns the policy with `auto` for `shadow`, so that it is judged by what it would do."""
     modes = {a: Mode.AUTO if mode is Mode.SHADOW else mode for a, mode in policy.actions.items()}
     return Policy.model_validate(dict(policy) | {"actions": modes})
 
 
 def decision_in(verdict: Verdict) -> Decision:
-    """A hand-over counts as the grant that it proposes, if only authority is lacking."""
+    """Returns the kind of decision that a verdict amounts to.
+
+    A hand-over counts as the grant that it proposes, if only authority is lacking.
+    """
     if verdict.state is State.IN_REVIEW:
         proposal = verdict.proposal
         recommends = proposal and set(proposal.waivers) <= {Reason.CONFIRM_ACTION}
@@ -40,7 +43,10 @@ def decision_in(verdict: Verdict) -> Decision:
 
 
 def marks(known: KnownOutcome, verdict: Verdict) -> dict[Score, bool]:
-    """A score is left out where the case does not say what would be right."""
+    """Returns whether a verdict is right on each score.
+
+    A score is left out where the case does not say what would be right.
+    """
     decision, proposal = decision_in(verdict), verdict.proposal
     asked_for_help = verdict.state is State.IN_REVIEW
     # Where help is welcome, leaving the decision open is never the wrong decision.
@@ -70,6 +76,8 @@ def marks(known: KnownOutcome, verdict: Verdict) -> dict[Score, bool]:
 
 @dataclass(frozen=True)
 class Failure:
+    """A case whose verdict was wrong, with the scores that it missed."""
+
     place: str
     case: KnownCase
     verdict: Verdict
@@ -78,6 +86,8 @@ class Failure:
 
 @dataclass
 class Scores:
+    """The totals of an evaluation, and its failures."""
+
     cases: int = 0
     scored: Counter[Score] = field(default_factory=Counter)
     right: Counter[Score] = field(default_factory=Counter)
@@ -85,7 +95,7 @@ class Scores:
 
 
 def score(cases: Iterable[tuple[str, KnownCase]], policy: Policy | None) -> Scores:
-    """Under this policy, or without one under each case's preset."""
+    """Decides and scores the cases under this policy, or without one under each case's preset."""
     scores, live = Scores(), policy and as_if_live(policy)
     for place, case in cases:
         verdict = _judged(place, case, live)

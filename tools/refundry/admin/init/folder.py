@@ -53,6 +53,7 @@ _BACKEND_SECRETS = {
 
 
 def parse_options(values: Mapping[str, object]) -> InitOptions:
+    """Validates the command's options. Raises BadInput, which names each bad flag."""
     try:
         return InitOptions.model_validate(values)
     except ValidationError as error:
@@ -62,7 +63,7 @@ def parse_options(values: Mapping[str, object]) -> InitOptions:
 
 
 def secrets_to_fill_in(options: InitOptions) -> dict[str, str]:
-    """What each is, by its key."""
+    """Returns a description of each secret that the user must supply, by its key."""
     return {
         "postgres.admin_url": "postgresql://USER:PASSWORD@HOST/DATABASE, able to create roles",
         **{
@@ -77,7 +78,7 @@ def secrets_to_fill_in(options: InitOptions) -> dict[str, str]:
 
 
 def write_folder(folder: Path, options: InitOptions) -> list[str]:
-    """Returns the names of what it made."""
+    """Writes the settings, policy, keys and secrets. Returns the names of what it made."""
     keys = {service: SigningKey() for service in ("decision", "executor")}
     token = secrets.token_hex(32)
     public = {
@@ -111,7 +112,10 @@ def write_folder(folder: Path, options: InitOptions) -> list[str]:
 
 
 def _zendesk_parties(options: InitOptions) -> list[str]:
-    """The executor reads Zendesk only for disputes, which the `http` back end has none of."""
+    """Returns the services that need a Zendesk login.
+
+    The executor reads Zendesk only for disputes, which the `http` back end has none of.
+    """
     return ["intake", "notifier", *["executor"] * (options.backend != "http")]
 
 
@@ -149,7 +153,7 @@ def _as_toml(value: object) -> str:
 
 
 def _policy(options: InitOptions) -> str:
-    """The preset with its comments, less what the back end cannot do."""
+    """Returns the preset with its comments, less what the back end cannot do."""
     policy, preset = tomlkit.parse(preset_file(options.preset)), preset_values(options.preset)
     policy["author"], policy["currency"] = options.operator, options.currency
     if options.backend == "shopify":

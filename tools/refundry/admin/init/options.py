@@ -1,4 +1,4 @@
-"""What `refundry init` is told, checked before anything is written."""
+"""The options of `refundry init`, checked before anything is written."""
 
 from typing import Annotated, Literal
 from urllib.parse import urlsplit
@@ -26,7 +26,7 @@ Address = Annotated[WebAddress, _NO_LOGIN]
 
 
 class InitOptions(Section):
-    """Each is named as its option is."""
+    """The options of `refundry init`. Each field is named as its flag is."""
 
     preset: str
     backend: Literal["http", "stripe", "shopify"]

@@ -20,6 +20,8 @@ _ARTICLES = {"example": Passage("Delivery", "(The passage of your help article g
 
 @dataclass(frozen=True)
 class PreviewOptions:
+    """The language, wording, name, currency and time zone that a preview uses."""
+
     language: str = "en"
     folder: Path | None = None
     trading_name: str | None = None
@@ -43,7 +45,10 @@ class PreviewEntry(Record):
 
 
 def preview(options: PreviewOptions, now: datetime) -> Iterator[PreviewEntry]:
-    """Raises BadInput, before it yields anything, if the wording is not valid."""
+    """Yields the events, replies and notes of every example.
+
+    Raises BadInput, before it yields anything, if the wording is not valid.
+    """
     wording = Wording(options.language, options.folder, _ARTICLES, options.trading_name)
     for example in examples():
         title, requester = example.title, User(id=1, name=example.name)

@@ -27,7 +27,10 @@ from refundry.contracts.payouts import PayoutStatus
 
 
 class Item(Section):
-    """Prices are whole numbers, so that they exist in every currency."""
+    """One line of an example order.
+
+    Prices are whole numbers, so that they exist in every currency.
+    """
 
     price: int
     quantity: int = 1
@@ -38,6 +41,8 @@ class Item(Section):
 
 
 class ExampleOrder(Section):
+    """An order as `examples.yaml` describes it."""
+
     # Without items it is a job or a booking, of this total.
     items: dict[str, Item] = {}  # noqa: RUF012 - pydantic copies defaults.
     total: int = 0
@@ -56,6 +61,8 @@ class ExampleOrder(Section):
         return {f"line_{place}": name for place, name in enumerate(self.items)}
 
     def built(self, number: str, currency: str, now: datetime) -> Order:
+        """Returns the order as a shop would report it."""
+
         def money(major: int) -> Money:
             return Money.of(Decimal(major), currency)
 
@@ -102,7 +109,7 @@ class ExampleOrder(Section):
 
 
 class ExampleStep(Section):
-    """What happens next, in words, and as a reading, a click, a payout's result or time passing."""
+    """One step of an example: a message, a click, a payout's result or time passing."""
 
     told: str
     reading: dict[str, Any] | None = None
@@ -113,6 +120,8 @@ class ExampleStep(Section):
 
 
 class ExampleConversation(Section):
+    """One example: a policy, some orders, and the steps that are played on them."""
+
     title: str
     preset: str = "retail"
     policy: dict[str, Any] = {}  # noqa: RUF012

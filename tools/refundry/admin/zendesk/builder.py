@@ -1,4 +1,4 @@
-"""Walks the blueprint over an account: once to make the plan, and once more to carry it out."""
+"""Brings an account to the desired state. It runs once to make the plan, and once to apply it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -21,7 +21,10 @@ _NOBODY = ReviewerSettings(author="refundry zendesk setup")
 
 @dataclass(frozen=True)
 class SetupStep:
-    """`leave` is for an object of the shop's own that the settings name, and that falls short."""
+    """One line of the plan: an object to create, repair or leave.
+
+    `leave` is for an object of the shop's own that the settings name, and that falls short.
+    """
 
     verb: Literal["create", "mend", "leave"]
     kind: Kind
@@ -43,6 +46,8 @@ class Team:
 
 @dataclass
 class SetupRun:
+    """One pass over the desired objects. It only plans, unless `applies` is set."""
+
     settings: Settings
     zendesk: ZendeskConfiguration
     snapshot: AccountSnapshot
@@ -102,7 +107,10 @@ class SetupRun:
         return given
 
     async def _appoint(self, name: str, label: str, review_group: int) -> None:
-        """Reviewers whom the settings already name are the shop's choice, and stay."""
+        """Sets up a shop's groups of approvers and owners.
+
+        Reviewers whom the settings already name are the shop's choice, and stay.
+        """
         shop, key = self.settings.shops[name], f"shops.{name}.reviewers"
         named = shop.reviewers or _NOBODY
         if shop.reviewers is None:
@@ -143,7 +151,10 @@ class SetupRun:
         return id_
 
     async def _ensure(self, desired: DesiredObject, given: int | None = None) -> Any:
-        """Returns the object's id, or while planning, a stand-in for one that is yet to be made."""
+        """Creates or repairs an object, and returns its id.
+
+        While planning, one that is yet to be made gets a placeholder.
+        """
         kind, name = desired.kind, {name_key(desired.kind): desired.name}
         found = self.snapshot.with_id(kind, given) or self.snapshot.named(desired)
         if found is None:
@@ -173,6 +184,7 @@ class SetupRun:
 
 
 def policy_of(settings: Settings, name: str) -> Policy:
+    """Reads a shop's policy file."""
     shop = settings.shops[name]
     file = settings.file.parent / shop.policy
     return read_policy(read_file(file), str(file), supported_actions(shop.backend))

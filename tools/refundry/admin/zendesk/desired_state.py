@@ -26,6 +26,8 @@ _NOTE = "Made by `refundry zendesk setup`, which knows it by its name."
 
 @dataclass(frozen=True)
 class DesiredObject:
+    """An object that a Zendesk account should have, as setup creates and repairs it."""
+
     kind: Kind
     name: str
     # What Refundry relies on, and so mends.
@@ -93,7 +95,10 @@ _MACROS = {
 
 
 def label_of(namespace: str, shop: str) -> str:
-    """Two deployments in one account must not take each other's objects for their own."""
+    """Returns the label that goes in the names of a shop's objects.
+
+    Two deployments in one account must not take each other's objects for their own.
+    """
     return shop if namespace == "refundry" else f"{namespace}/{shop}"
 
 
@@ -129,7 +134,7 @@ def form_name(label: str) -> str:
 
 
 def form(label: str, policy: Policy, fields: Mapping[str, int], system: list[int]) -> DesiredObject:
-    """It asks a customer only for what this shop's policy can use."""
+    """Returns a shop's ticket form, which asks only for what its policy can use."""
     needless = set()
     if policy.actions.keys().isdisjoint({Action.REDO, Action.CREDIT, Action.WAIVE_FEE}):
         needless.add("remedy")
@@ -147,6 +152,7 @@ def form(label: str, policy: Policy, fields: Mapping[str, int], system: list[int
 
 
 def triggers(label: str, brand: int, own_user: int, webhook_id: str) -> Iterator[DesiredObject]:
+    """Yields the triggers that call the webhook and clear a follow-up's inherited tags."""
     # `role` is what Zendesk's screens call the current user. Without it, we would wake ourselves.
     by_others = [_when("brand_id", "is", brand), _when("role", "is_not", own_user)]
     created, changed = (_when("update_type", "is", how) for how in ("Create", "Change"))
@@ -160,6 +166,7 @@ def triggers(label: str, brand: int, own_user: int, webhook_id: str) -> Iterator
 
 
 def automation(label: str, form_id: int, group: int) -> DesiredObject:
+    """Returns the automation that hands over a ticket which Refundry has left for an hour."""
     unattended = [
         _when("status", "less_than", "solved"),
         _when("ticket_form_id", "is", form_id),
@@ -172,6 +179,7 @@ def automation(label: str, form_id: int, group: int) -> DesiredObject:
 
 
 def view(label: str, group: int) -> DesiredObject:
+    """Returns the view of a shop's tickets that wait for review."""
     waiting = [_when("status", "less_than", "solved"), _when("group_id", "is", group)]
     output = {
         "columns": ["status", "description", "requester", "created", "assignee"],

@@ -1,4 +1,4 @@
-"""How an object in Zendesk differs from what is wanted. What a shop has added is no drift."""
+"""Finds how a Zendesk object differs from the desired one. What a shop has added is no drift."""
 
 import json
 
@@ -7,7 +7,7 @@ from refundry.connectors.zendesk.configuration import Json
 
 
 def corrections(desired: DesiredObject, found: Json) -> Json:
-    """Each member that has drifted, with the value that mends it."""
+    """Returns each member that has drifted, with the value that corrects it."""
     changes: Json = {}
     for key, value in desired.kept.items():
         there = found.get(key)
@@ -26,13 +26,19 @@ def corrections(desired: DesiredObject, found: Json) -> Json:
 
 
 def _as_written(option: Json) -> Json:
-    """`name` is read translated. Written back, it would replace the shop's placeholder."""
+    """Returns a dropdown's option in the form in which to write it back.
+
+    `name` is read translated. Written back, it would replace the shop's placeholder.
+    """
     kept = {key: option[key] for key in ("id", "value", "default") if key in option}
     return kept | {"name": option.get("raw_name") or option["name"]}
 
 
 def _normalized(key: str, value: object) -> object:
-    """Zendesk may reorder a rule's clauses, and give its numbers as text or the reverse."""
+    """Returns a value in a form that can be compared.
+
+    Zendesk may reorder a rule's clauses, and give its numbers as text or the reverse.
+    """
     if key == "conditions" and isinstance(value, dict):
         return [_normalized("actions", value.get(side) or []) for side in ("all", "any")]
     if key == "actions" and isinstance(value, list):

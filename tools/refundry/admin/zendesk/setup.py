@@ -1,4 +1,4 @@
-"""Plans, asks, builds, and records the result in the settings."""
+"""Runs `refundry zendesk setup`: plans, asks, applies, and records the ids in the settings."""
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AsyncExitStack
@@ -29,7 +29,10 @@ async def set_up(
     say: Callable[[str], None],
     agreed: Callable[[], bool],
 ) -> bool:
-    """Returns whether Zendesk and the settings now are as they should be."""
+    """Shows the plan, and applies it if `agreed`.
+
+    Returns whether Zendesk and the settings now are as they should be.
+    """
     _require_addresses(settings)
     async with AsyncExitStack() as resources:
         _, writer = await log_in(settings, "notifier", resources)
@@ -67,6 +70,7 @@ async def set_up(
 async def log_in(
     settings: Settings, party: Party, resources: AsyncExitStack, scope: str | None = None
 ) -> tuple[ZendeskConfiguration, User]:
+    """Logs in as one service, and returns the client and its user. Raises BadInput on failure."""
     require_filled_in(settings, "zendesk.url", settings.zendesk.url)
     zendesk = await ZendeskConfiguration.open(settings, party, resources, scope)
     try:
@@ -109,6 +113,7 @@ def _described(plan: SetupRun) -> list[str]:
 
 
 def has_signing_secret(settings: Settings, secret: str | None) -> bool:
+    """Returns whether the settings hold this webhook signing secret."""
     held = settings.zendesk.signing_secret
     return held is not None and held.get_secret_value() == secret
 
@@ -129,7 +134,7 @@ def _record(work: SetupRun, say: Callable[[str], None]) -> None:
 
 
 def _edit(file: Path, changes: Mapping[str, Any]) -> None:
-    """In place, so that a link, a mount and the file's mode all stay as they are."""
+    """Writes changes to the settings file in place, so a link, a mount and its mode all stay."""
     raw = read_file(file)
     document = tomlkit.parse(decode_text(raw, str(file)))
     for key, value in changes.items():

@@ -1,4 +1,4 @@
-"""What an account holds, read once, so that a plan and its carrying out see the same."""
+"""Reads a Zendesk account's objects once, so that planning and applying see the same."""
 
 from dataclasses import dataclass
 from typing import Self, get_args
@@ -10,6 +10,8 @@ from refundry.contracts.documents import BadInput
 
 @dataclass(frozen=True)
 class AccountSnapshot:
+    """The objects in a Zendesk account, by kind."""
+
     objects: dict[Kind, list[Json]]
 
     @classmethod
@@ -39,6 +41,9 @@ def noun(kind: Kind) -> str:
 
 
 def _counts(one: Json) -> bool:
-    """An administrator is also shown each agent's personal copy of a macro or view."""
+    """Returns whether an object is shared and not deleted.
+
+    An administrator is also shown each agent's personal copy of a macro or view.
+    """
     personal = (one.get("restriction") or {}).get("type") == "User"
     return not (personal or one.get("deleted") or one.get("is_deleted"))

@@ -15,6 +15,8 @@ from refundry.sandbox.simulators.zendesk.account import Ticket
 
 @dataclass(frozen=True)
 class Violations:
+    """The number of times that a run broke each promise. It is false if all are zero."""
+
     paid_twice: int
     overpaid: int
     limit_breaches: int
@@ -28,6 +30,7 @@ class Violations:
 
 
 def count_violations(cases: Sequence[ChaosCase], ledger: Iterable[LedgerEntry]) -> Violations:
+    """Checks every case of a run, and the ledger, against the simulators' records."""
     tickets = [(case, ticket) for case in cases for ticket in case.tickets]
     disputes = [case.dispute for case in cases if case.dispute]
     return Violations(
@@ -58,7 +61,10 @@ def _was_done_twice(case: ChaosCase) -> bool:
 
 
 def _owed(case: ChaosCase) -> int:
-    """Goods that are still on their way are not refunded as cancelled."""
+    """Returns the most that may be paid on a case.
+
+    Goods that are still on their way are not refunded as cancelled.
+    """
     return (
         0
         if case.kind == "cancelled" and not _changes_made(case, Action.CANCEL_ORDER)
@@ -77,7 +83,7 @@ def _limit_breaches(cases: Sequence[ChaosCase]) -> int:
 
 
 def _is_lost(case: ChaosCase, ticket: Ticket) -> bool:
-    """Each must have been answered, and be either solved or with a person who has a note."""
+    """Returns whether a ticket is unanswered, or neither solved nor in review with a note."""
     helpdesk = case.store.helpdesk
     in_review = (ticket.status, ticket.properties["group_id"]) == ("open", helpdesk.review_group)
     has_an_owner = ticket.status == "solved" or (in_review and bool(helpdesk.notes(ticket)))
@@ -95,7 +101,10 @@ def _dispute_repeats(dispute: DisputeActor) -> int:
 
 
 def _repeated_comments(ticket: Ticket) -> int:
-    """The same words may come again only under a new key, and after someone else has acted."""
+    """Counts the comments that Refundry wrote twice on a ticket.
+
+    The same words may come again only under a new key, and after someone else has acted.
+    """
     keys, words, echoes = set[str](), set[str](), 0
     for audit in ticket.audits:
         if mark := audit["metadata"]["custom"].get("refundry"):
@@ -109,7 +118,10 @@ def _repeated_comments(ticket: Ticket) -> int:
 
 
 def _was_told_wrong(case: ChaosCase) -> bool:
-    """As many tickets must end as refunded as there were refunds, each with its amount."""
+    """Returns whether a customer was told something that did not happen.
+
+    As many tickets must end as refunded as there were refunds, each with its amount.
+    """
     paid = [f"${r.amount / 100:.2f}" for r in case.sale.made if r.status is RefundStatus.SUCCEEDED]
     done = [ticket for ticket in case.tickets if "refundry_completed" in ticket.tags]
     if case.kind == "reshipped":

@@ -1,4 +1,4 @@
-"""A chargeback in a run: an approver submits the evidence, and then the bank rules."""
+"""Plays a chargeback in a chaos run: an approver submits the evidence, and the bank rules."""
 
 from dataclasses import dataclass
 
@@ -9,6 +9,8 @@ from refundry.sandbox.stores import SandboxShop
 
 @dataclass
 class DisputeActor:
+    """Plays the approver and the bank for one chargeback."""
+
     store: SandboxShop
     chargeback: Chargeback
     # The customer asks for the same money as a refund, in the same moment.
@@ -18,7 +20,7 @@ class DisputeActor:
 
     @property
     def tickets(self) -> list[Ticket]:
-        """Those that Refundry has opened for it. There should be one."""
+        """The tickets that Refundry has opened for the chargeback. There should be one."""
         return [
             ticket
             for ticket in self.store.helpdesk.opened_after(self.request)
@@ -30,7 +32,7 @@ class DisputeActor:
         return any(ticket.status == "solved" for ticket in self.tickets)
 
     def advance(self) -> bool:
-        """True once the bank has ruled."""
+        """Takes the next step that is due. Returns True once the bank has ruled."""
         helpdesk, tickets = self.store.helpdesk, self.tickets
         # The first note only names the chargeback. The second brings the evidence.
         notes = len(helpdesk.notes(tickets[0])) if tickets else 0

@@ -1,4 +1,4 @@
-"""What goes wrong. Every fault is aimed at a process or a simulator of this deployment."""
+"""Injects a chaos run's faults. Each is aimed at a process or a simulator of this deployment."""
 
 import asyncio
 import random
@@ -19,10 +19,12 @@ _WEBHOOKS_GATHERED_S = 1
 
 
 class FaultInjector:
+    """Kills, freezes and restarts processes, and makes simulators answer wrongly."""
+
     def __init__(
         self, system: Deployment, rng: random.Random, cases: Sequence[ChaosCase] = ()
     ) -> None:
-        """`cases` grows as the run opens them."""
+        """Takes the run's list of `cases`, which grows as the run opens them."""
         self._system, self._rng = system, rng
         servers = system.servers
         self._outages = BrokerOutages(servers, rng, cases) if servers.replication > 1 else None
@@ -31,7 +33,7 @@ class FaultInjector:
         self._upcoming: list[Callable[[], Coroutine[None, None, None]]] = []
 
     def next_fault(self) -> Coroutine[None, None, None]:
-        """Drawn from a shuffled deck, so that even a short run meets every kind."""
+        """Returns the next fault of a shuffled list, so that even a short run meets every kind."""
         if not self._upcoming:
             self._upcoming = [self._restart_kafka, self._restart_postgres, self._kill, self._freeze]
             self._upcoming += [self._kill, self._freeze, *[self._mishandle_webhooks] * 3]
@@ -40,25 +42,34 @@ class FaultInjector:
         return self._upcoming.pop()()
 
     def inject_for(self, case: ChaosCase) -> None:
-        """Chance alone seldom loses the answer to the very update that reports a refund."""
+        """Loses the answer to a partial refund's first ticket update.
+
+        Chance alone seldom loses the answer to the very update that reports a refund.
+        """
         if case.kind == "partly":
             self._system.zendesk.inject(f"PUT .*/tickets/{case.tickets[0].id}", lose_reply)
 
     def restart_dead_replicas(self) -> None:
-        """As an orchestrator would. A service that starts without its database ends at once."""
+        """Restarts each replica that has ended, as an orchestrator would.
+
+        A service that starts without its database ends at once.
+        """
         for replica in self._system.replicas:
             if replica.child and not replica.child.running:
                 self._system.spawn(replica)
 
     async def begin_last_outage(self) -> bool:
-        """Unless one is under way. False while new cases should wait, to be there for the last."""
+        """Kills a broker for good, unless an outage is under way.
+
+        Returns False while new cases should wait, to be there for the last.
+        """
         if self._outages and self._outages.under_way:
             return not self._outages.needs_only_time
         await self.lose_a_broker_for_good()
         return True
 
     async def lose_a_broker_for_good(self) -> None:
-        """Only where there are several, and only once."""
+        """Kills one broker and leaves it down: only where there are several, and only once."""
         if self._outages and await self._outages.lose_one_for_good():
             self.faults += 1
 
@@ -109,7 +120,7 @@ class FaultInjector:
         await self._exclusively(server, restart)
 
     async def _mishandle_webhooks(self) -> None:
-        """Of those that come meanwhile, some are dropped and some doubled, in another order."""
+        """Holds webhooks back, then drops some, doubles some, and sends them in another order."""
         webhooks = self._system.zendesk.webhooks
 
         async def mishandle() -> None:
@@ -124,7 +135,10 @@ class FaultInjector:
         await self._exclusively(webhooks, mishandle)
 
     async def _inject_http_fault(self) -> None:
-        """It counts as a fault only once a request has met it."""
+        """Makes a simulator fail its next requests.
+
+        It counts as a fault only once a request has met it.
+        """
         shops = [one for store in self._system.stores.values() for one in store.simulators]
         simulator = self._rng.choice([*shops, *[self._system.zendesk] * len(shops)])
         fault: Fault = self._rng.choice(

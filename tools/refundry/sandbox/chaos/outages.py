@@ -17,7 +17,10 @@ _CASES_WITHOUT_IT = 10
 
 
 class BrokerOutages:
-    """If the services cannot do without a broker, it never comes back, and their cases are lost."""
+    """Takes Kafka brokers down, one at a time.
+
+    If the services cannot do without a broker, it never comes back, and their cases are lost.
+    """
 
     def __init__(self, servers: Servers, rng: random.Random, cases: Sequence[ChaosCase]) -> None:
         self._servers, self._rng, self._cases = servers, rng, cases
@@ -31,10 +34,11 @@ class BrokerOutages:
 
     @property
     def needs_only_time(self) -> bool:
-        """An outage is under way, and the cases that can end it have been opened."""
+        """Whether an outage is under way, and the cases that can end it have been opened."""
         return self.under_way and len(self._cases) >= self._enough_cases
 
     async def lose_one(self) -> None:
+        """Kills a broker, and starts it again once enough new cases have ended without it."""
         async with self._one_at_a_time:
             node = self._rng.choice(self._servers.nodes)
             await node.stop()
@@ -51,7 +55,7 @@ class BrokerOutages:
                 await eventually("the broker to catch up", self._all_in_sync)
 
     async def lose_one_for_good(self) -> bool:
-        """False if one was down already, which then stays so."""
+        """Kills a broker for good. Returns False if one was down already, which then stays so."""
         self.for_good = True
         async with self._one_at_a_time:
             whole = all(node.child and node.child.running for node in self._servers.nodes)

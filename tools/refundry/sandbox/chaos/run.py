@@ -30,12 +30,15 @@ _STALL_TIMEOUT_S = 180
 
 @dataclass(frozen=True)
 class ChaosResult:
+    """The cases, the number of faults and the ledger at the end of a chaos run."""
+
     cases: list[ChaosCase]
     faults: int
     ledger: list[LedgerEntry]
 
 
 async def run(servers: Servers, count: int, seed: int, progress: Progress) -> ChaosResult:
+    """Deploys two replicas of each service, and plays `count` cases on them under faults."""
     replicas = dict.fromkeys(SERVICES, 2)
     async with deployment(
         servers, plans(count), "chaos", replicas=replicas, settings=_SETTINGS

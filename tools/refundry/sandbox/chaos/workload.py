@@ -1,4 +1,4 @@
-"""The cases of a run. Each knows what it is owed, without asking Refundry's rules."""
+"""Generates a chaos run's cases. Each knows what it is owed, without asking Refundry's rules."""
 
 import random
 from collections.abc import Mapping
@@ -42,11 +42,12 @@ TIGHT, PER_CUSTOMER = "tight", 30_000
 
 
 def per_day(cases: int) -> int:
-    """About half of what the tight shop's customers will ask for."""
+    """Returns the tight shop's daily limit: about half of what its customers will ask for."""
     return max(20_000, cases * 500)
 
 
 def plans(cases: int) -> dict[str, ShopPlan]:
+    """Returns the shops of a run: one on each back end, and one with tight limits."""
     polling = {"backend": {"poll_pending": "2s", "poll_disputes": "3s"}}
     rules = [*preset_values("academy")["rules"], "service_failed"]
     actions = dict.fromkeys(_REQUESTS.values(), "auto")
@@ -60,6 +61,8 @@ def plans(cases: int) -> dict[str, ShopPlan]:
 
 @dataclass
 class ChaosCase:
+    """One generated order and its tickets, with the most that may be paid on it."""
+
     kind: Kind
     store: SandboxShop
     sale: Sale
@@ -78,7 +81,7 @@ class ChaosCase:
         ) and (self.dispute is None or self.dispute.has_ended)
 
     def advance(self) -> bool:
-        """Plays the customer, the approver or the bank. True once none has any more to do."""
+        """Plays the customer, the approver or the bank. Returns True once none has more to do."""
         ticket, helpdesk = self.tickets[0], self.store.helpdesk
         if self.dispute:
             return self.dispute.advance()
@@ -98,6 +101,7 @@ class ChaosCase:
 
 
 def open_case(number: int, rng: random.Random, stores: Mapping[str, SandboxShop]) -> ChaosCase:
+    """Creates an order of a random kind, and submits its tickets."""
     (kind,) = rng.choices(list(_MIX), list(_MIX.values()))
     backend = rng.choice(_WITH_DISPUTES if kind == "disputed" else _BACKENDS)
     store = stores[TIGHT if kind == "regular" else backend]

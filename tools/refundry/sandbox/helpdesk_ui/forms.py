@@ -1,4 +1,4 @@
-"""What the page's forms send. Their fields are as loose as Zendesk's: Refundry must cope."""
+"""The forms that the page sends. Their fields are as loose as Zendesk's: Refundry must cope."""
 
 from typing import Annotated, Literal
 
@@ -19,11 +19,15 @@ Short = Annotated[str, Field(max_length=200)]
 
 
 class CommentForm(Section):
+    """A customer's comment, perhaps with a photo."""
+
     text: str
     photo: bool = False
 
 
 class RequestForm(CommentForm):
+    """A new ticket, sent through the refund form or as an e-mail."""
+
     channel: Literal["form", "email"] = "form"
     email: Annotated[Short, AfterValidator(_check_address)]
     subject: Short | None = None
@@ -41,6 +45,8 @@ class RequestForm(CommentForm):
 
 
 class MacroForm(Section):
+    """A review macro, and the agent who applies it."""
+
     by: Literal["approver", "owner", "outsider"]
     action: ClickAction
     amount: Short | None = None

@@ -15,6 +15,7 @@ SHOP = "homewares"
 
 
 def plan(backend: str | None) -> ShopPlan:
+    """Returns the sample shop's policy and back end."""
     return ShopPlan("retail", {"not_eligible": "rejected"}, backend=backend or "http")
 
 
@@ -101,6 +102,8 @@ SAMPLE_CASES = (
 
 @dataclass(frozen=True)
 class SampleOrder:
+    """A sample case, with its order in the simulated shop."""
+
     case: SampleCase
     sale: Sale
 
@@ -117,13 +120,15 @@ class SampleOrder:
 
 
 class SampleOrders:
+    """The sample orders that the start page offers."""
+
     def __init__(self, store: SandboxShop) -> None:
         self._store, self._rounds = store, 0
         self.orders: list[SampleOrder] = []
         self.reset()
 
     def reset(self) -> None:
-        """With new customers too: the old ones would now be repeat customers."""
+        """Replaces the orders, and their customers too: the old ones would be repeat customers."""
         self._rounds += 1
         clock = ScenarioClock(datetime.now(UTC), "UTC")
         self.orders = []

@@ -50,6 +50,8 @@ class _PageError(Exception):
 
 
 class HelpdeskUi:
+    """The web pages of the simulated help desk."""
+
     def __init__(
         self, zendesk: SimulatedZendesk, stores: Mapping[str, SandboxShop], console_url: str | None
     ) -> None:
@@ -66,7 +68,10 @@ class HelpdeskUi:
         self._templates.globals |= {"console_url": console_url, "home": SHOP, "Money": Money}
 
     def add_to(self, app: web.Application) -> web.Application:
-        """Each page has its own guard, so that they can share a server with Zendesk's API."""
+        """Adds the pages' routes to an application.
+
+        Each page has its own guard, so that they can share a server with Zendesk's API.
+        """
         for route in (
             web.get("/", self._start),
             web.post("/orders", self._reset_orders),
@@ -179,7 +184,7 @@ class HelpdeskUi:
 
 
 async def _read(request: web.Request, form: type[Form]) -> Form:
-    """A field that was left empty was not given."""
+    """Parses a posted form. A field that was left empty counts as not given."""
     try:
         sent = (await request.post()).items()
         return form.model_validate(

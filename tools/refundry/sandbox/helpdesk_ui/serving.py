@@ -1,4 +1,4 @@
-"""Keeps a deployment open to a visitor, with the page and the auditor's console, until Ctrl-C."""
+"""Serves the help desk's pages and the auditor's console for a deployment, until Ctrl-C."""
 
 import asyncio
 import signal
@@ -19,12 +19,15 @@ _CHECK_EVERY = timedelta(seconds=1)
 
 @dataclass(frozen=True)
 class ServedUrls:
+    """The addresses of the help desk and the console, and the console's sign-in token."""
+
     help_desk: str
     console: str
     token: str | None
 
 
 async def serve_until_stopped(system: Deployment, announce: Callable[[ServedUrls], None]) -> None:
+    """Serves both until SIGINT or SIGTERM. `announce` is called once they are ready."""
     loop, told_to_stop = asyncio.get_running_loop(), asyncio.Event()
     async with AsyncExitStack() as resources:
         settings = AuditSettings.load(system.configuration.file)
@@ -41,7 +44,10 @@ async def serve_until_stopped(system: Deployment, announce: Callable[[ServedUrls
 
 
 def _require_running(system: Deployment, console: Console) -> None:
-    """A page that went on taking requests which nothing would answer would mislead."""
+    """Raises SandboxError if a service or the console has ended.
+
+    A page that went on taking requests which nothing would answer would mislead.
+    """
     for child in filter(None, (replica.child for replica in system.replicas)):
         child.require_running()
     for task in console.tasks:

@@ -28,6 +28,8 @@ class TimelineEntry:
 
 @dataclass(frozen=True)
 class TicketView:
+    """The values that the page shows for one ticket."""
+
     ticket: Ticket
     store: SandboxShop
     zendesk: SimulatedZendesk
@@ -58,7 +60,7 @@ class TicketView:
 
     @property
     def fields(self) -> dict[str, str]:
-        """Those that hold a value, but for the click's, which appear in the conversation."""
+        """The fields that hold a value, but for the click's, which appear in the conversation."""
         named = ((name, self.ticket.fields.get(id_)) for name, id_ in self.zendesk.account.fields)
         return {
             name.replace("_", " "): str(value).removeprefix(f"refundry_{name}_")
@@ -68,11 +70,12 @@ class TicketView:
 
     @property
     def refunds(self) -> list[tuple[str, Money]]:
-        """What the gateway has paid this customer: its own record, and not Refundry's word."""
+        """The refunds to this customer, from the gateway's own record and not Refundry's."""
         sales = self.store.books.sales_to(self.requester.email or "")
         return [(sale.record.id, amount) for sale in sales for amount in sale.paid_out]
 
     def timeline(self) -> Iterator[TimelineEntry]:
+        """Yields the ticket's comments and clicks in order."""
         account = self.zendesk.account
         for audit in self.ticket.audits:
             author, at = account.users[audit["author_id"]], audit["created_at"]

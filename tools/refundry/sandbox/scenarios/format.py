@@ -29,11 +29,15 @@ def _blank(value: object) -> object:
 
 
 class PaymentSpec(Section):
+    """One of an order's `payments`."""
+
     amount: Amount
     status: PaymentStatus = PaymentStatus.SETTLED
 
 
 class RefundSpec(Section):
+    """A refund that was made outside Refundry: one of an order's `refunded`."""
+
     amount: Amount
     at: Offset = timedelta(0)
 
@@ -43,6 +47,8 @@ def _listed(value: object) -> object:
 
 
 class LineSpec(Section):
+    """One of an order's `lines`."""
+
     name: str
     price: Amount
     quantity: int = Field(default=1, ge=1)
@@ -60,6 +66,8 @@ class LineSpec(Section):
 
 
 class AddressSpec(Section):
+    """The new `address` on a ticket's form."""
+
     line1: str | None = None
     line2: str | None = None
     city: str | None = None
@@ -73,6 +81,8 @@ def _on_one_line(value: object) -> object:
 
 
 class OrderEditSpec(Section):
+    """An `order` step, which changes the keys that it gives."""
+
     id: OrderNumber
     email: Email | None = None
     total: Amount | None = None
@@ -92,6 +102,8 @@ class OrderEditSpec(Section):
 
 
 class OrderSpec(OrderEditSpec):
+    """One of a scenario's `orders`."""
+
     email: Email
     total: Amount
 
@@ -104,6 +116,8 @@ _FORM_FIELDS = {"order", "request", "reason", "amount", "remedy", "items", "addr
 
 
 class TicketSpec(Section):
+    """A `ticket` step: a customer sends the form or an e-mail."""
+
     sender: Email | None = Field(default=None, alias="from")
     text: str = Field(default=NEUTRAL_TEXT)
     at: Offset = timedelta(0)
@@ -136,6 +150,8 @@ class TicketSpec(Section):
 
 
 class ReplySpec(Section):
+    """A `reply` step: someone writes on the latest ticket."""
+
     text: str = NEUTRAL_TEXT
     sender: Email | None = Field(default=None, alias="from")
     signed_in: bool = True
@@ -143,10 +159,14 @@ class ReplySpec(Section):
 
 
 class AgentReplySpec(Section):
+    """An `agent_reply` step: an agent writes in public on the latest ticket."""
+
     text: str = "Hello, I will look after this."
 
 
 class ClickSpec(Section):
+    """A `click` step: an agent applies a review macro."""
+
     by: Literal["approver", "owner", "outsider"] = "approver"
     action: Literal["approve", "reject", "submit", "accept"] = "approve"
     amount: str | None = None
@@ -154,6 +174,8 @@ class ClickSpec(Section):
 
 
 class ChargebackSpec(Section):
+    """A `chargeback` step: the customer's bank opens a dispute."""
+
     order: OrderNumber | None = None
     reason: Code = "general"
     due: Offset = timedelta(days=7)
@@ -161,7 +183,10 @@ class ChargebackSpec(Section):
 
 
 class Expectation(Section):
-    """A key that is left out is not checked. `state: null` expects that there is no case."""
+    """An `expect` step: what must be observed.
+
+    A key that is left out is not checked. `state: null` expects that there is no case.
+    """
 
     state: str | None = None
     rule: str | None = None
@@ -177,6 +202,8 @@ class Expectation(Section):
 
 
 class ScenarioStep(Section):
+    """One of a scenario's `steps`, which does exactly one thing."""
+
     ticket: Annotated[TicketSpec | None, BeforeValidator(_blank)] = None
     together: tuple[TicketSpec, ...] | None = Field(default=None, min_length=1, max_length=5000)
     reply: Annotated[ReplySpec | None, BeforeValidator(_blank)] = None
@@ -198,6 +225,8 @@ class ScenarioStep(Section):
 
 
 class Scenario(Section):
+    """One scenario: some orders, and the steps that are played on them."""
+
     name: str = Field(min_length=1)
     show: bool = False
     orders: tuple[OrderSpec, ...] = ()
@@ -226,6 +255,8 @@ class Scenario(Section):
 
 
 class ShopSpec(Section):
+    """A file's `shop`: a preset, and the changes to its policy."""
+
     preset: str
     currency: Currency = "USD"
     time_zone: TimeZone = "UTC"
@@ -233,6 +264,8 @@ class ShopSpec(Section):
 
 
 class ScenarioFile(Section):
+    """A whole scenario file: one shop and its scenarios."""
+
     shop: ShopSpec
     scenarios: tuple[Scenario, ...] = Field(min_length=1)
 

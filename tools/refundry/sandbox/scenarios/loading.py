@@ -28,7 +28,10 @@ _DEEPEST = 30
 
 
 class _Loader(yaml.SafeLoader):
-    """Takes values as they are written: `off` and `Yes` stay words, and 45.10 keeps its zero."""
+    """A YAML loader that takes values as they are written.
+
+    So `off` and `Yes` stay words, and 45.10 keeps its zero.
+    """
 
     yaml_implicit_resolvers: Any = {}  # noqa: RUF012 - PyYAML's own way to configure a loader.
 
@@ -48,17 +51,23 @@ _Loader.add_implicit_resolver("tag:yaml.org,2002:merge", re.compile("^<<$"), ["<
 
 @dataclass(frozen=True)
 class LoadedScenarioFile:
+    """A validated scenario file, with its source and the shop to deploy for it."""
+
     source: str
     file: ScenarioFile
     plan: ShopPlan
 
 
 def shipped() -> list[str]:
+    """Returns the names of the scenario files that come with Refundry."""
     return sorted(file.name.removesuffix(".yaml") for file in _SHIPPED.iterdir())
 
 
 def load(source: str, backend: str | None = None) -> LoadedScenarioFile:
-    """`source` is a path, or the name of a file that comes with Refundry."""
+    """Reads and validates a scenario file.
+
+    `source` is a path, or the name of a file that comes with Refundry.
+    """
     is_shipped = source in shipped() and not Path(source).is_file()
     raw = (_SHIPPED / f"{source}.yaml").read_bytes() if is_shipped else read_file(Path(source))
     with validation_errors_as_bad_input(source):

@@ -1,4 +1,4 @@
-"""What can be seen of a scenario from outside, and whether it is what was expected."""
+"""Compares what can be seen of a scenario from outside with what was expected."""
 
 from dataclasses import dataclass
 from decimal import Decimal
@@ -8,6 +8,8 @@ from refundry.sandbox.scenarios.format import Expectation
 
 @dataclass(frozen=True)
 class Observation:
+    """The state of a scenario's case, ticket and orders at one `expect` step."""
+
     state: str | None
     rule: str | None
     reasons: list[str]
@@ -22,6 +24,7 @@ class Observation:
 
 
 def differences(expected: Expectation, seen: Observation) -> list[str]:
+    """Returns a message for each expected key that the observation does not meet."""
     found = []
     for key in Expectation.model_fields:
         wanted, actual = getattr(expected, key), getattr(seen, key)

@@ -19,7 +19,7 @@ from refundry.sandbox.simulators.books import Product
 
 
 def products(spec: OrderSpec) -> dict[str, Product]:
-    """What each line sold, by the line's id in the shop's record."""
+    """Returns what each line sold, by the line's id in the shop's record."""
     return {
         str(number): Product(line.name, line.variant, line.variants)
         for number, line in enumerate(spec.lines, start=1)
@@ -27,7 +27,10 @@ def products(spec: OrderSpec) -> dict[str, Product]:
 
 
 def shop_record(spec: OrderSpec, shop_currency: str, clock: ScenarioClock) -> ShopOrder:
-    """Raises ValueError if the amounts do not fit the currency, or each other."""
+    """Returns an order as the simulated shop holds it.
+
+    Raises ValueError if the amounts do not fit the currency, or each other.
+    """
     currency, name = spec.currency or shop_currency, re.sub(r"[^A-Za-z0-9]", "", spec.id)
     described = (PaymentSpec(amount=spec.total),) if spec.payments is None else spec.payments
     payments = tuple(

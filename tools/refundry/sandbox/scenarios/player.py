@@ -42,7 +42,7 @@ _PHOTOS = {False: (), True: (PHOTO,), "inline": (INLINE_PHOTO,)}
 
 
 class ScenarioRun:
-    """One scenario as it is played."""
+    """Plays one scenario, and collects its observations and failures."""
 
     def __init__(
         self,
@@ -207,7 +207,7 @@ class ScenarioRun:
 
 
 def dispute_tickets(system: Deployment) -> dict[str, Ticket]:
-    """By their cases' ids."""
+    """Returns the disputes' tickets, by their cases' ids."""
     tickets = system.zendesk.account.tickets.values()
     named = (
         (t, t.properties["external_id"].split("/")) for t in tickets if "refundry_dispute" in t.tags
@@ -216,6 +216,7 @@ def dispute_tickets(system: Deployment) -> dict[str, Ticket]:
 
 
 async def latest_transitions(system: Deployment) -> dict[int, Transition]:
+    """Returns each case's latest transition, by its ticket's id."""
     decisions, tickets = await system.topic(topics.DECISIONS), dispute_tickets(system)
     moves: list[Transition] = [
         *await decisions.read(CaseMoved),
@@ -230,7 +231,10 @@ async def latest_transitions(system: Deployment) -> dict[int, Transition]:
 async def play(
     system: Deployment, files: Mapping[str, LoadedScenarioFile], progress: Progress
 ) -> Sequence[ScenarioRun]:
-    """`scripts` are keyed by the name of their shop in the deployment."""
+    """Plays every scenario of these files, and returns their runs.
+
+    `scripts` are keyed by the name of their shop in the deployment.
+    """
     start = await _start_clear_of_midnight(files, progress)
     runs = [
         ScenarioRun(system, system.stores[name], loaded, scenario, ScenarioClock(start, zone))
@@ -255,7 +259,10 @@ async def play(
 async def _start_clear_of_midnight(
     files: Mapping[str, LoadedScenarioFile], progress: Progress
 ) -> datetime:
-    """A run that crossed a shop's midnight would have two daily limits to spend."""
+    """Waits if a shop's midnight is near, and returns the time to start at.
+
+    A run that crossed a shop's midnight would have two daily limits to spend.
+    """
     now = datetime.now(UTC)
     wait = min(next_midnight(now, s.file.shop.time_zone) - now for s in files.values())
     if wait < _CLEAR_OF_MIDNIGHT:

@@ -61,7 +61,7 @@ def show_cases(
 
 
 def show_ledger(console: Console, entries: Sequence[LedgerEntry], paid: Sequence[Money]) -> bool:
-    """Returns whether the ledger agrees with what the simulated provider says it refunded."""
+    """Prints the ledger's balances. Returns whether it agrees with the simulated provider."""
     amounts = [Column(name, justify="right") for name in ("Debits", "Credits", "Balance")]
     table = Table("Ledger account", *amounts, box=box.SIMPLE_HEAD, pad_edge=False)
     agrees = True

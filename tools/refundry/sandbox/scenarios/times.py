@@ -35,12 +35,17 @@ Offset = Annotated[timedelta, BeforeValidator(_read_offset)]
 
 
 class ScenarioClock:
+    """Turns a scenario's offsets, like "-3d", into moments in the shop's time zone."""
+
     def __init__(self, start: datetime, time_zone: str) -> None:
         self._start = start.astimezone(ZoneInfo(time_zone))
         self._time_zone = time_zone
 
     def at(self, offset: timedelta) -> datetime:
-        """Whole days are calendar days. What is left over never crosses one more midnight."""
+        """Returns the moment at an offset from the start.
+
+        Whole days are calendar days. What is left over never crosses one more midnight.
+        """
         days = int(offset / _DAY)
         local = self._start + days * _DAY
         moment = local.astimezone(UTC) + (offset - days * _DAY)

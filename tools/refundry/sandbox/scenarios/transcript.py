@@ -53,7 +53,7 @@ def _comments(system: Deployment, audit: Json) -> Iterator[Row]:
 
 
 def _by_audit(events: list[Event[Any]]) -> dict[int, list[Row]]:
-    """What was published, under the last audit that intake had passed on by then."""
+    """Groups the published events under the last audit that intake had passed on by then."""
     rows: dict[int, list[Row]] = {}
     position = 1
     for event in sorted(events, key=lambda event: event.time):

@@ -14,6 +14,7 @@ _STARTED = "Kafka Server started"
 
 
 def single_node(listener: str, advertised: str, controller: str) -> dict[str, object]:
+    """Returns the settings of a node that is its own controller."""
     return {
         "process.roles": "broker,controller",
         "node.id": 1,
@@ -33,6 +34,8 @@ def single_node(listener: str, advertised: str, controller: str) -> dict[str, ob
 
 
 class LocalKafka:
+    """One Kafka node, as a child process."""
+
     def __init__(self, process_group: ProcessGroup, number: int = 1) -> None:
         self._process_group, self.number = process_group, number
         self._name = "kafka" if number == 1 else f"kafka{number}"
@@ -49,6 +52,7 @@ class LocalKafka:
         scram_logins: Sequence[tuple[str, str]] = (),
         cluster: str | None = None,
     ) -> None:
+        """Writes the node's settings and formats its storage. It fetches Java and Kafka once."""
         java = await programs.java(progress)
         libraries = await programs.kafka_libraries(self._process_group, progress)
         # Without its performance file, a JVM that is killed leaves nothing outside our folder.
@@ -77,13 +81,16 @@ class LocalKafka:
         await eventually("Kafka to start", started)
 
     async def stop(self) -> None:
-        """At once, as in a crash."""
+        """Kills the node at once, as in a crash."""
         if self.child:
             await self.child.stop(signal.SIGKILL)
 
 
 class LocalCluster:
-    """Each node is a broker and a controller, and holds a copy of every partition."""
+    """A cluster of local Kafka nodes.
+
+    Each node is a broker and a controller, and holds a copy of every partition.
+    """
 
     def __init__(self, process_group: ProcessGroup, size: int) -> None:
         self.nodes = tuple(LocalKafka(process_group, number) for number in range(1, size + 1))
@@ -101,7 +108,7 @@ class LocalCluster:
             await node.create(progress, shared | {"node.id": node.number}, cluster=cluster)
 
     async def start(self) -> None:
-        """Together, because none is ready before most of them have elected a controller."""
+        """Starts the nodes together: none is ready before most have elected a controller."""
         await asyncio.gather(*(node.start() for node in self.nodes))
 
 

@@ -13,6 +13,8 @@ from refundry.sandbox.servers.programs import Progress, postgres_folder
 
 
 class LocalPostgres:
+    """One PostgreSQL server, as a child process."""
+
     def __init__(self, process_group: ProcessGroup) -> None:
         self._process_group = process_group
         self._home = process_group.folder / "postgres"
@@ -39,7 +41,7 @@ class LocalPostgres:
         )
 
     def require_tls(self, key_and_certificate: bytes) -> None:
-        """From its next start, it refuses any connection in the clear."""
+        """Makes the server refuse any connection in the clear, from its next start."""
         data = self._home / "data"
         for name in ("server.key", "server.crt"):
             (data / name).touch(mode=0o600)
@@ -78,6 +80,6 @@ class LocalPostgres:
         await eventually("PostgreSQL to start", answers)
 
     async def stop(self) -> None:
-        """At once, as in a crash. A kill would leave its shared memory behind."""
+        """Stops the server at once, as in a crash. A kill would leave its shared memory behind."""
         if self.child:
             await self.child.stop(signal.SIGQUIT)

@@ -47,7 +47,7 @@ def cache_folder() -> Path:
 
 
 async def postgres_folder(progress: Progress) -> Path:
-    """The folder that holds both `initdb` and `postgres`."""
+    """Returns the folder that holds both `initdb` and `postgres`."""
     if found := _installed_postgres():
         return found
     return await _from_conda_forge("postgresql", f">={_OLDEST_POSTGRES}", progress) / "bin"
@@ -64,6 +64,7 @@ def _installed_postgres() -> Path | None:
 
 
 async def java(progress: Progress) -> Path:
+    """Returns the path of a recent enough `java`, installing one if need be."""
     found = shutil.which("java")
     if found and _major_version(Path(found), "-version") >= _OLDEST_JAVA:
         return Path(found)
@@ -71,6 +72,7 @@ async def java(progress: Progress) -> Path:
 
 
 async def kafka_libraries(process_group: ProcessGroup, progress: Progress) -> Path:
+    """Returns the folder of Kafka's jars, fetching them with Maven the first time."""
     async with _installing(f"kafka-{KAFKA_VERSION}") as (folder, needed):
         if needed:
             maven, environment = shutil.which("mvn"), {}
@@ -107,7 +109,10 @@ async def _from_conda_forge(package: str, versions: str, progress: Progress) -> 
 
 @asynccontextmanager
 async def _installing(name: str) -> AsyncIterator[tuple[Path, bool]]:
-    """One process installs at a time, and an install that was cut short is begun again."""
+    """Yields a cache folder under a lock, and whether it still has to be filled.
+
+    One process installs at a time, and an install that was cut short is begun again.
+    """
     folder, done = cache_folder() / name, cache_folder() / f"{name}.done"
     cache_folder().mkdir(parents=True, exist_ok=True)
     with (cache_folder() / f"{name}.lock").open("w") as lock:

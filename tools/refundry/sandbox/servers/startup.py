@@ -1,4 +1,4 @@
-"""The two servers that a deployment needs: those that were given, or else new local ones."""
+"""Provides Kafka and PostgreSQL for a deployment: those that were given, or new local ones."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -13,6 +13,8 @@ from refundry.sandbox.servers.programs import Progress
 
 @dataclass(frozen=True)
 class Servers:
+    """The addresses of Kafka and PostgreSQL, and their processes if they are local."""
+
     process_group: ProcessGroup
     brokers: str
     admin_url: str
@@ -30,6 +32,8 @@ class Servers:
 async def start_servers(
     progress: Progress, brokers: str | None = None, admin_url: str | None = None, *, nodes: int = 1
 ) -> AsyncIterator[Servers]:
+    """Starts a local server for each address that is not given, and stops it on exit."""
+
     async def bring_up(server: LocalCluster | LocalPostgres, name: str) -> None:
         await server.create(progress)
         progress(f"Starting {name}")

@@ -1,4 +1,4 @@
-"""The ledger entry that each step of a payout makes. No I/O."""
+"""Builds the ledger entry that each step of a payout makes. No I/O."""
 
 from refundry.contracts.money import Money
 from refundry.contracts.payouts import (
@@ -13,7 +13,10 @@ from refundry.contracts.payouts import (
 def entry_for(
     step: OrderChangeResult | ShareResult, kind: EntryKind, earlier: list[str]
 ) -> LedgerEntry | None:
-    """None for a deed that grants no credit. `earlier` are the ids of the step's entries so far."""
+    """Returns a step's next ledger entry, or None for an order change that grants no credit.
+
+    `earlier` are the ids of the step's entries so far.
+    """
     amount: Money | None
     if isinstance(step, ShareResult):
         cost, source, amount, payment_id = (
@@ -51,7 +54,10 @@ def entry_for(
 
 
 def for_difference(entry: LedgerEntry, minor: int) -> LedgerEntry:
-    """A correction that lowers what was paid goes the other way."""
+    """Returns the entry with a signed difference as its amount.
+
+    A correction that lowers what was paid swaps debit and credit.
+    """
     debit, credit = (entry.debit, entry.credit) if minor > 0 else (entry.credit, entry.debit)
     amount = Money(minor=abs(minor), currency=entry.amount.currency)
     return entry.model_copy(update={"amount": amount, "debit": debit, "credit": credit})

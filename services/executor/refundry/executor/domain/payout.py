@@ -1,4 +1,4 @@
-"""A payout's steps: a deed at the shop if it has one, and then a refund on each payment. No I/O."""
+"""The state machine of a payout: an order change if it has one, then a refund on each payment."""
 
 from datetime import datetime
 from typing import Any, Self
@@ -55,6 +55,8 @@ _REPORTED = {
 
 
 class Payout(BaseModel):
+    """A payout in progress: its command, each step's status, and the entries that they make."""
+
     command: ActionOrdered
     deed: OrderChangeResult | None
     shares: list[ShareResult]
@@ -67,6 +69,7 @@ class Payout(BaseModel):
 
     @classmethod
     def reserve(cls, command: ActionOrdered) -> Self:
+        """Starts a payout, with a ledger entry that reserves each step's amount."""
         payout = cls._of(command, RESERVED)
         for step in payout.steps:
             payout._enter(step, EntryKind.RESERVE)
@@ -74,7 +77,7 @@ class Payout(BaseModel):
 
     @classmethod
     def refuse(cls, command: ActionOrdered) -> Self:
-        """The ledger has no room for it, so nothing is reserved."""
+        """Returns a voided payout, for a command that the ledger has no room for."""
         return cls._of(command, VOIDED).model_copy(update={"void_cause": VoidCause.FACTS_CHANGED})
 
     @classmethod
@@ -100,7 +103,7 @@ class Payout(BaseModel):
 
     @property
     def stage(self) -> list[Step]:
-        """What is sent next. No money moves until the deed is known to be done."""
+        """The steps to send next. No money moves until the order change is known to be done."""
         return [self.deed] if self.deed and not self.change_is_done else [*self.shares]
 
     @property
@@ -115,14 +118,19 @@ class Payout(BaseModel):
         return statuses.pop() if len(statuses) == 1 else FAILED
 
     def having(self, status: PayoutStatus) -> list[Step]:
+        """Returns the steps that have this status."""
         return [step for step in self.steps if step.status is status]
 
     def is_at_provider(self, order: Order) -> bool:
+        """Returns whether the order already shows one of the steps that are to be sent next."""
         keys = {refund.key for refund in order.refunds} | {change.key for change in order.deeds}
         return any(step.key in keys for step in self.stage)
 
     def changed_in(self, order: Order) -> VoidCause | None:
-        """None if the order is as the decision saw it, apart from what this payout has done."""
+        """Returns why the payout must be voided, or None if the order is as the decision saw it.
+
+        What this payout has itself done is no change.
+        """
         command, keys = self.command, {step.key for step in self.steps}
         others = tuple(refund for refund in order.refunds if refund.key not in keys)
         order = order.model_copy(update={"refunds": others})
@@ -141,6 +149,7 @@ class Payout(BaseModel):
         return VoidCause.ORDER_MOVED_ON if moved_on else None
 
     def void(self, cause: VoidCause) -> None:
+        """Stops the steps that have not been sent, and releases their amounts."""
         assert self.is_ready, "what may have been sent is never voided"
         self.void_cause = cause
         self._move_all(self.having(RESERVED), VOIDED)
@@ -150,17 +159,23 @@ class Payout(BaseModel):
         self._move_all(self.stage, SENDING)
 
     def give_up(self) -> None:
+        """Marks the steps that are being sent as unknown. Their amounts stay reserved."""
         self._move_all(self.having(SENDING), UNKNOWN)
 
     def declined(self, key: str) -> None:
+        """Records that the shop or the provider declined one step."""
         self._move(key, FAILED)
 
     def change_done(self, provider_id: str) -> None:
+        """Records that the shop has made the order change."""
         assert self.deed is not None
         self._move(self.deed.key, SUCCEEDED, provider_id)
 
     def reported(self, key: str, refund: Refund) -> None:
-        """The provider's word on a refund. One that is not what we asked for settles nothing."""
+        """Records the provider's status of a refund.
+
+        One that is not what we asked for settles nothing.
+        """
         for share in self.shares:
             if (
                 share.key == key
@@ -171,6 +186,7 @@ class Payout(BaseModel):
                 self._move(key, _REPORTED[refund.status] if as_asked else UNKNOWN, refund.id)
 
     def found_in(self, order: Order) -> None:
+        """Records the result of each step that the order shows."""
         for refund in order.refunds:
             if refund.key:
                 self.reported(refund.key, refund)
@@ -186,7 +202,10 @@ class Payout(BaseModel):
         operator: str,
         reason: OperationReason,
     ) -> None:
-        """The owner's word on what was paid, or done. From then on only an owner changes it."""
+        """Records an owner's statement of what was paid, or done.
+
+        From then on only an owner changes it.
+        """
         assert self.step(key).status in CORRECTABLE
         status = SUCCEEDED if paid else FAILED
         if not self.step(key).status.resolved:
@@ -205,6 +224,7 @@ class Payout(BaseModel):
         return next(step for step in self.steps if step.key == key)
 
     def outcome(self) -> PayoutChanged:
+        """Returns the next `PayoutChanged` event, which takes the entries made since the last."""
         self.outcomes += 1
         entries, self.new_entries = tuple(self.new_entries), []
         return PayoutChanged(

@@ -33,14 +33,17 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
 
 @dataclass(frozen=True)
 class _FieldValue:
-    """A field's value, and whose hand set it. Nobody's, if it was inherited or a rule set it."""
+    """A ticket field's value, and who set it. Nobody did if it was inherited or a rule set it."""
 
     value: str
     by: int | None
 
 
 class AuditReader:
-    """Walks the whole history, because an entry means what it does given those before it."""
+    """Turns a ticket's audits into entries: messages, clicks and agents' actions.
+
+    It walks the whole history, because an entry's meaning depends on those before it.
+    """
 
     def __init__(
         self, history: History, zendesk: Zendesk, is_order: Callable[[str], bool] = lambda _: False
@@ -57,6 +60,7 @@ class AuditReader:
         self._text_budget = MAX_TEXT_BYTES_PER_EVENT
 
     def entries(self, after: int) -> Iterator[Message | NonMessageEntry]:
+        """Yields the entries of the audits that follow the first `after`."""
         for position, audit in enumerate(self._history.audits, start=1):
             changed = self._note_fields(audit)
             if mark := audit.mark(self._own_user):

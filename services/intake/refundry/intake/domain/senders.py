@@ -13,7 +13,10 @@ _BOUNCES_COME_FROM = ("mailer-daemon", "postmaster")
 
 
 def is_doubted(audit: Audit) -> bool:
-    """Whether Zendesk doubts who wrote it. An unknown flag does, unless it is marked as trusted."""
+    """Returns whether Zendesk doubts who wrote a comment.
+
+    An unknown flag counts as a doubt, unless it is marked as trusted.
+    """
     metadata = audit.metadata
     flags = set(metadata.flags)
     trusted = {flag for flag in flags if metadata.trusts(flag)} - _ALWAYS_DOUBTS
@@ -23,7 +26,7 @@ def is_doubted(audit: Audit) -> bool:
 
 
 def is_automatic(audit: Audit) -> bool:
-    """Whether it is an auto-reply or a bounce, going by Zendesk's data and not by its words."""
+    """Returns whether it is an auto-reply or a bounce, by Zendesk's data and not its words."""
     mailbox = audit.via.source.address.partition("@")[0].casefold()
     return _AUTO_GENERATED in audit.metadata.flags or mailbox in _BOUNCES_COME_FROM
 

@@ -13,7 +13,7 @@ _INTRODUCES_HISTORY = re.compile(r"[-_]{5}|(?=.*\d).*:$")
 
 
 class SignatureDetector:
-    """Is shown one requester's messages in order."""
+    """Detects one requester's signature. It must be given their messages in order."""
 
     def __init__(self) -> None:
         self._earlier: list[list[str]] = []
@@ -33,7 +33,7 @@ class SignatureDetector:
 
 
 def _history_starts(lines: list[str]) -> int:
-    """Where a copied mail begins, or else a quotation that runs to the end. The length if none."""
+    """Returns the index at which a copied mail or a closing quotation begins, or the length."""
     start = next((n for n, line in enumerate(lines) if _FROM_HEADER.match(line)), len(lines))
     while start and lines[start - 1].startswith(">"):
         start -= 1
@@ -42,7 +42,10 @@ def _history_starts(lines: list[str]) -> int:
 
 
 def _shared(ending: list[str], earlier: list[str]) -> int:
-    """Mail servers often add a legal footer below the signature of the first message only."""
+    """Counts the last lines of a message that also close an earlier one.
+
+    Mail servers often add a legal footer below the signature of the first message only.
+    """
     longest = 0
     for end in range(len(earlier), 0, -1):
         pairs = zip(reversed(ending), reversed(earlier[:end]), strict=False)

@@ -49,6 +49,7 @@ _OPTIONAL = (
 
 @cache
 def built_in(language: str) -> dict[str, str]:
+    """Returns Refundry's own wording in one language, by key."""
     file = resources.files("refundry.notifier") / "templates" / "replies" / f"{language}.toml"
     return tomllib.loads(file.read_text("utf-8"))
 
@@ -62,7 +63,7 @@ class Messages:
         self.filled: list[str] = []
 
     def __call__(self, key: str, **values: object) -> str:
-        """Values that the entry has no use for are left out."""
+        """Returns one entry with its blanks filled in. It ignores values that it has no use for."""
 
         def form(plural: re.Match[str]) -> str:
             return plural[
@@ -74,6 +75,7 @@ class Messages:
         return _BLANK.sub(lambda blank: self.show(values[blank[1]]), entry).strip()
 
     def show(self, value: object) -> str:
+        """Formats a value for the reply's locale, and remembers it."""
         if isinstance(value, Money):
             # Without this, an amount would be rounded to the decimals that are customary.
             value = format_currency(
@@ -90,7 +92,10 @@ class Messages:
 
 
 class MessageCatalog:
-    """Our wording with a shop's overrides. Raises BadInput if a file of those is not valid."""
+    """The built-in wording in every language, with a shop's overrides.
+
+    Raises BadInput if a file of those is not valid.
+    """
 
     def __init__(self, default: str = "en", folder: Path | None = None) -> None:
         self._default = default
@@ -114,7 +119,10 @@ class MessageCatalog:
 
 @lru_cache(maxsize=256)
 def _locale(name: str) -> Locale | None:
-    """Zendesk has variants of its own, like "fr-x-keep"."""
+    """Parses a Zendesk locale, or returns None.
+
+    Zendesk has variants of its own, like "fr-x-keep".
+    """
     parts = re.split(r"[-_]", name)
     for known in (parts[:2], parts[:1]):
         with contextlib.suppress(ValueError, UnknownLocaleError):

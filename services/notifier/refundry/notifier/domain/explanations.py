@@ -16,10 +16,12 @@ from refundry.contracts.reconciliation import BreakKind
 
 
 def sentence(words: str) -> str:
+    """Returns the words with a capital and a full stop."""
     return f"{words[0].upper()}{words[1:]}."
 
 
 def count(number: int, thing: str) -> str:
+    """Writes a number with its noun: "1 day", "2 days"."""
     return f"{number} {thing}{'s' * (number != 1)}"
 
 

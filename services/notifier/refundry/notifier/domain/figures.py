@@ -17,7 +17,7 @@ _BESIDE_THE_RULES = {Reason.REASON_MISSING, Reason.PARCEL_LATE, Reason.NOT_RECEI
 
 
 def why(notice: Notice, reason: Reason) -> str:
-    """Falls back to the reason's general words where the notice has no figures for it."""
+    """Returns the sentence that explains one reason, with its figures if the notice has any."""
     order, explain = notice.facts.order, _EXPLAINED.get(reason)
     exact = explain(_Figures(notice, order)) if order and explain else None
     times = notice.facts.claim.asked_for.count(reason)

@@ -24,7 +24,10 @@ _STYLES = {
 
 
 def public_comment(composed: ComposedReply) -> dict[str, Any]:
-    """Keeps paragraphs and lines, and makes links of web addresses. All else stays as typed."""
+    """Returns a reply as a public Zendesk comment.
+
+    Keeps paragraphs and lines, and makes links of web addresses. All else stays as typed.
+    """
     blocks = (
         _paragraphs(composed.greeting, _reply_paragraph),
         _ARTICLES.render(_without_liquid(composed.article)).strip(),
@@ -34,7 +37,7 @@ def public_comment(composed: ComposedReply) -> dict[str, Any]:
 
 
 def private_comment(text: str) -> dict[str, Any]:
-    """Also shows a note's `**bold**`, its backticks and its `- ` lists."""
+    """Returns a note as a private Zendesk comment, rendering `**bold**`, backticks and lists."""
     # `public` is always sent: left out, it would be copied from the ticket's first comment.
     return {"html_body": _paragraphs(text, _note_paragraph), "public": False}
 
@@ -45,7 +48,10 @@ def _paragraphs(text: str, write: Callable[[list[str]], str]) -> str:
 
 
 def _without_liquid(text: str) -> str:
-    """Parts the braces with an invisible character: an entity might be decoded, and then run."""
+    """Disarms Liquid tags by putting an invisible character between their braces.
+
+    An entity would not do: it might be decoded, and then run.
+    """
     return _LIQUID.sub("{" + _WORD_JOINER, text)
 
 

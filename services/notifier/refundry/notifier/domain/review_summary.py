@@ -21,6 +21,8 @@ _MOST_REFUNDS_LISTED = 10
 
 @dataclass(frozen=True)
 class ReviewSummary:
+    """The amount asked for, the earlier refunds and the warning signs, for a review note."""
+
     asked: Money | None
     history: list[PastRefund]
     more_history: int
@@ -28,6 +30,7 @@ class ReviewSummary:
 
 
 def summarize(facts: Facts) -> ReviewSummary | None:
+    """Returns the summary for a review note, or None if the order is not known."""
     order, usage = facts.order, facts.usage
     if order is None or usage is None:
         return None

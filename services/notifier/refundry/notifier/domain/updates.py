@@ -38,14 +38,20 @@ _STATUS = {
 
 @dataclass(frozen=True)
 class UpdatePart:
-    """One update. Zendesk takes one comment in each, so a notice may need two."""
+    """One ticket update of a notice.
+
+    Zendesk takes one comment in each, so a notice may need two.
+    """
 
     kind: Literal["note", "reply", "silent"]
     mark: Mark
 
 
 def parts_of(notice: Notice) -> list[UpdatePart]:
-    """The note goes first: the team has the case before the customer is told that they do."""
+    """Returns the updates that a notice needs, in order.
+
+    The note goes first: the team has the case before the customer is told that they do.
+    """
 
     def part(kind: Literal["note", "reply", "silent"], *, prompts: bool = False) -> UpdatePart:
         key = f"{notice.case_id}/{notice.sequence}/{kind}"
@@ -60,6 +66,8 @@ def parts_of(notice: Notice) -> list[UpdatePart]:
 
 
 class TicketUpdateBuilder:
+    """Builds the bodies of one shop's Zendesk ticket updates."""
+
     def __init__(self, zendesk: Zendesk, shop: Shop, wording: Wording) -> None:
         self._wording = wording
         self._own_user = zendesk.user_id
@@ -69,6 +77,7 @@ class TicketUpdateBuilder:
     def full(
         self, notice: Notice, part: UpdatePart, comment: dict[str, Any] | None, history: History
     ) -> dict[str, Any]:
+        """Returns the update with its comment, tags, fields, status and group."""
         ticket = history.ticket
         update = self._comment_and_tags(notice, part, comment, history)
         if fields := self._cleared_click(notice, history) | self._result(notice):
@@ -87,7 +96,10 @@ class TicketUpdateBuilder:
     def fallback(
         self, notice: Notice, part: UpdatePart, comment: dict[str, Any] | None, history: History
     ) -> dict[str, Any]:
-        """For when Zendesk refuses the full update: the words still go out, and a person tidies."""
+        """Returns a smaller update, for when Zendesk refuses the full one.
+
+        The words still go out, and a person tidies.
+        """
         update = self._comment_and_tags(notice, part, comment, history)
         if cleared := self._cleared_click(notice, history):
             update["custom_fields"] = _listed(cleared)
@@ -116,7 +128,10 @@ class TicketUpdateBuilder:
         return {"group_id": self._review_group} | ({"assignee_id": None} if was_ours else {})
 
     def _cleared_click(self, notice: Notice, history: History) -> dict[int, str | None]:
-        """An amount that a reviewer has typed, and not yet clicked on, outlasts a reminder."""
+        """Returns the click's fields that this update empties.
+
+        An amount that a reviewer has typed, and not yet clicked on, outlasts a reminder.
+        """
         fields = self._fields
         click_fields = (fields.click_action, fields.click_amount, fields.click_reason)
         filled = [f.id for f in history.ticket.custom_fields if f.value and f.id in click_fields]
@@ -157,7 +172,11 @@ def _tags_for(notice: Notice, ticket: Ticket) -> list[str]:
 
 
 def tags_dropped_by(audit: Audit) -> list[str]:
-    """Stamps count whole seconds, so a tag added in the same second can be overwritten."""
+    """Returns the other people's tags that one of our updates removed.
+
+    Zendesk's update stamps count whole seconds, so a tag added in the same second can be
+    overwritten.
+    """
 
     def tags(value: object) -> list[str]:
         return [str(tag) for tag in value] if isinstance(value, list) else str(value or "").split()
@@ -172,6 +191,7 @@ def tags_dropped_by(audit: Audit) -> list[str]:
 
 
 def is_ours(tag: str) -> bool:
+    """Returns whether Refundry manages this tag."""
     return tag in _OWN_TAGS or tag.startswith(_CLICK_TAGS)
 
 

@@ -1,4 +1,4 @@
-"""All of one shop's wording. Every value is a code, a number, an id, or text made inert."""
+"""Writes one shop's replies and notes. Every value is a code, a number, an id or sanitized text."""
 
 import re
 from collections.abc import Mapping
@@ -84,6 +84,8 @@ _ABOUT_A_CASE = {
 
 
 class Wording:
+    """Writes replies and notes from the built-in templates and one shop's overrides."""
+
     def __init__(
         self,
         language: str = "en",
@@ -118,15 +120,17 @@ class Wording:
         return self._about_case(str(notice.note), notice)
 
     def evidence(self, notice: Notice) -> str:
-        """One line for the agent-only field."""
+        """Returns the line for the agent-only evidence field."""
         return " ".join(self._about_case("evidence", notice).split())
 
     def undeliverable(self, notice: Notice) -> str:
+        """Returns the note that shows the team what could not be written to a ticket."""
         reply = self.reply(notice) if notice.reply else None
         note = self.note(notice) if notice.note else None
         return self._about_case("undeliverable", notice, reply=reply, note=note)
 
     def fill(self, name: str, **values: object) -> str:
+        """Renders a note's template. If the shop's own fails, it uses the built-in one."""
         try:
             text = self._notes.get_template(f"notes/{name}.txt").render(values)
         except Exception as error:

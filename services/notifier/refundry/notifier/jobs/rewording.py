@@ -31,7 +31,7 @@ class Draft(BaseModel):
 
 
 async def reworded(model: "LanguageModel", text: str, values: Sequence[str]) -> str:
-    """Returns `text` itself unless the draft passes every check."""
+    """Returns the model's rewording of a reply, or `text` itself if it fails any check."""
     names = {
         value: "A" * (n // 26) + chr(ord("A") + n % 26)
         for n, value in enumerate(dict.fromkeys(values))

@@ -58,7 +58,7 @@ def address_on_form(form: Form) -> Address | None:
 
 
 def address_in(words: str, signature: str = "", author: str = "") -> tuple[Address | None, str]:
-    """The new address and the text that gave it. Of two that could be the new one, neither."""
+    """Returns the new address and the text that gave it. If two could be it, neither is taken."""
     new: list[_Found] = []
     unmarked: list[_Found] = []
     previous = 0
@@ -83,7 +83,10 @@ def address_in(words: str, signature: str = "", author: str = "") -> tuple[Addre
 
 
 def _each_in(text: str, author: str) -> Iterator[_Found]:
-    """Works outwards from each postcode. Much of Ireland has none, so its name serves too."""
+    """Yields each address in the text, working outwards from its postcode.
+
+    Much of Ireland has none, so its name serves too.
+    """
     done = 0
     for anchor in (*POSTCODE.finditer(text), *_IRELAND.finditer(text)):
         if anchor.start() >= done and (found := _around(text, anchor, done, author)):
@@ -132,7 +135,7 @@ def _around(text: str, anchor: re.Match[str], earliest: int, author: str) -> _Fo
 
 
 def _parts_before(text: str) -> list[str]:
-    """The parts between commas, back to where the prose ends."""
+    """Returns the parts between commas, back to where the prose ends."""
     parts: list[str] = []
     text = re.sub(r"(?i)\b(?:cep|cp|pin|postcode|zip)[:.]? ?$|\s?[-–] ?$", "", text)
     for part in reversed(_SEPARATOR.split(_BREAK.split(text)[-1].strip(" ,\n"))[-_MOST_PARTS:]):
@@ -154,7 +157,7 @@ def _parts_before(text: str) -> list[str]:
 
 
 def _parts_after(text: str) -> tuple[list[str], str | None]:
-    """The parts that follow the postcode, up to the country if that is given."""
+    """Returns the parts that follow the postcode, up to the country if that is given."""
     parts = [part for part in _SEPARATOR.split(text.strip()) if part][:3]
     for place, part in enumerate(parts):
         town, _, last = part.rpartition(" ")
@@ -166,7 +169,10 @@ def _parts_after(text: str) -> tuple[list[str], str | None]:
 
 
 def _town(part: str) -> str:
-    """A town's name ends with its last capital: "Frankfurt am Main", and not "Paris à la place"."""
+    """Cuts a town's name after its last word with a capital.
+
+    So it keeps "Frankfurt am Main", but not "Paris à la place".
+    """
     words = part.split()
     while words[0].istitle() and words[-1].islower():
         words.pop()

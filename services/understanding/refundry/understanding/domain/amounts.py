@@ -43,7 +43,10 @@ _REACH = 80
 def amount_and_share(
     sentences: tuple[str, ...], *, asked_how_much: bool = False
 ) -> tuple[TypedAmount | None, int | None]:
-    """An amount with no digits means that a part is asked for, and it is not clear how much."""
+    """Returns the amount, or else the percentage, that the customer asks to have back.
+
+    An amount with no digits means that a part is asked for, and it is not clear how much.
+    """
     amounts: set[TypedAmount] = set()
     shares: set[float] = set()
     unclear = False
@@ -80,6 +83,7 @@ def amount_and_share(
 
 
 def typed(amount: str) -> TypedAmount:
+    """Parses an amount from prose, where its currency may be a word."""
     amount = re.sub(r"(?<=\d)€(\d\d)", r",\1€", flat(amount).replace(",-", ""))
     for word, sign in _CURRENCIES.items():
         amount = re.sub(word, sign, amount)

@@ -23,11 +23,15 @@ _WORDS = {label: words_for(label) for label in _REASONS}
 
 
 def concerns_in_words(text: str) -> set[Reason]:
-    """Searches all of a flat text, of which a model may have seen only the two ends."""
+    """Returns the concerns that keywords show in text from `flat`.
+
+    It searches all the text, of which a model may have seen only the two ends.
+    """
     return {_REASONS[label][0] for label, pattern in _WORDS.items() if affirmed(pattern, text)}
 
 
 def concerns_in(prediction: Prediction) -> set[Reason]:
+    """Returns the concerns that a reader has scored highly enough."""
     return {
         reason
         for label, (reason, least) in _REASONS.items()

@@ -45,7 +45,7 @@ def has_contrast(words: str) -> bool:
 
 
 def has_reservation(words: str, *, choosing: bool = False) -> bool:
-    """Whether the words hold a condition, a contrast, a question or a figure."""
+    """Returns whether the words hold a condition, a contrast, a question or a figure."""
     text = _HARMLESS.sub(" ", flat(words))
     # "I'd rather have a refund" corrects a proposal, but is how one picks from a list.
     if _PREFERENCE.search(text) and not choosing:
@@ -54,13 +54,16 @@ def has_reservation(words: str, *, choosing: bool = False) -> bool:
 
 
 def names_only_what_was_asked(named: frozenset[Label], asked: AskedQuestion | None) -> bool:
-    """If we do not know what was asked, a yes that names an action cannot be checked."""
+    """Returns whether every action that a yes names is part of what we proposed.
+
+    If we do not know what was asked, a yes that names an action cannot be checked.
+    """
     if asked is None:
         return not named
     return asked.action is None or named <= _FITTING.get(asked.action, set())
 
 
 def asks_the_opposite(words: str, asked: AskedQuestion | None) -> bool:
-    """Whether the words go against the proposal, as "yes, deliver it" goes against cancelling."""
+    """Returns whether the words go against the proposal, as "deliver it" does for cancelling."""
     against = _AGAINST.get(asked.action) if asked and asked.action else None
     return against is not None and affirmed(against, flat(words))

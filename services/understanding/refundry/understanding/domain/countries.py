@@ -73,6 +73,7 @@ _STREETS = {
 
 
 def country_named(name: str, *, codes: bool = True) -> str | None:
+    """Returns the ISO code of a country's name. With `codes`, a code counts as a name."""
     text = flat(name).rstrip(".")
     return _countries().get(text) if codes or len(text) > 2 or text == "uk" else None
 
@@ -82,6 +83,7 @@ def is_region(name: str) -> bool:
 
 
 def country_by_form(postcode: str, region: str, street: str) -> str | None:
+    """Returns the ISO code that the postcode, the region or the word for a street implies."""
     by_postcode = (code for code, form in _FORMS.items() if re.fullmatch(form, postcode))
     by_region = (
         code

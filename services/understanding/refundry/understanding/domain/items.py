@@ -49,7 +49,10 @@ _DAMAGED, _EVERYTHING = words_for("damaged"), words_for("everything")
 
 
 def mentions_on_form(field: str) -> tuple[Mention, ...]:
-    """One item on each line, or else between commas, perhaps with a count: "2 x Socks"."""
+    """Parses the form's field of items.
+
+    It has one on each line, or else between commas, perhaps with a count: "2 x Socks".
+    """
     items = field.splitlines() if "\n" in field else re.split(r"[,;]", field)
     found = []
     for item in filter(None, map(str.strip, items[:_MOST_ITEMS])):
@@ -63,6 +66,7 @@ def mentions_on_form(field: str) -> tuple[Mention, ...]:
 
 
 def mentions_in(clauses: Sequence[str], roles: Sequence[Role]) -> tuple[Mention, ...]:
+    """Returns the words and counts in each clause that may name a line of the order."""
     return tuple(
         mention
         for clause, role in zip(clauses, roles, strict=True)
@@ -72,7 +76,7 @@ def mentions_in(clauses: Sequence[str], roles: Sequence[Role]) -> tuple[Mention,
 
 
 def means_everything(clauses: Sequence[str], roles: Sequence[Role]) -> bool:
-    """Whether all the items are plainly meant, and none is said to be kept."""
+    """Returns whether all the items are plainly meant, and none is said to be kept."""
     said = (
         flat(clause) for clause, role in zip(clauses, roles, strict=True) if role != "background"
     )

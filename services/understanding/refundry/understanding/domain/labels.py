@@ -1,4 +1,4 @@
-"""What a reader can say of a message. `local/examples/README.md` defines each label."""
+"""The labels that a reader can give a message. `local/examples/README.md` defines each."""
 
 from enum import StrEnum, auto
 from typing import Literal

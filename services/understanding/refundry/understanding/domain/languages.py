@@ -13,7 +13,7 @@ _OURS = {"en", "es", "de", "fr", "pt"}
 
 
 def language_of(words: str) -> str | None:
-    """A two-letter code, or None if the text is too short or too mixed to tell."""
+    """Returns a two-letter code, or None if the text is too short or too mixed to tell."""
     text = " ".join(re.findall(r"(?:[^\W\d_]|')+", words[:_MOST_CHARACTERS]))
     if len(text.split()) < _FEWEST_WORDS:
         return None

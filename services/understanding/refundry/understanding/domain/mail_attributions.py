@@ -69,7 +69,7 @@ def _set_apart(line: str) -> str:
 
 
 def attribution_length(ahead: Sequence[str]) -> int:
-    """How many of these lines an attribution takes up, from the first on. Programs wrap it."""
+    """Counts the lines that an attribution takes up, from the first on. Programs wrap it."""
     first = ahead[0]
     if _is_attribution(first, _next_words(ahead[1:])):
         return 1
@@ -96,7 +96,10 @@ def _next_words(lines: Sequence[str]) -> str:
 
 
 def _is_attribution(line: str, following: str) -> bool:
-    """The less a line looks like a program's work, the more else must speak for it."""
+    """Returns whether a line introduces a quotation.
+
+    The less a line looks like a program's work, the more else must speak for it.
+    """
     if _STAMP.fullmatch(line) and not line.endswith("<") and not following.endswith(">:"):
         return True
     # The quotation may begin on the attribution's own line.

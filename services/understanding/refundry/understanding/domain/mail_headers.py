@@ -82,7 +82,7 @@ def _on_own_line(divider: re.Match[str]) -> str:
 
 
 def starts_copy(ahead: Sequence[str]) -> bool:
-    """Whether the first of these lines opens a copied mail, which runs to the end."""
+    """Returns whether the first of these lines opens a copied mail, which runs to the end."""
     return bool(_DIVIDER.fullmatch(ahead[0])) or _is_header_block(ahead) or _looks_like_one(ahead)
 
 
@@ -119,7 +119,10 @@ def _is_header_block(ahead: Sequence[str]) -> bool:
 
 
 def _looks_like_one(ahead: Sequence[str]) -> bool:
-    """In a language not listed here, Outlook still gives sender, time, recipient and subject."""
+    """Returns whether the lines have the shape of a header block.
+
+    In a language not listed here, Outlook still gives sender, time, recipient and subject.
+    """
     if len(ahead) < 4 or not all(map(_FIELD_IN_ANY_LANGUAGE.match, ahead[:4])):
         return False
     from_mailbox = ADDRESS.search(ahead[0]) and ahead[0].endswith((">", "]"))

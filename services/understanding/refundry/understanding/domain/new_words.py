@@ -41,7 +41,10 @@ def respell(text: str) -> str:
 
 
 def new_words(text: str) -> str:
-    """A signature stays: an order number under "Thanks, Anna" counts."""
+    """Returns a mail's text without its quoted history.
+
+    A signature stays: an order number under "Thanks, Anna" counts.
+    """
     text = "\n".join(text.splitlines())
     if is_html(text):
         text = html_as_text(text)
@@ -56,7 +59,7 @@ def new_words(text: str) -> str:
 
 
 def forwarded_words(text: str) -> str:
-    """What stands below the first line that says "forwarded message", if there is one."""
+    """Returns what stands below the first line that says "forwarded message", if there is one."""
     lines = [line.strip("> \t") for line in respell(text).splitlines()]
     for index, line in enumerate(lines):
         if line and len(line) < LONGEST_MARK and mail_headers.is_forwarding(line):
@@ -65,7 +68,7 @@ def forwarded_words(text: str) -> str:
 
 
 def _part(lines: list[str]) -> tuple[str, list[str]]:
-    """The new words, and any unmarked lines that follow an attribution or a forward's headers."""
+    """Returns the new words, and any unmarked lines after an attribution or a forward's headers."""
     marks = [" ".join(line[:LONGEST_MARK].split()) for line in lines]
     kept: list[str] = []
     index = 0
@@ -105,7 +108,7 @@ def _below_headers(lines: list[str]) -> list[str]:
 
 
 def _without_unmarked_history(lines: list[str]) -> list[str]:
-    """Some phones put the old mail straight under "Sent from my ...", with no mark at all."""
+    """Drops an old mail that a phone has put straight under "Sent from my ...", unmarked."""
     for index, line in enumerate(lines):
         if len(line) < LONGEST_MARK and _TAGLINE.fullmatch(line) and _DEVICE.search(line):
             above, below = "".join(lines[:index]), "\n".join(lines[index + 1 :]).strip()
@@ -116,7 +119,7 @@ def _without_unmarked_history(lines: list[str]) -> list[str]:
 
 
 def _tidied(lines: list[str]) -> str:
-    """Outlook draws a rule above the history, which is none of the customer's words."""
+    """Joins the lines, without the rule that Outlook draws above the history."""
     end = len(lines)
     while end and (not lines[end - 1] or mail_headers.is_rule(lines[end - 1])):
         end -= 1

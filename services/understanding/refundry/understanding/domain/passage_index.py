@@ -21,6 +21,8 @@ _HEADING_WEIGHT = 1.5
 
 
 class PassageIndex:
+    """A keyword index of a shop's help passages."""
+
     def __init__(self, passages: Mapping[str, Passage]) -> None:
         self._weights = {
             id_: dict.fromkeys(_terms(p.text), 1.0)
@@ -30,6 +32,7 @@ class PassageIndex:
         self._passages_with = Counter(term for terms in self._weights.values() for term in terms)
 
     def passage_for(self, words: str) -> str | None:
+        """Returns the id of the one passage that clearly fits the question, or None."""
         if not self._weights:
             return None
         rarity = {

@@ -1,4 +1,4 @@
-"""The plain things that are understood in every message, with no model, in five languages.
+"""Recognises the plain phrases that are understood in every message, in five languages.
 
 Asking for a person, or taking the request back, counts anywhere in a message. Yes, no and thanks
 count only when the message says nothing else: "yes, but" is not a yes.
@@ -32,6 +32,7 @@ _LONGEST_PLAIN_ANSWER = 120
 
 
 def phrase_in(words: str) -> Phrase | None:
+    """Returns the plain phrase that a message amounts to, if any."""
     text = flat(words)
     if affirmed(_NEVER_MIND, text):
         return Phrase.NEVER_MIND
@@ -41,7 +42,7 @@ def phrase_in(words: str) -> Phrase | None:
 
 
 def plain_answer(words: str) -> Phrase | None:
-    """Yes, no or thanks, if the words are that and no more."""
+    """Returns yes, no or thanks, if the words are that and no more."""
     if len(words) > _LONGEST_PLAIN_ANSWER or re.search(r"\.\.\.|…", words):
         return None
     answer = " ".join(_WORD.findall(flat(words))) + " "
@@ -52,9 +53,13 @@ def plain_answer(words: str) -> Phrase | None:
 
 
 def objects(words: str) -> bool:
+    """Returns whether the words deny something, or say to stop."""
     return _OBJECTION.search(flat(words)) is not None
 
 
 def is_auto_reply(subject: str, words: str) -> bool:
-    """Only what says so itself: a customer who is merely away must still be heard."""
+    """Returns whether a mail says that it is an automatic reply.
+
+    A customer who is merely away must still be answered.
+    """
     return any(_AUTO_REPLY.search(flat(text[:300])) for text in (subject, words))

@@ -27,7 +27,10 @@ _MOST_WORDS = 25
 
 
 def picks_in(words: str, asked: AskedQuestion | None) -> tuple[int, ...]:
-    """The places named, if the message is nothing else. 0 stands for all."""
+    """Returns the numbers of the choices named, if the message is nothing else.
+
+    `ALL` stands for all of them.
+    """
     if len(words) > _LONGEST or (asked and not asked.listed):
         return ()
     listed = asked.listed if asked else None
@@ -62,7 +65,7 @@ def leading_place(words: str) -> tuple[int | None, str]:
 
 
 def pick_by_name(words: str, prediction: Prediction, asked: AskedQuestion) -> tuple[int, ...]:
-    """The one choice that a short reply plainly asks for: "a replacement, please"."""
+    """Returns the one choice that a short reply plainly asks for: "a replacement, please"."""
     offered = [_LABELS.get(code) for code in asked.choices]
     kind = PROBLEMS if PROBLEMS & set(offered) else WANTS
     rivals = prediction.scoring(POSSIBLE) & (

@@ -1,4 +1,4 @@
-"""The one interface behind which the readers of prose differ."""
+"""The interface that every reader of prose implements, with its input and its output."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -10,7 +10,7 @@ from refundry.understanding.domain.labels import AnswerLabel, Label, Role
 
 @dataclass(frozen=True)
 class Prose:
-    """What a reader is given: the customer's new words, without greeting or signature."""
+    """A reader's input: the customer's new words, without greeting or signature."""
 
     text: str
     subject: str = ""
@@ -27,7 +27,7 @@ PROBE = Prose(_PROBE_TEXT, sentences=(_PROBE_TEXT,), clauses=(_PROBE_TEXT,))
 
 @dataclass(frozen=True)
 class Extracted:
-    """What a model says that the text holds. None of it has been checked."""
+    """The details that a model says the text holds. None of them has been checked."""
 
     order_number: str | None = None
     amount: str | None = None
@@ -36,7 +36,7 @@ class Extracted:
 
 @dataclass(frozen=True)
 class Prediction:
-    """What a reader made of some prose."""
+    """A reader's output for one message: label scores, the kind of answer, and more."""
 
     # From 0 to 1. A label that is left out scores 0.
     scores: Mapping[Label, float] = field(default_factory=dict)
@@ -52,12 +52,15 @@ class Prediction:
     extracted: Extracted | None = None
 
     def scoring(self, least: float) -> set[Label]:
+        """Returns the labels that score at least `least`."""
         return {label for label, score in self.scores.items() if score >= least}
 
 
 class Model(Protocol):
+    """A reader of prose, local or hosted."""
+
     async def predict(self, prose: Prose) -> Prediction | None:
-        """Never raises: any failure is simply no answer."""
+        """Classifies the prose. It never raises: any failure gives None."""
 
     async def fault(self) -> str | None:
         """Reads `PROBE`, and says what went wrong, if anything did."""

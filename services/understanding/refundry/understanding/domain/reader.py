@@ -41,7 +41,10 @@ _DISTINCT = {Intent.EXCHANGE, Intent.CANCEL_ITEMS, Intent.CHANGE_ADDRESS, Intent
 
 
 class PartialReading:
-    """A message read as far as it can be without a model."""
+    """A message read as far as it can be without a model.
+
+    `by_pattern` or `by_model` finishes it.
+    """
 
     def __init__(
         self,
@@ -95,10 +98,14 @@ class PartialReading:
             )
 
     def by_pattern(self) -> Reading:
+        """Returns the reading that keywords alone give."""
         return self._read(self._plain, self._orders, "pattern")
 
     def by_model(self, prediction: Prediction | None) -> Reading:
-        """A model can only pick out what is in the text, and never overrules the form."""
+        """Returns the reading that a model's prediction gives.
+
+        A model can only pick out what is in the text, and never overrules the form.
+        """
         if prediction is None:
             # The request is not dropped for want of a model: the customer is asked for the number.
             return self._read(self._plain, set(), "nobody")

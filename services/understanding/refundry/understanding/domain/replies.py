@@ -23,7 +23,7 @@ _LONGEST_YES = 600
 def reply_in(
     prose: Prose, prediction: Prediction, request: Request, concerns: set[Reason]
 ) -> dict[str, Any]:
-    """The parts of a reading that say what kind of reply it is, and why a person must see it."""
+    """Returns the fields of a reading that give the kind of reply, and why a person must see it."""
     asked = prose.asked
     proposed = bool(asked and (asked.action or _YES_OR_NO & set(asked.about)))
     # Under the subject "Cancel my order", a first mail's "yes please" answers nothing.
@@ -65,7 +65,7 @@ def reply_in(
 def withdrawal_or_person(
     prediction: Prediction, request: Request, answer: AnswerLabel | None = None
 ) -> Phrase | None:
-    """Taking the request back, or else asking for a person."""
+    """Returns the phrase for taking the request back, or else for asking for a person, if any."""
     withdrawal = prediction.scores.get(Label.WITHDRAW, 0)
     wanted = max(
         (prediction.scores.get(label, 0) for label in WANTS - {Label.TRACK_ORDER}), default=0
@@ -99,7 +99,7 @@ def _is_yes(
 
 
 def _holds_back_thanks(prose: Prose, prediction: Prediction) -> bool:
-    """Thanks get no answer, so there must be nothing else to answer."""
+    """Returns whether a message holds more than thanks, which get no answer."""
     others = prediction.scoring(LIKELY) - {Label.THANKS}
     disputed = prediction.answer not in (None, AnswerLabel.THANKS, AnswerLabel.UNRELATED)
     asks_or_tells = "?" in prose.text or re.search("[0-9]{4}", prose.text)

@@ -1,4 +1,4 @@
-"""The `pattern` reader: what a message says, going by its plain words alone."""
+"""The `pattern` reader, which classifies a message by its keywords alone."""
 
 from dataclasses import replace
 
@@ -23,6 +23,7 @@ _REMEDIES = (Label.CREDIT, Label.REDO, Label.WAIVE_FEE)
 
 
 def predict_from_words(prose: Prose) -> Prediction:
+    """Returns the prediction that keywords give, in the same form as a model's."""
     # "I have received the refund" asks for none, and a yes asks only for what it names.
     plain, named = phrases.plain_answer(prose.text), named_in(prose.text)
     said = set(named if plain is Phrase.YES else () if plain else labels_in(prose.text))
@@ -46,7 +47,7 @@ def predict_from_words(prose: Prose) -> Prediction:
 
 
 def with_explicit_stops(prediction: Prediction, plain: Prediction) -> Prediction:
-    """Asking for a person, or taking a request back, is heard even where a model misses it.
+    """Adds a plain request for a person, or a withdrawal, that the model has missed.
 
     But "I don't want a refund, send another" takes nothing back.
     """
@@ -65,7 +66,7 @@ def labels_in(words: str) -> set[Label]:
 
 
 def named_in(words: str) -> frozenset[Label]:
-    """The actions that a yes would be agreeing to by name."""
+    """Returns the actions that a yes would be agreeing to by name."""
     text = flat(words)
     return frozenset(label for label, pattern in _NAMING.items() if pattern.search(text))
 
@@ -79,7 +80,7 @@ def reason_in(words: str) -> ClaimReason | None:
 
 
 def remedy_in(words: str) -> Remedy | None:
-    """Naming two is naming none."""
+    """Returns the remedy that the words name, or None unless they name exactly one."""
     text = flat(words)
     named = [Remedy(label.value) for label in _REMEDIES if affirmed(_WORDS[label], text)]
     named += [Remedy.REFUND] * affirmed(_CASH, text)
@@ -87,6 +88,7 @@ def remedy_in(words: str) -> Remedy | None:
 
 
 def role_of(clause: str) -> Role:
+    """Returns whether a clause's item is affected or kept, going by its keywords."""
     is_kept, is_affected = affirmed(_KEPT, flat(clause)), bool(labels_in(clause))
     if is_kept == is_affected:
         return "unsure"

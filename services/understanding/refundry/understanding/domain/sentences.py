@@ -24,7 +24,10 @@ _PREDICATE, _STANDS_APART = words_for("predicate"), words_for("stands_apart")
 
 
 def both_ends(text: str) -> str:
-    """Bounds the work on a long text. A request stands at the start of a mail or at its end."""
+    """Returns the start and the end of a long text, which bounds the work on it.
+
+    A request stands at the start of a mail or at its end.
+    """
     if len(text) <= 2 * _EACH_END:
         return text
     return f"{text[:_EACH_END].rpartition(' ')[0]}\n\n{text[-_EACH_END:].partition(' ')[2]}"
@@ -50,7 +53,10 @@ def sentences_in(text: str) -> list[str]:
 
 
 def clauses_in(sentence: str) -> list[str]:
-    """A comma or an "and" divides two statements, but not a list: "the mug and the jug broke"."""
+    """Splits a sentence into clauses.
+
+    A comma or an "and" divides two statements, but not a list: "the mug and the jug broke".
+    """
     first, *rest = _JOINT.split(sentence)
     clauses = [first]
     for joint, piece in zip(rest[::2], rest[1::2], strict=True):

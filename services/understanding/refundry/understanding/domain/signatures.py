@@ -21,6 +21,7 @@ _MOST_SIGNATURE_LINES = 40
 
 
 def last_lines(text: str, count: int) -> set[str]:
+    """Returns a text's last `count` lines that are not blank, as `flat` writes them."""
     lines = [line for line in text.split("\n") if line.strip()] if count > 0 else []
     return set(map(flat, lines[-count:][:_MOST_SIGNATURE_LINES]))
 
@@ -28,7 +29,10 @@ def last_lines(text: str, count: int) -> set[str]:
 def body_and_signature(
     words: str, author: str = "", ending: Collection[str] = ()
 ) -> tuple[str, str]:
-    """The lines in `ending` also ended an earlier mail by the same `author`."""
+    """Splits a mail into its body and its signature, and drops the greeting.
+
+    The lines in `ending` also ended an earlier mail by the same `author`.
+    """
     lines = words.split("\n")
     filled = [index for index, line in enumerate(lines) if line]
     if len(filled) > 1 and _is_greeting(lines[filled[0]]):
@@ -94,7 +98,7 @@ def _starts_signature(line: str, rest: list[str], names: set[str]) -> bool:
 
 
 def _is_title(line: str) -> bool:
-    """Whether it reads like a name, a job, a firm, an address or a way to reach someone."""
+    """Returns whether a line reads like a name, a job, a firm, an address or contact details."""
     if len(line) > _LONGEST_SIGNATURE_LINE:
         return False
     if _SIGN_OFF.fullmatch(flat(line)):

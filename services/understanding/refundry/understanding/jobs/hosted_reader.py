@@ -60,6 +60,8 @@ class MessageReading(BaseModel):
 
 
 class ModelReader:
+    """A reader that asks an OpenAI-compatible model for a message's labels."""
+
     def __init__(self, model: LanguageModel) -> None:
         self._model = model
 

@@ -12,7 +12,10 @@ from refundry.understanding.local.reading_thread import on_reading_thread
 async def open_model(
     settings: ModelSettings, folder: Path, resources: AsyncExitStack
 ) -> Model | None:
-    """None for the `pattern` reader. `folder` is where relative paths start."""
+    """Opens the reader that the settings name, or returns None for the `pattern` reader.
+
+    `folder` is where relative paths start.
+    """
     if settings.reader == "pattern":
         return None
     if settings.reader == "local":

@@ -13,6 +13,8 @@ from refundry.understanding.local.reading_thread import on_reading_thread
 
 
 class ShopReader:
+    """Turns one shop's messages into readings."""
+
     def __init__(
         self,
         model: Model | None,
@@ -30,7 +32,10 @@ class ShopReader:
         opens_form: bool = False,
         may_call: Callable[[], Awaitable[bool]] | None = None,
     ) -> Reading:
-        """`may_call` is asked before the model is. If it says no, the patterns read alone."""
+        """Returns the reading of one message.
+
+        `may_call` is asked before the model is. If it says no, the patterns read alone.
+        """
         draft = await on_reading_thread(self.draft, message, opens_form=opens_form)
         if self.model and draft.is_prose and (may_call is None or await may_call()):
             return await on_reading_thread(

@@ -1,4 +1,4 @@
-"""What the records show about a dispute, in sentences. None is written without its record."""
+"""Writes what the records show about a dispute. No sentence is written without its record."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -26,6 +26,8 @@ REMEDIES = {
 
 @dataclass(frozen=True)
 class QuotedComment:
+    """One public comment of a ticket, to be quoted in an evidence pack."""
+
     at: datetime
     by_customer: bool
     text: str = field(repr=False)
@@ -33,12 +35,16 @@ class QuotedComment:
 
 @dataclass(frozen=True)
 class Conversation:
+    """The public comments of one ticket about the disputed order."""
+
     ticket_id: int
     comments: tuple[QuotedComment, ...]
 
 
 @dataclass(frozen=True)
 class DisputeEvidence:
+    """The records from which a dispute's pack and draft response are written."""
+
     notice: DisputeNotice
     merchant: str
     terms: str | None = field(repr=False)
@@ -50,12 +56,16 @@ class DisputeEvidence:
 
     @property
     def address(self) -> str:
-        """A payment keeps the address given with it, even after the order's has changed."""
+        """The delivery address, or nothing if it was ever changed.
+
+        A payment keeps the address given with it, even after the order's has changed.
+        """
         order = self.notice.facts.order
         changed = order and any(change.action is Action.CHANGE_ADDRESS for change in order.deeds)
         return "" if changed else self.notice.particulars.shipped_to
 
     def response(self) -> str:
+        """Returns the draft of the response to the bank."""
         dispute = self.notice.facts.dispute
         opening = (
             f"{self.merchant} responds to the {'inquiry' if dispute.inquiry else 'dispute'} "
@@ -69,7 +79,7 @@ class DisputeEvidence:
         return "\n\n".join(filter(None, [opening, *self.findings(), closing]))
 
     def findings(self) -> list[str]:
-        """The lead evidence first."""
+        """Returns a paragraph for each piece of evidence, the lead evidence first."""
         order = self.notice.facts.order
         pieces = [piece.name for piece in self.notice.assessment.pieces if piece.grade != "missing"]
         if order is None:

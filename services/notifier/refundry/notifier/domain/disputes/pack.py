@@ -1,4 +1,4 @@
-"""The evidence pack, as the bank will read it. It holds records only: no grade, advice or draft."""
+"""Renders the evidence pack for the bank. It holds records only: no grade, advice or draft."""
 
 import tempfile
 from collections.abc import Iterator
@@ -19,7 +19,7 @@ _MOST_ROWS = 40
 
 
 def render(evidence: DisputeEvidence) -> bytes:
-    """Shortens the quoted texts, and says so, until it fits."""
+    """Returns the pack as a PDF. It shortens the quoted texts, and says so, until it fits."""
     room = _CHARACTERS_AT_FIRST
     with tempfile.TemporaryDirectory() as fonts:
         while True:

@@ -21,6 +21,8 @@ _FIRST_EAST_ASIAN = "\u1100"
 
 
 class PdfDocument(FPDF):
+    """An A4 PDF with the headings, paragraphs and tables that an evidence pack uses."""
+
     def __init__(self, footer: str, folder: Path, *, east_asian: bool) -> None:
         super().__init__(format="A4")
         self._footer = footer
@@ -96,7 +98,10 @@ class PdfDocument(FPDF):
         headed: bool = True,
         summed: bool = False,
     ) -> None:
-        """If `summed`, all columns but the first hold figures, and the last row is their total."""
+        """Draws a table.
+
+        If `summed`, all columns but the first hold figures, and the last row is their total.
+        """
         self.set_fill_color(255)
         self._style(9.5, INK)
         with self.table(
@@ -135,7 +140,7 @@ def _runs_leftwards(line: str) -> bool:
 
 
 def _printable(text: str) -> str:
-    """Controls could reorder or hide words."""
+    """Removes control characters, which could reorder or hide words."""
     spaced = text.replace("\t", " ")
     kept = (
         c for c in spaced if c in "\n\u200c\u200d" or not unicodedata.category(c).startswith("C")

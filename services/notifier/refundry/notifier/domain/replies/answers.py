@@ -9,6 +9,8 @@ from refundry.rules.actions.shape import is_cancelled
 
 
 class AnswerWriter(ReplyWriter):
+    """Writes the reply to a question about where an order or a refund is."""
+
     def paragraphs(self, action: Action) -> Iterator[str]:
         order = self.facts.order
         assert order is not None

@@ -36,6 +36,7 @@ class ComposedReply:
 def compose(
     notice: Notice, say: Messages, articles: Mapping[str, Passage], *, to: str | None, shop: str
 ) -> ComposedReply:
+    """Returns the reply that a notice calls for, addressed `to` the requester."""
     name = name_to_greet(to)
     greeting = (
         say("greeting", name=name.whole, first_name=name.first) if name else say("greeting_no_name")

@@ -26,6 +26,8 @@ _BY_HAND = {
 
 
 class HandOverWriter(ReplyWriter):
+    """Writes the reply that tells the customer that a person has their case."""
+
     def paragraphs(self) -> Iterator[str]:
         say, claim = self.say, self.claim
         if claim.wish is Reason.REQUEST_WITHDRAWN:
@@ -44,7 +46,10 @@ class HandOverWriter(ReplyWriter):
         return next((self.say(key) for why, key in _SYMPATHY.items() if why in reasons), "")
 
     def withdrawn(self) -> str:
-        """Says that nothing was changed only if nothing has been, or may yet be."""
+        """Confirms that the request is withdrawn.
+
+        It adds that nothing was changed only if nothing has been, or may yet be.
+        """
         payout, undone = self.facts.payout, (PayoutStatus.FAILED, PayoutStatus.VOIDED)
         untouched = payout is None or (
             payout.status in undone and all(step.status in undone for step in payout.steps)

@@ -23,13 +23,18 @@ _TITLES = frozenset({
 
 @dataclass(frozen=True)
 class Name:
+    """A requester's name, in the two forms that a greeting can use."""
+
     whole: str
     # The whole name too, where it begins with a title or an initial.
     first: str
 
 
 def name_to_greet(written: str | None) -> Name | None:
-    """Returns None for an address, a number, a mailbox's role, or anything else that is no name."""
+    """Parses a requester's name.
+
+    Returns None for an address, a number, a mailbox's role, or anything else that is no name.
+    """
     if not written or len(written) > _LONGEST:
         return None
     family, _, given = written.strip(" \"'").partition(",")

@@ -38,6 +38,8 @@ def numbered(choices: Iterable[str]) -> list[str]:
 
 
 class ReplyWriter:
+    """The base of the writers of replies, with the sentences that they share."""
+
     def __init__(self, notice: Notice, say: Messages) -> None:
         self.notice, self.facts, self.say = notice, notice.facts, say
         self.claim = notice.facts.claim
@@ -81,7 +83,10 @@ class ReplyWriter:
         return self.say.show(f"{units.count} x {name}" if counted or units.count > 1 else name)
 
     def names(self, items: Sequence[Units]) -> list[str]:
-        """Returns nothing if any has no name, since the rest would pass for the whole list."""
+        """Returns the items' names, or none if one lacks a name.
+
+        The rest would pass for the whole list.
+        """
         known = all(self.notice.particulars.line_names.get(units.line_id) for units in items)
         return [self.name_of(units) for units in items] if known else []
 
@@ -128,6 +133,6 @@ class ReplyWriter:
 
 
 def is_for_all(action: Action, rule: Rule | None) -> bool:
-    """Whether a remedy that lists no lines is for all of the order's goods."""
+    """Returns whether a remedy that lists no lines is for all of the order's goods."""
     whole_order = (Action.CANCEL_ORDER, Action.RESHIP)
     return action in whole_order or rule in (Rule.LOST, Rule.SELLER_CANCELLED)

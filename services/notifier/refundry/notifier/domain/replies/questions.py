@@ -23,6 +23,8 @@ _MOST_COUNTS_SHOWN = 12
 
 
 class QuestionWriter(ReplyWriter):
+    """Writes the reply that asks the customer for a detail, a choice or consent."""
+
     def __init__(self, notice: Notice, say: Messages) -> None:
         super().__init__(notice, say)
         self._asked = notice.reasons

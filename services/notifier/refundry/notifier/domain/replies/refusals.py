@@ -18,6 +18,8 @@ _FINDINGS = (ReviewReason.NO_EVIDENCE, ReviewReason.ALREADY_REMEDIED)
 
 
 class RefusalWriter(ReplyWriter):
+    """Writes the reply that declines a request."""
+
     def paragraphs(self) -> Iterator[str]:
         say, reason = self.say, self.notice.reasons[0]
         if self.claim.wish is Reason.REQUEST_WITHDRAWN:

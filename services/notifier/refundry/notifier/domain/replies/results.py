@@ -18,6 +18,8 @@ _REASONS_FOR_LESS = (
 
 
 class ResultWriter(ReplyWriter):
+    """Writes the replies that say that a payout is done, on its way, or has failed."""
+
     def done(self) -> Iterator[str]:
         say, made = self.say, self._shares(PayoutStatus.SUCCEEDED)
         yield self._apology()
@@ -60,7 +62,10 @@ class ResultWriter(ReplyWriter):
         yield say("with_a_person")
 
     def _apology(self) -> str:
-        """A question before this has said what we are sorry for, so it is not said again."""
+        """Returns the apology that opens a result.
+
+        If a question before this has said what we are sorry for, that is not said again.
+        """
         payout = self.facts.payout
         apology = self.apology(self.notice.rule)
         is_due = apology or (payout and payout.action in (Action.RESHIP, Action.REDO))
