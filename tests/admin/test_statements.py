@@ -255,6 +255,29 @@ def test_what_could_be_misread_is_refused_with_its_place_and_cause(read, content
         read(content)
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16-le"])
+@pytest.mark.parametrize("offset", [-1, 0, 1])
+def test_a_first_accent_far_down_the_file_is_read(read, encoding, offset):
+    """The offsets put it on each side of the edge of the first block that is examined."""
+    row = "r1;2026-03-05;1;EUR".ljust(999) + "\n"
+    text = (PLAIN + row * 260 + "r2;2026-03-05;").ljust(2**18 + offset) + "€1\xa0234,50;EUR\n"
+    assert read(text.encode(encoding))[-1].amount == Money.of("1234.50", "EUR")
+
+
+@pytest.mark.parametrize(
+    "mixed",
+    [
+        "order;date;amount;Refund Amount (€)\n7;2026-03-05;9;2;".encode(),
+        "order;date;amount;Währung\n7;2026-03-05;9;EUR;".encode(),
+        "currency;order;date;amount\nEUR;7;2026-03-05;9;".encode("utf-8-sig"),
+        "order;date;amount;note\n7;2026-03-05;£9;".encode(),
+    ],
+)
+def test_a_mix_of_encodings_never_changes_an_amount_or_its_currency(read, mixed):
+    with pytest.raises(BadInput, match=r"garbled|not an amount"):
+        read(mixed + "Zoë\n".encode("cp1252"), currency="USD")
+
+
 def test_a_missing_file_is_bad_input(tmp_path):
     for path in (tmp_path / "absent.csv", tmp_path):
         with pytest.raises(BadInput):

@@ -179,6 +179,21 @@ def test_html_is_reduced_to_what_is_seen_and_new(unseen):
     assert new_words(f"{source}<div>ORD-<b>1001</b>&nbsp;</div>") == "It's mine\nORD-1001"
 
 
+@pytest.mark.parametrize(
+    ("source", "words"),
+    [
+        ("<p>Write to <Ana@example.com></p>", "Write to <Ana@example.com>"),
+        ("<p>It is for R&D", "It is for R&D"),
+        ("<p><![if !supportLists]>1.<![endif]> Mug<![odd[ ]]></p>", "1. Mug"),
+        (f"<p>Mug&#{'1' * 5000}</p>", "Mug"),
+        ("<p>Mug</p><div hidden/>yes", "Mug"),
+    ],
+    ids=range(5),
+)
+def test_odd_html_keeps_the_words_that_are_shown(source, words):
+    assert new_words(source) == words
+
+
 def test_outlooks_html_history_runs_to_the_end():
     assert new_words(f'<p>No</p><hr><div id="divRplyFwdMsg">Shop</div><p>{OLD}</p>') == "No"
 

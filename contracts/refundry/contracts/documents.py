@@ -1,6 +1,6 @@
 """Reads the files that people write, and says in their terms what is wrong with them."""
 
-import codecs
+import io
 import re
 import tomllib
 from collections.abc import Iterator, Mapping
@@ -9,6 +9,7 @@ from datetime import timedelta
 from decimal import Decimal
 from typing import Annotated, Any
 
+import chardet
 from pydantic import (
     BaseModel,
     BeforeValidator,
@@ -21,6 +22,8 @@ from pydantic import (
 from refundry.contracts.money import MAX_MINOR_UNITS
 
 MAX_DOCUMENT_BYTES = 4 * 2**20
+# ASCII is the same in all of these, so a wrong guess cannot turn one digit or id into another.
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _MOST_DIGITS = 100
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 # tomllib takes time and memory by the square of a key's depth.
@@ -73,19 +76,24 @@ Amount = Annotated[
 ]
 
 
+def detect_encoding(sample: bytes, source: str) -> str:
+    """Returns the encoding of text that was saved as Unicode or Windows-1252."""
+    encoding = chardet.detect(
+        sample, max_bytes=MAX_DOCUMENT_BYTES, include_encodings=_ENCODINGS, no_match_encoding=None
+    )["encoding"]
+    if encoding is None:
+        raise BadInput(f"{source}: not a text file; save it as UTF-8")
+    return encoding
+
+
 def decode_text(raw: bytes, source: str) -> str:
-    """Text as editors save it: UTF-8 or UTF-16, or else Windows-1252, with any line ends."""
+    """Decodes a text file as an editor saved it, and makes every line end a line feed."""
     if len(raw) > MAX_DOCUMENT_BYTES:
         raise BadInput(f"{source}: larger than {MAX_DOCUMENT_BYTES // 2**20} MiB")
-    wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    for encoding in ("utf-16",) if wide else ("utf-8-sig", "cp1252"):
-        try:
-            text = raw.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        if "\0" not in text:
-            return re.sub(r"\r\n?", "\n", text)
-    raise BadInput(f"{source}: not a text file; save it as UTF-8")
+    text = io.TextIOWrapper(io.BytesIO(raw), detect_encoding(raw, source), "replace").read()
+    if "\0" in text:
+        raise BadInput(f"{source}: not a text file; save it as UTF-8")
+    return text
 
 
 def _read_decimal(text: str) -> Decimal:

@@ -1,8 +1,8 @@
 """The records as lines of JSON: from an exported file, or else from the topics as they are now."""
 
 import asyncio
-import codecs
 import io
+import json
 import os
 import tempfile
 from collections.abc import Callable, Iterator
@@ -37,8 +37,7 @@ class Records:
         try:
             with self._file.open("rb") as raw:
                 size = os.fstat(raw.fileno()).st_size
-                wide = raw.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-                text = io.TextIOWrapper(raw, "utf-16" if wide else "utf-8-sig", errors="replace")
+                text = io.TextIOWrapper(raw, json.detect_encoding(raw.peek(4)), errors="replace")
                 for number, line in enumerate(iter(lambda: text.readline(MAX_EVENT_BYTES), ""), 1):
                     if number % 2000 == 0:
                         self.progress(doing, raw.tell(), size)

@@ -1,8 +1,8 @@
 """`refundry read` shows and measures what a reader makes of messages; `fetch-model` gets one."""
 
 import asyncio
-import codecs
 import io
+import json
 import os
 import sys
 from collections.abc import Iterator
@@ -98,8 +98,7 @@ async def _read(
 def _lines(file: Path | None) -> Iterator[str]:
     try:
         with file.open("rb") if file else open(sys.stdin.fileno(), "rb", closefd=False) as raw:
-            wide = raw.peek(2)[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-            yield from io.TextIOWrapper(raw, "utf-16" if wide else "utf-8-sig")
+            yield from io.TextIOWrapper(raw, json.detect_encoding(raw.peek(4)))
     except OSError as error:
         raise BadInput(f"{file}: cannot be read: {error.strerror}") from None
     except UnicodeError:

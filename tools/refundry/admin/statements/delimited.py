@@ -1,6 +1,5 @@
 """CSV and its relatives, in any common encoding, a row at a time."""
 
-import codecs
 import csv
 import io
 import re
@@ -17,23 +16,13 @@ from refundry.admin.statements.cells import (
     Row,
     Table,
 )
-from refundry.contracts.documents import BadInput
+from refundry.contracts.documents import BadInput, detect_encoding
 
 DELIMITERS = ",;\t|"
 MAX_ROW_CHARACTERS = 2**20
 _TOP_BYTES = 2**18
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t|]*(?:\r\n?|\n)', re.IGNORECASE)
 _DATE_LIKE = re.compile(r"[0-9][-/. ]\w{1,9}[-/., ]+[0-9]{2}|[0-9]{8}")
-_OR_WINDOWS = "refundry.windows-1252"
-
-
-def _as_windows(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
-
-
-# The first accent may come late in a file, or after a part that was pasted in from UTF-8.
-codecs.register_error(_OR_WINDOWS, _as_windows)
 
 
 def splittings(path: Path) -> list[Table]:
@@ -42,12 +31,10 @@ def splittings(path: Path) -> list[Table]:
         start = file.read(_TOP_BYTES)
         file.seek(max(0, path.stat().st_size - 4))
         ends_mid_line = not file.read().rstrip(b"\0").endswith((b"\r", b"\n"))
-    encoding, errors = _encoding(start)
-    text = start.decode(encoding, errors).removeprefix("\ufeff")
+    encoding = detect_encoding(_first_non_ascii_block(path) or start, str(path))
+    text = start.decode(encoding, "replace")
     if not text.strip():
         raise BadInput(f"{path}: the file is empty")
-    if text.count("\0") > 1 + len(text) // 1000:
-        raise BadInput(f"{path}: neither text nor an xlsx workbook; save it as CSV or xlsx")
     # A spreadsheet obeys this line and does not show it, so it has no row number.
     sep = _SEP_LINE.match(text)
     text = text[sep.end() :] if sep else text
@@ -55,23 +42,18 @@ def splittings(path: Path) -> list[Table]:
     tables = []
     for delimiter in dict.fromkeys(declared + DELIMITERS):
         top, lines = _top(text, delimiter)
-        body = _Body(path, encoding, errors, delimiter, top, [n + bool(sep) for n in lines])
+        body = _Body(path, encoding, delimiter, top, [n + bool(sep) for n in lines])
         tables.append(Table(str(path), top, body.rows_after, delimiter, ends_mid_line))
     return tables
 
 
-def _encoding(start: bytes) -> tuple[str, str]:
-    if start.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32", "replace"
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16", "replace"
-    # Without a mark, UTF-16 shows in the zero half of each Latin letter.
-    even, odd = start[0::2].count(0), start[1::2].count(0)
-    if max(even, odd) > len(start) // 4:
-        return ("utf-16-be" if even > odd else "utf-16-le"), "replace"
-    if not start[:-3].isascii() and start.decode("utf-8", "ignore").isascii():
-        return "cp1252", "replace"
-    return "utf-8", _OR_WINDOWS
+def _first_non_ascii_block(path: Path) -> bytes:
+    """Returns the part of a file that shows its encoding. The first accent may be on any row."""
+    with path.open("rb") as file:
+        while block := file.read(_TOP_BYTES):
+            if not block.isascii():
+                return block + file.read(4)  # The rest of a character that the block cuts.
+    return b""
 
 
 def _top(text: str, delimiter: str) -> tuple[list[Row], list[int]]:
@@ -89,7 +71,6 @@ def _top(text: str, delimiter: str) -> tuple[list[Row], list[int]]:
 class _Body:
     path: Path
     encoding: str
-    errors: str
     delimiter: str
     top: list[Row]
     last_lines: list[int]
@@ -99,7 +80,7 @@ class _Body:
         width = len(self.top[header - 1][1])
         number, room, line_number = header, MAX_ROW_CHARACTERS, 0
         raw = self.path.open("rb")
-        with io.TextIOWrapper(raw, self.encoding, self.errors, newline="") as file:
+        with io.TextIOWrapper(raw, self.encoding, "replace", newline="") as file:
 
             def lines() -> Iterator[str]:
                 nonlocal room

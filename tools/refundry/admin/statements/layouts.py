@@ -56,10 +56,9 @@ class Layout:
 
     def column(self, index: int) -> str:
         """As a spreadsheet shows it, like `D (Amount)`."""
-        letters, rest = "", index + 1
-        while rest:
-            rest, letter = divmod(rest - 1, 26)
-            letters = chr(ord("A") + letter) + letters
+        from openpyxl.utils import get_column_letter  # Slow to import, and only errors need it.
+
+        letters = get_column_letter(index + 1)
         return f"{letters} ({' '.join(self.headers[index].split()):.40})"
 
 
@@ -136,6 +135,8 @@ _NEEDED = {
         *("refund_id", "any_id", "source", "payment_id", "order", "key")
     },
 }
+# A byte order mark, or a sign that the names above use, decoded with the wrong encoding.
+_GARBLED = re.compile("\ufffd|ï»¿|â\u201a¬|Â£|[Ww]Ã[¤„]")
 _WITH_CURRENCY = re.compile(r"(.+?)(?: in)? ([a-z]{3})")
 _WITH_ZONE = re.compile(r"(.*(?:date|created|time).*?)\((?!utc\)|gmt\)).*\)", re.IGNORECASE)
 
@@ -152,6 +153,9 @@ def recognise(row: int, cells: list[str]) -> Layout:
     if missing := [need for need, meanings in _NEEDED.items() if not meanings & columns.keys()]:
         _refuse_unsplit(cells)
         raise NotAHeader(f"no column for {', or for '.join(missing)}; {EXPECTED}", len(columns))
+    if any(map(_GARBLED.search, cells)):
+        # A column of amounts or currencies could be missed, and another read in its place.
+        raise Unreadable("a header is garbled by a mix of text encodings; type it again")
     if provider is Provider.STRIPE and not {"category", "type"} & columns.keys():
         raise Unreadable("no reporting_category column; export the report again with it")
     layout = Layout(

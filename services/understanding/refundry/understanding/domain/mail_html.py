@@ -1,9 +1,9 @@
 """Reduces a mail's HTML source to the text that its reader would see, less what it quotes."""
 
-import html
 import re
 from collections import Counter
-from collections.abc import Iterator
+from html.parser import HTMLParser
+from typing import NamedTuple
 
 _TAGS_OF_A_MAIL = (
     "html|head|body|meta|style|script|div|p|br|span|table|blockquote|font|b|i|u|strong|em|a|img|ul"
@@ -14,17 +14,6 @@ _OPENS_AS_HTML = re.compile(
     re.IGNORECASE,
 )
 _LAYOUT = re.compile(r"</(?:div|p|blockquote|td|span|body|html)>|<br ?/?>", re.IGNORECASE)
-# Not `html.parser`, which takes quadratic time over unclosed tags in many releases of Python.
-# A tag's name holds no "@", so "<ana@example.com>" stays text.
-_MARKUP = re.compile(
-    r"<!--|<[!?][^<>]*+>"
-    # Atomic, because Debian 12's Python 3.11.2 can overrun a possessive group that fails midway.
-    r"|<(?P<closes>/?)(?P<tag>[a-z][a-z0-9]*+(?>(?:[:-][a-z0-9]++)*))"
-    r"""(?P<attributes>(?:[\s/](?:=\s*+"[^"]{0,500}+"|=\s*+'[^']{0,500}+'|[^<>])*+)?)>""",
-    re.IGNORECASE,
-)
-_MOST_ATTRIBUTES = 2000
-_ATTRIBUTE = re.compile(r"""([^\s=]++)(?:\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|(\S*+)))?""")
 _UNSEEN_STYLE = re.compile(
     r"(?:^|;)(?:display:none|visibility:hidden|mso-hide:all"
     r"|(?:opacity|max-height):0(?:\.0+)?[a-z%]{0,3})(?:!important)?(?:;|$)"
@@ -36,16 +25,16 @@ _QUOTATION = re.compile(
 )
 # Outlook and its like mark where the history starts, and do not wrap it.
 _HISTORY_FOLLOWS = re.compile(r"divrplyfwdmsg|stopspelling|zwchr")
-_CODE = {name: re.compile(f"</{name}", re.IGNORECASE) for name in ("script", "style", "title")}
-_NOT_SHOWN = {"head", "template", "xml", "blockquote"}
+_NOT_SHOWN = {"head", "title", "script", "style", "template", "xml", "blockquote"}
 _EMPTY = {"br", "hr", "img", "meta", "link", "input", "wbr", "col", "area", "base", "source"}
 _BLOCKS = {"div", "p", "tr", "li", "table", "blockquote", "pre", "ul", "ol", "hr", "section"}
 _BLOCKS |= {f"h{level}" for level in range(1, 7)}
-_LONG_ENTITY = re.compile(r"&#[0-9]{10,}")
+# `html.parser` raises on a character number of thousands of digits, and on an unknown "<![".
+_UNPARSABLE = re.compile(r"&#[0-9]{10,}|(?<=<!)\[")
 
 
 def is_html(text: str) -> bool:
-    """A plain mail that quotes or mentions a tag or two is still plain."""
+    """Tells HTML source from a plain mail, which may mention a tag or two."""
     if _OPENS_AS_HTML.match(text.lstrip()):
         return True
     first_line = text.lstrip().partition("\n")[0]
@@ -53,95 +42,84 @@ def is_html(text: str) -> bool:
 
 
 def html_as_text(source: str) -> str:
-    page = _Page()
-    for piece in _pieces(source):
-        if isinstance(piece, str):
-            page.write(piece)
-        elif piece["closes"]:
-            page.close(piece["tag"].lower())
-        else:
-            attributes = _attributes(piece["attributes"])
-            if _HISTORY_FOLLOWS.search(attributes.get("id", "")):
-                break
-            page.open(piece["tag"].lower(), attributes)
-    return "\n".join(" ".join(line.split()) for line in "".join(page.text).split("\n"))
+    """Returns the visible text of HTML source, without the mails that it quotes."""
+    parser = _VisibleTextParser()
+    # Never closed: `close()` takes quadratic time over an unfinished tag in many releases of
+    # Python, and a browser shows nothing of one. The space ends a last word like "R&D".
+    parser.feed(_UNPARSABLE.sub(" ", source) + " ")
+    return "\n".join(" ".join(line.split()) for line in "".join(parser.text).split("\n"))
 
 
-def _pieces(source: str) -> Iterator[str | re.Match[str]]:
-    """Text and tags, without comments, scripts and style sheets."""
-    at = 0
-    while markup := _MARKUP.search(source, at):
-        yield source[at : markup.start()]
-        at = markup.end()
-        if markup[0] == "<!--":
-            comment_end = source.find("-->", at - 2)
-            at = comment_end + 3 if comment_end >= 0 else len(source)
-        elif markup["tag"] and not markup["closes"] and markup["tag"].lower() in _CODE:
-            code_end = _CODE[markup["tag"].lower()].search(source, at)
-            at = code_end.start() if code_end else len(source)
-        elif markup["tag"]:
-            yield markup
-    yield source[at:]
+class _OpenElement(NamedTuple):
+    tag: str
+    left_out: bool
+    zero_font_size: bool
 
 
-def _attributes(source: str) -> dict[str, str]:
-    found = _ATTRIBUTE.findall(source[:_MOST_ATTRIBUTES].lower())
-    return {name: "".join(values) for name, *values in found}
+class _VisibleTextParser(HTMLParser):
+    """Collects in `text` what is neither hidden nor quoted, with a line for each block."""
 
-
-class _Page:
     def __init__(self) -> None:
+        super().__init__()
         self.text = ["\n"]
-        # Each open element: its tag, whether it is left out, and whether its letters have no size.
-        self._open = [("", False, False)]
+        self._open = [_OpenElement("", left_out=False, zero_font_size=False)]
         self._open_tags: Counter[str] = Counter()
+        self._in_history = False
 
-    def write(self, source: str) -> None:
-        _, left_out, sizeless = self._open[-1]
-        if left_out or sizeless:
+    def handle_data(self, data: str) -> None:
+        if self._open[-1].zero_font_size:
             return
-        # `unescape` raises on a number of thousands of digits.
-        words = html.unescape(_LONG_ENTITY.sub("", source))
-        if not self._open_tags["pre"]:
-            words = words.replace("\n", " ")
+        words = data if self._open_tags["pre"] else data.replace("\n", " ")
         if words.strip() or (words and self.text[-1] != "\n"):
-            self.text.append(words)
+            self._write(words)
 
-    def open(self, tag: str, attributes: dict[str, str]) -> None:
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        if "@" in tag:  # An address, as in "Ana <ana@example.com> wrote:".
+            self.handle_data(self.get_starttag_text() or "")
+            return
+        attributes = {name: (value or "").lower() for name, value in attrs}
+        self._in_history |= bool(_HISTORY_FOLLOWS.search(attributes.get("id", "")))
         # The end tags of these may be left out.
         if tag == "body":
-            self.close("head")
-        elif tag in ("p", "li", "td") and self._open[-1][0] == tag:
-            self.close(tag)
-        self._space(tag)
-        if tag in _EMPTY:
-            return
-        _, left_out, sizeless = self._open[-1]
-        style = "".join(attributes.get("style", "").split())
-        # Layouts set a size of nought on a wrapper, and a real size again inside it.
-        if size := _NO_SIZE.search(style):
-            sizeless = bool(size[1])
-        names = " ".join(attributes.get(key, "") for key in ("class", "id", "name"))
-        hidden = "hidden" in attributes or bool(_UNSEEN_STYLE.search(style))
-        left_out = left_out or hidden or tag in _NOT_SHOWN or bool(_QUOTATION.search(names))
-        if tag == "blockquote" and not self._open[-1][1]:
+            self.handle_endtag("head")
+        elif tag in ("p", "li", "td") and self._open[-1].tag == tag:
+            self.handle_endtag(tag)
+        self._separate(tag)
+        if tag == "blockquote":
             # The mark shows where the quotation ended, so that words below it are seen to be new.
-            self.text += [">", "\n"]
-        self._open.append((tag, left_out, sizeless))
-        self._open_tags[tag] += 1
+            self._write(">", "\n")
+        if tag not in _EMPTY:
+            self._open.append(_child(self._open[-1], tag, attributes))
+            self._open_tags[tag] += 1
 
-    def close(self, tag: str) -> None:
+    def handle_startendtag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        self.handle_starttag(tag, attrs)  # As in a browser, "<div hidden/>" stays open.
+
+    def handle_endtag(self, tag: str) -> None:
         while self._open_tags[tag]:
-            closed, _, _ = self._open.pop()
+            closed = self._open.pop().tag
             self._open_tags[closed] -= 1
             if closed == tag:
-                self._space(tag)
+                self._separate(tag)
                 break
 
-    def _space(self, tag: str) -> None:
-        if self._open[-1][1]:
-            return
+    def _separate(self, tag: str) -> None:
         if tag == "br" or (tag in _BLOCKS and self.text[-1] != "\n"):
-            self.text.append("\n")
+            self._write("\n")
         elif tag in ("td", "th"):
-            self.write(" ")
+            self.handle_data(" ")
+
+    def _write(self, *pieces: str) -> None:
+        if not (self._in_history or self._open[-1].left_out):
+            self.text += pieces
+
+
+def _child(parent: _OpenElement, tag: str, attributes: dict[str, str]) -> _OpenElement:
+    """Works out whether a new element is shown, from its attributes and its parent."""
+    style = "".join(attributes.get("style", "").split())
+    names = " ".join(attributes.get(key, "") for key in ("class", "id", "name"))
+    hidden = "hidden" in attributes or bool(_UNSEEN_STYLE.search(style))
+    left_out = parent.left_out or hidden or tag in _NOT_SHOWN or bool(_QUOTATION.search(names))
+    # Layouts set a size of nought on a wrapper, and a real size again inside it.
+    size = _NO_SIZE.search(style)
+    return _OpenElement(tag, left_out, bool(size[1]) if size else parent.zero_font_size)
