@@ -9,7 +9,7 @@ import openpyxl
 import pytest
 
 from refundry.admin.statements import workbook
-from refundry.admin.statements.reading import Hints, Statement
+from refundry.admin.statements.reading import FormatHints, Statement
 from refundry.contracts.documents import BadInput
 from refundry.contracts.money import Money
 from refundry.contracts.reconciliation import Period, ReportedRefund
@@ -53,7 +53,7 @@ def save(tmp_path):
 
 @pytest.fixture
 def read(save):
-    return lambda *content, **hints: list(Statement(save(*content), Hints(**hints)).refunds())
+    return lambda *content, **hints: list(Statement(save(*content), FormatHints(**hints)).refunds())
 
 
 def test_stripes_itemised_report_is_classified_by_category_before_type(save):

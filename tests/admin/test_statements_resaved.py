@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from refundry.admin.statements.reading import Hints, Statement
+from refundry.admin.statements.reading import FormatHints, Statement
 from refundry.contracts.documents import BadInput
 from refundry.contracts.money import Money
 from refundry.contracts.reconciliation import ReportedRefund
@@ -112,7 +112,7 @@ def test_a_resaved_statement_gives_the_same_refunds_or_names_the_flag_that_would
     except BadInput as refusal:
         outcome = str(refusal)
     assert outcome == refunds or "pass --decimal" in outcome or "pass --dates" in outcome
-    hints = Hints(decimal=dialect["marks"][1], dates=DATES[dialect["date"]])
+    hints = FormatHints(decimal=dialect["marks"][1], dates=DATES[dialect["date"]])
     assert list(Statement(path, hints).refunds()) == refunds
 
 

@@ -10,10 +10,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from refundry.admin.statements.amounts import Amounts
-from refundry.admin.statements.cells import Unreadable
-from refundry.admin.statements.dates import Dates
-from refundry.admin.statements.reading import Hints, Statement
+from refundry.admin.statements.amounts import AmountParser
+from refundry.admin.statements.cells import InvalidCell
+from refundry.admin.statements.dates import DateParser
+from refundry.admin.statements.reading import FormatHints, Statement
 from refundry.contracts.documents import BadInput
 from refundry.contracts.reconciliation import ReportedRefund
 from tests.fuzz.mutation import edited, saved
@@ -40,7 +40,7 @@ STATEMENTS = [
     ),
 ]
 MARKS = [*',;\t"\n', "\r\n", ",,", "Total", "amount", "date", "sep=\n", *DATES, *AMOUNTS]
-HINTS = st.builds(Hints, currency=st.sampled_from([None, "usd"]))
+HINTS = st.builds(FormatHints, currency=st.sampled_from([None, "usd"]))
 
 
 def workbook_parts():
@@ -104,8 +104,8 @@ def test_every_row_is_accounted_for_or_the_statement_is_refused_by_name(file, ra
 @given(edited(AMOUNTS, "0123456789., "), st.sampled_from([None, ".", ","]))
 def test_an_amount_is_made_of_the_digits_in_its_cell(cell, decimal):
     try:
-        money = Amounts(decimal).read(cell, "EUR" if "€" in cell else "USD")
-    except Unreadable:
+        money = AmountParser(decimal).read(cell, "EUR" if "€" in cell else "USD")
+    except InvalidCell:
         return
     digits = "".join(str(int(digit)) for digit in re.findall(r"\d", cell)).lstrip("0")
     # One that a binary float left just short is rounded up.
@@ -115,11 +115,11 @@ def test_an_amount_is_made_of_the_digits_in_its_cell(cell, decimal):
 
 @given(edited(DATES, [*"0123456789:/", " am", "Z", "+99"]), st.sampled_from([None, "dmy", "mdy"]))
 def test_a_date_is_in_this_century_or_unreadable(cell, order):
-    dates = Dates(order, in_utc=False)
+    dates = DateParser(order, in_utc=False)
     dates.observe(1, cell)
     try:
         at = dates.read(cell)
-    except Unreadable:
+    except InvalidCell:
         return
     assert at.tzinfo is UTC
     assert 1999 <= at.year <= 2100

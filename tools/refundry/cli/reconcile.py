@@ -64,7 +64,7 @@ def reconcile(
 
     Without --day it covers yesterday and today, or the span of the statement's rows.
     """
-    from refundry.admin.statements.reading import Hints, Statement
+    from refundry.admin.statements.reading import FormatHints, Statement
 
     if check and statement is None:
         raise BadInput("--check: give --statement too")
@@ -74,7 +74,7 @@ def reconcile(
         file = None
         if statement:
             bar = bars.add_task(f"Reading {statement.name}", total=1)
-            hints = Hints(decimal, dates, currency)
+            hints = FormatHints(decimal, dates, currency)
             file = Statement(statement, hints, lambda done: bars.update(bar, completed=done))
         if file and check:
             _show_reading(file, as_json=as_json)

@@ -1,4 +1,4 @@
-"""What every kind of file is reduced to: numbered rows of text."""
+"""Defines the numbered rows of text that every kind of statement file is read into."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -30,8 +30,8 @@ class DateCell(str):
     __slots__ = ()
 
 
-class Unreadable(Exception):
-    """The cause and the fix, from code that does not know which row it was given."""
+class InvalidCell(Exception):
+    """A cell cannot be read. The message has the cause and the fix; the caller adds the row."""
 
 
 @dataclass(frozen=True)
@@ -45,16 +45,16 @@ class Table:
     ends_mid_line: bool = False
 
 
-def bare(cell: str) -> str:
-    """Without padding, or the wrapping that stops a spreadsheet from converting a value."""
+def clean_text(cell: str) -> str:
+    """Strips padding, and the wrapping that stops a spreadsheet from converting a value."""
     text = " ".join((cell if cell.isascii() else cell.translate(_AS_TYPED)).split())
     wrapped = _KEPT_AS_TEXT.fullmatch(text)
     return (wrapped[1] or wrapped[2] or "").strip() if wrapped else text
 
 
-def shown(cell: str) -> str:
-    """An amount or a date, for a message. In a shifted row the cell may be about a person."""
-    text = bare(cell)
+def quote_if_safe(cell: str) -> str:
+    """Quotes an amount or a date for a message, unless the cell may be about a person."""
+    text = clean_text(cell)
     letters, digits = sum(map(str.isalpha, text)), sum(map(str.isdigit, text))
     harmless = len(text) <= 32 and letters <= digits + 1 and text.isprintable() and "@" not in text
     return f'"{text}"' if digits and harmless else "the cell"

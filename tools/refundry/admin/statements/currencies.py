@@ -1,10 +1,10 @@
-"""Currency codes and signs, as far as they tell which currency is meant."""
+"""Resolves currency codes and signs to one ISO 4217 code."""
 
 from functools import cache
 
 from babel.numbers import list_currencies
 
-from refundry.admin.statements.cells import Unreadable, bare
+from refundry.admin.statements.cells import InvalidCell, clean_text
 
 _DOLLARS = "USD CAD AUD NZD SGD HKD TWD MXN BRL ARS CLP COP UYU DOP JMD TTD BBD BSD BMD FJD XCD"
 _SIGNS = {
@@ -38,8 +38,8 @@ _SIGNS = {
 }
 
 
-class UnknownCurrency(Unreadable):
-    """The fault is in the currency's cell, not in the amount's."""
+class UnknownCurrency(InvalidCell):
+    """The currency's cell, not the amount's, is the one that cannot be read."""
 
 
 @cache
@@ -51,27 +51,27 @@ def is_code(text: str) -> bool:
     return text in _codes()
 
 
-def meant_by(sign: str) -> list[str]:
-    """Every currency that a code or a sign can stand for."""
+def possible_codes(sign: str) -> list[str]:
+    """Returns every currency that a code or a sign can stand for."""
     text = sign.upper().removesuffix(".")
     return [text] if is_code(text) else _SIGNS.get(text, [])
 
 
-def settle(stated: str, beside_amount: str) -> str:
-    """The one currency that fits both what the file states and the sign in the amount's cell."""
-    stated = bare(stated)
-    possible = meant_by(stated or beside_amount)
+def resolve(stated: str, beside_amount: str) -> str:
+    """Returns the one currency that fits both the stated one and the sign beside the amount."""
+    stated = clean_text(stated)
+    possible = possible_codes(stated or beside_amount)
     if stated and not possible:
         raise UnknownCurrency("the currency is not known; write a code like USD")
     if stated and beside_amount:
-        possible = [code for code in possible if code in meant_by(beside_amount)]
+        possible = [code for code in possible if code in possible_codes(beside_amount)]
         if not possible:
-            raise Unreadable(
+            raise InvalidCell(
                 f"the amount is marked {beside_amount}, but its currency is given as"
                 f" {stated.upper()}; correct one of them"
             )
     if len(possible) != 1:
-        raise Unreadable(
+        raise InvalidCell(
             "the amount's currency is not certain; give a code like USD in a currency column,"
             " or pass --currency if the file has no such column"
         )

@@ -1,4 +1,4 @@
-"""CSV and its relatives, in any common encoding, a row at a time."""
+"""Reads CSV and other delimited text, a row at a time."""
 
 import csv
 import io
@@ -25,8 +25,8 @@ _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t|]*(?:\r\n?|\n)', re.IGNORECASE)
 _DATE_LIKE = re.compile(r"[0-9][-/. ]\w{1,9}[-/., ]+[0-9]{2}|[0-9]{8}")
 
 
-def splittings(path: Path) -> list[Table]:
-    """The file as each delimiter would split it. The header tells which of them is right."""
+def candidate_tables(path: Path) -> list[Table]:
+    """Returns the file as each delimiter would split it. The header tells which is right."""
     with path.open("rb") as file:
         start = file.read(_TOP_BYTES)
         file.seek(max(0, path.stat().st_size - 4))
@@ -41,8 +41,8 @@ def splittings(path: Path) -> list[Table]:
     declared = sep[1] if sep and sep[1] not in '"\r ' else ""
     tables = []
     for delimiter in dict.fromkeys(declared + DELIMITERS):
-        top, lines = _top(text, delimiter)
-        body = _Body(path, encoding, delimiter, top, [n + bool(sep) for n in lines])
+        top, lines = _first_rows(text, delimiter)
+        body = _DelimitedRows(path, encoding, delimiter, top, [n + bool(sep) for n in lines])
         tables.append(Table(str(path), top, body.rows_after, delimiter, ends_mid_line))
     return tables
 
@@ -56,8 +56,8 @@ def _first_non_ascii_block(path: Path) -> bytes:
     return b""
 
 
-def _top(text: str, delimiter: str) -> tuple[list[Row], list[int]]:
-    """The first rows, and the line on which each ends. Lenient: a title may be quoted anyhow."""
+def _first_rows(text: str, delimiter: str) -> tuple[list[Row], list[int]]:
+    """Returns the first rows, and the line on which each ends. A title may be quoted anyhow."""
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
     rows, lines = [], []
     with suppress(csv.Error):
@@ -68,7 +68,9 @@ def _top(text: str, delimiter: str) -> tuple[list[Row], list[int]]:
 
 
 @dataclass(frozen=True)
-class _Body:
+class _DelimitedRows:
+    """Streams the rows below a header, and refuses broken quoting."""
+
     path: Path
     encoding: str
     delimiter: str
@@ -101,7 +103,7 @@ class _Body:
                     line_number += 1
                     if reader.line_num != line_number:
                         line_number = reader.line_num
-                        self._refuse_swallowed_rows(cells, width)
+                        self._refuse_rows_inside_cell(cells, width)
                     number, room = number + 1, MAX_ROW_CHARACTERS
                     yield number, cells
                     if not number % ROWS_PER_PROGRESS:
@@ -112,8 +114,8 @@ class _Body:
                     " closed, or the row is far too long; mend the row or export the file again"
                 ) from None
 
-    def _refuse_swallowed_rows(self, cells: list[str], width: int) -> None:
-        """Two stray quotation marks make valid CSV that hides the rows between them in a cell."""
+    def _refuse_rows_inside_cell(self, cells: list[str], width: int) -> None:
+        """Refuses a cell that holds whole rows, as two stray quotation marks make in valid CSV."""
         for cell in cells:
             spans_lines = "\n" in cell or "\r" in cell
             if spans_lines and cell.count(self.delimiter) >= width - 1 and _DATE_LIKE.search(cell):

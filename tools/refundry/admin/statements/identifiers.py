@@ -1,8 +1,8 @@
-"""Ids as the provider issued them. A message never quotes one: the cell may hold anything."""
+"""Parses ids and order numbers. A message never quotes one: the cell may hold anything."""
 
 import re
 
-from refundry.admin.statements.cells import DateCell, NumberCell, Unreadable, bare
+from refundry.admin.statements.cells import DateCell, InvalidCell, NumberCell, clean_text
 from refundry.contracts import ids
 from refundry.contracts.base import ORDER_NUMBER, REFERENCE
 
@@ -12,7 +12,7 @@ STRIPE_PAYMENTS = ("ch_", "py_")
 _REFERENCE = re.compile(REFERENCE)
 _ORDER = re.compile(ORDER_NUMBER)
 _PREFIXED = re.compile(r"[a-z]{2,4}_[A-Za-z0-9_]{1,100}")
-_NOTHING = {"", "-", "--", "\u2013", "\u2014", "n/a", "na", "null", "none", "nan", "\\n"}
+_EMPTY_MARKERS = {"", "-", "--", "\u2013", "\u2014", "n/a", "na", "null", "none", "nan", "\\n"}
 _MANGLED = re.compile(r"[0-9]+(?:[.,][0-9]+e[-+]?|e\+)[0-9]+|#n/a|#+", re.IGNORECASE)
 _AS_A_FLOAT = re.compile(r"([0-9]+)[.,]00?")
 _WITH_THOUSANDS = re.compile(r"[1-9][0-9]{0,2}([.,' ])[0-9]{3}(?:\1[0-9]{3})*")
@@ -20,26 +20,29 @@ _DIGITS_A_SPREADSHEET_KEEPS = 15
 
 
 def reference(cell: str) -> str | None:
-    return cell if _PREFIXED.fullmatch(cell) else _id(cell, _REFERENCE, "an id")
+    """Returns a provider's id for a refund or a payment, or None if the cell is empty."""
+    return cell if _PREFIXED.fullmatch(cell) else _parse_id(cell, _REFERENCE, "an id")
 
 
 def order(cell: str) -> str | None:
-    return _id(cell, _ORDER, "an order number")
+    """Returns an order number, or None if the cell is empty."""
+    return _parse_id(cell, _ORDER, "an order number")
 
 
 def key(cell: str) -> str | None:
-    """Other references are free text, and stay in the file."""
+    """Returns the cell if it is one of Refundry's keys. Other references are free text."""
     if "po_" not in cell:
         return None
     if ids.payout_of(cell):
         return cell
-    text = bare(cell)
+    text = clean_text(cell)
     return text if ids.payout_of(text) else None
 
 
-def _id(cell: str, shape: re.Pattern[str], what: str) -> str | None:
-    text = bare(cell)
-    if text.lower() in _NOTHING:
+def _parse_id(cell: str, shape: re.Pattern[str], what: str) -> str | None:
+    """Undoes a spreadsheet's formatting of an id, and refuses one that has lost digits."""
+    text = clean_text(cell)
+    if text.lower() in _EMPTY_MARKERS:
         return None
     if as_a_float := _AS_A_FLOAT.fullmatch(text):
         text = as_a_float[1]
@@ -48,7 +51,7 @@ def _id(cell: str, shape: re.Pattern[str], what: str) -> str | None:
         if grouped[1] != ".":
             text = text.replace(grouped[1], "")
         elif cell.strip() == text:
-            raise Unreadable(
+            raise InvalidCell(
                 f"{what} seems to have been given thousands separators; remove them,"
                 " or put an apostrophe before it if the points belong to it"
             )
@@ -56,10 +59,10 @@ def _id(cell: str, shape: re.Pattern[str], what: str) -> str | None:
     lost_digits = was_a_number and len(text) > _DIGITS_A_SPREADSHEET_KEEPS
     fractional = isinstance(cell, NumberCell) and "." in text
     if lost_digits or fractional or isinstance(cell, DateCell) or _MANGLED.fullmatch(text):
-        raise Unreadable(
+        raise InvalidCell(
             f"a spreadsheet has turned {what} into a rounded number, a date or an error;"
             " use the file as it was exported, or import this column as text"
         )
     if not shape.fullmatch(text):
-        raise Unreadable(f"not {what}: it is too long, or has spaces or unusual signs; correct it")
+        raise InvalidCell(f"not {what}: it is too long, or has spaces or unusual signs; correct it")
     return text

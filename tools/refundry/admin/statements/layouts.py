@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from refundry.admin.statements import currencies
-from refundry.admin.statements.cells import Unreadable
+from refundry.admin.statements.cells import InvalidCell
 
 EXPECTED = (
     "expected Stripe's balance report or balance export, Shopify's payout transactions, or the"
@@ -21,16 +21,16 @@ class Provider(Enum):
 
 
 class NotAHeader(Exception):
-    """`likeness` counts the columns that were recognised, to report the nearest miss."""
+    """A row is not a header. `matched_columns` ranks such rows, to report the nearest miss."""
 
-    def __init__(self, cause: str, likeness: float) -> None:
+    def __init__(self, cause: str, matched_columns: float) -> None:
         super().__init__(cause)
-        self.likeness = likeness
+        self.matched_columns = matched_columns
 
 
 @dataclass(frozen=True, slots=True)
 class Layout:
-    """Columns count from 0. `paid` is what the customer got, in the customer's currency."""
+    """Which column, counted from 0, holds what. `paid` is in the customer's own currency."""
 
     provider: Provider
     row: int
@@ -55,15 +55,15 @@ class Layout:
     key: int | None = None
 
     def column(self, index: int) -> str:
-        """As a spreadsheet shows it, like `D (Amount)`."""
+        """Names a column as a spreadsheet shows it, like `D (Amount)`."""
         from openpyxl.utils import get_column_letter  # Slow to import, and only errors need it.
 
         letters = get_column_letter(index + 1)
         return f"{letters} ({' '.join(self.headers[index].split()):.40})"
 
 
-def words(text: str) -> str:
-    """Lower case, without accents or punctuation."""
+def normalise_words(text: str) -> str:
+    """Returns text in lower case, without accents or punctuation."""
     letters = unicodedata.normalize("NFKD", text.casefold())
     return " ".join(re.findall(r"[^\W_]+", re.sub("[\u0300-\u036f]", "", letters)))
 
@@ -123,7 +123,7 @@ _HEADERS = {
 }
 _NAMES = {
     provider: {
-        meaning: [words(name).replace(" ", "") for name in names.split(",")]
+        meaning: [normalise_words(name).replace(" ", "") for name in names.split(",")]
         for meaning, names in meanings.items()
     }
     for provider, meanings in _HEADERS.items()
@@ -142,6 +142,7 @@ _WITH_ZONE = re.compile(r"(.*(?:date|created|time).*?)\((?!utc\)|gmt\)).*\)", re
 
 
 def recognise(row: int, cells: list[str]) -> Layout:
+    """Returns the layout that a header row describes, or raises `NotAHeader`."""
     parsed = [_name(cell) for cell in cells]
     names = [name for name, _ in parsed]
     _refuse_other_exports(set(names))
@@ -155,9 +156,9 @@ def recognise(row: int, cells: list[str]) -> Layout:
         raise NotAHeader(f"no column for {', or for '.join(missing)}; {EXPECTED}", len(columns))
     if any(map(_GARBLED.search, cells)):
         # A column of amounts or currencies could be missed, and another read in its place.
-        raise Unreadable("a header is garbled by a mix of text encodings; type it again")
+        raise InvalidCell("a header is garbled by a mix of text encodings; type it again")
     if provider is Provider.STRIPE and not {"category", "type"} & columns.keys():
-        raise Unreadable("no reporting_category column; export the report again with it")
+        raise InvalidCell("no reporting_category column; export the report again with it")
     layout = Layout(
         provider,
         row,
@@ -169,7 +170,7 @@ def recognise(row: int, cells: list[str]) -> Layout:
     for meaning, first in columns.items():
         if meaning not in ("fee", "net") and names.count(names[first]) > 1:
             second = names.index(names[first], first + 1)
-            raise Unreadable(
+            raise InvalidCell(
                 f"columns {layout.column(first)} and {layout.column(second)} mean the same;"
                 " remove or rename one"
             )
@@ -177,11 +178,11 @@ def recognise(row: int, cells: list[str]) -> Layout:
 
 
 def _name(cell: str) -> tuple[str, str | None]:
-    """A header without case or spacing, and the currency in one like `Amount (EUR)`."""
+    """Returns a header without case or spacing, and the currency in one like `Amount (EUR)`."""
     if len(cell) > 80:
         return "", None
     zoned = _WITH_ZONE.fullmatch(cell.strip())
-    text = words(zoned[1] if zoned else cell.replace("€", " eur").replace("£", " gbp"))
+    text = normalise_words(zoned[1] if zoned else cell.replace("€", " eur").replace("£", " gbp"))
     priced = _WITH_CURRENCY.fullmatch(text)
     if priced and priced[1].replace(" ", "") in _NAMES[Provider.OTHER]["amount"]:
         code = priced[2].upper()
@@ -206,23 +207,23 @@ def _provider(names: set[str]) -> Provider:
 
 
 def _refuse_other_exports(names: set[str]) -> None:
-    """These would pass for the plain layout, and every payment in them for a refund."""
+    """Refuses exports of payments, in which each row would be taken for a refund."""
     if {"financialstatus", "refundedamount"} <= names:
         raise NotAHeader(
             "this is Shopify's orders export, which has no row for each refund;"
             " export the transactions under Finance > Payouts instead",
-            likeness=100,
+            matched_columns=100,
         )
     if {"amount", "amountrefunded"} <= names and not names & {"refundid", "reportingcategory"}:
         raise NotAHeader(
             "this is a payments export, with a row for each payment and none for each refund;"
             " from Stripe, export the itemised balance report or the balance transactions instead",
-            likeness=100,
+            matched_columns=100,
         )
 
 
 def _refuse_unsplit(cells: list[str]) -> None:
-    """A spreadsheet that expects another delimiter puts each whole line in its first column."""
+    """Refuses a file that a spreadsheet has read, line by line, into its first column."""
     filled = [cell for cell in cells if cell.strip()]
     parts = re.split(r"[,;\t|]", filled[0]) if len(filled) == 1 else []
     known = {name for names in _NAMES[Provider.OTHER].values() for name in names}
@@ -231,5 +232,5 @@ def _refuse_unsplit(cells: list[str]) -> None:
             "all the headers are in one cell; split it with Text to Columns, or use the file"
             " as it was exported",
             # Below any real miss: every header looks like this at the wrong delimiter.
-            likeness=1.5,
+            matched_columns=1.5,
         )

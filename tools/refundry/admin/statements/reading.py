@@ -1,4 +1,4 @@
-"""A statement, read as a stream of refunds.
+"""Reads a statement as a stream of refunds.
 
 The file is read twice: first to learn its decimal mark and its order of day and month, for which
 the evidence may be in the last row, then to yield the refunds. No row is kept.
@@ -11,13 +11,13 @@ from pathlib import Path
 from typing import Literal
 
 from refundry.admin.statements import currencies
-from refundry.admin.statements.amounts import Amounts
-from refundry.admin.statements.cells import Table, Unreadable
-from refundry.admin.statements.dates import Dates
-from refundry.admin.statements.entries import entries
+from refundry.admin.statements.amounts import AmountParser
+from refundry.admin.statements.cells import InvalidCell, Table
+from refundry.admin.statements.data_rows import data_rows
+from refundry.admin.statements.dates import DateParser
+from refundry.admin.statements.file_types import open_table
 from refundry.admin.statements.layouts import Layout
-from refundry.admin.statements.rows import RowReader
-from refundry.admin.statements.table import opened
+from refundry.admin.statements.refund_rows import RefundRowParser
 from refundry.contracts.documents import BadInput
 from refundry.contracts.reconciliation import Period, ReportedRefund
 
@@ -26,8 +26,8 @@ _FIRST_PASS = 0.3
 
 
 @dataclass(frozen=True)
-class Hints:
-    """What the operator says where the file does not."""
+class FormatHints:
+    """The operator's flags, for formats that the file leaves ambiguous."""
 
     decimal: Literal[".", ","] | None = None
     dates: Literal["dmy", "mdy"] | None = None
@@ -35,12 +35,12 @@ class Hints:
 
 
 class Statement:
-    """`rows`, `skipped` and `covers` are final once `refunds()` is exhausted."""
+    """A statement file. `rows`, `skipped` and `covers` are final once `refunds()` is exhausted."""
 
     def __init__(
         self,
         path: Path,
-        hints: Hints = Hints(),
+        hints: FormatHints = FormatHints(),
         progress: Callable[[float], None] = lambda fraction: None,
     ) -> None:
         self._path = path
@@ -52,37 +52,45 @@ class Statement:
         self.covers: Period | None = None
 
     def refunds(self) -> Iterator[ReportedRefund]:
-        """In the file's order. `BadInput` can come at any row, so act only after the last."""
+        """Yields the refunds in order. `BadInput` can come at any row, so act after the last."""
         self.rows, self.skipped, self.covers, self._done = 0, Counter(), None, 0.0
         currency = self._hints.currency
         if currency is not None and not currencies.is_code(currency.upper()):
             raise BadInput("--currency: not a currency code; write one like USD")
         try:
-            with opened(self._path) as (table, layout):
-                amounts = Amounts(self._hints.decimal)
-                dates = Dates(self._hints.dates, in_utc=layout.in_utc)
-                self._observe(table, layout, amounts, dates)
-                yield from self._read(table, layout, RowReader(layout, amounts, dates, currency))
+            with open_table(self._path) as (table, layout):
+                amounts = AmountParser(self._hints.decimal)
+                dates = DateParser(self._hints.dates, in_utc=layout.in_utc)
+                self._scan_formats(table, layout, amounts, dates)
+                yield from self._read(
+                    table, layout, RefundRowParser(layout, amounts, dates, currency)
+                )
         except OSError as error:
             raise BadInput(f"{self._path}: cannot be read: {error.strerror}") from None
         self.covers = dates.covered()
         self._advance(1.0)
 
-    def _observe(self, table: Table, layout: Layout, amounts: Amounts, dates: Dates) -> None:
+    def _scan_formats(
+        self, table: Table, layout: Layout, amounts: AmountParser, dates: DateParser
+    ) -> None:
         columns = [c for c in (layout.amount, layout.paid, layout.fee, layout.net) if c is not None]
-        for number, cells in entries(table, layout, lambda part: self._advance(part * _FIRST_PASS)):
+        for number, cells in data_rows(
+            table, layout, lambda part: self._advance(part * _FIRST_PASS)
+        ):
             dates.observe(number, cells[layout.at])
             for column in columns:
                 amounts.observe(number, cells[column])
 
-    def _read(self, table: Table, layout: Layout, reader: RowReader) -> Iterator[ReportedRefund]:
+    def _read(
+        self, table: Table, layout: Layout, reader: RefundRowParser
+    ) -> Iterator[ReportedRefund]:
         def progress(part: float) -> None:
             self._advance(_FIRST_PASS + part * (1 - _FIRST_PASS))
 
-        for number, cells in entries(table, layout, progress):
+        for number, cells in data_rows(table, layout, progress):
             try:
                 entry = reader.read(cells)
-            except Unreadable as cause:
+            except InvalidCell as cause:
                 place = f"{table.name}, row {number}, column {layout.column(reader.column)}"
                 raise BadInput(f"{place}: {cause}") from None
             self.rows += 1

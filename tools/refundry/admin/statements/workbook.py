@@ -1,4 +1,4 @@
-"""The sheets of an xlsx workbook, a row at a time."""
+"""Reads the sheets of an xlsx workbook, a row at a time."""
 
 import warnings
 import zipfile
@@ -31,13 +31,14 @@ _ROWS_PER_BATCH = 128
 
 @contextmanager
 def sheets(path: Path) -> Iterator[list[Table]]:
+    """Opens a workbook, and yields a table for each sheet."""
     # Slow to import, and most statements are CSV.
     import openpyxl
 
     with ExitStack() as stack:
         # Given a path, openpyxl would judge the file by its name.
         file = stack.enter_context(path.open("rb"))
-        with _damage_explained(str(path)):
+        with _translate_errors(str(path)):
             _check_contents(file, path)
             book = openpyxl.load_workbook(file, read_only=True, data_only=True, keep_links=False)
         stack.callback(book.close)
@@ -45,7 +46,7 @@ def sheets(path: Path) -> Iterator[list[Table]]:
 
 
 @contextmanager
-def _damage_explained(name: str) -> Iterator[None]:
+def _translate_errors(name: str) -> Iterator[None]:
     try:
         with warnings.catch_warnings():
             # They are about styles and extensions that would be lost on saving.
@@ -58,7 +59,7 @@ def _damage_explained(name: str) -> Iterator[None]:
 
 
 def _check_contents(file: BinaryIO, path: Path) -> None:
-    """The sizes can be trusted, because zipfile never unpacks more than an entry declares."""
+    """Refuses other or too large archives. zipfile never unpacks more than an entry declares."""
     with zipfile.ZipFile(file) as archive:
         sizes = {part.filename: part.file_size for part in archive.infolist()}
     if not any(name.startswith("xl/") and name.endswith("workbook.xml") for name in sizes):
@@ -104,7 +105,7 @@ class _Sheet:
         rows = enumerate(self._sheet.iter_rows(values_only=True), 1)
         while True:
             # In batches, so that the caller's own errors and warnings are not caught here.
-            with _damage_explained(self._name):
+            with _translate_errors(self._name):
                 batch = [(n, list(map(_text, row))) for n, row in islice(rows, _ROWS_PER_BATCH)]
             if not batch:
                 return

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from refundry.admin.statements import delimited, layouts, workbook
-from refundry.admin.statements.cells import HEADER_WITHIN_ROWS, Table, Unreadable
+from refundry.admin.statements.cells import HEADER_WITHIN_ROWS, InvalidCell, Table
 from refundry.admin.statements.layouts import Layout
 from refundry.contracts.documents import BadInput
 
@@ -20,7 +20,8 @@ _REFUSED = {
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[tuple[Table, Layout]]:
+def open_table(path: Path) -> Iterator[tuple[Table, Layout]]:
+    """Opens a CSV file or a workbook, and yields its one table that has a known header."""
     # A pipe cannot be read twice.
     if path.exists() and not path.is_file():
         raise BadInput(f"{path}: not a regular file; save the statement as one")
@@ -30,10 +31,10 @@ def opened(path: Path) -> Iterator[tuple[Table, Layout]]:
         if start.startswith(signature):
             raise BadInput(f"{path}: {cause}")
     if not start.startswith(b"PK\x03\x04"):
-        yield _with_headers(path, delimited.splittings(path))[0]
+        yield _find_headers(path, delimited.candidate_tables(path))[0]
         return
     with workbook.sheets(path) as sheets:
-        found = _with_headers(path, sheets)
+        found = _find_headers(path, sheets)
         if len(found) > 1:
             other = found[1][0].name.removeprefix(f"{path}, ")
             raise BadInput(
@@ -43,7 +44,7 @@ def opened(path: Path) -> Iterator[tuple[Table, Layout]]:
         yield found[0]
 
 
-def _with_headers(path: Path, tables: list[Table]) -> list[tuple[Table, Layout]]:
+def _find_headers(path: Path, tables: list[Table]) -> list[tuple[Table, Layout]]:
     found = []
     nearest = (1.0, f"{path}: no header in the first {HEADER_WITHIN_ROWS} rows; {layouts.EXPECTED}")
     for table in tables:
@@ -52,9 +53,9 @@ def _with_headers(path: Path, tables: list[Table]) -> list[tuple[Table, Layout]]
                 found.append((table, layouts.recognise(number, cells)))
                 break
             except layouts.NotAHeader as miss:
-                if miss.likeness > nearest[0]:
-                    nearest = (miss.likeness, f"{table.name}, row {number}: {miss}")
-            except Unreadable as cause:
+                if miss.matched_columns > nearest[0]:
+                    nearest = (miss.matched_columns, f"{table.name}, row {number}: {miss}")
+            except InvalidCell as cause:
                 raise BadInput(f"{table.name}, row {number}: {cause}") from None
     if not found:
         raise BadInput(nearest[1])

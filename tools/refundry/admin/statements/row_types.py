@@ -1,10 +1,10 @@
-"""Which rows are refunds, and how each ended. What might be a refund is never passed over."""
+"""Parses a row's type and status. A type that might be a refund is never skipped."""
 
 import re
 from functools import lru_cache
 
-from refundry.admin.statements.cells import Unreadable
-from refundry.admin.statements.layouts import Provider, words
+from refundry.admin.statements.cells import InvalidCell
+from refundry.admin.statements.layouts import Provider, normalise_words
 from refundry.contracts.orders import RefundStatus
 
 REFUND = "refund"
@@ -22,7 +22,7 @@ _REFUNDS = _set(
 )
 _FAILURES = _set("refund_failure refund_failed failed_refund refund_reversal refund_reversed")
 # Their names speak of refunds or reversals, but they are not a refund of a customer's payment.
-_LOOKALIKES = _set(
+_NOT_CUSTOMER_REFUNDS = _set(
     "application_fee_refund platform_earning_refund transfer_refund payment_failure_refund"
     " climate_order_refund chargeback_fee_refund fee_refund refund_fee refund_adjustment"
     " shop_cash_refund_debit shop_cash_refund_debit_reversal partial_capture_reversal"
@@ -60,15 +60,15 @@ _STATUSES = {
 
 
 @lru_cache(maxsize=256)
-def kind_of(cell: str, provider: Provider) -> str:
-    """A code from the lists above, so never the cell's own text."""
-    text = words(re.sub("(?<=[a-z])(?=[A-Z][a-z])", " ", cell))
+def parse_type(cell: str, provider: Provider) -> str:
+    """Returns a code from the lists above, and so never the cell's own text."""
+    text = normalise_words(re.sub("(?<=[a-z])(?=[A-Z][a-z])", " ", cell))
     code = text.replace(" ", "_")
     if code in _REFUNDS:
         return REFUND
     if code in _FAILURES:
         return REFUND_FAILURE
-    if code in _LOOKALIKES:
+    if code in _NOT_CUSTOMER_REFUNDS:
         return code
     plain = provider is Provider.OTHER
     if not (_LIKE_A_REFUND.search(text) or (plain and _ELSEWHERE_LIKE_A_REFUND.search(text))):
@@ -76,17 +76,17 @@ def kind_of(cell: str, provider: Provider) -> str:
         for word in _OTHERS if plain else _OTHERS + _PROVIDERS_OTHERS:
             if word in present:
                 return word
-    raise Unreadable(
+    raise InvalidCell(
         f"the type is {'not known' if code else 'missing'}, and the row may be a refund;"
         ' write "refund" if it is one, or "other"'
     )
 
 
 @lru_cache(maxsize=256)
-def status_of(cell: str) -> RefundStatus:
-    code = words(cell).replace(" ", "_")
+def parse_status(cell: str) -> RefundStatus:
+    code = normalise_words(cell).replace(" ", "_")
     if code not in _STATUSES:
-        raise Unreadable(
+        raise InvalidCell(
             f"the refund's status is {'not known' if code else 'missing'};"
             ' write "succeeded", "pending" or "failed"'
         )

@@ -1,14 +1,14 @@
-"""Turns one entry of a statement into the refund that it reports."""
+"""Turns one data row of a statement into the refund that it reports."""
 
 from collections.abc import Callable
 from datetime import datetime
 from typing import TypeVar
 
-from refundry.admin.statements import identifiers, kinds
-from refundry.admin.statements.amounts import Amounts, is_negative
-from refundry.admin.statements.cells import Unreadable
+from refundry.admin.statements import identifiers, row_types
+from refundry.admin.statements.amounts import AmountParser, is_negative
+from refundry.admin.statements.cells import InvalidCell
 from refundry.admin.statements.currencies import UnknownCurrency
-from refundry.admin.statements.dates import Dates
+from refundry.admin.statements.dates import DateParser
 from refundry.admin.statements.identifiers import STRIPE_PAYMENTS, STRIPE_REFUNDS
 from refundry.admin.statements.layouts import Layout, Provider
 from refundry.contracts.money import Money
@@ -18,10 +18,12 @@ from refundry.contracts.reconciliation import ReportedRefund
 T = TypeVar("T")
 
 
-class RowReader:
-    """When it raises `Unreadable`, `column` is the one that it was reading."""
+class RefundRowParser:
+    """Parses data rows. When it raises `InvalidCell`, `column` is the one that it was reading."""
 
-    def __init__(self, layout: Layout, amounts: Amounts, dates: Dates, currency: str | None):
+    def __init__(
+        self, layout: Layout, amounts: AmountParser, dates: DateParser, currency: str | None
+    ):
         self._layout = layout
         self._amounts = amounts
         self._dates = dates
@@ -33,12 +35,12 @@ class RowReader:
         self.column = 0
 
     def read(self, cells: list[str]) -> ReportedRefund | str:
-        """The refund, or else the code of the row's type."""
+        """Returns the row's refund, or else the code of its type."""
         self.column = self._layout.at
         at = self._dates.read(cells[self.column])
         kind = self._kind(cells)
-        if kind in (kinds.REFUND, kinds.REFUND_FAILURE):
-            return self._refund(cells, at, failed=kind == kinds.REFUND_FAILURE)
+        if kind in (row_types.REFUND, row_types.REFUND_FAILURE):
+            return self._refund(cells, at, failed=kind == row_types.REFUND_FAILURE)
         return kind
 
     def _kind(self, cells: list[str]) -> str:
@@ -46,20 +48,20 @@ class RowReader:
         category = layout.category
         if category is not None and (layout.type is None or cells[category].strip()):
             self.column = category
-            return kinds.kind_of(cells[category], layout.provider)
+            return row_types.parse_type(cells[category], layout.provider)
         if layout.type is None:
-            return kinds.REFUND
+            return row_types.REFUND
         self.column = layout.type
-        kind = kinds.kind_of(cells[layout.type], layout.provider)
+        kind = row_types.parse_type(cells[layout.type], layout.provider)
         # Without categories, Stripe lists the money of a failed refund as an adjustment to it.
         source = "" if layout.source is None else cells[layout.source]
-        if kind == kinds.ADJUSTMENT and source.strip().startswith(STRIPE_REFUNDS):
+        if kind == row_types.ADJUSTMENT and source.strip().startswith(STRIPE_REFUNDS):
             if is_negative(cells[layout.amount]):
-                raise Unreadable(
+                raise InvalidCell(
                     "an adjustment takes money for a refund; use the itemised balance report,"
                     " which says why"
                 )
-            return kinds.REFUND_FAILURE
+            return row_types.REFUND_FAILURE
         return kind
 
     def _refund(self, cells: list[str], at: datetime, *, failed: bool) -> ReportedRefund:
@@ -72,14 +74,16 @@ class RowReader:
             elif source.startswith(STRIPE_PAYMENTS):
                 payment_id = payment_id or source
             else:
-                raise Unreadable("a refund's source is neither a refund nor a charge; correct it")
+                raise InvalidCell("a refund's source is neither a refund nor a charge; correct it")
         amount, in_settlement_currency = self._amount(cells)
         if self._unlabelled:
             self._refuse_payments(cells, refund_id, amount)
         if failed:
             status = RefundStatus.FAILED
         else:
-            status = self._cell(cells, layout.status, kinds.status_of) or RefundStatus.SUCCEEDED
+            status = (
+                self._cell(cells, layout.status, row_types.parse_status) or RefundStatus.SUCCEEDED
+            )
         return ReportedRefund(
             id=refund_id,
             key=self._cell(cells, layout.key, identifiers.key),
@@ -99,7 +103,7 @@ class RowReader:
                 return self._money(cells, layout.paid, layout.paid_currency), False
         amount = self._money(cells, layout.amount, layout.currency)
         if layout.header_currency not in (None, amount.currency):
-            raise Unreadable(f"the row is in {amount.currency}, unlike this header; correct one")
+            raise InvalidCell(f"the row is in {amount.currency}, unlike this header; correct one")
         return amount, layout.provider is not Provider.OTHER
 
     def _money(self, cells: list[str], amount: int, currency: int | None) -> Money:
@@ -116,11 +120,11 @@ class RowReader:
         if amount:
             negative = is_negative(cells[self._layout.amount])
             if self._negative not in (None, negative):
-                raise Unreadable(f"amounts have both signs, so some may be payments; {fix}")
+                raise InvalidCell(f"amounts have both signs, so some may be payments; {fix}")
             self._negative = negative
         if row_id and self._id_column is not None and row_id.startswith((*STRIPE_PAYMENTS, "pi_")):
             self.column = self._id_column
-            raise Unreadable(f"the id is that of a payment; {fix}")
+            raise InvalidCell(f"the id is that of a payment; {fix}")
 
     def _cell(self, cells: list[str], column: int | None, read: Callable[[str], T]) -> T | None:
         if column is None:

@@ -1,4 +1,4 @@
-"""The many ways to write a moment. Which of day and month comes first is left open."""
+"""Parses the many ways to write a date and time, leaving the order of day and month open."""
 
 import re
 from datetime import UTC, date, datetime, time, timedelta, timezone
@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from babel.dates import get_day_names, get_month_names
 
-from refundry.admin.statements.cells import bare
-from refundry.admin.statements.layouts import words
+from refundry.admin.statements.cells import clean_text
+from refundry.admin.statements.layouts import normalise_words
 
 _LANGUAGES = ("en", "de", "fr", "es", "it", "nl", "pt")
 _FILLERS = {"de", "of", "at", "um", "a", "st", "nd", "rd", "th", "er"}
@@ -32,33 +32,34 @@ _COMPACT = re.compile(r"((?:19|20)[0-9]{6})t?([0-9]{6}z?)")
 _SERIAL_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
 
 
-class Day(NamedTuple):
-    """`readings` is keyed by "dmy" and "mdy", as far as each gives a real date."""
+class DayCandidates(NamedTuple):
+    """The dates that a text can mean, keyed by "dmy" and "mdy" where each gives a real one."""
 
-    readings: dict[str, date]
+    candidates: dict[str, date]
     dotted: bool = False
     # The first and last number, if the year has two digits and so could be either.
     ends: tuple[int, int] | None = None
 
 
-def spelled(cell: str) -> tuple[Day, time | None] | None:
-    text = bare(cell).lower().replace("\u2212", "-") if len(cell) <= 64 else ""
+def parse_date_time(cell: str) -> tuple[DayCandidates, time | None] | None:
+    """Returns a cell's possible days and its time of day, or None if it is no date."""
+    text = clean_text(cell).lower().replace("\u2212", "-") if len(cell) <= 64 else ""
     try:
         if number := _NUMBER.fullmatch(text):
-            return _counted(number[1], float(f"0.{number[2] or 0}"))
+            return _parse_serial(number[1], float(f"0.{number[2] or 0}"))
         if compact := _COMPACT.fullmatch(text):
-            day, clock = _day(compact[1]), time.fromisoformat(compact[2].upper())
+            day, clock = _parse_day(compact[1]), time.fromisoformat(compact[2].upper())
         elif timed := _CLOCK.fullmatch(text):
-            day, clock = _day(timed["day"]), _clock(timed)
+            day, clock = _parse_day(timed["day"]), _parse_time(timed)
         else:
-            day, clock = _day(text), None
+            day, clock = _parse_day(text), None
     except (ValueError, KeyError):
         return None
-    return (day, clock) if day.readings else None
+    return (day, clock) if day.candidates else None
 
 
-def _counted(whole: str, fraction: float) -> tuple[Day, time | None]:
-    """Days since 1900 as spreadsheets count them, or Unix seconds or milliseconds."""
+def _parse_serial(whole: str, fraction: float) -> tuple[DayCandidates, time | None]:
+    """Parses days since 1900 as spreadsheets count them, or Unix seconds or milliseconds."""
     clock: time | None
     if len(whole) == 5:
         at = _SERIAL_EPOCH + timedelta(days=int(whole), seconds=round(fraction * 86_400))
@@ -66,10 +67,10 @@ def _counted(whole: str, fraction: float) -> tuple[Day, time | None]:
     else:
         at = datetime.fromtimestamp((int(whole) + fraction) / (1000 if whole[10:] else 1), UTC)
         clock = at.timetz()
-    return _certain(at.year, at.month, at.day), clock
+    return _unambiguous(at.year, at.month, at.day), clock
 
 
-def _clock(timed: re.Match[str]) -> time:
+def _parse_time(timed: re.Match[str]) -> time:
     hour = int(timed["hour"])
     if timed["half"]:
         if hour > 12:
@@ -86,41 +87,47 @@ def _clock(timed: re.Match[str]) -> time:
 
 # A statement has many rows for each day.
 @lru_cache(maxsize=4096)
-def _day(text: str) -> Day:
+def _parse_day(text: str) -> DayCandidates:
     if re.fullmatch(r"[0-9]{8}", text):
-        return _certain(int(text[:4]), int(text[4:6]), int(text[6:]))
+        return _unambiguous(int(text[:4]), int(text[4:6]), int(text[6:]))
     if parts := _YEAR_FIRST.fullmatch(text):
-        return _certain(*map(int, parts.groups()))
+        return _unambiguous(*map(int, parts.groups()))
     if not (parts := _YEAR_LAST.fullmatch(text)):
-        return _named(text)
+        return _parse_with_month_name(text)
     first, second, year = int(parts[1]), int(parts[3]), _year(parts[4])
-    readings = {}
+    candidates = {}
     for order, month, day in (("dmy", second, first), ("mdy", first, second)):
         try:
-            readings[order] = date(year, month, day)
+            candidates[order] = date(year, month, day)
         except ValueError:
             continue
-    return Day(readings, parts[2] == ".", None if parts[4][2:] else (first, int(parts[4])))
+    return DayCandidates(
+        candidates, parts[2] == ".", None if parts[4][2:] else (first, int(parts[4]))
+    )
 
 
-def _named(text: str) -> Day:
+def _parse_with_month_name(text: str) -> DayCandidates:
     months, weekdays = _names()
-    tokens = [word for word in re.findall(r"[0-9]+|[^0-9 ]+", words(text)) if word not in _FILLERS]
+    tokens = [
+        word
+        for word in re.findall(r"[0-9]+|[^0-9 ]+", normalise_words(text))
+        if word not in _FILLERS
+    ]
     # "mar" is a month, and in three languages also a weekday.
     if len(tokens) == 4 and tokens[0] in weekdays:
         del tokens[0]
     (month,) = (months[word] for word in tokens if not word.isdigit())
     first, last = (word for word in tokens if word.isdigit())
     day, year = (last, first) if len(first) == 4 else (first, last)
-    return _certain(_year(year), month, int(day))
+    return _unambiguous(_year(year), month, int(day))
 
 
 def _year(digits: str) -> int:
     return int(digits) + (2000 if len(digits) == 2 else 0)
 
 
-def _certain(year: int, month: int, day: int) -> Day:
-    return Day(dict.fromkeys(("dmy", "mdy"), date(year, month, day)))
+def _unambiguous(year: int, month: int, day: int) -> DayCandidates:
+    return DayCandidates(dict.fromkeys(("dmy", "mdy"), date(year, month, day)))
 
 
 @cache
@@ -130,6 +137,8 @@ def _names() -> tuple[dict[str, int], set[str]]:
         for width in ("wide", "abbreviated"):
             for context in ("format", "stand-alone"):
                 names = get_month_names(width, context, language)
-                months |= {words(name): number for number, name in names.items()}
-                weekdays |= set(map(words, get_day_names(width, context, language).values()))
+                months |= {normalise_words(name): number for number, name in names.items()}
+                weekdays |= set(
+                    map(normalise_words, get_day_names(width, context, language).values())
+                )
     return months, weekdays

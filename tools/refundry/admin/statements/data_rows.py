@@ -1,13 +1,13 @@
-"""Tells a table's entries from its totals and remarks, and notices rows that are out of line."""
+"""Separates a table's data rows from totals and remarks, and refuses rows with shifted cells."""
 
 import re
 from collections.abc import Iterator
 
 from refundry.admin.statements.amounts import is_amount
-from refundry.admin.statements.cells import Progress, Row, Table, bare
-from refundry.admin.statements.currencies import meant_by
-from refundry.admin.statements.layouts import Layout, words
-from refundry.admin.statements.spellings import spelled
+from refundry.admin.statements.cells import Progress, Row, Table, clean_text
+from refundry.admin.statements.currencies import possible_codes
+from refundry.admin.statements.date_formats import parse_date_time
+from refundry.admin.statements.layouts import Layout, normalise_words
 from refundry.contracts.documents import BadInput
 
 _TOTAL = re.compile(
@@ -23,10 +23,10 @@ _LABELS = frozenset(
 _REST_OF_A_NUMBER = re.compile(r"(?:[0-9]{1,3}|[0-9]{3}\.[0-9]+)[-)]?")
 
 
-def entries(table: Table, layout: Layout, progress: Progress) -> Iterator[Row]:
-    """The rows that record something, each with a cell under every header."""
+def data_rows(table: Table, layout: Layout, progress: Progress) -> Iterator[Row]:
+    """Yields the rows that record a transaction, each with a cell under every header."""
     width, at, amount = len(layout.headers), layout.at, layout.amount
-    widths = _Widths(table, layout)
+    widths = _RowWidthCheck(table, layout)
     unlabelled_total: Row | None = None
     for row in table.rows_after(layout.row, progress):
         number, cells = row
@@ -34,9 +34,9 @@ def entries(table: Table, layout: Layout, progress: Progress) -> Iterator[Row]:
         if found < width:
             cells += [""] * (width - found)
         if not (cells[amount] and cells[at][:1].isdigit()) or cells[0] in _LABELS:
-            if _is_aside(cells, layout):
+            if _is_filler(cells, layout):
                 continue
-            if _is_only_figures(cells, layout):
+            if _is_unlabelled_total(cells, layout):
                 unlabelled_total = unlabelled_total or row
                 continue
         if unlabelled_total:
@@ -50,40 +50,46 @@ def entries(table: Table, layout: Layout, progress: Progress) -> Iterator[Row]:
     widths.check_end()
 
 
-def _is_aside(cells: list[str], layout: Layout) -> bool:
-    """An empty row, a labelled total, a remark, or the header again."""
-    dated = spelled(cells[layout.at]) is not None
+def _is_filler(cells: list[str], layout: Layout) -> bool:
+    """Tells whether a row is empty, a labelled total, a remark, or the header again."""
+    dated = parse_date_time(cells[layout.at]) is not None
     if dated and cells[layout.amount]:
         # In a column of descriptions, "Total" may be a customer's name.
-        return cells[0] in _LABELS and 0 in _telling_columns(layout)
-    filled = [text for text in map(bare, cells) if text]
+        return cells[0] in _LABELS and 0 in _identifying_columns(layout)
+    filled = [text for text in map(clean_text, cells) if text]
     if not filled:
         return True
-    labels = [text for text in filled if not (is_amount(text) or meant_by(text))]
-    if labels and _TOTAL.fullmatch(words(labels[0])):
-        return len(labels) == 1 or (len(labels) == 2 and labels[1] != bare(cells[layout.at]))
-    if words(cells[layout.at]) == words(layout.headers[layout.at]):
-        return list(map(words, filled)) == [words(name) for name in layout.headers if bare(name)]
+    labels = [text for text in filled if not (is_amount(text) or possible_codes(text))]
+    if labels and _TOTAL.fullmatch(normalise_words(labels[0])):
+        return len(labels) == 1 or (len(labels) == 2 and labels[1] != clean_text(cells[layout.at]))
+    if normalise_words(cells[layout.at]) == normalise_words(layout.headers[layout.at]):
+        return list(map(normalise_words, filled)) == [
+            normalise_words(name) for name in layout.headers if clean_text(name)
+        ]
     # A line with another delimiter, or what is left of a cut row, also fills few cells.
     unsplit = max(filled[0].count(mark) for mark in ",;|") >= 3 or cells[0].count("\t") >= 2
     prose = " " in filled[0] or not any(map(str.isdigit, filled[0]))
     like_an_entry = is_amount(cells[layout.amount]) or (dated and len(layout.headers) <= 4)
-    return len(filled) <= 2 and prose and not (unsplit or like_an_entry or spelled(filled[0]))
+    return (
+        len(filled) <= 2 and prose and not (unsplit or like_an_entry or parse_date_time(filled[0]))
+    )
 
 
-def _is_only_figures(cells: list[str], layout: Layout) -> bool:
-    if bare(cells[layout.at]) or any(bare(cells[column]) for column in _telling_columns(layout)):
+def _is_unlabelled_total(cells: list[str], layout: Layout) -> bool:
+    if clean_text(cells[layout.at]) or any(
+        clean_text(cells[column]) for column in _identifying_columns(layout)
+    ):
         return False
     return any(map(is_amount, cells))
 
 
-def _telling_columns(layout: Layout) -> list[int]:
+def _identifying_columns(layout: Layout) -> list[int]:
     ids = (layout.refund_id, layout.any_id, layout.source, layout.payment_id, layout.order)
     return [c for c in (*ids, layout.key, layout.category, layout.type) if c is not None]
 
 
-class _Widths:
-    """An unquoted delimiter moves every later cell of its row under the wrong header.
+class _RowWidthCheck:
+    """Refuses a row in which an unquoted delimiter has moved cells under the wrong headers.
 
     Some programs drop a row's empty last cells and some end each row with a delimiter, so a
     row may differ from the header. A workbook has no delimiters, and nothing to check.
@@ -103,7 +109,7 @@ class _Widths:
         width = len(self._layout.headers)
         if not self.usual:
             self.usual, self._first_row = found, number
-        if found > width and (found != self.usual or self._spills(cells)):
+        if found > width and (found != self.usual or self._has_shifted_cells(cells)):
             raise self._too_wide(number)
         if found < self.usual:
             if self.usual > width:
@@ -118,7 +124,7 @@ class _Widths:
                 " export it again"
             )
 
-    def _spills(self, cells: list[str]) -> bool:
+    def _has_shifted_cells(self, cells: list[str]) -> bool:
         amount = self._layout.amount
         split = cells[amount].lstrip("-(").isdigit() and self._table.delimiter == ","
         if split and _REST_OF_A_NUMBER.fullmatch(cells[amount + 1]):
