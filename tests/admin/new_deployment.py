@@ -71,7 +71,7 @@ class NewDeployment:
 
 
 @asynccontextmanager
-async def newcomer(folder, *options):
+async def new_deployment(folder, *options):
     """Yields a new deployment on running simulators, with its secrets filled in."""
     async with standalone.start_simulators() as simulators, Simulator() as intake:
         addresses = ("--zendesk", simulators.zendesk.url, "--shop-url", simulators.shop.url)

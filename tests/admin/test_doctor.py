@@ -9,14 +9,14 @@ from refundry.sandbox.simulators.books import Books
 from refundry.sandbox.simulators.model import SimulatedModel
 from refundry.sandbox.simulators.shopify.api import SimulatedShopify
 from refundry.sandbox.simulators.stripe.api import SimulatedStripe
-from tests.admin.new_deployment import newcomer
+from tests.admin.new_deployment import new_deployment
 
 BACKEND = "shops.homewares.backend"
 
 
 @pytest.fixture
 async def ana(tmp_path):
-    async with newcomer(tmp_path) as someone:
+    async with new_deployment(tmp_path) as someone:
         await someone.set_up()
         yield someone
 
@@ -38,7 +38,7 @@ async def test_it_finds_a_sound_deployment_sound_and_only_reads(ana):
 
 
 async def test_before_setup_it_says_what_is_left_to_do(tmp_path):
-    async with newcomer(tmp_path) as someone:
+    async with new_deployment(tmp_path) as someone:
         found = await someone.doctor()
     assert found["zendesk setup"]["mend"] == "Run `refundry zendesk setup`."
     assert found["kafka"]["detail"].startswith("kafka.brokers: is still an example")
@@ -135,7 +135,10 @@ async def test_the_model_must_answer(ana):
 
 
 async def test_each_stripe_key_must_read_all_that_it_needs(tmp_path):
-    async with newcomer(tmp_path, "--backend", "stripe") as ana, SimulatedStripe(Books()) as stripe:
+    async with (
+        new_deployment(tmp_path, "--backend", "stripe") as ana,
+        SimulatedStripe(Books()) as stripe,
+    ):
         ana.edit("live = false", f'stripe_url = "{stripe.url}"')
         ana.keep(f"{BACKEND}.read_key", stripe.read_key)
         ana.keep(f"{BACKEND}.write_key", stripe.write_key)
@@ -152,7 +155,7 @@ async def test_each_stripe_key_must_read_all_that_it_needs(tmp_path):
 async def test_each_shopify_app_must_hold_the_scopes_that_the_policy_needs(tmp_path):
     async with (
         SimulatedShopify(Books()) as shopify,
-        newcomer(tmp_path, "--backend", "shopify", "--shop-url", shopify.url) as ana,
+        new_deployment(tmp_path, "--backend", "shopify", "--shop-url", shopify.url) as ana,
     ):
         for app, secret in shopify.secrets.items():
             ana.edit(f'{app}.client_id = ""', f'{app}.client_id = "{app}"')

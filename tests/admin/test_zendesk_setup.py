@@ -13,7 +13,7 @@ from refundry.runtime.config.settings import ZendeskFields, load_settings
 from refundry.sandbox.processes import eventually
 from refundry.sandbox.simulators.base import answer, lose_reply
 from refundry.sandbox.simulators.zendesk.business_rules import Occasion, changes_by
-from tests.admin.new_deployment import TEAM, newcomer
+from tests.admin.new_deployment import TEAM, new_deployment
 
 TELL = "Refundry: tell intake (homewares)"
 FORM = {"order": "#2001", "request": "refund", "reason": "damaged"}
@@ -21,7 +21,7 @@ FORM = {"order": "#2001", "request": "refund", "reason": "damaged"}
 
 @pytest.fixture
 async def ana(tmp_path):
-    async with newcomer(tmp_path) as someone:
+    async with new_deployment(tmp_path) as someone:
         yield someone
 
 

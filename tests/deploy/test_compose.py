@@ -110,7 +110,7 @@ def test_each_service_sees_only_its_own_secrets(compose):
     }
 
 
-async def test_a_request_at_the_help_desk_is_paid_and_shown_in_the_console(compose, get):
+async def test_a_request_at_the_helpdesk_is_paid_and_shown_in_the_console(compose, get):
     helpdesk, console = compose.local("http://sandbox:8091"), compose.local("http://console:8090")
     form = {"email": "ana@example.com", "subject": "Mug", "text": "It arrived in pieces."}
     form |= {"order": "#2001", "request": "refund", "reason": "damaged", "remedy": "refund"}

@@ -106,7 +106,7 @@ async def test_paragraphs_survive_only_in_html_and_nothing_in_it_can_run(account
     assert not any(word in audit.comment.html_body for word in ("onclick", "<img", "<script"))
 
 
-async def test_the_help_desk_page_keeps_paragraphs_and_shows_typed_markup_as_text(account):
+async def test_the_helpdesk_page_keeps_paragraphs_and_shows_typed_markup_as_text(account):
     typed = "<script>alert(1)</script> &amp; **bold**\nAna\n\nPS {{ 7*7 }}"
     ticket = account.mail(typed, attachments=[INLINE_PHOTO])
     await account.update(ticket, comment={"html_body": "<p>1 &lt; 2</p><p>Bye</p>", "public": True})

@@ -158,11 +158,11 @@ async def test_two_approvals_of_one_duplicate_charge_make_one_refund(system, hom
         helpdesk.click(ticket, helpdesk.approver, "approve_amount", amount="280.00")
     await reached(hold)
 
-    async def both_heard():
+    async def both_received():
         latest = [(await homes.moves(ticket))[-1] for ticket in tickets]
         return all(move.facts.review and move.facts.review.click.amount for move in latest)
 
-    await eventually("both clicks to be decided", both_heard)
+    await eventually("both clicks to be decided", both_received)
     hold.release.set()
     states = sorted([(await homes.standing(ticket))[0] for ticket in tickets])
     assert (states, paid(sale)) == (["completed", "in_review"], ["280.00"])

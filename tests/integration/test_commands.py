@@ -70,8 +70,8 @@ async def test_the_demo_runs_from_a_wheel_outside_the_checkout(servers, tmp_path
     assert "23 of 23 scenarios passed." in shown.stdout
     transcript = shown.stdout.partition("Order #1042")[2].partition("Ledger account")[0]
     speakers = [who for who, _ in groupby(re.findall(r"^(\w+)  ", transcript, re.MULTILINE))]
-    heard = ["customer", "Zendesk", "intake", "understanding", "decision"]
-    assert speakers == [*heard, "notifier", *heard, "executor", "decision", "notifier"]
+    received = ["customer", "Zendesk", "intake", "understanding", "decision"]
+    assert speakers == [*received, "notifier", *received, "executor", "decision", "notifier"]
 
 
 def processes_in(folder):

@@ -62,7 +62,7 @@ async def test_a_cancellation_that_shows_late_is_sent_once_and_then_refunded(sho
     assert (paid(sale), sent(shop, "Cancel") - before) == (["45.00"], 1)
 
 
-async def test_a_deed_that_cannot_be_confirmed_is_not_sent_again_and_the_owner_decides(shop):
+async def test_an_unconfirmed_order_change_is_not_sent_again_and_the_owner_decides(shop):
     sale, before = shop.sell(fulfilment="lost"), sent(shop, "SendReplacement")
 
     async def swallow_the_completion(request, proceed):

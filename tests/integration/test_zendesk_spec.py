@@ -10,7 +10,7 @@ from jsonschema import Draft4Validator
 
 from refundry.sandbox.processes import eventually
 from refundry.sandbox.stores import ShopPlan
-from tests.admin.new_deployment import newcomer
+from tests.admin.new_deployment import new_deployment
 from tests.integration.shop_driver import ShopDriver
 
 # The document lacks the Webhooks API, and the lists that are nested under a group or a user.
@@ -90,7 +90,7 @@ def spec(outside):
 
 
 async def test_what_setup_and_the_doctor_send_fits_the_spec(spec, tmp_path):
-    async with newcomer(tmp_path) as ana:
+    async with new_deployment(tmp_path) as ana:
         await ana.set_up()
         mendable = ("ticket_field", "ticket_form", "trigger", "automation", "macro", "view")
         for kind in mendable:

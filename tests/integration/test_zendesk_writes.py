@@ -74,7 +74,7 @@ async def test_the_customer_is_told_even_if_the_ticket_cannot_be_solved(academy,
 
 
 @pytest.mark.parametrize("fate", ["closed", "merged", "deleted"])
-async def test_a_person_learns_of_a_payout_whose_ticket_is_gone(system, academy, fate):
+async def test_a_person_is_told_of_a_payout_whose_ticket_is_gone(system, academy, fate):
     hold, sale = Hold(), academy.sell()
     academy.shop.inject(REFUND, hold)
     academy.zendesk.inject("POST /api/v2/tickets", lose_reply)
@@ -154,7 +154,7 @@ async def test_101_replies_all_arrive_though_the_last_is_told_to_wait_40_seconds
     assert arrivals[101] - arrivals[100] >= 40
 
 
-async def test_replicas_share_one_pace_and_a_legacy_token_works(deploy):
+async def test_replicas_share_one_rate_limit_and_a_legacy_token_works(deploy):
     async with deploy(
         replicas={"notifier": 2}, settings={"zendesk": {"updates_per_minute": 240}}
     ) as two:

@@ -34,7 +34,7 @@ def test_every_code_has_words(words, kind):
     assert set(words) == set(kind)
 
 
-def test_the_note_is_the_whole_approval_screen():
+def test_the_note_is_all_that_an_approver_needs():
     order = an_order("1200", manual_review=True, refunds=[a_refund("20")])
     note = Chat(order, policy=a_policy(), origin="form").note
     assert note.startswith("**Refundry: a refund of 1,180.00 USD needs the owner.**")

@@ -177,7 +177,7 @@ def test_a_rejection_gives_the_term_of_the_policy_that_stood_in_the_way():
 
 
 @pytest.mark.parametrize("reason", ReviewReason)
-def test_a_stranger_learns_nothing_of_the_order_from_a_hand_over_or_a_rejection(reason):
+def test_a_stranger_is_told_nothing_of_the_order_from_a_hand_over_or_a_rejection(reason):
     def told(order):
         chat = Chat(order, sender="eve", origin="form", reason="changed_mind")
         return chat.reply + chat.click(action="reject", reason=reason).reply

@@ -13,7 +13,7 @@ logging.getLogger("library").error("something else")
 """
 
 
-def test_a_library_that_repeats_itself_is_heard_once_and_our_own_lines_always():
+def test_a_library_that_repeats_itself_is_logged_once_and_our_own_lines_always():
     ended = subprocess.run([sys.executable, "-c", COMPLAINS], capture_output=True, check=True)
     said = [json.loads(line)["event"] for line in ended.stderr.splitlines()]
     assert said == ["away", "ours", "ours", "ours", "something else"]

@@ -40,7 +40,7 @@ def test_every_label_has_examples_and_every_example_has_known_labels(kind):
     ] == []
 
 
-def test_training_learns_the_order_of_words_and_is_the_same_each_time():
+def test_training_captures_the_order_of_words_and_is_the_same_each_time():
     one, other = np.eye(2, 8, dtype=np.float32) * 20
     vectors = {"ab": np.stack([one, other]), "ba": np.stack([other, one])}
     rows = [((text,), frozenset({text})) for text in vectors] * 160

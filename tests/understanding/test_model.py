@@ -108,7 +108,7 @@ async def test_a_model_that_never_answers_gives_no_number(server):
     assert (await read(server, timeout_s=0.2)).order is None
 
 
-async def test_asking_for_a_person_is_heard_whatever_the_model_says(server):
+async def test_asking_for_a_person_counts_whatever_the_model_says(server):
     assert (await read(server, "Refund ORD-1001. I want to speak to a manager")).phrase == "person"
 
 

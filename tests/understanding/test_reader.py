@@ -185,7 +185,7 @@ def test_a_reason_that_is_denied_is_not_claimed(text, reason):
 
 
 @pytest.mark.parametrize("text", ["No, not me", "I did not request this", "Please stop"])
-def test_disowning_a_request_is_heard(text):
+def test_disowning_a_request_is_recognised(text):
     assert read(text).objects
     assert not read("Yes it was me, I cannot attend").objects
 

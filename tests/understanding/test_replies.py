@@ -157,7 +157,7 @@ def test_a_question_that_is_no_request_is_known_as_one():
         ("I am away until 12 March, so please cancel my order.", False),
     ],
 )
-def test_a_machines_mail_is_automatic_and_a_customer_who_is_away_is_heard(text, automatic):
+def test_a_machines_mail_is_automatic_and_a_customer_who_is_away_is_answered(text, automatic):
     reading = by_local(text, asked=proposal())
     assert (reading.automatic, reading.phrase) == (automatic, None)
 

@@ -37,6 +37,8 @@ class Payload(Record):
 
 
 class AboutCase(Payload):
+    """The base of the payloads that are about one case."""
+
     case_id: str
 
     @property
@@ -52,6 +54,8 @@ def _if_set(description: str) -> Any:
 
 
 class Event(Record, Generic[P]):
+    """A CloudEvent that carries one payload for one shop."""
+
     specversion: Literal["1.0"] = "1.0"
     id: str = Field(min_length=1, max_length=300)
     source: str

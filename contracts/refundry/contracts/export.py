@@ -31,6 +31,7 @@ def _as_extensible_enum(schema: JsonSchemaValue) -> JsonSchemaValue:
 
 
 def json_schema(payload: type[Payload]) -> dict[str, Any]:
+    """Returns the JSON Schema of one type of event, with its envelope."""
     schema = event_of(payload).model_json_schema(schema_generator=_ExtensibleEnumSchema)
     schema["properties"]["type"] = {"const": payload.event_type, "type": "string"}
     return schema | {"$schema": _ExtensibleEnumSchema.schema_dialect, "title": payload.event_type}

@@ -59,4 +59,5 @@ def our_key(reference: str | None) -> str | None:
 
 
 def is_order_change_key(key: str | None) -> bool:
+    """Returns whether a refund key is that of a payout's order change, and not of a share."""
     return key is not None and key.endswith(".0")

@@ -9,14 +9,17 @@ from zoneinfo import ZoneInfo
 
 
 def day_of(moment: datetime, time_zone: str) -> date:
+    """Returns the calendar day on which a moment falls in this time zone."""
     return moment.astimezone(ZoneInfo(time_zone)).date()
 
 
 def days_between(earlier: datetime, later: datetime, time_zone: str) -> int:
+    """Counts the midnights between two moments in this time zone."""
     return (day_of(later, time_zone) - day_of(earlier, time_zone)).days
 
 
 def start_of(day: date, time_zone: str) -> datetime:
+    """Returns the moment, in UTC, at which a day begins in this time zone."""
     return datetime.combine(day, time(), ZoneInfo(time_zone)).astimezone(UTC)
 
 

@@ -43,6 +43,7 @@ def owed(facts: Facts, order: Order, policy: Policy) -> Owed | None:
 
 
 def amount_asked(facts: Facts, order: Order) -> Money | None:
+    """Returns the amount that the customer typed, if it is clear in the order's currency."""
     return facts.claim.amount.to_money(order.currency) if facts.claim.amount else None
 
 

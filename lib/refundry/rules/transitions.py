@@ -63,6 +63,7 @@ _RECORDED_ANYWHERE = {Trigger.CLICK, Trigger.DELIVERY}
 
 
 def is_allowed(previous: State, trigger: Trigger, following: State) -> bool:
+    """Returns whether a case may go from `previous` to `following` on this trigger."""
     if previous is following and trigger in _RECORDED_ANYWHERE:
         return True
     return following in TRANSITIONS[previous].get(trigger, ())

@@ -20,6 +20,7 @@ _TIMEOUT_S = 20
 
 
 def short_id(letter: DeadLetter) -> str:
+    """Returns the id by which the commands name a dead letter."""
     return digest(letter.identity)[:10]
 
 

@@ -64,5 +64,6 @@ def is_an_example(address: str) -> bool:
 
 
 def require_filled_in(settings: Settings, key: str, address: str) -> None:
+    """Raises BadInput if a setting still holds the example address that `init` wrote."""
     if is_an_example(address):
         raise settings.mistake(key, "is still an example; fill in your own address")

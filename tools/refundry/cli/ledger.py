@@ -19,7 +19,8 @@ _REFUSALS = {
     "not_sent": "that refund was never sent, or is still being sent",
     "amount_unclear": "--paid: write it like 12.50, in the refund's own currency",
     "more_than_settled": "--paid: that is more than the payment took",
-    "done_required": "a deed takes --done or --not-done, and only while its result is unknown",
+    "done_required": "a change to the order takes --done or --not-done, and only while its "
+    "result is unknown",
     "provider_id_required": "--provider-id: give the provider's id of the refund",
     "no_such_break": "this shop has no such break",
 }
@@ -32,7 +33,8 @@ def correct(
     reason: Reason,
     paid: Annotated[str | None, typer.Option(help="What was really paid. 0 if nothing.")] = None,
     done: Annotated[
-        bool | None, typer.Option("--done/--not-done", help="For a key that ends in .0: a deed.")
+        bool | None,
+        typer.Option("--done/--not-done", help="For a key that ends in .0: a change to the order."),
     ] = None,
     provider_id: Annotated[str | None, typer.Option(help="Its id there, if we lack it.")] = None,
     url: Url = LOCAL_INTAKE,
@@ -94,6 +96,7 @@ def seal(
 
 
 def open_breaks(receipt: "BooksAnswered") -> str:
+    """Formats a receipt's open breaks, one on each line."""
     lines = [f"Open breaks: {receipt.open_breaks or 'none'}"]
     for found in receipt.breaks:
         amounts = {"decided": found.decided, "ledger": found.booked, "provider": found.reported}

@@ -17,6 +17,7 @@ _STEP_BEFORE = {Fulfilment.DELIVERED: Fulfilment.SHIPPED, Fulfilment.LOST: Fulfi
 
 
 def before(moment: datetime, items: Iterable[Dated]) -> tuple[Dated, ...]:
+    """Returns the items that are dated before this moment."""
     return tuple(item for item in items if item.at < moment)
 
 

@@ -37,6 +37,7 @@ def name_of(desired: DesiredObject, found: Json) -> str:
 
 
 def noun(kind: Kind) -> str:
+    """Returns the word for a kind of object, as messages use it."""
     return kind.removeprefix("ticket_").removeprefix("group_")
 
 

@@ -95,6 +95,7 @@ def is_header(line: str) -> bool:
 
 
 def is_rule(line: str) -> bool:
+    """Returns whether a line is a horizontal rule."""
     return bool(_RULE.fullmatch(line))
 
 

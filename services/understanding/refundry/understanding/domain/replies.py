@@ -78,6 +78,7 @@ def withdrawal_or_person(
 
 
 def denies(words: str) -> bool:
+    """Returns whether the words hold a denial."""
     return _DENIAL.search(flat(words)) is not None
 
 

@@ -61,6 +61,7 @@ def with_explicit_stops(prediction: Prediction, plain: Prediction) -> Prediction
 
 
 def labels_in(words: str) -> set[Label]:
+    """Returns the wants and problems whose keywords occur, and are not negated."""
     text = flat(words)
     return {label for label, pattern in _WORDS.items() if affirmed(pattern, text)}
 

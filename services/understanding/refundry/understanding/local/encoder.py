@@ -30,13 +30,15 @@ _LINK = re.compile(r"https?://\S+")
 
 
 def normalised(sentence: str) -> str:
-    """The sentence as the classifiers see it: without case, long numbers or a final full stop."""
+    """Returns a sentence as the classifiers see it: no case, long numbers or final full stop."""
     # JSON can carry half a surrogate pair, which the tokenizer refuses.
     text = sentence.encode(errors="ignore").decode().lower().replace("’", "'")
     return " ".join(_REFERENCE.sub("123", _LINK.sub("link", text)).split()).rstrip(".!, ")
 
 
 class Encoder:
+    """The pretrained BERT and its tokenizer, run with NumPy."""
+
     def __init__(self, files: ModelFiles) -> None:
         try:
             self._tokenizer = SentencePieceProcessor(model_file=str(files.tokenizer))
@@ -134,7 +136,7 @@ def _standardised(rows: Vectors) -> Vectors:
 
 
 def _gelu(values: Vectors) -> Vectors:
-    """The usual approximation by tanh, in place because this is the widest array."""
+    """Applies GELU by the usual tanh approximation, in place because this is the widest array."""
     gate = values * values
     gate *= 0.0356774
     gate += 0.7978846

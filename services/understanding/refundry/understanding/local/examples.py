@@ -21,6 +21,8 @@ _ROUNDS = 2
 
 @dataclass(frozen=True)
 class Example:
+    """One labelled training text."""
+
     text: str
     labels: frozenset[str]
     language: str
@@ -34,6 +36,7 @@ class Example:
 
 
 def read_examples(kind: str) -> list[Example]:
+    """Returns the examples for one classifier, with each template filled in several ways."""
     return [
         Example(
             text,
@@ -51,13 +54,13 @@ def read_examples(kind: str) -> list[Example]:
 
 
 def digest_of_examples() -> str:
-    """Stored with the weights, to show which examples they were trained on."""
+    """Returns the examples' digest, which is stored with the weights that were trained on them."""
     files = sorted(FOLDER.glob("*/*.toml"))
     return hashlib.sha256("".join(file.read_text("utf-8") for file in files).encode()).hexdigest()
 
 
 def _filled(template: str) -> Iterator[str]:
-    """A few wordings of a template, among which each of its alternatives occurs."""
+    """Yields a few wordings of a template, among which each of its alternatives occurs."""
     parts = [
         part.split("|") if place % 2 else [part]
         for place, part in enumerate(_CHOICE.split(template))
@@ -66,5 +69,5 @@ def _filled(template: str) -> Iterator[str]:
     for _ in range(_ROUNDS):
         for part in parts:
             shuffling.shuffle(part)
-        for turn in range(max(map(len, parts))):
-            yield " ".join("".join(part[turn % len(part)] for part in parts).split())
+        for variant in range(max(map(len, parts))):
+            yield " ".join("".join(part[variant % len(part)] for part in parts).split())

@@ -29,7 +29,10 @@ def fit(
     epochs: int,
     seed: int,
 ) -> Weights:
-    """`draw_rows` gives the texts of one epoch, and `vectors` has each sentence's tokens."""
+    """Trains one network, and returns its weights.
+
+    `draw_rows` gives the texts of one epoch, and `vectors` has each sentence's tokens.
+    """
     random = np.random.default_rng(seed)
     weights = _initial(next(iter(vectors.values())).shape[1], width, len(outputs), random)
     optimiser = _Adam(weights)
@@ -74,7 +77,7 @@ def _gradients(
     truth: Vectors,
     random: Generator,
 ) -> tuple[Weights, Vectors]:
-    """The cross-entropy's slope for each weight, and for the first layer's sums."""
+    """Returns the cross-entropy's slope for each weight, and for the first layer's sums."""
     each, windows = responses(weights, tokens, starts)
     width = each.shape[1]
     best = np.stack([each[start:end].argmax(0) + start for start, end in pairwise(bounds)])
@@ -117,7 +120,7 @@ class _Adam:
         self._squares = {name: np.zeros_like(values) for name, values in weights.items()}
 
     def step(self, slopes: Weights, left: float) -> None:
-        """`left` is the share of the training that is still to come."""
+        """Updates the weights once. `left` is the share of the training that is still to come."""
         self._steps += 1
         rate = _RATE * min(self._steps / _WARM_UP_STEPS, left)
         unbiased = rate * (1 - 0.99**self._steps) ** 0.5 / (1 - 0.9**self._steps)

@@ -13,6 +13,8 @@ _NAMES = ("sentencepiece.bpe.model", "model.safetensors")
 
 @dataclass(frozen=True)
 class ModelFiles:
+    """The paths of the encoder's tokenizer and weights."""
+
     tokenizer: Path
     weights: Path
 

@@ -29,6 +29,7 @@ WEIGHTS_FILE = Path(__file__).parent / "weights.npz"
 
 
 def chances(scores: Vectors) -> Vectors:
+    """Turns scores into probabilities, with the logistic function."""
     result: Vectors = 1 / (1 + np.exp(-np.clip(scores, -30, 30)))
     return result
 
@@ -41,14 +42,17 @@ def with_neighbours(rows: Vectors, starts: Indices) -> Vectors:
 
 
 def responses(weights: Weights, tokens: Vectors, starts: Indices) -> tuple[Vectors, Vectors]:
-    """Each token's responses, and the windows that gave them. Sentences begin at `starts`."""
+    """Returns each token's responses, and the windows that gave them.
+
+    Sentences begin at `starts`.
+    """
     alone = np.maximum(tokens @ weights["token"] + weights["token_bias"], 0)
     windows = with_neighbours(alone, starts)
     return alone + windows @ weights["window"], windows
 
 
 def scores(weights: Weights, strongest: Vectors) -> tuple[Vectors, Vectors]:
-    """Each text's scores, and the hidden layer that gave them."""
+    """Returns each text's scores, and the hidden layer that gave them."""
     hidden = np.maximum(strongest @ weights["hidden"] + weights["hidden_bias"], 0)
     return hidden @ weights["output"] + weights["output_bias"], hidden
 
@@ -72,7 +76,7 @@ class Classifier:
     def judge(
         self, sentences: Sequence[Vectors], groups: Sequence[slice]
     ) -> list[dict[str, float]]:
-        """The chance of each label, for each group of the sentences."""
+        """Returns the chance of each label, for each group of the sentences."""
         starts = np.cumsum([0, *map(len, sentences[:-1])])
         tokens = np.concatenate(sentences)
         total = np.zeros((len(groups), len(self.outputs)), np.float32)

@@ -35,6 +35,8 @@ _WHOLE = slice(None)
 
 
 class LocalReader:
+    """A reader that classifies messages with the encoder and our small classifiers."""
+
     def __init__(
         self,
         encoder: Encoder,
@@ -63,13 +65,15 @@ class LocalReader:
             return None
 
     async def fault(self) -> str | None:
-        guess = await self.predict(PROBE)
+        prediction = await self.predict(PROBE)
         return (
-            None if guess and Label.REFUND in guess.scoring(SURE) else "it misread a plain request"
+            None
+            if prediction and Label.REFUND in prediction.scoring(SURE)
+            else "it misread a plain request"
         )
 
     def classify(self, prose: Prose) -> Prediction:
-        """Blocks."""
+        """Returns the prediction for some prose. It blocks while it computes."""
         sentences = _worded(
             [
                 *prose.sentences[: _MOST_SENTENCES // 2],
@@ -85,7 +89,7 @@ class LocalReader:
         each = [slice(place, place + 1) for place in range(len(body))]
         groups = [_WHOLE, slice(len(body)) if body else _WHOLE, *each]
         whole, alone, *single = self._classifiers["messages"].judge(body + heading, groups)
-        scores = _taught(
+        scores = _with_shop_intent(
             _with_subject(alone, whole), self._shop_phrases.intent_of([*subject, *sentences])
         )
         answers = self._classifiers["answers"].judge(body, [_WHOLE, *each]) if body else [{}]
@@ -99,7 +103,7 @@ class LocalReader:
         )
 
     def _encoded(self, texts: Sequence[str]) -> dict[str, Vectors]:
-        """The texts' token vectors, for as many from the start as the bound on tokens allows."""
+        """Returns the token vectors of as many of the first texts as the bound on tokens allows."""
         spelled = {text: normalised(text) for text in texts}
         distinct = list(dict.fromkeys(spelled.values()))
         encoded = dict(
@@ -108,7 +112,10 @@ class LocalReader:
         return {text: encoded[plain] for text, plain in spelled.items() if plain in encoded}
 
     def _answer(self, sentences: Sequence[str], judged: Sequence[Chances]) -> AnswerLabel | None:
-        """`judged` has the chances for the whole reply, and then for each sentence."""
+        """Returns the kind of answer that a reply is, or None if unsure.
+
+        `judged` has the chances for the whole reply, and then for each sentence.
+        """
         whole, *each = judged
         answer = max(AnswerLabel, key=whole.__getitem__)
         if answer is not AnswerLabel.YES:
@@ -133,7 +140,10 @@ def _worded(texts: Sequence[str]) -> list[str]:
 
 
 def _with_subject(alone: Chances, whole: Chances) -> dict[Label, float]:
-    """A subject names a topic, so it gives the request only where the text gives none."""
+    """Merges the scores of the text alone with those of the text and its subject.
+
+    A subject names a topic, so it gives the request only where the text gives none.
+    """
     asks = max(alone[label] for label in WANTS) >= SURE
     return {
         label: alone[label] if asks and label in WANTS else max(alone[label], whole[label])
@@ -141,8 +151,8 @@ def _with_subject(alone: Chances, whole: Chances) -> dict[Label, float]:
     }
 
 
-def _taught(scores: dict[Label, float], intent: Intent | None) -> dict[Label, float]:
-    """A shop's phrase has the last word on what is wanted. What a person must see stays."""
+def _with_shop_intent(scores: dict[Label, float], intent: Intent | None) -> dict[Label, float]:
+    """Lets a shop's own phrase decide what is wanted. What a person must see stays."""
     if intent is None:
         return scores
     silenced = {Label.HUMAN, *WANTS, *(PROBLEMS if intent is Intent.OTHER else ())}
@@ -159,7 +169,10 @@ def _asks_question(
     answers: Sequence[Chances],
     whole: Mapping[Label, float],
 ) -> bool:
-    """ "What can you do?" belongs to the problem beside it, and is no question of its own."""
+    """Returns whether some sentence asks a question that is none of the requests.
+
+    "What can you do?" belongs to the problem beside it, and is no question of its own.
+    """
     if any(whole[label] >= SURE for label in PROBLEMS - {Label.SENT_BACK, Label.CHANGED_MIND}):
         return False
     return any(

@@ -18,13 +18,15 @@ _BATCH = 32
 
 
 class ShopPhrases:
+    """An index of a shop's phrases by their sentence embeddings."""
+
     def __init__(self, encoder: Encoder, files: Sequence[Path]) -> None:
         phrases = read_phrases(files)
         self._encoder, self._intents = encoder, list(phrases.values())
         self._meanings = self._meanings_of(list(phrases)) if phrases else None
 
     def intent_of(self, sentences: Sequence[str]) -> Intent | None:
-        """That of the phrase that is nearest to any of the sentences, if it is near enough."""
+        """Returns the intent of the phrase nearest to any sentence, if it is near enough."""
         if self._meanings is None or not sentences:
             return None
         likeness = (self._meanings @ self._meanings_of(sentences).T).max(axis=1)
@@ -41,7 +43,7 @@ class ShopPhrases:
 
 
 def read_phrases(files: Sequence[Path]) -> dict[str, Intent]:
-    """Each phrase with its intent. A later file has the last word on a phrase that it repeats."""
+    """Returns each phrase with its intent. If two files have a phrase, the later one counts."""
     phrases: dict[str, tuple[str, Intent]] = {}
     for path in files:
         phrases |= _in_file(read_file(path), str(path))

@@ -41,6 +41,7 @@ _UNRELATED = frozenset({AnswerLabel.UNRELATED})
 def train(
     kind: str, examples: Examples, vectors: Mapping[str, Vectors], members: int = 0
 ) -> Classifier:
+    """Trains the networks of one classifier, each from its own seed."""
     usual, width, epochs = SIZES[kind]
     draw = partial(
         _DRAWS[kind], {name: _rows(listed) for name, listed in _groups(examples).items()}
@@ -59,6 +60,7 @@ def train_word_model(examples: Examples) -> WordModel:
 
 
 def encode_all(encoder: Encoder, examples: Examples) -> dict[str, Vectors]:
+    """Returns the token vectors of every sentence in the examples."""
     texts = sorted({text for listed in examples.values() for e in listed for text in e.sentences})
     batches = (texts[start : start + 32] for start in range(0, len(texts), 32))
     return {
@@ -95,18 +97,21 @@ def _some(rows: Sequence[Row], count: int, random: Generator) -> list[Row]:
 def _joined(
     rows: Sequence[Row], others: Sequence[Row], count: int, random: Generator
 ) -> list[tuple[tuple[str, ...], frozenset[str], frozenset[str]]]:
-    """Random pairs as one text, with the labels of each half. A network is blind to their order."""
+    """Returns random pairs as one text, with the labels of each half.
+
+    A network is blind to their order.
+    """
     pairs = zip(_some(rows, count, random), _some(others, count, random), strict=True)
     return [(one[0] + other[0], one[1], other[1]) for one, other in pairs]
 
 
 def _draw_messages(rows: Mapping[str, list[Row]], random: Generator) -> list[Row]:
-    """The examples, and mails made of them: a problem and a wish, among words that say nothing."""
+    """Returns the examples, and mails made of them: a problem and a request, among filler."""
     own, filler = rows["messages"], rows["filler"]
     problems = [row for row in own if row[1] and row[1] <= PROBLEMS]
-    wishes = [row for row in own if row[1] and row[1] <= WANTS]
-    paired = _joined(problems, wishes, len(own) // 10, random)
-    moves = [row for row in wishes if row[1] == {Label.CHANGE_ADDRESS}]
+    requests = [row for row in own if row[1] and row[1] <= WANTS]
+    paired = _joined(problems, requests, len(own) // 10, random)
+    moves = [row for row in requests if row[1] == {Label.CHANGE_ADDRESS}]
     paired += _joined([row for row in own if row[1] & WANTS], moves, len(own) // 100, random)
     drawn = own + [(text, one | other) for text, one, other in paired]
     padding = [row for row in own if row[1] <= {Label.THANKS} and len(row[0]) == 1]
@@ -125,7 +130,7 @@ def _draw_messages(rows: Mapping[str, list[Row]], random: Generator) -> list[Row
 
 
 def _draw_answers(rows: Mapping[str, list[Row]], random: Generator) -> list[Row]:
-    """The examples, a yes beside whatever would spoil it, and a yes beside what would not."""
+    """Returns the examples, and yeses joined to texts that spoil them and to texts that do not."""
     own, count = rows["answers"], len(rows["answers"]) // 6
     yeses = [row for row in own if AnswerLabel.YES in row[1]]
     spoilt = _joined(yeses, [row for row in own if row[1] & _OBJECTIONS], count, random)
@@ -137,13 +142,13 @@ def _draw_answers(rows: Mapping[str, list[Row]], random: Generator) -> list[Row]
         wordy, [row for row in own if AnswerLabel.THANKS in row[1]], count // 2, random
     )
     # Whether "please cancel it" agrees is for the answers to teach.
-    stories = [
+    messages = [
         row
         for row in rows["messages"]
         if not row[1] or row[1] - {*ACTIONS, Label.THANKS, Label.WITHDRAW}
     ]
     more = _joined(
-        yeses, [row for row in stories if row[1] & (WANTS | PROBLEMS | CONCERNS)], count, random
+        yeses, [row for row in messages if row[1] & (WANTS | PROBLEMS | CONCERNS)], count, random
     )
     return [
         *own,
@@ -152,7 +157,7 @@ def _draw_answers(rows: Mapping[str, list[Row]], random: Generator) -> list[Row]
         *((text, frozenset({AnswerLabel.CORRECTION})) for text, _, _ in more),
         *(
             (text, _UNRELATED)
-            for text, _ in _some([r for r in stories if "?" not in r[0][-1]], count, random)
+            for text, _ in _some([r for r in messages if "?" not in r[0][-1]], count, random)
         ),
     ]
 

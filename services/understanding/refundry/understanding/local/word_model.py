@@ -23,11 +23,13 @@ _STEPS, _RATE, _DECAY = 400, 0.5, 0.02
 
 @dataclass(frozen=True)
 class WordModel:
+    """A linear model over a reply's words, which gives the log-odds that it is a yes."""
+
     weights: Vectors
 
     @classmethod
     def fit(cls, texts: Sequence[Sequence[str]], agree: Sequence[bool]) -> Self:
-        """Each text is given as its sentences."""
+        """Trains the model. Each text is given as its sentences."""
         features = [_features(text) for text in texts]
         sizes = np.array([len(found) for found in features])
         columns, rows = np.concatenate(features), np.repeat(np.arange(len(sizes)), sizes)

@@ -136,4 +136,5 @@ class DisputeEvidence:
 
 
 def money(amount: Money) -> str:
+    """Formats an amount for the team or the bank, like "1,250.00 USD"."""
     return f"{amount.major:,} {amount.currency}"

@@ -26,10 +26,12 @@ _BEFORE_THE_ORDER = {Reason.ORDER_MISSING, Reason.ORDER_NOT_FOUND, Reason.CONFIR
 
 
 def sentences(*parts: str) -> str:
+    """Joins the parts that are not empty with spaces."""
     return " ".join(filter(None, parts))
 
 
 def lines(*parts: str) -> str:
+    """Joins the parts that are not empty with line breaks."""
     return "\n".join(filter(None, parts))
 
 
