@@ -16,12 +16,14 @@ def records():
 
 @pytest.fixture
 def check(tmp_path):
-    def checked(records):
+    def checked(records, workers=None):
         file = tmp_path / "records.jsonl"
         file.write_text("".join(f"{json.dumps(record)}\n" for record in records))
         pem = PUBLIC + "".join(key.public_pem for key in KEYS.values())
         try:
-            return verify(Records(file, "records"), TrustedKeys({"keys": pem.encode()}))
+            return verify(
+                Records(file, "records"), TrustedKeys({"keys": pem.encode()}), (), workers
+            )
         except BadRecord as bad:
             return bad
 

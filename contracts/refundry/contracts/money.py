@@ -51,7 +51,12 @@ class Money(Record):
 
     @classmethod
     def total(cls, amounts: Iterable["Money"], currency: str) -> "Money":
-        return sum(amounts, cls(minor=0, currency=currency))
+        minor = 0
+        for amount in amounts:
+            if amount.currency != currency:
+                raise ValueError(f"cannot combine {currency} with {amount.currency}")
+            minor += amount.minor
+        return cls(minor=minor, currency=currency)
 
     @property
     def major(self) -> Decimal:

@@ -4,13 +4,14 @@ Each decision keeps its recorded facts. Only what the other policy would have ch
 them: the payouts that it would not have made are taken out, and those that it would are put in.
 """
 
+import sqlite3
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from refundry.audit.records import Records
-from refundry.audit.scratch import Scratch, scratch
+from refundry.audit.temporary_database import temporary_database
 from refundry.audit.verify.replay import CURRENT
 from refundry.contracts.base import Record, digest
 from refundry.contracts.codes import Action, Reason, Rule, State
@@ -81,7 +82,7 @@ class Comparison:
 def backtest(
     records: Records, policy: Policy, shop: str | None, on_flip: Callable[[Flip], None]
 ) -> Comparison:
-    with scratch(_TABLES) as tables:
+    with temporary_database(_TABLES) as tables:
         replay = _Replay(tables, policy.as_if_live(), _load(records, tables, shop))
         (total,) = tables.execute("SELECT count(*) FROM moves").fetchone()
         for done, moved in enumerate(_in_order(tables, replay.found.shop)):
@@ -92,7 +93,7 @@ def backtest(
         return replay.found
 
 
-def _load(records: Records, tables: Scratch, shop: str | None) -> str:
+def _load(records: Records, tables: sqlite3.Connection, shop: str | None) -> str:
     shops = set()
     for _, event in records.events("Reading the history", CaseMoved):
         moved = event.data
@@ -108,7 +109,7 @@ def _load(records: Records, tables: Scratch, shop: str | None) -> str:
     return shop or shops.pop()
 
 
-def _in_order(tables: Scratch, shop: str) -> Iterator[CaseMoved]:
+def _in_order(tables: sqlite3.Connection, shop: str) -> Iterator[CaseMoved]:
     """Decisions take their time under the shop's lock, so this is the order of their limits."""
     tables.execute("CREATE INDEX moves_in_order ON moves (shop, at, sequence)")
     for (body,) in tables.execute(
@@ -118,7 +119,7 @@ def _in_order(tables: Scratch, shop: str) -> Iterator[CaseMoved]:
 
 
 class _Replay:
-    def __init__(self, tables: Scratch, policy: Policy, shop: str) -> None:
+    def __init__(self, tables: sqlite3.Connection, policy: Policy, shop: str) -> None:
         self._run, self._policy = tables.execute, policy
         self.found = Comparison(shop)
         # How each day's total differs from the recorded one.

@@ -1,12 +1,13 @@
 """Writes the records out: whole as JSON Lines, or one row each as CSV."""
 
 import csv
+import sqlite3
 from collections.abc import Iterable, Iterator
 from typing import Any, TextIO
 
 from refundry.audit.cells import safe
 from refundry.audit.records import Records
-from refundry.audit.scratch import Scratch, scratch
+from refundry.audit.temporary_database import temporary_database
 from refundry.contracts.decisions import CaseMoved
 from refundry.contracts.disputes import DisputeBooked, DisputeMoved
 from refundry.contracts.envelope import Event
@@ -33,7 +34,7 @@ def write_lines(records: Records, out: TextIO) -> int:
 def write_csv(records: Records, out: TextIO) -> int:
     writer, count = csv.DictWriter(out, _COLUMNS, extrasaction="ignore"), 0
     writer.writeheader()
-    with scratch(_SEEN) as seen:
+    with temporary_database(_SEEN) as seen:
         for event in _once_each(seen, (event for _, event in records.events("Writing"))):
             row = _row(event)
             writer.writerow({c: safe(str(row[c])) for c in _COLUMNS if row.get(c) is not None})
@@ -41,7 +42,7 @@ def write_csv(records: Records, out: TextIO) -> int:
     return count
 
 
-def _once_each(seen: Scratch, events: Iterable[Event[Any]]) -> Iterator[Event[Any]]:
+def _once_each(seen: sqlite3.Connection, events: Iterable[Event[Any]]) -> Iterator[Event[Any]]:
     add = "INSERT OR IGNORE INTO seen VALUES (?)"
     return (event for event in events if seen.execute(add, (event.id,)).rowcount)
 

@@ -32,6 +32,10 @@ class Records:
     def __init__(self, file: Path, name: str, progress: Progress = quietly) -> None:
         self.name, self._file, self.progress = name, file, progress
 
+    @property
+    def size_bytes(self) -> int:
+        return self._file.stat().st_size
+
     def lines(self, doing: str) -> Iterator[tuple[int, str]]:
         """With their numbers. Blank lines, and any line ends, are as good as none."""
         try:

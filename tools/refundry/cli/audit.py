@@ -15,7 +15,7 @@ from refundry.cli.options import DEFAULT_CONFIG, AsJson, Config, RecordsFile, re
 from refundry.contracts.documents import BadInput, write_errors_as_bad_input
 
 if TYPE_CHECKING:
-    from refundry.audit.verify.findings import Summary
+    from refundry.audit.verify.findings import VerificationSummary
 
 app = typer.Typer(
     help="Check and report on the decisions and outcomes topics.", no_args_is_help=True
@@ -105,7 +105,7 @@ def verify(
     raise typer.Exit(1 if short else 0)
 
 
-def _describe(summary: "Summary") -> None:
+def _describe(summary: "VerificationSummary") -> None:
     counts = {
         "records, signed and chained": summary.records,
         "exact repeats, ignored": summary.repeats,

@@ -1,27 +1,32 @@
-"""What a verification comes to."""
+"""Describes the result of a verification: the first bad record, or a summary of good ones."""
 
 from dataclasses import dataclass, field
 from datetime import date, datetime
 
 
-class Flaw(Exception):
-    """What is wrong with the record in hand."""
+class RecordError(Exception):
+    """The record that is being checked fails a check. The message says which."""
 
 
-class TermsLacking(Flaw):
-    """The fault may lie with a record of the policy or the reviewers that has yet to come."""
+class MissingTerms(RecordError):
+    """The record relies on a policy or a reviewer that its shop did not publish.
+
+    The fault may lie with a later record: the one that published them, if it was altered.
+    """
 
 
 @dataclass
 class BadRecord(Exception):
+    """Names the first record that fails, and the cause."""
+
     line: int
     id: str | None
     cause: str
 
 
 @dataclass
-class Sealed:
-    """How far one shop's records on one topic are sealed."""
+class SealCoverage:
+    """Says how far one shop's records on one topic are sealed."""
 
     shop: str
     topic: str
@@ -32,7 +37,7 @@ class Sealed:
 
 @dataclass
 class EarlierRules:
-    """One shop's transitions that were checked by an earlier release's rules."""
+    """Counts one shop's transitions that were checked by an earlier release's rules."""
 
     shop: str
     version: str
@@ -42,7 +47,9 @@ class EarlierRules:
 
 
 @dataclass
-class Summary:
+class VerificationSummary:
+    """Counts what was verified. `audit verify --json` prints these fields."""
+
     records: int = 0
     repeats: int = 0
     # Of a type from a later release: signed, chained and sealed, but not understood.
@@ -52,4 +59,4 @@ class Summary:
     approved: int = 0
     awaiting_outcome: int = 0
     earlier_rules: list[EarlierRules] = field(default_factory=list)
-    sealed: list[Sealed] = field(default_factory=list)
+    sealed: list[SealCoverage] = field(default_factory=list)

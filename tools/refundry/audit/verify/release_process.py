@@ -10,25 +10,27 @@ from pathlib import Path
 from typing import IO, Any
 
 from refundry.audit.verify import release_worker
-from refundry.audit.verify.findings import Flaw, TermsLacking
+from refundry.audit.verify.findings import MissingTerms, RecordError
 from refundry.audit.verify.releases import RELEASES, ReleaseUnavailable, RulesVersion, source_of
 from refundry.audit.verify.rule_checks import ShopTerms
 from refundry.contracts.documents import BadInput
 
 
 class ReleaseProcess:
+    """Talks to the `release_worker` that runs one version of the rules."""
+
     def __init__(self, version: RulesVersion, requests: IO[bytes], answers: IO[bytes]) -> None:
         self._version, self._requests, self._answers = version, requests, answers
 
     def check(self, record: Mapping[str, Any]) -> None:
-        """Raises Flaw if the release's rules find one in the transition."""
-        if finding := self.ask([record["shop"], record["type"], record["data"]]):
-            raise (TermsLacking if finding["terms_lacking"] else Flaw)(finding["cause"])
+        """Checks a transition that fits today's schema. Raises RecordError."""
+        if finding := self.ask(f"{record['shop']} {record['type']} {json.dumps(record['data'])}"):
+            raise (MissingTerms if finding["missing_terms"] else RecordError)(finding["cause"])
 
-    def ask(self, request: object) -> Any:
+    def ask(self, request: str) -> Any:
         """Sends one line, and waits for the line that answers it."""
         with suppress(BrokenPipeError):
-            self._requests.write(json.dumps(request).encode() + b"\n")
+            self._requests.write(f"{request}\n".encode())
             self._requests.flush()
         if not (answer := self._answers.readline()):
             raise BadInput(f"the process that runs rules {self._version} ended without an answer")
@@ -63,7 +65,7 @@ def release_process(
             assert child.stdin is not None
             assert child.stdout is not None
             process = ReleaseProcess(version, child.stdin, child.stdout)
-            process.ask(terms)
+            process.ask(json.dumps(terms))
             yield process
         finally:
             child.kill()

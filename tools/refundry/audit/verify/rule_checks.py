@@ -1,12 +1,12 @@
 """Checks one transition against the rules that are imported, which may be an earlier release's.
 
 `release_worker` runs this file over each release in `releases.RELEASES`. So it may use only those
-names of `contracts` and `rules` that all of them have. Other checks belong in `replay`.
+names of `contracts` and `rules` that all of them have. Other checks belong elsewhere.
 """
 
 from typing import Any, TypedDict
 
-from refundry.audit.verify.findings import Flaw, TermsLacking
+from refundry.audit.verify.findings import MissingTerms, RecordError
 from refundry.contracts.codes import Role, State
 from refundry.contracts.decisions import CaseMoved, Reviewers
 from refundry.contracts.disputes import DisputeMoved
@@ -23,13 +23,15 @@ _IMPOSSIBLE_FACTS = (ArithmeticError, AssertionError, AttributeError, LookupErro
 
 
 class ShopTerms(TypedDict):
-    """What a shop has published, as JSON: its policies by their hashes, and its reviewers."""
+    """Holds what a shop has published, as JSON: its policies by hash, and its reviewers."""
 
     policies: dict[str, dict[str, Any]]
     reviewers: list[dict[str, Any]]
 
 
 class RuleChecks:
+    """Derives verdicts and assessments again, and checks who approved them."""
+
     def __init__(self, terms: dict[str, ShopTerms]) -> None:
         self._terms = terms
         self._policies: dict[tuple[str, str], Policy] = {}
@@ -39,61 +41,66 @@ class RuleChecks:
         }
 
     def check(self, shop: str, moved: CaseMoved | DisputeMoved) -> None:
-        """Raises Flaw, or ValidationError if these rules cannot read the policy that it names."""
+        """Checks a transition. Raises RecordError, or ValidationError for an unreadable policy."""
         policy = self._policy(shop, moved.policy_hash)
         try:
             if isinstance(moved, CaseMoved):
-                self._case(shop, moved, policy)
+                self._check_case(shop, moved, policy)
             else:
-                self._dispute(shop, moved, policy)
+                self._check_dispute(shop, moved, policy)
         except _IMPOSSIBLE_FACTS as error:
-            raise Flaw(f"the rules cannot decide its facts: {type(error).__name__}") from error
+            raise RecordError(
+                f"the rules cannot decide its facts: {type(error).__name__}"
+            ) from error
 
-    def _case(self, shop: str, moved: CaseMoved, policy: Policy) -> None:
+    def _check_case(self, shop: str, moved: CaseMoved, policy: Policy) -> None:
         if not is_allowed(moved.previous, moved.trigger, moved.state):
-            raise Flaw(f"{moved.previous} cannot become {moved.state} on {moved.trigger}")
+            raise RecordError(f"{moved.previous} cannot become {moved.state} on {moved.trigger}")
         if moved.verdict is None:
             if moved.payout_id:
-                raise Flaw("it orders a payout without a verdict")
+                raise RecordError("it orders a payout without a verdict")
             return
         if (derived := decide(moved.facts, policy)) != moved.verdict:
-            raise Flaw(f"its facts and policy give another verdict: {_in_brief(derived)}")
+            raise RecordError(f"its facts and policy give another verdict: {_describe(derived)}")
         pays = derived.state is State.EXECUTING and not moved.facts.shadow
         followed = derived.refusal or moved.facts.shadow or moved.state is derived.state
         if not followed or pays != bool(moved.payout_id):
-            raise Flaw("what was done is not what its verdict says")
+            raise RecordError("what was done is not what its verdict says")
         review = moved.facts.review
         if pays and review:
             self._require_appointed(shop, review.click, review.role)
             if moved.agent_id != review.click.user_id:
-                raise Flaw("it names someone else than the one who clicked")
+                raise RecordError("it names someone else than the one who clicked")
         elif pays and derived.proposal and (derived.proposal.band or 0) >= 2:
-            raise Flaw(f"a payout in band {derived.proposal.band} has nobody's name")
+            raise RecordError(f"a payout in band {derived.proposal.band} has nobody's name")
 
-    def _dispute(self, shop: str, moved: DisputeMoved, policy: Policy) -> None:
+    def _check_dispute(self, shop: str, moved: DisputeMoved, policy: Policy) -> None:
         if assess(moved.facts, policy) != moved.assessment:
-            raise Flaw("its facts and policy give another assessment")
+            raise RecordError("its facts and policy give another assessment")
         if moved.state is State.EXECUTING and not moved.refusal:
             if moved.click is None:
-                raise Flaw("a response to a dispute has nobody's name")
+                raise RecordError("a response to a dispute has nobody's name")
             self._require_appointed(shop, moved.click, moved.role)
 
     def _policy(self, shop: str, hash_: str) -> Policy:
         if (shop, hash_) not in self._policies:
             if shop not in self._terms or hash_ not in self._terms[shop]["policies"]:
-                raise TermsLacking("the policy that it names is missing, or was altered")
+                raise MissingTerms("the policy that it names is missing, or was altered")
             published = self._terms[shop]["policies"][hash_]
             self._policies[shop, hash_] = Policy.model_validate(published)
         return self._policies[shop, hash_]
 
     def _require_appointed(self, shop: str, click: Click, role: Role | None) -> None:
-        """By any published list: replicas take up a new one at slightly different times."""
+        """Requires a published list of reviewers to give the role to the user who clicked.
+
+        Any list will do, since replicas take up a new one at slightly different times.
+        """
         roles = (role_of(click, reviewers) for reviewers in self._reviewers[shop])
         if role is None or not click.by_independent_agent or role not in roles:
-            raise TermsLacking(f"user {click.user_id} was never appointed to approve it")
+            raise MissingTerms(f"user {click.user_id} was never appointed to approve it")
 
 
-def _in_brief(verdict: Verdict) -> str:
+def _describe(verdict: Verdict) -> str:
     proposal = verdict.proposal
     parts = [
         verdict.state,

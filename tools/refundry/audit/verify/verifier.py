@@ -1,101 +1,120 @@
-"""Takes each record through every check, and stops at the first that fails."""
+"""Takes each record through every check, and stops at the first that fails.
 
-import json
-from contextlib import ExitStack
+Workers make the checks that need only one record. Those that compare a record with others are made
+here, in the order of the lines, so the result does not depend on the number of workers.
+"""
+
+import os
+import sqlite3
+from contextlib import closing
 from pathlib import Path
-from typing import Any
-
-from pydantic import ValidationError
 
 from refundry.audit.records import Records
-from refundry.audit.scratch import Scratch, scratch
-from refundry.audit.verify import custody, payouts, replay
-from refundry.audit.verify.findings import BadRecord, Flaw, Summary, TermsLacking
-from refundry.contracts.catalogue import payload_of
-from refundry.contracts.decisions import CaseMoved, PolicyAdopted, ReviewersAppointed
-from refundry.contracts.disputes import DisputeMoved, ResponseEnded
-from refundry.contracts.documents import BadInput, problems
-from refundry.contracts.envelope import Event, event_of
-from refundry.contracts.payouts import PayoutChanged
+from refundry.audit.temporary_database import temporary_database
+from refundry.audit.verify import chains, payouts, seals, sequences
+from refundry.audit.verify.findings import BadRecord, MissingTerms, RecordError, VerificationSummary
+from refundry.audit.verify.record_checks import CheckedLine, CheckInputs, SignedRecord, UnsignedLine
+from refundry.audit.verify.replay import published_terms
+from refundry.audit.verify.worker_pool import check_lines
+from refundry.contracts.documents import BadInput
 from refundry.contracts.signatures import TrustedKeys
 
-_TERMS = (PolicyAdopted.event_type, ReviewersAppointed.event_type)
+_TABLES = chains.TABLES + seals.TABLES + sequences.TABLES + payouts.TABLES
+# A smaller export is checked in about the time that workers take to start.
+_WORKERS_FROM_BYTES = 8 * 2**20
+# More would only wait for this process.
+_MOST_WORKERS = 4
 
 
-def verify(records: Records, keys: TrustedKeys, releases: tuple[Path, ...] = ()) -> Summary:
-    """Checks every record, or raises BadRecord. `releases` are checkouts of earlier releases."""
-    with scratch(custody.TABLES + replay.TABLES + payouts.TABLES) as tables, ExitStack() as stack:
-        verifier, last = _Verifier(keys, tables, replay.Replay(records, tables, stack, releases)), 0
-        for last, text in records.lines("Verifying"):
-            verifier.take(last, text)
-        if not last:
+def verify(
+    records: Records, keys: TrustedKeys, releases: tuple[Path, ...] = (), workers: int | None = None
+) -> VerificationSummary:
+    """Checks every record, or raises BadRecord.
+
+    `releases` are checkouts of earlier releases. By default a large export gets a worker per core.
+    """
+    inputs = CheckInputs(keys, published_terms(records), releases)
+    if workers is None:
+        is_large = records.size_bytes >= _WORKERS_FROM_BYTES
+        workers = min(os.cpu_count() or 1, _MOST_WORKERS) if is_large else 0
+    with (
+        temporary_database(_TABLES) as tables,
+        closing(check_lines(records.lines("Verifying"), inputs, workers)) as results,
+    ):
+        verifier, last_line = _OrderedChecks(tables), 0
+        for checked in results:
+            verifier.add(checked)
+            last_line = checked.line
+        if not last_line:
             raise BadInput(f"{records.name}: there are no records to verify")
-        return verifier.conclude(last)
+        return verifier.finish(last_line)
 
 
-class _Verifier:
-    def __init__(self, keys: TrustedKeys, tables: Scratch, replaying: replay.Replay) -> None:
-        self._custody = custody.Custody(keys, tables)
-        self._replay = replaying
-        self._payouts = payouts.Payouts(tables)
-        self._summary = Summary()
+class _OrderedChecks:
+    """Makes the checks that depend on earlier lines, and decides which failure is the first."""
+
+    def __init__(self, tables: sqlite3.Connection) -> None:
+        self._chains = chains.ChainChecks(tables)
+        self._seals = seals.SealChecks(tables)
+        self._sequences = sequences.SequenceChecks(tables)
+        self._payouts = payouts.PayoutChecks(tables)
+        self._summary = VerificationSummary()
+        # The first record with MissingTerms. It is blamed, unless a record of terms fails later.
         self._suspect: BadRecord | None = None
 
-    def take(self, line: int, text: str) -> None:
-        try:
-            record = json.loads(text)
-        except (ValueError, RecursionError):
-            record = None
-        if not isinstance(record, dict):
-            raise BadRecord(line, None, "it is not a whole JSON object")
-        try:
-            self._check(line, record, text)
-        except TermsLacking as lack:
-            self._suspect = self._suspect or _bad(line, record, str(lack))
-        except (Flaw, ValidationError) as error:
-            cause = problems(error)[0] if isinstance(error, ValidationError) else str(error)
-            is_terms = record.get("type") in _TERMS
-            raise (None if is_terms else self._suspect) or _bad(line, record, cause) from None
+    def add(self, checked: CheckedLine) -> None:
+        """Takes the next line. Raises BadRecord."""
+        if isinstance(checked, UnsignedLine):
+            bad = _bad_record(checked.line, checked.id, checked.cause)
+            may_blame_suspect = checked.is_object and not checked.publishes_terms
+        else:
+            try:
+                self._add_signed(checked)
+            except RecordError as error:
+                bad = _bad_record(checked.line, checked.header.id, str(error))
+                if isinstance(error, MissingTerms):
+                    self._suspect = self._suspect or bad
+                    return
+                may_blame_suspect = not checked.publishes_terms
+            else:
+                return
+        raise self._suspect if self._suspect and may_blame_suspect else bad
 
-    def conclude(self, last_line: int) -> Summary:
+    def finish(self, last_line: int) -> VerificationSummary:
+        """Makes the checks that need every record. Raises BadRecord."""
         if self._suspect:
             raise self._suspect
-        found = [*self._custody.broken_seals(), *self._payouts.unmatched()]
-        found += self._replay.outdated()
-        found += [BadRecord(last_line, None, cause) for cause in self._custody.missing_seals()]
+        found = [*self._seals.broken(), *self._payouts.unmatched(), *self._sequences.outdated()]
+        found += [BadRecord(last_line, None, cause) for cause in self._seals.missing()]
         if found:
             raise min(found, key=lambda bad: bad.line)
-        self._payouts.sum_up(self._summary)
-        self._summary.earlier_rules = self._replay.earlier_rules()
-        self._summary.sealed = self._custody.extent()
+        self._payouts.count_into(self._summary)
+        self._summary.earlier_rules = self._sequences.earlier_rules()
+        self._summary.sealed = self._seals.coverage()
         return self._summary
 
-    def _check(self, line: int, record: dict[str, Any], text: str) -> None:
-        summary = self._summary
-        if (digest := self._custody.admit(record)) is None:
+    def _add_signed(self, record: SignedRecord) -> None:
+        line, header, summary = record.line, record.header, self._summary
+        if not self._chains.add(header):
             summary.repeats += 1
             return
-        kind = payload_of(record["type"])
-        event: Event[Any] | None = event_of(kind).model_validate_json(text) if kind else None
-        self._custody.count(line, record, digest, event)
+        if record.transition:
+            self._sequences.add(line, header, record.transition)
+            summary.derived += record.transition.is_decision
+        # A break in the chain or the sequence is reported before what the worker found.
+        if record.error:
+            raise record.error
         summary.records += 1
-        if event is None:
-            summary.unknown += 1
-        elif isinstance(event.data, CaseMoved):
-            self._replay.check(line, event, record)
-            self._payouts.ordered(event.data)
-            summary.derived += event.data.verdict is not None
-        elif isinstance(event.data, DisputeMoved):
-            self._replay.check(line, event, record)
-            self._payouts.response_ordered(event.data)
-            summary.derived += 1
-        elif isinstance(event.data, PayoutChanged):
-            self._payouts.changed(line, event)
-        elif isinstance(event.data, ResponseEnded):
-            self._payouts.response_ended(line, event)
+        summary.unknown += not record.is_known_type
+        self._seals.add_record(header, record.worth)
+        if record.seal:
+            self._seals.add_seal(line, header, record.seal)
+        if isinstance(record.work, payouts.DecidedWork):
+            self._payouts.add_decided(record.work)
+        elif record.work:
+            self._payouts.add_executed(line, header.id, record.work)
 
 
-def _bad(line: int, record: dict[str, Any], cause: str) -> BadRecord:
-    """An id that nothing vouches for must not be able to write on the terminal."""
-    named = record.get("id")
-    return BadRecord(line, ascii(named)[1:-1][:300] if isinstance(named, str) else None, cause)
+def _bad_record(line: int, record_id: str | None, cause: str) -> BadRecord:
+    # An id that nothing vouches for must not be able to write on the terminal.
+    return BadRecord(line, record_id and ascii(record_id)[1:-1][:300], cause)
