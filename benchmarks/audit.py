@@ -1,6 +1,7 @@
-"""Time and memory of verify and backtest: `python -m benchmarks.audit [RECORDS|FOLDER]…`.
+"""Measures verify and backtest: `python -m benchmarks.audit [RECORDS|FOLDER]…`.
 
-A folder is one that `benchmarks.history` has written.
+A folder is one that `benchmarks.long_history` has written. Processor time and peak memory are
+summed over all of a command's processes.
 """
 
 import asyncio
@@ -8,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import history
+from benchmarks import long_history
 from benchmarks.measure import timed
 
 # It flips about half of the cases, by a window, a band and the daily limit.
@@ -33,8 +34,9 @@ async def measure(folder: Path) -> None:
     for expected, command in commands.items():
         run = await timed(command)
         (said,) = [line for line in run.output.splitlines() if line.endswith(expected)]
-        each = f"{run.processor_seconds / count * 1e6:.0f} µs of processor each"
-        cost = f"{run.seconds:.0f} s, {each}, {run.megabytes} MB"
+        each = f"{run.processor_seconds / count * 1e6:.0f} µs each"
+        processor = f"{run.processor_seconds:.0f} s of processor ({each})"
+        cost = f"{run.seconds:.0f} s, {processor}, {run.megabytes} MB"
         print(f"{command[1]}: {count:,} records, {cost}. {said}", flush=True)
 
 
@@ -42,5 +44,5 @@ if __name__ == "__main__":
     for given in sys.argv[1:] or ("100000", "1000000"):
         with tempfile.TemporaryDirectory() as name:
             if given.isdigit():
-                history.write(int(given), Path(name))
+                long_history.write(int(given), Path(name))
             asyncio.run(measure(Path(name if given.isdigit() else given)))

@@ -10,7 +10,7 @@ import sys
 from collections import Counter, defaultdict
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from refundry.contracts.codes import ClickAction, Intent, ReviewReason, State
 from refundry.contracts.decisions import People, PolicyAdopted, Reviewers, ReviewersAppointed
@@ -36,7 +36,7 @@ POLICY = ShopPlan("academy", {"limits": {"per_day": "1000000"}}).as_policy()
 _REVIEWERS = Reviewers(author="finance", approvers=People(users=(7,)))
 
 
-class _SignedLog:
+class SignedLog:
     """Signs, chains, seals and writes one service's records."""
 
     def __init__(self, seal: type[DecisionsSealed | OutcomesSealed], out: BinaryIO) -> None:
@@ -48,16 +48,18 @@ class _SignedLog:
         self.written = 0
 
     def write(self, data: Payload, at: datetime) -> None:
-        chain = data.partition_key(SHOP)
         event = wrap(data, shop=SHOP, service=data.topic.writers[0], time=at)
-        place = {"partitionkey": chain, "previous": self._heads.get(chain), "period": self._period}
-        value, self._heads[chain] = self.key.sign(
-            event.model_copy(update=place).model_dump(mode="json")
-        )
+        chain = {"partitionkey": data.partition_key(SHOP)}
+        self.write_json(event.model_dump(mode="json") | chain, data.worth)
+
+    def write_json(self, event: dict[str, Any], worth: Money | None) -> None:
+        chain = event["partitionkey"]
+        previous = {"previous": self._heads[chain]} if chain in self._heads else {}
+        value, self._heads[chain] = self.key.sign(event | previous | {"period": self._period})
         self._out.write(value + b"\n")
         self._digests.append(self._heads[chain])
-        self._counts[event.type] += 1
-        self._total += data.worth.minor if data.worth else 0
+        self._counts[event["type"]] += 1
+        self._total += worth.minor if worth else 0
         self.written += 1
 
     def seal(self, day: date, at: datetime) -> None:
@@ -75,8 +77,8 @@ class _SignedLog:
 
 class _History:
     def __init__(self, out: BinaryIO) -> None:
-        self.decision = _SignedLog(DecisionsSealed, out)
-        self.executor = _SignedLog(OutcomesSealed, out)
+        self.decision = SignedLog(DecisionsSealed, out)
+        self.executor = SignedLog(OutcomesSealed, out)
         self._chance = random.Random(1)  # noqa: S311
         self._paid = defaultdict[date, int](int)
 
@@ -143,7 +145,7 @@ class _History:
         return outcomes.on_payout_changed(update, outcome)
 
 
-def write(records: int, folder: Path) -> int:
+def write(records: int, folder: Path, first_ticket: int = 1) -> int:
     """Writes whole days of records, which end about today. Returns how many records it wrote."""
     folder.mkdir(parents=True, exist_ok=True)
     days = -(-records // (CASES_A_DAY * 3))
@@ -158,7 +160,7 @@ def write(records: int, folder: Path) -> int:
         history.decision.write(ReviewersAppointed(sequence=2, **dict(_REVIEWERS)), start)
         for number in itertools.count(1):
             now = start + timedelta(days=1) * (number - 1) / CASES_A_DAY
-            history.case(number, now)
+            history.case(first_ticket + number - 1, now)
             written = sum(log.written for log in logs)
             if number % CASES_A_DAY == 0 or written >= records:
                 for log in logs:

@@ -10,10 +10,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
+
 
 @dataclass(frozen=True)
 class TimedRun:
-    """A finished command's output, time and peak memory."""
+    """A finished command's output and time. Memory and processor time include its children's."""
 
     output: str
     seconds: float
@@ -35,9 +37,11 @@ async def timed(arguments: Sequence[str], environment: Mapping[str, str] | None 
         stdout=asyncio.subprocess.PIPE,
     )
     ending = asyncio.create_task(process.communicate())
-    while not (await asyncio.wait([ending], timeout=0.1))[0]:
-        with contextlib.suppress(OSError):
-            peak = max(peak, peak_megabytes(process.pid))
+    while not (await asyncio.wait([ending], timeout=0.25))[0]:
+        with contextlib.suppress(OSError, psutil.Error):
+            children = psutil.Process(process.pid).children(recursive=True)
+            pids = [process.pid, *(child.pid for child in children)]
+            peak = max(peak, sum(map(peak_megabytes, pids)))
     output = ending.result()[0].decode()
     return TimedRun(output, time.monotonic() - began, peak, _used_by_children() - used)
 
