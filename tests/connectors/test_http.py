@@ -30,7 +30,7 @@ async def http():
 async def test_a_call_whose_connection_drops_is_never_sent_again(peer, http, method):
     await http.request("GET", f"{peer.url}/opens-the-connection")
     peer.inject(".*", lose_reply)
-    with pytest.raises(Unavailable, match="the peer did not answer: ServerDisconnectedError"):
+    with pytest.raises(Unavailable, match="the peer did not answer: RemoteProtocolError"):
         await http.request(method, f"{peer.url}/once", body={"comment": "Refunded."})
     assert len(peer.calls_to(f"{method} /once")) == 1
 
@@ -51,9 +51,9 @@ def proxy(peer, monkeypatch):
     for name in ("http_proxy", "https_proxy"):
         monkeypatch.setenv(name, peer.url)
     monkeypatch.setenv("no_proxy", "")
-    connector._proxy_for.cache_clear()
+    connector._route_to.cache_clear()
     yield peer
-    connector._proxy_for.cache_clear()
+    connector._route_to.cache_clear()
 
 
 async def test_the_environment_names_the_proxy_and_the_exceptions(proxy, http, monkeypatch):

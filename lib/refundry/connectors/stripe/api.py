@@ -1,6 +1,5 @@
 """Calls Stripe through its SDK: one attempt for each call, under one deadline."""
 
-import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack
 from datetime import timedelta
@@ -9,6 +8,7 @@ from typing import Any, Self, TypeVar
 import stripe
 from pydantic import ValidationError
 
+from refundry.connectors.http import Http
 from refundry.contracts.base import Record
 from refundry.contracts.documents import problems
 from refundry.ports.errors import Unavailable
@@ -31,34 +31,55 @@ class _List(Record):
     has_more: bool
 
 
+class _SdkClient(stripe.HTTPClient):
+    """Sends the SDK's requests through our HTTP client."""
+
+    name = "httpx"
+
+    def __init__(self, http: Http) -> None:
+        super().__init__()
+        self._http = http
+
+    async def request_async(
+        self, method: str, url: str, headers: Mapping[str, str], post_data: Any = None
+    ) -> tuple[bytes, int, Mapping[str, str]]:
+        content = post_data.encode() if isinstance(post_data, str) else post_data
+        sent = {name.lower(): value for name, value in headers.items()}
+        try:
+            answer = await self._http.request(method, url, headers=sent, content=content)
+        except Unavailable as error:
+            raise stripe.APIConnectionError(error.cause) from None
+        return answer.body, answer.status, answer.headers
+
+
 class StripeApi:
-    def __init__(self, client: stripe.StripeClient, timeout: timedelta) -> None:
+    """Awaits the SDK's requests, and converts their results and errors to ours."""
+
+    def __init__(self, client: stripe.StripeClient) -> None:
         self.v1 = client.v1
-        self._timeout_s = timeout.total_seconds()
 
     @classmethod
     def open(cls, key: str, url: str | None, timeout: timedelta, resources: AsyncExitStack) -> Self:
+        """Connects with a key. `url` replaces Stripe's own hosts."""
         stripe.enable_telemetry = False
-        http = stripe.HTTPXClient(timeout=None)
-        resources.push_async_callback(http.close_async)
+        http = resources.push_async_exit(Http("Stripe", timeout))
         hosts: Any = dict.fromkeys(("api", "files", "connect", "meter_events"), url) if url else {}
         # The SDK's own retries would resend before the executor has looked the refund up.
         client = stripe.StripeClient(
-            key, base_addresses=hosts, http_client=http, max_network_retries=0
+            key, base_addresses=hosts, http_client=_SdkClient(http), max_network_retries=0
         )
-        return cls(client, timeout)
+        return cls(client)
 
     async def call(self, request: Awaitable[stripe.StripeObject], model: type[R]) -> R:
+        """Awaits a request. Raises `Refused` if Stripe certainly did not carry it out."""
         try:
-            async with asyncio.timeout(self._timeout_s):
-                answer = await request
-        except TimeoutError:
-            raise Unavailable("Stripe did not answer in time") from None
+            answer = await request
         except stripe.StripeError as error:
             raise _translated(error) from None
         return _parsed(answer.to_dict(), model)
 
     async def find(self, request: Awaitable[stripe.StripeObject], model: type[R]) -> R | None:
+        """Awaits a read. Returns None if Stripe has no such object."""
         try:
             return await self.call(request, model)
         except Refused as refused:
@@ -72,6 +93,7 @@ class StripeApi:
         filters: Mapping[str, object],
         model: type[R],
     ) -> AsyncIterator[list[R]]:
+        """Yields a list a page at a time."""
         asked = {**filters, "limit": 100}
         while page := await self.find(listing(asked), _List):
             yield [_parsed(item, model) for item in page.data]
@@ -87,6 +109,7 @@ class StripeApi:
         filters: Mapping[str, object],
         model: type[R],
     ) -> list[R]:
+        """Returns a whole list."""
         return [item async for page in self.pages(listing, filters, model) for item in page]
 
 
@@ -98,11 +121,14 @@ def _parsed(document: object, model: type[R]) -> R:
 
 
 def _translated(error: stripe.StripeError) -> Exception:
-    """Only these two kinds say that nothing happened. A 500 or a clash of keys says nothing."""
+    """Converts the SDK's error to ours. A 500 or a clash of keys leaves the result unknown."""
     understood = isinstance(error, stripe.InvalidRequestError | stripe.CardError)
     if understood and error.http_status in (400, 402):
         return Refused(error.code)
     if understood and error.code == "resource_missing":
         return Refused(error.code)
-    cause = f"Stripe answered {error.http_status}" if error.http_status else "Stripe did not answer"
-    return Unavailable(cause, _AFTER_429 if error.http_status == 429 else None)
+    if error.http_status is None:
+        lost = isinstance(error, stripe.APIConnectionError)
+        return Unavailable(str(error) if lost else "Stripe did not answer")
+    wait = _AFTER_429 if error.http_status == 429 else None
+    return Unavailable(f"Stripe answered {error.http_status}", wait)

@@ -51,7 +51,8 @@ class DisputeTicketWriter:
 
     async def _deliver(self, job: Job) -> None:
         notice = DisputeNotice.model_validate_json(job.payload)
-        key = f"{self._namespace}/{dispute_attachments.external_id(self._shop, notice.facts.dispute.id)}"
+        external_id = dispute_attachments.external_id(self._shop, notice.facts.dispute.id)
+        key = f"{self._namespace}/{external_id}"
         ticket_id = notice.ticket_id or await self._create_ticket(key, notice)
         try:
             await self._write(ticket_id, notice)
