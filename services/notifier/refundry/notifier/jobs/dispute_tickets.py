@@ -106,7 +106,8 @@ class DisputeTicketWriter:
             body = self._wording.fill(
                 "dispute",
                 notice=notice,
-                evidence=evidence,
+                # A shop's own template for this note may use the name.
+                dossier=evidence,
                 due=_deadline_text(notice),
                 corrected=dispute_attachments.has_own_response(history, self._own_user),
                 labels=FILE_LABELS,
