@@ -110,7 +110,7 @@ async def test_the_helpdesk_page_keeps_paragraphs_and_shows_typed_markup_as_text
     typed = "<script>alert(1)</script> &amp; **bold**\nAna\n\nPS {{ 7*7 }}"
     ticket = account.mail(typed, attachments=[INLINE_PHOTO])
     await account.update(ticket, comment={"html_body": "<p>1 &lt; 2</p><p>Bye</p>", "public": True})
-    theirs, ours = TicketView(ticket, None, account.zendesk).remarks()
+    theirs, ours = TicketView(ticket, None, account.zendesk).timeline()
     assert (escape(theirs.body), len(theirs.files)) == (escape(typed), 1)
     assert "<p>1 &lt; 2</p><p>Bye</p>" in escape(ours.body)
 

@@ -16,38 +16,38 @@ from refundry.sandbox.servers.startup import start_servers
 
 
 @pytest.fixture(scope="module")
-async def aftermath(servers):
+async def result(servers):
     if not (servers.kafka and servers.postgres):
         pytest.skip("it restarts the servers, so they must be its own")
     return await run(servers, CASES, SEED, print)
 
 
-def test_no_harm_is_done(aftermath):
-    harm = dataclasses.asdict(count_violations(aftermath.cases, aftermath.ledger))
+def test_no_harm_is_done(result):
+    harm = dataclasses.asdict(count_violations(result.cases, result.ledger))
     assert {count: found for count, found in harm.items() if found} == {}
-    assert aftermath.faults >= 9
-    assert sum(bool(case.sale.made) for case in aftermath.cases) >= 30
+    assert result.faults >= 9
+    assert sum(bool(case.sale.made) for case in result.cases) >= 30
 
 
-def test_confirmed_mails_and_partial_claims_are_paid_what_they_are_owed(aftermath):
-    paid = (case for case in aftermath.cases if [r.amount for r in case.sale.made] == [case.owed])
+def test_confirmed_mails_and_partial_claims_are_paid_what_they_are_owed(result):
+    paid = (case for case in result.cases if [r.amount for r in case.sale.made] == [case.owed])
     assert {"emailed", "partly"} <= {case.kind for case in paid}
 
 
-def test_orders_are_cancelled_and_replaced_and_every_chargeback_is_ruled_on(aftermath):
-    assert {case.kind for case in aftermath.cases if case.sale.done} == {"cancelled", "reshipped"}
-    fights = [case.dispute for case in aftermath.cases if case.dispute]
-    assert {dispute.store.name for dispute in fights} == {"stripe", "shopify"}
-    assert {dispute.chargeback.status for dispute in fights} <= {"won", "lost"}
+def test_orders_are_cancelled_and_replaced_and_every_chargeback_is_ruled_on(result):
+    assert {case.kind for case in result.cases if case.sale.done} == {"cancelled", "reshipped"}
+    disputes = [case.dispute for case in result.cases if case.dispute]
+    assert {dispute.store.name for dispute in disputes} == {"stripe", "shopify"}
+    assert {dispute.chargeback.status for dispute in disputes} <= {"won", "lost"}
 
 
 async def test_cases_are_solved_while_one_broker_of_three_is_down(request):
     if not request.config.getoption("--three-brokers"):
         pytest.skip("it takes two minutes of processor; ask for it with --three-brokers")
-    async with start_servers(print, nodes=3) as pair:
-        after = await run(pair, 400, 2, print)
-        assert sorted(node.child.running for node in pair.nodes) == [False, True, True]
-        starts = list(pair.process_group.folder.glob("kafka*-[0-9].log"))
+    async with start_servers(print, nodes=3) as cluster:
+        after = await run(cluster, 400, 2, print)
+        assert sorted(node.child.running for node in cluster.nodes) == [False, True, True]
+        starts = list(cluster.process_group.folder.glob("kafka*-[0-9].log"))
     assert len(starts) > 3, "no broker came back before the last was lost"
     assert len(after.cases) == 400
     assert not count_violations(after.cases, after.ledger)
@@ -101,16 +101,16 @@ def paying_off_the_books(case):
         ("ledger_breaks", paying_off_the_books),
     ],
 )
-def test_what_a_bug_would_leave_in_the_records_is_counted(aftermath, count, bug):
-    paid = (case for case in aftermath.cases if "refundry_completed" in case.tickets[0].tags)
+def test_what_a_bug_would_leave_in_the_records_is_counted(result, count, bug):
+    paid = (case for case in result.cases if "refundry_completed" in case.tickets[0].tags)
     case = next(case for case in paid if case.store.name == TIGHT)
     harmed = dataclasses.replace(
         case, sale=copy.copy(case.sale), tickets=copy.deepcopy(case.tickets)
     )
     harmed.sale.made = list(case.sale.made)
     bug(harmed)
-    cases = [harmed if one is case else one for one in aftermath.cases]
-    assert getattr(count_violations(cases, aftermath.ledger), count) > 0
+    cases = [harmed if one is case else one for one in result.cases]
+    assert getattr(count_violations(cases, result.ledger), count) > 0
 
 
 def doing_it_again(case, patch):
@@ -171,8 +171,8 @@ def booking_a_cent_less(case, patch):
         ("ledger_breaks", "disputed", booking_a_cent_less),
     ],
 )
-def test_harm_to_an_order_or_a_dispute_is_counted(aftermath, monkeypatch, count, kind, bug):
-    for case in aftermath.cases:
+def test_harm_to_an_order_or_a_dispute_is_counted(result, monkeypatch, count, kind, bug):
+    for case in result.cases:
         if case.kind == kind:
             bug(case, monkeypatch)
-    assert getattr(count_violations(aftermath.cases, aftermath.ledger), count) > 0
+    assert getattr(count_violations(result.cases, result.ledger), count) > 0
