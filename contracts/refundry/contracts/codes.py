@@ -189,15 +189,8 @@ class ClaimReason(StrEnum):
     SENT_BACK = auto()
 
 
-# What the refund form offers. The rest is read from prose only.
-FORM_INTENTS = (
-    Intent.REFUND,
-    Intent.CANCEL_ORDER,
-    Intent.CHANGE_ADDRESS,
-    Intent.TRACK_ORDER,
-    Intent.RESHIP,
-    Intent.REFUND_STATUS,
-)
+# What the refund form offers: each request that names an action. The rest is read from prose only.
+FORM_INTENTS = tuple(intent for intent in Intent if intent.name in Action.__members__)
 FORM_REASONS = (
     ClaimReason.DAMAGED,
     ClaimReason.SERVICE_FAILED,

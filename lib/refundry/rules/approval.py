@@ -6,7 +6,7 @@ from refundry.contracts.facts import Facts, Proposal, Review, ReviewSnapshot, Ve
 from refundry.contracts.money import Money
 from refundry.contracts.orders import Order
 from refundry.contracts.tickets import Click
-from refundry.rules.actions.choice import KINDS
+from refundry.rules.actions import ACTIONS
 from refundry.rules.authority import gates_beyond_role
 from refundry.rules.proposal import plan_claim, propose, sender_is_payer, state_when_granted
 from refundry.rules.questions import judge
@@ -98,7 +98,7 @@ def _amount_approved(
     amount = click.amount.to_money(order.currency)
     if amount is None:
         return Refusal.AMOUNT_UNCLEAR
-    if amount != proposal.amount and not KINDS[proposal.action].adjustable:
+    if amount != proposal.amount and not ACTIONS[proposal.action].adjustable:
         return Refusal.AMOUNT_FIXED
     return amount if amount <= order.left else Refusal.AMOUNT_TOO_LARGE
 

@@ -7,10 +7,10 @@ from refundry.contracts.codes import Action, Mode, Reason, Role, Rule
 from refundry.contracts.facts import Facts, Usage
 from refundry.contracts.money import Money
 from refundry.contracts.orders import Dispute, Fulfilment, Order
-from refundry.rules.actions.choice import KINDS, is_remedy
-from refundry.rules.actions.shape import Effect, Plan
+from refundry.rules.actions import ACTIONS, is_remedy
 from refundry.rules.days import day_of
 from refundry.rules.history import customer_refunds, order_had_a_remedy
+from refundry.rules.plans import Effect, Plan
 from refundry.rules.policy import days_since_delivery
 from refundry.rules.terms import Ceilings, Policy
 
@@ -109,7 +109,7 @@ def authority(facts: Facts, order: Order, plan: Plan, usage: Usage, policy: Poli
         ),
         Reason.RULE_CHECK_FORBADE: check == "forbidden",
     }
-    applies = _GATES_FOR[KINDS[plan.action].effect]
+    applies = _GATES_FOR[ACTIONS[plan.action].effect]
     return Authority(band, tuple(gate for gate in GATES if fails[gate] and gate in applies))
 
 

@@ -6,7 +6,7 @@ from refundry.contracts.codes import Action
 from refundry.contracts.disputes import Advice, Assessment, DisputeFacts, EvidenceItem, Grade
 from refundry.contracts.money import Money
 from refundry.contracts.orders import Fulfilment, Order, Refund, RefundStatus
-from refundry.rules.actions.shape import is_cancelled
+from refundry.rules.plans import is_cancelled
 from refundry.rules.policy import extra_charges
 from refundry.rules.terms import Policy
 

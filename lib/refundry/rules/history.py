@@ -8,7 +8,7 @@ from refundry.contracts.facts import Facts, Usage
 from refundry.contracts.ids import payout_of
 from refundry.contracts.money import Money
 from refundry.contracts.orders import Order, RefundStatus
-from refundry.rules.actions.choice import is_remedy
+from refundry.rules.actions import is_remedy
 from refundry.rules.days import days_between
 
 

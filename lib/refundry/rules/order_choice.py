@@ -6,6 +6,8 @@ from datetime import timedelta
 from refundry.contracts.codes import ClaimReason, Intent
 from refundry.contracts.facts import Claim
 from refundry.contracts.orders import Fulfilment, Order, RecentOrder
+from refundry.rules.action_choice import asked_for
+from refundry.rules.actions import ACTIONS
 from refundry.rules.policy import GOODS_RULES, extra_charges
 
 # An older order is still listed, but never taken for granted.
@@ -44,7 +46,8 @@ def with_order_details(recent: RecentOrder, order: Order, *, named: bool) -> Rec
 def _fits(claim: Claim, order: RecentOrder) -> bool:
     if order.fulfilment is Fulfilment.UNKNOWN:
         return True
-    if claim.intent in (Intent.CANCEL_ORDER, Intent.CANCEL_ITEMS, Intent.CHANGE_ADDRESS):
+    action = asked_for(claim)
+    if claim.intent is Intent.CANCEL_ITEMS or (action and ACTIONS[action].before_dispatch):
         return order.fulfilment is Fulfilment.PENDING
     if claim.intent is Intent.REFUND_STATUS:
         return order.refunded or order.owed

@@ -7,10 +7,11 @@ from refundry.contracts.facts import Claim, ConsentTerms, Facts, Proof, Proposal
 from refundry.contracts.money import Money
 from refundry.contracts.orders import Order
 from refundry.contracts.payouts import PayoutStatus, Share
-from refundry.rules.actions.choice import KINDS, plan_for
-from refundry.rules.actions.shape import Effect, Plan, Stop
+from refundry.rules.action_choice import plan_for
+from refundry.rules.actions import ACTIONS
 from refundry.rules.authority import authority
 from refundry.rules.history import past_refunds
+from refundry.rules.plans import Effect, Plan, Stop
 from refundry.rules.policy import extra_charges
 from refundry.rules.terms import Policy
 
@@ -30,14 +31,14 @@ def plan_claim(facts: Facts, policy: Policy) -> Plan | Stop | None:
     claim, payout = facts.claim, facts.payout
     if facts.order is None or claim.wish is Reason.REQUEST_WITHDRAWN:
         return None
-    done = payout and payout.status is PayoutStatus.SUCCEEDED and KINDS[payout.action].concludes
+    done = payout and payout.status is PayoutStatus.SUCCEEDED and ACTIONS[payout.action].concludes
     if done and claim.hold in (*_HOLDS_WITHOUT_A_REQUEST, Reason.NOTICE_OVERDUE):
         return None
     plan = plan_for(facts, facts.order, policy)
     if not isinstance(plan, Plan):
         return plan
     wrote_more = claim.hold in _HOLDS_WITHOUT_A_REQUEST or claim.wish or claim.concerns
-    if wrote_more and KINDS[plan.action].effect is Effect.ANSWER:
+    if wrote_more and ACTIONS[plan.action].effect is Effect.ANSWER:
         # Approving the same answer again would solve a ticket that nobody has answered.
         return None
     # A person is shown what is owed, not an offer that the customer has not taken.
@@ -97,7 +98,7 @@ def consent_terms(claim: Claim, plan: Plan | Proposal) -> ConsentTerms:
         action=plan.action,
         amount=plan.amount,
         lines=plan.lines,
-        address_from=claim.address_from if plan.action is Action.CHANGE_ADDRESS else None,
+        address_from=claim.address_from if ACTIONS[plan.action].needs_address else None,
     )
 
 
@@ -106,7 +107,7 @@ def has_consent(facts: Facts, plan: Plan) -> bool:
 
     What was inferred from prose changes nothing until the customer confirms exactly that.
     """
-    claim, kind = facts.claim, KINDS[plan.action]
+    claim, kind = facts.claim, ACTIONS[plan.action]
     if facts.shadow or kind.effect is Effect.ANSWER:
         return True
     if claim.confirmed:
@@ -125,7 +126,7 @@ def has_consent(facts: Facts, plan: Plan) -> bool:
 
 def state_when_granted(action: Action) -> State:
     """Returns the state that a case enters when this action goes ahead."""
-    return State.COMPLETED if KINDS[action].effect is Effect.ANSWER else State.EXECUTING
+    return State.COMPLETED if ACTIONS[action].effect is Effect.ANSWER else State.EXECUTING
 
 
 def _is_for_a_person(facts: Facts) -> bool:

@@ -5,19 +5,19 @@ The first without a certain answer stops the case.
 
 from collections.abc import Iterator
 
-from refundry.contracts.codes import Action, Intent, Mode, Reason, State
+from refundry.contracts.codes import Mode, Reason, State
 from refundry.contracts.facts import Claim, Facts, Option, Proposal, Verdict
 from refundry.rules import customer_questions
-from refundry.rules.actions.choice import asked_for
-from refundry.rules.actions.shape import Plan, Stop
+from refundry.rules.action_choice import asked_for
+from refundry.rules.actions import ACTIONS
 from refundry.rules.authority import mode_of
 from refundry.rules.concerns import CONCERNS
 from refundry.rules.ineligibility import why_ineligible
 from refundry.rules.order_choice import infer_order
+from refundry.rules.plans import Plan, Stop
 from refundry.rules.proposal import plan_claim, propose, sender_is_payer, state_when_granted
 from refundry.rules.terms import UNSUPPORTED_INTENTS, Policy
 
-_AT_LISTED_PRICES = (Action.REFUND, Action.CREDIT, Action.REDO, Action.OPEN_RETURN)
 _TO_AGREE = {Reason.CONFIRM_ACTION, Reason.OFFER_MADE, Reason.ITEMS_MISSING}
 
 
@@ -89,7 +89,10 @@ def _stops(
 
     # 1. Exactly one order number? Whatever else is sure to be needed is asked for with it.
     if claim.order is None:
-        needs_address = claim.intent is Intent.CHANGE_ADDRESS and claim.address_from is None
+        action = asked_for(claim)
+        needs_address = (
+            bool(action and ACTIONS[action].needs_address) and claim.address_from is None
+        )
         yield State.WAITING, (Reason.ORDER_MISSING, *[Reason.ADDRESS_MISSING] * needs_address)
 
     # 2. Does the order exist? A number picked out of prose may have been something else.
@@ -164,5 +167,5 @@ def _is_exact(claim: Claim, plan: Plan, missing: tuple[Reason, ...]) -> bool:
     if plan.alternative or Reason.REASON_MISSING in missing:
         return False
     # A list of items shows their whole prices, which is not what an amount or a share comes to.
-    at_listed_prices = plan.action in _AT_LISTED_PRICES and not (claim.amount or claim.share)
+    at_listed_prices = ACTIONS[plan.action].at_listed_prices and not (claim.amount or claim.share)
     return at_listed_prices or Reason.ITEMS_MISSING not in missing

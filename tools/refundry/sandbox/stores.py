@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, Self, cast
 
 from refundry.connectors.backends import optional_actions, registered_actions
 from refundry.contracts.codes import Action
@@ -11,6 +11,7 @@ from refundry.contracts.documents import merged
 from refundry.contracts.topics import ServiceName
 from refundry.rules.presets import preset_values
 from refundry.rules.terms import Policy, policy_from
+from refundry.runtime.config.backend_settings import BackendKind
 from refundry.sandbox.simulators.base import Simulator
 from refundry.sandbox.simulators.books import Books
 from refundry.sandbox.simulators.shop import SimulatedShop
@@ -39,7 +40,7 @@ class ShopPlan:
 
     @property
     def _possible(self) -> frozenset[Action]:
-        return registered_actions("shopify") if self.backend == "shopify" else frozenset(Action)
+        return registered_actions(cast(BackendKind, self.backend))
 
 
 @dataclass

@@ -5,19 +5,20 @@ from refundry.contracts.facts import Facts
 from refundry.contracts.orders import Order, PaymentStatus
 from refundry.contracts.payouts import OrderChange
 from refundry.rules.actions import refund
-from refundry.rules.actions.shape import (
+from refundry.rules.goods import Goods
+from refundry.rules.plans import (
+    ActionType,
     Effect,
-    Kind,
     Plan,
     Stop,
     is_cancelled,
     too_late,
 )
-from refundry.rules.goods import Goods
 from refundry.rules.terms import Policy
 
 
 def check(facts: Facts, order: Order, policy: Policy) -> Plan | Stop:
+    """Plans to cancel the whole order and refund what is left."""
     if is_cancelled(order) and order.left:
         # Nothing is left to cancel, but the money has not gone back.
         return refund.check(facts, order, policy)
@@ -38,4 +39,4 @@ def check(facts: Facts, order: Order, policy: Policy) -> Plan | Stop:
     )
 
 
-KIND = Kind(Effect.REMEDY, check, always_confirmed=True)
+ACTION = ActionType(Effect.REMEDY, check, always_confirmed=True, before_dispatch=True)

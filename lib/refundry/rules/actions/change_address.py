@@ -4,9 +4,9 @@ from refundry.contracts.codes import Action, Reason, State
 from refundry.contracts.facts import Facts
 from refundry.contracts.orders import Order
 from refundry.contracts.payouts import OrderChange
-from refundry.rules.actions.shape import (
+from refundry.rules.plans import (
+    ActionType,
     Effect,
-    Kind,
     Plan,
     Stop,
     nothing,
@@ -16,6 +16,7 @@ from refundry.rules.terms import Policy
 
 
 def check(facts: Facts, order: Order, policy: Policy) -> Plan | Stop:
+    """Plans the change, once the customer has given an address."""
     if stop := too_late(facts, order):
         return stop
     if facts.claim.address_from is None:
@@ -25,4 +26,6 @@ def check(facts: Facts, order: Order, policy: Policy) -> Plan | Stop:
     )
 
 
-KIND = Kind(Effect.CHANGE, check, always_confirmed=True)
+ACTION = ActionType(
+    Effect.CHANGE, check, always_confirmed=True, before_dispatch=True, needs_address=True
+)

@@ -4,20 +4,21 @@ from refundry.contracts.codes import Action, ClaimReason, Reason, Rule, State
 from refundry.contracts.facts import Facts
 from refundry.contracts.orders import Order
 from refundry.contracts.payouts import OrderChange, PayoutStatus
-from refundry.rules.actions.shape import (
+from refundry.rules.goods import Goods
+from refundry.rules.plans import (
+    ActionType,
     Effect,
-    Kind,
     Plan,
     Stop,
     not_eligible,
     nothing,
 )
-from refundry.rules.goods import Goods
 from refundry.rules.policy import delivered_within, owed
 from refundry.rules.terms import Policy
 
 
 def is_wanted(facts: Facts, order: Order, policy: Policy) -> bool:
+    """Says whether a request for money back comes to a return."""
     claim = facts.claim
     no_fault = claim.wants_return and claim.reason in (None, ClaimReason.OTHER)
     on_its_way_back = claim.reason is ClaimReason.SENT_BACK and order.return_open
@@ -31,6 +32,7 @@ def is_wanted(facts: Facts, order: Order, policy: Policy) -> bool:
 
 
 def check(facts: Facts, order: Order, policy: Policy) -> Plan | Stop:
+    """Plans a return of the units that may be returned."""
     goods = Goods(facts, order, policy)
     lines = goods.returnable(goods.singled_out or goods.unrefunded)
     if not lines:
@@ -53,4 +55,4 @@ def check(facts: Facts, order: Order, policy: Policy) -> Plan | Stop:
     )
 
 
-KIND = Kind(Effect.CHANGE, check, concludes=False)
+ACTION = ActionType(Effect.CHANGE, check, concludes=False, at_listed_prices=True)

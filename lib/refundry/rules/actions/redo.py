@@ -7,20 +7,16 @@ from refundry.contracts.facts import Facts
 from refundry.contracts.orders import Order
 from refundry.contracts.payouts import OrderChange
 from refundry.rules.actions import refund
-from refundry.rules.actions.shape import (
-    Effect,
-    Kind,
-    Plan,
-    Stop,
-)
+from refundry.rules.plans import ActionType, Effect, Plan, Stop
 from refundry.rules.terms import Policy
 
 
 def check(facts: Facts, order: Order, policy: Policy) -> Plan | Stop:
+    """Plans a free rebooking wherever a refund could be planned."""
     plan = refund.check(facts, order, policy)
     if not isinstance(plan, Plan):
         return plan
     return replace(plan, action=Action.REDO, deed=OrderChange(action=Action.REDO), pays_cash=False)
 
 
-KIND = Kind(Effect.REMEDY, check)
+ACTION = ActionType(Effect.REMEDY, check, at_listed_prices=True)

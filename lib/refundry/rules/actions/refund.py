@@ -3,20 +3,21 @@
 from refundry.contracts.codes import Action, ClaimReason, Reason, Rule, State
 from refundry.contracts.facts import Facts
 from refundry.contracts.orders import Fulfilment, Order
-from refundry.rules.actions.shape import (
+from refundry.rules.goods import Goods, is_whole_order
+from refundry.rules.plans import (
+    ActionType,
     Effect,
-    Kind,
     Plan,
     Stop,
     not_eligible,
     nothing_left,
 )
-from refundry.rules.goods import Goods, is_whole_order
 from refundry.rules.policy import CLAIMED, amount_asked, delivered_within, owed, share_asked
 from refundry.rules.terms import Policy
 
 
 def check(facts: Facts, order: Order, policy: Policy) -> Plan | Stop:
+    """Plans a refund of what is owed. If nothing is, the plan is for what is asked, and stops."""
     if stop := nothing_left(order):
         return stop
     due, asked = owed(facts, order, policy), amount_asked(facts, order)
@@ -56,4 +57,4 @@ def _a_reason_would_help(facts: Facts, order: Order, policy: Policy) -> bool:
     return any(owed(facts.model_copy(update={"claim": claim}), order, policy) for claim in claims)
 
 
-KIND = Kind(Effect.REMEDY, check, adjustable=True)
+ACTION = ActionType(Effect.REMEDY, check, adjustable=True, at_listed_prices=True)

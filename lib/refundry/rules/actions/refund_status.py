@@ -3,9 +3,9 @@
 from refundry.contracts.codes import Action, Reason, State
 from refundry.contracts.facts import Facts
 from refundry.contracts.orders import Order, RefundStatus
-from refundry.rules.actions.shape import (
+from refundry.rules.plans import (
+    ActionType,
     Effect,
-    Kind,
     Plan,
     Stop,
     nothing,
@@ -14,6 +14,7 @@ from refundry.rules.terms import Policy
 
 
 def check(facts: Facts, order: Order, policy: Policy) -> Plan | Stop:
+    """Plans the answer, unless it would mislead."""
     if order.refunds and order.refunds[-1].status is RefundStatus.FAILED:
         return State.IN_REVIEW, (Reason.PAYOUT_FAILED,)
     if not order.refunds and facts.usage:
@@ -28,4 +29,4 @@ def check(facts: Facts, order: Order, policy: Policy) -> Plan | Stop:
     return Plan(Action.REFUND_STATUS, nothing(order))
 
 
-KIND = Kind(Effect.ANSWER, check)
+ACTION = ActionType(Effect.ANSWER, check)

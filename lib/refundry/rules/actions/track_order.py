@@ -3,18 +3,19 @@
 from refundry.contracts.codes import Action, Reason, State
 from refundry.contracts.facts import Facts
 from refundry.contracts.orders import Fulfilment, Order
-from refundry.rules.actions.shape import (
+from refundry.rules.concerns import delivery_concern
+from refundry.rules.plans import (
+    ActionType,
     Effect,
-    Kind,
     Plan,
     Stop,
     nothing,
 )
-from refundry.rules.concerns import delivery_concern
 from refundry.rules.terms import Policy
 
 
 def check(facts: Facts, order: Order, policy: Policy) -> Plan | Stop:
+    """Plans the answer, unless it would not help."""
     if order.fulfilment is Fulfilment.UNKNOWN:
         return State.IN_REVIEW, (Reason.DELIVERY_UNKNOWN,)
     in_prose = not (facts.claim.chosen_on_form or delivery_concern(facts, order, policy))
@@ -24,4 +25,4 @@ def check(facts: Facts, order: Order, policy: Policy) -> Plan | Stop:
     return Plan(Action.TRACK_ORDER, nothing(order))
 
 
-KIND = Kind(Effect.ANSWER, check)
+ACTION = ActionType(Effect.ANSWER, check)

@@ -7,16 +7,12 @@ from refundry.contracts.facts import Facts
 from refundry.contracts.money import Money
 from refundry.contracts.orders import LineKind, Order
 from refundry.rules.actions import refund
-from refundry.rules.actions.shape import (
-    Effect,
-    Kind,
-    Plan,
-    Stop,
-)
+from refundry.rules.plans import ActionType, Effect, Plan, Stop
 from refundry.rules.terms import Policy
 
 
 def check(facts: Facts, order: Order, policy: Policy) -> Plan | Stop:
+    """Plans a refund of the fee lines."""
     plan = refund.check(facts, order, policy)
     if not isinstance(plan, Plan):
         return plan
@@ -29,4 +25,4 @@ def check(facts: Facts, order: Order, policy: Policy) -> Plan | Stop:
     return replace(plan, action=Action.WAIVE_FEE, amount=min(fees, plan.amount), lines=lines)
 
 
-KIND = Kind(Effect.REMEDY, check, adjustable=True)
+ACTION = ActionType(Effect.REMEDY, check, adjustable=True)

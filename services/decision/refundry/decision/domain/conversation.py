@@ -17,7 +17,7 @@ from refundry.contracts.tickets import (
 from refundry.decision.domain.claims import new_claim, take_message, take_wishes, with_concerns
 from refundry.decision.domain.notices import notify
 from refundry.decision.domain.update import CaseUpdate
-from refundry.rules.actions.choice import asked_for
+from refundry.rules.action_choice import asked_for
 from refundry.rules.policy import GOODS_RULES
 from refundry.rules.terms import Policy
 

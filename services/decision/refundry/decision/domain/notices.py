@@ -7,9 +7,9 @@ from refundry.contracts.notices import LimitsInForce, Note, Notice, Placement, R
 from refundry.contracts.tickets import AskedQuestion
 from refundry.decision.domain.case import Question, Undelivered
 from refundry.decision.domain.update import CaseUpdate
-from refundry.rules.actions.shape import Plan
 from refundry.rules.concerns import priority_of
 from refundry.rules.days import day_of
+from refundry.rules.plans import Plan
 from refundry.rules.proposal import has_consent, plan_claim
 from refundry.rules.terms import Policy
 

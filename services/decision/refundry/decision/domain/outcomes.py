@@ -6,7 +6,7 @@ from refundry.contracts.payouts import PayoutChanged, PayoutResult, PayoutStatus
 from refundry.decision.domain.case import Awaiting, CasePayout
 from refundry.decision.domain.notices import notify
 from refundry.decision.domain.update import CaseUpdate
-from refundry.rules.actions.choice import KINDS
+from refundry.rules.actions import ACTIONS
 
 # A payout that keeps expiring unsent points to a fault that deciding again will not mend.
 _MOST_FRESH_STARTS = 2
@@ -49,7 +49,7 @@ def on_payout_changed(update: CaseUpdate, outcome: PayoutChanged) -> CaseUpdate:
 def _succeeded(update: CaseUpdate, payout: CasePayout) -> CaseUpdate:
     wish, concerns = update.claim.wish, update.claim.concerns
     update = update.with_case(due=None).with_claim(hold=None)
-    if not KINDS[payout.command.action].concludes:
+    if not ACTIONS[payout.command.action].concludes:
         moved = update.move(Trigger.OUTCOME, State.UNDECIDED)
         return moved.with_claim(wish=wish).with_case(due=Trigger.OUTCOME)
     wants_person = update.case.state is State.EXECUTING and wish is Reason.ASKED_FOR_PERSON

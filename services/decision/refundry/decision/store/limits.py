@@ -19,7 +19,7 @@ from refundry.decision.domain.shop_context import ShopContext
 from refundry.decision.store import spikes
 from refundry.decision.store.oversight import track_records
 from refundry.decision.store.shops import LockedShop
-from refundry.rules.actions.choice import is_remedy
+from refundry.rules.actions import is_remedy
 from refundry.rules.days import day_of, start_of
 from refundry.runtime.db.database import Sql, Transaction
 from refundry.runtime.db.writes import Write

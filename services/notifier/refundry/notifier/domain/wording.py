@@ -28,7 +28,7 @@ from refundry.notifier.domain.disputes.evidence import money
 from refundry.notifier.domain.replies.compose import ComposedReply, compose
 from refundry.notifier.domain.review_summary import describe_request, summarize, who_may_approve
 from refundry.ports.helpdesk_records import User
-from refundry.rules.actions.choice import KINDS
+from refundry.rules.actions import ACTIONS
 from refundry.rules.days import day_of
 from refundry.runtime.config.articles import Passage, load_passages
 from refundry.runtime.config.settings import Settings, read_file
@@ -61,7 +61,7 @@ def _environment(loader: BaseLoader) -> ImmutableSandboxedEnvironment:
         "done": explanations.ACTIONS_DONE.__getitem__,
         "sentence": explanations.sentence,
         "counted": explanations.count,
-        "is_adjustable": lambda proposal: KINDS[proposal.action].adjustable,
+        "is_adjustable": lambda proposal: ACTIONS[proposal.action].adjustable,
         "who_may_approve": who_may_approve,
     }
     # A note about a case is given its own `why`, which adds the figures.

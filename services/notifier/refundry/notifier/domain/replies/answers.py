@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from refundry.contracts.codes import Action
 from refundry.contracts.orders import Fulfilment, Order
 from refundry.notifier.domain.replies.parts import ReplyWriter, lines, sentences
-from refundry.rules.actions.shape import is_cancelled
+from refundry.rules.plans import is_cancelled
 
 
 class AnswerWriter(ReplyWriter):

@@ -1,4 +1,4 @@
-"""The shape that every action has: what it checks first, and the one thing that it changes."""
+"""What every action is made of: its check, the plan that the check returns, and its effect."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -46,7 +46,9 @@ Check = Callable[[Facts, Order, Policy], Plan | Stop]
 
 
 @dataclass(frozen=True)
-class Kind:
+class ActionType:
+    """An action's definition. The module in `actions` that is named for its code holds it."""
+
     effect: Effect
     check: Check
     # Whether the customer must confirm it even when they chose it on the form.
@@ -55,19 +57,27 @@ class Kind:
     adjustable: bool = False
     # If not, the case is decided again once it is done.
     concludes: bool = True
+    # Whether it is for an order that has not left. A late parcel then does not stop it.
+    before_dispatch: bool = False
+    # Whether the customer must give a new address, which is then part of what they agree to.
+    needs_address: bool = False
+    # Whether it comes to the prices of the items that are picked, so one answer can settle both.
+    at_listed_prices: bool = False
 
 
 def nothing(order: Order) -> Money:
+    """Returns zero in the order's currency."""
     return Money(minor=0, currency=order.currency)
 
 
 def not_eligible(policy: Policy, *why: Reason) -> Stop:
+    """Returns the stop for a claim that no rule covers: a refusal or a review, by the policy."""
     declines = policy.not_eligible == "rejected"
     return State.REJECTED if declines else State.IN_REVIEW, (Reason.NOT_ELIGIBLE, *why)
 
 
 def nothing_left(order: Order) -> Stop | None:
-    """Question 4: paid, with something left?"""
+    """Returns the stop for an order that was never paid, or has nothing left to refund."""
     if order.left:
         return None
     if not order.paid:
@@ -83,7 +93,10 @@ def is_cancelled(order: Order) -> bool:
 
 
 def too_late(facts: Facts, order: Order) -> Stop | None:
-    """An order that the shop cannot place passes here, and fails `delivery_unknown` instead."""
+    """Returns the stop for an order that has left or was cancelled.
+
+    An order whose delivery is unknown passes here, and fails the gate `delivery_unknown` instead.
+    """
     if order.fulfilment in (Fulfilment.PENDING, Fulfilment.UNKNOWN):
         return None
     if order.fulfilment is Fulfilment.DELIVERED and not facts.claim.chosen_on_form:

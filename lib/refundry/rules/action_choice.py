@@ -6,63 +6,44 @@ from refundry.contracts.codes import Action, ClaimReason, Intent, Mode, Reason, 
 from refundry.contracts.facts import Claim, Facts
 from refundry.contracts.orders import Fulfilment, Order
 from refundry.rules.actions import (
+    ACTIONS,
     cancel_order,
-    change_address,
-    credit,
+    is_remedy,
     open_return,
-    redo,
     refund,
     refund_status,
     reship,
-    track_order,
-    waive_fee,
 )
-from refundry.rules.actions.shape import (
+from refundry.rules.concerns import delivery_concern
+from refundry.rules.plans import (
     Effect,
-    Kind,
     Plan,
     Stop,
 )
-from refundry.rules.concerns import delivery_concern
 from refundry.rules.policy import CLAIMED, owed
 from refundry.rules.terms import UNSUPPORTED_INTENTS, Policy
 
-KINDS: dict[Action, Kind] = {
-    Action.TRACK_ORDER: track_order.KIND,
-    Action.REFUND_STATUS: refund_status.KIND,
-    Action.OPEN_RETURN: open_return.KIND,
-    Action.CHANGE_ADDRESS: change_address.KIND,
-    Action.REDO: redo.KIND,
-    Action.CREDIT: credit.KIND,
-    Action.RESHIP: reship.KIND,
-    Action.WAIVE_FEE: waive_fee.KIND,
-    Action.REFUND: refund.KIND,
-    Action.CANCEL_ORDER: cancel_order.KIND,
-}
-
-
-def is_remedy(action: Action) -> bool:
-    return KINDS[action].effect is Effect.REMEDY
-
 
 def asked_for(claim: Claim) -> Action | None:
+    """Returns the action that a claim names, if it names one."""
     if claim.intent is Intent.REFUND and claim.remedy:
         return Action(claim.remedy)
     return next((action for action in Action if action.value == claim.intent), None)
 
 
 def plan_for(facts: Facts, order: Order, policy: Policy) -> Plan | Stop:
+    """Returns the plan for a claim, or why there can be none."""
     claim, action = facts.claim, asked_for(facts.claim)
     if claim.intent in UNSUPPORTED_INTENTS:
         return State.IN_REVIEW, (Reason.UNSUPPORTED_REQUEST,)
     if action is None:
         return State.IN_REVIEW, (Reason.ACTION_OFF,)
-    if KINDS[action].effect is Effect.ANSWER:
-        plan = _remedy_owed(facts, order, policy) or KINDS[action].check(facts, order, policy)
+    if ACTIONS[action].effect is Effect.ANSWER:
+        plan = _remedy_owed(facts, order, policy) or ACTIONS[action].check(facts, order, policy)
     elif claim.intent is Intent.REFUND:
         plan = _for_money_back(facts, order, policy, action)
     else:
-        plan = KINDS[action].check(facts, order, policy)
+        plan = ACTIONS[action].check(facts, order, policy)
     return _unless_undelivered(facts, order, policy, plan)
 
 
@@ -73,7 +54,7 @@ def _unless_undelivered(
     concern = delivery_concern(facts, order, policy)
     if concern is None:
         return plan
-    if isinstance(plan, Plan) and plan.action in (Action.CANCEL_ORDER, Action.CHANGE_ADDRESS):
+    if isinstance(plan, Plan) and ACTIONS[plan.action].before_dispatch:
         return plan
     if isinstance(plan, Plan) and order.fulfilment is Fulfilment.PENDING:
         # A refund alone would leave the goods to be sent all the same.
@@ -88,7 +69,7 @@ def _unless_undelivered(
 
 def _remedy_owed(facts: Facts, order: Order, policy: Policy) -> Plan | None:
     """Finds what the records show to be owed to someone who only asked where things stand."""
-    replaced = any(is_remedy(d.action) and d.action is not Action.CANCEL_ORDER for d in order.deeds)
+    replaced = any(is_remedy(c.action) and c.action is not Action.CANCEL_ORDER for c in order.deeds)
     if replaced or order.standing_refunds:
         return None
     plan = refund.check(facts, order, policy)
@@ -104,6 +85,7 @@ def _remedy_owed(facts: Facts, order: Order, policy: Policy) -> Plan | None:
 
 
 def _for_money_back(facts: Facts, order: Order, policy: Policy, action: Action) -> Plan | Stop:
+    """Plans for a customer who asks for money back, which may come to another action."""
     claim = facts.claim
     # In prose, asking for a refund that was made is asking after it.
     was_made = not (order.left or claim.chosen_on_form)
@@ -123,7 +105,7 @@ def _for_money_back(facts: Facts, order: Order, policy: Policy, action: Action) 
         if offer := None if plan.stop else _next_offer(facts, order, policy, plan):
             return offer
         return _or_replacement(facts, order, policy, plan) if claim.remedy_open else plan
-    return KINDS[action].check(facts, order, policy)
+    return ACTIONS[action].check(facts, order, policy)
 
 
 def _comes_to_cancelling(facts: Facts, order: Order, policy: Policy) -> bool:
@@ -152,9 +134,10 @@ def _or_replacement(facts: Facts, order: Order, policy: Policy, in_cash: Plan) -
 
 
 def _next_offer(facts: Facts, order: Order, policy: Policy, in_full: Plan) -> Plan | None:
+    """Returns the policy's first offer that the customer has not declined."""
     half = replace(in_full, amount=in_full.amount.allocate([1, 1])[1], lines=())
     offers = [
-        half if offer == "half" else KINDS[Action(offer)].check(facts, order, policy)
+        half if offer == "half" else ACTIONS[Action(offer)].check(facts, order, policy)
         for offer in policy.offers
         if offer == "half" or _is_live(facts, Action(offer), policy)
     ]
@@ -163,6 +146,6 @@ def _next_offer(facts: Facts, order: Order, policy: Policy, in_full: Plan) -> Pl
 
 
 def _is_live(facts: Facts, action: Action, policy: Policy) -> bool:
-    """An action that is still in shadow is not put to a live customer."""
+    """Says whether an action may be proposed. One in shadow is never put to a live customer."""
     mode = policy.mode(action)
     return mode in (Mode.APPROVE, Mode.AUTO) or (mode is Mode.SHADOW and facts.shadow)
