@@ -90,7 +90,7 @@ async def test_kill_9_with_a_transaction_all_but_committed(system, academy, serv
         await blocker.execute("LOCK outbox IN SHARE MODE")
         sale = academy.sell()
         ticket = academy.ask(sale)
-        waiting = "SELECT FROM pg_stat_activity WHERE usename = $1 AND query LIKE 'WITH write0%' "
+        waiting = "SELECT FROM pg_stat_activity WHERE usename = $1 AND query LIKE '%commit_step%' "
         waiting += "AND wait_event_type = 'Lock'"
         role = system.settings.role(service)
         await eventually("its last write", lambda: query(system, service, waiting, role))

@@ -174,14 +174,14 @@ async def test_two_replicas_that_set_one_timer_at_once_leave_the_later_setting(s
 
     async def set_second():
         async with databases[1].transaction() as transaction:
-            await transaction.set_timer("unserved", "key", soon)
+            transaction.set_timer("unserved", "key", soon)
 
     async def second_is_waiting_or_done():
         waiting = "SELECT FROM pg_locks WHERE NOT granted AND locktype = 'transactionid'"
         return second.done() or bool(await query(system, "intake", waiting))
 
     async with databases[0].transaction() as transaction:
-        await transaction.set_timer("unserved", "key", soon + timedelta(days=1))
+        transaction.set_timer("unserved", "key", soon + timedelta(days=1))
         await transaction.sql.execute("SELECT 'which makes the write that was held'")
         second = asyncio.create_task(set_second())
         await eventually("the second setting", second_is_waiting_or_done)

@@ -10,18 +10,19 @@ import pytest
 from aiokafka import ConsumerRecord
 from prometheus_client import REGISTRY
 
+from refundry.contracts.envelope import wrap
+from refundry.contracts.payouts import PayoutStatus, VoidCause
 from refundry.executor.domain.payout import Payout
 from refundry.executor.store import ledger
+from refundry.executor.store.ledger import Reservations
 from refundry.runtime.config.settings import load_settings
+from refundry.runtime.db.changes import Conflict, LeaseLost
 from refundry.runtime.db.database import Database, now
-from refundry.runtime.db.writes import Write
-from refundry.runtime.jobs.job import GroupCommit, Job, LeaseLost
+from refundry.runtime.jobs.job import Job
 from refundry.runtime.messaging.inbox import Inbox
 from refundry.sandbox.deployment import deployment
 from tests.executor.test_payout import reserved
 from tests.integration.shop_driver import PLANS
-
-COUNT = Write("INSERT INTO model_calls SELECT * FROM unnest($1::text[], $2::int[])")
 
 
 @pytest.fixture(scope="module")
@@ -43,102 +44,134 @@ async def database(settings):
 
 @pytest.fixture
 async def jobs(database):
-    await database.pool.execute("DELETE FROM work; DELETE FROM model_calls")
+    await database.pool.execute("DELETE FROM work")
     claimed = "INSERT INTO work (queue, key, attempts) VALUES ('queue', $1, 1) RETURNING id"
-    group, lease = GroupCommit(database), timedelta(minutes=1)
     ids = {key: await database.pool.fetchval(claimed, key) for key in "abc"}
-    return [
-        Job(database, lease, id_, "queue", key, "", 1, timedelta(0), group=group)
-        for key, id_ in ids.items()
-    ]
+    return [Job(database, id_, "queue", key, "", 1, timedelta(0)) for key, id_ in ids.items()]
 
 
-async def commit_all(jobs, calls_of=lambda job: 1):
+async def commit_all(jobs, payload_of=lambda job: ""):
     async def commit(job):
-        async def change(transaction):
+        async with job.transaction() as transaction:
             job.finish()
-            transaction.write(COUNT, job.key, job.key, calls_of(job))
-            return transaction
-
-        return await job.commit(change)
+            transaction.enqueue("next", job.key, payload_of(job))
 
     return await asyncio.gather(*map(commit, jobs), return_exceptions=True)
 
 
-async def keys_in(database, table):
-    return "".join(
-        key for (key,) in await database.pool.fetch(f"SELECT key FROM {table} ORDER BY 1")
-    )
+async def keys_in(database, queue):
+    rows = await database.pool.fetch("SELECT key FROM work WHERE queue = $1 ORDER BY 1", queue)
+    return "".join(key for (key,) in rows)
 
 
 async def test_jobs_that_end_together_share_one_transaction(database, jobs):
-    first, *others = await commit_all(jobs)
-    assert others == [first, first]
-    assert (await keys_in(database, "model_calls"), await keys_in(database, "work")) == ("abc", "")
+    assert await commit_all(jobs) == [None] * 3
+    assert (await keys_in(database, "next"), await keys_in(database, "queue")) == ("abc", "")
+    assert await database.pool.fetchval("SELECT count(DISTINCT xmin::text) FROM work") == 1
 
 
 @pytest.mark.parametrize("bad", [lambda: 1 // 0, lambda: None], ids=["in Python", "in PostgreSQL"])
 async def test_a_job_that_fails_spoils_no_other_and_is_not_finished(database, jobs, bad):
-    results = await commit_all(jobs, lambda job: bad() if job.key == "b" else 1)
+    results = await commit_all(jobs, lambda job: bad() if job.key == "b" else "")
     assert [isinstance(result, Exception) for result in results] == [False, True, False]
     assert [job.finished for job in jobs] == [True, False, True]
-    assert (await keys_in(database, "model_calls"), await keys_in(database, "work")) == ("ac", "b")
+    assert (await keys_in(database, "next"), await keys_in(database, "queue")) == ("ac", "b")
 
 
 async def test_a_job_that_has_lost_its_lease_commits_nothing(database, jobs):
     await database.pool.execute("UPDATE work SET attempts = 2 WHERE key = 'c'")
     assert isinstance((await commit_all(jobs))[2], LeaseLost)
-    assert (await keys_in(database, "model_calls"), await keys_in(database, "work")) == ("ab", "c")
+    assert (await keys_in(database, "next"), await keys_in(database, "queue")) == ("ab", "c")
 
 
 async def test_an_earlier_attempt_cannot_commit_in_the_company_of_a_later(database, jobs):
     await database.pool.execute("UPDATE work SET attempts = 2 WHERE key = 'a'")
     earlier, later = await commit_all([jobs[0], replace(jobs[0], key="z", attempts=2)])
-    assert (type(earlier), isinstance(later, Exception)) == (LeaseLost, False)
-    assert await keys_in(database, "model_calls") == "z"
-
-
-async def test_a_plain_statement_sees_held_writes_and_drops_what_was_read_ahead(database, jobs):
-    async def calls(sql, keys):
-        read = "SELECT calls FROM model_calls WHERE key = $1"
-        return {key: await sql.fetchval(read, key) for key in keys}
-
-    async with database.transaction() as transaction:
-        transaction.write(COUNT, "a", "a", 1)
-        transaction.write(COUNT, "b", "b", 1)
-        assert await transaction.recall(calls, "a", also=["b"]) == 1
-        assert transaction.recalled(calls) == {"a": 1, "b": 1}
-        transaction.write(COUNT, "c", "c", 1)
-        assert await transaction.sql.execute("UPDATE model_calls SET calls = 2") == "UPDATE 3"
-        assert await transaction.recall(calls, "b") == 2
+    assert (type(earlier), later) == (LeaseLost, None)
+    assert await keys_in(database, "next") == "z"
 
 
 async def test_a_timer_that_is_set_and_cancelled_in_one_transaction_is_gone(database, jobs):
     async with database.transaction() as transaction:
-        await transaction.set_timer("timers", "kept", now())
-        await transaction.set_timer("timers", "gone", now())
-        await transaction.set_timer("timers", "gone", None)
-    assert await keys_in(database, "work WHERE is_timer") == "kept"
+        transaction.set_timer("timers", "kept", now())
+        transaction.set_timer("timers", "gone", now())
+        transaction.set_timer("timers", "gone", None)
+    assert await keys_in(database, "timers") == "kept"
+
+
+def new_command(order=None):
+    name = secrets.token_hex(12)
+    command = reserved().command
+    return command.model_copy(update={"payout_id": f"po_{name}", "order": order or f"ORD-{name}"})
+
+
+async def reserve(transaction, *commands):
+    events = [wrap(command, shop="academy", service="decision", time=now()) for command in commands]
+    reservations = await Reservations.load(transaction, events)
+    for command in commands:
+        reservations.reserve("academy", command)
+
+
+async def loaded_anew(database):
+    async with database.transaction() as transaction:
+        await reserve(transaction, command := new_command())
+    return (await ledger.load_all(database.pool, [command.payout_id]))[0]
 
 
 async def test_the_ledger_has_no_room_for_a_second_command_on_an_order_in_one_batch(database):
-    first = reserved().command
-    second = first.model_copy(update={"payout_id": f"{first.payout_id}0"})
+    first = new_command()
+    second = new_command(first.order)
     async with database.transaction() as transaction:
-        assert await ledger.has_room(transaction, "academy", second)
-        await ledger.report(transaction, "academy", Payout.reserve(first))
-        assert not await ledger.has_room(transaction, "academy", second)
-        assert await ledger.locked(transaction, first.payout_id) is not None
+        await reserve(transaction, first, second, first)
+        assert transaction.begun is None
+    stored = await ledger.load_all(database.pool, [first.payout_id, second.payout_id])
+    assert [one.payout.status for one in stored] == [PayoutStatus.RESERVED, PayoutStatus.VOIDED]
+
+
+async def test_a_statement_sees_the_rows_that_its_transaction_has_yet_to_commit(database):
+    command = new_command()
+    async with database.transaction() as transaction:
+        ledger.report(transaction, "academy", Payout.reserve(command))
+        assert await ledger.locked(transaction, command.payout_id) is not None
+
+
+@pytest.mark.parametrize(
+    "meanwhile",
+    [
+        "UPDATE payouts SET version = version + 1",
+        "UPDATE chains SET head = 'another'",
+        "INSERT INTO periods VALUES ('academy', 2, now())",
+    ],
+    ids=["its row", "its chain", "its period"],
+)
+async def test_a_step_that_was_overtaken_writes_nothing(database, meanwhile):
+    loaded = await loaded_anew(database)
+    payout, outbox = loaded.payout, "SELECT count(*) FROM outbox"
+    await database.pool.execute(meanwhile)
+    events = await database.pool.fetchval(outbox)
+
+    async def void():
+        async with database.transaction() as transaction:
+            transaction.chain_heads[payout.command.partition_key("academy")] = loaded.chain_head
+            payout.void(VoidCause.EXPIRED)
+            ledger.report(transaction, "academy", payout, version_read=loaded.version)
+
+    with pytest.raises(Conflict):
+        await void()
+    await database.pool.execute("DELETE FROM periods")
+    (after,) = await ledger.load_all(database.pool, [payout.command.payout_id])
+    assert after.payout.status is PayoutStatus.RESERVED
+    assert await database.pool.fetchval(outbox) == events
 
 
 async def test_a_dead_letter_is_counted_only_once_it_is_committed(database, settings):
-    inbox, counter = Inbox("executor", database, settings, {}), "refundry_dead_letters_total"
+    inbox, counter = Inbox("executor", database, settings), "refundry_dead_letters_total"
     record = ConsumerRecord("commands", 0, 0, 0, 0, None, b"not an event", None, 0, 0, ())
     before = REGISTRY.get_sample_value(counter)
     await database.pool.execute("INSERT INTO clearance (incarnation) VALUES ('an earlier one')")
     with pytest.raises(asyncpg.ObjectNotInPrerequisiteStateError):
-        await inbox.take([record])
+        await inbox.take([record], None)
     assert REGISTRY.get_sample_value(counter) == before
     await database.pool.execute("DELETE FROM clearance")
-    await inbox.take([record])
+    await inbox.take([record], None)
     assert REGISTRY.get_sample_value(counter) == before + 1

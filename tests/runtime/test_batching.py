@@ -49,10 +49,6 @@ async def test_a_question_that_was_withdrawn_is_not_served():
     assert (batches, answers) == ([[1], [3]], [2, asyncio.CancelledError, 6])
 
 
-async def test_company_that_never_comes_is_not_waited_for_for_ever():
-    assert (await asked_behind_a_batch([2], company=lambda: 5))[1] == [2, 4]
-
-
 async def test_a_cancellation_that_escapes_from_a_library_leaves_nobody_waiting():
     async def serve(numbers):
         if numbers == [1]:

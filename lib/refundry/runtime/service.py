@@ -5,11 +5,11 @@ import contextlib
 import gc
 import signal
 import socket
-from collections.abc import Awaitable, Callable, Coroutine, Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Coroutine, Iterator, Sequence
 from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any, TypeVar
+from typing import Any
 
 import uvicorn
 from fastapi import APIRouter, FastAPI
@@ -18,11 +18,11 @@ from fastapi.telemetry import TelemetryConfig
 from refundry.contracts.topics import ServiceName, topics_read_by
 from refundry.runtime.config.settings import Settings
 from refundry.runtime.db import schema
-from refundry.runtime.db.database import Database, Transaction
+from refundry.runtime.db.database import Database
 from refundry.runtime.jobs.pruning import pruning_queue
 from refundry.runtime.jobs.workers import Queue, Workers
-from refundry.runtime.messaging.consumer import Consumer
-from refundry.runtime.messaging.inbox import EventHandler, Handlers, Inbox
+from refundry.runtime.messaging.consumer import Consumer, Subscribe
+from refundry.runtime.messaging.inbox import Inbox
 from refundry.runtime.messaging.kafka import access
 from refundry.runtime.messaging.lag import Lag
 from refundry.runtime.messaging.outbox import OutboxRelay
@@ -44,8 +44,6 @@ _NO_TELEMETRY: TelemetryConfig = {
     "auto_configure": False,
 }
 
-T = TypeVar("T")
-
 
 @dataclass(frozen=True)
 class Context:
@@ -59,24 +57,12 @@ class Context:
 
 @dataclass(frozen=True)
 class Service:
-    handlers: Handlers
+    """What a service gives the runtime to run."""
+
+    subscribe: Subscribe
     queues: Sequence[Queue]
     routes: Sequence[APIRouter] = ()
     gauges: Gauges | None = None
-
-
-def for_shop(
-    shops: Mapping[str, T], handler: Callable[[Transaction, T, Any], Awaitable[None]]
-) -> EventHandler:
-    """Hands each event to the handler with whatever the service keeps for the event's shop."""
-    return lambda transaction, shop, data: handler(transaction, shops[shop], data)
-
-
-def method_of(
-    shops: Mapping[str, T], method: Callable[[T, Transaction, Any], Awaitable[None]]
-) -> EventHandler:
-    """The same, for a handler that is a method of what is kept."""
-    return lambda transaction, shop, data: method(shops[shop], transaction, data)
 
 
 Builder = Callable[[Context], Awaitable[Service]]
@@ -140,10 +126,9 @@ async def _work(
 ) -> None:
     """Shuts down in the order in which work flows, so that what was accepted is passed on."""
     settings, database, lag = context.settings, context.database, context.lag
-    topics = [topic.address(settings.namespace) for topic in topics_read_by(name)]
     heartbeat = Heartbeat(settings.timing.stalled_after)
-    inbox = Inbox(name, database, settings, service.handlers)
-    consumer = Consumer(settings, name, topics, inbox, lag, heartbeat)
+    inbox = Inbox(name, database, settings)
+    consumer = Consumer(settings, name, service.subscribe, inbox, lag, heartbeat)
 
     def obstacle() -> str | None:
         """Intake must go on taking webhooks while Kafka is down."""
@@ -155,13 +140,13 @@ async def _work(
     workers = Workers(
         settings, database, [*service.queues, await pruning_queue(database)], heartbeat
     )
-    relay = OutboxRelay(settings, database, access(settings, name), heartbeat)
+    relay = OutboxRelay(settings, name, database, heartbeat)
     _spare_the_collector()
     async with asyncio.TaskGroup() as tasks:
         # The server closes the socket that it is given.
         serving = tasks.create_task(web.serve([port.dup()]))
         taking_in = [tasks.create_task(consumer.run()), tasks.create_task(workers.run())]
-        supporting = [tasks.create_task(workers.keep_leases()), tasks.create_task(relay.run())]
+        renewing, sending = tasks.create_task(workers.keep_leases()), tasks.create_task(relay.run())
         log.info("started", port=port.getsockname()[1])
         await _first_of(stop.wait(), guard.until_withdrawn())
 
@@ -172,10 +157,10 @@ async def _work(
             task.cancel()
         await asyncio.wait([serving, *taking_in])
         await workers.finish_running(_GRACE)
-        with contextlib.suppress(Exception):
-            await asyncio.wait_for(relay.drain(), 2)
-        for task in supporting:
-            task.cancel()
+        renewing.cancel()
+        relay.close()
+        await asyncio.wait([sending], timeout=2)
+        sending.cancel()
 
 
 async def _first_of(*waits: Coroutine[Any, Any, object]) -> None:

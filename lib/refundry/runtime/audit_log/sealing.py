@@ -52,7 +52,7 @@ async def sealing_queues(context: Context, kind: type[Seal]) -> list[Queue]:
 
 
 async def _await_day_after(transaction: Transaction, shop: str, sealed: date, zone: str) -> None:
-    await transaction.set_timer(_TIMERS, shop, start_of(sealed + 2 * _DAY, zone))
+    transaction.set_timer(_TIMERS, shop, start_of(sealed + 2 * _DAY, zone))
 
 
 async def _close_period(transaction: Transaction, shop: str, day: date, kind: type[Seal]) -> Seal:

@@ -1,31 +1,31 @@
 """Signs what a service publishes on a signed topic, and chains the records that are evidence."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Container, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from refundry.contracts.envelope import Event
 from refundry.contracts.signatures import SigningKey, TrustedKeys
 from refundry.contracts.topics import TOPICS, ServiceName
 from refundry.runtime.config.settings import Settings, read_file
+from refundry.runtime.db.changes import ChainLink, OutgoingEvent
 from refundry.runtime.db.sql import Sql
-from refundry.runtime.db.writes import HeldWrites, Write
 
-_MOVE_HEADS = Write("""
-    UPDATE chains SET head = ($2::text[])[array_position($1::text[], key)] WHERE key = ANY ($1)
-""")
-_ADD_TO_PERIOD = Write("""
-    INSERT INTO unsealed
-    SELECT * FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::bigint[])
-""")
+
+class ChainHead(NamedTuple):
+    """Where the next record of a chain goes: after which digest, and in which of its periods."""
+
+    digest: str | None
+    period: int
 
 
 def trusted_keys(settings: Settings, writer: str) -> TrustedKeys:
+    """Reads the public keys with which a service's records may be signed."""
     file = settings.file.parent / getattr(settings.signing, writer)
     return TrustedKeys({str(file): read_file(file)})
 
 
 def own_key(settings: Settings, service: ServiceName) -> SigningKey | None:
-    """A key that its readers would refuse stops start-up, before it has signed anything."""
+    """Reads a service's private key, if it signs. One that its readers would refuse is an error."""
     if not any(topic.signed and service in topic.writers for topic in TOPICS):
         return None
     name = f"signing.private_keys.{service}"
@@ -40,29 +40,41 @@ def own_key(settings: Settings, service: ServiceName) -> SigningKey | None:
     return key
 
 
-async def written(
-    sql: Sql, writes: HeldWrites, key: SigningKey | None, events: Sequence[Event[Any]]
-) -> list[bytes]:
-    """Each event as it goes to Kafka. Its chain stays locked until the transaction ends."""
+def chains_of(events: Sequence[Event[Any]], known: Container[str]) -> dict[str, str]:
+    """Returns the shop of each chain that the events extend, by its key, except the known ones."""
     chains = {e.data.partition_key(e.shop): e.shop for e in events if e.data.topic.lasting}
-    query = "SELECT * FROM lock_chains($1, $2)"
-    rows = await sql.fetch(query, list(chains), list(chains.values())) if chains else []
-    heads = {row["key"]: row["head"] for row in rows}
-    periods = {row["key"]: row["period"] for row in rows}
-    values = []
+    return {key: shop for key, shop in chains.items() if key not in known}
+
+
+async def lock_chains(sql: Sql, chains: Mapping[str, str]) -> dict[str, ChainHead]:
+    """Locks the chains until the transaction ends, and returns their heads."""
+    rows = await sql.fetch("SELECT * FROM lock_chains($1, $2)", list(chains), list(chains.values()))
+    return {row["key"]: ChainHead(row["head"], row["period"]) for row in rows}
+
+
+def serialise(
+    events: Sequence[Event[Any]],
+    namespace: str,
+    key: SigningKey | None,
+    heads: Mapping[str, ChainHead],
+) -> tuple[list[OutgoingEvent], list[ChainLink]]:
+    """Returns each event as it goes to Kafka, and the links that the lasting ones add to chains."""
+    outgoing, links, heads = [], [], dict(heads)
     for event in events:
-        if not event.data.topic.signed:
-            values.append(event.model_dump_json().encode())
-            continue
-        assert key is not None, "only a signed topic's own writer publishes on it"
-        if not event.data.topic.lasting:
-            values.append(key.sign(event.model_dump(mode="json"))[0])
-            continue
-        chain, worth = event.data.partition_key(event.shop), event.data.worth
-        place = {"partitionkey": chain, "previous": heads[chain], "period": periods[chain]}
-        value, heads[chain] = key.sign(event.model_copy(update=place).model_dump(mode="json"))
-        values.append(value)
-        amount = (worth.currency, worth.minor) if worth else (None, None)
-        writes.add(_MOVE_HEADS, chain, (chain, heads[chain]))
-        writes.add(_ADD_TO_PERIOD, len(values), (event.shop, heads[chain], event.type, *amount))
-    return values
+        topic, partition_key = event.data.topic, event.data.partition_key(event.shop)
+        assert key or not topic.signed, "only a signed topic's own writer publishes on it"
+        if not (key and topic.signed):
+            value = event.model_dump_json().encode()
+        elif not topic.lasting:
+            value, _ = key.sign(event.model_dump(mode="json"))
+        else:
+            previous, period = heads[partition_key]
+            place = {"partitionkey": partition_key, "previous": previous, "period": period}
+            value, digest = key.sign(event.model_copy(update=place).model_dump(mode="json"))
+            heads[partition_key], worth = ChainHead(digest, period), event.data.worth
+            amount = (worth.currency, worth.minor) if worth else (None, None)
+            links.append(
+                ChainLink(partition_key, event.shop, period, previous, digest, event.type, *amount)
+            )
+        outgoing.append(OutgoingEvent(topic.address(namespace), partition_key, value))
+    return outgoing, links

@@ -1,18 +1,27 @@
-"""Lets concurrent tasks share a round trip. A task that is alone never waits for company."""
+"""Lets concurrent tasks share a round trip. A task that is alone never waits for others."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from contextvars import Context
-from datetime import timedelta
 from typing import Generic, TypeVar
 
-from refundry.runtime.jobs.retry import RetryLater, signalled
+import asyncpg
+
+from refundry.runtime.jobs.retry import RetryLater
 
 Q = TypeVar("Q")
 A = TypeVar("A")
 
 LARGEST_BATCH = 200
-_LONGEST_WAIT_FOR_COMPANY = timedelta(milliseconds=25)
+# After one of these, nobody knows whether the transaction was committed.
+_CONNECTION_LOST = (
+    OSError,
+    asyncpg.InterfaceError,
+    asyncpg.PostgresConnectionError,
+    asyncpg.OperatorInterventionError,
+)
+
+Serve = Callable[[list[Q]], Awaitable[Sequence[A | Exception]]]
 
 
 class Batcher(Generic[Q, A]):
@@ -20,31 +29,22 @@ class Batcher(Generic[Q, A]):
 
     So an answer is never older than its question. `serve` answers in the order asked. An exception
     that it returns is raised to one asker, and one that it raises, to all.
-    `company` is how many are expected to ask soon: a batch waits a moment for them.
     """
 
-    def __init__(
-        self,
-        serve: Callable[[list[Q]], Awaitable[Sequence[A | Exception]]],
-        most: int = LARGEST_BATCH,
-        company: Callable[[], int] = lambda: 0,
-    ) -> None:
-        self._serve, self._most, self._company = serve, most, company
-        self._all_here = asyncio.Event()
+    def __init__(self, serve: Serve[Q, A], most: int = LARGEST_BATCH) -> None:
+        self._serve, self._most = serve, most
         self._waiting: list[tuple[Q, asyncio.Future[A]]] = []
         self._serving: asyncio.Task[None] | None = None
 
     async def ask(self, question: Q) -> A:
         answer: asyncio.Future[A] = asyncio.get_running_loop().create_future()
         self._waiting.append((question, answer))
-        if len(self._waiting) >= self._company():
-            self._all_here.set()
         if self._serving is None or self._serving.done():
             self._serving = asyncio.create_task(self._serve_all(), context=Context())
         return await answer
 
     async def _serve_all(self) -> None:
-        while batch := await self._next_batch():
+        while batch := self._next_batch():
             try:
                 results = await self._serve([question for question, _ in batch])
             except Exception as error:
@@ -62,10 +62,21 @@ class Batcher(Generic[Q, A]):
                 else:
                     answer.set_result(result)
 
-    async def _next_batch(self) -> list[tuple[Q, asyncio.Future[A]]]:
-        if 0 < len(self._waiting) < self._company():
-            self._all_here.clear()
-            await signalled(self._all_here, _LONGEST_WAIT_FOR_COMPANY)
+    def _next_batch(self) -> list[tuple[Q, asyncio.Future[A]]]:
         waiting = [asked for asked in self._waiting if not asked[1].cancelled()]
         self._waiting = waiting[self._most :]
         return waiting[: self._most]
+
+
+def each_alone_on_failure(commit: Serve[Q, A]) -> Serve[Q, A]:
+    """Makes a shared commit safe to share: if it fails, each member is committed by itself."""
+
+    async def serve(members: list[Q]) -> Sequence[A | Exception]:
+        try:
+            return await commit(members)
+        except Exception as error:
+            if len(members) == 1 or isinstance(error, _CONNECTION_LOST):
+                return [error] * len(members)
+        return [(await serve([member]))[0] for member in members]
+
+    return serve

@@ -1,9 +1,8 @@
-"""A service's own schema: its connections, and the transactions on them."""
+"""Connects a service to its own schema, and commits its steps."""
 
-import asyncio
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from typing import Self
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager
+from typing import Protocol, Self
 
 import asyncpg
 
@@ -11,10 +10,10 @@ from refundry.contracts.signatures import SigningKey
 from refundry.contracts.topics import ServiceName
 from refundry.runtime.audit_log import signing
 from refundry.runtime.config.settings import Settings
-from refundry.runtime.db.batching import Batcher
+from refundry.runtime.db.batching import Batcher, each_alone_on_failure
+from refundry.runtime.db.changes import Changes, Committed, NewJob
 from refundry.runtime.db.sql import Connection, Pool, Sql
 from refundry.runtime.db.transaction import Transaction, now
-from refundry.runtime.telemetry.tracing import traceparent
 
 __all__ = ["DATABASE_ERRORS", "Connection", "Database", "Pool", "Sql", "Transaction", "now"]
 
@@ -30,26 +29,36 @@ _PLANNING = {
 }
 _PLAN_KEPT_S = 10
 
-_NUDGE = """
-    INSERT INTO work (queue, key, traceparent)
-    SELECT * FROM unnest($1::text[], $2::text[], $3::text[]) AS asked (queue, key, traceparent)
-    WHERE NOT EXISTS (
-        SELECT FROM work WHERE queue = asked.queue AND key = asked.key AND NOT leased OFFSET 0
-    )
-"""
+
+class JobRunner(Protocol):
+    """Takes over the jobs that a commit has added."""
+
+    def may_start(self, jobs: Sequence[NewJob]) -> list[bool]: ...
+    def take(self, changes: Changes, committed: Committed) -> None: ...
+
+
+class EventSender(Protocol):
+    """Takes over the events that a commit has added."""
+
+    @property
+    def has_room(self) -> bool: ...
+    def take(self, changes: Changes, committed: Committed, *, leased: bool) -> None: ...
 
 
 class Database:
+    """A service's connections. After each commit it hands the new jobs and events over in memory.
+
+    They are in their tables too, but are read from there only after a crash or under a backlog.
+    """
+
     def __init__(
-        self, pool: Pool, service: ServiceName, namespace: str, key: SigningKey | None = None
+        self, pool: Pool, settings: Settings, service: ServiceName, key: SigningKey | None
     ) -> None:
-        self.pool = pool
-        self._key = key
-        self._service = service
-        self._namespace = namespace
-        self.events_waiting = asyncio.Event()
-        self.work_waiting = asyncio.Event()
-        self._nudges = Batcher(self._nudge_all)
+        self.pool, self.lease = pool, settings.timing.lease
+        self._service, self._namespace, self._key = service, settings.namespace, key
+        self._group_commit = Batcher(each_alone_on_failure(self._commit_together))
+        self.job_runner: JobRunner | None = None
+        self.event_sender: EventSender | None = None
 
     @classmethod
     async def open(cls, settings: Settings, service: ServiceName) -> Self:
@@ -76,31 +85,53 @@ class Database:
         except DATABASE_ERRORS as error:
             cause = f"cannot connect as {role}: {error}. Has `refundry migrate` been run?"
             raise settings.mistake("postgres.url", cause) from None
-        return cls(pool, service, settings.namespace, key)
+        return cls(pool, settings, service, key)
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Transaction]:
-        async with self.pool.acquire() as connection, connection.transaction():
-            transaction = Transaction(connection, self._service)
-            yield transaction
-            await transaction.flush(self._namespace, self._key)
-        for report in transaction.once_committed:
-            report()
-        if transaction.events:
-            self.events_waiting.set()
-        if transaction.jobs:
-            self.work_waiting.set()
+        """Runs one step. Steps that took no locks, and end together, share one commit."""
+        async with AsyncExitStack() as held:
+
+            async def begin() -> Connection:
+                connection = await held.enter_async_context(self.pool.acquire())
+                await held.enter_async_context(connection.transaction())
+                return connection
+
+            yield (transaction := Transaction(self._service, self.pool, begin))
+            changes = await transaction.finish(self._namespace, self._key)
+            if transaction.begun:
+                hand_over = await self._write(transaction.begun, changes)
+                transaction.once_committed.append(hand_over)
+            else:
+                await self._group_commit.ask(changes)
+        for action in transaction.once_committed:
+            action()
 
     async def nudge(self, queue: str, key: str) -> None:
-        """Asks for a fresh look at something outside, unless such a look has yet to start."""
-        await self._nudges.ask((queue, key, traceparent()))
+        """Adds a job that reads something afresh, unless one with this key has yet to start."""
+        async with self.transaction() as transaction:
+            transaction.enqueue(queue, key, unless_waiting=True)
 
-    async def _nudge_all(self, asked: list[tuple[str, str, str | None]]) -> list[None]:
-        distinct = {nudge[:2]: nudge for nudge in asked}.values()
-        await self.pool.execute(_NUDGE, *zip(*distinct, strict=True))
-        self.work_waiting.set()
-        return [None] * len(asked)
+    async def _commit_together(self, steps: list[Changes]) -> list[None]:
+        hand_over = await self._write(self.pool, Changes.merged(steps))
+        hand_over()
+        return [None] * len(steps)
+
+    async def _write(self, sql: Sql, changes: Changes) -> Callable[[], None]:
+        """Writes the changes, and returns what is to be called once they are committed."""
+        runner, sender = self.job_runner, self.event_sender
+        may_start = runner.may_start(changes.jobs) if runner else ()
+        sends_now = sender is not None and sender.has_room
+        committed = await changes.write(sql, self.lease, may_start, sends_now=sends_now)
+
+        def hand_over() -> None:
+            if sender and changes.events:
+                sender.take(changes, committed, leased=sends_now)
+            if runner:
+                runner.take(changes, committed)
+
+        return hand_over
 
 
 async def _no_session_state(_connection: Connection) -> None:
-    """Nothing here outlives a transaction, so the pool's reset query would be a wasted trip."""
+    """Skips the pool's reset query: nothing here outlives a transaction."""

@@ -25,9 +25,9 @@ async def pruning_queue(database: Database) -> Queue:
             while await database.pool.execute(delete) == f"DELETE {_AT_ONCE}":
                 pass
         async with job.transaction() as transaction:
-            await transaction.set_timer(_QUEUE, "hourly", now() + _EVERY)
+            transaction.set_timer(_QUEUE, "hourly", now() + _EVERY)
             job.finish()
 
     async with database.transaction() as transaction:
-        await transaction.set_timer(_QUEUE, "hourly", now())
+        transaction.set_timer(_QUEUE, "hourly", now())
     return Queue(_QUEUE, prune)

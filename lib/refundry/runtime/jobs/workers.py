@@ -1,14 +1,16 @@
-"""The leased work queue: ordered for each key, concurrent across keys, retried with back-off."""
+"""Runs the leased work queue: in order for each key, at once across keys, with retries."""
 
 import asyncio
 from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
+from contextvars import Context
 from dataclasses import dataclass
 from datetime import timedelta
 
 from refundry.runtime.config.settings import Settings
-from refundry.runtime.db.database import DATABASE_ERRORS, Database
-from refundry.runtime.jobs.job import GroupCommit, Job, LeaseLost
+from refundry.runtime.db.changes import Changes, Committed, LeaseLost, NewJob
+from refundry.runtime.db.database import DATABASE_ERRORS, Database, now
+from refundry.runtime.jobs.job import Job
 from refundry.runtime.jobs.retry import RetryLater, back_off, signalled
 from refundry.runtime.telemetry.heartbeat import Heartbeat
 from refundry.runtime.telemetry.logs import log
@@ -40,7 +42,6 @@ _RENEW = """
         FOR UPDATE SKIP LOCKED
     ))
 """
-_FINISH = "DELETE FROM work WHERE id = $1 AND attempts = $2 RETURNING id"
 _PUT_BACK = "UPDATE work SET leased = false, due_at = now() + $3 WHERE id = $1 AND attempts = $2"
 
 
@@ -49,45 +50,79 @@ JobHandler = Callable[[Job], Awaitable[None]]
 
 @dataclass(frozen=True)
 class Queue:
-    """A job is done when its handler returns, and is tried again when it raises."""
+    """A kind of job. One is done when its handler returns, and is tried again when it raises."""
 
     name: str
     handler: JobHandler
     # For a queue that gains nothing from as many jobs at once as the settings allow.
     most_at_once: int | None = None
-    # Once jobs come several at a time, they are started this far apart. A wave shares its round
-    # trips in every service that it passes, where a steady trickle would pay for each alone.
-    wave: timedelta = timedelta()
+
+
+class _Slots:
+    """Bounds how many of one queue's jobs this replica runs at once."""
+
+    def __init__(self, most: int) -> None:
+        self.free = most
+        # A commit and a claim can both count on the same free slot. One of the jobs then waits.
+        self.running = asyncio.Semaphore(most)
+        # Jobs may be waiting in the table, and new ones must not pass them.
+        self.has_backlog = True
 
 
 class Workers:
+    """Runs a service's jobs: those that its commits hand over, and those that fall due."""
+
     def __init__(
         self, settings: Settings, database: Database, queues: Sequence[Queue], heartbeat: Heartbeat
     ) -> None:
-        self._heartbeat = heartbeat
-        self._timing = settings.timing
+        self._timing, self._database, self._heartbeat = settings.timing, database, heartbeat
         most = settings.concurrency
-        self._most = {queue.name: min(queue.most_at_once or most, most) for queue in queues}
-        self._groups = {queue.name: GroupCommit(database) for queue in queues}
-        self._database = database
-        self._queues = {queue.name: queue for queue in queues}
+        self._slots = {q.name: _Slots(min(q.most_at_once or most, most)) for q in queues}
+        self._handlers = {queue.name: queue.handler for queue in queues}
         for queue in queues:
             # A counter that first appears at 1 shows no increase.
             JOBS.labels(queue.name, "failed")
         self._running: dict[Job, asyncio.Task[None]] = {}
+        self._claim_wanted = asyncio.Event()
 
     async def run(self) -> None:
-        waiting = self._database.work_waiting
-        while True:
-            waiting.clear()
-            self._heartbeat.beat("workers")
-            try:
-                await asyncio.sleep((await self._claim()).total_seconds())
-            except DATABASE_ERRORS as error:
-                log.warning("work_delayed", exc_info=error)
-            await signalled(waiting, self._timing.sweep)
+        """Claims jobs from the table whenever some may be there, and at each sweep."""
+        self._database.job_runner = self
+        try:
+            while True:
+                self._claim_wanted.clear()
+                self._heartbeat.beat("workers")
+                try:
+                    await self._claim()
+                except DATABASE_ERRORS as error:
+                    log.warning("work_delayed", exc_info=error)
+                await signalled(self._claim_wanted, self._timing.sweep)
+        finally:
+            self._database.job_runner = None
+
+    def may_start(self, jobs: Sequence[NewJob]) -> list[bool]:
+        """Says for each job that is about to be added whether it could be started at once."""
+        answers, taken = [], Counter[str]()
+        for job in jobs:
+            slots = self._slots.get(job.queue)
+            taken[job.queue] += 1
+            answers.append(bool(slots and not slots.has_backlog and taken[job.queue] <= slots.free))
+        return answers
+
+    def take(self, changes: Changes, committed: Committed) -> None:
+        """Starts the jobs that a commit has leased to this replica."""
+        for new, job_id in zip(changes.jobs, committed.job_ids, strict=True):
+            if job_id is not None:
+                queue, key, payload, trace, _, loaded = new
+                self._start(
+                    Job(self._database, job_id, queue, key, payload, 1, timedelta(), trace, loaded)
+                )
+        is_timer_due = any(timer.at and timer.at <= now() for timer in changes.timers)
+        if committed.more_jobs or None in committed.job_ids or is_timer_due:
+            self._claim_wanted.set()
 
     async def keep_leases(self) -> None:
+        """Renews the leases of the jobs in hand, for as long as it runs."""
         while True:
             await asyncio.sleep(self._timing.lease.total_seconds() / 3)
             if jobs := list(self._running):
@@ -105,51 +140,62 @@ class Workers:
                 task.cancel()
             await asyncio.gather(*late, return_exceptions=True)
 
-    async def _claim(self) -> timedelta:
-        """Starts what is due, and returns how long to let more gather."""
-        room = {name: most - len(self._groups[name].jobs) for name, most in self._most.items()}
+    async def _claim(self) -> None:
+        room = {name: max(slots.free, 0) for name, slots in self._slots.items()}
         lease = self._timing.lease
         rows = await self._database.pool.fetch(_CLAIM, list(room), list(room.values()), lease)
         for row in rows:
-            group = self._groups[row["queue"]]
-            job = Job(self._database, lease, **dict(row), group=group)
-            group.jobs.add(job)
-            self._running[job] = asyncio.create_task(self._work(job))
+            self._start(Job(self._database, *row))
         claimed = Counter(row["queue"] for row in rows)
-        busy = (name for name, count in claimed.items() if 1 < count < room[name])
-        return max((self._queues[name].wave for name in busy), default=timedelta())
+        for name, slots in self._slots.items():
+            slots.has_backlog = claimed[name] == room[name]
+            if slots.has_backlog and slots.free > 0:
+                self._claim_wanted.set()
+
+    def _start(self, job: Job) -> None:
+        self._slots[job.queue].free -= 1
+        # In a context of its own, or it would go on in the trace of whatever added it.
+        self._running[job] = asyncio.create_task(self._work(job), context=Context())
 
     async def _work(self, job: Job) -> None:
+        slots = self._slots[job.queue]
         try:
-            await self._attempt(job)
+            async with slots.running:
+                await self._attempt(job)
+        except LeaseLost:
+            log.warning("lease_lost", queue=job.queue, key=job.key, attempt=job.attempts)
         except DATABASE_ERRORS as error:
             log.warning("job_left_to_its_lease", queue=job.queue, key=job.key, exc_info=error)
         finally:
             del self._running[job]
-            self._groups[job.queue].jobs.remove(job)
-            self._database.work_waiting.set()
+            slots.free += 1
+            if slots.has_backlog:
+                self._claim_wanted.set()
 
     async def _attempt(self, job: Job) -> None:
-        about = log.bind(queue=job.queue, key=job.key, attempt=job.attempts)
-        delay = back_off(job.attempts, self._timing.longest_back_off)
         try:
             with span(job.queue.partition(":")[0], job.traceparent, queue=job.queue, key=job.key):
-                await self._queues[job.queue].handler(job)
+                await self._handlers[job.queue](job)
         except LeaseLost:
-            about.warning("lease_lost")
-            return
-        except RetryLater as retry:
-            delay = max(delay, retry.after or delay)
-            JOBS.labels(job.queue, "postponed").inc()
-            about.warning("job_postponed", cause=retry.cause, delay_s=delay.total_seconds())
+            raise
         except Exception as error:
+            await self._put_back(job, error)
+            return
+        JOBS.labels(job.queue, "done").inc()
+        if not job.finished:
+            async with job.transaction():
+                job.finish()
+
+    async def _put_back(self, job: Job, error: Exception) -> None:
+        about = log.bind(queue=job.queue, key=job.key, attempt=job.attempts)
+        delay = back_off(job.attempts, self._timing.longest_back_off)
+        if isinstance(error, RetryLater):
+            delay = max(delay, error.after or delay)
+            JOBS.labels(job.queue, "postponed").inc()
+            about.warning("job_postponed", cause=error.cause, delay_s=delay.total_seconds())
+        else:
             JOBS.labels(job.queue, "failed").inc()
             about.error("job_failed", exc_info=error)
-        else:
-            JOBS.labels(job.queue, "done").inc()
-            if not job.finished:
-                await self._database.pool.execute(_FINISH, job.id, job.attempts)
-            return
         await self._database.pool.execute(_PUT_BACK, job.id, job.attempts, delay)
-        wake = self._database.work_waiting.set
-        asyncio.get_running_loop().call_later(delay.total_seconds() + 0.005, wake)
+        loop = asyncio.get_running_loop()
+        loop.call_later(delay.total_seconds() + 0.005, self._claim_wanted.set)

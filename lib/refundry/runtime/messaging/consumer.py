@@ -1,65 +1,55 @@
-"""Feeds the inbox from Kafka, through FastStream. Every option that could lose a record is set."""
+"""Runs a service's FastStream subscribers, each behind the inbox."""
 
 import asyncio
 import contextlib
-import dataclasses
-from collections.abc import Awaitable, Callable, Sequence
+from collections import Counter
+from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
 
-from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
+from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.errors import KafkaError
-from faststream import AckPolicy
+from faststream import BaseMiddleware
 from faststream.kafka import KafkaBroker
-from faststream.message import AckStatus, StreamMessage
-from faststream.security import BaseSecurity, SASLPlaintext, SASLScram256, SASLScram512
+from faststream.message import StreamMessage
 
 from refundry.contracts.topics import ServiceName
 from refundry.runtime.config.settings import Settings
 from refundry.runtime.db.database import DATABASE_ERRORS
 from refundry.runtime.jobs.retry import RetryLater, back_off
+from refundry.runtime.messaging.batch import Batch
+from refundry.runtime.messaging.broker import Records, ServiceRouter, new_broker, undecoded
 from refundry.runtime.messaging.inbox import Inbox
-from refundry.runtime.messaging.kafka import Access, access
 from refundry.runtime.messaging.lag import Lag, Offsets
 from refundry.runtime.telemetry.heartbeat import Heartbeat
 from refundry.runtime.telemetry.logs import log
 
-Records = tuple[ConsumerRecord, ...]
+Subscribe = Callable[[ServiceRouter], None]
+_CallSubscriber = Callable[[StreamMessage[Any]], Awaitable[Any]]
 
-_BATCH = 200
-# FastStream sleeps for as long again after a poll that found nothing. So no poll ever gives up.
-_POLL_MS = 10 * 365 * 24 * 3600 * 1000
-# Once records have lain unread for this long, aiokafka waits on the other partitions alone.
-_UNREAD_MS = 2000
-# Kafka's offsets only say where to resume. What is read again after a crash, the inbox drops.
+# Kafka's offsets only say where to resume, and the inbox drops what is read again after a crash.
+# So they are not committed after each batch, which would cost a round trip to Kafka.
 _COMMIT_EVERY_S = 1
 _STALL_CHECK_S = 20
-_MECHANISMS: dict[str, Callable[..., BaseSecurity]] = {
-    "PLAIN": SASLPlaintext,
-    "SCRAM-SHA-256": SASLScram256,
-    "SCRAM-SHA-512": SASLScram512,
-}
 
 
 class Consumer:
+    """Keeps the subscribers connected. A batch is acknowledged only after the inbox has it."""
+
     def __init__(
         self,
         settings: Settings,
         service: ServiceName,
-        topics: Sequence[str],
+        subscribe: Subscribe,
         inbox: Inbox,
         lag: Lag,
         heartbeat: Heartbeat,
     ) -> None:
-        self._security = _security(access(settings, service))
+        self._settings, self._service, self._subscribe = settings, service, subscribe
+        self._inbox, self._lag = inbox, lag
         self._beat = partial(heartbeat.beat, "consumer")
-        self._settings = settings
-        self._group = f"{settings.namespace}.{service}"
-        self._topics = topics
-        self._inbox = inbox
-        self._lag = lag
-        self._failures = 0
-        self._batches_seen = 0
+        # By topic, how many batches have come, and how many of the latest have failed.
+        self._batches, self._failures = Counter[str](), Counter[str]()
         self._taken_in: Offsets = {}
         self.connected = False
 
@@ -68,103 +58,91 @@ class Consumer:
         failures = 0
         self._beat()
         while True:
-            broker, client = self._subscribe()
+            broker = self._new_broker()
             try:
-                await broker.start()
+                await self._start(broker)
                 self.connected, failures = True, 0
                 async with asyncio.TaskGroup() as tasks:
-                    committing = tasks.create_task(self._keep_committing(client()))
-                    await self._until_stalled(client())
+                    committing = tasks.create_task(self._keep_committing(broker))
+                    await self._until_stalled(broker)
                     committing.cancel()
                 log.warning("consumer_stalled")
             except Exception as error:
                 failures += 1
                 self._beat()
-                log.warning("kafka_unreachable", exc_info=error, topics=self._topics)
+                log.warning("kafka_unreachable", exc_info=error)
             finally:
                 self.connected = False
                 with contextlib.suppress(Exception):
-                    await asyncio.wait_for(self._commit(client()), 1)
-                with contextlib.suppress(Exception):
-                    await asyncio.wait_for(broker.stop(), 10)
+                    await asyncio.wait_for(self._commit(broker), 1)
+                stops = (asyncio.wait_for(one.stop(), 10) for one in broker.subscribers)
+                await asyncio.gather(*stops, return_exceptions=True)
             await self._pause_after(failures)
 
-    def _subscribe(self) -> tuple[KafkaBroker, Callable[[], AIOKafkaConsumer]]:
-        session_ms = int(self._settings.kafka.session_timeout.total_seconds() * 1000)
-        broker = KafkaBroker(
-            self._settings.kafka.brokers.split(","),
-            security=self._security,
-            client_id=self._group,
-            consumer_only=True,
-            allow_auto_create_topics=False,
-            graceful_timeout=5,
-            logger=None,
-            apply_types=False,
-            serializer=None,
-        )
-        subscriber = broker.subscriber(
-            *self._topics,
-            group_id=self._group,
-            batch=True,
-            max_records=_BATCH,
-            batch_timeout_ms=_POLL_MS,
-            consumer_timeout_ms=_UNREAD_MS,
-            ack_policy=AckPolicy.NACK_ON_ERROR,
-            auto_offset_reset="earliest",
-            no_reply=True,
-            session_timeout_ms=session_ms,
-            heartbeat_interval_ms=session_ms // 6,
-            parser=_parse_without_headers,
-            decoder=_undecoded,
-        )
-        subscriber(self._handle)
-        return broker, lambda: subscriber.consumer
+    def _new_broker(self) -> KafkaBroker:
+        router = ServiceRouter(self._service, self._settings.namespace, self._settings.kafka)
+        self._subscribe(router)
+        broker = new_broker(self._settings, self._service, consumer_only=True)
+        broker.add_middleware(partial(_InboxMiddleware, self._take))
+        broker.include_router(router)
+        return broker
 
-    async def _handle(self, message: StreamMessage[Records]) -> None:
+    async def _start(self, broker: KafkaBroker) -> None:
+        """Starts the subscribers together. One by one, each would rebalance the group again."""
+        await broker.connect()
+        async with asyncio.TaskGroup() as tasks:
+            for subscriber in broker.subscribers:
+                tasks.create_task(subscriber.start())
+
+    async def _take(self, call: _CallSubscriber, message: StreamMessage[Records]) -> None:
+        async def handle(batch: Batch) -> None:
+            decoded = StreamMessage(None, batch, correlation_id=message.correlation_id)
+            decoded.set_decoder(undecoded)
+            await call(decoded)
+
         records = message.raw_message
-        self._batches_seen += 1
+        topic = records[0].topic
+        self._batches[topic] += 1
         try:
-            await self._inbox.take(records)
+            await self._inbox.take(records, handle)
         except Exception as error:
-            # Raising rewinds the batch, and FastStream would fetch it again without a pause.
-            self._failures += 1
-            log.warning("batch_rolled_back", exc_info=error, failures=self._failures)
-            await self._pause_after(self._failures)
-            raise
-        finally:
-            self._beat()
-        self._failures = 0
-        # FastStream would otherwise keep the next batch waiting while it commits this one.
-        message.committed = AckStatus.ACKED
-        # Its message is in a reference cycle, and would hold the records until a full collection.
+            self._failures[topic] += 1
+            log.warning("batch_rolled_back", exc_info=error, failures=self._failures[topic])
+            _rewind(message, records)
+            await self._pause_after(self._failures[topic])
+        else:
+            self._failures[topic] = 0
+            self._taken_in |= {TopicPartition(topic, r.partition): r.offset + 1 for r in records}
+        self._beat()
+        # The message is in a reference cycle, and would hold the records until a full collection.
         message.raw_message, message.body = (), b""
-        self._taken_in |= {TopicPartition(r.topic, r.partition): r.offset + 1 for r in records}
 
-    async def _keep_committing(self, client: AIOKafkaConsumer) -> None:
+    async def _keep_committing(self, broker: KafkaBroker) -> None:
         while True:
             await asyncio.sleep(_COMMIT_EVERY_S)
-            await self._commit(client)
+            await self._commit(broker)
 
-    async def _commit(self, client: AIOKafkaConsumer) -> None:
+    async def _commit(self, broker: KafkaBroker) -> None:
         taken_in, self._taken_in = self._taken_in, {}
-        if due := {p: offset for p, offset in taken_in.items() if p in client.assignment()}:
-            # A rebalance can refuse it, and the partition's next owner then reads a little again.
-            with contextlib.suppress(KafkaError):
-                await client.commit(due)
+        for client in _clients(broker):
+            if due := {p: offset for p, offset in taken_in.items() if p in client.assignment()}:
+                # A rebalance can refuse it. The partition's next owner then reads a little again.
+                with contextlib.suppress(KafkaError):
+                    await client.commit(due)
 
-    async def _until_stalled(self, client: AIOKafkaConsumer) -> None:
-        """aiokafka can fall silent after a broker restarts: records wait, and no batch comes."""
+    async def _until_stalled(self, broker: KafkaBroker) -> None:
+        """Returns if records wait and no batch comes, as can happen after a broker restarts."""
         was_behind: Offsets = {}
         while True:
-            seen = self._batches_seen
+            seen = self._batches.copy()
             await asyncio.sleep(_STALL_CHECK_S)
             try:
                 behind = await self._lag.behind(await self._lag.ends())
             except (RetryLater, *DATABASE_ERRORS):
                 behind = {}
-            mine = client.assignment() or behind
-            stuck = any(p in mine and was_behind.get(p) == offset for p, offset in behind.items())
-            if stuck and seen == self._batches_seen:
+            mine = {p for client in _clients(broker) for p in client.assignment()} or behind
+            stuck = [p for p, offset in behind.items() if p in mine and was_behind.get(p) == offset]
+            if any(seen[p.topic] == self._batches[p.topic] for p in stuck):
                 return
             if not any(partition in mine for partition in behind):
                 self._beat()
@@ -175,22 +153,26 @@ class Consumer:
         await asyncio.sleep(delay.total_seconds())
 
 
-def _security(options: Access) -> BaseSecurity:
-    context = options.get("ssl_context")
-    tls: dict[str, Any] = {"ssl_context": context, "use_ssl": context is not None}
-    if "sasl_mechanism" not in options:
-        return BaseSecurity(**tls)
-    login = options["sasl_plain_username"], options["sasl_plain_password"]
-    return _MECHANISMS[options["sasl_mechanism"]](*login, **tls)
+class _InboxMiddleware(BaseMiddleware[Any, Any]):
+    """Passes each batch of records through the inbox on its way to the subscriber's function."""
+
+    def __init__(
+        self, take: Callable[[_CallSubscriber, Any], Awaitable[None]], *args: Any, **options: Any
+    ) -> None:
+        super().__init__(*args, **options)
+        self._take = take
+
+    async def consume_scope(self, call_next: _CallSubscriber, msg: StreamMessage[Any]) -> None:
+        await self._take(call_next, msg)
 
 
-async def _parse_without_headers(
-    records: Records, stock_parser: Callable[[Records], Awaitable[StreamMessage[Any]]]
-) -> StreamMessage[Any]:
-    """One null or non-UTF-8 header makes the stock parser raise, which drops the whole batch."""
-    return await stock_parser(tuple(dataclasses.replace(record, headers=()) for record in records))
+def _clients(broker: KafkaBroker) -> list[AIOKafkaConsumer]:
+    return [client for one in broker.subscribers if (client := getattr(one, "consumer", None))]
 
 
-async def _undecoded(message: StreamMessage[Any]) -> Any:
-    """The inbox validates each record by itself, so that a bad one spoils no other."""
-    return message
+def _rewind(message: Any, records: Records) -> None:
+    """Has the records delivered again. Unlike `nack`, it goes on past a partition that was lost."""
+    client = message.consumer
+    for record in reversed(records):
+        if (partition := TopicPartition(record.topic, record.partition)) in client.assignment():
+            client.seek(partition, record.offset)

@@ -1,11 +1,13 @@
-"""Takes in a batch of records: inbox ids, effects and offsets in one transaction."""
+"""Takes in records from Kafka: their ids, effects and offsets commit together."""
 
 import base64
 import json
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import partial
+from itertools import count, groupby
+from operator import attrgetter
 from typing import Any
 
 import asyncpg
@@ -15,30 +17,22 @@ from pydantic import ValidationError
 from refundry.contracts.catalogue import UnknownEventType, decode
 from refundry.contracts.dead_letters import UNKNOWN_SHOP, DeadLetter
 from refundry.contracts.documents import problems
-from refundry.contracts.envelope import Event, Payload
+from refundry.contracts.envelope import Event
 from refundry.contracts.signatures import BadSignature
 from refundry.contracts.topics import MAX_EVENT_BYTES, TOPICS
 from refundry.runtime.audit_log.signing import trusted_keys
 from refundry.runtime.config.settings import Settings
+from refundry.runtime.db.changes import Conflict, ReadOffset, ReceivedEvent
 from refundry.runtime.db.database import DATABASE_ERRORS, Database, Transaction, now
-from refundry.runtime.db.writes import Write
+from refundry.runtime.messaging.batch import Batch, BatchHandler
 from refundry.runtime.telemetry.logs import log
 from refundry.runtime.telemetry.metrics import DEAD_LETTERS
-from refundry.runtime.telemetry.tracing import span
-
-# Called with the event's shop and its data.
-EventHandler = Callable[[Transaction, str, Any], Awaitable[None]]
-Handlers = Mapping[type[Payload], EventHandler]
 
 # Base64 adds a third, and the dead letter must still fit in a record.
 _MOST_BYTES_KEPT = MAX_EVENT_BYTES // 2
 # A day less than the ids are kept, for clocks that differ.
 _REMEMBERED_FOR = timedelta(days=30)
-_REACHED = Write("""
-    INSERT INTO offsets SELECT * FROM unnest($1::text[], $2::int[], $3::bigint[])
-    ON CONFLICT (topic, partition)
-    DO UPDATE SET next_offset = greatest(offsets.next_offset, excluded.next_offset)
-""")
+_MOST_CONFLICTS = 3
 
 
 @dataclass(frozen=True)
@@ -47,11 +41,19 @@ class _Received:
     event: Event[Any] | None
     fault: str | None = None
 
+    @property
+    def type(self) -> str | None:
+        return self.event.type if self.event and not self.fault else None
+
+
+class _NotHandled(Exception):
+    pass
+
 
 class Inbox:
-    def __init__(
-        self, service: str, database: Database, settings: Settings, handlers: Handlers
-    ) -> None:
+    """Gives each event its effect once, and dead-letters the records that cannot be used."""
+
+    def __init__(self, service: str, database: Database, settings: Settings) -> None:
         self._service = service
         self._database = database
         self._shops = settings.shops
@@ -60,28 +62,44 @@ class Inbox:
             for topic in TOPICS
             if topic.signed and service in topic.readers
         }
-        self._handlers = handlers
 
-    async def take(self, records: Sequence[ConsumerRecord]) -> None:
-        """Raises only for a fault that is not a record's own. The batch must then come again."""
-        batch = [self._read(record) for record in records]
-        try:
-            await self._commit(batch)
-        except Exception as error:
-            if not _is_the_records_fault(error):
-                raise
-            for received in batch:
-                await self._take_alone(received)
+    async def take(self, records: Sequence[ConsumerRecord], handle: BatchHandler) -> None:
+        """Commits each run of events of one type, with their effects and offsets.
 
-    async def _take_alone(self, received: _Received) -> None:
-        try:
-            await self._commit([received])
-        except Exception as error:
-            if not _is_the_records_fault(error):
-                raise
-            log.error("handler_failed", exc_info=error)
-            fault = f"could not be handled: {type(error).__name__}"
-            await self._commit([_Received(received.record, received.event, fault)])
+        Raises only for a fault that is not a record's own. The records must then come again.
+        """
+        for _, of_one_type in groupby(map(self._read, records), key=attrgetter("type")):
+            run = list(of_one_type)
+            try:
+                # Repeats are rare, so they are looked for only once a commit has failed.
+                await self._commit(run, handle, seen=set())
+            except Exception as error:
+                if not _may_be_the_records_fault(error):
+                    raise
+                await self._take_again(run, handle)
+
+    async def _take_again(self, run: list[_Received], handle: BatchHandler) -> None:
+        ids = [received.event.id for received in run if received.event]
+        for conflicts in count(1):
+            seen = await self._database.pool.fetch("SELECT id FROM inbox WHERE id = ANY ($1)", ids)
+            try:
+                return await self._commit(run, handle, {row["id"] for row in seen})
+            except Conflict:
+                if conflicts < _MOST_CONFLICTS:
+                    continue
+                if len(run) == 1:
+                    raise
+            except Exception as error:
+                if not _may_be_the_records_fault(error):
+                    raise
+                if len(run) == 1:
+                    log.error("handler_failed", exc_info=error)
+                    fault = f"could not be handled: {type(error).__name__}"
+                    return await self._commit([replace(run[0], fault=fault)], handle, set())
+            break
+        for received in run:
+            await self._take_again([received], handle)
+        return None
 
     def _read(self, record: ConsumerRecord) -> _Received:
         try:
@@ -91,7 +109,7 @@ class Inbox:
         except UnknownEventType as error:
             return _Received(record, None, str(error))
         payload = type(event.data)
-        if payload not in self._handlers or not record.topic.endswith(f".{payload.topic.name}.v1"):
+        if not record.topic.endswith(f".{payload.topic.name}.v1"):
             return _Received(record, event, "this type of event does not belong on this topic")
         if event.shop not in self._shops:
             return _Received(record, event, "the shop is not in this service's settings")
@@ -104,35 +122,23 @@ class Inbox:
                 return _Received(record, event, str(error))
         return _Received(record, event)
 
-    async def _commit(self, batch: Sequence[_Received]) -> None:
-        # Sorting gives all replicas one order in which to lock: cases, then their shop. It is
-        # stable, so the events of one case keep their order.
-        events = sorted(
-            (received.event for received in batch if received.event and not received.fault),
-            key=lambda event: (event.shop, event.subject is None, event.subject or ""),
-        )
+    async def _commit(self, run: list[_Received], handle: BatchHandler, seen: set[str]) -> None:
+        new: dict[str, Event[Any]] = {}
+        for received in run:
+            if received.event and not received.fault and received.event.id not in seen:
+                new.setdefault(received.event.id, received.event)
         async with self._database.transaction() as transaction:
-            rows = await transaction.sql.fetch(
-                "INSERT INTO inbox (id, lasting) SELECT * FROM unnest($1::text[], $2::bool[]) "
-                "ON CONFLICT DO NOTHING RETURNING id",
-                [event.id for event in events],
-                [event.data.topic.lasting for event in events],
-            )
-            unseen = {row["id"] for row in rows}
-            new = []
-            for event in events:
-                if event.id in unseen:
-                    unseen.remove(event.id)
-                    new.append(event)
-            transaction.to_come.extend(new)
-            for event in new:
-                transaction.to_come.popleft()
-                with span(event.type, event.traceparent, event=event.id):
-                    await self._handlers[type(event.data)](transaction, event.shop, event.data)
-            for received in batch:
+            if new:
+                await handle(batch := Batch(transaction, list(new.values())))
+                if not batch.is_handled:
+                    raise _NotHandled
+            for received in run:
                 if received.fault:
                     self._set_aside(transaction, received, received.fault)
-            _store_offsets(transaction, [received.record for received in batch])
+            reached = {(r.record.topic, r.record.partition): r.record.offset + 1 for r in run}
+            changes = transaction.changes
+            changes.received = [ReceivedEvent(e.id, e.data.topic.lasting) for e in new.values()]
+            changes.offsets = [ReadOffset(*partition, end) for partition, end in reached.items()]
 
     def _set_aside(self, transaction: Transaction, received: _Received, cause: str) -> None:
         record, value = received.record, received.record.value or b""
@@ -153,14 +159,8 @@ class Inbox:
         ]
 
 
-def _is_the_records_fault(error: Exception) -> bool:
-    """A database that is down, deadlocked or badly set up must never dead-letter good records."""
+def _may_be_the_records_fault(error: Exception) -> bool:
+    """Says no for a database that is down, deadlocked or badly set up: that loses no record."""
     if isinstance(error, asyncpg.DataError | asyncpg.IntegrityConstraintViolationError):
         return True
     return not isinstance(error, (*DATABASE_ERRORS, asyncpg.InternalClientError, MemoryError))
-
-
-def _store_offsets(transaction: Transaction, records: Sequence[ConsumerRecord]) -> None:
-    reached = {(record.topic, record.partition): record.offset + 1 for record in records}
-    for partition, offset in sorted(reached.items()):
-        transaction.write(_REACHED, partition, *partition, offset)

@@ -1,17 +1,13 @@
 """Wires intake together."""
 
-from datetime import timedelta
-
 from refundry.connectors.zendesk.client import ZendeskClient
-from refundry.contracts.operations import BooksAnswered, OperationAnswered
-from refundry.intake.handlers.operations import on_receipt, operation_routes
+from refundry.intake.handlers.operations import operation_routes
+from refundry.intake.handlers.subscribers import subscribe
 from refundry.intake.handlers.webhook import QUEUE, WebhookSecrets, webhook_routes
 from refundry.intake.jobs.catch_up import CatchUp
 from refundry.intake.jobs.tickets import TicketFollower
 from refundry.runtime.jobs.workers import Queue
 from refundry.runtime.service import Context, Service
-
-_WAVE = timedelta(milliseconds=150)
 
 
 async def build(context: Context) -> Service:
@@ -30,8 +26,4 @@ async def build(context: Context) -> Service:
     catch_up = CatchUp(settings, zendesk, QUEUE)
     await catch_up.start(database)
     follower = TicketFollower(settings, zendesk, database.pool, catch_up.switched_on)
-    return Service(
-        handlers={OperationAnswered: on_receipt, BooksAnswered: on_receipt},
-        queues=[Queue(QUEUE, follower.follow, wave=_WAVE), catch_up.queue],
-        routes=routes,
-    )
+    return Service(subscribe, [Queue(QUEUE, follower.follow), catch_up.queue], routes)

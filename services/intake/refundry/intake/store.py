@@ -1,11 +1,28 @@
 """Reads and writes intake's tables."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
 from refundry.contracts.operations import Receipt
-from refundry.runtime.db.database import Sql
+from refundry.runtime.db.changes import Rows
+from refundry.runtime.db.database import Sql, Transaction
+
+
+class TicketRow(NamedTuple):
+    """How many of a ticket's audits have been passed on. Its twin is in `0003_steps.sql`."""
+
+    id: int
+    read_before: int
+    read_through: int
+
+
+@dataclass
+class IntakeRows(Rows):
+    sql_type = "intake_rows"
+
+    tickets: list[TicketRow] = field(default_factory=list)
 
 
 class StoredOperation(NamedTuple):
@@ -14,6 +31,18 @@ class StoredOperation(NamedTuple):
     shop: str
     request: str
     receipt: str | None
+
+
+async def audits_passed_on(sql: Sql, tickets: list[int]) -> list[int]:
+    """Returns how many of each ticket's audits have been passed on."""
+    rows = await sql.fetch("SELECT id, read_through FROM tickets WHERE id = ANY ($1)", tickets)
+    known = {row["id"]: row["read_through"] for row in rows}
+    return [known.get(ticket, 0) for ticket in tickets]
+
+
+def advance(transaction: Transaction, ticket: TicketRow) -> None:
+    """Stores how far a ticket was read. The commit fails if another replica read it meanwhile."""
+    transaction.rows(IntakeRows).tickets.append(ticket)
 
 
 async def add_operation(sql: Sql, operation_id: str, shop: str, request: str) -> bool:

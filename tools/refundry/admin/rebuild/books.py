@@ -37,11 +37,11 @@ async def rebuild_books(transaction: Transaction, outcomes: Events, unread: Even
     for payout_id, (shop, payout) in payouts.items():
         queue = ledger.paying_queue(shop)
         unfinished = payout.is_ready or payout.having(PayoutStatus.SENDING)
-        if unfinished and not await transaction.is_queued(queue, payout_id):
+        if unfinished and not await transaction.queued([(queue, payout_id)]):
             address = commands[payout_id].address if payout_id in commands else None
             transaction.enqueue(queue, payout_id, address.model_dump_json() if address else "")
         if payout.sent_at:
-            await transaction.set_timer(ledger.watching_queue(shop), payout_id, now())
+            transaction.set_timer(ledger.watching_queue(shop), payout_id, now())
     await transaction.sql.execute(
         """
         INSERT INTO maybe_sent SELECT id FROM payouts WHERE NOT resolved
@@ -72,7 +72,7 @@ async def _follow(
         payout.sent_at = payout.command.issued_at
     for entry in outcome.entries:
         payout.entry_ids.setdefault(entry.refund_key, []).append(entry.id)
-    await ledger.save(transaction, event.shop, payout)
+    ledger.save(transaction, event.shop, payout)
     await sql.execute("UPDATE shares SET changed_at = $2 WHERE key = ANY ($1)", changed, event.time)
     settled = {share.key: share.settled.minor for share in outcome.shares}
     for entry in outcome.entries:

@@ -18,7 +18,7 @@ from refundry.contracts.tickets import TicketRead
 from refundry.decision.domain.case import Case, CasePayout
 from refundry.decision.domain.retracing import Arrival, Retraced, Retracer
 from refundry.decision.domain.shop_context import Queues
-from refundry.decision.store import cases, limits
+from refundry.decision.store import cases
 from refundry.runtime.db.database import Transaction
 
 
@@ -59,10 +59,11 @@ async def _rebuild_case(
     retracer: Retracer,
     rebuilt: RebuiltCases,
 ) -> None:
-    (found,) = await cases.peek_all(transaction.sql, [case_id])
-    new = cases.Stored(shop, Case(id=case_id, ticket_id=ticket_of(case_id)), 0, PersonalData())
-    before = found if isinstance(found, cases.Stored) else new
-    start = Retraced(before.case, before.particulars, tuple(Arrival(e.time, e.data) for e in news))
+    (found,) = await cases.find(transaction.sql, [case_id])
+    new = cases.StoredCase(shop, Case(id=case_id, ticket_id=ticket_of(case_id)), 0, PersonalData())
+    before = found if isinstance(found, cases.StoredCase) else new
+    arrivals = tuple(Arrival(e.time, e.data) for e in news)
+    start = Retraced(before.case, before.personal_data, arrivals)
     if (end := retracer.retrace(start, moves)) is None:
         end = retracer.salvage(start, moves)
         rebuilt.handed_over.append(case_id)
@@ -72,10 +73,10 @@ async def _rebuild_case(
         return
     rebuilt.count += 1
     rebuilt.payouts += [(shop, p) for p in case.payouts if p not in before.case.payouts]
-    after = cases.Stored(shop, case, before.version + 1, end.particulars)
+    after = cases.StoredCase(shop, case, before.version + 1, end.particulars)
     cases.put_back(transaction, after, moves, is_new=before is new)
     queues = Queues(shop)
-    await transaction.set_timer(queues.alarm_queue, case_id, case.next_alarm)
+    transaction.set_timer(queues.alarm_queue, case_id, case.next_alarm)
     if case.needs_deciding:
         transaction.enqueue(queues.deciding_queue, case_id)
 
@@ -94,11 +95,11 @@ async def _count_payouts(
     ]
     for at, shop, step in sorted(steps, key=lambda step: step[0]):
         if isinstance(step, str):
-            await limits.reset_order(transaction.sql, shop, step, at)
+            await payouts.reset_order(transaction.sql, shop, step, at)
         else:
             await transaction.connection()
-            limits.store_payout(transaction, shop, step)
+            payouts.store_payout(transaction, shop, step)
     for moved in of_type(decisions, CaseMoved):
         proposal = moved.data.verdict.proposal if moved.data.verdict else None
         if moved.data.facts.shadow and proposal and proposal.rule:
-            limits.store_shadow(transaction, moved.shop, moved.data.facts, proposal.amount)
+            payouts.store_shadow(transaction, moved.shop, moved.data.facts, proposal.amount)

@@ -101,8 +101,12 @@ class _Rebuild:
             # A role's name holds only letters, digits and underscores: the settings see to that.
             role = self._settings.role(service)
             await self._connection.execute(f'SET LOCAL search_path = "{role}"')
-            yield (transaction := Transaction(self._connection, service))
-            await transaction.flush(self._settings.namespace, None)
+            yield (transaction := Transaction(service, self._connection, self._begun))
+            changes = await transaction.finish(self._settings.namespace, None)
+            await changes.write(self._connection)
+
+    async def _begun(self) -> Connection:
+        return self._connection
 
     async def _is_anything_lost(self) -> bool:
         for service in SERVICES:

@@ -1,4 +1,4 @@
-"""Carries out operators' commands, and the pause that a spike sets off."""
+"""Carries out operators' commands."""
 
 from refundry.contracts.codes import Operation
 from refundry.contracts.decisions import OperationDone
@@ -12,7 +12,7 @@ from refundry.contracts.operations import (
 )
 from refundry.decision.domain.case import Case
 from refundry.decision.jobs import reconciliation
-from refundry.decision.store import customers, limits, oversight
+from refundry.decision.store import cases, customers, oversight, payouts
 from refundry.decision.store.shops import LockedShop, release_held_cases
 from refundry.runtime.audit_log.sealing import order_seal
 
@@ -27,6 +27,7 @@ _FOR_THE_EXECUTOR = (
 
 
 async def operate(shop: LockedShop, asked: OperationAsked) -> None:
+    """Carries out a command, or passes it to the executor, and records it."""
     if asked.operation in _FOR_THE_EXECUTOR:
         await _pass_on(shop, asked)
         return
@@ -38,7 +39,7 @@ async def operate(shop: LockedShop, asked: OperationAsked) -> None:
         Operation.PAUSE: shop.pause is None,
         Operation.RESUME: shop.pause is not None and shop.pause.reconcile_from is None,
         Operation.RESET_ORDER: asked.order is not None,
-        Operation.ACCEPT_AUTONOMY: await oversight.is_recommended(shop, asked.action),
+        Operation.ACCEPT_AUTONOMY: oversight.is_recommended(shop, asked.action),
         Operation.SHOW: False,
     }[asked.operation]
     done = OperationDone(
@@ -46,7 +47,7 @@ async def operate(shop: LockedShop, asked: OperationAsked) -> None:
     )
     await shop.record(done)
     if changes and asked.operation is Operation.RESET_ORDER and asked.order:
-        await limits.reset_order(shop.transaction.sql, shop.context.shop, asked.order, shop.now)
+        await payouts.reset_order(shop.transaction.sql, shop.context.shop, asked.order, shop.now)
     elif changes and asked.operation is Operation.ACCEPT_AUTONOMY and asked.action:
         await oversight.accept(shop, asked.action, asked.operator)
     elif changes and asked.operation in (Operation.PAUSE, Operation.RESUME):
@@ -67,25 +68,17 @@ async def _pass_on(shop: LockedShop, asked: OperationAsked) -> None:
 
 async def _receipt(shop: LockedShop, done: OperationDone) -> OperationAnswered:
     sql, context = shop.transaction.sql, shop.context
-    rows = await sql.fetch(
-        "SELECT body FROM cases WHERE (shop = $1 AND order_key = upper($2)) OR id = $3 "
-        "ORDER BY id LIMIT $4",
-        context.shop,
-        done.order,
-        case_id(context.shop, done.ticket_id) if done.ticket_id else None,
-        _MOST_CASES_SHOWN,
-    )
+    of_ticket = case_id(context.shop, done.ticket_id) if done.ticket_id else None
+    shown = await cases.of_order_or_id(sql, context.shop, done.order, of_ticket, _MOST_CASES_SHOWN)
     return OperationAnswered(
         operation_id=done.operation_id,
         changed=done.changed,
         erasure=done.erasure,
         pause=shop.pause,
         policy_version=context.policy.version,
-        today=tuple(await limits.daily_use(sql, context, shop.now)),
-        in_review=await sql.fetchval(
-            "SELECT count(*) FROM cases WHERE shop = $1 AND state = 'in_review'", context.shop
-        ),
-        cases=tuple(_summary(Case.model_validate_json(row["body"])) for row in rows),
+        today=tuple(await payouts.daily_use(sql, context, shop.now)),
+        in_review=await cases.count_in_review(sql, context.shop),
+        cases=tuple(map(_summary, shown)),
     )
 
 

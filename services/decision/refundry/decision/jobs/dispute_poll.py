@@ -24,7 +24,7 @@ class DisputePoller:
         self.queue = Queue(f"dispute-poll:{context.shop}", self._poll)
 
     async def start(self, transaction: Transaction) -> None:
-        await transaction.set_timer(self.queue.name, "poll", now() if self._provider else None)
+        transaction.set_timer(self.queue.name, "poll", now() if self._provider else None)
 
     async def _poll(self, job: Job) -> None:
         assert self._provider is not None
@@ -50,5 +50,5 @@ class DisputePoller:
             since = self._unlisted_since
             if since and now() - since > self._context.policy.deadlines.shop:
                 transaction.publish(shop, unreadable_alert(f"list-{now():%Y-%m}"))
-            await transaction.set_timer(self.queue.name, "poll", now() + self._every)
+            transaction.set_timer(self.queue.name, "poll", now() + self._every)
             job.finish()

@@ -146,4 +146,4 @@ class DisputeProcessor:
                 shop, ProviderNewsRelayed(news_id=name, about="dispute", object_id=dispute.id)
             )
         alarm = next_alarm(case, update.policy, update.now)
-        await transaction.set_timer(self._alarms.name, dispute.id, alarm)
+        transaction.set_timer(self._alarms.name, dispute.id, alarm)

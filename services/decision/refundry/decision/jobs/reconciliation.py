@@ -40,7 +40,7 @@ async def order_those_due(shop: LockedShop) -> None:
         _order(shop, f"{context.shop}-{day}", period, None, None)
         day += _DAY
     await reconciliation.set_first_unreconciled_day(sql, context.shop, day)
-    await shop.transaction.set_timer(context.daily_queue, "reconcile", period.end + delay)
+    shop.transaction.set_timer(context.daily_queue, "reconcile", period.end + delay)
 
 
 async def on_daily_timer(context: ShopContext, job: Job) -> None:

@@ -3,26 +3,17 @@
 from collections.abc import Sequence
 from datetime import timedelta
 from typing import NamedTuple
+from uuid import uuid4
 
 from refundry.contracts.operations import Erasure
+from refundry.decision.store.rows import CustomerRow, DecisionRows
 from refundry.runtime.config.fingerprints import Fingerprints
 from refundry.runtime.config.settings import Settings
-from refundry.runtime.db.database import Sql
+from refundry.runtime.db.database import Sql, Transaction
 
 # The longest that any limit looks back on a customer, with slack for time zones.
 _KEY_OVERLAP = timedelta(days=92)
 
-_FIND = """
-    SELECT shop, fingerprint, (
-        SELECT id::text FROM customers WHERE shop = asked.shop AND fingerprint = asked.fingerprint
-    ) AS id FROM unnest($1::text[], $2::text[]) AS asked (shop, fingerprint)
-"""
-_LINK = """
-    INSERT INTO customers SELECT shop, fingerprint, coalesce(id::uuid, gen_random_uuid())
-    FROM unnest($1::text[], $2::text[], $3::text[]) AS given (shop, fingerprint, id) ORDER BY 1, 2
-    ON CONFLICT (shop, fingerprint) DO UPDATE SET id = customers.id
-    RETURNING shop, fingerprint, id::text
-"""
 _CASES = """
     SELECT id, state FROM cases WHERE body #>> '{claim,sender}' = ANY ($1::text[])
     UNION SELECT id, state FROM cases
@@ -31,47 +22,43 @@ _CASES = """
 _ENDED = ("completed", "rejected", "closed")
 
 
-class Person(NamedTuple):
-    shop: str
-    # One for each key, oldest first.
-    fingerprints: tuple[str, ...]
+class Fingerprinted(NamedTuple):
+    """An e-mail address under the previous key, if there is one, and under the current key."""
+
+    older: str | None = None
+    newer: str | None = None
 
 
-async def customer_ids(sql: Sql, people: Sequence[Person]) -> dict[Person, str | None]:
-    """Each fingerprint comes to name the id that the oldest has, so a new key resets no limit."""
-    known = await _known(sql, people)
+class CustomerIds:
+    """The ids that a step has loaded. A customer who has none is given one at its commit."""
 
-    def id_of(person: Person) -> str | None:
-        return next(
-            (known[person.shop, f] for f in person.fingerprints if (person.shop, f) in known), None
+    def __init__(self, transaction: Transaction) -> None:
+        self._transaction = transaction
+        self._ids: dict[tuple[str, str], str] = {}
+
+    def add_known(self, shop: str, person: Fingerprinted, ids: Sequence[str | None]) -> None:
+        for fingerprint, customer_id in zip(person, ids, strict=True):
+            if fingerprint and customer_id:
+                self._ids[shop, fingerprint] = customer_id
+
+    def id_of(self, shop: str, person: Fingerprinted) -> str | None:
+        """Returns a person's id. A new key's fingerprint joins the old one's: no limit resets."""
+        keys = [(shop, fingerprint) for fingerprint in person if fingerprint]
+        if not keys:
+            return None
+        customer_id = next((self._ids[key] for key in keys if key in self._ids), None) or str(
+            uuid4()
         )
-
-    for age in range(max(len(person.fingerprints) for person in people)):
-        unlinked = {
-            (person.shop, fingerprint): (person.shop, fingerprint, id_of(person))
-            for person in people
-            for fingerprint in person.fingerprints[age : age + 1]
-            if (person.shop, fingerprint) not in known
-        }
-        if unlinked:
-            rows = await sql.fetch(_LINK, *zip(*unlinked.values(), strict=True))
-            known |= {(shop, fingerprint): id_ for shop, fingerprint, id_ in rows}
-    return {person: id_of(person) for person in people}
-
-
-async def customer_id(sql: Sql, shop: str, fingerprints: Sequence[str]) -> str | None:
-    person = Person(shop, tuple(fingerprints))
-    return (await customer_ids(sql, [person]))[person]
-
-
-async def _known(sql: Sql, people: Sequence[Person]) -> dict[tuple[str, str], str]:
-    asked = [(person.shop, one) for person in people for one in person.fingerprints]
-    rows = await sql.fetch(_FIND, *zip(*asked, strict=True)) if asked else []
-    return {(shop, fingerprint): id_ for shop, fingerprint, id_ in rows if id_}
+        for key in keys:
+            if key not in self._ids:
+                self._ids[key] = customer_id
+                row = CustomerRow(key[1], shop, customer_id)
+                self._transaction.rows(DecisionRows).customers.append(row)
+        return customer_id
 
 
 async def require_key_overlap(sql: Sql, settings: Settings, keys: Fingerprints) -> None:
-    """A key can stand alone once every customer whom a limit could count has been seen under it."""
+    """Refuses a new key alone until every customer whom a limit counts may be known under it."""
     add = "INSERT INTO fingerprint_keys SELECT unnest($1::text[]) ON CONFLICT DO NOTHING"
     await sql.execute(add, keys.key_ids)
     ages = "SELECT min(since), min(since) FILTER (WHERE id = ANY ($1)), now() FROM fingerprint_keys"
@@ -85,8 +72,9 @@ async def require_key_overlap(sql: Sql, settings: Settings, keys: Fingerprints) 
 
 
 async def erase(sql: Sql, shop: str, fingerprints: Sequence[str]) -> Erasure:
-    """Not while a case is open: deciding it again would link the customer anew."""
-    ids = list((await _known(sql, [Person(shop, tuple(fingerprints))])).values())
+    """Unlinks a customer, unless a case is open: deciding it again would link the customer anew."""
+    query = "SELECT id::text FROM customers WHERE shop = $1 AND fingerprint = ANY ($2)"
+    ids = [row["id"] for row in await sql.fetch(query, shop, fingerprints)]
     cases = await sql.fetch(_CASES, ids)
     still_open = sum(case["state"] not in _ENDED for case in cases)
     if not still_open:

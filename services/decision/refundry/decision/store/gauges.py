@@ -1,11 +1,11 @@
-"""How each shop stands, for monitoring."""
+"""Reads how each shop stands, for monitoring."""
 
 from collections.abc import Mapping
 
 from prometheus_client.core import GaugeMetricFamily
 
 from refundry.decision.domain.shop_context import ShopContext
-from refundry.decision.store import limits
+from refundry.decision.store import payouts
 from refundry.runtime.db.database import Sql, now
 from refundry.runtime.telemetry.metrics import gauge
 
@@ -14,7 +14,7 @@ async def shop_gauges(contexts: Mapping[str, ShopContext], sql: Sql) -> list[Gau
     used = [
         (shop, use.used.currency, use.used.minor / use.limit.minor)
         for shop, context in contexts.items()
-        for use in await limits.daily_use(sql, context, now())
+        for use in await payouts.daily_use(sql, context, now())
         if use.limit
     ]
     shops = await sql.fetch(

@@ -1,8 +1,6 @@
 """Keeps each action's track record under the shop's lock, and records every move that it causes."""
 
-from collections.abc import Callable, Sequence
-
-import asyncpg
+from collections.abc import Callable
 
 from refundry.contracts.codes import Action, Mode
 from refundry.contracts.decisions import OversightChanged
@@ -12,28 +10,22 @@ from refundry.contracts.reconciliation import Reconciled
 from refundry.decision.store.shops import LockedShop
 from refundry.rules.autonomy import Move, TrackRecord, review_outcome
 from refundry.rules.days import day_of
-from refundry.runtime.db.database import Sql
 
 
-async def track_records(shop: LockedShop) -> dict[Action, TrackRecord]:
-    """Whoever changes an action's mode in the policy starts its record afresh."""
-    policy = shop.context.policy
-    modes = {action: policy.mode(action) for action in policy.autonomy.actions}
-    live = {a: TrackRecord(mode=m) for a, m in modes.items() if m in (Mode.APPROVE, Mode.AUTO)}
-    rows = await shop.transaction.recall(_stored_records, shop.context.shop) if live else []
-    return live | {
-        Action(action): TrackRecord.model_validate_json(body)
-        for action, policy_mode, body in rows
-        if modes.get(action) == policy_mode
-    }
-
-
-async def _stored_records(sql: Sql, shops: Sequence[str]) -> dict[str, list[asyncpg.Record]]:
-    query = "SELECT action, policy_mode, body FROM track_records WHERE shop = $1"
-    return {shop: await sql.fetch(query, shop) for shop in shops}
+def track_records(shop: LockedShop) -> dict[Action, TrackRecord]:
+    """Returns each live action's record. A change of its mode in the policy starts it afresh."""
+    policy, records = shop.context.policy, {}
+    for action in policy.autonomy.actions:
+        if (mode := policy.mode(action)) in (Mode.APPROVE, Mode.AUTO):
+            body = shop.track_records.get((action, mode))
+            records[action] = (
+                TrackRecord.model_validate_json(body) if body else TrackRecord(mode=mode)
+            )
+    return records
 
 
 async def take_review(shop: LockedShop, facts: Facts, verdict: Verdict) -> None:
+    """Counts a reviewer's click for or against the action's autonomy."""
     if review := review_outcome(facts, verdict):
         action, edited = review
         terms = shop.context.policy.autonomy
@@ -41,31 +33,34 @@ async def take_review(shop: LockedShop, facts: Facts, verdict: Verdict) -> None:
 
 
 async def take_reconciliation(shop: LockedShop, run: Reconciled) -> None:
+    """Counts a clean reconciliation towards each action's autonomy."""
     if not (run.failure or run.breaks):
         day = day_of(min(run.period.end, shop.now), shop.context.time_zone).isoformat()
         await _change(shop, lambda record: record.reconciled(shop.context.policy.autonomy, day))
 
 
 async def take_break(shop: LockedShop, break_id: str) -> None:
-    for action, record in (await track_records(shop)).items():
+    """Starts each action's record afresh, and takes back any autonomy that it had earned."""
+    for action, record in track_records(shop).items():
         if record.mode is Mode.AUTO or record.recommended:
             await _move(shop, action, record, "tightened", break_id=break_id)
         else:
             await _store(shop, action, TrackRecord(mode=record.mode))
 
 
-async def is_recommended(shop: LockedShop, action: Action | None) -> bool:
-    return any(a is action and r.recommended for a, r in (await track_records(shop)).items())
+def is_recommended(shop: LockedShop, action: Action | None) -> bool:
+    return any(a is action and r.recommended for a, r in track_records(shop).items())
 
 
 async def accept(shop: LockedShop, action: Action, owner: str | None) -> None:
-    await _move(shop, action, (await track_records(shop))[action], "accepted", operator=owner)
+    """Lets an action go without a click, as its owner has accepted."""
+    await _move(shop, action, track_records(shop)[action], "accepted", operator=owner)
 
 
 async def _change(
     shop: LockedShop, change: Callable[[TrackRecord], TrackRecord], only: Action | None = None
 ) -> None:
-    for action, before in (await track_records(shop)).items():
+    for action, before in track_records(shop).items():
         if only in (None, action):
             record = change(before)
             move = record.next_move(shop.context.policy.autonomy)
@@ -102,15 +97,17 @@ async def _move(
 
 
 async def _store(shop: LockedShop, action: Action, record: TrackRecord) -> None:
+    mode, body = shop.context.policy.mode(action), record.model_dump_json()
+    shop.track_records[action, mode] = body
     await shop.transaction.sql.execute(
         "INSERT INTO track_records VALUES ($1, $2, $3, $4) "
         "ON CONFLICT (shop, action) DO UPDATE SET policy_mode = $3, body = $4",
-        *(shop.context.shop, action, shop.context.policy.mode(action), record.model_dump_json()),
+        *(shop.context.shop, action, mode, body),
     )
 
 
 async def forget_superseded(shop: LockedShop) -> None:
-    """Otherwise an old record would come back to life with the mode under which it was earned."""
+    """Deletes records earned under another mode, which would come back to life with that mode."""
     policy = shop.context.policy
     await shop.transaction.sql.execute(
         "DELETE FROM track_records WHERE shop = $1 AND action || ' ' || policy_mode <> ALL ($2)",

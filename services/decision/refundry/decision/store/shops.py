@@ -1,12 +1,10 @@
-"""A shop as a whole: its lock, its pause, and the records that are not about any one case."""
+"""Locks a shop, and stores its pause and the records that are not about any one case."""
 
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Self
-
-import asyncpg
 
 from refundry.contracts.decisions import (
     OperationDone,
@@ -17,15 +15,14 @@ from refundry.contracts.decisions import (
 from refundry.contracts.operations import Pause
 from refundry.contracts.payouts import PauseSet
 from refundry.decision.domain.shop_context import ShopContext
-from refundry.decision.store.clock import Clock
-from refundry.runtime.db.database import Sql, Transaction
+from refundry.runtime.db.database import Transaction
 
 _NEVER = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 @dataclass
 class LockedShop:
-    """While this is held, no other replica decides anything for the shop. Lock the case first."""
+    """A shop under its lock. While that is held, no other replica decides anything for it."""
 
     transaction: Transaction
     context: ShopContext
@@ -34,18 +31,27 @@ class LockedShop:
     pause: Pause | None
     pause_sequence: int
     resumed_at: datetime
+    first_payout_at: datetime | None
+    # By action and by the policy's mode for it, as JSON.
+    track_records: dict[tuple[str, str], str]
 
     @classmethod
-    async def lock(cls, transaction: Transaction, context: ShopContext) -> Self:
-        row, clock = await transaction.recall(_lock_all, context.shop)
+    async def lock(
+        cls, transaction: Transaction, context: ShopContext, case_ids: Sequence[str] = ()
+    ) -> Self:
+        """Locks these cases and then the shop, which is the order that every step keeps to."""
+        query = "SELECT * FROM lock_shop($1, $2)"
+        (row,) = await transaction.sql.fetch(query, context.shop, list(case_ids))
         return cls(
             transaction,
             context,
-            now=clock.now(),
+            now=row["now"],
             records=row["records"],
             pause=Pause.model_validate_json(row["pause"]) if row["pause"] else None,
             pause_sequence=row["pause_sequence"],
             resumed_at=row["resumed_at"] or _NEVER,
+            first_payout_at=row["first_payout_at"],
+            track_records={(action, mode): body for action, mode, body in row["track_records"]},
         )
 
     @property
@@ -53,21 +59,18 @@ class LockedShop:
         return self.records + 1
 
     async def record(self, record: ShopRecord) -> None:
+        """Stores and publishes the shop's next record."""
         assert record.sequence == self.next_sequence
-        self.records = record.sequence
-        await self.transaction.sql.execute(
-            """
-            WITH counted AS (UPDATE shops SET records = $2 WHERE id = $1)
-            INSERT INTO shop_records VALUES ($1, $2, $3, $4)
-            """,
-            self.context.shop,
-            record.sequence,
-            record.event_type,
-            record.model_dump_json(),
+        self.records, sql, shop = record.sequence, self.transaction.sql, self.context.shop
+        await sql.execute("UPDATE shops SET records = $2 WHERE id = $1", shop, record.sequence)
+        await sql.execute(
+            "INSERT INTO shop_records VALUES ($1, $2, $3, $4)",
+            *(shop, record.sequence, record.event_type, record.model_dump_json()),
         )
         self.transaction.publish(self.context.shop, record)
 
     async def set_pause(self, done: OperationDone, *, paused: bool) -> None:
+        """Pauses or resumes the shop, and tells the executor."""
         pause = Pause(since=self.now, operator=done.operator, reason=done.reason)
         self.pause, self.pause_sequence = pause if paused else None, done.sequence
         self.resumed_at = self.resumed_at if paused else self.now
@@ -109,19 +112,8 @@ class LockedShop:
             await self.record(record)
 
 
-async def _lock_all(sql: Sql, shops: Sequence[str]) -> dict[str, tuple[asyncpg.Record, Clock]]:
-    # The outer query reads the clock once the lock is ours, so times follow the lock's order.
-    rows = await sql.fetch(
-        """
-        WITH locked AS MATERIALIZED (SELECT * FROM shops WHERE id = ANY ($1) FOR NO KEY UPDATE)
-        SELECT *, clock_timestamp() AS now FROM locked
-        """,
-        shops,
-    )
-    return {row["id"]: (row, Clock(row["now"])) for row in rows}
-
-
 async def register(transaction: Transaction, context: ShopContext) -> LockedShop:
+    """Adds the shop if it is new, and locks it."""
     add = "INSERT INTO shops (id) VALUES ($1) ON CONFLICT DO NOTHING"
     await transaction.sql.execute(add, context.shop)
     return await LockedShop.lock(transaction, context)

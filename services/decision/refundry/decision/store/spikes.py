@@ -1,6 +1,5 @@
 """Counts refunds by when they were asked for, so that working off a backlog is no spike."""
 
-from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -12,75 +11,61 @@ from refundry.contracts.operations import Spike
 from refundry.decision.store.shops import LockedShop
 from refundry.rules import spike
 from refundry.rules.days import day_of
-from refundry.runtime.db.database import Sql, Transaction
 from refundry.runtime.telemetry.logs import log
 
-_TOTAL = """
-    SELECT count(*), coalesce(sum(minor) FILTER (WHERE currency = $4), 0)::bigint AS minor
-    FROM payouts WHERE shop = $1 AND asked_at > $2 AND asked_at <= $3
-        AND status <> 'voided' AND ordered > 0
-"""
+_TOTALS = "SELECT * FROM asked_between($1, $2, $3, $4) AS recent, asked_between($1, $2, $5, $6)"
 
 
 class _Window(NamedTuple):
-    shop: str
     start: datetime
     end: datetime
     currency: str
 
 
-async def find_spike(shop: LockedShop, asked_at: datetime, amount: Money) -> Spike | None:
-    transaction, context = shop.transaction, shop.context
-    began = await transaction.recall(_beginnings, context.shop)
-    # Whoever resumed has seen all that was asked for until then.
-    if began is None or shop.now - began < spike.BASELINE or asked_at <= shop.resumed_at:
-        return None
+class SpikeCounter:
+    """Finds spikes for the decisions of one transaction, and reads each window once."""
 
-    async def between(start: datetime, end: datetime) -> tuple[int, Money]:
-        return await transaction.recall(_totals, _Window(context.shop, start, end, amount.currency))
+    def __init__(self, shop: LockedShop) -> None:
+        self._shop = shop
+        self._totals: dict[_Window, tuple[int, int]] = {}
 
-    # Requests are not decided in exactly the order in which they were made. Those of one minute
-    # share a window, so that it is counted once for all of them.
-    end = asked_at.replace(second=0, microsecond=0) + timedelta(minutes=2)
-    start = end - spike.WINDOW
-    count, total = await between(max(start, shop.resumed_at), end)
-    terms = context.policy.spike_terms(day_of(shop.now, context.time_zone))
-    if count + 1 < terms.floor:
-        return None
-    week_count, week_total = await between(start - spike.BASELINE, start)
-    recent = Spike(
-        count=count + 1, amount=total + amount, week_count=week_count, week_amount=week_total
-    )
-    return recent if spike.is_spike(recent, shop.now - began, terms) else None
+    async def find_spike(self, asked_at: datetime, amount: Money) -> Spike | None:
+        """Returns the spike that paying this amount would be part of, if any."""
+        shop, began, currency = self._shop, self._shop.first_payout_at, amount.currency
+        # Whoever resumed has seen all that was asked for until then.
+        if began is None or shop.now - began < spike.BASELINE or asked_at <= shop.resumed_at:
+            return None
+        # Requests are not decided in exactly the order in which they were made. Those of one
+        # minute share a window.
+        end = asked_at.replace(second=0, microsecond=0) + timedelta(minutes=2)
+        start = end - spike.WINDOW
+        hour = _Window(max(start, shop.resumed_at), end, currency)
+        week = _Window(start - spike.BASELINE, start, currency)
+        if hour not in self._totals:
+            (row,) = await shop.transaction.sql.fetch(
+                _TOTALS, shop.context.shop, currency, hour.start, hour.end, week.start, week.end
+            )
+            self._totals |= {hour: (row[0], row[1]), week: (row[2], row[3])}
+        (count, minor), (week_count, week_minor) = self._totals[hour], self._totals[week]
+        recent = Spike(
+            count=count + 1,
+            amount=Money(minor=minor, currency=currency) + amount,
+            week_count=week_count,
+            week_amount=Money(minor=week_minor, currency=currency),
+        )
+        terms = shop.context.policy.spike_terms(day_of(shop.now, shop.context.time_zone))
+        return recent if spike.is_spike(recent, shop.now - began, terms) else None
 
-
-def count_in(transaction: Transaction, shop: str, asked_at: datetime, amount: Money) -> None:
-    """Adds a new payout to the windows that this transaction has counted."""
-    totals = transaction.recalled(_totals)
-    for window, (count, total) in totals.items():
-        if amount and window.shop == shop and window.start < asked_at <= window.end:
-            same_currency = amount.currency == window.currency
-            totals[window] = count + 1, total + amount if same_currency else total
-
-
-def forget(transaction: Transaction) -> None:
-    transaction.recalled(_totals).clear()
-
-
-async def _beginnings(sql: Sql, shops: Sequence[str]) -> dict[str, datetime | None]:
-    first = "SELECT issued_at FROM payouts WHERE shop = $1 ORDER BY issued_at LIMIT 1"
-    return {shop: await sql.fetchval(first, shop) for shop in shops}
-
-
-async def _totals(sql: Sql, windows: Sequence[_Window]) -> dict[_Window, tuple[int, Money]]:
-    totals = {}
-    for window in windows:
-        ((count, minor),) = await sql.fetch(_TOTAL, *window)
-        totals[window] = count, Money(minor=minor, currency=window.currency)
-    return totals
+    def add(self, asked_at: datetime, amount: Money) -> None:
+        """Counts a new payout in the windows that have been read."""
+        for window, (count, minor) in self._totals.items():
+            if amount and window.start < asked_at <= window.end:
+                more = amount.minor if amount.currency == window.currency else 0
+                self._totals[window] = count + 1, minor + more
 
 
 async def pause_for_spike(shop: LockedShop, spike: Spike) -> None:
+    """Pauses the shop's payouts, and alerts its owners."""
     done = OperationDone(
         sequence=shop.next_sequence,
         operation_id=f"spike-{shop.next_sequence}",

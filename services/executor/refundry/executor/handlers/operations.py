@@ -65,7 +65,7 @@ async def _correct(
     entries = tuple(payout.new_entries)
     if not entries and payout.status is before:
         return None
-    await ledger.report(transaction, shop, payout)
+    ledger.report(transaction, shop, payout)
     return entries
 
 

@@ -108,7 +108,7 @@ class Reconciler:
     ) -> None:
         """Records a finished run, and has the refunds that have just failed read again."""
         for payout_id in findings.to_read_again:
-            await transaction.set_timer(self._watching, payout_id, now())
+            transaction.set_timer(self._watching, payout_id, now())
         new = list(findings.new_breaks.values())
         result = Reconciled(
             **dict(run),

@@ -1,132 +1,46 @@
 """Stores payouts and their entries. An entry and the outcome that reports it commit together."""
 
 from collections.abc import Sequence
-from itertools import chain
-from typing import NamedTuple, Self
+from dataclasses import dataclass
 
+from refundry.contracts.envelope import Event
 from refundry.contracts.payouts import ActionOrdered
 from refundry.contracts.personal_data import Address
 from refundry.executor.domain.payout import Payout
+from refundry.executor.store.rows import EntryRow, ExecutorRows, ShareRow, StoredPayoutRow
+from refundry.runtime.audit_log.signing import ChainHead
 from refundry.runtime.db.database import Sql, Transaction
-from refundry.runtime.db.writes import Write
 
-_SAVE_PAYOUTS = Write("""
-    INSERT INTO payouts SELECT id, shop, order_key, resolved, body, case_id, currency, minor, at,
-        ARRAY(SELECT jsonb_array_elements_text(body #> '{command,payments}')),
-        ARRAY(SELECT jsonb_array_elements_text(body #> '{command,refunds_seen}'))
-    FROM unnest(
-        $1::text[], $2::text[], $3::text[], $4::bool[], $5::text[]::jsonb[], $6::text[],
-        $7::text[], $8::bigint[], $9::timestamptz[]
-    ) AS given (id, shop, order_key, resolved, body, case_id, currency, minor, at)
-    ON CONFLICT (id) DO UPDATE SET resolved = excluded.resolved, body = excluded.body
-""")
-_SAVE_SHARES = Write("""
-    INSERT INTO shares SELECT * FROM unnest(
-        $1::text[], $2::text[], $3::text[], $4::text[], $5::text[], $6::text[], $7::text[],
-        $8::bigint[], $9::text[], $10::bool[], $11::timestamptz[]
-    )
-    ON CONFLICT (key) DO UPDATE
-    SET (provider_id, minor, status, corrected, sent_at, changed_at) = (
-        excluded.provider_id, excluded.minor, excluded.status, excluded.corrected,
-        excluded.sent_at, now()
-    )
-    WHERE (shares.status, shares.minor, shares.provider_id)
-        IS DISTINCT FROM (excluded.status, excluded.minor, excluded.provider_id)
-""")
-_ENTER = Write("""
-    INSERT INTO ledger (id, shop, payout_id, order_key, payment_id, settled, refund_key, kind,
-        debit, credit, currency, minor, follows, operator, reason)
-    SELECT * FROM unnest(
-        $1::text[], $2::text[], $3::text[], $4::text[], $5::text[], $6::bigint[], $7::text[],
-        $8::text[], $9::text[], $10::text[], $11::text[], $12::bigint[], $13::text[], $14::text[],
-        $15::text[]
-    )
-""")
-_HAS_ROOM = """
-    SELECT NOT EXISTS (
-        SELECT FROM payouts WHERE shop = asked.shop AND order_key = asked.order_key AND NOT resolved
-        OFFSET 0
-    ) AND (payment_id IS NULL OR refunded(shop, order_key, payment_id) <= spare)
-    FROM unnest($1::text[], $2::text[], $3::text[], $4::bigint[]) WITH ORDINALITY
-        AS asked (shop, order_key, payment_id, spare, n)
-    ORDER BY n
+_LOAD = """
+    SELECT id, body, version,
+        (SELECT sequence FROM pauses WHERE shop = payouts.shop AND paused) AS pause,
+        (SELECT head FROM chains WHERE key = shop || ':' || (body #>> '{command,order}')) AS head,
+        coalesce((SELECT open FROM periods WHERE shop = payouts.shop), 1) AS period
+    FROM payouts WHERE id = ANY ($1)
+"""
+# One row for each payment that a command refunds, or one with no payment.
+_CHECK_ROOM = """
+    SELECT payout_id, EXISTS (SELECT FROM payouts WHERE id = payout_id OFFSET 0) AS is_known,
+        NOT EXISTS (
+            SELECT FROM payouts
+            WHERE shop = asked.shop AND order_key = asked.order_key AND NOT resolved OFFSET 0
+        ) AND (payment_id IS NULL OR refunded(shop, order_key, payment_id) <= spare) AS has_room,
+        chain, (SELECT head FROM chains WHERE key = chain) AS head,
+        coalesce((SELECT open FROM periods WHERE shop = asked.shop), 1) AS period
+    FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[], $6::bigint[])
+        AS asked (payout_id, shop, order_key, chain, payment_id, spare)
 """
 
 
-class PayoutId(str):
-    """What a change is about, so that the changes before it can lock its payout with theirs."""
+@dataclass(frozen=True)
+class LoadedPayout:
+    """A payout that was read without a lock, with all that a step on it needs."""
 
-    __slots__ = ()
-
-
-async def peek_all(sql: Sql, ids: list[str]) -> list[Payout]:
-    """Only for payouts that are known to be there, such as a job's."""
-    rows = await sql.fetch("SELECT id, body FROM payouts WHERE id = ANY ($1)", ids)
-    bodies = {row["id"]: row["body"] for row in rows}
-    return [Payout.model_validate_json(bodies[payout_id]) for payout_id in ids]
-
-
-async def locked(transaction: Transaction, payout_id: str) -> Payout | None:
-    commands = (command.payout_id for _, command in transaction.coming_events(ActionOrdered))
-    others = chain(transaction.coming(PayoutId), commands)
-    body = await transaction.recall(_lock_all, payout_id, others)
-    return Payout.model_validate_json(body) if body else None
-
-
-async def _lock_all(sql: Sql, ids: Sequence[str]) -> dict[str, str | None]:
-    query = "SELECT id, body FROM payouts WHERE id = ANY ($1) ORDER BY id FOR NO KEY UPDATE"
-    return dict.fromkeys(ids) | {row["id"]: row["body"] for row in await sql.fetch(query, ids)}
-
-
-class _Need(NamedTuple):
-    """An order with nothing unresolved, and a payment of it with no more refunded than `spare`."""
-
-    shop: str
-    order_key: str
-    payment_id: str | None = None
-    spare: int = 0
-
-    @classmethod
-    def of(cls, shop: str, command: ActionOrdered) -> list[Self]:
-        order = shop, command.order.upper()
-        shares = ((s.payment_id, s.settled.minor - s.amount.minor) for s in command.shares)
-        return [cls(*order, *share) for share in shares] or [cls(*order)]
-
-
-async def has_room(transaction: Transaction, shop: str, command: ActionOrdered) -> bool:
-    """The executor's own check, whatever was decided. The schema enforces the same two things."""
-    others = (
-        need for other in transaction.coming_events(ActionOrdered) for need in _Need.of(*other)
-    )
-    return all([await transaction.recall(_are_met, n, others) for n in _Need.of(shop, command)])
-
-
-async def _are_met(sql: Sql, needs: Sequence[_Need]) -> dict[_Need, bool]:
-    rows = await sql.fetch(_HAS_ROOM, *zip(*needs, strict=True))
-    return {need: met for need, (met,) in zip(needs, rows, strict=True)}
-
-
-async def save(transaction: Transaction, shop: str, payout: Payout) -> None:
-    command, body = payout.command, payout.model_dump_json()
-    payout_id, order_key, amount = command.payout_id, command.order.upper(), command.amount
-    transaction.write(
-        _SAVE_PAYOUTS,
-        payout_id,
-        *(payout_id, shop, order_key, payout.status.resolved, body),
-        *(command.case_id, amount.currency, amount.minor, command.issued_at),
-    )
-    for share in payout.shares:
-        transaction.write(
-            _SAVE_SHARES,
-            share.key,
-            *(share.key, shop, payout_id, order_key, share.payment_id, share.provider_id),
-            *(amount.currency, share.amount.minor, share.status),
-            *(share.corrected_by is not None, payout.sent_at),
-        )
-    transaction.recalled(_lock_all)[payout_id] = body
-    needs = transaction.recalled(_are_met)
-    for need in [need for need in needs if need.order_key == order_key]:
-        del needs[need]
+    payout: Payout
+    version: int
+    # The sequence number of the shop's pause, if it has one.
+    pause: int | None
+    chain_head: ChainHead
 
 
 def paying_queue(shop: str) -> str:
@@ -137,26 +51,163 @@ def watching_queue(shop: str) -> str:
     return f"watch:{shop}"
 
 
-async def report(
-    transaction: Transaction, shop: str, payout: Payout, address: Address | None = None
+def news_queue(shop: str) -> str:
+    return f"hear:{shop}"
+
+
+async def load_all(sql: Sql, ids: list[str]) -> list[LoadedPayout]:
+    """Reads payouts that are known to be there, such as those of jobs."""
+    rows = {row["id"]: row for row in await sql.fetch(_LOAD, ids)}
+    return [
+        LoadedPayout(
+            Payout.model_validate_json(row["body"]),
+            row["version"],
+            row["pause"],
+            ChainHead(row["head"], row["period"]),
+        )
+        for row in (rows[payout_id] for payout_id in ids)
+    ]
+
+
+async def locked(transaction: Transaction, payout_id: str) -> Payout | None:
+    """Reads a payout, and locks it until the transaction ends."""
+    query = "SELECT body FROM payouts WHERE id = $1 FOR NO KEY UPDATE"
+    body = await transaction.sql.fetchval(query, payout_id)
+    return Payout.model_validate_json(body) if body else None
+
+
+async def has_share(sql: Sql, shop: str, refund_key: str | None) -> bool:
+    query = "SELECT true FROM shares WHERE key = $1 AND shop = $2"
+    return bool(await sql.fetchval(query, refund_key, shop))
+
+
+async def maybe_sent(sql: Sql) -> set[str]:
+    """Returns the payouts whose record of sending may have been lost in a restore."""
+    return {row["payout_id"] for row in await sql.fetch("TABLE maybe_sent")}
+
+
+class Reservations:
+    """The executor's own check of some commands, whatever was decided.
+
+    An order must have no unresolved payout, and a payment cannot be refunded beyond what it took.
+    The schema enforces the same two things.
+    """
+
+    def __init__(self, transaction: Transaction) -> None:
+        self._transaction = transaction
+        self._known: set[str] = set()
+        self._without_room: set[str] = set()
+        self._reserved_orders: set[tuple[str, str]] = set()
+
+    @classmethod
+    async def load(
+        cls, transaction: Transaction, commands: Sequence[Event[ActionOrdered]]
+    ) -> "Reservations":
+        asked: list[tuple[object, ...]] = []
+        for event in commands:
+            command, shop = event.data, event.shop
+            about = command.payout_id, shop, command.order.upper(), command.partition_key(shop)
+            shares = [(s.payment_id, s.settled.minor - s.amount.minor) for s in command.shares]
+            asked += [(*about, *share) for share in shares] or [(*about, None, 0)]
+        loaded = cls(transaction)
+        for row in await transaction.unlocked.fetch(_CHECK_ROOM, *zip(*asked, strict=True)):
+            transaction.chain_heads[row["chain"]] = ChainHead(row["head"], row["period"])
+            if row["is_known"]:
+                loaded._known.add(row["payout_id"])
+            if not row["has_room"]:
+                loaded._without_room.add(row["payout_id"])
+        return loaded
+
+    def reserve(self, shop: str, command: ActionOrdered) -> None:
+        """Reserves a payout, or refuses it. It is remembered for ever, so never obeyed twice."""
+        if command.payout_id in self._known:
+            return
+        self._known.add(command.payout_id)
+        order = shop, command.order.upper()
+        if command.payout_id in self._without_room or order in self._reserved_orders:
+            report(self._transaction, shop, Payout.refuse(command), version_read=0)
+        else:
+            self._reserved_orders.add(order)
+            payout = Payout.reserve(command)
+            report(self._transaction, shop, payout, command.address, version_read=0)
+
+
+def save(
+    transaction: Transaction, shop: str, payout: Payout, *, version_read: int | None = None
+) -> None:
+    """Stores a payout. Give the version that was read, unless the payout is locked."""
+    command, rows = payout.command, transaction.rows(ExecutorRows)
+    order_key, currency = command.order.upper(), command.amount.currency
+    rows.payouts.append(
+        StoredPayoutRow(
+            id=command.payout_id,
+            version_read=version_read,
+            shop=shop,
+            order_key=order_key,
+            resolved=payout.status.resolved,
+            body=payout.model_dump_json(),
+            case_id=command.case_id,
+            currency=currency,
+            minor=command.amount.minor,
+            issued_at=command.issued_at,
+            payments=list(command.payments),
+            refunds_seen=list(command.refunds_seen),
+        )
+    )
+    rows.shares += (
+        ShareRow(
+            key=share.key,
+            shop=shop,
+            payout_id=command.payout_id,
+            order_key=order_key,
+            payment_id=share.payment_id,
+            provider_id=share.provider_id,
+            currency=currency,
+            minor=share.amount.minor,
+            status=share.status,
+            corrected=share.corrected_by is not None,
+            sent_at=payout.sent_at,
+        )
+        for share in payout.shares
+    )
+
+
+def report(
+    transaction: Transaction,
+    shop: str,
+    payout: Payout,
+    address: Address | None = None,
+    *,
+    version_read: int | None = None,
 ) -> None:
     """Saves the payout, writes its new entries, publishes both, and queues what is to be sent."""
     if payout.is_ready:
         # An address lives only as long as the job that needs it.
         payload = address.model_dump_json() if address else ""
-        transaction.enqueue(paying_queue(shop), payout.command.payout_id, payload)
+        transaction.enqueue(paying_queue(shop), payout.command.payout_id, payload, loaded=payout)
     outcome = payout.outcome()
-    await save(transaction, shop, payout)
+    save(transaction, shop, payout, version_read=version_read)
     settled = {share.key: share.settled.minor for share in payout.shares}
-    for entry in outcome.entries:
-        transaction.write(
-            _ENTER,
-            entry.id,
-            *(entry.id, shop, outcome.payout_id, outcome.order.upper()),
-            *(entry.payment_id, settled.get(entry.refund_key), entry.refund_key),
-            *(entry.kind, entry.debit, entry.credit, entry.amount.currency, entry.amount.minor),
-            *(entry.follows, entry.operator, entry.reason),
+    transaction.rows(ExecutorRows).entries += (
+        EntryRow(
+            payout_id=outcome.payout_id,
+            id=entry.id,
+            shop=shop,
+            order_key=outcome.order.upper(),
+            payment_id=entry.payment_id,
+            settled=settled.get(entry.refund_key),
+            refund_key=entry.refund_key,
+            kind=entry.kind,
+            debit=entry.debit,
+            credit=entry.credit,
+            currency=entry.amount.currency,
+            minor=entry.amount.minor,
+            follows=entry.follows,
+            operator=entry.operator,
+            reason=entry.reason,
         )
+        for entry in outcome.entries
+    )
     transaction.publish(shop, outcome)
     transaction.log(
         "payout_changed", case=outcome.case_id, payout=outcome.payout_id, status=outcome.status

@@ -1,9 +1,7 @@
-"""What the executor has heard of each shop's pause."""
-
-from collections.abc import Sequence
+"""Stores what the executor has heard of each shop's pause."""
 
 from refundry.contracts.payouts import ActionOrdered, PauseSet
-from refundry.runtime.db.database import Sql, Transaction
+from refundry.runtime.db.database import Transaction
 
 
 async def set_pause(transaction: Transaction, shop: str, pause: PauseSet) -> None:
@@ -18,14 +16,6 @@ async def set_pause(transaction: Transaction, shop: str, pause: PauseSet) -> Non
     )
 
 
-async def in_force(sql: Sql, shops: Sequence[str]) -> dict[str, int | None]:
-    """The sequence number of each shop's pause, if it has one."""
-    rows = await sql.fetch(
-        "SELECT shop, sequence FROM pauses WHERE paused AND shop = ANY ($1)", shops
-    )
-    return dict.fromkeys(shops) | {row["shop"]: row["sequence"] for row in rows}
-
-
 def stops(pause: int | None, command: ActionOrdered) -> bool:
-    """A pause that the decision had already seen lifted does not count, even if we have not."""
+    """Says whether a pause stops a command. One that decision had seen lifted does not."""
     return pause is not None and pause > command.pause_seen

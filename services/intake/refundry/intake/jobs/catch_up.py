@@ -28,8 +28,8 @@ class CatchUp:
         """Learns when each brand was first served, and sets the first poll's timer."""
         async with database.transaction() as transaction:
             self.switched_on = await store.register_brands(transaction.sql, self._brands)
-            if not await transaction.is_queued(self.queue.name, "poll"):
-                await transaction.set_timer(self.queue.name, "poll", now() + self._every)
+            if not await transaction.queued([(self.queue.name, "poll")]):
+                transaction.set_timer(self.queue.name, "poll", now() + self._every)
 
     async def _poll(self, job: Job) -> None:
         cursor = await store.load_catch_up_cursor(job.database.pool)
@@ -43,7 +43,7 @@ class CatchUp:
         wait = self._every if page.end_of_stream else min(self._every, timedelta(seconds=10))
         async with job.transaction() as transaction:
             await store.save_catch_up_cursor(transaction.sql, page.after_cursor or cursor)
-            await transaction.set_timer(self.queue.name, "poll", now() + wait)
+            transaction.set_timer(self.queue.name, "poll", now() + wait)
             job.finish()
 
     def _may_have_news(self, ticket: ChangedTicket) -> bool:

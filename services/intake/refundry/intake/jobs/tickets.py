@@ -18,6 +18,7 @@ from refundry.contracts.tickets import (
     NonMessageEntry,
     TicketUpdated,
 )
+from refundry.intake import store
 from refundry.intake.domain.audits import AuditReader
 from refundry.intake.domain.senders import EscalationList
 from refundry.intake.jobs.photos import with_inline_photos
@@ -27,29 +28,13 @@ from refundry.ports.helpdesk_records import History, Ticket
 from refundry.runtime.config.fingerprints import Fingerprints
 from refundry.runtime.config.settings import Settings
 from refundry.runtime.db.batching import Batcher
-from refundry.runtime.db.database import Sql, Transaction
-from refundry.runtime.db.writes import Write
+from refundry.runtime.db.database import Sql
 from refundry.runtime.jobs.retry import RetryLater
 from refundry.runtime.jobs.workers import Job
 from refundry.runtime.telemetry.logs import log
 
 # A webhook can outrun the ticket that it announces, so "not found" is not believed at once.
 _LOOKS_FOR_A_MISSING_TICKET = 4
-
-
-class _ReadMeanwhile(RetryLater):
-    def __init__(self) -> None:
-        super().__init__("another replica read this ticket meanwhile")
-
-
-_ADVANCE = Write(
-    """
-    INSERT INTO tickets SELECT * FROM unnest($1::bigint[], $2::int[])
-    ON CONFLICT (id) DO UPDATE SET read_through = excluded.read_through
-    WHERE tickets.read_through = ($3::int[])[array_position($1, tickets.id)]
-    """,
-    or_else=_ReadMeanwhile,
-)
 
 
 class TicketFollower:
@@ -61,7 +46,7 @@ class TicketFollower:
         switched_on: Mapping[int | None, datetime],
     ) -> None:
         self._switched_on = switched_on
-        self._passed_on = Batcher(partial(_passed_on, sql))
+        self._passed_on = Batcher(partial(store.audits_passed_on, sql))
         self._settings = settings
         self._zendesk = zendesk
         self._fingerprints = Fingerprints(settings)
@@ -122,13 +107,10 @@ class TicketFollower:
             escalated=self._escalations[shop].includes(history),
             entries=tuple(entries),
         )
-
-        async def pass_on(transaction: Transaction) -> None:
-            transaction.write(_ADVANCE, ticket.id, ticket.id, read_through, passed_on)
+        async with job.transaction() as transaction:
+            store.advance(transaction, store.TicketRow(ticket.id, passed_on, read_through))
             transaction.publish(shop, update)
             job.finish()
-
-        await job.commit(pass_on)
 
     def _is_too_old(self, entry: Message | NonMessageEntry, history: History) -> bool:
         """Whether it is from before the brand was switched on, and so was for people to answer.
@@ -159,12 +141,6 @@ class TicketFollower:
         if (fetched := await dispute_attachments.fetch(self._zendesk, history, paper)) is None:
             return paper
         return dispute_attachments.with_summary(paper, *fetched)
-
-
-async def _passed_on(sql: Sql, tickets: list[int]) -> list[int]:
-    rows = await sql.fetch("SELECT id, read_through FROM tickets WHERE id = ANY ($1)", tickets)
-    known = {row["id"]: row["read_through"] for row in rows}
-    return [known.get(ticket, 0) for ticket in tickets]
 
 
 def origin_of(ticket: Ticket, shop: Shop) -> Literal["form", "follow_up", "plain"]:

@@ -28,7 +28,7 @@ from refundry.ports.errors import Unavailable
 from refundry.ports.helpdesk import Helpdesk, RateLimited, TicketGone, UpdateRefused
 from refundry.ports.helpdesk_records import TAG_PREFIX, Audit, History
 from refundry.runtime.config.settings import Settings
-from refundry.runtime.db.database import Transaction, now
+from refundry.runtime.db.database import now
 from refundry.runtime.db.model_budget import may_call_model
 from refundry.runtime.jobs.workers import Job, Queue
 from refundry.runtime.telemetry.logs import log
@@ -59,13 +59,16 @@ class NoticeSender:
         self._updates = TicketUpdateBuilder(settings.zendesk, self._settings, self._wording)
         self._zendesk = zendesk
         self._limiter = limiter
-        self.notices = Queue(f"notices:{shop}", self._deliver, limiter.jobs_worth_starting)
-        self.alerts = Queue(f"alerts:{shop}", self._report_spike)
-        self.oversight = Queue(f"oversight:{shop}", self._report_oversight)
-        self.breaks = Queue(f"breaks:{shop}", self._report_break, limiter.jobs_worth_starting)
+        self.queues = (
+            Queue(f"notices:{shop}", self._deliver, limiter.jobs_worth_starting),
+            Queue(f"alerts:{shop}", self._report_spike),
+            Queue(f"oversight:{shop}", self._report_oversight),
+            Queue(f"breaks:{shop}", self._report_break, limiter.jobs_worth_starting),
+        )
 
     async def _deliver(self, job: Job) -> None:
-        notice = Notice.model_validate_json(job.payload)
+        handed = job.loaded
+        notice = handed if isinstance(handed, Notice) else Notice.model_validate_json(job.payload)
         try:
             result = await self._write(job, notice)
         except (TicketGone, UpdateRefused):
@@ -87,12 +90,9 @@ class NoticeSender:
             at=now(),
             ticket_created=created,
         )
-
-        async def report(transaction: Transaction) -> None:
+        async with job.transaction() as transaction:
             transaction.publish(self._shop, delivery)
             job.finish()
-
-        await job.commit(report)
         log.info("notice_handled", case=notice.case_id, sequence=notice.sequence, result=result)
 
     async def _write(self, job: Job, notice: Notice) -> DeliveryResult:

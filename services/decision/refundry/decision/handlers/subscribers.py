@@ -1,0 +1,66 @@
+"""Declares decision's subscribers, and which handler each type of event goes to."""
+
+from refundry.contracts.disputes import DisputeBooked, ResponseEnded
+from refundry.contracts.operations import OperationAsked
+from refundry.contracts.provider_news import ProviderNews
+from refundry.contracts.reconciliation import (
+    BreakAlert,
+    BreakFound,
+    BreakResolved,
+    Reconciled,
+    StatementListed,
+    StatementPage,
+)
+from refundry.contracts.seals import OutcomesSealed
+from refundry.contracts.topics import DELIVERIES, OUTCOMES, REQUESTS, SIGNALS
+from refundry.decision.handlers import cases, disputes, restores
+from refundry.decision.handlers.cases import Shops
+from refundry.decision.handlers.operations import operate
+from refundry.decision.store import oversight
+from refundry.decision.store.shops import LockedShop
+from refundry.runtime.db.database import Transaction
+from refundry.runtime.messaging.batch import Batch
+from refundry.runtime.messaging.broker import ServiceRouter
+
+
+def subscribe(shops: Shops, router: ServiceRouter) -> None:
+    @router.topic(REQUESTS)
+    async def on_requests(batch: Batch) -> None:
+        """Takes in what customers and agents have done on tickets."""
+        await cases.on_tickets_read(batch, shops)
+
+    @router.topic(DELIVERIES)
+    async def on_deliveries(batch: Batch) -> None:
+        """Takes in what the notifier has written."""
+        await cases.on_deliveries(batch, shops)
+
+    @router.topic(OUTCOMES)
+    async def on_outcomes(batch: Batch) -> None:
+        """Takes in what the executor has done and found."""
+        await cases.on_payouts_changed(batch, shops)
+        await batch.each(ResponseEnded, disputes.on_response_ended)
+        await batch.each(BreakFound, on_break)
+        await batch.each(Reconciled, on_reconciled)
+        batch.ignore(DisputeBooked, BreakResolved, OutcomesSealed)
+
+    @router.topic(SIGNALS)
+    async def on_signals(batch: Batch) -> None:
+        """Takes in operators' commands, and what payment providers announce."""
+        await batch.each(OperationAsked, on_operation)
+        await batch.each(ProviderNews, disputes.on_provider_news)
+        await batch.each(StatementPage, on_statement_page)
+
+    async def on_operation(transaction: Transaction, shop: str, asked: OperationAsked) -> None:
+        await operate(await LockedShop.lock(transaction, shops[shop]), asked)
+
+    async def on_statement_page(transaction: Transaction, shop: str, page: StatementPage) -> None:
+        transaction.publish(shop, StatementListed(**dict(page)))
+
+    async def on_break(transaction: Transaction, shop: str, found: BreakFound) -> None:
+        transaction.publish(shop, BreakAlert(**dict(found)))
+        await oversight.take_break(await LockedShop.lock(transaction, shops[shop]), found.found.id)
+
+    async def on_reconciled(transaction: Transaction, shop: str, run: Reconciled) -> None:
+        locked = await LockedShop.lock(transaction, shops[shop])
+        await oversight.take_reconciliation(locked, run)
+        await restores.take_reconciliation(locked, run)

@@ -1,0 +1,81 @@
+"""Asks the shop about the order that a case is about, or about the sender's recent orders."""
+
+import asyncio
+from dataclasses import replace
+
+from refundry.contracts.facts import Claim
+from refundry.decision.domain.case import Case
+from refundry.decision.domain.lookup import Lookup, must_wait_for_shop, orders_to_choose_from
+from refundry.decision.domain.shop_context import ShopContext
+from refundry.decision.store.cases import StoredCase
+from refundry.decision.store.customers import Fingerprinted
+from refundry.ports.backend import Backend
+from refundry.ports.errors import Inconclusive, Unavailable
+from refundry.rules.order_choice import infer_order
+from refundry.runtime.config.fingerprints import Fingerprints
+from refundry.runtime.telemetry.logs import log
+
+_NOBODY = Fingerprinted()
+
+
+class OrderFinder:
+    """Reads what one shop says, for decisions. It keeps a payer only as fingerprints."""
+
+    def __init__(self, context: ShopContext, backend: Backend, fingerprints: Fingerprints) -> None:
+        self._context, self._backend, self._fingerprints = context, backend, fingerprints
+
+    async def look_up(self, stored: StoredCase, *, patient: bool) -> tuple[Lookup, Fingerprinted]:
+        """Returns what the shop said, and who paid. While `patient`, it may raise Unavailable."""
+        claim = stored.case.claim
+        if claim is None:
+            return Lookup("skipped"), _NOBODY
+        if claim.order:
+            given, payer = await self._order(stored.case, claim.order, patient=patient)
+            if given.result != "not_found" or claim.chosen_on_form:
+                return given, payer
+            return replace(await self._recent_orders(stored, claim), result="not_found"), _NOBODY
+        listed = await self._recent_orders(stored, claim)
+        if (number := infer_order(claim, listed.recent_orders)) is None:
+            return listed, _NOBODY
+        chosen, payer = await self._order(stored.case, number, patient=patient)
+        return replace(
+            chosen, recent_orders=listed.recent_orders
+        ) if chosen.order else listed, payer
+
+    async def _order(
+        self, case: Case, number: str, *, patient: bool
+    ) -> tuple[Lookup, Fingerprinted]:
+        try:
+            found = await self._backend.order(number, with_history=True)
+        except Inconclusive as error:
+            log.warning("order_inconclusive", case=case.id, cause=error.cause)
+            return Lookup(error.result), _NOBODY
+        except Unavailable as error:
+            if patient and must_wait_for_shop(case):
+                raise
+            log.warning("decided_without_shop", case=case.id, cause=error.cause)
+            return Lookup("unavailable"), _NOBODY
+        if found is None:
+            return Lookup("not_found"), _NOBODY
+        lookup = Lookup(
+            "found",
+            found.order,
+            other_refunds=found.other_refunds,
+            line_names=found.line_names,
+            parcels=found.parcels,
+        )
+        *_, older, newer = None, None, *self._fingerprints.of(found.email)
+        return lookup, Fingerprinted(older, newer)
+
+    async def _recent_orders(self, stored: StoredCase, claim: Claim) -> Lookup:
+        """Reads the sender's own orders. A shop that cannot say is not waited for: we ask."""
+        backend, email = self._backend, stored.personal_data.email
+        if not (claim.verified and email and self._context.policy.offer_recent_orders):
+            return Lookup("skipped")
+        try:
+            recent = await backend.commerce.recent_orders(email)
+            found = await asyncio.gather(*(backend.order(order.id) for order in recent))
+        except (Unavailable, Inconclusive):
+            return Lookup("skipped")
+        listed = {r: (f.order, f.line_names) for r, f in zip(recent, found, strict=True) if f}
+        return orders_to_choose_from(claim, stored.personal_data.mentions, listed)

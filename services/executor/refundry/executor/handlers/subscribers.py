@@ -1,0 +1,30 @@
+"""Declares the executor's subscriber, and which handler each type of command goes to."""
+
+from refundry.contracts.disputes import ResponseOrdered
+from refundry.contracts.operations import BookOperationOrdered
+from refundry.contracts.payouts import PauseSet
+from refundry.contracts.provider_news import ProviderNewsRelayed
+from refundry.contracts.reconciliation import (
+    DecisionsListed,
+    ReconciliationOrdered,
+    StatementListed,
+)
+from refundry.contracts.topics import COMMANDS
+from refundry.executor.handlers import disputes, operations, payouts, reconciliation
+from refundry.executor.store.pauses import set_pause
+from refundry.runtime.messaging.batch import Batch
+from refundry.runtime.messaging.broker import ServiceRouter
+
+
+def subscribe(router: ServiceRouter) -> None:
+    @router.topic(COMMANDS)
+    async def on_commands(batch: Batch) -> None:
+        """Takes in what decision has ordered."""
+        await payouts.on_actions_ordered(batch)
+        await batch.each(ProviderNewsRelayed, payouts.on_provider_news)
+        await batch.each(PauseSet, set_pause)
+        await batch.each(ResponseOrdered, disputes.on_response_ordered)
+        await batch.each(BookOperationOrdered, operations.on_operation)
+        await batch.each(DecisionsListed, reconciliation.on_decisions_listed)
+        await batch.each(StatementListed, reconciliation.on_statement_listed)
+        await batch.each(ReconciliationOrdered, reconciliation.on_reconciliation_ordered)

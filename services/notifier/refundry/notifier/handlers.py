@@ -1,0 +1,29 @@
+"""Declares the notifier's subscriber, which queues each notice and alert for writing."""
+
+from functools import partial
+
+from refundry.contracts.disputes import DisputeNotice
+from refundry.contracts.envelope import Payload
+from refundry.contracts.notices import Notice, OversightAlert, SpikeAlert
+from refundry.contracts.reconciliation import BreakAlert
+from refundry.contracts.topics import NOTICES
+from refundry.runtime.db.database import Transaction
+from refundry.runtime.messaging.batch import Batch
+from refundry.runtime.messaging.broker import ServiceRouter
+
+
+def subscribe(router: ServiceRouter) -> None:
+    @router.topic(NOTICES)
+    async def on_notices(batch: Batch) -> None:
+        """Takes in what decision wants people to be told."""
+        await batch.each(Notice, partial(_enqueue, "notices"))
+        await batch.each(DisputeNotice, partial(_enqueue, "disputes"))
+        await batch.each(SpikeAlert, partial(_enqueue, "alerts"))
+        await batch.each(BreakAlert, partial(_enqueue, "breaks"))
+        await batch.each(OversightAlert, partial(_enqueue, "oversight"))
+
+
+async def _enqueue(queue: str, transaction: Transaction, shop: str, data: Payload) -> None:
+    """Queues it behind its case's earlier notices. An alert waits for no other."""
+    key = data.subject or data.identity
+    transaction.enqueue(f"{queue}:{shop}", key, data.model_dump_json(), loaded=data)
