@@ -72,6 +72,8 @@ _REASONS = (
 
 @dataclass(frozen=True)
 class Request:
+    """The one request in a message: its intent, reason and remedy."""
+
     intent: Intent | None = None
     reason: ClaimReason | None = None
     remedy: Remedy | None = None
@@ -85,7 +87,10 @@ class Request:
 def request_in(
     guess: Prediction, *, either_will_do: bool = False, has_number: bool = False
 ) -> Request:
-    """`either_will_do` says that the message offers a choice: "a refund or a replacement"."""
+    """Returns the request that a prediction shows, with no intent if it leaves a doubt.
+
+    `either_will_do` says that the message offers a choice: "a refund or a replacement".
+    """
     sure, likely, possible = map(guess.scoring, (SURE, LIKELY, POSSIBLE))
     reason = _reason(guess, likely if sure & WANTS else sure)
     problems = (likely if sure & WANTS else sure) & PROBLEMS
@@ -122,7 +127,7 @@ def request_in(
 
 
 def likely_reason(guess: Prediction) -> ClaimReason | None:
-    """The reason in a reply to our question what went wrong, which needs less proof."""
+    """Returns the reason in a reply to our question what went wrong, which needs less proof."""
     return _reason(guess, guess.scoring(LIKELY))
 
 
@@ -137,7 +142,7 @@ def _reason(guess: Prediction, labels: set[Label]) -> ClaimReason | None:
 
 
 def _unasked(problems: set[Label], guess: Prediction, reason: ClaimReason | None) -> Request:
-    """The request of a message that only reports a problem."""
+    """Returns the request of a message that only reports a problem."""
     possible = guess.scoring(POSSIBLE)
     if problems & {Label.DUPLICATE_CHARGE, Label.SENT_BACK}:
         return Request(Intent.REFUND, reason)
