@@ -71,7 +71,10 @@ async def test_what_is_sent_and_what_the_simulator_answers_fit_the_schema(bench,
         )
     due_at = datetime.now(UTC) + timedelta(days=1)
     chargeback = bench.books.dispute(sale, "fraudulent", due_at, "needs_response")
-    assert await bench.backend.disputes.since(NOW) == {chargeback.id: False}
+    assert [one.id for one in await bench.backend.disputes.since(NOW)] == [chargeback.id]
+    assert "#1002" in await bench.backend.commerce.changed_orders(
+        datetime.now(UTC) - timedelta(hours=1)
+    )
     file = await bench.backend.disputes.read(chargeback.id, with_money=True)
     assert file.record.fees == usd("15")
     await bench.backend.disputes.stage(file, "Our response", [])

@@ -1,11 +1,20 @@
 """A shop's back end: a commerce port plus a gateway port."""
 
 from dataclasses import dataclass
+from datetime import datetime
 
 from refundry.ports.commerce import Commerce, OrderDetails
 from refundry.ports.disputes import Disputes
 from refundry.ports.errors import Inconclusive
 from refundry.ports.gateway import Gateway
+
+
+@dataclass(frozen=True)
+class ChangedOrders:
+    """The orders that may have changed: by their numbers in upper case, or by a payment's id."""
+
+    numbers: frozenset[str] = frozenset()
+    payments: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -35,6 +44,12 @@ class Backend:
             # Fields that are each valid may still make no order, and retrying would never end.
             raise Inconclusive("the order's amounts or ids cannot be right") from None
         return verified
+
+    async def changed_orders(self, since: datetime) -> ChangedOrders:
+        """Lists the orders for which `order` may now say otherwise. May raise `Inconclusive`."""
+        numbers = await self.commerce.changed_orders(since)
+        payments = await self.gateway.changed_payments(since)
+        return ChangedOrders(frozenset(number.upper() for number in numbers), frozenset(payments))
 
 
 def _check_sums(details: OrderDetails) -> None:

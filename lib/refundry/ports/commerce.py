@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -10,7 +11,7 @@ from refundry.contracts.codes import Action
 from refundry.contracts.orders import Order, OrderChangeMade, Payment, RecentOrder, Refund, Units
 from refundry.contracts.payouts import OrderChange
 from refundry.contracts.personal_data import Address, Parcel
-from refundry.ports.errors import Declined
+from refundry.ports.errors import Declined, Inconclusive
 from refundry.ports.support import methods_by_action, supports
 
 _MOST_RECENT_ORDERS = 5
@@ -84,6 +85,13 @@ class Commerce(ABC):
     @abstractmethod
     async def recent_orders(self, email: str) -> tuple[RecentOrder, ...]:
         """Returns the newest few orders that were placed with exactly this address."""
+
+    async def changed_orders(self, since: datetime) -> set[str]:
+        """Returns the numbers of the orders that have changed since then, and perhaps of others.
+
+        Raises `Inconclusive` if the shop cannot list them all.
+        """
+        raise Inconclusive("the shop does not list its changed orders")
 
     async def change(self, request: OrderChangeRequest) -> OrderChangeMade:
         """Makes a change, and returns once the shop shows it. Raises `Declined` if it will not."""

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
-from refundry.contracts.disputes import DisputeRecord
+from refundry.contracts.disputes import DisputeRecord, DisputeStatus
+from refundry.contracts.money import Money
 
 # Money can still move for this long after the bank's decision.
 SETTLES_WITHIN = timedelta(days=14)
@@ -20,6 +21,34 @@ class DisputeDetails:
     live: bool = False
     # Where a provider keeps the evidence apart from the dispute.
     evidence_id: str | None = None
+
+
+@dataclass(frozen=True)
+class DisputeSummary:
+    """What a provider's list shows of a dispute: all of its own that can change."""
+
+    id: str
+    opened_at: datetime
+    status: DisputeStatus
+    inquiry: bool = False
+    # None if it cannot be read. Such a summary matches no record.
+    amount: Money | None = None
+    reason: str = "general"
+    due_at: datetime | None = None
+    # None where the list does not say.
+    submissions: int | None = None
+    # What is withdrawn, and the fees. None where the list does not say.
+    money: tuple[Money | None, Money | None] | None = None
+
+    def matches(self, record: DisputeRecord) -> bool:
+        """Says whether the dispute is still as this record has it."""
+        return (
+            (self.status, self.inquiry, self.due_at)
+            == (record.status, record.inquiry, record.due_at)
+            and (self.amount, self.reason) == (record.amount, record.reason)
+            and self.submissions in (None, record.submissions)
+            and self.money in (None, (record.withdrawn, record.fees))
+        )
 
 
 @dataclass(frozen=True)
@@ -41,8 +70,8 @@ class Disputes(ABC):
     takes_key: bool
 
     @abstractmethod
-    async def since(self, moment: datetime) -> dict[str, bool]:
-        """The ids of the disputes opened since then, and whether each has ended."""
+    async def since(self, moment: datetime) -> list[DisputeSummary]:
+        """Lists the disputes that were opened since then, with one call for each page."""
 
     @abstractmethod
     async def read(self, dispute_id: str, *, with_money: bool = False) -> DisputeDetails | None:

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator
+from datetime import datetime
 
 from refundry.contracts.money import Money
 from refundry.contracts.orders import Refund, Units
@@ -28,6 +29,13 @@ class Gateway(ABC):
         A gateway that is part of the shop has no other records, and changes nothing.
         """
         return details
+
+    async def changed_payments(self, since: datetime) -> set[str]:
+        """Returns the ids of the payments whose refunds or disputes have changed since then.
+
+        A gateway that is part of the shop lists none, as the shop lists their orders.
+        """
+        return set()
 
     async def announced_refund(self, refund_id: str) -> Refund | None:
         """Reads the refund that an event named. Only a gateway that sends events is asked."""

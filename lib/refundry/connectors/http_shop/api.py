@@ -1,17 +1,24 @@
 """Sends the shop contract's requests."""
 
+from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack
-from typing import Self
+from typing import Self, TypeVar
 from urllib.parse import quote
 
 from refundry.connectors.http import Http, HttpResponse
 from refundry.connectors.http_shop.contract import (
     ActionRequest,
+    ChangedOrderPage,
+    RefundPage,
     RefundRequest,
 )
-from refundry.ports.errors import Declined
+from refundry.ports.errors import Declined, Unavailable
 from refundry.runtime.config.backend_settings import Access
 from refundry.runtime.config.settings import Settings
+
+_MOST_PAGES = 100_000
+
+Page = TypeVar("Page", RefundPage, ChangedOrderPage)
 
 
 class ShopApi:
@@ -32,6 +39,20 @@ class ShopApi:
     async def get(self, path: str, params: dict[str, str] | None = None) -> HttpResponse:
         """Reads one of the contract's routes."""
         return await self._http.request("GET", self._url + path, params=params)
+
+    async def pages(
+        self, path: str, params: dict[str, str], model: type[Page]
+    ) -> AsyncIterator[Page]:
+        """Reads one of the contract's lists, a page at a time."""
+        for _ in range(_MOST_PAGES):
+            page = (await self.get(path, params)).parse(model)
+            yield page
+            if page.next is None:
+                return
+            if page.next == params.get("cursor"):
+                break
+            params = params | {"cursor": page.next}
+        raise Unavailable(f"the shop's list of {path.removeprefix('/')} does not end")
 
     async def post(self, path: str, request: RefundRequest | ActionRequest) -> HttpResponse:
         """Sends a request under its idempotency key. Raises `Declined` if the shop declines."""

@@ -1,7 +1,15 @@
 """Reads and changes orders through the shop contract."""
 
+from datetime import datetime
+
 from refundry.connectors.http_shop.api import ShopApi, order_path
-from refundry.connectors.http_shop.contract import ActionRequest, OrderList, ShopAction, ShopOrder
+from refundry.connectors.http_shop.contract import (
+    ActionRequest,
+    ChangedOrderPage,
+    OrderList,
+    ShopAction,
+    ShopOrder,
+)
 from refundry.connectors.http_shop.records import as_change, as_order, as_refund, line_requests
 from refundry.contracts.codes import Action
 from refundry.contracts.money import Money
@@ -51,6 +59,10 @@ class HttpCommerce(Commerce):
             for o in answer.parse(OrderList).orders
             if o.email.strip().lower() == email.strip().lower()
         )
+
+    async def changed_orders(self, since: datetime) -> set[str]:
+        pages = self._api.pages("/order-changes", {"since": since.isoformat()}, ChangedOrderPage)
+        return {number async for page in pages for number in page.orders}
 
     @changes_order(
         Action.OPEN_RETURN,

@@ -109,6 +109,11 @@ class RefundPage(Record):
     next: str | None = Field(description="The cursor of the next page. Null on the last.")
 
 
+class ChangedOrderPage(Record):
+    orders: tuple[OrderNumber, ...] = Field(max_length=1000)
+    next: str | None = Field(description="The cursor of the next page. Null on the last.")
+
+
 class ListedOrder(Record):
     id: OrderNumber
     email: str

@@ -16,11 +16,8 @@ from refundry.contracts.orders import (
     Units,
 )
 from refundry.contracts.reconciliation import Period, ReportedRefund
-from refundry.ports.errors import Unavailable
 from refundry.ports.gateway import Gateway, as_reported
 from refundry.ports.support import supports
-
-_MOST_PAGES = 100_000
 
 
 class HttpGateway(Gateway):
@@ -45,13 +42,5 @@ class HttpGateway(Gateway):
 
     async def refunds_in(self, period: Period) -> AsyncIterator[list[ReportedRefund]]:
         asked = {"from": period.start.isoformat(), "to": period.end.isoformat()}
-        for _ in range(_MOST_PAGES):
-            answer = await self._api.get("/refunds", asked)
-            page = answer.parse(RefundPage)
+        async for page in self._api.pages("/refunds", asked, RefundPage):
             yield [as_reported(as_refund(refund), refund.order) for refund in page.refunds]
-            if page.next is None:
-                return
-            if page.next == asked.get("cursor"):
-                break
-            asked["cursor"] = page.next
-        raise Unavailable("the shop's list of refunds does not end")

@@ -6,6 +6,7 @@ from pydantic.json_schema import models_json_schema
 
 from refundry.connectors.http_shop.contract import (
     ActionRequest,
+    ChangedOrderPage,
     OrderList,
     OrderNotFound,
     RefundDeclined,
@@ -25,6 +26,7 @@ def openapi() -> dict[str, Any]:
         ShopAction,
         ActionRequest,
         OrderList,
+        ChangedOrderPage,
         RefundPage,
         RefundRequest,
         OrderNotFound,
@@ -87,6 +89,17 @@ def openapi() -> dict[str, Any]:
         "parameters": [parameter("email", "query", "Compare it without letter case.")],
         "responses": {"200": body(OrderList, "Those of the last 90 days.")},
     }
+    changed = {
+        "operationId": "listChangedOrders",
+        "summary": "Optional. The numbers of the orders that `readOrder` would now show otherwise.",
+        "parameters": [
+            parameter("since", "query", "An RFC 3339 time, included."),
+            parameter("cursor", "query", "The `next` of the page before."),
+        ],
+        "responses": {
+            "200": body(ChangedOrderPage, "One page. An order may be repeated, but not left out.")
+        },
+    }
     listing = {
         "operationId": "listRefunds",
         "summary": "List every refund made in a period, by anyone, for reconciliation.",
@@ -106,6 +119,7 @@ def openapi() -> dict[str, Any]:
             "/orders/{number}/refunds": {"post": refund},
             "/orders/{number}/actions": {"post": act},
             "/orders": {"get": recent},
+            "/order-changes": {"get": changed},
             "/refunds": {"get": listing},
         },
         "components": {

@@ -81,6 +81,17 @@ class ShopifyCommerce(Commerce):
             and re.fullmatch(ORDER_NUMBER, order.name)
         )
 
+    async def changed_orders(self, since: datetime) -> set[str]:
+        if "read_all_orders" not in await granted_scopes(self._api):
+            raise Inconclusive("orders over 60 days old are hidden from us", "out_of_reach")
+        # Shopify does not say that receiving goods updates the order, so those are asked for too.
+        return {
+            order.name
+            for search in (changed_since(since), "return_status:inspection_complete")
+            async for page in self._api.pages("ListOrderNames", Named, search=search)
+            for order in page
+        }
+
     async def _other_refunds(self, order: ShopifyOrder) -> tuple[Refund, ...]:
         if not order.email:
             return ()

@@ -12,7 +12,13 @@ from refundry.connectors.shopify.basics import Amount, Identified, UserError
 from refundry.contracts.base import ORDER_NUMBER
 from refundry.contracts.disputes import DisputeRecord, DisputeStatus, Part
 from refundry.contracts.money import Money
-from refundry.ports.disputes import SETTLES_WITHIN, DisputeDetails, Disputes, EvidenceFile
+from refundry.ports.disputes import (
+    SETTLES_WITHIN,
+    DisputeDetails,
+    Disputes,
+    DisputeSummary,
+    EvidenceFile,
+)
 from refundry.ports.errors import Declined, Inconclusive, Unavailable
 from refundry.runtime.telemetry.logs import log
 
@@ -30,10 +36,38 @@ _MOST_PAGES = 200
 
 class _Listed(Identified):
     status: str
+    type: str
+    amount: Amount
+    reason_details: dict[str, str]
+    initiated_at: AwareDatetime
+    evidence_due_by: AwareDatetime | None
+    evidence_sent_on: AwareDatetime | None = None
 
     @property
     def standing(self) -> DisputeStatus:
         return _STATUS.get(self.status, DisputeStatus.UNKNOWN)
+
+    @property
+    def reason_code(self) -> str:
+        return self.reason_details["reason"].lower().replace("cancelled", "canceled")
+
+    def summary(self) -> DisputeSummary:
+        """Summarises it. One whose amount cannot be read must not spoil the whole list."""
+        # The evidence itself has a scope of its own. Once the status has moved on, this is moot.
+        waits = self.standing is DisputeStatus.NEEDS_RESPONSE
+        try:
+            return DisputeSummary(
+                id=self.number,
+                opened_at=self.initiated_at,
+                status=self.standing,
+                inquiry=self.type == "INQUIRY",
+                amount=self.amount.as_money(),
+                reason=self.reason_code,
+                due_at=self.evidence_due_by,
+                submissions=int(self.evidence_sent_on is not None) if waits else None,
+            )
+        except (Inconclusive, ValueError):
+            return DisputeSummary(self.number, self.initiated_at, self.standing)
 
 
 class _Evidence(Identified):
@@ -51,12 +85,7 @@ class _Order(Node):
 
 
 class _Dispute(_Listed):
-    type: str
-    amount: Amount
-    reason_details: dict[str, str]
-    initiated_at: AwareDatetime
     finalized_on: AwareDatetime | None
-    evidence_due_by: AwareDatetime | None
     order: _Order | None
 
 
@@ -86,11 +115,11 @@ class ShopifyDisputes(Disputes):
     def __init__(self, api: ShopifyApi) -> None:
         self._api = api
 
-    async def since(self, moment: datetime) -> dict[str, bool]:
+    async def since(self, moment: datetime) -> list[DisputeSummary]:
         pages = self._api.pages(
             "ListDisputes", _Listed, search=f"initiated_at:>={quoted_time(moment)}"
         )
-        return {one.number: one.standing.is_final async for page in pages for one in page}
+        return [one.summary() async for page in pages for one in page]
 
     async def read(self, dispute_id: str, *, with_money: bool = False) -> DisputeDetails | None:
         global_id = f"gid://shopify/ShopifyPaymentsDispute/{dispute_id}"
@@ -105,7 +134,7 @@ class ShopifyDisputes(Disputes):
             payment_id=None,
             order=order.name if order and re.fullmatch(ORDER_NUMBER, order.name) else None,
             amount=found.amount.as_money(),
-            reason=found.reason_details["reason"].lower().replace("cancelled", "canceled"),
+            reason=found.reason_code,
             status=found.standing,
             inquiry=found.type == "INQUIRY",
             opened_at=found.initiated_at,

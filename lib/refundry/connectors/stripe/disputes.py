@@ -13,7 +13,13 @@ from refundry.connectors.stripe.units import from_stripe
 from refundry.contracts.base import ORDER_NUMBER, Record, Reference
 from refundry.contracts.disputes import DisputeRecord, DisputeStatus, Part
 from refundry.contracts.money import Money
-from refundry.ports.disputes import DisputeDetails, Disputes, EvidenceFile, extension_of
+from refundry.ports.disputes import (
+    DisputeDetails,
+    Disputes,
+    DisputeSummary,
+    EvidenceFile,
+    extension_of,
+)
 from refundry.ports.errors import Declined, Inconclusive, Unavailable
 from refundry.runtime.telemetry.logs import log
 
@@ -58,6 +64,36 @@ class _Dispute(_Named):
     def standing(self) -> DisputeStatus:
         return _STATUS.get(re.sub("^(warning|appeal)_", "", self.status), DisputeStatus.UNKNOWN)
 
+    @property
+    def is_inquiry(self) -> bool:
+        return self.status.startswith("warning_")
+
+    @property
+    def reason_code(self) -> str:
+        return self.reason if re.fullmatch("[a-z_]{1,64}", self.reason) else "general"
+
+    @property
+    def due_at(self) -> datetime | None:
+        due_by = self.evidence_details.due_by
+        return datetime.fromtimestamp(due_by, UTC) if due_by else None
+
+    def summary(self) -> DisputeSummary:
+        """Summarises it. One whose amounts cannot be read must not spoil the whole list."""
+        try:
+            return DisputeSummary(
+                id=self.id,
+                opened_at=self.created,
+                status=self.standing,
+                inquiry=self.is_inquiry,
+                amount=from_stripe(self.amount, self.currency),
+                reason=self.reason_code,
+                due_at=self.due_at,
+                submissions=self.evidence_details.submission_count,
+                money=_totals(self.balance_transactions),
+            )
+        except (Inconclusive, ValueError):
+            return DisputeSummary(self.id, self.created, self.standing)
+
 
 class _Charge(Record):
     metadata: dict[str, str] = Field(default_factory=dict, repr=False)
@@ -93,10 +129,10 @@ class StripeDisputes(Disputes):
     def __init__(self, api: StripeApi, order_metadata: str) -> None:
         self._api, self._order_metadata = api, order_metadata
 
-    async def since(self, moment: datetime) -> dict[str, bool]:
+    async def since(self, moment: datetime) -> list[DisputeSummary]:
         created = {"created": {"gte": int(moment.timestamp())}}
         found = await self._api.listed(self._api.v1.disputes.list_async, created, _Dispute)
-        return {dispute.id: dispute.standing.is_final for dispute in found}
+        return [dispute.summary() for dispute in found]
 
     async def read(self, dispute_id: str, *, with_money: bool = False) -> DisputeDetails | None:
         if (found := await self._dispute(dispute_id)) is None:
@@ -112,17 +148,16 @@ class StripeDisputes(Disputes):
             withdrawn, fees = _totals(found.balance_transactions)
         except Inconclusive:
             unread.append("movements")
-        due_by = found.evidence_details.due_by
         record = DisputeRecord(
             id=found.id,
             payment_id=found.charge,
             order=self._order_of(charge),
             amount=from_stripe(found.amount, found.currency),
-            reason=found.reason if re.fullmatch("[a-z_]{1,64}", found.reason) else "general",
+            reason=found.reason_code,
             status=found.standing,
-            inquiry=found.status.startswith("warning_"),
+            inquiry=found.is_inquiry,
             opened_at=found.created,
-            due_at=datetime.fromtimestamp(due_by, UTC) if due_by else None,
+            due_at=found.due_at,
             submissions=found.evidence_details.submission_count,
             withdrawn=withdrawn,
             fees=fees,

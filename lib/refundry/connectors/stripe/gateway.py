@@ -5,11 +5,13 @@ The shop says which payments belong to an order. All else about them is read fro
 
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 from fractions import Fraction
 
 from refundry.connectors.stripe.api import Refused, StripeApi
 from refundry.connectors.stripe.records import KEY_METADATA, Charge, StripeDispute, StripeRefund
 from refundry.connectors.stripe.units import to_stripe
+from refundry.contracts.base import Record, Reference
 from refundry.contracts.codes import Action
 from refundry.contracts.money import Money
 from refundry.contracts.orders import (
@@ -28,6 +30,29 @@ from refundry.ports.support import supports
 
 # Any further refunds on the payer's other orders count as the shop reports them.
 _MOST_OTHER_REFUNDS_CONFIRMED = 20
+# Stripe lists an event for 30 days.
+_EVENTS_KEPT = timedelta(days=29)
+_PAYMENT_EVENTS = [
+    "refund.created",
+    "refund.updated",
+    "refund.failed",
+    "charge.dispute.created",
+    "charge.dispute.updated",
+    "charge.dispute.closed",
+]
+
+
+class _OnCharge(Record):
+    charge: Reference | None = None
+
+
+class _EventData(Record):
+    object: _OnCharge
+
+
+class _PaymentEvent(Record):
+    id: Reference
+    data: _EventData
 
 
 class StripeGateway(Gateway):
@@ -92,6 +117,13 @@ class StripeGateway(Gateway):
         async for page in self._api.pages(listing, {"created": created}, StripeRefund):
             # Refundry never refunds in this currency, and could only guess at its amounts.
             yield [as_reported(refund.as_refund()) for refund in page if refund.currency != "ugx"]
+
+    async def changed_payments(self, since: datetime) -> set[str]:
+        if since < datetime.now(UTC) - _EVENTS_KEPT:
+            raise Inconclusive("Stripe no longer lists the events of that time")
+        wanted = {"created": {"gte": int(since.timestamp())}, "types": _PAYMENT_EVENTS}
+        pages = self._api.pages(self._api.v1.events.list_async, wanted, _PaymentEvent)
+        return {c async for page in pages for event in page if (c := event.data.object.charge)}
 
     async def announced_refund(self, refund_id: str) -> Refund | None:
         found = await self._api.find(self._api.v1.refunds.retrieve_async(refund_id), StripeRefund)

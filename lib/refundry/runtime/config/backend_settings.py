@@ -19,6 +19,7 @@ class GatewaySettings(Section):
     poll_pending: Duration = timedelta(minutes=1)
     poll_succeeded: Duration = timedelta(hours=24)
     poll_disputes: Duration = timedelta(minutes=15)
+    lists_changes: bool = False
     live: bool = False
 
 
@@ -66,6 +67,7 @@ class ShopifyBackend(GatewaySettings):
     read: ShopifyApp = ShopifyApp()
     write: ShopifyApp = ShopifyApp()
     tags: OrderTags = OrderTags()
+    lists_changes: bool = True
 
 
 def _http_unless_told(values: object) -> object:

@@ -41,7 +41,7 @@ async def build(runtime: Context) -> Service:
     queues = await sealing_queues(runtime, DecisionsSealed)
     for name, context in contexts.items():
         polling = settings.shops[name].backend.poll_disputes
-        dispute_poller = DisputePoller(context, backends[name].disputes, polling)
+        dispute_poller = DisputePoller(context, backends[name], polling)
         terms = load_published_terms(settings, name)
         async with runtime.database.transaction() as transaction:
             shop = await register(transaction, context)

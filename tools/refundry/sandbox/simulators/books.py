@@ -54,6 +54,8 @@ class Sale:
     # How the next refunds, and the next actions, are treated. Several orders may share one list.
     habits: list[Habit] = field(default_factory=list)
     shop_habits: list[Habit] = field(default_factory=list)
+    # When the shop last changed the order. None if it has not since the sale.
+    changed_at: datetime | None = None
     on_refund: Callable[[ShopRefund], None] = lambda _: None
 
     @property
@@ -104,6 +106,12 @@ class Sale:
     def customer(self) -> str:
         return (self.record.email or "").strip().lower()
 
+    def changed_since(self, moment: datetime, *, with_refunds: bool = True) -> bool:
+        """Says whether it was paid, changed or refunded at that moment or later."""
+        times = [self.changed_at, *(payment.created_at for payment in self.record.payments)]
+        times += [refund.created_at for refund in self.refunds if with_refunds]
+        return any(at and at >= moment for at in times)
+
     def payment(self, payment_id: str) -> ShopPayment | None:
         return next((p for p in self.record.payments if p.id == payment_id), None)
 
@@ -124,6 +132,7 @@ class Sale:
     def set_status(self, refund: ShopRefund, status: RefundStatus) -> None:
         changed = refund.model_copy(update={"status": status})
         self.made[self.made.index(refund)] = changed
+        self.changed_at = datetime.now(UTC)
         self.on_refund(changed)
 
 
@@ -141,7 +150,8 @@ class Books:
         """Adds an order, or replaces the shop's record of it."""
         key = record.id.upper()
         sale = self.sales.setdefault(key, Sale(record, on_refund=self._announce))
-        sale.record = record
+        if sale.record is not record:
+            sale.record, sale.changed_at = record, datetime.now(UTC)
         self.by_payment |= {payment.id: sale for payment in record.payments}
         self._by_customer.setdefault(sale.customer, {})[key] = sale
         return sale
@@ -174,6 +184,7 @@ class Books:
             reference=asked.reference,
         )
         sale.done.append((asked, action))
+        sale.changed_at = action.created_at
         return action
 
     def dispute(self, sale: Sale, reason: str, due_at: datetime | None, status: str) -> Chargeback:

@@ -28,6 +28,7 @@ class Chargeback:
     ended_at: datetime | None = None
     # When the provider takes the money, if not at once.
     withdrawn_at: datetime | None = None
+    submitted_at: datetime | None = None
     staged: dict[str, Any] = field(default_factory=dict)
     submitted: list[dict[str, Any]] = field(default_factory=list)
 
@@ -50,4 +51,5 @@ class Chargeback:
 
     def submit(self) -> None:
         self.submitted.append(dict(self.staged))
+        self.submitted_at = datetime.now(UTC)
         self.status = self.status.replace("needs_response", "under_review")

@@ -32,6 +32,7 @@ class SimulatedShop(Simulator):
         self.keys = Keys[tuple[int, Any]]()
         self.app.router.add_get("/orders/{number}", self._read)
         self.app.router.add_get("/orders", self._recent)
+        self.app.router.add_get("/order-changes", self._changed)
         self.app.router.add_post("/orders/{number}/actions", self._act)
         if has_gateway:
             self.app.router.add_post("/orders/{number}/refunds", self._refund)
@@ -76,6 +77,20 @@ class SimulatedShop(Simulator):
             next=str(skip + _PAGE) if skip + _PAGE < len(made) else None,
         )
         return web.json_response(text=page.model_dump_json())
+
+    async def _changed(self, request: web.Request) -> web.Response:
+        self._authorise(request)
+        since, skip = (
+            datetime.fromisoformat(request.query["since"]),
+            int(request.query.get("cursor", 0)),
+        )
+        changed = [
+            sale.record.id
+            for sale in self.books.sales.values()
+            if sale.changed_since(since, with_refunds=self._has_gateway)
+        ]
+        following = str(skip + _PAGE) if skip + _PAGE < len(changed) else None
+        return web.json_response({"orders": changed[skip : skip + _PAGE], "next": following})
 
     async def _recent(self, request: web.Request) -> web.Response:
         self._authorise(request)

@@ -41,12 +41,31 @@ class DisputeCase:
     last_audit_id: int = 0
     # The latest pack was made while the order could not be read.
     pack_is_partial: bool = False
+    # The provider did not answer the latest read, so `facts` are from an earlier one.
+    facts_are_stale: bool = False
     attempt: ResponseAttempt | None = None
     ending: ResponseEnded | None = None
 
     @property
     def has_ended(self) -> bool:
         return self.facts is not None and self.facts.dispute.status.is_final
+
+    @property
+    def needs_reading(self) -> bool:
+        """Whether it waits for a read of the dispute, even one that shows no change."""
+        return (
+            self.facts is None
+            or self.facts_are_stale
+            or "charge" in self.facts.dispute.unread
+            or bool(self.clicks or self.ending)
+            or (self.attempt is not None and self.state is not State.COMPLETED)
+            or (self.follows_order and (self.pack_is_partial or self.facts.order_unread))
+        )
+
+    @property
+    def follows_order(self) -> bool:
+        """Whether a change to the order would bring a new evidence pack."""
+        return self.state is State.IN_REVIEW and self.attempt is None
 
 
 def with_clicks(case: DisputeCase, ticket: TicketRead) -> DisputeCase:

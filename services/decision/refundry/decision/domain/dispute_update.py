@@ -110,7 +110,8 @@ class DisputeUpdate:
 def on_dispute_read(update: DisputeUpdate) -> DisputeUpdate:
     """Applies, in order: the executor's answer, the provider's record, clicks and deadlines."""
     before = update.case
-    update = update.with_case(replace(before, facts=update.facts, clicks=(), ending=None))
+    case = replace(before, facts=update.facts, facts_are_stale=not update.fresh)
+    update = update.with_case(replace(case, clicks=(), ending=None))
     update = _confirm_response(_apply_ending(update, before))
     if update.case.prompt == before.prompt:
         update = _follow_provider(update, before.facts)

@@ -43,3 +43,5 @@ class ShopContext(Queues):
     reconcile_after: timedelta
     # A payout younger than this may still be on its way, and is left to the next reconciliation.
     in_flight_for: timedelta
+    # The shop lists its changed orders, so an order that is not listed need not be read again.
+    lists_changes: bool = False

@@ -1,11 +1,12 @@
 """Stores dispute cases, their transitions, the shop that owns each, and fraud warnings."""
 
+from collections.abc import Collection
 from datetime import datetime
 
 from pydantic import TypeAdapter
 
 from refundry.contracts.disputes import DisputeMoved
-from refundry.contracts.ids import dispute_of
+from refundry.contracts.ids import dispute_case_id, dispute_of
 from refundry.decision.domain.case import CasePayout
 from refundry.decision.domain.dispute import DisputeCase
 from refundry.decision.store import cases
@@ -41,10 +42,33 @@ async def add_transition(sql: Sql, moved: DisputeMoved) -> None:
     await sql.execute(add, moved.case_id, moved.sequence, moved.model_dump_json())
 
 
-async def known(sql: Sql, shop: str) -> dict[str, bool]:
-    """Returns the provider's id for each of the shop's disputes, and whether it has ended."""
-    rows = await sql.fetch("SELECT id, ended FROM disputes WHERE shop = $1", shop)
-    return {dispute_of(row["id"]) or "": row["ended"] for row in rows}
+async def open_cases(sql: Sql, shop: str) -> list[DisputeCase]:
+    """Returns the shop's cases whose disputes have not ended."""
+    rows = await sql.fetch("SELECT body FROM disputes WHERE shop = $1 AND NOT ended", shop)
+    return [_BODY.validate_json(row["body"]) for row in rows]
+
+
+async def stored_among(sql: Sql, shop: str, dispute_ids: Collection[str]) -> set[str]:
+    """Returns those of the disputes that the shop has a case for."""
+    case_ids = [dispute_case_id(shop, dispute_id) for dispute_id in dispute_ids]
+    rows = await sql.fetch("SELECT id FROM disputes WHERE id = ANY ($1)", case_ids)
+    return {dispute_of(row["id"]) or "" for row in rows}
+
+
+async def owned_elsewhere(sql: Sql, shop: str, dispute_ids: Collection[str]) -> set[str]:
+    """Returns those of the disputes that have been given to another shop."""
+    query = "SELECT dispute_id FROM dispute_owners WHERE dispute_id = ANY ($2) AND shop <> $1"
+    return {row["dispute_id"] for row in await sql.fetch(query, shop, list(dispute_ids))}
+
+
+async def changed_by_us(sql: Sql, shop: str, orders: Collection[str]) -> set[str]:
+    """Returns those of the orders, in upper case, on which we ordered more than plain refunds."""
+    rows = await sql.fetch(
+        "SELECT order_key FROM payouts WHERE shop = $1 AND order_key = ANY ($2) "
+        "AND status IN ('unresolved', 'resolved') AND action <> 'refund'",
+        *(shop, [order.upper() for order in orders]),
+    )
+    return {row["order_key"] for row in rows}
 
 
 async def registered_at(sql: Sql, shop: str) -> datetime:

@@ -22,6 +22,7 @@ def read_context(settings: Settings, name: str, supported: frozenset[Action]) ->
         reviewers=_reviewers(shop.reviewers) if shop.reviewers else Reviewers(),
         reconcile_after=shop.reconciling.after_midnight,
         in_flight_for=shop.reconciling.in_flight_for,
+        lists_changes=shop.backend.lists_changes,
     )
 
 

@@ -50,6 +50,7 @@ def _dispute(sale: Sale, one: Chargeback) -> Json:
         "initiatedAt": objects.stamp(one.opened_at),
         "finalizedOn": objects.stamp(one.ended_at),
         "evidenceDueBy": objects.stamp(one.due_at),
+        "evidenceSentOn": objects.stamp(one.submitted_at),
         "disputeEvidence": {
             "id": objects.gid("ShopifyPaymentsDisputeEvidence", one.id),
             "submitted": bool(one.submitted),

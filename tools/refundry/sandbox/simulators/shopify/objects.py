@@ -82,7 +82,7 @@ def order(sale: Sale, *, live: bool) -> Json:
     record, refunds = sale.current, [*sale.refunds, *credits_of(sale)]
     moved: list[ShopPayment | ShopRefund] = [*record.payments, *refunds]
     cancelled = next((a for a in record.actions if a.action is Action.CANCEL_ORDER), None)
-    returning = record.return_open or any(line.returned for line in record.lines)
+    returning = return_status(sale) != "NO_RETURN"
     items = [_line_item(line, record.currency) for line in lines_of(sale)]
     flags = {
         "technical_failure": record.technical_failure,
@@ -105,7 +105,7 @@ def order(sale: Sale, *, live: bool) -> Json:
         "shippingAddress": _address(sale),
         "taxesIncluded": False,
         "lineItems": partial(connection, items),
-        "returnStatus": "IN_PROGRESS" if returning else "NO_RETURN",
+        "returnStatus": return_status(sale),
         "returns": partial(connection, [_return(sale)] if returning else []),
         "displayFulfillmentStatus": "FULFILLED" if shipments else "UNFULFILLED",
         "totalPriceSet": bag(record.total, record.currency),
@@ -116,6 +116,15 @@ def order(sale: Sale, *, live: bool) -> Json:
         "fulfillments": lambda first: shipments[:first],
         "disputes": [{"status": status} for status in filter(None, disputes)],
     }
+
+
+def return_status(sale: Sale) -> str:
+    """Returns the order's summary of its returns: inspected once every unit is back."""
+    lines = lines_of(sale)
+    if lines and all(line.returned == line.quantity for line in lines):
+        return "INSPECTION_COMPLETE"
+    returning = sale.current.return_open or any(line.returned for line in lines)
+    return "IN_PROGRESS" if returning else "NO_RETURN"
 
 
 def _shipment(sale: Sale) -> Json:

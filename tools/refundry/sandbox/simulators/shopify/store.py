@@ -58,7 +58,9 @@ class Store(Changes):
         found = [sale for key, sale in sales.items() if wanted in names.get(key, key)]
         if "updated_at" in terms:
             since = datetime.fromisoformat(terms["updated_at"])
-            found = [sale for sale in found if objects.updated_at(sale) >= since]
+            found = [sale for sale in found if sale.changed_since(since)]
+        if status := terms.get("return_status"):
+            found = [sale for sale in found if objects.return_status(sale) == status.upper()]
         if "read_all_orders" not in self.scopes:
             oldest = datetime.now(UTC) - _VISIBLE
             found = [s for s in found if all(p.created_at > oldest for p in s.record.payments)]

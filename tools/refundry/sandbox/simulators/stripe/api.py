@@ -59,6 +59,7 @@ class SimulatedStripe(Simulator):
                 web.get("/v1/disputes/{id}", self._one_dispute),
                 web.post("/v1/disputes/{id}", self._update_dispute),
                 web.post("/v1/disputes/{id}/close", self._update_dispute),
+                web.get("/v1/events", self._events),
                 web.post("/v1/files", self._upload),
                 web.get("/v1/radar/early_fraud_warnings/{id}", self._warning),
             ]
@@ -96,6 +97,12 @@ class SimulatedStripe(Simulator):
         since = int(request.query["created[gte]"])
         found = (objects.dispute(*one) for one in self.books.chargebacks.values())
         return page_of(request, [dispute for dispute in found if dispute["created"] >= since])
+
+    async def _events(self, request: web.Request) -> web.Response:
+        types = {kind for name, kind in request.query.items() if name.startswith("types[")}
+        since = int(request.query.get("created[gte]", 0))
+        recent = (event for event in reversed(self.events.log) if event["created"] >= since)
+        return page_of(request, [event for event in recent if not types or event["type"] in types])
 
     def _chargeback(self, request: web.Request) -> tuple[Sale, Chargeback]:
         if request.match_info["id"] not in self.books.chargebacks:

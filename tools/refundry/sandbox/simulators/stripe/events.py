@@ -13,6 +13,8 @@ class Events(Sender):
     def __init__(self) -> None:
         super().__init__(self.signed)
         self.secret = f"whsec_{secrets.token_hex(16)}"
+        # Every event, oldest first, whether or not it was delivered.
+        self.log: list[Json] = []
         # While this is set, events pile up in it instead of being sent.
         self.withheld: list[bytes] | None = None
 
@@ -26,7 +28,8 @@ class Events(Sender):
 
     def announce(self, kind: str, subject: Json) -> None:
         event = {"object": "event", "id": f"evt_{secrets.token_hex(12)}", "type": kind}
-        body = json.dumps(event | {"data": {"object": subject}}, indent=2).encode()
+        self.log.append(event | {"created": int(time.time()), "data": {"object": subject}})
+        body = json.dumps(self.log[-1], indent=2).encode()
         if self.withheld is None:
             self.post(body)
         else:
