@@ -10,6 +10,8 @@ x-administrator: &administrator
   <<: *servers
   REFUNDRY_POSTGRES__ADMIN_URL: postgresql://postgres:${POSTGRES_PASSWORD}@postgres:5432/refundry
 
+x-build: &build {context: ., dockerfile: deploy/Dockerfile}
+
 x-refundry: &refundry
   image: refundry
   pull_policy: never
@@ -79,7 +81,7 @@ services:
   # Root for a moment and with no network, to read files that are yours alone and hand them on.
   secrets:
     <<: *refundry
-    build: {context: ., dockerfile: deploy/Dockerfile}
+    build: *build
     command: [ops, split-secrets, /mnt, --owner, "10001"]
     user: "0"
     cap_add: [CHOWN, DAC_OVERRIDE]
@@ -106,26 +108,36 @@ services:
 
   intake:
     <<: *service
+    image: refundry-intake
+    build: {<<: *build, args: {SERVICE: intake}}
     command: [run, intake]
     volumes: [*settings, "intake:/etc/refundry/secrets:ro,nocopy"]
 
   understanding:
     <<: *service
+    image: refundry-understanding
+    build: {<<: *build, args: {SERVICE: understanding}}
     command: [run, understanding]
     volumes: [*settings, "understanding:/etc/refundry/secrets:ro,nocopy"]
 
   decision:
     <<: *service
+    image: refundry-decision
+    build: {<<: *build, args: {SERVICE: decision}}
     command: [run, decision]
     volumes: [*settings, "decision:/etc/refundry/secrets:ro,nocopy"]
 
   executor:
     <<: *service
+    image: refundry-executor
+    build: {<<: *build, args: {SERVICE: executor}}
     command: [run, executor]
     volumes: [*settings, "executor:/etc/refundry/secrets:ro,nocopy"]
 
   notifier:
     <<: *service
+    image: refundry-notifier
+    build: {<<: *build, args: {SERVICE: notifier}}
     command: [run, notifier]
     volumes: [*settings, "notifier:/etc/refundry/secrets:ro,nocopy"]
 

@@ -75,7 +75,8 @@ class Compose:
 
     def start(self, name, *arguments, replica=1):
         service, container = self.services[name], name if replica == 1 else f"{name}-{replica}"
-        assert (service["image"], IMAGE["ENTRYPOINT"]) == ("refundry", '["refundry"]')
+        assert service["image"] in ("refundry", f"refundry-{name}")
+        assert IMAGE["ENTRYPOINT"] == '["refundry"]'
         root, user = self._mount(name), IMAGE["USER"].split(":")[0]
         command = [
             f"{root}{word}" if word.startswith("/") else self.local(word, container)

@@ -70,6 +70,12 @@ def test_each_service_can_be_scaled(services):
         assert not {"ports", "container_name", "hostname"} & services[name].keys()
 
 
+def test_each_service_builds_an_image_of_its_own(services):
+    built = {s["image"]: s["build"].get("args") for s in services.values() if "build" in s}
+    assert built == {"refundry": None} | {f"refundry-{n}": {"SERVICE": n} for n in SERVICES}
+    assert [services[name]["image"] for name in SERVICES] == [f"refundry-{n}" for n in SERVICES]
+
+
 def test_kafka_is_told_all_that_one_node_needs(services):
     """The local broker would fill in whatever was left out."""
     given = {key[6:].lower().replace("_", ".") for key in services["kafka"]["environment"]}

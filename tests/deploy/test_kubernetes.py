@@ -46,9 +46,10 @@ def test_each_pod_mounts_its_own_secret_and_the_overlays_settings(rendered, pods
 
 
 def test_every_pod_runs_the_overlays_image_confined_and_bounded(pods):
-    for pod in pods.values():
+    for name, pod in pods.items():
         (container,) = pod["spec"]["containers"]
-        assert container["image"] == "your-registry/refundry:0.1.0"
+        image = name if name.removeprefix("refundry-") in SERVICES else "refundry"
+        assert container["image"] == f"your-registry/{image}:0.1.0"
         assert pod["spec"]["securityContext"]["runAsNonRoot"]
         assert container["securityContext"]["readOnlyRootFilesystem"]
         assert container["resources"].keys() == {"requests", "limits"}

@@ -164,5 +164,12 @@ def main() -> None:
     except BadInput as error:
         typer.echo(str(error), err=True)
         sys.exit(2)
+    except ModuleNotFoundError as error:
+        typer.echo(
+            f"{error.name} is not installed. A service's own image runs only that service and "
+            "`migrate`; use the image `refundry`, or a plain `pip install`.",
+            err=True,
+        )
+        sys.exit(2)
     except KeyboardInterrupt:
         sys.exit(128 + signal.SIGINT)
