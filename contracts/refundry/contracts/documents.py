@@ -19,12 +19,17 @@ from pydantic import (
     ValidationError,
 )
 
-from refundry.contracts.money import MAX_MINOR_UNITS
+from refundry.contracts.base import AUTHOR
+from refundry.contracts.money import CURRENCY, MAX_MINOR_UNITS
 
 MAX_DOCUMENT_BYTES = 4 * 2**20
 # ASCII is the same in all of these, so a wrong guess cannot turn one digit or id into another.
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _MOST_DIGITS = 100
+_PATTERN_RULES = {
+    CURRENCY: 'write a currency as three capital letters, like "USD"',
+    AUTHOR: "write a name of 1 to 100 characters, on one line",
+}
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 # tomllib takes time and memory by the square of a key's depth.
 _DEEP_KEY = re.compile(r"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){32}""")
@@ -114,7 +119,8 @@ def read_toml(raw: bytes, source: str) -> dict[str, Any]:
     try:
         return tomllib.loads(text, parse_float=_read_decimal)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise BadInput(f"{source}: not valid TOML: {error}") from None
+        hint = "; the file has no-break spaces, which TOML allows only in text" * ("\xa0" in text)
+        raise BadInput(f"{source}: not valid TOML: {error}{hint}") from None
     except (ValueError, ArithmeticError):
         raise BadInput(f"{source}: a number has far too many digits") from None
 
@@ -135,6 +141,7 @@ def problems(error: ValidationError) -> list[str]:
     for problem in error.errors(include_input=False, include_url=False):
         key = ".".join(str(part) for part in problem["loc"] if part != "[key]")
         cause = plainly.get(problem["type"], problem["msg"].removeprefix("Value error, "))
+        cause = _PATTERN_RULES.get(problem.get("ctx", {}).get("pattern", ""), cause)
         found.append(f"{key}: {cause}" if key else cause)
     return found
 

@@ -8,7 +8,8 @@ from pydantic import Field, StringConstraints
 
 from refundry.contracts.base import Record
 
-Currency = Annotated[str, StringConstraints(pattern=r"^[A-Z]{3}$")]
+CURRENCY = r"^[A-Z]{3}$"
+Currency = Annotated[str, StringConstraints(pattern=CURRENCY)]
 
 # Below 2^53, so that every JSON reader holds an amount exactly.
 MAX_MINOR_UNITS = 10**15

@@ -2,6 +2,7 @@
 
 import asyncio
 import importlib
+import io
 import signal
 import sys
 from enum import StrEnum
@@ -159,6 +160,9 @@ def schemas(folder: Annotated[Path, typer.Argument(help="Where to write them.")]
 
 
 def main() -> None:
+    # In an ASCII locale, printing a name like Zoë would raise.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors=sys.stdout.errors)
     try:
         app(prog_name="refundry")
     except BadInput as error:
