@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from decimal import Decimal
+from functools import cache
 from typing import Annotated, Self
 
 from pydantic import Field, StringConstraints
@@ -52,12 +53,7 @@ class Money(Record):
 
     @classmethod
     def total(cls, amounts: Iterable["Money"], currency: str) -> "Money":
-        minor = 0
-        for amount in amounts:
-            if amount.currency != currency:
-                raise ValueError(f"cannot combine {currency} with {amount.currency}")
-            minor += amount.minor
-        return cls(minor=minor, currency=currency)
+        return sum(amounts, _zero(currency))
 
     @property
     def major(self) -> Decimal:
@@ -65,7 +61,9 @@ class Money(Record):
 
     def less(self, other: "Money") -> "Money":
         """Subtracts `other`, stopping at zero."""
-        return Money(minor=max(0, self.minor - self._minor_of(other)), currency=self.currency)
+        if not (taken := self._minor_of(other)):
+            return self
+        return Money(minor=max(0, self.minor - taken), currency=self.currency)
 
     def allocate(self, weights: Sequence[int]) -> list["Money"]:
         """Splits the amount in proportion to the weights. The parts always add up to the whole."""
@@ -78,7 +76,8 @@ class Money(Record):
         return parts
 
     def __add__(self, other: "Money") -> "Money":
-        return Money(minor=self.minor + self._minor_of(other), currency=self.currency)
+        added = self._minor_of(other)
+        return Money(minor=self.minor + added, currency=self.currency) if self.minor else other
 
     def __lt__(self, other: "Money") -> bool:
         return self.minor < self._minor_of(other)
@@ -96,3 +95,9 @@ class Money(Record):
         if other.currency != self.currency:
             raise ValueError(f"cannot combine {self.currency} with {other.currency}")
         return other.minor
+
+
+@cache
+def _zero(currency: str) -> Money:
+    # The rules mostly add up one amount or none, and making a model costs more than the sum.
+    return Money(minor=0, currency=currency)

@@ -4,6 +4,7 @@ Its input is pickled: `CheckInputs`, then batches of numbered lines. It answers 
 pickled list, and ends when its parent closes either pipe or dies.
 """
 
+import gc
 import os
 import pickle
 import sys
@@ -13,6 +14,8 @@ from refundry.audit.verify.record_checks import record_checker
 
 
 def main() -> None:
+    # A batch makes many objects and few cycles, so frequent collections would only cost time.
+    gc.set_threshold(100_000)
     with (
         suppress(EOFError, pickle.UnpicklingError, BrokenPipeError),
         os.fdopen(sys.stdout.fileno(), "wb", closefd=False) as answers,
@@ -20,7 +23,7 @@ def main() -> None:
     ):
         while True:
             batch = pickle.load(sys.stdin.buffer)  # noqa: S301
-            answers.write(pickle.dumps([checker.check(line, text) for line, text in batch]))
+            answers.write(pickle.dumps(checker.check(batch)))
             answers.flush()
 
 

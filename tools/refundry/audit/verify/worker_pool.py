@@ -14,15 +14,18 @@ from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack, closing, suppress
 
 from refundry.audit.verify import record_worker
-from refundry.audit.verify.record_checks import CheckedLine, CheckInputs, record_checker
+from refundry.audit.verify.record_checks import (
+    CheckedLine,
+    CheckInputs,
+    NumberedLine,
+    record_checker,
+)
 from refundry.contracts.documents import BadInput
 
 # A batch ends at either limit. Each worker has one at a time, which bounds the memory.
 _BATCH_LINES = 250
 _BATCH_CHARACTERS = 2**20
 _STOP_TIMEOUT_S = 10
-
-NumberedLine = tuple[int, str]
 
 
 def check_lines(
@@ -34,7 +37,8 @@ def check_lines(
     """
     if not workers:
         with record_checker(inputs) as checker:
-            yield from (checker.check(line, text) for line, text in lines)
+            for batch in _batches(lines):
+                yield from checker.check(batch)
         return
     with ExitStack() as stack:
         idle = [stack.enter_context(closing(_RecordWorker())) for _ in range(workers)]
