@@ -7,7 +7,7 @@ writes the keys. libsodium signs and checks, because it checks in half the time 
 import base64
 import hashlib
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 from cryptography.exceptions import UnsupportedAlgorithm
@@ -78,15 +78,18 @@ class TrustedKeys:
     def __contains__(self, key: SigningKey) -> bool:
         return key.id in self._keys
 
-    def check(self, event: Mapping[str, Any]) -> str:
-        """Checks the event's signature, and returns its digest. Raises BadSignature."""
+    def check(self, event: Mapping[str, Any], write: Callable[[object], bytes] = canonical) -> str:
+        """Checks the event's signature, and returns its digest. Raises BadSignature.
+
+        `write` must give the same bytes for this event as `canonical`.
+        """
         unsigned = dict(event)
         signature, named = unsigned.pop("signature", None), event.get("keyid")
         if not (isinstance(signature, str) and isinstance(named, str)):
             raise BadSignature("it is not signed")
         if named not in self._keys:
             raise BadSignature(f"it is signed with a key that is not trusted: {named[:16]!r}")
-        text = canonical(unsigned)
+        text = write(unsigned)
         try:
             self._keys[named].verify(text, base64.b64decode(signature, validate=True))
         except (BadSignatureError, ValueError):

@@ -4,7 +4,7 @@ They are most of the work: the signature, the schema and the rules. Each record 
 few values that `verifier` needs for the checks that compare it with other records.
 """
 
-import json
+import hashlib
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
+from refundry.audit.verify import fast_json
 from refundry.audit.verify.chains import SignedHeader
 from refundry.audit.verify.findings import RecordError
 from refundry.audit.verify.payouts import DecidedWork, ExecutedWork, work_in
@@ -85,8 +86,9 @@ class _RecordInProgress:
     line: int
     text: str
     json: dict[str, Any]
+    write: fast_json.CanonicalWriter
     header: SignedHeader
-    # Set only if it is of a known type, and passes the checks that come before its replay.
+    # Set only if it is of a known type, and passes `_check_schema`.
     event: Event[Any] | None = None
     transition: TransitionOutline | None = None
     error: RecordError | BadInput | None = None
@@ -103,10 +105,11 @@ class RecordChecker:
         # A pass for each step keeps its code in the processor's cache, which saves about a fifth.
         lines = [self._check_signature(line, text) for line, text in batch]
         signed = [record for record in lines if isinstance(record, _RecordInProgress)]
-        for step in (_check_schema, self._replay):
+        for step in (_check_schema, _check_fingerprint, self._replay):
             for record in signed:
                 try:
-                    step(record)
+                    if record.error is None:
+                        step(record)
                 except ValidationError as error:
                     record.error = RecordError(problems(error)[0])
                 except (RecordError, BadInput) as error:
@@ -115,13 +118,14 @@ class RecordChecker:
 
     def _check_signature(self, line: int, text: str) -> _RecordInProgress | UnsignedLine:
         try:
-            record = json.loads(text)
+            record, write = fast_json.parse(text)
         except (ValueError, RecursionError):
-            record = None
+            return UnsignedLine(line, _NOT_AN_OBJECT)
         if not isinstance(record, dict):
             return UnsignedLine(line, _NOT_AN_OBJECT)
         try:
-            return _RecordInProgress(line, text, record, _header(record, self._keys.check(record)))
+            header = _header(record, self._keys.check(record, write))
+            return _RecordInProgress(line, text, record, write, header)
         except RecursionError:
             return UnsignedLine(line, _NOT_AN_OBJECT)
         except (BadSignature, RecordError) as error:
@@ -174,6 +178,13 @@ def _check_schema(record: _RecordInProgress) -> None:
     if isinstance(event.data, CaseMoved | DisputeMoved):
         record.transition = _outline(event)
     record.event = event
+
+
+def _check_fingerprint(record: _RecordInProgress) -> None:
+    if record.event and isinstance(record.event.data, CaseMoved):
+        facts = record.write(record.json["data"]["facts"])
+        if hashlib.sha256(facts).hexdigest() != record.event.data.facts_fingerprint:
+            raise RecordError("its fingerprint is not that of its facts")
 
 
 def _outline(event: Event[Any]) -> TransitionOutline:

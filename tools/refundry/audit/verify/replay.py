@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from refundry.audit.records import Records
-from refundry.audit.verify.findings import RecordError
 from refundry.audit.verify.release_process import ReleaseProcess, release_process
 from refundry.audit.verify.releases import RulesVersion
 from refundry.audit.verify.rule_checks import RuleChecks, ShopTerms
@@ -55,10 +54,6 @@ class TransitionReplayer:
 
         `record` is the event as it was signed. Raises BadInput if its release cannot be run.
         """
-        if isinstance(moved, CaseMoved) and (
-            digest(record["data"]["facts"]) != moved.facts_fingerprint
-        ):
-            raise RecordError("its fingerprint is not that of its facts")
         if version == CURRENT:
             self._current.check(record["shop"], moved)
         else:
