@@ -5,8 +5,8 @@ import asyncio
 import pytest
 
 from refundry.sandbox.simulators.base import Hold, answer
-from refundry.sandbox.simulators.books import Books
 from refundry.sandbox.simulators.model import SimulatedModel
+from refundry.sandbox.simulators.order_store import OrderStore
 from refundry.sandbox.simulators.shopify.api import SimulatedShopify
 from refundry.sandbox.simulators.stripe.api import SimulatedStripe
 from tests.admin.new_deployment import new_deployment
@@ -137,7 +137,7 @@ async def test_the_model_must_answer(ana):
 async def test_each_stripe_key_must_read_all_that_it_needs(tmp_path):
     async with (
         new_deployment(tmp_path, "--backend", "stripe") as ana,
-        SimulatedStripe(Books()) as stripe,
+        SimulatedStripe(OrderStore()) as stripe,
     ):
         ana.edit("live = false", f'stripe_url = "{stripe.url}"')
         ana.keep(f"{BACKEND}.read_key", stripe.read_key)
@@ -154,7 +154,7 @@ async def test_each_stripe_key_must_read_all_that_it_needs(tmp_path):
 
 async def test_each_shopify_app_must_hold_the_scopes_that_the_policy_needs(tmp_path):
     async with (
-        SimulatedShopify(Books()) as shopify,
+        SimulatedShopify(OrderStore()) as shopify,
         new_deployment(tmp_path, "--backend", "shopify", "--shop-url", shopify.url) as ana,
     ):
         for app, secret in shopify.secrets.items():

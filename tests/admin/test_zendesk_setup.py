@@ -12,7 +12,7 @@ from refundry.intake.domain.audits import AuditReader
 from refundry.runtime.config.settings import ZendeskFields, load_settings
 from refundry.sandbox.processes import eventually
 from refundry.sandbox.simulators.base import answer, lose_reply
-from refundry.sandbox.simulators.zendesk.business_rules import Occasion, changes_by
+from refundry.sandbox.simulators.zendesk.business_rules import RuleContext, changes_by
 from tests.admin.new_deployment import TEAM, new_deployment
 
 TELL = "Refundry: tell intake (homewares)"
@@ -59,7 +59,7 @@ async def test_it_does_what_it_planned_and_a_second_run_has_nothing_to_do(ana):
     settings, (sender,) = load_settings(ana.file), ana.admin.senders.values()
     assert FIELDS.keys() == ZendeskFields.model_fields.keys()
     assert (settings.zendesk.fields, settings.zendesk.user_id) == (
-        ana.account.fields,
+        ZendeskFields(**dict(ana.account.fields)),
         ana.zendesk.refundry.id,
     )
     reviewers = settings.shops["homewares"].reviewers
@@ -100,7 +100,10 @@ async def test_a_file_laid_out_by_hand_with_no_folder_of_secrets_is_completed_to
     assert (status, "Set REFUNDRY_ZENDESK__SIGNING_SECRET for intake" in said) == (0, True)
     settings = load_settings(ana.file)
     shop = settings.shops["homewares"]
-    assert (settings.zendesk.fields, shop.form_id) == (ana.account.fields, ana.helpdesk.form_id)
+    assert (dict(settings.zendesk.fields), shop.form_id) == (
+        dict(ana.account.fields),
+        ana.helpdesk.form_id,
+    )
     assert shop.reviewers.approver_groups == (ana.helpdesk.review_group,)
     assert "# Ours." in ana.file.read_text()
 
@@ -256,7 +259,7 @@ async def test_the_automation_hands_over_only_what_nobody_has_after_an_hour(read
 
     def in_the_view():
         view = ready.made("view", "Refundry: to review (homewares)")
-        return [t for t in (untagged, tagged, solved, email) if Occasion(t, later()).meets(view)]
+        return [t for t in (untagged, tagged, solved, email) if RuleContext(t, later()).meets(view)]
 
     ready.admin.run_automations(later(minutes=59))
     assert in_the_view() == []

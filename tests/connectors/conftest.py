@@ -22,7 +22,7 @@ _keys = itertools.count()
 class Bench:
     def __init__(self, store, resources):
         self.store, self._resources = store, resources
-        self.shop, self.stripe, self.books = store.shop, store.stripe, store.books
+        self.shop, self.stripe, self.order_store = store.shop, store.stripe, store.order_store
 
     async def connect(self, access="write"):
         values = read_toml(EXAMPLE.read_bytes(), "example")
@@ -36,7 +36,9 @@ class Bench:
 
     def sell(self, total="45.00", **details):
         spec = OrderSpec(**{"id": "#1001", "email": "ana@example.com", "total": total} | details)
-        return self.books.put(shop_record(spec, "USD", ScenarioClock(datetime.now(UTC), "UTC")))
+        return self.order_store.put(
+            shop_record(spec, "USD", ScenarioClock(datetime.now(UTC), "UTC"))
+        )
 
     async def order(self, number="#1001"):
         return (await self.backend.order(number)).order

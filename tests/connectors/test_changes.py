@@ -88,7 +88,9 @@ async def test_stripe_lists_no_changes_from_before_its_oldest_event(bench_on):
 async def test_a_disputes_summary_matches_its_record_until_it_changes(bench_on, kind, name, value):
     bench = await bench_on(kind)
     provider = bench.backend.disputes
-    chargeback = bench.books.dispute(bench.sell(), "fraudulent", hours_ago(-9), "needs_response")
+    chargeback = bench.order_store.dispute(
+        bench.sell(), "fraudulent", hours_ago(-9), "needs_response"
+    )
     record = (await provider.read(chargeback.id)).record
     (before,) = await provider.since(hours_ago(1))
     setattr(chargeback, name, value)
@@ -103,6 +105,6 @@ async def test_a_dispute_whose_amount_cannot_be_read_is_listed_with_the_rest(ben
     sales = [bench.sell(id=number) for number in ("#1", "#2")]
     sales[0].record = sales[0].record.model_copy(update={"currency": "UGX"})
     for sale in sales:
-        bench.books.dispute(sale, "fraudulent", hours_ago(-9), "needs_response")
+        bench.order_store.dispute(sale, "fraudulent", hours_ago(-9), "needs_response")
     listed = await bench.backend.disputes.since(hours_ago(1))
     assert [summary.amount for summary in listed] == [None, usd("45")]

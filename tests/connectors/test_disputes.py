@@ -26,7 +26,7 @@ class NoPayouts:
 
 def disputed(bench, **details):
     due_at = datetime.now(UTC) + timedelta(days=7)
-    return bench.books.dispute(bench.sell(**details), "fraudulent", due_at, "needs_response")
+    return bench.order_store.dispute(bench.sell(**details), "fraudulent", due_at, "needs_response")
 
 
 async def gathered(bench, chargeback, known=None, *, may_retry=False):
@@ -37,14 +37,14 @@ async def gathered(bench, chargeback, known=None, *, may_retry=False):
 
 async def test_a_shared_accounts_dispute_goes_to_the_shop_that_lists_it_or_else_the_first(bench_on):
     apart, first, seller = [await bench_on("stripe") for _ in range(3)]
-    first.stripe.books = seller.books
+    first.stripe.order_store = seller.order_store
     shops = {"seller": seller.backend, "first": first.backend, "apart": apart.backend}
     chargeback = disputed(seller)
     assert await owner_of(chargeback.id, shops, may_retry=True) == "seller"
     seller.shop.down = True
     assert await owner_of(chargeback.id, shops, may_retry=False) == "seller"
-    seller.shop.mend()
-    seller.books.sales.clear()
+    seller.shop.clear_faults()
+    seller.order_store.orders.clear()
     assert await owner_of(chargeback.id, shops, may_retry=True) == "first"
 
 
@@ -86,7 +86,7 @@ async def test_money_that_shopify_moves_midway_through_a_dispute_is_found(bench_
     chargeback = disputed(bench)
     chargeback.opened_at -= timedelta(days=60)
     chargeback.withdrawn_at = chargeback.opened_at + timedelta(days=30)
-    bench.books.rule_on(chargeback, "lost")
+    bench.order_store.set_dispute_status(chargeback, "lost")
     file = await bench.backend.disputes.read(chargeback.id, with_money=True)
     assert file.record.withdrawn == usd("45")
 

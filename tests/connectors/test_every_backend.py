@@ -19,7 +19,7 @@ async def bench(request, bench_on):
 
 async def test_a_key_makes_one_refund_which_the_order_then_reports(bench):
     sale = bench.sell()
-    sale.habits.append("lose_reply")
+    sale.refund_faults.append("lose_reply")
     with pytest.raises(Unavailable):
         await bench.refund(sale, usd("10"), KEY)
     again = await bench.refund(sale, usd("10"), KEY)

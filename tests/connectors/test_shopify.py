@@ -16,7 +16,7 @@ from refundry.ports.errors import Inconclusive, Unavailable
 from refundry.sandbox.simulators.base import answer
 from refundry.sandbox.simulators.shopify import objects
 from refundry.sandbox.simulators.shopify.api import error
-from refundry.sandbox.simulators.shopify.graph import Operation
+from refundry.sandbox.simulators.shopify.graph import GraphOperation
 from tests.builders import NOW, usd
 
 GRAPHQL = "POST .*graphql.json"
@@ -47,7 +47,7 @@ def test_every_operation_fits_shopifys_schema(schema, name):
 
 @pytest.mark.parametrize("name", documents())
 def test_no_operation_costs_more_than_shopify_allows(name):
-    assert 0 < Operation(documents()[name], {}).cost <= 1000
+    assert 0 < GraphOperation(documents()[name], {}).cost <= 1000
 
 
 async def test_what_is_sent_and_what_the_simulator_answers_fit_the_schema(bench, schema):
@@ -70,7 +70,7 @@ async def test_what_is_sent_and_what_the_simulator_answers_fit_the_schema(bench,
             OrderChangeRequest("#1002", deed, f"po_{number:024}.0", units, home)
         )
     due_at = datetime.now(UTC) + timedelta(days=1)
-    chargeback = bench.books.dispute(sale, "fraudulent", due_at, "needs_response")
+    chargeback = bench.order_store.dispute(sale, "fraudulent", due_at, "needs_response")
     assert [one.id for one in await bench.backend.disputes.since(NOW)] == [chargeback.id]
     assert "#1002" in await bench.backend.commerce.changed_orders(
         datetime.now(UTC) - timedelta(hours=1)
@@ -124,7 +124,7 @@ async def test_without_access_to_old_orders_not_found_is_not_believed(bench):
 
 async def test_a_full_refund_is_what_was_captured_not_what_the_lines_add_up_to(bench):
     sale = bench.sell("87.96", lines=[{"name": "Mug", "price": "87.96"}])
-    shown = objects.order(sale, live=False)["lineItems"](1)
+    shown = objects.order_object(sale, live=False)["lineItems"](1)
     shown["nodes"][0] |= {"discountAllocations": [], "taxLines": []}
     shown["nodes"][0]["originalTotalSet"]["presentmentMoney"]["amount"] = "87.957975"
     bench.shop.store.overrides["#1001"] = {"lineItems": shown}

@@ -20,7 +20,7 @@ from refundry.sandbox.scenarios.orders import shop_record
 from refundry.sandbox.scenarios.times import ScenarioClock
 from refundry.sandbox.simulators.base import answer
 from refundry.sandbox.simulators.zendesk.api import SimulatedZendesk
-from refundry.sandbox.simulators.zendesk.help_desk import HelpDesk
+from refundry.sandbox.simulators.zendesk.brand import SimulatedBrand
 from refundry.sandbox.stores import SandboxShop, ShopPlan
 from tests.evaluation.command import refundry
 
@@ -43,7 +43,7 @@ class Past:
         refunds = [{"amount": refunded[0], "at": f"{refunded[1]}d"}] if refunded else []
         usual = {"email": f"buyer{number}@example.com", "paid": "-22d"}
         spec = OrderSpec(id=f"ORD-{number}", total=total, refunded=refunds, **usual | details)
-        self.store.books.put(shop_record(spec, "USD", ScenarioClock(NOON, "UTC")))
+        self.store.order_store.put(shop_record(spec, "USD", ScenarioClock(NOON, "UTC")))
 
     def ask(self, number, on=-20, text=None, solved=True, helpdesk=None, sender=None, **form):
         ticket = (helpdesk or self.store.helpdesk).submit(
@@ -87,7 +87,7 @@ async def past_of(tmp_path, monkeypatch):
         async def made(preset="academy", backend="http"):
             zendesk = await resources.enter_async_context(SimulatedZendesk())
             zendesk.webhooks.withheld, zendesk.export_withholds = [], timedelta(0)
-            helpdesk = HelpDesk(zendesk, "academy")
+            helpdesk = SimulatedBrand(zendesk, "academy")
             store = await SandboxShop.open(
                 "academy", ShopPlan(backend=backend), helpdesk, resources
             )
@@ -148,7 +148,7 @@ async def test_the_report_equals_what_was_worked_out_for_a_known_past(past_of, b
     past.ask(1008, solved=False)
     past.ask(1009, text="What time do you open?")
     past.ask(1010).deleted = True
-    past.ask(1001, helpdesk=HelpDesk(past.zendesk, "another"))
+    past.ask(1001, helpdesk=SimulatedBrand(past.zendesk, "another"))
     past.ask(1001, on=-61)
     past.zendesk.export_page_size = 5
 
@@ -175,7 +175,7 @@ async def test_the_report_equals_what_was_worked_out_for_a_known_past(past_of, b
         r"ORD|example|Lopez|High|ch_|academy:|[0-9a-f]{64}", past.cases.read_text()
     )
     assert not past.zendesk.calls_to("(PUT|POST|DELETE) /api/.*")
-    assert not any(sale.made or sale.done for sale in past.store.books.sales.values())
+    assert not any(sale.made or sale.done for sale in past.store.order_store.orders.values())
 
 
 async def test_a_second_import_adds_nothing_and_the_cases_can_be_scored(past):

@@ -3,7 +3,7 @@ import pytest
 from refundry.contracts.cards import mask_card_numbers
 from refundry.intake.jobs.photos import is_photo
 from refundry.ports.helpdesk_records import Attachment
-from refundry.sandbox.simulators.zendesk.help_desk import PHOTO
+from refundry.sandbox.simulators.zendesk.brand import PHOTO
 
 
 @pytest.mark.parametrize(

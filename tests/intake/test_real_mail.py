@@ -17,9 +17,9 @@ from refundry.ports.helpdesk import UpdateRefused
 from refundry.runtime.config.settings import Zendesk
 from refundry.sandbox.helpdesk_ui.tickets import TicketView
 from refundry.sandbox.simulators.zendesk import comments
-from refundry.sandbox.simulators.zendesk.account import Ticket, User
+from refundry.sandbox.simulators.zendesk.account import SimulatedTicket, SimulatedUser
 from refundry.sandbox.simulators.zendesk.api import SimulatedZendesk
-from refundry.sandbox.simulators.zendesk.help_desk import INLINE_PHOTO, PHOTO, HelpDesk
+from refundry.sandbox.simulators.zendesk.brand import INLINE_PHOTO, PHOTO, SimulatedBrand
 
 MAILS = ("first", "reply-flag15", "thanks-flag15")
 LIST_COMMENTS = "GET .*/comments"
@@ -28,14 +28,14 @@ LOGO = INLINE_PHOTO | {"file_name": "image001.png", "width": 180, "height": 60, 
 
 class Account:
     def __init__(self, zendesk, client):
-        self.zendesk, self.client, self.helpdesk = zendesk, client, HelpDesk(zendesk, "shop")
+        self.zendesk, self.client, self.helpdesk = zendesk, client, SimulatedBrand(zendesk, "shop")
 
     def mail(self, text="Hello", **details):
         return self.helpdesk.submit("ana.lima@example.com", text, form=None, **details)
 
     async def messages(self, ticket):
         history = await self.client.history(ticket.id)
-        own = {"user_id": self.zendesk.refundry.id, "fields": self.zendesk.account.fields}
+        own = {"user_id": self.zendesk.refundry.id, "fields": dict(self.zendesk.account.fields)}
         settings = Zendesk(url="https://help.example", **own)
         entries = list(AuditReader(history, settings).entries(after=0))
         return await with_inline_photos(entries, history, self.client)
@@ -129,7 +129,7 @@ async def test_recorded_mails_are_trusted_unescaped_and_their_signature_is_found
         recorded("email-ticket")["ticket"],
         [recorded(f"email-comment-{m}") for m in MAILS],
     )
-    ticket = Ticket(real["id"], real["via"], real, updated_at=real["updated_at"])
+    ticket = SimulatedTicket(real["id"], real["via"], real, updated_at=real["updated_at"])
     # They were recorded as comments, which hold all that their audits would.
     of_audit = ("author_id", "via", "created_at", "metadata")
     ticket.audits = [
@@ -138,7 +138,9 @@ async def test_recorded_mails_are_trusted_unescaped_and_their_signature_is_found
         for mail in mails
     ]
     account.zendesk.account.tickets[ticket.id] = ticket
-    account.zendesk.account.users[real["requester_id"]] = User(real["requester_id"], "a@b.example")
+    account.zendesk.account.users[real["requester_id"]] = SimulatedUser(
+        real["requester_id"], "a@b.example"
+    )
 
     messages = await account.messages(ticket)
     assert [(m.flagged, m.automatic, m.photos) for m in messages] == [(False, False, 0)] * 3

@@ -49,7 +49,7 @@ async def mended(system):
         system.zendesk,
         *(s for store in system.stores.values() for s in store.simulators),
     ):
-        simulator.mend()
+        simulator.clear_faults()
     await system.start()
 
 

@@ -35,7 +35,7 @@ class ShopDriver:
         self.system, self.name = system, name
         self.zendesk, self.account = system.zendesk, system.zendesk.account
         store = system.stores[name]
-        self.helpdesk, self.books = store.helpdesk, store.books
+        self.helpdesk, self.order_store = store.helpdesk, store.order_store
         self.shop, self.stripe = store.shop, store.stripe
         self._serves = store.plan.preset == "home-services"
 
@@ -45,7 +45,9 @@ class ShopDriver:
         if self._serves:
             usual |= {"id": f"INV-{number}", "fulfilment": "delivered"}
         spec = OrderSpec.model_validate({"total": total} | usual | details)
-        return self.books.put(shop_record(spec, "USD", ScenarioClock(datetime.now(UTC), "UTC")))
+        return self.order_store.put(
+            shop_record(spec, "USD", ScenarioClock(datetime.now(UTC), "UTC"))
+        )
 
     def change(self, sale, **details):
         record = sale.record

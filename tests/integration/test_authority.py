@@ -375,7 +375,7 @@ async def test_the_outside_check_can_forbid_and_silence_means_a_person(
 
 async def test_the_outside_check_is_asked_only_when_money_would_move(mended, risk):
     checked = ShopDriver(mended, "checked")
-    risk.mend()
+    risk.clear_faults()
     risk.calls.clear()
     sale = checked.sell()
     checked.ask(checked.sell("280"))

@@ -45,7 +45,7 @@ async def disputed(
     shop, sale=None, reason="product_unacceptable", due=timedelta(days=9), status="needs_response"
 ):
     sale = sale or shop.sell("120.00", fulfilment="delivered")
-    chargeback = shop.books.dispute(sale, reason, datetime.now(UTC) + due, status)
+    chargeback = shop.order_store.dispute(sale, reason, datetime.now(UTC) + due, status)
     case_id = f"{shop.name}:dispute:{chargeback.id}"
     await eventually("its ticket", lambda: case_id in dispute_tickets(shop.system))
     ticket = dispute_tickets(shop.system)[case_id]
@@ -111,7 +111,7 @@ async def test_a_reviewers_response_outlives_a_new_pack_and_the_note_says_so(sho
     assert "`shipping_documentation`" in shop.helpdesk.notes(ticket)[-1]
     shop.helpdesk.agent_writes(ticket, "Response: They signed for it.", public=False)
     shop.change(sale, fulfilment="delivered", refunded={"amount": "20.00"})
-    shop.books.rule_on(chargeback, "needs_response")
+    shop.order_store.set_dispute_status(chargeback, "needs_response")
     assert await standing(shop, ticket) == ("in_review", "facts_changed")
     assert "still stands" in shop.helpdesk.notes(ticket)[-1]
     shop.helpdesk.click(ticket, shop.helpdesk.approver, "submit")
@@ -122,11 +122,11 @@ async def test_a_reviewers_response_outlives_a_new_pack_and_the_note_says_so(sho
 async def test_a_dispute_seen_by_two_shops_has_one_case_and_is_booked_once(system, shop):
     other = ShopDriver(system, "polled")
     # Only the shop that did not make the sale hears of it.
-    shop.stripe.events.withheld, other.stripe.books = [], shop.books
+    shop.stripe.events.withheld, other.stripe.order_store = [], shop.order_store
     try:
         chargeback, _ = await disputed(shop)
     finally:
-        shop.stripe.events.withheld, other.stripe.books = None, other.books
+        shop.stripe.events.withheld, other.stripe.order_store = None, other.order_store
     await system.idle()
     cases = [case for case in dispute_tickets(system) if case.endswith(f":{chargeback.id}")]
     sql = "SELECT shop FROM dispute_ledger WHERE dispute_id = $1 AND debit = 'disputed'"
@@ -136,7 +136,7 @@ async def test_a_dispute_seen_by_two_shops_has_one_case_and_is_booked_once(syste
 
 async def test_a_dispute_that_cannot_be_read_at_all_still_reaches_a_person(shop):
     sale = shop.sell("5000", currency="UGX")
-    chargeback = shop.books.dispute(sale, "general", None, "needs_response")
+    chargeback = shop.order_store.dispute(sale, "general", None, "needs_response")
 
     def told():
         notes = (shop.helpdesk.notes(ticket)[0] for ticket in shop.team_tickets("refundry_break"))
@@ -150,7 +150,7 @@ async def test_our_own_replacement_is_evidence_though_shopify_keeps_no_record_of
     sale = shop.sell("30.00", id="#8003", fulfilment="lost")
     assert await shop.standing(shop.ask(sale, request="reship")) == ("completed",)
     due_at = datetime.now(UTC) + timedelta(days=9)
-    chargeback = shop.books.dispute(sale, "product_not_received", due_at, "needs_response")
+    chargeback = shop.order_store.dispute(sale, "product_not_received", due_at, "needs_response")
     poll_now = "UPDATE work SET due_at = now() WHERE queue = 'dispute-poll:shopify'"
     await query(mended, "decision", poll_now)
     case_id = f"shopify:dispute:{chargeback.id}"
@@ -194,7 +194,7 @@ async def test_events_that_come_twice_and_out_of_order_make_one_ticket_and_true_
     await system.idle()
     events.withheld = []
     for status in ("under_review", "lost"):
-        shop.books.rule_on(chargeback, status)
+        shop.order_store.set_dispute_status(chargeback, status)
     late, events.withheld = events.withheld, None
     for event in (late[1], late[0], late[1].replace(b"evt_", b"evt_2")):
         events.post(event)
@@ -221,7 +221,7 @@ async def test_a_dispute_that_opens_while_a_refund_waits_to_be_sent_stops_it(sho
     shop.shop.inject(READ_ORDER, hold)
     ticket = shop.ask(sale)
     await reached(hold)
-    shop.books.dispute(sale, "general", None, "needs_response")
+    shop.order_store.dispute(sale, "general", None, "needs_response")
     hold.release.set()
     assert (await shop.standing(ticket), sale.made) == (
         ("in_review", "facts_changed", "open_dispute"),
@@ -241,7 +241,7 @@ async def test_a_status_that_is_not_known_goes_to_a_person_even_if_the_ticket_is
     chargeback, ticket = await disputed(shop, status="invented_later")
     assert await standing(shop, ticket) == ("in_review", "dispute_unclear")
     ticket.properties["status"] = "closed"
-    shop.books.rule_on(chargeback, "needs_response")
+    shop.order_store.set_dispute_status(chargeback, "needs_response")
     await shop.system.idle()
     second = dispute_tickets(shop.system)[f"stripe:dispute:{chargeback.id}"]
     shop.helpdesk.click(second, shop.helpdesk.approver, "submit")

@@ -52,7 +52,7 @@ def hold_the_second_look(counter):
 
 async def test_a_lost_reply_and_a_command_that_comes_again_make_one_refund(system, homes):
     sale = homes.sell("100.00")
-    sale.habits.append("lose_reply")
+    sale.refund_faults.append("lose_reply")
     ticket = homes.ask(sale, amount="30.00")
     await eventually("the refund", lambda: sale.made)
     command = await command_for(system, sale)
@@ -128,7 +128,7 @@ async def test_a_command_that_waited_too_long_is_voided_and_decided_afresh(deplo
             return "void" in await entries(hurried, sale)
 
         await eventually("the command to expire", voided)
-        academy.shop.mend()
+        academy.shop.clear_faults()
         await academy.paid_and_told_once(sale, ticket)
         assert await entries(hurried, sale) == ["reserve", "void", "reserve", "post"]
 

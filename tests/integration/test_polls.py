@@ -61,7 +61,9 @@ async def open_disputes(shop, count, status="needs_response"):
         datetime.now(UTC) + timedelta(days=9),
         [shop.sell(**SHIPPED) for _ in range(count)],
     )
-    opened = [shop.books.dispute(sale, "product_not_received", due_at, status) for sale in sales]
+    opened = [
+        shop.order_store.dispute(sale, "product_not_received", due_at, status) for sale in sales
+    ]
     if shop.stripe:
         shop.stripe.events.log.clear()
     await poll(shop, "dispute")
@@ -82,7 +84,7 @@ async def test_open_disputes_cost_only_the_lists_until_they_or_their_orders_chan
     shop = ShopDriver(mended, name)
     won, delivered, quiet = await open_disputes(shop, 3)
     assert await poll(shop, "dispute") == sorted([DISPUTE_LIST[name], *ORDER_LISTS[name]])
-    shop.books.rule_on(won[0], "won")
+    shop.order_store.set_dispute_status(won[0], "won")
     shop.change(delivered[1], **DELIVERED)
     await poll(shop, "dispute")
     assert await reasons(shop, won, delivered, quiet) == [
@@ -101,7 +103,7 @@ async def test_when_a_list_fails_the_disputes_that_it_would_have_covered_are_rea
     shop.shop.inject("GET /order-changes", answer(404))
     await poll(shop, "dispute")
     assert await reasons(shop, dispute) == ["facts_changed"]
-    shop.books.rule_on(dispute[0], "lost")
+    shop.order_store.set_dispute_status(dispute[0], "lost")
     shop.stripe.inject(
         "GET /v1/disputes", answer(403, {"error": {"type": "invalid_request_error"}})
     )

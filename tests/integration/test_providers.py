@@ -99,7 +99,7 @@ async def test_a_replayed_500_gets_no_new_key_and_the_owner_records_the_result(m
 async def test_a_split_that_partly_fails_ends_in_a_true_ledger_and_a_true_message(mended, backend):
     shop = ShopDriver(mended, backend)
     sale = shop.sell("50.00", payments=["30.00", "20.00"])
-    sale.habits += [None, "decline"]
+    sale.refund_faults += [None, "decline"]
     ticket = shop.ask(sale)
     assert (await shop.standing(ticket))[:2] == ("in_review", "payout_failed")
     assert paid(sale) == ["20.00"]

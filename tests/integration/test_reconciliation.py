@@ -56,8 +56,8 @@ async def test_a_clean_run_finds_nothing_and_then_exactly_what_is_planted(system
     sales = await refunded(shop, 9, "20.00", payments=["20.00", "20.00"])
     shop.sell(refunded={"amount": "7.00"})
     pending, unknown, young = shop.sell(), shop.sell(), shop.sell()
-    pending.habits.append("pending")
-    young.habits.append("pending")
+    pending.refund_faults.append("pending")
+    young.refund_faults.append("pending")
     shop.shop.inject(f"POST /orders/{unknown.record.id}/refunds", answer(500))
     for sale in (pending, unknown, young):
         shop.ask(sale)

@@ -161,7 +161,7 @@ async def test_a_restore_under_running_services_is_noticed_rebuilt_and_reconcile
     waiting, in_review = shop.ask(unnamed, order=None), shop.ask(unapproved)
     helpdesk.click(large_ticket, helpdesk.approver, "approve")
     due = datetime.now(UTC) + timedelta(days=9)
-    chargeback = shop.books.dispute(shop.sell("120.00"), "fraudulent", due, "needs_response")
+    chargeback = shop.order_store.dispute(shop.sell("120.00"), "fraudulent", due, "needs_response")
     await system.idle()
     await done(shop, "ops", "erase", "--email", erased.record.email)
     await done(shop, "ops", "reset-order", early.record.id, "--reason", "new_problem")

@@ -102,7 +102,7 @@ async def test_the_ledger_agrees_with_the_provider(system, cast):
         "SELECT refund_key, minor FROM ledger WHERE credit = 'provider' "
         "AND id NOT IN (SELECT follows FROM ledger WHERE kind = 'reverse')",
     )
-    sales = [sale for store in system.stores.values() for sale in store.books.sales.values()]
+    sales = [sale for store in system.stores.values() for sale in store.order_store.orders.values()]
     made = [(r.reference, r.amount) for s in sales for r in s.made if r.status == "succeeded"]
     assert made
     assert sorted(map(tuple, posted)) == sorted(made)

@@ -127,7 +127,7 @@ async def upgraded(servers, tmp_path_factory):
         waiting = await leave_cases_waiting(shop)
         running, holds = await leave_jobs_running(shop)
         await system.stop(how=signal.SIGKILL)
-        shop.shop.mend()
+        shop.shop.clear_faults()
         for hold in holds:
             hold.release.set()
 

@@ -111,7 +111,7 @@ async def test_what_the_services_send_fits_the_spec(spec, deploy):
     async with deploy(plans, settings={"zendesk": {"catch_up_every": "1s"}}) as system:
         shop = ShopDriver(system, "shop")
         paid, reviewed = shop.ask(shop.sell()), shop.ask(shop.sell("280.00"))
-        shop.books.dispute(shop.sell(), "product_not_received", None, "needs_response")
+        shop.order_store.dispute(shop.sell(), "product_not_received", None, "needs_response")
         await shop.reaches(paid, "completed")
         await shop.reaches(reviewed, "in_review")
         await system.idle()

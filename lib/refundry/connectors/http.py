@@ -93,7 +93,7 @@ class _NoCookies(httpx.Cookies):
 
 
 class _Client(httpx.AsyncClient):
-    cookies = _NoCookies()
+    cookies: Any = _NoCookies()
 
 
 @lru_cache(maxsize=1000)

@@ -34,37 +34,43 @@ def attached_before(history: History, position: int, own_user: int) -> list[Disp
     audits = history.audits[:position]
     # Even if it was redacted: an older pack is not what the click answers.
     latest = [a for a in audits if a.author_id == own_user and a.comment and a.comment.attachments]
-    ours = [paper for audit in latest[-1:] for paper in _papers_in(audit, ours=True)]
+    ours = [attached for audit in latest[-1:] for attached in _attached_in(audit, ours=True)]
     theirs = _from_agents(history, position, own_user)
-    single = {paper.kind: paper for paper in (*ours, *theirs) if paper.kind != "file"}
-    return [*single.values(), *(paper for paper in theirs if paper.kind == "file")]
+    single = {attached.kind: attached for attached in (*ours, *theirs) if attached.kind != "file"}
+    return [*single.values(), *(attached for attached in theirs if attached.kind == "file")]
 
 
 def has_own_response(history: History, own_user: int) -> bool:
     """Whether an agent has written a response, which then goes instead of any draft."""
     added = _from_agents(history, len(history.audits), own_user)
-    return any(paper.kind == "response" for paper in added)
+    return any(attached.kind == "response" for attached in added)
 
 
-def with_summary(paper: DisputeAttachment, name: str, content: bytes) -> DisputeAttachment:
+def with_summary(attached: DisputeAttachment, name: str, content: bytes) -> DisputeAttachment:
     """With all that a decision needs to know of it, and none of its words."""
     spelled = re.sub(r"[ -]", "_", name.lower())
-    labels = (label for label in FILE_LABELS if paper.kind == "file" and spelled.startswith(label))
-    fit = _is_response(content) if paper.kind == "response" else extension_of(content) is not None
+    labels = (
+        label for label in FILE_LABELS if attached.kind == "file" and spelled.startswith(label)
+    )
+    fit = (
+        _is_response(content) if attached.kind == "response" else extension_of(content) is not None
+    )
     found = {"sha256": hashlib.sha256(content).hexdigest(), "size": len(content), "fit": fit}
-    return paper.model_copy(update=found | {"label": next(labels, None)})
+    return attached.model_copy(update=found | {"label": next(labels, None)})
 
 
 async def fetch(
-    helpdesk: Helpdesk, history: History, paper: DisputeAttachment
+    helpdesk: Helpdesk, history: History, attached: DisputeAttachment
 ) -> tuple[str, bytes] | None:
     """Its name and content. None if it is gone, or far too large."""
-    comment = next((audit.comment for audit in history.audits if audit.id == paper.audit_id), None)
-    if comment and paper.attachment_id is None:
+    comment = next(
+        (audit.comment for audit in history.audits if audit.id == attached.audit_id), None
+    )
+    if comment and attached.attachment_id is None:
         text = _NEW_RESPONSE.sub("", comment.text, count=1)
         return RESPONSE_FILE, text.encode(errors="replace")
     for attachment in comment.attachments if comment else ():
-        if attachment.id == paper.attachment_id and attachment.size <= MOST_EVIDENCE_BYTES:
+        if attachment.id == attached.attachment_id and attachment.size <= MOST_EVIDENCE_BYTES:
             content = await helpdesk.download(attachment)
             return None if content is None else (attachment.file_name, content)
     return None
@@ -80,14 +86,14 @@ def _is_response(content: bytes) -> bool:
 
 def _from_agents(history: History, position: int, own_user: int) -> list[DisputeAttachment]:
     return [
-        paper
+        attached
         for audit in history.audits[:position]
         if audit.author_id != own_user and history.is_agent(audit.author_id)
-        for paper in _papers_in(audit, ours=False)
+        for attached in _attached_in(audit, ours=False)
     ]
 
 
-def _papers_in(audit: Audit, *, ours: bool) -> Iterator[DisputeAttachment]:
+def _attached_in(audit: Audit, *, ours: bool) -> Iterator[DisputeAttachment]:
     if (comment := audit.comment) is None:
         return
     if not ours and _NEW_RESPONSE.match(comment.text):

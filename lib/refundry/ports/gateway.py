@@ -4,8 +4,10 @@ from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator
 from datetime import datetime
 
+from refundry.contracts.base import Record
 from refundry.contracts.money import Money
 from refundry.contracts.orders import Refund, Units
+from refundry.contracts.provider_news import ProviderNews
 from refundry.contracts.reconciliation import Period, ReportedRefund
 from refundry.ports.commerce import OrderDetails
 
@@ -40,6 +42,14 @@ class Gateway(ABC):
     async def announced_refund(self, refund_id: str) -> Refund | None:
         """Reads the refund that an event named. Only a gateway that sends events is asked."""
         return None
+
+
+class GatewayEvent(Record):
+    """An event that a gateway posts to intake."""
+
+    @abstractmethod
+    def as_news(self) -> ProviderNews | None:
+        """Returns what the event is about, or None if Refundry has no use for it."""
 
 
 def as_reported(refund: Refund, order: str | None = None) -> ReportedRefund:

@@ -30,7 +30,7 @@ def chosen(codes: type[Code], field: str, value: object) -> Code | None:
     return next((code for code in codes if option(field, code) == value), None)
 
 
-class Source(Record):
+class ViaSource(Record):
     rel: str | None = None
     sender: Any = Field(default=None, alias="from", repr=False)
 
@@ -42,7 +42,7 @@ class Source(Record):
 
 class Via(Record):
     channel: str | int | None = None
-    source: Source = Source()
+    source: ViaSource = ViaSource()
 
 
 class User(Record):

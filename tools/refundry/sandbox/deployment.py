@@ -32,9 +32,9 @@ from refundry.runtime.telemetry.status import Backlog
 from refundry.sandbox.configuration import Configuration
 from refundry.sandbox.processes import LOOPBACK, ChildProcess, SandboxError, eventually, free_port
 from refundry.sandbox.servers.startup import Servers
-from refundry.sandbox.simulators.sender import Sender
+from refundry.sandbox.simulators.sender import WebhookSender
 from refundry.sandbox.simulators.zendesk.api import SimulatedZendesk
-from refundry.sandbox.simulators.zendesk.help_desk import HelpDesk
+from refundry.sandbox.simulators.zendesk.brand import SimulatedBrand
 from refundry.sandbox.stores import SandboxShop, ShopPlan
 from refundry.sandbox.topic_reader import TopicReader
 
@@ -78,7 +78,7 @@ class Deployment:
         self._session = aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=10))
         resources.push_async_callback(self._session.close)
         zendesk.webhooks.targets = [f"{r.url}/webhooks/zendesk" for r in self.of("intake")]
-        self._senders: list[Sender] = [zendesk.webhooks]
+        self._senders: list[WebhookSender] = [zendesk.webhooks]
         for stripe in filter(None, (store.stripe for store in stores.values())):
             stripe.events.targets = [f"{r.url}/webhooks/stripe" for r in self.of("intake")]
             self._senders.append(stripe.events)
@@ -206,7 +206,7 @@ async def deployment(
     async with AsyncExitStack() as resources:
         zendesk = await resources.enter_async_context(SimulatedZendesk())
         stores = {
-            name: await SandboxShop.open(name, plan, HelpDesk(zendesk, name), resources)
+            name: await SandboxShop.open(name, plan, SimulatedBrand(zendesk, name), resources)
             for name, plan in plans.items()
         }
         configuration = Configuration(servers, zendesk, stores, namespace, settings or {})

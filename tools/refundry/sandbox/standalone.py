@@ -17,10 +17,10 @@ from refundry.sandbox.helpdesk_ui import sample_orders
 from refundry.sandbox.helpdesk_ui.server import HelpdeskUi
 from refundry.sandbox.processes import LOOPBACK
 from refundry.sandbox.servers.startup import Servers, start_servers
-from refundry.sandbox.simulators.books import Books
+from refundry.sandbox.simulators.order_store import OrderStore
 from refundry.sandbox.simulators.shop import SimulatedShop
 from refundry.sandbox.simulators.zendesk.api import SimulatedZendesk
-from refundry.sandbox.simulators.zendesk.help_desk import HelpDesk
+from refundry.sandbox.simulators.zendesk.brand import SimulatedBrand
 from refundry.sandbox.stores import SandboxShop
 
 # These never change, so that a Compose file can hold them. They open nothing but the simulators.
@@ -36,7 +36,7 @@ class Simulators:
 
     zendesk: SimulatedZendesk
     shop: SimulatedShop
-    helpdesk: HelpDesk
+    helpdesk: SimulatedBrand
 
 
 @asynccontextmanager
@@ -44,13 +44,15 @@ async def start_simulators(
     host: str = LOOPBACK, zendesk_port: int = 0, shop_port: int = 0
 ) -> AsyncIterator[Simulators]:
     """Starts a Zendesk with one brand and nothing set up, its pages, and a shop with orders."""
-    zendesk, books = SimulatedZendesk(), Books()
-    shop, helpdesk = SimulatedShop(books), HelpDesk(zendesk, sample_orders.SHOP)
+    zendesk, order_store = SimulatedZendesk(), OrderStore()
+    shop, helpdesk = SimulatedShop(order_store), SimulatedBrand(zendesk, sample_orders.SHOP)
     zendesk.client_secret = CLIENT_SECRET
     shop.read_token, shop.write_token = READ_TOKEN, WRITE_TOKEN
     helpdesk.brand_id = zendesk.admin.save("brand", {"name": "Homewares"})["id"]
     zendesk.admin.on_change = lambda: _use_what_setup_made(zendesk, helpdesk)
-    store = SandboxShop(sample_orders.SHOP, sample_orders.plan("http"), helpdesk, books, shop, None)
+    store = SandboxShop(
+        sample_orders.SHOP, sample_orders.plan("http"), helpdesk, order_store, shop, None
+    )
     HelpdeskUi(zendesk, {store.name: store}, None).add_to(zendesk.app)
     async with AsyncExitStack() as resources:
         resources.push_async_callback(zendesk.webhooks.close)
@@ -63,7 +65,7 @@ async def start_simulators(
         yield Simulators(zendesk, shop, helpdesk)
 
 
-def _use_what_setup_made(zendesk: SimulatedZendesk, helpdesk: HelpDesk) -> None:
+def _use_what_setup_made(zendesk: SimulatedZendesk, helpdesk: SimulatedBrand) -> None:
     """Points the pages at the newest form, as a customer would find it in the help centre."""
     admin, account = zendesk.admin, zendesk.account
     found = {

@@ -13,11 +13,11 @@ from refundry.rules.presets import preset_values
 from refundry.rules.terms import Policy, policy_from
 from refundry.runtime.config.backend_settings import BackendKind
 from refundry.sandbox.simulators.base import Simulator
-from refundry.sandbox.simulators.books import Books
+from refundry.sandbox.simulators.order_store import OrderStore
 from refundry.sandbox.simulators.shop import SimulatedShop
 from refundry.sandbox.simulators.shopify.api import SimulatedShopify
 from refundry.sandbox.simulators.stripe.api import SimulatedStripe
-from refundry.sandbox.simulators.zendesk.help_desk import HelpDesk
+from refundry.sandbox.simulators.zendesk.brand import SimulatedBrand
 
 
 @dataclass(frozen=True)
@@ -49,22 +49,24 @@ class SandboxShop:
 
     name: str
     plan: ShopPlan
-    helpdesk: HelpDesk
-    books: Books
+    helpdesk: SimulatedBrand
+    order_store: OrderStore
     shop: SimulatedShop | SimulatedShopify
     stripe: SimulatedStripe | None
 
     @classmethod
     async def open(
-        cls, name: str, plan: ShopPlan, helpdesk: HelpDesk, resources: AsyncExitStack
+        cls, name: str, plan: ShopPlan, helpdesk: SimulatedBrand, resources: AsyncExitStack
     ) -> Self:
-        books = Books()
-        stripe = SimulatedStripe(books) if plan.backend == "stripe" else None
+        order_store = OrderStore()
+        stripe = SimulatedStripe(order_store) if plan.backend == "stripe" else None
         on_shopify = plan.backend == "shopify"
         shop = (
-            SimulatedShopify(books) if on_shopify else SimulatedShop(books, has_gateway=not stripe)
+            SimulatedShopify(order_store)
+            if on_shopify
+            else SimulatedShop(order_store, has_gateway=not stripe)
         )
-        store = cls(name, plan, helpdesk, books, shop, stripe)
+        store = cls(name, plan, helpdesk, order_store, shop, stripe)
         for simulator in store.simulators:
             await resources.enter_async_context(simulator)
         return store

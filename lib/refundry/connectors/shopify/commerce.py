@@ -17,7 +17,7 @@ from refundry.connectors.shopify.orders import (
     require_order,
     search_orders,
 )
-from refundry.connectors.shopify.records import Movements, ShopifyOrder, note_for
+from refundry.connectors.shopify.records import OrderTransactions, ShopifyOrder, note_for
 from refundry.contracts.base import ORDER_NUMBER
 from refundry.contracts.codes import Action
 from refundry.contracts.orders import OrderChangeMade, RecentOrder, Refund, RefundStatus
@@ -98,7 +98,7 @@ class ShopifyCommerce(Commerce):
         search = f"email:{quoted(order.email)} {changed_since(datetime.now(UTC) - _HISTORY)}"
         return oldest_first(
             refund
-            for other in await search_orders(self._api, "ListMovements", Movements, search)
+            for other in await search_orders(self._api, "ListMovements", OrderTransactions, search)
             if other.id != order.id and (other.email or "").lower() == order.email.lower()
             for refund in other.money_back()
         )

@@ -84,7 +84,7 @@ class _Order(Node):
     shipping_address: dict[str, list[str]] | None = Field(repr=False)
 
 
-class _Dispute(_Listed):
+class _PaymentsDispute(_Listed):
     finalized_on: AwareDatetime | None
     order: _Order | None
 
@@ -94,7 +94,7 @@ class _Signed(Node):
     currency_code: str
 
 
-class _Movement(Node):
+class _BalanceEntry(Node):
     source_id: int | str | None
     source_type: str | None
     amount: _Signed
@@ -102,7 +102,7 @@ class _Movement(Node):
 
 
 class _Account(Node):
-    balance_transactions: Connection[_Movement]
+    balance_transactions: Connection[_BalanceEntry]
 
 
 class _Updated(Node):
@@ -123,7 +123,7 @@ class ShopifyDisputes(Disputes):
 
     async def read(self, dispute_id: str, *, with_money: bool = False) -> DisputeDetails | None:
         global_id = f"gid://shopify/ShopifyPaymentsDispute/{dispute_id}"
-        if (found := await self._api.send("ReadDispute", _Dispute, id=global_id)) is None:
+        if (found := await self._api.send("ReadDispute", _PaymentsDispute, id=global_id)) is None:
             return None
         order, evidence = found.order, await self._evidence(found)
         totals = await self._totals(found) if with_money else None
@@ -174,7 +174,7 @@ class ShopifyDisputes(Disputes):
         if done.user_errors:
             raise Declined
 
-    async def _evidence(self, dispute: _Dispute) -> _Evidence | None:
+    async def _evidence(self, dispute: _PaymentsDispute) -> _Evidence | None:
         """It has a scope of its own, and one field that is denied spoils a whole answer."""
         try:
             found = await self._api.demand("ReadEvidence", _WithEvidence, id=dispute.id)
@@ -183,7 +183,7 @@ class ShopifyDisputes(Disputes):
             return None
         return found.dispute_evidence
 
-    async def _totals(self, dispute: _Dispute) -> tuple[Money | None, Money | None] | None:
+    async def _totals(self, dispute: _PaymentsDispute) -> tuple[Money | None, Money | None] | None:
         """What is withdrawn, and the fees. None unless every movement is known."""
         try:
             moved = await self._movements(dispute)
@@ -201,12 +201,12 @@ class ShopifyDisputes(Disputes):
             Decimal(max(0, fees)), currency
         )
 
-    async def _movements(self, dispute: _Dispute) -> list[_Movement]:
+    async def _movements(self, dispute: _PaymentsDispute) -> list[_BalanceEntry]:
         """A dispute does not list its own, so the account's are searched over its whole life."""
         search = f"processed_at:>={quoted_time(dispute.initiated_at - _EARLY)}"
         if dispute.finalized_on:
             search += f" processed_at:<{quoted_time(dispute.finalized_on + SETTLES_WITHIN)}"
-        found: list[_Movement] = []
+        found: list[_BalanceEntry] = []
         after = None
         for _ in range(_MOST_PAGES):
             account = await self._api.demand("ListBalance", _Account, search=search, after=after)

@@ -9,7 +9,12 @@ from refundry.connectors.shopify.orders import (
     changed_since,
     require_order,
 )
-from refundry.connectors.shopify.records import Movements, ShopifyOrder, Transaction, note_for
+from refundry.connectors.shopify.records import (
+    OrderTransactions,
+    ShopifyOrder,
+    ShopifyTransaction,
+    note_for,
+)
 from refundry.contracts.base import ORDER_NUMBER
 from refundry.contracts.codes import Action
 from refundry.contracts.money import Money
@@ -25,12 +30,12 @@ _CERTAIN_REFUSAL = re.compile(
 )
 
 
-class _Made(Node):
-    transactions: Connection[Transaction]
+class _CreatedRefund(Node):
+    transactions: Connection[ShopifyTransaction]
 
 
 class _RefundPayload(Node):
-    refund: _Made | None
+    refund: _CreatedRefund | None
     user_errors: tuple[UserError, ...]
 
 
@@ -73,7 +78,7 @@ class ShopifyGateway(Gateway):
 
     async def refunds_in(self, period: Period) -> AsyncIterator[list[ReportedRefund]]:
         search = changed_since(period.start)
-        async for page in self._api.pages("ListMovements", Movements, search=search):
+        async for page in self._api.pages("ListMovements", OrderTransactions, search=search):
             yield [
                 as_reported(refund, order.name if re.fullmatch(ORDER_NUMBER, order.name) else None)
                 for order in page

@@ -66,7 +66,7 @@ def key_in(note: str | None) -> str | None:
     return our_key(match[1]) if match else None
 
 
-class Transaction(Identified):
+class ShopifyTransaction(Identified):
     kind: str
     status: str
     created_at: AwareDatetime
@@ -108,9 +108,9 @@ class RefundRecord(Node):
     transactions: Connection[Identified]
 
 
-class Movements(Named):
+class OrderTransactions(Named):
     email: str | None = Field(repr=False)
-    transactions: tuple[Transaction, ...]
+    transactions: tuple[ShopifyTransaction, ...]
     refunds: tuple[RefundRecord, ...]
 
     def money_back(self) -> tuple[Refund, ...]:
@@ -156,7 +156,7 @@ class DisputeSummary(Node):
     status: str
 
 
-class ShopifyOrder(Movements):
+class ShopifyOrder(OrderTransactions):
     tags: tuple[str, ...] = Field(repr=False)
     cancelled_at: AwareDatetime | None
     cancel_reason: str | None

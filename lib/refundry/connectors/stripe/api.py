@@ -48,7 +48,7 @@ class _SdkClient(stripe.HTTPClient):
         try:
             answer = await self._http.request(method, url, headers=sent, content=content)
         except Unavailable as error:
-            raise stripe.APIConnectionError(error.cause) from None
+            raise stripe.APIConnectionError(error.cause) from None  # type: ignore[no-untyped-call]
         return answer.body, answer.status, answer.headers
 
 

@@ -37,7 +37,7 @@ class _Named(Record):
     id: Reference
 
 
-class _Movement(Record):
+class _BalanceTransaction(Record):
     amount: int
     fee: int
     currency: str
@@ -58,7 +58,7 @@ class _Dispute(_Named):
     livemode: bool
     evidence: dict[str, Any] = Field(repr=False)
     evidence_details: _Details
-    balance_transactions: tuple[_Movement, ...]
+    balance_transactions: tuple[_BalanceTransaction, ...]
 
     @property
     def standing(self) -> DisputeStatus:
@@ -227,7 +227,7 @@ class StripeDisputes(Disputes):
             raise Declined from None
 
 
-def _totals(moved: Sequence[_Movement]) -> tuple[Money | None, Money | None]:
+def _totals(moved: Sequence[_BalanceTransaction]) -> tuple[Money | None, Money | None]:
     """What is withdrawn, and the fees."""
     if not moved:
         return None, None

@@ -8,6 +8,7 @@ from refundry.connectors.stripe.records import KEY_METADATA
 from refundry.contracts.base import Record, Reference
 from refundry.contracts.ids import our_key
 from refundry.contracts.provider_news import ProviderNews
+from refundry.ports.gateway import GatewayEvent
 
 # Stripe signs each attempt afresh, so an honest delivery is never older than this.
 _TOLERANCE_S = 300
@@ -37,12 +38,11 @@ class _Data(Record):
     object: _Object
 
 
-class StripeEvent(Record):
+class StripeEvent(GatewayEvent):
     id: Reference
     data: _Data
 
     def as_news(self) -> ProviderNews | None:
-        """None for an event that Refundry has no use for."""
         subject = self.data.object
         key = our_key(str((subject.metadata or {}).get(KEY_METADATA)))
         about = _SUBJECTS.get(subject.object)

@@ -14,7 +14,7 @@ from refundry.ports.helpdesk_records import User
 from refundry.runtime.config.settings import Settings
 
 Json = dict[str, Any]
-Kind = Literal[
+ObjectKind = Literal[
     "brand",
     "group",
     "group_membership",
@@ -30,7 +30,7 @@ Kind = Literal[
 _LONGEST_QUOTE = 500
 
 
-class Refusal(Exception):
+class ConfigurationRefused(Exception):
     """Zendesk understood, and said no."""
 
 
@@ -42,7 +42,7 @@ class _Token(Record):
     scopes: frozenset[str]
 
 
-def name_key(kind: Kind) -> str:
+def name_key(kind: ObjectKind) -> str:
     return "name" if kind in ("brand", "group", "ticket_form", "webhook") else "title"
 
 
@@ -62,7 +62,7 @@ class ZendeskConfiguration:
         """Zendesk answers this for a wrong API token too, with a user who has no id."""
         user = await self._one("user", "GET", "/users/me")
         if user.get("id") is None:
-            raise Refusal("Zendesk took the login for an anonymous visitor's")
+            raise ConfigurationRefused("Zendesk took the login for an anonymous visitor's")
         return User.model_validate(user)
 
     async def own_scopes(self) -> frozenset[str]:
@@ -75,17 +75,17 @@ class ZendeskConfiguration:
         users = map(User.model_validate, found.get("users", ()))
         return next((user for user in users if (user.email or "").lower() == email.lower()), None)
 
-    async def every(self, kind: Kind) -> list[Json]:
+    async def every(self, kind: ObjectKind) -> list[Json]:
         return await self._listed(kind, f"/{kind}s")
 
     async def members_of(self, group_id: int) -> set[int]:
         memberships = await self._listed("group_membership", f"/groups/{group_id}/memberships")
         return {membership["user_id"] for membership in memberships}
 
-    async def create(self, kind: Kind, values: Json) -> Json:
+    async def create(self, kind: ObjectKind, values: Json) -> Json:
         return await self._one(kind, "POST", f"/{kind}s", _written(kind, values))
 
-    async def update(self, kind: Kind, id_: int | str, values: Json) -> None:
+    async def update(self, kind: ObjectKind, id_: int | str, values: Json) -> None:
         # A webhook's PUT would drop whatever it does not repeat.
         method = "PATCH" if kind == "webhook" else "PUT"
         await self._send(method, f"/{kind}s/{id_}", body=_written(kind, values))
@@ -94,7 +94,7 @@ class ZendeskConfiguration:
         found = await self._one("signing_secret", "GET", f"/webhooks/{webhook_id}/signing_secret")
         return str(found["secret"])
 
-    async def _listed(self, kind: Kind, path: str) -> list[Json]:
+    async def _listed(self, kind: ObjectKind, path: str) -> list[Json]:
         found: list[Json] = []
         params = {"page[size]": "100"}
         for _ in range(MAX_PAGES):
@@ -111,7 +111,9 @@ class ZendeskConfiguration:
     async def _send(self, method: str, path: str, **request: Any) -> Json:
         answer = await self.client.call(method, path, **request)
         if 400 <= answer.status < 500:
-            raise Refusal(f"Zendesk answered {method} {path} with {answer.status}{_why(answer)}")
+            raise ConfigurationRefused(
+                f"Zendesk answered {method} {path} with {answer.status}{_why(answer)}"
+            )
         return {} if answer.status == 204 else answer.parse(_Document).root
 
 
@@ -121,7 +123,7 @@ def _member(document: Json, name: str, kind: type) -> Any:
     return document[name]
 
 
-def _written(kind: Kind, values: Json) -> Json:
+def _written(kind: ObjectKind, values: Json) -> Json:
     """A view is read with its conditions in one member, and written with them at the top."""
     if kind == "view":
         values = dict(values)

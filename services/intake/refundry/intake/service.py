@@ -2,6 +2,7 @@
 
 from refundry.connectors.zendesk.client import ZendeskClient
 from refundry.intake.handlers.operations import operation_routes
+from refundry.intake.handlers.stripe_events import stripe_routes
 from refundry.intake.handlers.subscribers import subscribe
 from refundry.intake.handlers.webhook import QUEUE, WebhookSecrets, webhook_routes
 from refundry.intake.jobs.catch_up import CatchUp
@@ -19,10 +20,10 @@ async def build(context: Context) -> Service:
     ]
     on_stripe = [name for name, shop in settings.shops.items() if shop.backend.kind == "stripe"]
     if on_stripe:
-        from refundry.intake.handlers.stripe_events import stripe_routes
+        from refundry.connectors.stripe.events import StripeEvent, is_signed
 
         secrets = {s: settings.secret(f"shops.{s}.backend.signing_secret") for s in on_stripe}
-        routes.append(stripe_routes(secrets, database))
+        routes.append(stripe_routes(secrets, is_signed, StripeEvent, database))
     catch_up = CatchUp(settings, zendesk, QUEUE)
     await catch_up.start(database)
     follower = TicketFollower(settings, zendesk, database.pool, catch_up.switched_on)

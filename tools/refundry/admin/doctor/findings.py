@@ -5,7 +5,7 @@ from collections.abc import Awaitable
 from dataclasses import dataclass
 from typing import Literal
 
-from refundry.connectors.zendesk.configuration import Refusal
+from refundry.connectors.zendesk.configuration import ConfigurationRefused
 from refundry.contracts.documents import BadInput
 from refundry.ports.errors import Unavailable
 
@@ -44,7 +44,7 @@ async def run_check(
             return Finding(check, "ok", await probe)
     except CheckFailed as failure:
         return Finding(check, failure.status, _one_line(failure.detail), failure.mend)
-    except (BadInput, Unavailable, Refusal) as error:
+    except (BadInput, Unavailable, ConfigurationRefused) as error:
         return Finding(check, "fail", _one_line(str(error)), mend)
     except TimeoutError:
         return Finding(check, "fail", "no answer in time", mend)

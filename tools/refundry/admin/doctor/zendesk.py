@@ -9,14 +9,14 @@ from refundry.admin.unfinished import real_id
 from refundry.admin.zendesk.builder import SetupRun, policy_of
 from refundry.admin.zendesk.setup import has_signing_secret, log_in
 from refundry.admin.zendesk.snapshot import AccountSnapshot
-from refundry.connectors.zendesk.configuration import Kind, ZendeskConfiguration
+from refundry.connectors.zendesk.configuration import ObjectKind, ZendeskConfiguration
 from refundry.connectors.zendesk.login import SCOPES, Party
 from refundry.contracts.codes import Mode
 from refundry.contracts.documents import BadInput
 from refundry.runtime.config.settings import Settings
 
 _SETUP = "Run `refundry zendesk setup`."
-_PARTS: dict[str, tuple[Kind, ...]] = {
+_PARTS: dict[str, tuple[ObjectKind, ...]] = {
     "zendesk fields": ("ticket_field", "ticket_form"),
     "zendesk groups": ("group",),
     "zendesk webhook": ("webhook",),
@@ -92,7 +92,7 @@ class _ZendeskChecks:
             raise CheckFailed(f"missing, or not in Zendesk: {_some_of(stale)}", _SETUP)
         return "the settings' ids are in Zendesk"
 
-    async def _part(self, kinds: tuple[Kind, ...]) -> str:
+    async def _part(self, kinds: tuple[ObjectKind, ...]) -> str:
         steps = [step for step in self._plan.steps if step.kind in kinds]
         said = {"create": "no {}", "mend": "changed: {}", "leave": "your own {} differs"}
         detail = _some_of([said[step.verb].format(step) for step in steps])

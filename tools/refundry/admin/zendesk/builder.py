@@ -10,7 +10,7 @@ from refundry.admin.zendesk.desired_state import DesiredObject
 from refundry.admin.zendesk.drift import corrections
 from refundry.admin.zendesk.snapshot import AccountSnapshot, name_of, noun
 from refundry.connectors.backends import supported_actions
-from refundry.connectors.zendesk.configuration import Kind, ZendeskConfiguration, name_key
+from refundry.connectors.zendesk.configuration import ObjectKind, ZendeskConfiguration, name_key
 from refundry.contracts.documents import BadInput
 from refundry.ports.helpdesk_records import User
 from refundry.rules.terms import Policy, read_policy
@@ -27,7 +27,7 @@ class SetupStep:
     """
 
     verb: Literal["create", "mend", "leave"]
-    kind: Kind
+    kind: ObjectKind
     name: str
     about: tuple[str, ...] = ()
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from refundry.connectors.zendesk.configuration import Json, Kind
+from refundry.connectors.zendesk.configuration import Json, ObjectKind
 from refundry.contracts.codes import (
     FORM_INTENTS,
     FORM_REASONS,
@@ -28,7 +28,7 @@ _NOTE = "Made by `refundry zendesk setup`, which knows it by its name."
 class DesiredObject:
     """An object that a Zendesk account should have, as setup creates and repairs it."""
 
-    kind: Kind
+    kind: ObjectKind
     name: str
     # What Refundry relies on, and so mends.
     kept: Json = field(default_factory=dict)
@@ -191,7 +191,7 @@ def view(label: str, group: int) -> DesiredObject:
 
 
 def _rule(
-    kind: Kind, name: str, every: list[Json], some: list[Json], actions: list[Json]
+    kind: ObjectKind, name: str, every: list[Json], some: list[Json], actions: list[Json]
 ) -> DesiredObject:
     kept = {"active": True, "conditions": {"all": every, "any": some}, "actions": actions}
     return DesiredObject(kind, f"Refundry: {name}", kept)

@@ -12,7 +12,7 @@ from refundry.admin.private_files import write_private
 from refundry.admin.unfinished import UnfinishedSettings, require_filled_in
 from refundry.admin.zendesk.builder import SetupRun, Team
 from refundry.admin.zendesk.snapshot import AccountSnapshot
-from refundry.connectors.zendesk.configuration import Refusal, ZendeskConfiguration
+from refundry.connectors.zendesk.configuration import ConfigurationRefused, ZendeskConfiguration
 from refundry.connectors.zendesk.login import Party
 from refundry.contracts.documents import BadInput, decode_text, write_errors_as_bad_input
 from refundry.ports.errors import Unavailable
@@ -46,7 +46,7 @@ async def set_up(
             )
             plan = SetupRun(settings, zendesk, await AccountSnapshot.of(zendesk), writer.id, team)
             await plan.run()
-        except (Refusal, Unavailable) as error:
+        except (ConfigurationRefused, Unavailable) as error:
             raise BadInput(f"{error}. Nothing was changed.") from None
         for step in plan.steps:
             if step.verb == "leave":
@@ -60,7 +60,7 @@ async def set_up(
         work = replace(plan, applies=True)
         try:
             await work.run()
-        except (Refusal, Unavailable) as error:
+        except (ConfigurationRefused, Unavailable) as error:
             raise BadInput(f"{error}\nRun setup again: it keeps what has been made.") from None
     _record(work, say)
     say("Done. Next: refundry doctor")
@@ -75,7 +75,7 @@ async def log_in(
     zendesk = await ZendeskConfiguration.open(settings, party, resources, scope)
     try:
         return zendesk, await zendesk.own_user()
-    except (Refusal, Unavailable) as error:
+    except (ConfigurationRefused, Unavailable) as error:
         advice = "check zendesk.url, and this client's id, secret and allowed scopes"
         raise settings.mistake(f"zendesk.{party}", f"cannot log in: {error}; {advice}") from None
 

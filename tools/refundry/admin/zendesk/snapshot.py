@@ -4,7 +4,12 @@ from dataclasses import dataclass
 from typing import Self, get_args
 
 from refundry.admin.zendesk.desired_state import DesiredObject
-from refundry.connectors.zendesk.configuration import Json, Kind, ZendeskConfiguration, name_key
+from refundry.connectors.zendesk.configuration import (
+    Json,
+    ObjectKind,
+    ZendeskConfiguration,
+    name_key,
+)
 from refundry.contracts.documents import BadInput
 
 
@@ -12,14 +17,14 @@ from refundry.contracts.documents import BadInput
 class AccountSnapshot:
     """The objects in a Zendesk account, by kind."""
 
-    objects: dict[Kind, list[Json]]
+    objects: dict[ObjectKind, list[Json]]
 
     @classmethod
     async def of(cls, zendesk: ZendeskConfiguration) -> Self:
-        kinds = (kind for kind in get_args(Kind) if kind != "group_membership")
+        kinds = (kind for kind in get_args(ObjectKind) if kind != "group_membership")
         return cls({kind: list(filter(_counts, await zendesk.every(kind))) for kind in kinds})
 
-    def with_id(self, kind: Kind, id_: int | None) -> Json | None:
+    def with_id(self, kind: ObjectKind, id_: int | None) -> Json | None:
         return next((one for one in self.objects[kind] if one["id"] == id_), None)
 
     def named(self, desired: DesiredObject) -> Json | None:
@@ -36,7 +41,7 @@ def name_of(desired: DesiredObject, found: Json) -> str:
     return str(found.get(name_key(desired.kind)))
 
 
-def noun(kind: Kind) -> str:
+def noun(kind: ObjectKind) -> str:
     """Returns the word for a kind of object, as messages use it."""
     return kind.removeprefix("ticket_").removeprefix("group_")
 

@@ -17,7 +17,7 @@ from refundry.sandbox.scenarios.format import OrderSpec
 from refundry.sandbox.scenarios.orders import shop_record
 from refundry.sandbox.scenarios.times import ScenarioClock
 from refundry.sandbox.simulators.base import Proceed
-from refundry.sandbox.simulators.books import Sale
+from refundry.sandbox.simulators.order_store import SimulatedOrder
 from refundry.sandbox.simulators.zendesk.api import SimulatedZendesk
 from refundry.sandbox.stores import SandboxShop
 
@@ -25,7 +25,7 @@ UPDATE = r"PUT /api/v2/tickets/[0-9]+"
 _SLOWEST_CASE_S = 1
 
 # Each ticket's order, by the ticket's id.
-Batch = dict[int, Sale]
+Batch = dict[int, SimulatedOrder]
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,9 @@ class Traffic:
         for number in itertools.islice(self._numbers, count):
             email = f"customer{number}@example.com"
             order = {"id": f"ORD-{number}", "email": email, "total": "45.00"}
-            sale = self._store.books.put(shop_record(OrderSpec.model_validate(order), "USD", clock))
+            sale = self._store.order_store.put(
+                shop_record(OrderSpec.model_validate(order), "USD", clock)
+            )
             batch[self._store.helpdesk.submit(email, form={"order": sale.record.id}).id] = sale
         # Or the collector would stop the senders and the simulators to go through all of them.
         gc.freeze()

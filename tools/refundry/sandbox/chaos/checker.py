@@ -4,13 +4,12 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import astuple, dataclass
 
-from refundry.connectors.http_shop.contract import ShopRefund
 from refundry.contracts.codes import Action
-from refundry.contracts.orders import RefundStatus
 from refundry.contracts.payouts import LedgerAccount, LedgerEntry
 from refundry.sandbox.chaos.disputes import DisputeActor
 from refundry.sandbox.chaos.workload import PER_CUSTOMER, TIGHT, ChaosCase, per_day
-from refundry.sandbox.simulators.zendesk.account import Ticket
+from refundry.sandbox.simulators.shop_documents import RefundDocument
+from refundry.sandbox.simulators.zendesk.account import SimulatedTicket
 
 
 @dataclass(frozen=True)
@@ -47,8 +46,8 @@ def count_violations(cases: Sequence[ChaosCase], ledger: Iterable[LedgerEntry]) 
     )
 
 
-def _unfailed_refunds(case: ChaosCase) -> list[ShopRefund]:
-    return [refund for refund in case.sale.made if refund.status is not RefundStatus.FAILED]
+def _unfailed_refunds(case: ChaosCase) -> list[RefundDocument]:
+    return [refund for refund in case.sale.made if refund.status != "failed"]
 
 
 def _changes_made(case: ChaosCase, action: Action) -> int:
@@ -82,7 +81,7 @@ def _limit_breaches(cases: Sequence[ChaosCase]) -> int:
     return over_a_day + sum(total > PER_CUSTOMER for total in customers.values())
 
 
-def _is_lost(case: ChaosCase, ticket: Ticket) -> bool:
+def _is_lost(case: ChaosCase, ticket: SimulatedTicket) -> bool:
     """Returns whether a ticket is unanswered, or neither solved nor in review with a note."""
     helpdesk = case.store.helpdesk
     in_review = (ticket.status, ticket.properties["group_id"]) == ("open", helpdesk.review_group)
@@ -90,7 +89,7 @@ def _is_lost(case: ChaosCase, ticket: Ticket) -> bool:
     return not (helpdesk.replies(ticket) and has_an_owner)
 
 
-def _repeats(case: ChaosCase, ticket: Ticket) -> int:
+def _repeats(case: ChaosCase, ticket: SimulatedTicket) -> int:
     about_money = [reply for reply in case.store.helpdesk.replies(ticket) if "$" in reply]
     return max(_repeated_comments(ticket), len(about_money) - len(set(about_money)))
 
@@ -100,7 +99,7 @@ def _dispute_repeats(dispute: DisputeActor) -> int:
     return len(tickets[1:]) + sum(map(_repeated_comments, tickets))
 
 
-def _repeated_comments(ticket: Ticket) -> int:
+def _repeated_comments(ticket: SimulatedTicket) -> int:
     """Counts the comments that Refundry wrote twice on a ticket.
 
     The same words may come again only under a new key, and after someone else has acted.
@@ -122,7 +121,7 @@ def _was_told_wrong(case: ChaosCase) -> bool:
 
     As many tickets must end as refunded as there were refunds, each with its amount.
     """
-    paid = [f"${r.amount / 100:.2f}" for r in case.sale.made if r.status is RefundStatus.SUCCEEDED]
+    paid = [f"${r.amount / 100:.2f}" for r in case.sale.made if r.status == "succeeded"]
     done = [ticket for ticket in case.tickets if "refundry_completed" in ticket.tags]
     if case.kind == "reshipped":
         return len(done) > _changes_made(case, Action.RESHIP)
@@ -151,7 +150,7 @@ def _ledger_breaks(cases: Sequence[ChaosCase], ledger: Iterable[LedgerEntry]) ->
         )
         difference[entry.refund_key] += entry.amount.minor * paid_out
     for refund in (refund for case in cases for refund in case.sale.made):
-        difference[refund.reference] -= refund.amount * (refund.status is RefundStatus.SUCCEEDED)
+        difference[refund.reference] -= refund.amount * (refund.status == "succeeded")
     for chargeback in (one for case in cases for one in case.sale.chargebacks):
         difference[chargeback.id] -= sum(fee - amount for amount, fee in chargeback.movements)
     return sum(map(bool, difference.values()))

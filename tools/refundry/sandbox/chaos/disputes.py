@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from refundry.sandbox.simulators.chargebacks import Chargeback
-from refundry.sandbox.simulators.zendesk.account import Ticket
+from refundry.sandbox.simulators.zendesk.account import SimulatedTicket
 from refundry.sandbox.stores import SandboxShop
 
 
@@ -14,12 +14,12 @@ class DisputeActor:
     store: SandboxShop
     chargeback: Chargeback
     # The customer asks for the same money as a refund, in the same moment.
-    request: Ticket
+    request: SimulatedTicket
     winnable: bool
     notes_at_click: int = 0
 
     @property
-    def tickets(self) -> list[Ticket]:
+    def tickets(self) -> list[SimulatedTicket]:
         """The tickets that Refundry has opened for the chargeback. There should be one."""
         return [
             ticket
@@ -42,6 +42,6 @@ class DisputeActor:
         # After a win a refund could rightly be paid, so the bank lets the request be judged first.
         elif 0 < self.notes_at_click < notes and helpdesk.replies(self.request):
             won = self.winnable and self.chargeback.submitted
-            self.store.books.rule_on(self.chargeback, "won" if won else "lost")
+            self.store.order_store.set_dispute_status(self.chargeback, "won" if won else "lost")
             return True
         return False

@@ -102,6 +102,6 @@ async def _wait_until_idle(system: Deployment, injector: FaultInjector) -> None:
         return all(replica.child and replica.child.running for replica in system.replicas)
 
     for simulator in (system.zendesk, *(s for st in system.stores.values() for s in st.simulators)):
-        simulator.mend()
+        simulator.clear_faults()
     await eventually("every replica to run", all_running)
     await system.idle(_STALL_TIMEOUT_S)

@@ -6,14 +6,13 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Any, Literal
 
-from refundry.contracts.orders import RefundStatus
 from refundry.rules.presets import preset_values
 from refundry.sandbox.chaos.disputes import DisputeActor
 from refundry.sandbox.scenarios.format import OrderSpec
 from refundry.sandbox.scenarios.orders import shop_record
 from refundry.sandbox.scenarios.times import ScenarioClock
-from refundry.sandbox.simulators.books import Habit, Sale
-from refundry.sandbox.simulators.zendesk.account import Ticket
+from refundry.sandbox.simulators.order_store import PlannedFault, SimulatedOrder
+from refundry.sandbox.simulators.zendesk.account import SimulatedTicket
 from refundry.sandbox.stores import SandboxShop, ShopPlan
 
 Kind = Literal[
@@ -26,7 +25,7 @@ _MIX: dict[Kind, int] = {
     "cancelled": 10, "reshipped": 5, "disputed": 5,
 }  # fmt: skip
 # A provider refuses a second whole refund, so only a partial one can show a careless resend.
-_PROVIDER_FAULTS: dict[Kind, Habit] = {
+_PROVIDER_FAULTS: dict[Kind, PlannedFault] = {
     "declined": "decline",
     "pending": "pending",
     "partly": "lose_reply",
@@ -65,10 +64,10 @@ class ChaosCase:
 
     kind: Kind
     store: SandboxShop
-    sale: Sale
+    sale: SimulatedOrder
     # The most that may be paid, in minor units. A click or a confirmation raises it.
     owed: int
-    tickets: list[Ticket] = field(default_factory=list)
+    tickets: list[SimulatedTicket] = field(default_factory=list)
     dispute: DisputeActor | None = None
 
     @property
@@ -94,7 +93,7 @@ class ChaosCase:
             self.owed = self.sale.record.total
             helpdesk.click(ticket, helpdesk.approver, "approve")
         elif self.kind == "pending" and self.sale.made:
-            self.sale.set_status(self.sale.made[0], RefundStatus.SUCCEEDED)
+            self.sale.set_status(self.sale.made[0], "succeeded")
         else:
             return self.kind not in ("numberless", "emailed", "cancelled", "large", "pending")
         return True
@@ -114,9 +113,9 @@ def open_case(number: int, rng: random.Random, stores: Mapping[str, SandboxShop]
     order |= {"payments": [total, total]} if kind == "charged_twice" else {}
     order |= {"fulfilment": _FULFILMENT[kind]} if kind in _FULFILMENT else {}
     clock = ScenarioClock(datetime.now(UTC), "UTC")
-    sale = store.books.put(shop_record(OrderSpec.model_validate(order), "USD", clock))
-    sale.habits += [_PROVIDER_FAULTS[kind]] if kind in _PROVIDER_FAULTS else []
-    sale.shop_habits += ["lose_reply"] if kind in _REQUESTS and rng.random() < 0.5 else []
+    sale = store.order_store.put(shop_record(OrderSpec.model_validate(order), "USD", clock))
+    sale.refund_faults += [_PROVIDER_FAULTS[kind]] if kind in _PROVIDER_FAULTS else []
+    sale.action_faults += ["lose_reply"] if kind in _REQUESTS and rng.random() < 0.5 else []
     case = ChaosCase(kind, store, sale, 0 if kind in _OWED_NOTHING_YET else minor)
     sender = f"stranger{number}@example.com" if kind == "stranger" else payer
     form = {
@@ -136,6 +135,6 @@ def open_case(number: int, rng: random.Random, stores: Mapping[str, SandboxShop]
         ]
     if kind == "disputed":
         due_at = datetime.now(UTC) + timedelta(days=9)
-        chargeback = store.books.dispute(sale, "fraudulent", due_at, "needs_response")
+        chargeback = store.order_store.dispute(sale, "fraudulent", due_at, "needs_response")
         case.dispute = DisputeActor(store, chargeback, case.tickets[0], winnable=rng.random() < 0.5)
     return case

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from refundry.sandbox.scenarios.format import OrderSpec
 from refundry.sandbox.scenarios.orders import shop_record
 from refundry.sandbox.scenarios.times import ScenarioClock
-from refundry.sandbox.simulators.books import Sale
+from refundry.sandbox.simulators.order_store import SimulatedOrder
 from refundry.sandbox.stores import SandboxShop, ShopPlan
 
 # A shop of its own, so that the scenarios have used up none of its limits.
@@ -105,7 +105,7 @@ class SampleOrder:
     """A sample case, with its order in the simulated shop."""
 
     case: SampleCase
-    sale: Sale
+    sale: SimulatedOrder
 
     @property
     def draft(self) -> dict[str, str]:
@@ -140,4 +140,4 @@ class SampleOrders:
                 "lines": [{"name": name, "price": price} for name, price in case.goods.items()],
             }
             record = shop_record(OrderSpec.model_validate(spec | case.order), "USD", clock)
-            self.orders.append(SampleOrder(case, self._store.books.put(record)))
+            self.orders.append(SampleOrder(case, self._store.order_store.put(record)))

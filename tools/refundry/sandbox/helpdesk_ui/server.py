@@ -24,9 +24,9 @@ from refundry.sandbox.helpdesk_ui.forms import CommentForm, MacroForm, RequestFo
 from refundry.sandbox.helpdesk_ui.sample_orders import SHOP, SampleOrders
 from refundry.sandbox.helpdesk_ui.tickets import TicketView
 from refundry.sandbox.processes import LOOPBACK
-from refundry.sandbox.simulators.zendesk.account import Invalid, Ticket
+from refundry.sandbox.simulators.zendesk.account import Invalid, SimulatedTicket
 from refundry.sandbox.simulators.zendesk.api import SimulatedZendesk
-from refundry.sandbox.simulators.zendesk.help_desk import PHOTO
+from refundry.sandbox.simulators.zendesk.brand import PHOTO
 from refundry.sandbox.stores import SandboxShop
 
 Form = TypeVar("Form", bound=BaseModel)
@@ -172,7 +172,7 @@ class HelpdeskUi:
             return self._view(ticket)
         raise _PageError(404, f"There is no ticket {request.match_info['id']}.")
 
-    def _view(self, ticket: Ticket) -> TicketView:
+    def _view(self, ticket: SimulatedTicket) -> TicketView:
         store = self._stores.get(ticket.properties["brand_id"], self._home)
         return TicketView(ticket, store, self._zendesk)
 

@@ -9,7 +9,7 @@ from markupsafe import Markup
 from refundry.contracts.codes import ClickAction, State
 from refundry.contracts.money import Money
 from refundry.ports.helpdesk_records import chosen
-from refundry.sandbox.simulators.zendesk.account import Json, Ticket, User
+from refundry.sandbox.simulators.zendesk.account import Json, SimulatedTicket, SimulatedUser
 from refundry.sandbox.simulators.zendesk.api import SimulatedZendesk
 from refundry.sandbox.simulators.zendesk.comments import as_displayed
 from refundry.sandbox.stores import SandboxShop
@@ -30,12 +30,12 @@ class TimelineEntry:
 class TicketView:
     """The values that the page shows for one ticket."""
 
-    ticket: Ticket
+    ticket: SimulatedTicket
     store: SandboxShop
     zendesk: SimulatedZendesk
 
     @property
-    def requester(self) -> User:
+    def requester(self) -> SimulatedUser:
         return self.zendesk.account.users[self.ticket.properties["requester_id"]]
 
     @property
@@ -71,7 +71,7 @@ class TicketView:
     @property
     def refunds(self) -> list[tuple[str, Money]]:
         """The refunds to this customer, from the gateway's own record and not Refundry's."""
-        sales = self.store.books.sales_to(self.requester.email or "")
+        sales = self.store.order_store.orders_of(self.requester.email or "")
         return [(sale.record.id, amount) for sale in sales for amount in sale.paid_out]
 
     def timeline(self) -> Iterator[TimelineEntry]:

@@ -13,7 +13,7 @@ from refundry.contracts.money import Currency
 from refundry.contracts.orders import Dispute, Fulfilment, PaymentStatus
 from refundry.contracts.shop import TimeZone
 from refundry.sandbox.scenarios.times import Offset
-from refundry.sandbox.simulators.zendesk.help_desk import NEUTRAL_TEXT
+from refundry.sandbox.simulators.zendesk.brand import NEUTRAL_TEXT
 
 Email = Annotated[str, Field(pattern=r"^\s*[^@\s]+@[^@\s]+\s*$")]
 # `inline` is pasted into the mail, and not attached.

@@ -2,20 +2,17 @@
 
 import re
 
-from refundry.connectors.http_shop.contract import ShopLine, ShopOrder, ShopPayment, ShopRefund
 from refundry.contracts.money import Money
-from refundry.contracts.orders import (
-    Dispute,
-    Fulfilment,
-    LineKind,
-    Method,
-    PaymentStatus,
-    RefundStatus,
-)
-from refundry.contracts.personal_data import Parcel
 from refundry.sandbox.scenarios.format import OrderSpec, PaymentSpec
 from refundry.sandbox.scenarios.times import ScenarioClock
-from refundry.sandbox.simulators.books import Product
+from refundry.sandbox.simulators.order_store import Product
+from refundry.sandbox.simulators.shop_documents import (
+    LineDocument,
+    OrderDocument,
+    ParcelDocument,
+    PaymentDocument,
+    RefundDocument,
+)
 
 
 def products(spec: OrderSpec) -> dict[str, Product]:
@@ -26,7 +23,7 @@ def products(spec: OrderSpec) -> dict[str, Product]:
     }
 
 
-def shop_record(spec: OrderSpec, shop_currency: str, clock: ScenarioClock) -> ShopOrder:
+def shop_record(spec: OrderSpec, shop_currency: str, clock: ScenarioClock) -> OrderDocument:
     """Returns an order as the simulated shop holds it.
 
     Raises ValueError if the amounts do not fit the currency, or each other.
@@ -34,17 +31,17 @@ def shop_record(spec: OrderSpec, shop_currency: str, clock: ScenarioClock) -> Sh
     currency, name = spec.currency or shop_currency, re.sub(r"[^A-Za-z0-9]", "", spec.id)
     described = (PaymentSpec(amount=spec.total),) if spec.payments is None else spec.payments
     payments = tuple(
-        ShopPayment(
+        PaymentDocument(
             id=f"ch_{name}_{number}",
             amount=Money.of(payment.amount, currency).minor,
             status=payment.status,
-            method=Method.CARD,
+            method="card",
             created_at=clock.at(spec.paid),
         )
         for number, payment in enumerate(described, start=1)
     )
-    left = {p.id: p.amount for p in payments if p.status is PaymentStatus.SETTLED}
-    refunds: list[ShopRefund] = []
+    left = {p.id: p.amount for p in payments if p.status == "settled"}
+    refunds: list[RefundDocument] = []
     for refund in spec.refunded:
         minor = Money.of(refund.amount, currency).minor
         for payment_id in left:
@@ -52,21 +49,23 @@ def shop_record(spec: OrderSpec, shop_currency: str, clock: ScenarioClock) -> Sh
                 left[payment_id] -= part
                 minor -= part
                 refunds.append(
-                    ShopRefund(
+                    RefundDocument(
                         id=f"manual_{name}_{len(refunds) + 1}",
                         payment_id=payment_id,
                         amount=part,
                         currency=currency,
-                        status=RefundStatus.SUCCEEDED,
+                        status="succeeded",
                         created_at=clock.at(refund.at),
                     )
                 )
         if minor:
             raise ValueError("refunded: more than was paid")
-    undated = spec.fulfilment in (Fulfilment.PENDING, Fulfilment.UNKNOWN)
+    undated = spec.fulfilment in ("pending", "unknown")
     fulfilled = spec.paid if spec.fulfilled is None else spec.fulfilled
-    parcel = Parcel(carrier="Example Post", number=f"EP{name}", url=f"https://post.example/{name}")
-    return ShopOrder(
+    parcel = ParcelDocument(
+        carrier="Example Post", number=f"EP{name}", url=f"https://post.example/{name}"
+    )
+    return OrderDocument(
         id=spec.id,
         email=spec.email,
         currency=currency,
@@ -77,19 +76,17 @@ def shop_record(spec: OrderSpec, shop_currency: str, clock: ScenarioClock) -> Sh
         fulfilled_at=None if undated else clock.at(fulfilled),
         technical_failure="technical_failure" in spec.flags,
         manual_review="manual_review" in spec.flags,
-        dispute=spec.dispute or Dispute.NONE,
+        dispute=spec.dispute or "none",
         lines=tuple(
-            ShopLine(
+            LineDocument(
                 **line.model_dump(include={"quantity", "returned", "final_sale"}),
                 id=line_id,
                 name=product.line_name,
                 price=Money.of(line.price, currency).minor,
-                kind=LineKind.FEE if line.fee else LineKind.GOODS,
+                kind="fee" if line.fee else "goods",
             )
             for (line_id, product), line in zip(products(spec).items(), spec.lines, strict=True)
         ),
-        parcels=(parcel,)
-        if spec.fulfilment in (Fulfilment.SHIPPED, Fulfilment.LOST, Fulfilment.DELIVERED)
-        else (),
+        parcels=(parcel,) if spec.fulfilment in ("shipped", "lost", "delivered") else (),
         customer_refunds=(),
     )

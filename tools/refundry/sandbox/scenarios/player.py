@@ -10,7 +10,6 @@ from refundry.contracts.decisions import CaseMoved
 from refundry.contracts.disputes import DisputeMoved
 from refundry.contracts.ids import dispute_case_id
 from refundry.contracts.money import Money
-from refundry.contracts.orders import RefundStatus
 from refundry.contracts.payouts import PayoutChanged
 from refundry.rules.days import next_midnight
 from refundry.sandbox.deployment import Deployment
@@ -29,10 +28,11 @@ from refundry.sandbox.scenarios.observation import Observation, differences
 from refundry.sandbox.scenarios.orders import products, shop_record
 from refundry.sandbox.scenarios.times import ScenarioClock
 from refundry.sandbox.servers.programs import Progress
-from refundry.sandbox.simulators.books import Habit, Sale
 from refundry.sandbox.simulators.chargebacks import Chargeback
-from refundry.sandbox.simulators.zendesk.account import Ticket
-from refundry.sandbox.simulators.zendesk.help_desk import INLINE_PHOTO, NOT_SIGNED_IN, PHOTO
+from refundry.sandbox.simulators.order_store import PlannedFault, SimulatedOrder
+from refundry.sandbox.simulators.shop_documents import RefundState
+from refundry.sandbox.simulators.zendesk.account import SimulatedTicket
+from refundry.sandbox.simulators.zendesk.brand import INLINE_PHOTO, NOT_SIGNED_IN, PHOTO
 from refundry.sandbox.stores import SandboxShop
 
 Transition = CaseMoved | DisputeMoved
@@ -53,14 +53,14 @@ class ScenarioRun:
         clock: ScenarioClock,
     ) -> None:
         self.loaded, self.scenario, self.store = loaded, scenario, store
-        self.tickets: list[Ticket] = []
+        self.tickets: list[SimulatedTicket] = []
         self.observed: list[Observation] = []
         self.failures: list[str] = []
         self._system, self._clock = system, clock
-        self._habits: list[Habit] = []
-        self._shop_habits: list[Habit] = []
+        self._refund_faults: list[PlannedFault] = []
+        self._action_faults: list[PlannedFault] = []
         self._chargebacks: list[Chargeback] = []
-        self._orders: dict[str, tuple[OrderSpec, Sale]] = {}
+        self._orders: dict[str, tuple[OrderSpec, SimulatedOrder]] = {}
         for order in scenario.orders:
             self._put(order)
 
@@ -76,9 +76,7 @@ class ScenarioRun:
             rule=case.rule.value if isinstance(case, CaseMoved) and case.rule else None,
             reasons=[reason.value for reason in case.reasons] if case else [],
             paid=[str(amount.major) for amount in self.paid],
-            actions=[
-                action.action.value for _, sale in self._orders.values() for _, action in sale.done
-            ],
+            actions=[action.action for _, sale in self._orders.values() for _, action in sale.done],
             items=[item for _, sale in self._orders.values() for item in sale.items_moved],
             submissions=sum(len(chargeback.submitted) for chargeback in self._chargebacks),
             status=ticket.status if ticket else None,
@@ -119,19 +117,19 @@ class ScenarioRun:
 
     async def _inject_fault(self, number: int, step: ScenarioStep) -> None:
         if step.gateway == "settle":
-            await self._end_last_refund(number, RefundStatus.SUCCEEDED)
+            await self._end_last_refund(number, "succeeded")
         elif step.gateway == "fail":
-            await self._end_last_refund(number, RefundStatus.FAILED)
+            await self._end_last_refund(number, "failed")
         elif step.gateway:
-            self._habits.append(step.gateway)
+            self._refund_faults.append(step.gateway)
         elif step.shop:
-            self._shop_habits.append(step.shop)
+            self._action_faults.append(step.shop)
 
     def _put(self, order: OrderSpec) -> None:
         record = shop_record(order, self.loaded.file.shop.currency, self._clock)
-        sale = self.store.books.put(record)
+        sale = self.store.order_store.put(record)
         sale.products = products(order)
-        sale.habits, sale.shop_habits = self._habits, self._shop_habits
+        sale.refund_faults, sale.action_faults = self._refund_faults, self._action_faults
         self._orders[order.id] = (order, sale)
 
     def _open(self, spec: TicketSpec) -> None:
@@ -162,10 +160,10 @@ class ScenarioRun:
         status = "warning_needs_response" if spec.inquiry else "needs_response"
         sale, due_at = self._orders[order.id][1], datetime.now(UTC) + spec.due
         self._chargebacks.append(
-            chargeback := self.store.books.dispute(sale, spec.reason, due_at, status)
+            chargeback := self.store.order_store.dispute(sale, spec.reason, due_at, status)
         )
 
-        def ticket() -> Ticket | None:
+        def ticket() -> SimulatedTicket | None:
             return dispute_tickets(self._system).get(
                 dispute_case_id(self.store.name, chargeback.id)
             )
@@ -182,17 +180,17 @@ class ScenarioRun:
 
         before, status = await moves(), "needs_response" if ruling == "escalate" else ruling
         if status != chargeback.status:
-            self.store.books.rule_on(chargeback, status)
+            self.store.order_store.set_dispute_status(chargeback, status)
 
             async def recorded() -> bool:
                 return await moves() > before
 
             await eventually("decision to hear of the bank's ruling", recorded)
 
-    async def _end_last_refund(self, number: int, status: RefundStatus) -> None:
+    async def _end_last_refund(self, number: int, status: RefundState) -> None:
         made = [(refund, sale) for _, sale in self._orders.values() for refund in sale.made]
         refund, sale = max(made, key=lambda pair: pair[0].created_at, default=(None, None))
-        if refund is None or sale is None or refund.status is RefundStatus.FAILED:
+        if refund is None or sale is None or refund.status == "failed":
             self.failures.append(f"step {number}: gateway: there is no refund to settle or fail")
             return
         sale.set_status(refund, status)
@@ -206,7 +204,7 @@ class ScenarioRun:
         await eventually(f"the executor to hear that a refund has {status}", recorded)
 
 
-def dispute_tickets(system: Deployment) -> dict[str, Ticket]:
+def dispute_tickets(system: Deployment) -> dict[str, SimulatedTicket]:
     """Returns the disputes' tickets, by their cases' ids."""
     tickets = system.zendesk.account.tickets.values()
     named = (

@@ -14,7 +14,7 @@ from refundry.contracts.envelope import Event, Payload
 from refundry.contracts.payouts import PayoutChanged
 from refundry.contracts.tickets import Message, Reading, TicketRead, TicketUpdated
 from refundry.sandbox.deployment import Deployment
-from refundry.sandbox.simulators.zendesk.account import Json, Ticket
+from refundry.sandbox.simulators.zendesk.account import Json, SimulatedTicket
 from refundry.sandbox.simulators.zendesk.comments import as_displayed
 
 Row = tuple[str, Text]
@@ -24,7 +24,7 @@ _PARTS_OF_A_READING = ("order", "intent", "reason", "remedy", "phrase", "languag
 _WIDTH = 100
 
 
-async def show_transcript(console: Console, system: Deployment, ticket: Ticket) -> None:
+async def show_transcript(console: Console, system: Deployment, ticket: SimulatedTicket) -> None:
     events = [event for topic in _TOPICS for event in await (await system.topic(topic)).events()]
     cases = {e.subject for e in events if getattr(e.data, "ticket_id", None) == ticket.id}
     published = _by_audit([event for event in events if event.subject in cases])

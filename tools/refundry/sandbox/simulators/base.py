@@ -11,7 +11,7 @@ from urllib.parse import parse_qsl
 
 from aiohttp import web
 
-from refundry.sandbox.processes import LOOPBACK
+_LOOPBACK = "127.0.0.1"
 
 Proceed = Callable[[], Awaitable[web.StreamResponse]]
 Fault = Callable[[web.Request, Proceed], Awaitable[web.StreamResponse]]
@@ -34,10 +34,12 @@ class _Planned:
 
 class Simulator:
     def __init__(self) -> None:
-        self.app = web.Application(middlewares=[self._misbehave], client_max_size=16 * 2**20)
+        self.app = web.Application(
+            middlewares=[self._record_and_inject], client_max_size=16 * 2**20
+        )
         self.calls: list[Call] = []
         self.down = False
-        self.host, self.port = LOOPBACK, 0
+        self.host, self.port = _LOOPBACK, 0
         self.url = ""
         self._planned: list[_Planned] = []
 
@@ -46,7 +48,7 @@ class Simulator:
         await self._runner.setup()
         await web.TCPSite(self._runner, self.host, self.port).start()
         bound, port = self._runner.addresses[0][:2]
-        reached = LOOPBACK if ip_address(bound).is_unspecified else bound
+        reached = _LOOPBACK if ip_address(bound).is_unspecified else bound
         self.url = f"http://[{reached}]:{port}" if ":" in reached else f"http://{reached}:{port}"
         return self
 
@@ -57,7 +59,7 @@ class Simulator:
         """Applies a fault to the next requests whose "METHOD /path" matches the expression."""
         self._planned.append(_Planned(re.compile(route), fault, times))
 
-    def mend(self) -> None:
+    def clear_faults(self) -> None:
         self._planned.clear()
         self.down = False
 
@@ -65,7 +67,7 @@ class Simulator:
         return [call for call in self.calls if re.fullmatch(route, f"{call.method} {call.path}")]
 
     @web.middleware
-    async def _misbehave(
+    async def _record_and_inject(
         self, request: web.Request, handler: Callable[[web.Request], Awaitable[web.StreamResponse]]
     ) -> web.StreamResponse:
         try:

@@ -10,7 +10,7 @@ _ATTEMPTS = 400
 _RETRY_S = 0.25
 
 
-class Sender:
+class WebhookSender:
     def __init__(self, signed: Callable[[bytes], dict[str, str]]) -> None:
         self.targets: list[str] = []
         self._signed = signed

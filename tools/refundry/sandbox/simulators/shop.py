@@ -8,28 +8,20 @@ from typing import Any
 
 from aiohttp import web
 
-from refundry.connectors.http_shop.contract import (
-    ActionRequest,
-    ListedOrder,
-    ListedRefund,
-    OrderList,
-    RefundPage,
-    RefundRequest,
-)
-from refundry.contracts.base import Record
-from refundry.contracts.orders import Dispute
 from refundry.sandbox.simulators.base import Simulator, hang_up
-from refundry.sandbox.simulators.books import Books, Habit, KeyReused, Keys, Sale
+from refundry.sandbox.simulators.idempotency import IdempotencyKeys, KeyReused
+from refundry.sandbox.simulators.order_store import OrderStore, PlannedFault, SimulatedOrder
+from refundry.sandbox.simulators.shop_documents import ActionInput, RefundInput, ShopDocument
 
 _PAGE = 100
 
 
 class SimulatedShop(Simulator):
-    def __init__(self, books: Books, *, has_gateway: bool = True) -> None:
+    def __init__(self, order_store: OrderStore, *, has_gateway: bool = True) -> None:
         super().__init__()
-        self.books, self._has_gateway = books, has_gateway
+        self.order_store, self._has_gateway = order_store, has_gateway
         self.read_token, self.write_token = secrets.token_hex(16), secrets.token_hex(16)
-        self.keys = Keys[tuple[int, Any]]()
+        self.keys = IdempotencyKeys[tuple[int, Any]]()
         self.app.router.add_get("/orders/{number}", self._read)
         self.app.router.add_get("/orders", self._recent)
         self.app.router.add_get("/order-changes", self._changed)
@@ -43,40 +35,38 @@ class SimulatedShop(Simulator):
         if request.headers.get("authorization") not in [f"Bearer {token}" for token in tokens]:
             raise web.HTTPUnauthorized
 
-    def _sale(self, request: web.Request) -> Sale:
+    def _order(self, request: web.Request) -> SimulatedOrder:
         self._authorise(request)
-        if sale := self.books.sales.get(request.match_info["number"].upper()):
-            return sale
+        if order := self.order_store.orders.get(request.match_info["number"].upper()):
+            return order
         raise web.HTTPNotFound(text='{"error": "order_not_found"}', content_type="application/json")
 
     async def _read(self, request: web.Request) -> web.Response:
-        sale = self._sale(request)
+        order = self._order(request)
         since = datetime.now(UTC) - timedelta(days=92)
         elsewhere = tuple(
             refund if self._has_gateway else refund.model_copy(update={"reference": None})
-            for other in self.books.sales_to(sale.customer)
-            if other is not sale
+            for other in self.order_store.orders_of(order.customer)
+            if other is not order
             for refund in other.refunds
             if refund.created_at > since
         )
         # Without a gateway, it knows nothing of what became of this order's payments.
-        hidden = {} if self._has_gateway else {"refunds": (), "dispute": Dispute.NONE}
-        shown = sale.current.model_copy(update={**hidden, "customer_refunds": elsewhere})
+        hidden = {} if self._has_gateway else {"refunds": (), "dispute": "none"}
+        shown = order.current.model_copy(update={**hidden, "customer_refunds": elsewhere})
         return web.json_response(text=shown.model_dump_json())
 
     async def _list(self, request: web.Request) -> web.Response:
         self._authorise(request)
         start, end = (datetime.fromisoformat(request.query[edge]) for edge in ("from", "to"))
-        made = [(s, r) for s, r in self.books.all_refunds() if start <= r.created_at < end]
+        made = [(s, r) for s, r in self.order_store.all_refunds() if start <= r.created_at < end]
         skip = int(request.query.get("cursor", 0))
-        page = RefundPage(
-            refunds=tuple(
-                ListedRefund(**dict(refund), order=sale.record.id)
-                for sale, refund in made[skip : skip + _PAGE]
-            ),
-            next=str(skip + _PAGE) if skip + _PAGE < len(made) else None,
-        )
-        return web.json_response(text=page.model_dump_json())
+        refunds = [
+            refund.model_dump(mode="json") | {"order": order.record.id}
+            for order, refund in made[skip : skip + _PAGE]
+        ]
+        cursor = str(skip + _PAGE) if skip + _PAGE < len(made) else None
+        return web.json_response({"refunds": refunds, "next": cursor})
 
     async def _changed(self, request: web.Request) -> web.Response:
         self._authorise(request)
@@ -85,50 +75,56 @@ class SimulatedShop(Simulator):
             int(request.query.get("cursor", 0)),
         )
         changed = [
-            sale.record.id
-            for sale in self.books.sales.values()
-            if sale.changed_since(since, with_refunds=self._has_gateway)
+            order.record.id
+            for order in self.order_store.orders.values()
+            if order.changed_since(since, with_refunds=self._has_gateway)
         ]
         following = str(skip + _PAGE) if skip + _PAGE < len(changed) else None
         return web.json_response({"orders": changed[skip : skip + _PAGE], "next": following})
 
     async def _recent(self, request: web.Request) -> web.Response:
         self._authorise(request)
-        records = (sale.record for sale in self.books.sales_to(request.query["email"]))
-        listed = (
-            ListedOrder(**dict(r), created_at=r.payments[0].created_at)
-            for r in records
-            if r.payments
-        )
-        return web.json_response(text=OrderList(orders=tuple(listed)[:100]).model_dump_json())
+        records = (order.record for order in self.order_store.orders_of(request.query["email"]))
+        listed = [
+            record.model_dump(include={"id", "email", "currency", "total"})
+            | {"created_at": record.payments[0].created_at.isoformat()}
+            for record in records
+            if record.payments
+        ]
+        return web.json_response({"orders": listed[:100]})
 
     async def _refund(self, request: web.Request) -> web.StreamResponse:
-        sale, asked = self._sale(request), RefundRequest.model_validate_json(await request.read())
+        order, asked = self._order(request), RefundInput.model_validate_json(await request.read())
         return self._once(
-            request, asked, sale.can_refund(asked), partial(self.books.refund, sale, asked)
+            request, asked, order.can_refund(asked), partial(self.order_store.refund, order, asked)
         )
 
     async def _act(self, request: web.Request) -> web.StreamResponse:
-        sale, asked = self._sale(request), ActionRequest.model_validate_json(await request.read())
-        return self._once(request, asked, sale.can_do(asked), lambda _: self.books.do(sale, asked))
+        order, asked = self._order(request), ActionInput.model_validate_json(await request.read())
+        return self._once(
+            request,
+            asked,
+            order.can_apply(asked),
+            lambda _: self.order_store.apply_action(order, asked),
+        )
 
     def _once(
         self,
         request: web.Request,
-        asked: Record,
+        asked: ShopDocument,
         possible: bool,
-        make: Callable[[Habit | None], Record],
+        make: Callable[[PlannedFault | None], ShopDocument],
     ) -> web.StreamResponse:
-        key, habit = request.headers["idempotency-key"], None
+        key, fault = request.headers["idempotency-key"], None
         try:
             known = self.keys.recall(key, asked)
         except KeyReused:
             return web.json_response({"error": "key_reused"}, status=409)
         if known is None:
-            habit, known = self._sale(request).next_habit(asked), (422, {"error": "declined"})
-            if possible and habit != "decline":
-                known = (201, make(habit).model_dump(mode="json"))
+            fault, known = self._order(request).next_fault(asked), (422, {"error": "declined"})
+            if possible and fault != "decline":
+                known = (201, make(fault).model_dump(mode="json"))
             self.keys.remember(key, asked, known)
-        if habit == "lose_reply":
+        if fault == "lose_reply":
             return hang_up(request)
         return web.json_response(known[1], status=known[0])

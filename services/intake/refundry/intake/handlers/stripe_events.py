@@ -1,13 +1,20 @@
 """Takes in Stripe's signed events. Each shop has its own endpoint secret, which names the shop."""
 
+from collections.abc import Callable
+
 from fastapi import APIRouter, HTTPException, Request, Response
 
-from refundry.connectors.stripe.events import StripeEvent, is_signed
 from refundry.intake.handlers.bodies import parse, read_body, storing
+from refundry.ports.gateway import GatewayEvent
 from refundry.runtime.db.database import Database
 
 
-def stripe_routes(secrets: dict[str, str], database: Database) -> APIRouter:
+def stripe_routes(
+    secrets: dict[str, str],
+    is_signed: Callable[[bytes, str, str], bool],
+    event: type[GatewayEvent],
+    database: Database,
+) -> APIRouter:
     """Returns the route that checks an event's signature and publishes what it is about."""
     router = APIRouter()
 
@@ -17,7 +24,7 @@ def stripe_routes(secrets: dict[str, str], database: Database) -> APIRouter:
         shops = [shop for shop, secret in secrets.items() if is_signed(body, header, secret)]
         if not shops:
             raise HTTPException(401, "the signature is wrong, or over five minutes old")
-        if news := parse(body, StripeEvent).as_news():
+        if news := parse(body, event).as_news():
             async with storing(), database.transaction() as transaction:
                 for shop in shops:
                     transaction.publish(shop, news)

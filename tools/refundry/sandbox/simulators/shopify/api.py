@@ -6,9 +6,9 @@ import time
 from aiohttp import web
 
 from refundry.sandbox.simulators.base import Simulator, hang_up
-from refundry.sandbox.simulators.books import Books
-from refundry.sandbox.simulators.shopify.graph import Json, Operation
-from refundry.sandbox.simulators.shopify.store import Store
+from refundry.sandbox.simulators.order_store import OrderStore
+from refundry.sandbox.simulators.shopify.graph import GraphOperation, Json
+from refundry.sandbox.simulators.shopify.store import StoreResolvers
 
 _DEAREST_QUERY = 1000
 
@@ -18,9 +18,9 @@ def error(code: str) -> Json:
 
 
 class SimulatedShopify(Simulator):
-    def __init__(self, books: Books) -> None:
+    def __init__(self, order_store: OrderStore) -> None:
         super().__init__()
-        self.store = Store(books)
+        self.store = StoreResolvers(order_store)
         self.secrets = {"read": secrets.token_hex(16), "write": secrets.token_hex(16)}
         # The bucket's size, and what flows back each second. A real store has 2,000 and 100.
         self.bucket, self.restore_rate = 10**9, 10**9
@@ -52,7 +52,7 @@ class SimulatedShopify(Simulator):
         if app is None:
             return web.json_response({"errors": "Invalid API key or access token"}, status=401)
         asked = await request.json()
-        operation = Operation(asked["query"], asked["variables"])
+        operation = GraphOperation(asked["query"], asked["variables"])
         cost, now = operation.cost, time.monotonic()
         self._spent = max(0, self._spent - (now - self._counted_at) * self.restore_rate)
         self._counted_at = now

@@ -5,47 +5,49 @@ from datetime import datetime
 from functools import partial
 from typing import Any
 
-from refundry.sandbox.simulators.books import Books, Sale
 from refundry.sandbox.simulators.chargebacks import Chargeback
+from refundry.sandbox.simulators.order_store import OrderStore, SimulatedOrder
 from refundry.sandbox.simulators.shopify import objects
-from refundry.sandbox.simulators.shopify.changes import Changes
+from refundry.sandbox.simulators.shopify.changes import OrderMutations
 from refundry.sandbox.simulators.shopify.graph import Json, connection
 
 
-def dispute_fields(store: Changes) -> Json:
-    books = store.books
+def dispute_fields(store: OrderMutations) -> Json:
+    order_store = store.order_store
 
     def one(**given: str) -> Json | None:
-        found = books.chargebacks.get(objects.number_of(given["id"]))
+        found = order_store.chargebacks.get(objects.number_of(given["id"]))
         return _dispute(*found) if found else None
 
     def listed(first: int, after: str | None = None, **_: object) -> Json:
-        return connection([_dispute(*found) for found in books.chargebacks.values()], first, after)
+        return connection(
+            [_dispute(*found) for found in order_store.chargebacks.values()], first, after
+        )
 
     def update(**given: Any) -> Json:
-        sale, chargeback = books.chargebacks[objects.number_of(given["id"])]
+        order, chargeback = order_store.chargebacks[objects.number_of(given["id"])]
         if not chargeback.waits:
             return {"userErrors": [{"message": "The dispute can no longer be changed"}]}
         chargeback.staged |= {k: v for k, v in given["input"].items() if k != "submitEvidence"}
         if given["input"].get("submitEvidence"):
             chargeback.submit()
-            store.loses_reply = sale.next_habit() == "lose_reply"
+            store.loses_reply = order.next_fault() == "lose_reply"
         return {"userErrors": []}
 
     return {
         "dispute": one,
         "disputes": listed,
         "disputeEvidenceUpdate": update,
-        "shopifyPaymentsAccount": {"balanceTransactions": partial(_balance, books)},
+        "shopifyPaymentsAccount": {"balanceTransactions": partial(_balance, order_store)},
     }
 
 
-def _dispute(sale: Sale, one: Chargeback) -> Json:
+def _dispute(order: SimulatedOrder, one: Chargeback) -> Json:
     return {
         "id": objects.gid("ShopifyPaymentsDispute", one.id),
         "status": objects.dispute_status(one),
         "type": "INQUIRY" if one.is_inquiry else "CHARGEBACK",
-        "amount": objects.money(one.amount, sale.record.currency),
+        "amount": objects.money(one.amount, order.record.currency),
         "reasonDetails": {"reason": one.reason.upper().replace("CANCELED", "CANCELLED")},
         "initiatedAt": objects.stamp(one.opened_at),
         "finalizedOn": objects.stamp(one.ended_at),
@@ -56,14 +58,16 @@ def _dispute(sale: Sale, one: Chargeback) -> Json:
             "submitted": bool(one.submitted),
         },
         "order": {
-            "name": sale.record.id,
+            "name": order.record.id,
             "test": True,
             "shippingAddress": {"formatted": ["1 Old Road", "Salem OR 97301"]},
         },
     }
 
 
-def _balance(books: Books, first: int, query: str, after: str | None = None, **_: object) -> Json:
+def _balance(
+    order_store: OrderStore, first: int, query: str, after: str | None = None, **_: object
+) -> Json:
     def signed(minor: int, currency: str) -> Json:
         amount = objects.money(abs(minor), currency)
         return amount | {"amount": "-" * (minor < 0) + amount["amount"]}
@@ -72,10 +76,10 @@ def _balance(books: Books, first: int, query: str, after: str | None = None, **_
         {
             "sourceId": one.id,
             "sourceType": "DISPUTE",
-            "amount": signed(amount, sale.record.currency),
-            "fee": signed(fee, sale.record.currency),
+            "amount": signed(amount, order.record.currency),
+            "fee": signed(fee, order.record.currency),
         }
-        for sale, one in books.chargebacks.values()
+        for order, one in order_store.chargebacks.values()
         for amount, fee in one.movements
         if _within(query, (one.ended_at if amount > 0 else one.withdrawn_at) or one.opened_at)
     ]

@@ -27,7 +27,7 @@ def _parsed(query: str) -> graphql.DocumentNode:
     return graphql.parse(query)
 
 
-class Operation:
+class GraphOperation:
     def __init__(self, query: str, variables: Json) -> None:
         definitions = _parsed(query).definitions
         self._fragments = {

@@ -4,25 +4,27 @@ from datetime import UTC, datetime
 from decimal import Decimal
 from functools import partial
 
-from refundry.connectors.http_shop.contract import ShopLine, ShopPayment, ShopRefund
-from refundry.contracts.codes import Action
 from refundry.contracts.money import Money
-from refundry.contracts.orders import Dispute, Fulfilment, LineKind, RefundStatus
-from refundry.contracts.personal_data import Address
-from refundry.sandbox.simulators.books import Sale
 from refundry.sandbox.simulators.chargebacks import Chargeback
+from refundry.sandbox.simulators.order_store import SimulatedOrder
+from refundry.sandbox.simulators.shop_documents import (
+    AddressDocument,
+    LineDocument,
+    PaymentDocument,
+    RefundDocument,
+)
 from refundry.sandbox.simulators.shopify.graph import Json, connection
 
 GATEWAY = "shopify_payments"
 
 _STATUS = {"settled": "SUCCESS", "succeeded": "SUCCESS", "pending": "PENDING", "failed": "FAILURE"}
-_DISPUTES = {Dispute.OPEN: "NEEDS_RESPONSE", Dispute.WON: "WON", Dispute.LOST: "LOST"}
-_CANCELLED = {Fulfilment.SELLER_CANCELLED: "INVENTORY", Fulfilment.CUSTOMER_CANCELLED: "CUSTOMER"}
+_DISPUTES = {"open": "NEEDS_RESPONSE", "won": "WON", "lost": "LOST"}
+_CANCELLED = {"seller_cancelled": "INVENTORY", "customer_cancelled": "CUSTOMER"}
 _TRACKING = {
-    Fulfilment.SHIPPED: "IN_TRANSIT",
-    Fulfilment.LOST: "IN_TRANSIT",
-    Fulfilment.DELIVERED: "DELIVERED",
-    Fulfilment.UNKNOWN: "FULFILLED",
+    "shipped": "IN_TRANSIT",
+    "lost": "IN_TRANSIT",
+    "delivered": "DELIVERED",
+    "unknown": "FULFILLED",
 }
 
 
@@ -50,13 +52,13 @@ def bag(minor: int, currency: str) -> Json:
     return {"presentmentMoney": paid, "shopMoney": shop_money}
 
 
-def updated_at(sale: Sale) -> datetime:
-    paid = (payment.created_at for payment in sale.record.payments)
-    return max((*paid, *(r.created_at for r in sale.refunds)), default=datetime.now(UTC))
+def updated_at(order: SimulatedOrder) -> datetime:
+    paid = (payment.created_at for payment in order.record.payments)
+    return max((*paid, *(r.created_at for r in order.refunds)), default=datetime.now(UTC))
 
 
-def transaction(moved: ShopPayment | ShopRefund, currency: str, *, live: bool) -> Json:
-    parent = moved.payment_id if isinstance(moved, ShopRefund) else None
+def transaction(moved: PaymentDocument | RefundDocument, currency: str, *, live: bool) -> Json:
+    parent = moved.payment_id if isinstance(moved, RefundDocument) else None
     return {
         "id": gid("OrderTransaction", moved.id),
         "kind": "REFUND" if parent else "SALE",
@@ -71,27 +73,27 @@ def transaction(moved: ShopPayment | ShopRefund, currency: str, *, live: bool) -
     }
 
 
-def refund(made: ShopRefund, *, live: bool) -> Json:
+def refund(made: RefundDocument, *, live: bool) -> Json:
     return {
         "note": f"Refundry {made.reference}" if made.reference else "Sorry for the trouble",
         "transactions": partial(connection, [transaction(made, made.currency, live=live)]),
     }
 
 
-def order(sale: Sale, *, live: bool) -> Json:
-    record, refunds = sale.current, [*sale.refunds, *credits_of(sale)]
-    moved: list[ShopPayment | ShopRefund] = [*record.payments, *refunds]
-    cancelled = next((a for a in record.actions if a.action is Action.CANCEL_ORDER), None)
-    returning = return_status(sale) != "NO_RETURN"
-    items = [_line_item(line, record.currency) for line in lines_of(sale)]
+def order_object(order: SimulatedOrder, *, live: bool) -> Json:
+    record, refunds = order.current, [*order.refunds, *credits_of(order)]
+    moved: list[PaymentDocument | RefundDocument] = [*record.payments, *refunds]
+    cancelled = next((a for a in record.actions if a.action == "cancel_order"), None)
+    returning = return_status(order) != "NO_RETURN"
+    items = [_line_item(line, record.currency) for line in lines_of(order)]
     flags = {
         "technical_failure": record.technical_failure,
         "Manual_Review": record.manual_review,
-        "lost": record.fulfilment is Fulfilment.LOST,
+        "lost": record.fulfilment == "lost",
     }
-    shipments = [_shipment(sale)] if record.fulfilment in _TRACKING else []
-    disputes = [_DISPUTES.get(record.dispute), *map(dispute_status, sale.chargebacks)]
-    cancelled_at = record.fulfilled_at or updated_at(sale)
+    shipments = [_shipment(order)] if record.fulfilment in _TRACKING else []
+    disputes = [_DISPUTES.get(record.dispute), *map(dispute_status, order.chargebacks)]
+    cancelled_at = record.fulfilled_at or updated_at(order)
     return {
         "id": gid("Order", record.id.upper().encode().hex()),
         "name": record.id,
@@ -100,13 +102,13 @@ def order(sale: Sale, *, live: bool) -> Json:
         "cancelledAt": stamp(cancelled_at) if record.fulfilment in _CANCELLED else None,
         "cancelReason": _CANCELLED.get(record.fulfilment),
         "cancellation": {"staffNote": f"Refundry {cancelled.reference}"} if cancelled else None,
-        "createdAt": stamp(min((p.created_at for p in record.payments), default=updated_at(sale))),
+        "createdAt": stamp(min((p.created_at for p in record.payments), default=updated_at(order))),
         "customer": {"id": gid("Customer", "1")},
-        "shippingAddress": _address(sale),
+        "shippingAddress": _address(order),
         "taxesIncluded": False,
         "lineItems": partial(connection, items),
-        "returnStatus": return_status(sale),
-        "returns": partial(connection, [_return(sale)] if returning else []),
+        "returnStatus": return_status(order),
+        "returns": partial(connection, [_return(order)] if returning else []),
         "displayFulfillmentStatus": "FULFILLED" if shipments else "UNFULFILLED",
         "totalPriceSet": bag(record.total, record.currency),
         "transactions": lambda first: [
@@ -118,25 +120,25 @@ def order(sale: Sale, *, live: bool) -> Json:
     }
 
 
-def return_status(sale: Sale) -> str:
+def return_status(order: SimulatedOrder) -> str:
     """Returns the order's summary of its returns: inspected once every unit is back."""
-    lines = lines_of(sale)
+    lines = lines_of(order)
     if lines and all(line.returned == line.quantity for line in lines):
         return "INSPECTION_COMPLETE"
-    returning = sale.current.return_open or any(line.returned for line in lines)
+    returning = order.current.return_open or any(line.returned for line in lines)
     return "IN_PROGRESS" if returning else "NO_RETURN"
 
 
-def _shipment(sale: Sale) -> Json:
-    record = sale.record
-    delivered = record.fulfilment is Fulfilment.DELIVERED
+def _shipment(order: SimulatedOrder) -> Json:
+    record = order.record
+    delivered = record.fulfilment == "delivered"
     return {
         "status": "SUCCESS",
         "displayStatus": _TRACKING[record.fulfilment],
         "createdAt": stamp(
             record.fulfilled_at or record.payments[0].created_at
             if record.payments
-            else updated_at(sale)
+            else updated_at(order)
         ),
         "trackingInfo": lambda first: [
             {"company": parcel.carrier, "number": parcel.number, "url": parcel.url}
@@ -150,31 +152,31 @@ def dispute_status(one: Chargeback) -> str:
     return one.status.removeprefix("warning_").upper().replace("CLOSED", "CHARGE_REFUNDED")
 
 
-def lines_of(sale: Sale) -> list[ShopLine]:
+def lines_of(order: SimulatedOrder) -> list[LineDocument]:
     """Shipping and fees are no line items."""
-    whole = ShopLine(id="1", name="Goods", price=sale.record.total)
-    return [line for line in sale.record.lines or (whole,) if line.kind is LineKind.GOODS]
+    whole = LineDocument(id="1", name="Goods", price=order.record.total)
+    return [line for line in order.record.lines or (whole,) if line.kind == "goods"]
 
 
-def credits_of(sale: Sale) -> list[ShopRefund]:
+def credits_of(order: SimulatedOrder) -> list[RefundDocument]:
     return [
-        ShopRefund(
-            **dict(action),
+        RefundDocument(
+            **action.model_dump(exclude={"action"}),
             payment_id="store_credit",
             amount=asked.amount or 0,
-            currency=sale.record.currency,
-            status=RefundStatus.SUCCEEDED,
+            currency=order.record.currency,
+            status="succeeded",
         )
-        for asked, action in sale.done
-        if asked.action is Action.CREDIT
+        for asked, action in order.done
+        if asked.action == "credit"
     ]
 
 
-def shipped_line(line: ShopLine) -> Json:
+def shipped_line(line: LineDocument) -> Json:
     return {"id": gid("FulfillmentLineItem", line.id), "lineItem": {"id": gid("LineItem", line.id)}}
 
 
-def _line_item(line: ShopLine, currency: str) -> Json:
+def _line_item(line: LineDocument, currency: str) -> Json:
     """What was paid is split into a list price, a discount and a tax, for the connector to sum."""
     discount, tax = line.price // 5, line.price // 11
     return {
@@ -191,7 +193,7 @@ def _line_item(line: ShopLine, currency: str) -> Json:
     }
 
 
-def _return(sale: Sale) -> Json:
+def _return(order: SimulatedOrder) -> Json:
     lines = [
         {
             "fulfillmentLineItem": shipped_line(line),
@@ -200,15 +202,17 @@ def _return(sale: Sale) -> Json:
                 {"type": "MISSING", "quantity": line.quantity - line.returned},
             ],
         }
-        for line in lines_of(sale)
+        for line in lines_of(order)
     ]
     parcel = {"lineItems": partial(connection, lines)}
     return {"reverseFulfillmentOrders": partial(connection, [parcel])}
 
 
-def _address(sale: Sale) -> Json:
-    first = Address(line1="1 Old Road", city="Salem", region="OR", postcode="97301", country="US")
-    address = [first, *(asked.address for asked, _ in sale.done if asked.address)][-1]
+def _address(order: SimulatedOrder) -> Json:
+    first = AddressDocument(
+        line1="1 Old Road", city="Salem", region="OR", postcode="97301", country="US"
+    )
+    address = [first, *(asked.address for asked, _ in order.done if asked.address)][-1]
     return {
         "firstName": "A",
         "lastName": "Customer",

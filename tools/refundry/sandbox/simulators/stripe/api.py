@@ -9,12 +9,13 @@ from urllib.parse import parse_qsl
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from refundry.connectors.http_shop.contract import RefundRequest, ShopPayment
 from refundry.sandbox.simulators.base import Simulator, hang_up
-from refundry.sandbox.simulators.books import Books, KeyReused, Keys, Sale
 from refundry.sandbox.simulators.chargebacks import Chargeback
+from refundry.sandbox.simulators.idempotency import IdempotencyKeys, KeyReused
+from refundry.sandbox.simulators.order_store import OrderStore, SimulatedOrder
+from refundry.sandbox.simulators.shop_documents import PaymentDocument, RefundInput
 from refundry.sandbox.simulators.stripe import objects
-from refundry.sandbox.simulators.stripe.events import Events
+from refundry.sandbox.simulators.stripe.events import StripeEventSender
 from refundry.sandbox.simulators.stripe.objects import Json
 
 Stored = tuple[int, Json]
@@ -30,9 +31,13 @@ def _missing() -> web.HTTPError:
 
 
 class SimulatedStripe(Simulator):
-    def __init__(self, books: Books) -> None:
+    def __init__(self, order_store: OrderStore) -> None:
         super().__init__()
-        self.books, self.events, self.keys = books, Events(), Keys[Stored]()
+        self.order_store, self.events, self.keys = (
+            order_store,
+            StripeEventSender(),
+            IdempotencyKeys[Stored](),
+        )
         self.read_key = f"rk_test_{secrets.token_hex(12)}"
         self.write_key = f"rk_test_{secrets.token_hex(12)}"
         self.live = False
@@ -42,8 +47,10 @@ class SimulatedStripe(Simulator):
         self.unfinished: list[Callable[[], object]] = []
         # While this is set, lists lag: they leave out what was made over HTTP.
         self.lists_lag = False
-        books.listeners.append(lambda r: self.events.announce("refund.updated", objects.refund(r)))
-        books.dispute_listeners.append(
+        order_store.listeners.append(
+            lambda r: self.events.announce("refund.updated", objects.refund(r))
+        )
+        order_store.dispute_listeners.append(
             lambda *one: self.events.announce("charge.dispute.updated", objects.dispute(*one))
         )
         self.files: dict[str, bytes] = {}
@@ -77,25 +84,25 @@ class SimulatedStripe(Simulator):
         status, body = failure(403 if key == self.read_key else 401, "invalid_request_error")
         return web.json_response(body, status=status)
 
-    def _payment(self, charge_id: str) -> tuple[Sale, ShopPayment]:
-        sale = self.books.by_payment.get(charge_id)
-        if sale is None or (payment := sale.payment(charge_id)) is None:
+    def _payment(self, charge_id: str) -> tuple[SimulatedOrder, PaymentDocument]:
+        order = self.order_store.by_payment.get(charge_id)
+        if order is None or (payment := order.payment(charge_id)) is None:
             raise _missing()
-        return sale, payment
+        return order, payment
 
     async def _charge(self, request: web.Request) -> web.Response:
-        sale, payment = self._payment(request.match_info["id"])
-        return web.json_response(objects.charge(sale, payment, live=self.live))
+        order, payment = self._payment(request.match_info["id"])
+        return web.json_response(objects.charge(order, payment, live=self.live))
 
     async def _charges(self, request: web.Request) -> web.Response:
-        sale, payment = self._payment(request.query["payment_intent"].removeprefix("pi_"))
-        return page_of(request, [objects.charge(sale, payment, live=self.live)])
+        order, payment = self._payment(request.query["payment_intent"].removeprefix("pi_"))
+        return page_of(request, [objects.charge(order, payment, live=self.live)])
 
     async def _disputes(self, request: web.Request) -> web.Response:
         if "charge" in request.query:
             return page_of(request, objects.disputes(*self._payment(request.query["charge"])))
         since = int(request.query["created[gte]"])
-        found = (objects.dispute(*one) for one in self.books.chargebacks.values())
+        found = (objects.dispute(*one) for one in self.order_store.chargebacks.values())
         return page_of(request, [dispute for dispute in found if dispute["created"] >= since])
 
     async def _events(self, request: web.Request) -> web.Response:
@@ -104,16 +111,16 @@ class SimulatedStripe(Simulator):
         recent = (event for event in reversed(self.events.log) if event["created"] >= since)
         return page_of(request, [event for event in recent if not types or event["type"] in types])
 
-    def _chargeback(self, request: web.Request) -> tuple[Sale, Chargeback]:
-        if request.match_info["id"] not in self.books.chargebacks:
+    def _chargeback(self, request: web.Request) -> tuple[SimulatedOrder, Chargeback]:
+        if request.match_info["id"] not in self.order_store.chargebacks:
             raise _missing()
-        return self.books.chargebacks[request.match_info["id"]]
+        return self.order_store.chargebacks[request.match_info["id"]]
 
     async def _one_dispute(self, request: web.Request) -> web.Response:
         return web.json_response(objects.dispute(*self._chargeback(request)))
 
     async def _update_dispute(self, request: web.Request) -> web.StreamResponse:
-        sale, one = self._chargeback(request)
+        order, one = self._chargeback(request)
 
         def update(form: dict[str, str]) -> tuple[Stored, bool]:
             if not one.waits:
@@ -124,13 +131,13 @@ class SimulatedStripe(Simulator):
             one.staged = {name: value for name, value in (one.staged | given).items() if value}
             # As at Stripe, leaving `submit` out submits.
             if form.get("submit", "true").lower() == "false":
-                return (200, objects.dispute(sale, one)), False
+                return (200, objects.dispute(order, one)), False
             if request.path.endswith("/close"):
                 one.status = "lost"
             else:
                 one.submit()
-            self.books.rule_on(one, one.status)
-            return (200, objects.dispute(sale, one)), sale.next_habit() == "lose_reply"
+            self.order_store.set_dispute_status(one, one.status)
+            return (200, objects.dispute(order, one)), order.next_fault() == "lose_reply"
 
         return await self.once(request, update)
 
@@ -154,21 +161,23 @@ class SimulatedStripe(Simulator):
 
     async def _refunds(self, request: web.Request) -> web.Response:
         query = request.query
-        sales = (
-            [self._payment(query["charge"])[0]] if "charge" in query else self.books.sales.values()
+        orders = (
+            [self._payment(query["charge"])[0]]
+            if "charge" in query
+            else self.order_store.orders.values()
         )
         first, last = int(query.get("created[gte]", 0)), int(query.get("created[lte]", 2**40))
         found = [
             objects.refund(refund)
-            for sale in sales
-            for refund in (sale.record.refunds if self.lists_lag else sale.refunds)
+            for order in orders
+            for refund in (order.record.refunds if self.lists_lag else order.refunds)
             if query.get("charge") in (None, refund.payment_id)
             and first <= objects.seconds(refund.created_at) <= last
         ]
         return page_of(request, sorted(found, key=lambda refund: -refund["created"]))
 
     async def _one_refund(self, request: web.Request) -> web.Response:
-        for _, refund in self.books.all_refunds():
+        for _, refund in self.order_store.all_refunds():
             if refund.id == request.match_info["id"]:
                 return web.json_response(objects.refund(refund))
         raise _missing()
@@ -197,11 +206,11 @@ class SimulatedStripe(Simulator):
         return web.json_response(stored[1], status=stored[0], headers=headers)
 
     def _make_refund(self, form: dict[str, str]) -> tuple[Stored, bool]:
-        sale, payment = self._payment(form["charge"])
-        currency, habit = sale.record.currency, sale.next_habit()
+        order, payment = self._payment(form["charge"])
+        currency, fault = order.record.currency, order.next_fault()
         # With no amount, Stripe refunds all that is left.
-        units = int(form.get("amount", objects.in_stripe_units(sale.left_on(payment), currency)))
-        asked = RefundRequest(
+        units = int(form.get("amount", objects.in_stripe_units(order.left_on(payment), currency)))
+        asked = RefundInput(
             payment_id=payment.id,
             amount=objects.in_minor_units(units, currency),
             currency=currency,
@@ -209,19 +218,22 @@ class SimulatedStripe(Simulator):
         )
         if self.crashes:
             self.crashes -= 1
-            self.unfinished.append(lambda: self.books.refund(sale, asked, None))
+            self.unfinished.append(lambda: self.order_store.refund(order, asked, None))
             return failure(500, "api_error"), False
         if any(
             one["status"] not in ("won", "warning_closed")
-            for one in objects.disputes(sale, payment)
+            for one in objects.disputes(order, payment)
         ):
             return failure(400, "invalid_request_error", "charge_disputed"), False
-        if habit == "decline":
+        if fault == "decline":
             return failure(400, "invalid_request_error", "charge_not_refundable"), False
-        if not sale.can_refund(asked):
+        if not order.can_refund(asked):
             # Refunding too much gives no code at all.
             return failure(400, "invalid_request_error"), False
-        return (200, objects.refund(self.books.refund(sale, asked, habit))), habit == "lose_reply"
+        return (
+            200,
+            objects.refund(self.order_store.refund(order, asked, fault)),
+        ), fault == "lose_reply"
 
 
 def page_of(request: web.Request, items: list[Json]) -> web.Response:

@@ -5,11 +5,11 @@ import json
 import secrets
 import time
 
-from refundry.sandbox.simulators.sender import Sender
+from refundry.sandbox.simulators.sender import WebhookSender
 from refundry.sandbox.simulators.stripe.objects import Json
 
 
-class Events(Sender):
+class StripeEventSender(WebhookSender):
     def __init__(self) -> None:
         super().__init__(self.signed)
         self.secret = f"whsec_{secrets.token_hex(16)}"

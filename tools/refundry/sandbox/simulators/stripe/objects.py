@@ -3,14 +3,13 @@
 from datetime import datetime
 from typing import Any
 
-from refundry.connectors.http_shop.contract import ShopPayment, ShopRefund
-from refundry.contracts.orders import Dispute, PaymentStatus
-from refundry.sandbox.simulators.books import Sale
 from refundry.sandbox.simulators.chargebacks import Chargeback
+from refundry.sandbox.simulators.order_store import SimulatedOrder
+from refundry.sandbox.simulators.shop_documents import PaymentDocument, RefundDocument
 
 Json = dict[str, Any]
 
-_DISPUTES = {Dispute.OPEN: "needs_response", Dispute.WON: "won", Dispute.LOST: "lost"}
+_DISPUTES = {"open": "needs_response", "won": "won", "lost": "lost"}
 
 
 def in_stripe_units(minor: int, currency: str) -> int:
@@ -25,8 +24,8 @@ def seconds(moment: datetime) -> int:
     return int(moment.timestamp())
 
 
-def charge(sale: Sale, payment: ShopPayment, *, live: bool) -> Json:
-    currency, settled = sale.record.currency, payment.status is PaymentStatus.SETTLED
+def charge(order: SimulatedOrder, payment: PaymentDocument, *, live: bool) -> Json:
+    currency, settled = order.record.currency, payment.status == "settled"
     amount = in_stripe_units(payment.amount, currency)
     return {
         "object": "charge",
@@ -35,48 +34,48 @@ def charge(sale: Sale, payment: ShopPayment, *, live: bool) -> Json:
         "amount": amount,
         "amount_captured": amount if settled else 0,
         "currency": currency.lower(),
-        "status": "succeeded" if settled else payment.status.value,
+        "status": "succeeded" if settled else payment.status,
         "captured": settled,
-        "disputed": bool(disputes(sale, payment)),
+        "disputed": bool(disputes(order, payment)),
         "livemode": live,
         "created": seconds(payment.created_at),
         "payment_method_details": {
-            "type": payment.method.value,
+            "type": payment.method,
             "card": {"checks": {"cvc_check": "pass"}},
         },
-        "metadata": {"order_id": sale.record.id},
+        "metadata": {"order_id": order.record.id},
     }
 
 
-def refund(made: ShopRefund) -> Json:
+def refund(made: RefundDocument) -> Json:
     return {
         "object": "refund",
         "id": made.id,
         "charge": made.payment_id,
         "amount": in_stripe_units(made.amount, made.currency),
         "currency": made.currency.lower(),
-        "status": made.status.value,
+        "status": made.status,
         "created": seconds(made.created_at),
         "metadata": {"refundry_key": made.reference} if made.reference else {},
     }
 
 
-def disputes(sale: Sale, payment: ShopPayment) -> list[Json]:
+def disputes(order: SimulatedOrder, payment: PaymentDocument) -> list[Json]:
     """Those that the bank opened, and the one that the order's record may stand for."""
-    found = [dispute(sale, one) for one in sale.chargebacks if one.payment_id == payment.id]
-    if sale.record.dispute is not Dispute.NONE and payment.status is PaymentStatus.SETTLED:
+    found = [dispute(order, one) for one in order.chargebacks if one.payment_id == payment.id]
+    if order.record.dispute != "none" and payment.status == "settled":
         found.append(
             {
                 "object": "dispute",
                 "id": f"du_{payment.id}",
-                "status": _DISPUTES[sale.record.dispute],
+                "status": _DISPUTES[order.record.dispute],
             }
         )
     return found
 
 
-def dispute(sale: Sale, one: Chargeback) -> Json:
-    currency = sale.record.currency
+def dispute(order: SimulatedOrder, one: Chargeback) -> Json:
+    currency = order.record.currency
     return {
         "object": "dispute",
         "id": one.id,

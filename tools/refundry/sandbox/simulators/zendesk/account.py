@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any
 
-from refundry.runtime.config.settings import ZendeskFields
+from pydantic import BaseModel
+
 from refundry.sandbox.simulators.zendesk import comments
 
 Json = dict[str, Any]
@@ -22,6 +23,29 @@ _MOST_METADATA_BYTES = 1024
 
 # Not in Zendesk's list of flags, but on most replies by e-mail, and marked as trusted.
 ORDINARY_REPLY = 15
+
+
+class FieldIds(BaseModel):
+    """The ids of the account's custom fields, by their keys in `docs/zendesk.md`."""
+
+    order: int
+    request: int
+    reason: int
+    amount: int
+    remedy: int
+    items: int
+    address_line1: int
+    address_line2: int
+    address_city: int
+    address_region: int
+    address_postcode: int
+    address_country: int
+    click_action: int
+    click_amount: int
+    click_reason: int
+    rule: int
+    evidence: int
+    outcome: int
 
 
 class Invalid(Exception):
@@ -40,7 +64,7 @@ def via_channel(channel: str, rel: str | None = None) -> Json:
 
 
 @dataclass
-class User:
+class SimulatedUser:
     id: int
     email: str | None
     role: str = "end-user"
@@ -52,11 +76,11 @@ class User:
 
 
 # Whose name Zendesk gives to what its rules do.
-SYSTEM = User(-1, None, "system")
+SYSTEM = SimulatedUser(-1, None, "system")
 
 
 @dataclass
-class Ticket:
+class SimulatedTicket:
     id: int
     via: Json
     properties: Json
@@ -75,7 +99,7 @@ class Ticket:
     def tags(self) -> list[str]:
         return list(self.properties["tags"])
 
-    def comments(self, author: User, *, public: bool) -> list[str]:
+    def comments(self, author: SimulatedUser, *, public: bool) -> list[str]:
         events = (event for audit in self.audits for event in audit["events"])
         wanted = ("Comment", author.id, public)
         return [
@@ -101,42 +125,44 @@ class Ticket:
 
 
 class Account:
-    def __init__(self, on_audit: Callable[[Ticket, User], None]) -> None:
+    def __init__(self, on_audit: Callable[[SimulatedTicket, SimulatedUser], None]) -> None:
         self._on_audit = on_audit
         self._ids = itertools.count(_FIRST_ID)
         self.ticket_ids = itertools.count(101)
-        self.users: dict[int, User] = {}
-        self._by_email: dict[str, User] = {}
-        self.tickets: dict[int, Ticket] = {}
-        self.fields = ZendeskFields(**{name: self.new_id() for name in ZendeskFields.model_fields})
+        self.users: dict[int, SimulatedUser] = {}
+        self._by_email: dict[str, SimulatedUser] = {}
+        self.tickets: dict[int, SimulatedTicket] = {}
+        self.fields = FieldIds(**{name: self.new_id() for name in FieldIds.model_fields})
         self.default_form_id = self.new_id()
         self.required_to_solve: set[int] = set()
 
     def new_id(self) -> int:
         return next(self._ids)
 
-    def user(self, email: str, role: str = "end-user", groups: Sequence[int] = ()) -> User:
+    def user(self, email: str, role: str = "end-user", groups: Sequence[int] = ()) -> SimulatedUser:
         if email.lower() not in self._by_email:
             # For want of a name, Zendesk makes one from the address.
             name = email.strip().partition("@")[0].replace(".", " ").title()
-            user = User(self.new_id(), email, role, tuple(groups), name=name)
+            user = SimulatedUser(self.new_id(), email, role, tuple(groups), name=name)
             self.users[user.id] = self._by_email[email.lower()] = user
         return self._by_email[email.lower()]
 
-    def create(self, author: User, changes: Mapping[str, Any], via: Json, **audit: Any) -> Ticket:
+    def create(
+        self, author: SimulatedUser, changes: Mapping[str, Any], via: Json, **audit: Any
+    ) -> SimulatedTicket:
         blank = dict.fromkeys(
             ("brand_id", "ticket_form_id", "assignee_id", "group_id", "priority", "external_id")
         )
         properties = blank | {"status": "new", "tags": [], "requester_id": author.id}
-        ticket = Ticket(next(self.ticket_ids), via, properties)
+        ticket = SimulatedTicket(next(self.ticket_ids), via, properties)
         self.tickets[ticket.id] = ticket
         self.change(ticket, author, changes, via=via, **audit)
         return ticket
 
     def change(
         self,
-        ticket: Ticket,
-        author: User,
+        ticket: SimulatedTicket,
+        author: SimulatedUser,
         changes: Mapping[str, Any],
         *,
         via: Json | None = None,
@@ -176,7 +202,7 @@ class Account:
         self._on_audit(ticket, author)
         return ticket.audits[-1]
 
-    def amend(self, ticket: Ticket, changes: Mapping[str, Any]) -> None:
+    def apply_trigger(self, ticket: SimulatedTicket, changes: Mapping[str, Any]) -> None:
         """Adds a trigger's changes to the latest audit."""
         properties, fields = self._after(ticket, SYSTEM, changes)
         events = self._changes(ticket, properties | fields)
@@ -184,7 +210,7 @@ class Account:
         ticket.audits[-1]["events"] += [event | {"via": {"channel": "rule"}} for event in events]
 
     def _after(
-        self, ticket: Ticket, author: User, changes: Mapping[str, Any]
+        self, ticket: SimulatedTicket, author: SimulatedUser, changes: Mapping[str, Any]
     ) -> tuple[dict[Any, Any], dict[int, Any]]:
         special = ("comment", "custom_fields", "metadata", "safe_update", "updated_stamp")
         properties = ticket.properties | {k: v for k, v in changes.items() if k not in special}
@@ -205,7 +231,9 @@ class Account:
             properties["status"] = "open"
         return properties, fields
 
-    def _comment(self, ticket: Ticket, author: User, given: Json, via: Json, audit_id: int) -> Json:
+    def _comment(
+        self, ticket: SimulatedTicket, author: SimulatedUser, given: Json, via: Json, audit_id: int
+    ) -> Json:
         first: Json = next((e for a in ticket.audits for e in a["events"] if "body" in e), {})
         files = given.get("attachments", [])
         inline = [
@@ -229,7 +257,7 @@ class Account:
             "audit_id": audit_id,
         }
 
-    def _changes(self, ticket: Ticket, after: dict[Any, Any]) -> list[Json]:
+    def _changes(self, ticket: SimulatedTicket, after: dict[Any, Any]) -> list[Json]:
         events: list[Json] = []
         before: dict[Any, Any] = {**ticket.properties, **ticket.fields} if ticket.audits else {}
         for name, value in after.items():

@@ -4,23 +4,38 @@ import json
 import secrets
 from collections.abc import Callable
 from datetime import UTC, datetime
-from typing import get_args
 
 from aiohttp import web
 
-from refundry.connectors.zendesk.configuration import Kind, name_key
-from refundry.sandbox.simulators.zendesk.account import SYSTEM, Account, Invalid, Json, Ticket, User
-from refundry.sandbox.simulators.zendesk.business_rules import Occasion, changes_by, require_valid
-from refundry.sandbox.simulators.zendesk.webhooks import Webhooks
+from refundry.sandbox.simulators.zendesk.account import (
+    SYSTEM,
+    Account,
+    Invalid,
+    Json,
+    SimulatedTicket,
+    SimulatedUser,
+)
+from refundry.sandbox.simulators.zendesk.business_rules import (
+    RuleContext,
+    changes_by,
+    require_valid,
+)
+from refundry.sandbox.simulators.zendesk.webhooks import ZendeskWebhookSender
 
+# Each kind of object, and the member that names one.
+_NAMED_BY = {
+    **dict.fromkeys(("brand", "group", "ticket_form", "webhook"), "name"),
+    **dict.fromkeys(("ticket_field", "trigger", "automation", "macro", "view"), "title"),
+    "group_membership": "id",
+}
 _BY_RULE = {"channel": "rule", "source": {"from": {}, "to": {}, "rel": "automation"}}
 
 
 class AdminCentre:
     def __init__(self, account: Account, authorise: Callable[[web.Request], None]) -> None:
         self._account, self._authorise = account, authorise
-        self.objects: dict[Kind, dict[str, Json]] = {kind: {} for kind in get_args(Kind)}
-        self.senders: dict[str, Webhooks] = {}
+        self.objects: dict[str, dict[str, Json]] = {kind: {} for kind in _NAMED_BY}
+        self.senders: dict[str, ZendeskWebhookSender] = {}
         self.page_size = 100
         self.on_change: Callable[[], None] = lambda: None
         for system_field in ("subject", "description", "status", "group", "assignee"):
@@ -37,11 +52,11 @@ class AdminCentre:
             web.get("/api/v2/groups/{id:[0-9]+}/memberships", self._members),
         ]
 
-    def named(self, kind: Kind, name: str) -> Json | None:
+    def named(self, kind: str, name: str) -> Json | None:
         found = self.objects[kind].values()
-        return next((one for one in found if one.get(name_key(kind)) == name), None)
+        return next((one for one in found if one.get(_NAMED_BY[kind]) == name), None)
 
-    def save(self, kind: Kind, values: Json, before: Json | None = None) -> Json:
+    def save(self, kind: str, values: Json, before: Json | None = None) -> Json:
         id_ = secrets.token_hex(13).upper() if kind == "webhook" else self._account.new_id()
         one = (before or {"id": id_, "active": True}) | values
         if kind == "view":
@@ -49,17 +64,17 @@ class AdminCentre:
         self._require_valid(kind, one)
         self.objects[kind][str(one["id"])] = one
         if kind == "webhook" and not before:
-            self.senders[one["id"]] = Webhooks()
+            self.senders[one["id"]] = ZendeskWebhookSender()
         elif kind == "group_membership":
             self._account.users[one["user_id"]].groups += (one["group_id"],)
         self.on_change()
         return one
 
-    def run_triggers(self, ticket: Ticket, author: User) -> None:
+    def run_triggers(self, ticket: SimulatedTicket, author: SimulatedUser) -> None:
         """What a trigger changes is part of the audit that set it off."""
         for trigger in self.objects["trigger"].values():
-            if Occasion(ticket, datetime.now(UTC), author).meets(trigger):
-                self._account.amend(ticket, changes_by(trigger, ticket))
+            if RuleContext(ticket, datetime.now(UTC), author).meets(trigger):
+                self._account.apply_trigger(ticket, changes_by(trigger, ticket))
                 for action in trigger["actions"]:
                     if action["field"] == "notification_webhook":
                         self._notify(ticket, *action["value"])
@@ -68,21 +83,21 @@ class AdminCentre:
         """Zendesk does this once an hour."""
         for ticket in self._account.tickets.values():
             for automation in self.objects["automation"].values():
-                if ticket.status != "closed" and Occasion(ticket, now).meets(automation):
+                if ticket.status != "closed" and RuleContext(ticket, now).meets(automation):
                     self._account.users[SYSTEM.id] = SYSTEM
                     changes = changes_by(automation, ticket)
                     self._account.change(ticket, SYSTEM, changes, via=_BY_RULE)
 
-    def _notify(self, ticket: Ticket, webhook_id: str, template: str) -> None:
+    def _notify(self, ticket: SimulatedTicket, webhook_id: str, template: str) -> None:
         webhook = self.objects["webhook"].get(webhook_id)
         if webhook and webhook["status"] == "active":
             sender = self.senders[webhook_id]
             sender.targets, sender.template = [webhook["endpoint"]], template
             sender.announce(ticket.id)
 
-    def _require_valid(self, kind: Kind, one: Json) -> None:
-        if kind != "group_membership" and not one.get(name_key(kind)):
-            raise Invalid(name_key(kind), "cannot be blank")
+    def _require_valid(self, kind: str, one: Json) -> None:
+        if not one.get(_NAMED_BY[kind]):
+            raise Invalid(_NAMED_BY[kind], "cannot be blank")
         if kind in ("trigger", "automation", "macro", "view"):
             require_valid(kind, one)
         others = self.objects["ticket_field"].values()
@@ -101,7 +116,7 @@ class AdminCentre:
         memberships = [{"user_id": user.id, "group_id": group} for user in members]
         return self._page(request, "group_membership", memberships)
 
-    def _page(self, request: web.Request, kind: Kind, found: list[Json]) -> web.Response:
+    def _page(self, request: web.Request, kind: str, found: list[Json]) -> web.Response:
         start = int(request.query.get("page[after]", 0))
         end = start + min(self.page_size, int(request.query.get("page[size]", 100)))
         meta = {"has_more": end < len(found), "after_cursor": str(end)}
@@ -124,11 +139,11 @@ class AdminCentre:
         secret = self.senders[self._known("webhook", request)["id"]].secret
         return web.json_response({"signing_secret": {"algorithm": "SHA256", "secret": secret}})
 
-    def _kind(self, request: web.Request) -> Kind:
+    def _kind(self, request: web.Request) -> str:
         self._authorise(request)
         return next(kind for kind in self.objects if kind == request.match_info["kind"])
 
-    def _known(self, kind: Kind, request: web.Request) -> Json:
+    def _known(self, kind: str, request: web.Request) -> Json:
         if one := self.objects[kind].get(request.match_info["id"]):
             return one
         body = json.dumps({"error": "RecordNotFound"})

@@ -17,13 +17,13 @@ from refundry.sandbox.simulators.zendesk.account import (
     Account,
     Invalid,
     Json,
-    Ticket,
-    User,
+    SimulatedTicket,
+    SimulatedUser,
     stamp,
     via_channel,
 )
 from refundry.sandbox.simulators.zendesk.admin_centre import AdminCentre
-from refundry.sandbox.simulators.zendesk.webhooks import Webhooks
+from refundry.sandbox.simulators.zendesk.webhooks import ZendeskWebhookSender
 
 _VIA_API = via_channel("api")
 
@@ -42,7 +42,7 @@ def _page(request: web.Request, name: str, items: list[Json]) -> Json:
 class SimulatedZendesk(Simulator):
     def __init__(self) -> None:
         super().__init__()
-        self.webhooks = Webhooks()
+        self.webhooks = ZendeskWebhookSender()
         self.account = Account(self._trigger)
         self.refundry = self.account.user("refundry@help.example", "agent")
         self.admin = AdminCentre(self.account, self._authorise_administrator)
@@ -98,7 +98,7 @@ class SimulatedZendesk(Simulator):
     def expire_tokens(self) -> None:
         self._scopes.clear()
 
-    def _trigger(self, ticket: Ticket, author: User) -> None:
+    def _trigger(self, ticket: SimulatedTicket, author: SimulatedUser) -> None:
         """An account with no webhook of its own acts as if one had been set up by hand."""
         if self.admin.senders:
             self.admin.run_triggers(ticket, author)
@@ -150,7 +150,7 @@ class SimulatedZendesk(Simulator):
         role = "admin" if self.token_is_an_administrators else "agent"
         return web.json_response({"user": dataclasses.asdict(self.refundry) | {"role": role}})
 
-    def _ticket(self, request: web.Request) -> Ticket:
+    def _ticket(self, request: web.Request) -> SimulatedTicket:
         self._authorise(request)
         ticket = self.account.tickets.get(int(request.match_info["id"]))
         if ticket is None or ticket.deleted:
@@ -221,7 +221,7 @@ class SimulatedZendesk(Simulator):
         self._change(ticket, {"tags": ticket.tags + added})
         return web.json_response({"tags": ticket.tags})
 
-    def _change(self, ticket: Ticket, changes: Json) -> Json | None:
+    def _change(self, ticket: SimulatedTicket, changes: Json) -> Json | None:
         try:
             return self.account.change(ticket, self.refundry, changes, via=_VIA_API)
         except Invalid as invalid:
@@ -284,7 +284,7 @@ class SimulatedZendesk(Simulator):
         ]
         return web.json_response({"tickets": found[:100]})
 
-    def _known_user(self, request: web.Request) -> User:
+    def _known_user(self, request: web.Request) -> SimulatedUser:
         self._authorise(request)
         if user := self.account.users.get(int(request.match_info["id"])):
             return user

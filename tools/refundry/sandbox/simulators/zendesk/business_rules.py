@@ -6,7 +6,12 @@ from datetime import datetime, timedelta
 from operator import eq, gt, lt, ne
 from typing import Any
 
-from refundry.sandbox.simulators.zendesk.account import Invalid, Json, Ticket, User
+from refundry.sandbox.simulators.zendesk.account import (
+    Invalid,
+    Json,
+    SimulatedTicket,
+    SimulatedUser,
+)
 
 _STATUSES = ("new", "open", "pending", "hold", "solved", "closed")
 _SAME = {"is": eq, "is_not": ne}
@@ -22,12 +27,12 @@ _NARROWING = {"status", "type", "group_id", "assignee_id", "requester_id"}
 
 
 @dataclass(frozen=True)
-class Occasion:
+class RuleContext:
     """A ticket at a moment, and for a trigger, whoever has just changed it."""
 
-    ticket: Ticket
+    ticket: SimulatedTicket
     now: datetime
-    author: User | None = None
+    author: SimulatedUser | None = None
 
     def meets(self, rule: Json) -> bool:
         every, some = (rule["conditions"].get(side) or () for side in ("all", "any"))
@@ -57,7 +62,7 @@ class Occasion:
         return str(ticket.properties[field] or ""), value
 
 
-def changes_by(rule: Json, ticket: Ticket) -> Json:
+def changes_by(rule: Json, ticket: SimulatedTicket) -> Json:
     """What a rule's actions would set."""
     changes: Json = {}
     for action in rule["actions"]:

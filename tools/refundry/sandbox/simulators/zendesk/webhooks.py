@@ -6,11 +6,11 @@ import json
 import secrets
 from collections import Counter
 
-from refundry.sandbox.simulators.sender import Sender
+from refundry.sandbox.simulators.sender import WebhookSender
 from refundry.sandbox.simulators.zendesk.account import stamp
 
 
-class Webhooks(Sender):
+class ZendeskWebhookSender(WebhookSender):
     def __init__(self) -> None:
         super().__init__(self.signed)
         self.secret = secrets.token_urlsafe(32)

@@ -4,12 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from itertools import takewhile
 
-from refundry.ports.helpdesk_records import option
 from refundry.sandbox.simulators.zendesk.account import (
     ORDINARY_REPLY,
     Json,
-    Ticket,
-    User,
+    SimulatedTicket,
+    SimulatedUser,
     via_channel,
 )
 from refundry.sandbox.simulators.zendesk.api import SimulatedZendesk
@@ -36,7 +35,7 @@ _OPTIONS = {
 }
 
 
-class HelpDesk:
+class SimulatedBrand:
     def __init__(self, zendesk: SimulatedZendesk, name: str) -> None:
         self._zendesk = zendesk
         self._mailbox = {"name": name.title(), "address": f"help@{name}.example"}
@@ -60,7 +59,7 @@ class HelpDesk:
         locale: str | None = None,
         name: str | None = None,
         attachments: Sequence[Json] = (),
-    ) -> Ticket:
+    ) -> SimulatedTicket:
         """Fills in the refund form, or without one sends a plain e-mail."""
         changes = {
             "brand_id": self.brand_id,
@@ -78,7 +77,7 @@ class HelpDesk:
 
     def reply(
         self,
-        ticket: Ticket,
+        ticket: SimulatedTicket,
         text: str,
         *,
         email: str | None = None,
@@ -93,21 +92,21 @@ class HelpDesk:
         via = self._by_mail(author)
         self._account.change(ticket, author, {"comment": comment}, via=via, flags=flags)
 
-    def _by_mail(self, author: User) -> Json:
+    def _by_mail(self, author: SimulatedUser) -> Json:
         recipients = [self._mailbox["address"]]
         sender = {"address": author.email, "name": author.name, "original_recipients": recipients}
         return {"channel": "email", "source": {"from": sender, "to": self._mailbox, "rel": None}}
 
     def agent_writes(
-        self, ticket: Ticket, text: str, *, public: bool, attachments: Sequence[Json] = ()
+        self, ticket: SimulatedTicket, text: str, *, public: bool, attachments: Sequence[Json] = ()
     ) -> None:
         comment = {"body": text, "public": public, "attachments": list(attachments)}
         self._account.change(ticket, self.outsider, {"comment": comment})
 
     def click(
         self,
-        ticket: Ticket,
-        by: User,
+        ticket: SimulatedTicket,
+        by: SimulatedUser,
         action: str,
         *,
         amount: str | None = None,
@@ -116,7 +115,7 @@ class HelpDesk:
         typed = {"click_action": action, "click_amount": amount, "click_reason": reason}
         self._account.change(ticket, by, {"custom_fields": self.field_values(typed)})
 
-    def follow_up(self, closed: Ticket, text: str) -> Ticket:
+    def follow_up(self, closed: SimulatedTicket, text: str) -> SimulatedTicket:
         """A reply to a closed ticket makes a new one, with the old one's tags and fields."""
         inherited = {
             name: closed.properties[name] for name in ("brand_id", "ticket_form_id", "tags")
@@ -130,21 +129,21 @@ class HelpDesk:
             self._account.users[closed.properties["requester_id"]], changes, via
         )
 
-    def opened_after(self, ticket: Ticket) -> Iterator[Ticket]:
+    def opened_after(self, ticket: SimulatedTicket) -> Iterator[SimulatedTicket]:
         """In the whole account, newest first."""
         return takewhile(lambda one: one.id > ticket.id, reversed(self._account.tickets.values()))
 
-    def replies(self, ticket: Ticket) -> list[str]:
+    def replies(self, ticket: SimulatedTicket) -> list[str]:
         return ticket.comments(self._zendesk.refundry, public=True)
 
-    def notes(self, ticket: Ticket) -> list[str]:
+    def notes(self, ticket: SimulatedTicket) -> list[str]:
         return ticket.comments(self._zendesk.refundry, public=False)
 
     def field_values(self, values: Mapping[str, str | None]) -> list[Json]:
         return [
             {
                 "id": getattr(self._account.fields, name),
-                "value": option(_OPTIONS[name], value) if name in _OPTIONS else value,
+                "value": f"refundry_{_OPTIONS[name]}_{value}" if name in _OPTIONS else value,
             }
             for name, value in values.items()
             if value is not None

@@ -1,0 +1,206 @@
+"""What a simulated shop has sold and refunded. Each back end's simulator is a view of these."""
+
+import itertools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+from refundry.contracts.money import Money
+from refundry.sandbox.simulators.chargebacks import Chargeback, new_id
+from refundry.sandbox.simulators.shop_documents import (
+    ActionDocument,
+    ActionInput,
+    OrderDocument,
+    PaymentDocument,
+    RefundDocument,
+    RefundInput,
+    RefundState,
+)
+
+PlannedFault = Literal["lose_reply", "decline", "pending"]
+
+
+@dataclass(frozen=True)
+class Product:
+    """What a line sold: the variant bought, and those in stock at the same price."""
+
+    name: str
+    variant: str | None = None
+    variants: tuple[str, ...] = ()
+
+    @property
+    def line_name(self) -> str:
+        """As Shopify names a line, and as most shops print it."""
+        return f"{self.name} - {self.variant}" if self.variant else self.name
+
+    def __str__(self) -> str:
+        return f"{self.name}/{self.variant}" if self.variant else self.name
+
+
+@dataclass
+class SimulatedOrder:
+    """The shop's record of an order, and the refunds that were asked for over HTTP."""
+
+    record: OrderDocument
+    products: dict[str, Product] = field(default_factory=dict)
+    made: list[RefundDocument] = field(default_factory=list)
+    done: list[tuple[ActionInput, ActionDocument]] = field(default_factory=list)
+    chargebacks: list[Chargeback] = field(default_factory=list)
+    # How the next refunds, and the next actions, are treated. Several orders may share one list.
+    refund_faults: list[PlannedFault] = field(default_factory=list)
+    action_faults: list[PlannedFault] = field(default_factory=list)
+    # When the shop last changed the order. None if it has not since it was placed.
+    changed_at: datetime | None = None
+    on_refund: Callable[[RefundDocument], None] = lambda _: None
+
+    @property
+    def refunds(self) -> tuple[RefundDocument, ...]:
+        return (*self.record.refunds, *self.made)
+
+    @property
+    def current(self) -> OrderDocument:
+        """The record, with all that has been done over HTTP."""
+        record, actions = self.record, tuple(action for _, action in self.done)
+        changes: dict[str, Any] = {"refunds": self.refunds, "actions": record.actions + actions}
+        for action in actions:
+            if action.action == "cancel_order":
+                changes |= {
+                    "fulfilment": "customer_cancelled",
+                    "fulfilled_at": action.created_at,
+                }
+            elif action.action == "open_return":
+                changes["return_open"] = True
+        return record.model_copy(update=changes)
+
+    @property
+    def items_moved(self) -> list[str]:
+        """One `name/variant` for each unit that is to come back, or to be sent again."""
+        goods = {line.id: line for line in self.record.lines if line.kind == "goods"}
+        whole_order = {line.id: line.quantity - line.refunded for line in goods.values()}
+        items = []
+        for asked, _ in self.done:
+            if asked.action in ("open_return", "reship"):
+                counts = {line.id: line.quantity for line in asked.lines} or whole_order
+                for id_, line in goods.items():
+                    items += [str(self.products.get(id_, line.name))] * counts.get(id_, 0)
+        return items
+
+    def can_apply(self, asked: ActionInput) -> bool:
+        needs_it_here = asked.action in ("cancel_order", "change_address")
+        return not needs_it_here or self.current.fulfilment in (
+            "pending",
+            "unknown",
+        )
+
+    @property
+    def paid_out(self) -> list[Money]:
+        succeeded = (r for r in self.made if r.status == "succeeded")
+        return [Money(minor=refund.amount, currency=refund.currency) for refund in succeeded]
+
+    @property
+    def customer(self) -> str:
+        return (self.record.email or "").strip().lower()
+
+    def changed_since(self, moment: datetime, *, with_refunds: bool = True) -> bool:
+        """Says whether it was paid, changed or refunded at that moment or later."""
+        times = [self.changed_at, *(payment.created_at for payment in self.record.payments)]
+        times += [refund.created_at for refund in self.refunds if with_refunds]
+        return any(at and at >= moment for at in times)
+
+    def payment(self, payment_id: str) -> PaymentDocument | None:
+        return next((p for p in self.record.payments if p.id == payment_id), None)
+
+    def left_on(self, payment: PaymentDocument) -> int:
+        standing = (r for r in self.refunds if r.status != "failed")
+        taken = payment.amount if payment.status == "settled" else 0
+        return taken - sum(refund.amount for refund in standing if refund.payment_id == payment.id)
+
+    def can_refund(self, asked: RefundInput) -> bool:
+        payment = self.payment(asked.payment_id)
+        fits = payment is not None and 0 < asked.amount <= self.left_on(payment)
+        return fits and asked.currency == self.record.currency
+
+    def next_fault(self, asked: object = None) -> PlannedFault | None:
+        refund_faults = self.action_faults if isinstance(asked, ActionInput) else self.refund_faults
+        return refund_faults.pop(0) if refund_faults else None
+
+    def set_status(self, refund: RefundDocument, status: RefundState) -> None:
+        changed = refund.model_copy(update={"status": status})
+        self.made[self.made.index(refund)] = changed
+        self.changed_at = datetime.now(UTC)
+        self.on_refund(changed)
+
+
+class OrderStore:
+    def __init__(self) -> None:
+        self.orders: dict[str, SimulatedOrder] = {}
+        self.by_payment: dict[str, SimulatedOrder] = {}
+        self.listeners: list[Callable[[RefundDocument], None]] = []
+        self.dispute_listeners: list[Callable[[SimulatedOrder, Chargeback], None]] = []
+        self.chargebacks: dict[str, tuple[SimulatedOrder, Chargeback]] = {}
+        self._by_customer: dict[str, dict[str, SimulatedOrder]] = {}
+        self._numbers = itertools.count(1)
+
+    def put(self, record: OrderDocument) -> SimulatedOrder:
+        """Adds an order, or replaces the shop's record of it."""
+        key = record.id.upper()
+        order = self.orders.setdefault(key, SimulatedOrder(record, on_refund=self._announce))
+        if order.record is not record:
+            order.record, order.changed_at = record, datetime.now(UTC)
+        self.by_payment |= {payment.id: order for payment in record.payments}
+        self._by_customer.setdefault(order.customer, {})[key] = order
+        return order
+
+    def orders_of(self, email: str) -> list[SimulatedOrder]:
+        customer = email.strip().lower()
+        listed = self._by_customer.get(customer, {}).values() if customer else ()
+        return [order for order in listed if order.customer == customer]
+
+    def all_refunds(self) -> Iterator[tuple[SimulatedOrder, RefundDocument]]:
+        return ((order, refund) for order in self.orders.values() for refund in order.refunds)
+
+    def refund(
+        self, order: SimulatedOrder, asked: RefundInput, fault: PlannedFault | None
+    ) -> RefundDocument:
+        statuses = {"pending": "pending", "decline": "failed"}
+        refund = RefundDocument(
+            id=f"re_{next(self._numbers)}",
+            status=statuses.get(fault or "", "succeeded"),
+            created_at=datetime.now(UTC),
+            **asked.model_dump(include=set(RefundDocument.model_fields)),
+        )
+        order.made.append(refund)
+        self._announce(refund)
+        return refund
+
+    def apply_action(self, order: SimulatedOrder, asked: ActionInput) -> ActionDocument:
+        action = ActionDocument(
+            id=f"act_{next(self._numbers)}",
+            action=asked.action,
+            created_at=datetime.now(UTC),
+            reference=asked.reference,
+        )
+        order.done.append((asked, action))
+        order.changed_at = action.created_at
+        return action
+
+    def dispute(
+        self, order: SimulatedOrder, reason: str, due_at: datetime | None, status: str
+    ) -> Chargeback:
+        payment = [p for p in order.record.payments if p.status == "settled"][-1]
+        chargeback = Chargeback(new_id(), payment.id, payment.amount, reason, due_at)
+        order.chargebacks.append(chargeback)
+        self.chargebacks[chargeback.id] = (order, chargeback)
+        self.set_dispute_status(chargeback, status)
+        return chargeback
+
+    def set_dispute_status(self, chargeback: Chargeback, status: str) -> None:
+        chargeback.status = status
+        chargeback.ended_at = datetime.now(UTC) if status in ("won", "lost") else None
+        for listener in self.dispute_listeners:
+            listener(*self.chargebacks[chargeback.id])
+
+    def _announce(self, refund: RefundDocument) -> None:
+        for listener in self.listeners:
+            listener(refund)
