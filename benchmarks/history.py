@@ -95,7 +95,7 @@ class _History:
         asked = {"order": order_id, "intent": Intent.REFUND, "chosen_on_form": True}
         reading = {"position": 1, "audit_id": number, "at": now, "read_by": "form"} | asked
         update = self._decide(update, Reading.model_validate(reading), order, payer)
-        if update.case.state is State.IN_REVIEW and update.case.screen and chance.random() < 0.99:
+        if update.case.state is State.IN_REVIEW and update.case.review and chance.random() < 0.99:
             click = Click(
                 position=2,
                 audit_id=number,
@@ -104,7 +104,7 @@ class _History:
                 reason=ReviewReason.OTHER,
                 user_id=7,
                 by_independent_agent=True,
-                answers=update.case.screen.prompt,
+                answers=update.case.review.prompt,
             )
             update = self._decide(update, click, order, payer)
         for command in [event for event in update.events if isinstance(event, ActionOrdered)]:

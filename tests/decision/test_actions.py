@@ -59,7 +59,7 @@ def test_units_that_were_refunded_once_are_not_owed_again():
     second = world.open(order=ORDER)
     world.settle()
     assert "order_limit" in standing(second)
-    assert second.case.screen.proposal.amount == usd("30")
+    assert second.case.review.proposal.amount == usd("30")
 
 
 def confirmed(intent, **said):

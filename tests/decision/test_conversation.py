@@ -292,7 +292,7 @@ def test_an_exchange_or_a_change_to_some_items_goes_to_a_person_with_nothing_to_
     details, intent, said
 ):
     ticket = mail(shop(LAMP_AND_BULBS, **details), intent, **said)
-    assert (standing(ticket), ticket.case.screen.proposal) == (
+    assert (standing(ticket), ticket.case.review.proposal) == (
         ("in_review", "unsupported_request"),
         None,
     )
@@ -417,7 +417,7 @@ class TestSeveralRequests:
         ticket = mail(world, "refund", reason="damaged", mentions=[about("lamp")])
         reply(world, ticket, **YES)
         reply(world, ticket)
-        assert (standing(ticket), ticket.case.screen.proposal) == (
+        assert (standing(ticket), ticket.case.review.proposal) == (
             ("in_review", "customer_replied"),
             None,
         )
@@ -426,7 +426,7 @@ class TestSeveralRequests:
         world = shop()
         ticket = mail(world, "track_order")
         reply(world, ticket, intent="track_order")
-        assert (standing(ticket), ticket.case.screen.proposal) == (
+        assert (standing(ticket), ticket.case.review.proposal) == (
             ("in_review", "customer_replied"),
             None,
         )

@@ -469,7 +469,7 @@ class RetailShop(Shop):
             self.world.change(number, lines=back)
 
     def _note_injury(self, ticket, said, before):
-        if "injury" in said.get("needs_person", ()) and not ticket.case.agent_has_it:
+        if "injury" in said.get("needs_person", ()) and not ticket.case.takeover:
             self.hurt.setdefault(ticket.case.id, before)
 
     @invariant()

@@ -133,7 +133,7 @@ def test_asking_for_a_person_after_a_refund_does_not_propose_it_again():
     ticket = mail(world, "refund", reason="damaged", mentions=[about("a bulb", count=1)])
     reply(world, ticket, **YES)
     reply(world, ticket, phrase="person")
-    assert (ticket.case.state, ticket.case.screen.proposal) == ("in_review", None)
+    assert (ticket.case.state, ticket.case.review.proposal) == ("in_review", None)
 
 
 def test_an_injury_that_crosses_a_late_result_is_still_raised():

@@ -39,7 +39,7 @@ class Ticket:
     question: int | None = None
     proposal: int | None = None
     delivered: int = 0
-    particulars: PersonalData = field(default_factory=PersonalData)
+    personal_data: PersonalData = field(default_factory=PersonalData)
 
 
 class World:
@@ -88,16 +88,18 @@ class World:
             escalated=ticket.sender in self.listed,
             origin=origin,
             read_through=ticket.position,
-            entries=[kind(position=ticket.position, audit_id=1, at=self.now, **details)],
+            entries=[
+                kind(position=ticket.position, audit_id=ticket.position, at=self.now, **details)
+            ],
         )
         # Twice, because every event may be delivered twice.
         for _ in range(2):
             self._step(ticket, conversation.on_ticket_update, news, ticket.sender)
 
     def _step(self, ticket, step, *arguments):
-        start = CaseUpdate(ticket.case, self.policy, ZONE, self.now, ticket.particulars)
+        start = CaseUpdate(ticket.case, self.policy, ZONE, self.now, ticket.personal_data)
         update = step(start, *arguments)
-        ticket.particulars = update.particulars
+        ticket.personal_data = update.personal_data
         ticket.case = Case.model_validate_json(update.case.model_dump_json())
         self.events += update.events
         for command in update.events:
@@ -116,14 +118,14 @@ class World:
         claim = ticket.case.claim
         given = self._order(ticket.case, claim.order)
         mistaken = given.result == "not_found" and not claim.chosen_on_form
-        if (claim.order and not mistaken) or not (ticket.particulars.email and claim.verified):
+        if (claim.order and not mistaken) or not (ticket.personal_data.email and claim.verified):
             return given
         own = {
             RecentOrder(id=order.id, total=order.total, at=NOW): (order, self.names[order.id])
             for order in self.orders.values()
             if self.payers[order.id] == ticket.sender
         }
-        listed = orders_to_choose_from(claim, ticket.particulars.mentions, own)
+        listed = orders_to_choose_from(claim, ticket.personal_data.mentions, own)
         if mistaken:
             return replace(listed, result="not_found")
         number = infer_order(claim, listed.recent_orders)

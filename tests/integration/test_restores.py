@@ -36,7 +36,7 @@ TABLES = {
         "TABLE payouts",
         "TABLE customers",
         "SELECT shop, order_key FROM order_resets",
-        "SELECT id, state, order_key, with_a_person, body - 'deadline' FROM cases",
+        "SELECT id, state, order_key, with_a_person, body FROM cases",
     ],
     "executor": [
         "TABLE chains",

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from typing import Annotated, Self
+from typing import Annotated, Generic, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
@@ -24,6 +24,16 @@ ZendeskId = Annotated[int, Field(gt=0, lt=2**63)]
 _CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False)
 
 
+R = TypeVar("R")
+
+
+class FieldsOf(Generic[R]):
+    """Annotates `**changes` that are fields of the record `R`, each with a value of its type.
+
+    mypy checks every call, through the plugin in `tests/typing`.
+    """
+
+
 class Record(BaseModel):
     """The base of every event and stored value: an immutable pydantic model.
 
@@ -32,10 +42,15 @@ class Record(BaseModel):
 
     model_config = ConfigDict(frozen=True, extra="ignore", defer_build=True)
 
-    def replace(self, **changes: object) -> Self:
+    def replace(self, **changes: FieldsOf[Self]) -> Self:
         """Returns a copy with other values in some of its fields."""
         assert changes.keys() <= self.__dict__.keys(), f"no such field among {list(changes)}"
-        return self.model_copy(update=changes)
+        # By way of the pickle protocol, which takes half the time of `model_copy`.
+        state, copy = self.__getstate__(), object.__new__(type(self))
+        state["__dict__"] = self.__dict__ | changes
+        state["__pydantic_fields_set__"] = self.__pydantic_fields_set__.union(changes)
+        copy.__setstate__(state)
+        return copy
 
 
 def canonical(document: object) -> bytes:

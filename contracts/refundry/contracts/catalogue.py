@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from refundry.contracts.alerts import OversightAlert, SpikeAlert
 from refundry.contracts.base import Record
 from refundry.contracts.dead_letters import DeadLetter
 from refundry.contracts.decisions import (
@@ -19,7 +20,7 @@ from refundry.contracts.disputes import (
     ResponseOrdered,
 )
 from refundry.contracts.envelope import Event, Payload, event_of
-from refundry.contracts.notices import Delivery, Notice, OversightAlert, SpikeAlert
+from refundry.contracts.notices import Delivery, Notice
 from refundry.contracts.operations import (
     BookOperationOrdered,
     BooksAnswered,

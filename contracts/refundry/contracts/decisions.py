@@ -1,5 +1,6 @@
 """The audit log's events: every transition, policy, set of reviewers and operator's command."""
 
+from operator import not_
 from typing import Any, Literal
 
 from pydantic import Field
@@ -11,6 +12,7 @@ from refundry.contracts.envelope import AboutCase, Payload
 from refundry.contracts.facts import Facts, Verdict
 from refundry.contracts.money import Money
 from refundry.contracts.operations import Erasure, OperationDetails, Spike
+from refundry.contracts.snapshots import CaseSnapshot
 
 
 class CaseMoved(AboutCase):
@@ -35,6 +37,11 @@ class CaseMoved(AboutCase):
     authority_version: int
     facts: Facts
     facts_fingerprint: Digest
+    snapshot: CaseSnapshot | None = Field(
+        default=None,
+        exclude_if=not_,
+        description="On the last transition of a step: the case as that step left it.",
+    )
 
     @property
     def identity(self) -> str:

@@ -7,11 +7,9 @@ from pydantic import AwareDatetime, Field
 from refundry.contracts import topics
 from refundry.contracts.base import Record, ZendeskId
 from refundry.contracts.codes import Priority, Reason, ReviewReason, Rule, State
-from refundry.contracts.decisions import OversightChanged, People
-from refundry.contracts.envelope import AboutCase, Payload
+from refundry.contracts.envelope import AboutCase
 from refundry.contracts.facts import Facts, Verdict
 from refundry.contracts.money import Money
-from refundry.contracts.operations import Spike
 from refundry.contracts.orders import Units
 from refundry.contracts.personal_data import PersonalData
 from refundry.contracts.tickets import AskedQuestion
@@ -111,30 +109,6 @@ class Notice(AboutCase):
     @property
     def identity(self) -> str:
         return f"{self.ticket_id}/{self.sequence}"
-
-
-class SpikeAlert(Payload):
-    """An order to open a ticket for the owner, because a spike has paused payouts."""
-
-    event_type = "refundry.spike_alert.v1"
-    topic = topics.NOTICES
-
-    sequence: int
-    spike: Spike
-    owners: People
-
-    @property
-    def identity(self) -> str:
-        return str(self.sequence)
-
-
-class OversightAlert(OversightChanged):
-    """An order to open a ticket for the owner about a recommendation or a tightening."""
-
-    event_type = "refundry.oversight_alert.v1"
-    topic = topics.NOTICES
-
-    owners: People
 
 
 class DeliveryResult(StrEnum):

@@ -2,9 +2,10 @@
 
 from functools import partial
 
+from refundry.contracts.alerts import OversightAlert, SpikeAlert
 from refundry.contracts.disputes import DisputeNotice
 from refundry.contracts.envelope import Payload
-from refundry.contracts.notices import Notice, OversightAlert, SpikeAlert
+from refundry.contracts.notices import Notice
 from refundry.contracts.reconciliation import BreakAlert
 from refundry.contracts.topics import NOTICES
 from refundry.runtime.db.database import Transaction

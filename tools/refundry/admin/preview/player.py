@@ -41,7 +41,7 @@ class Player:
         numbered = {str(n): order for n, order in enumerate(example.orders, start=_FIRST_NUMBER)}
         self._orders = {n: order.built(n, currency, now) for n, order in numbered.items()}
         self._names = {n: order.line_names for n, order in numbered.items()}
-        self._case, self._particulars = Case(id="example:1", ticket_id=1), PersonalData()
+        self._case, self._personal_data = Case(id="example:1", ticket_id=1), PersonalData()
         self._notices: list[Notice] = []
 
     def play(self) -> Iterator[tuple[ExampleStep, list[Notice]]]:
@@ -63,14 +63,14 @@ class Player:
 
     def _apply(self, change: Callable[[CaseUpdate], CaseUpdate]) -> None:
         update = change(
-            CaseUpdate(self._case, self._policy, self._time_zone, self._now, self._particulars)
+            CaseUpdate(self._case, self._policy, self._time_zone, self._now, self._personal_data)
         )
         for notice in [event for event in update.events if isinstance(event, Notice)]:
             self._notices.append(notice)
             about = notice.model_dump(include={"case_id", "ticket_id", "sequence"})
             delivery = Delivery(**about, result=DeliveryResult.DELIVERED, at=self._now)
             update = deadlines.on_delivery(update, delivery)
-        self._case, self._particulars = update.case, update.particulars
+        self._case, self._personal_data = update.case, update.personal_data
 
     def _hear(self, step: ExampleStep) -> None:
         position = self._case.read_through + 1
@@ -109,7 +109,7 @@ class Player:
             RecentOrder(id=n, total=order.total, at=order.settled[0].at): (order, self._names[n])
             for n, order in self._orders.items()
         }
-        listed = orders_to_choose_from(claim, update.particulars.mentions, own)
+        listed = orders_to_choose_from(claim, update.personal_data.mentions, own)
         if claim.order:
             return replace(listed, result=given.result)
         chosen = self._order(infer_order(claim, listed.recent_orders))

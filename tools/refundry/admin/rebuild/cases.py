@@ -7,6 +7,8 @@ from datetime import datetime
 from typing import Any
 
 from refundry.admin.rebuild.gap import Events, of_type
+from refundry.admin.rebuild.policies import PolicyHistory
+from refundry.admin.rebuild.restoring import CaseInput, RestoredCase, restore_case
 from refundry.contracts.codes import Operation
 from refundry.contracts.decisions import CaseMoved, OperationDone
 from refundry.contracts.envelope import Event
@@ -16,23 +18,27 @@ from refundry.contracts.payouts import PayoutChanged
 from refundry.contracts.personal_data import PersonalData
 from refundry.contracts.tickets import TicketRead
 from refundry.decision.domain.case import Case, CasePayout
-from refundry.decision.domain.retracing import Arrival, Retraced, Retracer
 from refundry.decision.domain.shop_context import Queues
 from refundry.decision.store import cases
-from refundry.runtime.db.database import Transaction
+from refundry.runtime.db.database import Transaction, now
 
 
 @dataclass
 class RebuiltCases:
+    """What rebuilding the cases came to."""
+
     count: int = 0
     # The events that they have taken in, and which the service must therefore pass over.
-    heard: list[Event[Any]] = field(default_factory=list)
+    taken_in: list[Event[Any]] = field(default_factory=list)
     handed_over: list[str] = field(default_factory=list)
     payouts: list[tuple[str, CasePayout]] = field(default_factory=list)
 
 
 async def rebuild_cases(
-    transaction: Transaction, decisions: Events, unread: Events, terms: Mapping[str, Retracer]
+    transaction: Transaction,
+    decisions: Events,
+    unread: Events,
+    policies: Mapping[str, PolicyHistory],
 ) -> RebuiltCases:
     moves: dict[tuple[str, str], list[CaseMoved]] = defaultdict(list)
     news: dict[tuple[str, str], list[Event[Any]]] = defaultdict(list)
@@ -40,12 +46,12 @@ async def rebuild_cases(
         moves[moved.shop, moved.data.case_id].append(moved.data)
     for event in unread:
         about_a_case = isinstance(event.data, TicketRead | PayoutChanged | Delivery)
-        if about_a_case and event.shop in terms and not dispute_of(event.data.case_id):
+        if about_a_case and event.shop in policies and not dispute_of(event.data.case_id):
             news[event.shop, event.data.case_id].append(event)
 
     rebuilt = RebuiltCases()
     for key in sorted(moves.keys() | news.keys()):
-        await _rebuild_case(transaction, *key, moves[key], news[key], terms[key[0]], rebuilt)
+        await _rebuild_case(transaction, *key, moves[key], news[key], policies[key[0]], rebuilt)
     await _count_payouts(transaction, decisions, rebuilt.payouts)
     return rebuilt
 
@@ -56,24 +62,24 @@ async def _rebuild_case(
     case_id: str,
     moves: list[CaseMoved],
     news: list[Event[Any]],
-    retracer: Retracer,
+    policies: PolicyHistory,
     rebuilt: RebuiltCases,
 ) -> None:
     (found,) = await cases.find(transaction.sql, [case_id])
     new = cases.StoredCase(shop, Case(id=case_id, ticket_id=ticket_of(case_id)), 0, PersonalData())
     before = found if isinstance(found, cases.StoredCase) else new
-    arrivals = tuple(Arrival(e.time, e.data) for e in news)
-    start = Retraced(before.case, before.personal_data, arrivals)
-    if (end := retracer.retrace(start, moves)) is None:
-        end = retracer.salvage(start, moves)
+    inputs = tuple(CaseInput(event.time, event.data) for event in news)
+    backup = RestoredCase(before.case, before.personal_data, inputs)
+    end = restore_case(backup, moves, policies, now())
+    if end.handed_over:
         rebuilt.handed_over.append(case_id)
-    unheard = {id(arrival.news) for arrival in end.unheard}
-    rebuilt.heard += [event for event in news if id(event.data) not in unheard]
+    left = {id(given.data) for given in end.inputs}
+    rebuilt.taken_in += [event for event in news if id(event.data) not in left]
     if (case := end.case) == before.case:
         return
     rebuilt.count += 1
     rebuilt.payouts += [(shop, p) for p in case.payouts if p not in before.case.payouts]
-    after = cases.StoredCase(shop, case, before.version + 1, end.particulars)
+    after = cases.StoredCase(shop, case, before.version + 1, end.personal_data)
     cases.put_back(transaction, after, moves, is_new=before is new)
     queues = Queues(shop)
     transaction.set_timer(queues.alarm_queue, case_id, case.next_alarm)
@@ -84,7 +90,7 @@ async def _rebuild_case(
 async def _count_payouts(
     transaction: Transaction, decisions: Events, payouts: list[tuple[str, CasePayout]]
 ) -> None:
-    """In the order in which they happened: a reset frees only the payouts before it."""
+    """Stores payouts and resets in order of time, since a reset frees only earlier payouts."""
     steps: list[tuple[datetime, str, CasePayout | str]] = [
         (payout.command.issued_at, shop, payout) for shop, payout in payouts
     ]

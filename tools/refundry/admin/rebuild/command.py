@@ -18,6 +18,7 @@ from refundry.admin.rebuild.chains import rebuild_chains
 from refundry.admin.rebuild.customers import rebuild_customers
 from refundry.admin.rebuild.disputes import rebuild_disputes
 from refundry.admin.rebuild.gap import Events, GapReader, last_moment, of_type
+from refundry.admin.rebuild.policies import read_policies
 from refundry.admin.rebuild.report import Report
 from refundry.contracts import topics
 from refundry.contracts.decisions import OperationDone
@@ -176,14 +177,14 @@ class _Rebuild:
         began = min([await last_moment(sql) or now(), *(event.time for event in decisions)])
         await rebuild_chains(sql, evidence)
         await shops.rebuild_shops(sql, decisions)
-        terms = await shops.retracers(sql)
-        await shops.rebuild_track_records(sql, decisions, terms)
-        cases = await rebuild_cases(transaction, decisions, news, terms)
+        policies = await read_policies(sql)
+        await shops.rebuild_track_records(sql, decisions, policies)
+        cases = await rebuild_cases(transaction, decisions, news, policies)
         report.unlinked = await rebuild_customers(sql, decisions, news)
-        await rebuild_disputes(sql, decisions, terms)
+        await rebuild_disputes(sql, decisions, policies)
         done = {(e.shop, e.data.operation_id) for e in of_type(decisions, OperationDone)}
         obeyed = [e for e in of_type(news, OperationAsked) if (e.shop, e.data.operation_id) in done]
-        await _pass_over(sql, [*cases.heard, *obeyed])
+        await _pass_over(sql, [*cases.taken_in, *obeyed])
 
         commands = [event.data for event in of_type(unread["executor"], ActionOrdered)]
         notices = [event.data for event in of_type(unread["notifier"], Notice)]

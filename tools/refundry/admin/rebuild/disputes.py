@@ -5,25 +5,29 @@ from dataclasses import replace
 from datetime import datetime
 
 from refundry.admin.rebuild.gap import Events, of_type
+from refundry.admin.rebuild.policies import PolicyHistory
 from refundry.contracts.codes import Reason, State, Trigger
 from refundry.contracts.disputes import DisputeMoved
 from refundry.decision.domain.dispute import DisputeCase, ResponseAttempt, warning_due
 from refundry.decision.domain.dispute_update import response_to
-from refundry.decision.domain.retracing import Retracer
 from refundry.decision.store import disputes
 from refundry.runtime.db.database import Sql
 
 
-async def rebuild_disputes(sql: Sql, decisions: Events, terms: Mapping[str, Retracer]) -> None:
+async def rebuild_disputes(
+    sql: Sql, decisions: Events, policies: Mapping[str, PolicyHistory]
+) -> None:
     for event in of_type(decisions, DisputeMoved):
         moved = event.data
         case = await disputes.lock(sql, event.shop, moved.case_id)
-        await disputes.save(sql, follow(case, moved, event.time, terms[event.shop]))
+        await disputes.save(sql, follow(case, moved, event.time, policies[event.shop]))
         await disputes.assign_owner(sql, moved.facts.dispute.id, event.shop)
         await disputes.add_transition(sql, moved)
 
 
-def follow(case: DisputeCase, moved: DisputeMoved, at: datetime, terms: Retracer) -> DisputeCase:
+def follow(
+    case: DisputeCase, moved: DisputeMoved, at: datetime, policies: PolicyHistory
+) -> DisputeCase:
     """Returns the case after a transition. A response's result comes again with the outcomes."""
     dispute = moved.facts.dispute
     case = replace(case, sequence=moved.sequence, state=moved.state, reasons=moved.reasons)
@@ -36,7 +40,7 @@ def follow(case: DisputeCase, moved: DisputeMoved, at: datetime, terms: Retracer
             return replace(case, attempt=ResponseAttempt(command, dispute.due_at, at))
     elif moved.trigger is Trigger.DEADLINE:
         if len(moved.reasons) > 1:
-            policy = terms.policies.get(moved.policy_hash, terms.latest_policy)
+            policy = policies.named(moved.policy_hash)
             warning = warning_due(dispute, policy, at)
             return replace(case, warned_at=warning[0] if warning else None)
     elif moved.state is State.IN_REVIEW and moved.reasons != (Reason.RESPONSE_UNKNOWN,):

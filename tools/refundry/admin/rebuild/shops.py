@@ -3,16 +3,15 @@
 from datetime import date, datetime
 
 from refundry.admin.rebuild.gap import Events
+from refundry.admin.rebuild.policies import PolicyHistory
 from refundry.contracts.codes import Action, Mode, Operation, OperationReason
 from refundry.contracts.decisions import (
     CaseMoved,
     OperationDone,
     OversightChanged,
-    PolicyAdopted,
     ShopRecord,
 )
 from refundry.contracts.operations import Pause
-from refundry.decision.domain.retracing import Retracer
 from refundry.rules.autonomy import TrackRecord, review_outcome
 from refundry.rules.terms import Policy
 from refundry.runtime.db.database import Sql, now
@@ -44,29 +43,15 @@ async def _follow_pause(sql: Sql, shop: str, done: OperationDone, at: datetime) 
         await sql.execute("UPDATE shops SET pause = NULL, resumed_at = $2 WHERE id = $1", shop, at)
 
 
-async def retracers(sql: Sql) -> dict[str, Retracer]:
-    """For each shop, with every policy that it has had."""
-    rows = await sql.fetch(
-        "SELECT shop, record FROM shop_records WHERE type = $1 ORDER BY sequence",
-        PolicyAdopted.event_type,
-    )
-    policies: dict[str, dict[str, Policy]] = {}
-    found = {}
-    for shop, record in rows:
-        adopted = PolicyAdopted.model_validate_json(record)
-        known = policies.setdefault(shop, {})
-        known[adopted.hash] = Policy.model_validate(adopted.policy)
-        found[shop] = Retracer(known, known[adopted.hash], adopted.time_zone, now())
-    return found
-
-
-async def rebuild_track_records(sql: Sql, decisions: Events, terms: dict[str, Retracer]) -> None:
-    """A tightening, or a reviewer's objection, is not forgotten. Clean days come with outcomes."""
+async def rebuild_track_records(
+    sql: Sql, decisions: Events, policies: dict[str, PolicyHistory]
+) -> None:
+    """Puts back tightenings and reviewers' clicks. Clean days come again with the outcomes."""
     for event in decisions:
         data = event.data
         if not isinstance(data, CaseMoved | OversightChanged):
             continue
-        policy = terms[event.shop].policies.get(data.policy_hash, terms[event.shop].latest_policy)
+        policy = policies[event.shop].named(data.policy_hash)
         if isinstance(data, OversightChanged):
             record = await _track_record(sql, event.shop, data.action, policy)
             await _store(sql, event.shop, data.action, policy, record.after(data.move))

@@ -1,20 +1,22 @@
-"""What is remembered about one ticket between events."""
+"""Defines a case: what is remembered about one ticket between events."""
 
 from datetime import datetime
-from enum import StrEnum, auto
 
 from refundry.contracts.base import Record
 from refundry.contracts.codes import Reason, Rule, State, Trigger
-from refundry.contracts.facts import Claim, ConsentTerms, Option, ReviewSnapshot
+from refundry.contracts.facts import Claim, ReviewSnapshot
 from refundry.contracts.money import Money
 from refundry.contracts.notices import GrantedRemedy, Notice
-from refundry.contracts.orders import Units
 from refundry.contracts.payouts import ActionOrdered, PayoutResult, PayoutStatus
+from refundry.contracts.snapshots import Deadline, Takeover
 from refundry.contracts.tickets import Click
+from refundry.decision.domain.stages import Executing, InReview, Question, Stage, Undecided, Waiting
 from refundry.rules.authority import LIFTING_GATES
 
 
 class CasePayout(Record):
+    """A payout that the case has ordered, with the executor's latest report on it."""
+
     command: ActionOrdered
     customer: str | None
     asked_at: datetime
@@ -25,7 +27,7 @@ class CasePayout(Record):
 
     @property
     def standing(self) -> Money:
-        """What counts against the limits: all of it, less what is known not to have been paid."""
+        """Returns what counts against the limits: all, less what is known not to have been paid."""
         unpaid = (PayoutStatus.FAILED, PayoutStatus.VOIDED)
         ordered = self.command.amount
         kept = (share.amount for share in self.result.shares if share.status not in unpaid)
@@ -34,42 +36,20 @@ class CasePayout(Record):
         return ordered
 
 
-class Awaiting(StrEnum):
-    ANSWER = auto()
-    ANSWER_AFTER_REMINDER = auto()
-    GOODS = auto()
-    REVIEWER = auto()
-    OUTCOME = auto()
-    SETTLEMENT = auto()
-
-
-class Deadline(Record):
-    awaiting: Awaiting
-    at: datetime
-    missed: int = 0
-
-
-class Question(Record):
-    prompt: int
-    about: tuple[Reason, ...]
-    offered: ConsentTerms | None
-    key: str = ""
-    # What the numbers in a numbered list stand for.
-    lines: tuple[Units, ...] = ()
-    orders: tuple[str, ...] = ()
-    options: tuple[Option, ...] = ()
-
-
 class Undelivered(Record):
+    """The case's latest notice, until the notifier says what became of it."""
+
     notice: Notice
     overdue_at: datetime
     missed: int = 0
 
 
 class Case(Record):
+    """One ticket. `stage` holds its state; the other fields outlast a change of state."""
+
     id: str
     ticket_id: int
-    state: State = State.UNDECIDED
+    stage: Stage = Undecided()
     reasons: tuple[Reason, ...] = ()
     rule: Rule | None = None
     sequence: int = 0
@@ -78,8 +58,7 @@ class Case(Record):
     # Without a claim, the ticket is not ours and is left untouched.
     claim: Claim | None = None
     shadow: bool = False
-    agent_has_it: bool = False
-    agent_solved_it: bool = False
+    takeover: Takeover | None = None
     # An agent has written to the customer, so a further request is theirs to answer.
     agent_replied: bool = False
     had_concerns: bool = False
@@ -88,15 +67,30 @@ class Case(Record):
     due: Trigger | None = None
     clicks: tuple[Click, ...] = ()
 
-    question: Question | None = None
-    screen: ReviewSnapshot | None = None
     payouts: tuple[CasePayout, ...] = ()
     # How many of them belong to the ticket's earlier requests.
     earlier_payouts: int = 0
     untold_failure: PayoutResult | None = None
+    # A return's time runs on while the case is in review.
     goods_due_at: datetime | None = None
-    deadline: Deadline | None = None
     undelivered: Undelivered | None = None
+
+    @property
+    def state(self) -> State:
+        return self.stage.state
+
+    @property
+    def question(self) -> Question | None:
+        return self.stage.question if type(self.stage) is Waiting else None
+
+    @property
+    def review(self) -> ReviewSnapshot | None:
+        return self.stage.review if type(self.stage) is InReview else None
+
+    @property
+    def deadline(self) -> Deadline | None:
+        stage = self.stage
+        return stage.deadline if isinstance(stage, (Waiting, InReview, Executing)) else None
 
     def payouts_with(self, newer: CasePayout) -> tuple[CasePayout, ...]:
         """Returns the payouts, with one of them as it now stands."""
@@ -125,7 +119,7 @@ class Case(Record):
 
     @property
     def is_held(self) -> bool:
-        """In review only because of gates that lift by themselves."""
+        """Whether it is in review only because of gates that lift by themselves."""
         if self.state is not State.IN_REVIEW or self.claim is None:
             return False
         if self.claim.hold or self.claim.wish or self.claim.concerns:
@@ -134,7 +128,7 @@ class Case(Record):
 
     @property
     def is_with_a_person(self) -> bool:
-        taken_over = Reason.AGENT_TOOK_OVER in self.reasons and not self.agent_solved_it
+        taken_over = Reason.AGENT_TOOK_OVER in self.reasons and self.takeover is Takeover.OPEN
         return self.state is State.IN_REVIEW or taken_over
 
     @property

@@ -14,7 +14,7 @@ from refundry.contracts.codes import (
 )
 from refundry.contracts.facts import Claim
 from refundry.contracts.tickets import Reading
-from refundry.decision.domain.case import Question
+from refundry.decision.domain.stages import Question
 from refundry.decision.domain.update import CaseUpdate
 from refundry.rules.customer_questions import reset_question_counts
 from refundry.rules.proposal import consent_terms
@@ -80,7 +80,7 @@ def take_message(update: CaseUpdate, reading: Reading, sender: str | None) -> Ca
         update = _take_answer(update, reading, answered)
     # A payout's outcome, which is still to be decided on, has the rules consulted anyway.
     due = case.due if case.due is Trigger.OUTCOME else Trigger.CUSTOMER
-    return update.with_case(deadline=None, due=due)
+    return update.decide_again(due)
 
 
 def take_wishes(update: CaseUpdate, reading: Reading) -> CaseUpdate:
@@ -97,6 +97,8 @@ def take_wishes(update: CaseUpdate, reading: Reading) -> CaseUpdate:
 
 
 def with_concerns(update: CaseUpdate, *concerns: Reason) -> CaseUpdate:
+    if not concerns:
+        return update
     return update.with_claim(concerns=tuple(dict.fromkeys((*update.claim.concerns, *concerns))))
 
 
@@ -143,7 +145,7 @@ def _gave_several(before: Claim, reading: Reading) -> bool:
 
 
 def _forget_order(update: CaseUpdate) -> CaseUpdate:
-    return update.with_case(question=None).with_claim(
+    return update.without_question().with_claim(
         lines=(),
         uncounted=(),
         some_items=update.claim.some_items or bool(update.claim.lines),
@@ -163,8 +165,8 @@ def _take_request(update: CaseUpdate, reading: Reading) -> CaseUpdate:
     """Follows a customer who now asks for something else, or names the remedy at last."""
     claim, intent = update.claim, reading.intent
     names_remedy = reading.wants_cash or reading.wants_return or reading.remedy
-    asks = intent not in (None, *_ONLY_ASKING) and (intent is not Intent.REFUND or names_remedy)
-    if reading.chosen_on_form or reading.phrase is Phrase.YES or not asks:
+    asks = intent not in _ONLY_ASKING and (intent is not Intent.REFUND or names_remedy)
+    if intent is None or not asks or reading.chosen_on_form or reading.phrase is Phrase.YES:
         return update
     if intent is claim.intent:
         return update.with_claim(
@@ -203,25 +205,25 @@ def _take_details(update: CaseUpdate, reading: Reading) -> CaseUpdate:
         update = update.with_claim(confirmed=None)
     if claim.intent is not Intent.CHANGE_ADDRESS:
         return update
-    if reading.address not in (None, update.particulars.address):
+    if reading.address not in (None, update.personal_data.address):
         update = update.with_claim(
             address_from=reading.audit_id, questions=reset_question_counts(claim)
         )
-        return update.with_particulars(address=reading.address)
+        return update.with_personal_data(address=reading.address)
     # Part of an address cannot be put right for certain, so the whole is asked for again.
-    return update.with_particulars(address=None) if reading.corrects else update
+    return update.with_personal_data(address=None) if reading.corrects else update
 
 
 def _take_items(update: CaseUpdate, reading: Reading, asked: Question | None) -> CaseUpdate:
     """Keeps the words that may name products, until the order's lines are at hand."""
     claim, mentions = update.claim, reading.mentions
-    if claim.lines and not (claim.uncounted or reading.corrects):
+    if not mentions or (claim.lines and not (claim.uncounted or reading.corrects)):
         return update
     if asked and Reason.ORDER_MISSING in asked.about and not reading.reason:
         # "The one with the kettle" picks an order. It does not say that the kettle is broken.
         mentions = tuple(mention.replace(role="background") for mention in mentions)
-    kept = (*update.particulars.mentions, *mentions)[-_MOST_MENTIONS:]
-    return update.with_particulars(mentions=kept)
+    kept = (*update.personal_data.mentions, *mentions)[-_MOST_MENTIONS:]
+    return update.with_personal_data(mentions=kept)
 
 
 def _take_answer(update: CaseUpdate, reading: Reading, question: Question) -> CaseUpdate:
@@ -235,7 +237,7 @@ def _take_answer(update: CaseUpdate, reading: Reading, question: Question) -> Ca
     if Reason.OFFER_MADE in question.about and reading.phrase is Phrase.NO:
         # A second no that is heard with the first declines nothing more.
         declined = update.claim.offers_declined + 1
-        return update.with_case(question=None).with_claim(offers_declined=declined)
+        return update.without_question().with_claim(offers_declined=declined)
     if Reason.OFFER_MADE in question.about and reading.wants_cash:
         return update.with_claim(remedy=Remedy.REFUND)
     return update
@@ -260,7 +262,7 @@ def _take_lines(update: CaseUpdate, reading: Reading, question: Question) -> Cas
     offered = question.offered if agrees else None
     confirmed = offered and offered.replace(amount=None, lines=lines)
     update = update.with_claim(lines=lines, uncounted=uncounted, confirmed=confirmed)
-    return update.with_particulars(mentions=())
+    return update.with_personal_data(mentions=())
 
 
 def _take_remedy(update: CaseUpdate, reading: Reading, question: Question) -> CaseUpdate:

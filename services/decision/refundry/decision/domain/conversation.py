@@ -1,11 +1,13 @@
 """Says what a customer's message, an agent's act or a click means in each state of a case."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 from refundry.contracts.codes import Intent, Mode, Phrase, Reason, State, Trigger
 from refundry.contracts.notices import Note, Placement, Reply
 from refundry.contracts.payouts import PayoutStatus
 from refundry.contracts.personal_data import PersonalData
+from refundry.contracts.snapshots import Takeover
 from refundry.contracts.tickets import (
     AgentActed,
     Click,
@@ -44,7 +46,7 @@ def on_ticket_update(update: CaseUpdate, news: TicketRead, sender: str | None) -
     # A number from prose may turn out to be no order's, and the sender's own are then listed.
     may_lack_order = case.claim.order is None or not case.claim.chosen_on_form
     if update.case.due and may_lack_order and update.policy.offer_recent_orders:
-        update = update.with_particulars(email=news.email or update.particulars.email)
+        update = update.with_personal_data(email=news.email or update.personal_data.email)
     return update
 
 
@@ -80,9 +82,7 @@ def _on_first_message(
 ) -> CaseUpdate:
     policy, intent = update.policy, _intent_of(reading, update.policy)
     is_ours = policy.route(intent) or set(reading.needs_person) - _ONLY_WITH_A_REQUEST
-    if update.case.agent_has_it or not (
-        reading.chosen_on_form or (is_ours and not reading.automatic)
-    ):
+    if update.case.takeover or not (reading.chosen_on_form or (is_ours and not reading.automatic)):
         return update
     update = update.with_case(claim=new_claim(reading, intent))
     if news.origin == "follow_up":
@@ -121,7 +121,9 @@ def _reply_while_executing(update: CaseUpdate, reading: Reading, sender: str | N
     ):
         heard = with_concerns(heard, Reason.QUESTION_ASKED)
     raised = _raise(update, heard)
-    return raised if raised.events != update.events else raised.record(Trigger.CUSTOMER)
+    return (
+        raised if raised.case.sequence > update.case.sequence else raised.record(Trigger.CUSTOMER)
+    )
 
 
 def _reply_in_review(update: CaseUpdate, reading: Reading, sender: str | None) -> CaseUpdate:
@@ -171,13 +173,13 @@ def _reply_when_rejected(update: CaseUpdate, reading: Reading, sender: str | Non
 
 
 def _reply_when_closed(update: CaseUpdate, reading: Reading, sender: str | None) -> CaseUpdate:
-    if update.case.agent_has_it:
+    if update.case.takeover:
         return update
     return _reopen(take_message(update, reading, sender), reading, Reason.CUSTOMER_REPLIED)
 
 
 def _reply_in_shadow(update: CaseUpdate, reading: Reading, sender: str | None) -> CaseUpdate:
-    """Only a reply that supplies what was missing is worth another note."""
+    """Takes in a reply only if it supplies what was missing, and so is worth another note."""
     case = update.case
     lacked_order = {Reason.ORDER_MISSING, Reason.ORDER_NOT_FOUND} & set(case.reasons)
     new_order = lacked_order and reading.order not in (None, update.claim.order)
@@ -225,7 +227,8 @@ def _start_again(update: CaseUpdate, reading: Reading, sender: str | None) -> Ca
     )
     update = update.with_case(
         claim=claim, rule=None, earlier_payouts=len(case.payouts), goods_due_at=None
-    ).with_particulars(**dict(PersonalData()))
+    )
+    update = replace(update, personal_data=PersonalData())
     return take_message(update, reading, sender).move(Trigger.CUSTOMER, State.UNDECIDED)
 
 
@@ -244,13 +247,13 @@ def _raise(before: CaseUpdate, after: CaseUpdate) -> CaseUpdate:
         return after
     if case.state is State.EXECUTING and not case.due:
         return notify(after.record(Trigger.CUSTOMER), Placement.REVIEW, note=Note.PERSON_WANTED)
-    return after.with_case(screen=None, deadline=None, due=case.due or Trigger.CUSTOMER)
+    return after.decide_again(case.due or Trigger.CUSTOMER)
 
 
 def _resting_place(update: CaseUpdate) -> Placement | None:
     """Returns where Refundry left the ticket, if it is still Refundry's."""
     case = update.case
-    if case.claim is None or case.shadow or case.due or case.agent_has_it:
+    if case.claim is None or case.shadow or case.due or case.takeover:
         return None
     if case.state in (State.COMPLETED, State.REJECTED) or Reason.TIMED_OUT in case.reasons:
         return None if case.is_never_solved else Placement.SOLVED
@@ -265,18 +268,20 @@ def _put_back(update: CaseUpdate) -> CaseUpdate:
 
 def _on_agent_act(update: CaseUpdate, entry: AgentActed) -> CaseUpdate:
     solved = entry.act == "solved"
-    update = update.with_case(agent_solved_it=solved)
+    takeover = Takeover.SOLVED if solved else Takeover.OPEN
+    if update.case.takeover:
+        update = update.with_case(takeover=takeover)
     case = update.case
     if case.shadow:
         # The order is read once more, so that what the agent did can be set beside our verdict.
         return update.with_case(due=case.due or (Trigger.AGENT if solved else None))
     if case.claim is None or case.state is State.CLOSED:
-        return update.with_case(agent_has_it=True)
+        return update.with_case(takeover=takeover)
     solved_in_review = case.state is State.IN_REVIEW and solved
     # An agent who solves a case in review has dealt with it by hand, unless money is still moving.
     settled_by_hand = solved_in_review and not (case.needs_deciding or case.payout_in_flight)
     if case.state in (State.UNDECIDED, State.WAITING) or settled_by_hand:
-        closed = update.with_case(agent_has_it=True, due=None).move(
+        closed = update.with_case(takeover=takeover, due=None).move(
             Trigger.AGENT, State.CLOSED, (Reason.AGENT_TOOK_OVER,), agent_id=entry.agent_id
         )
         return notify(closed, Placement.KEEP)

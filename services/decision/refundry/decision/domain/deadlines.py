@@ -2,8 +2,17 @@
 
 from refundry.contracts.codes import Reason, State, Trigger
 from refundry.contracts.notices import Delivery, DeliveryResult, Note, Placement, Reply
-from refundry.decision.domain.case import Awaiting, Deadline, Undelivered
+from refundry.contracts.snapshots import Awaiting, Deadline
+from refundry.decision.domain.case import Undelivered
 from refundry.decision.domain.notices import notify
+from refundry.decision.domain.stages import (
+    CustomerDeadline,
+    Executing,
+    InReview,
+    PayoutDeadline,
+    ReviewerDeadline,
+    Waiting,
+)
 from refundry.decision.domain.update import CaseUpdate
 
 # How often an overdue command or notice is published again before a person is told.
@@ -22,11 +31,12 @@ def on_delivery(update: CaseUpdate, delivery: Delivery) -> CaseUpdate:
         return update
     # The customer's time runs from when they were asked, not from when we decided to ask.
     remind_at = delivery.at + update.policy.deadlines.remind_customer
-    return update.with_case(deadline=Deadline(awaiting=Awaiting.ANSWER, at=remind_at))
+    deadline = CustomerDeadline(awaiting=Awaiting.ANSWER, at=remind_at)
+    return update.with_stage(Waiting(question=asked, deadline=deadline))
 
 
 def _lose_ticket(update: CaseUpdate, delivery: Delivery) -> CaseUpdate:
-    """Once the notifier has given the team another ticket, no reply or click will come on this."""
+    """Closes a case that waits for a reply or a click on a ticket that has been replaced."""
     case = update.case
     waits_on_ticket = delivery.ticket_created and case.state in (State.WAITING, State.IN_REVIEW)
     if waits_on_ticket and not (case.needs_deciding or case.payout_in_flight):
@@ -34,35 +44,44 @@ def _lose_ticket(update: CaseUpdate, delivery: Delivery) -> CaseUpdate:
     return update.record(Trigger.DELIVERY)
 
 
+def await_outcome(update: CaseUpdate, missed: int = 0) -> CaseUpdate:
+    """Starts the time within which the executor must report on the payout in flight."""
+    overdue_at = update.now + update.policy.deadlines.command
+    deadline = PayoutDeadline(awaiting=Awaiting.OUTCOME, at=overdue_at, missed=missed)
+    return update.with_stage(Executing(deadline=deadline))
+
+
 def on_timer(update: CaseUpdate) -> CaseUpdate:
     """Acts on whichever of the case's deadlines have passed."""
     if (undelivered := update.case.undelivered) and undelivered.overdue_at <= update.now:
         update = _notice_overdue(update.with_case(undelivered=None), undelivered)
     if (deadline := update.case.deadline) and deadline.at <= update.now:
-        update = _deadline_passed(update.with_case(deadline=None), deadline)
+        update = _deadline_passed(update, deadline)
     return update
 
 
 def _deadline_passed(update: CaseUpdate, deadline: Deadline) -> CaseUpdate:
-    case, deadlines = update.case, update.policy.deadlines
+    case, deadlines, now = update.case, update.policy.deadlines, update.now
     match deadline.awaiting:
         case Awaiting.ANSWER:
             told = notify(update.record(Trigger.DEADLINE), Placement.PENDING, reply=Reply.REMINDER)
-            left = deadlines.close - deadlines.remind_customer
-            return told.with_deadline(Awaiting.ANSWER_AFTER_REMINDER, left)
+            close_at = now + deadlines.close - deadlines.remind_customer
+            last = CustomerDeadline(awaiting=Awaiting.ANSWER_AFTER_REMINDER, at=close_at)
+            return told.with_stage(Waiting(question=case.question, deadline=last))
         case Awaiting.ANSWER_AFTER_REMINDER:
             closed = update.move(Trigger.DEADLINE, State.CLOSED, (Reason.TIMED_OUT,))
             return notify(closed, Placement.SOLVED, reply=Reply.TIMED_OUT)
-        case Awaiting.GOODS if case.goods_due_at and update.now < case.goods_due_at:
-            return update.with_case(due=case.due or Trigger.DEADLINE)
+        case Awaiting.GOODS if case.goods_due_at and now < case.goods_due_at:
+            return update.decide_again(case.due or Trigger.DEADLINE)
         case Awaiting.GOODS:
             return update.hand_over(Trigger.DEADLINE, Reason.RETURN_OVERDUE)
         case Awaiting.REVIEWER:
             told = notify(update.record(Trigger.DEADLINE), Placement.OPEN, note=Note.RAISED_AGAIN)
-            return told.with_deadline(Awaiting.REVIEWER, deadlines.raise_again)
+            again = ReviewerDeadline(at=now + deadlines.raise_again)
+            return told.with_stage(InReview(review=case.review, deadline=again))
         case Awaiting.OUTCOME if case.payout_in_flight and deadline.missed < _MOST_RESENDS:
             sent = update.send(case.payout_in_flight.command)
-            return sent.with_deadline(Awaiting.OUTCOME, deadlines.command, deadline.missed + 1)
+            return await_outcome(sent, missed=deadline.missed + 1)
         case Awaiting.OUTCOME:
             return update.hand_over(Trigger.DEADLINE, Reason.PAYOUT_UNKNOWN)
         case Awaiting.SETTLEMENT:

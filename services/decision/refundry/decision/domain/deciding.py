@@ -6,10 +6,19 @@ from refundry.contracts.decisions import CaseMoved
 from refundry.contracts.facts import Facts, ReviewSnapshot, Verdict
 from refundry.contracts.notices import GrantedRemedy, Note, Placement, Reply
 from refundry.contracts.payouts import ActionOrdered, PayoutResult, PayoutStatus
-from refundry.decision.domain.case import Awaiting, CasePayout, Question
+from refundry.contracts.snapshots import Awaiting
+from refundry.decision.domain.case import CasePayout
 from refundry.decision.domain.claims import with_concerns
+from refundry.decision.domain.deadlines import await_outcome
 from refundry.decision.domain.lookup import next_trigger
 from refundry.decision.domain.notices import notify
+from refundry.decision.domain.stages import (
+    CustomerDeadline,
+    InReview,
+    Question,
+    ReviewerDeadline,
+    Waiting,
+)
 from refundry.decision.domain.update import CaseUpdate
 from refundry.rules.concerns import CONCERNS
 from refundry.rules.customer_questions import question_key
@@ -63,22 +72,29 @@ def _refuse_click(update: CaseUpdate, facts: Facts, verdict: Verdict) -> CaseUpd
 
 
 def _ask(update: CaseUpdate, verdict: Verdict) -> CaseUpdate:
-    claim, moved, deadlines = update.claim, update.last_move, update.policy.deadlines
+    deadlines = update.policy.deadlines
+    # The question's delivery sets the real deadline. This is for one that is never delivered.
+    remind_at = update.now + deadlines.notice * 4 + deadlines.remind_customer
+    deadline = CustomerDeadline(awaiting=Awaiting.ANSWER, at=remind_at)
+    update = update.with_stage(Waiting(question=question_for(update.last_move), deadline=deadline))
+    update = update.with_claim(asked_for=(*update.claim.asked_for, verdict.reasons[0]))
+    return notify(_await_goods(update), Placement.PENDING, reply=Reply.QUESTION)
+
+
+def question_for(moved: CaseMoved) -> Question:
+    """Returns the question that a transition put to the customer."""
+    facts, verdict = moved.facts, moved.verdict
+    assert verdict is not None
     lists_orders = Reason.ORDER_MISSING in verdict.reasons
-    question = Question(
+    return Question(
         prompt=moved.sequence,
         about=verdict.reasons,
-        offered=consent_terms(claim, verdict.proposal) if verdict.proposal else None,
+        offered=consent_terms(facts.claim, verdict.proposal) if verdict.proposal else None,
         key=question_key(verdict),
         lines=verdict.choices,
-        orders=tuple(order.id for order in moved.facts.recent_orders if lists_orders),
+        orders=tuple(order.id for order in facts.recent_orders if lists_orders),
         options=verdict.options,
     )
-    update = update.with_case(question=question)
-    update = update.with_claim(asked_for=(*claim.asked_for, verdict.reasons[0]))
-    # The question's delivery sets the real deadline. This is for one that is never delivered.
-    update = update.with_deadline(Awaiting.ANSWER, deadlines.notice * 4 + deadlines.remind_customer)
-    return notify(_await_goods(update), Placement.PENDING, reply=Reply.QUESTION, prompts=True)
 
 
 def _await_goods(update: CaseUpdate) -> CaseUpdate:
@@ -86,12 +102,14 @@ def _await_goods(update: CaseUpdate) -> CaseUpdate:
     if not (case.state is State.WAITING and Reason.AWAITING_RETURN in case.reasons):
         return update
     due_at = case.goods_due_at or update.now + deadlines.receive_return
-    check_in = min(deadlines.check_return, due_at - update.now)
-    return update.with_case(goods_due_at=due_at).with_deadline(Awaiting.GOODS, check_in)
+    check_at = min(update.now + deadlines.check_return, due_at)
+    deadline = CustomerDeadline(awaiting=Awaiting.GOODS, at=check_at)
+    waiting = Waiting(question=case.question, deadline=deadline)
+    return update.with_case(goods_due_at=due_at).with_stage(waiting)
 
 
 def _refer(update: CaseUpdate, verdict: Verdict) -> CaseUpdate:
-    moved, proposal = update.last_move, verdict.proposal
+    moved = update.last_move
     update = with_concerns(update, *(reason for reason in verdict.reasons if reason in CONCERNS))
     if moved.trigger is Trigger.CLICK:
         # A person has begun on this case, so it no longer pays by itself when a gate lifts.
@@ -99,19 +117,24 @@ def _refer(update: CaseUpdate, verdict: Verdict) -> CaseUpdate:
     if Reason.OFFER_MADE in verdict.reasons:
         # The note shows what is owed. Without a hold, the click would be judged on the offer.
         update = update.with_hold(Reason.OFFER_MADE)
-    screen = ReviewSnapshot(
-        prompt=moved.sequence,
-        order=moved.facts.order,
-        proposal=proposal,
-        amount_required=Reason.FACTS_CHANGED in verdict.reasons
-        and bool(proposal and proposal.amount),
-    )
     reply = None if moved.previous is State.IN_REVIEW else Reply.HANDED_OVER
     if update.case.untold_failure and update.case.untold_failure == moved.facts.payout:
         reply, update = Reply.PAYOUT_FAILED, update.with_case(untold_failure=None)
-    update = update.with_case(screen=screen)
-    update = update.with_deadline(Awaiting.REVIEWER, update.policy.deadlines.raise_again)
-    return notify(update, Placement.REVIEW, reply=reply, note=Note.REVIEW, prompts=True)
+    deadline = ReviewerDeadline(at=update.now + update.policy.deadlines.raise_again)
+    update = update.with_stage(InReview(review=review_for(moved), deadline=deadline))
+    return notify(update, Placement.REVIEW, reply=reply, note=Note.REVIEW)
+
+
+def review_for(moved: CaseMoved) -> ReviewSnapshot:
+    """Returns what a transition's review note showed."""
+    assert moved.verdict is not None
+    proposal, changed = moved.verdict.proposal, Reason.FACTS_CHANGED in moved.verdict.reasons
+    return ReviewSnapshot(
+        prompt=moved.sequence,
+        order=moved.facts.order,
+        proposal=proposal,
+        amount_required=changed and bool(proposal and proposal.amount),
+    )
 
 
 def _order(update: CaseUpdate, trigger: Trigger, facts: Facts, verdict: Verdict) -> CaseUpdate:
@@ -122,16 +145,17 @@ def _order(update: CaseUpdate, trigger: Trigger, facts: Facts, verdict: Verdict)
     update = update.move(
         trigger, State.EXECUTING, facts=facts, verdict=verdict, payout_id=payout_id
     )
-    payout = payout_for(update.last_move, verdict)
+    payout = payout_for(update.last_move)
     update = update.with_case(payouts=(*case.payouts, payout)).send(payout.command)
-    update = update.with_deadline(Awaiting.OUTCOME, update.policy.deadlines.command)
+    update = await_outcome(update)
     # After a click, only to clear its fields. Otherwise the ticket is left until there is a result.
     return notify(update, Placement.KEEP) if trigger is Trigger.CLICK else update
 
 
-def payout_for(moved: CaseMoved, verdict: Verdict) -> CasePayout:
-    """All of a payout follows from the transition that ordered it."""
-    facts, payout_id, proposal = moved.facts, moved.payout_id, verdict.proposal
+def payout_for(moved: CaseMoved) -> CasePayout:
+    """Returns the payout that a transition ordered."""
+    assert moved.verdict is not None
+    facts, payout_id, proposal = moved.facts, moved.payout_id, moved.verdict.proposal
     order, usage = facts.order, facts.usage
     assert payout_id is not None
     assert order is not None
@@ -155,8 +179,8 @@ def payout_for(moved: CaseMoved, verdict: Verdict) -> CasePayout:
         pause_seen=usage.pause_sequence,
         issued_at=facts.now,
     )
-    screen = facts.review.screen if facts.review else None
-    shown = screen.proposal if screen else None
+    review = facts.review.screen if facts.review else None
+    shown = review.proposal if review else None
     less = shown and proposal.amount < shown.amount
     return CasePayout(
         command=command,

@@ -43,6 +43,8 @@ def items_named(
 
 def singles_out(mentions: Sequence[Mention], order: Order, names: Mapping[str, str]) -> bool:
     """Whether the mentions suggest that less than the whole order is meant, even if not what."""
+    if not mentions:
+        return False
     goods = order.lines_of(LineKind.GOODS)
     words = _telling_words({line.id: names.get(line.id, "") for line in goods})
     meant = [m for m in mentions if m.role in ("affected", "unsure")]

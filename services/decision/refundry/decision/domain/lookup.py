@@ -45,7 +45,7 @@ def orders_to_choose_from(
 
 
 def must_wait_for_shop(case: Case) -> bool:
-    """A case on its way to a person, or a reviewer's no, is not kept waiting for the shop."""
+    """Whether to wait out the shop's outage. A handover or a reviewer's no does not."""
     if case.due:
         claim = case.claim
         return claim is not None and not (claim.hold or claim.wish or claim.concerns)
@@ -53,21 +53,21 @@ def must_wait_for_shop(case: Case) -> bool:
 
 
 def next_trigger(case: Case) -> Trigger:
-    """The customer is heard before any click, so a request taken back cannot be approved."""
+    """Returns what to decide on next. Clicks come last, so none approves a withdrawn request."""
     return case.due or (Trigger.CLICK if case.clicks else Trigger.RELEASE)
 
 
 def gather(update: CaseUpdate, lookup: Lookup, reviewers: Reviewers) -> tuple[CaseUpdate, Facts]:
     """Completes the claim from the shop's records, and returns all that the rules may go by."""
-    if update.particulars.address is None:
-        # It was never given, or it has expired and must be given again.
+    if update.claim.address_from is not None and update.personal_data.address is None:
+        # It was taken back, or it has expired, and must be given again.
         update = update.with_claim(address_from=None)
     if lookup.order:
         update = _with_order(update, lookup, lookup.order)
-    update, case, review = update.with_particulars(products=lookup.products), update.case, None
+    update, case, review = update.with_personal_data(products=lookup.products), update.case, None
     if next_trigger(case) is Trigger.CLICK:
         click = case.clicks[0]
-        review = Review(click=click, role=role_of(click, reviewers), screen=case.screen)
+        review = Review(click=click, role=role_of(click, reviewers), screen=case.review)
     return update, update.own_facts().replace(
         lookup=lookup.result,
         order=lookup.order,
@@ -80,7 +80,7 @@ def gather(update: CaseUpdate, lookup: Lookup, reviewers: Reviewers) -> tuple[Ca
 
 
 def _with_order(update: CaseUpdate, lookup: Lookup, order: Order) -> CaseUpdate:
-    claim, mentions = update.claim, update.particulars.mentions
+    claim, mentions = update.claim, update.personal_data.mentions
     known = Items(claim.lines, claim.uncounted)
     mixed_up = claim.reason in (ClaimReason.WRONG_ITEM, ClaimReason.MISSING_ITEM)
     items = items_named(mentions, order, lookup.line_names, known, one_a_clause=mixed_up)
@@ -102,7 +102,7 @@ def _with_order(update: CaseUpdate, lookup: Lookup, order: Order) -> CaseUpdate:
         questions=claim.questions if items == known else reset_question_counts(claim),
         model_supplied=claim.model_supplied or from_prose,
     )
-    return update.with_particulars(
+    return update.with_personal_data(
         email=None,
         mentions=(),
         line_names=lookup.line_names,

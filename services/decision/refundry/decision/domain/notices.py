@@ -1,17 +1,23 @@
 """Builds the notice that tells the ticket of a case's latest transition."""
 
 from refundry.contracts.codes import Reason
+from refundry.contracts.decisions import CaseMoved
 from refundry.contracts.facts import Facts
 from refundry.contracts.money import Money
 from refundry.contracts.notices import LimitsInForce, Note, Notice, Placement, Reply
+from refundry.contracts.personal_data import PersonalData
 from refundry.contracts.tickets import AskedQuestion
-from refundry.decision.domain.case import Question, Undelivered
+from refundry.decision.domain.case import Undelivered
+from refundry.decision.domain.stages import Question
 from refundry.decision.domain.update import CaseUpdate
 from refundry.rules.concerns import priority_of
 from refundry.rules.days import day_of
 from refundry.rules.plans import Plan
 from refundry.rules.proposal import has_consent, plan_claim
 from refundry.rules.terms import Policy
+
+# Given outright, because pydantic would make a deep copy of the default.
+_NO_PERSONAL_DATA = PersonalData()
 
 
 def notify(
@@ -20,18 +26,32 @@ def notify(
     *,
     reply: Reply | None = None,
     note: Note | None = None,
-    prompts: bool = False,
 ) -> CaseUpdate:
-    """Publishes a notice and awaits its delivery. `prompts` if a reply or click answers it."""
-    case, moved, policy = update.case, update.last_move, update.policy
-    if placement is Placement.SOLVED and case.is_never_solved:
+    """Publishes a notice of the latest transition, and awaits its delivery."""
+    if placement is Placement.SOLVED and update.case.is_never_solved:
         placement = Placement.OPEN
+    notice = notice_for(update, update.last_move, placement, reply, note)
+    overdue_at = update.now + update.policy.deadlines.notice
+    undelivered = Undelivered(notice=notice, overdue_at=overdue_at)
+    return update.with_case(undelivered=undelivered).send(notice)
+
+
+def notice_for(
+    update: CaseUpdate,
+    moved: CaseMoved,
+    placement: Placement,
+    reply: Reply | None,
+    note: Note | None,
+) -> Notice:
+    """Builds the notice of a transition, without personal data."""
+    case, policy = update.case, update.policy
+    is_prompt = reply is Reply.QUESTION or note is Note.REVIEW
     question = case.question if reply in (Reply.QUESTION, Reply.REMINDER) else None
     payout = next((p for p in case.payouts if p.result == moved.facts.payout), None)
     priced = moved.facts.order.total if moved.facts.order else payout and payout.command.amount
     currency = priced.currency if isinstance(priced, Money) else None
     reasons = (*moved.reasons, *update.claim.concerns)
-    notice = Notice(
+    return Notice(
         case_id=case.id,
         ticket_id=case.ticket_id,
         sequence=moved.sequence,
@@ -42,10 +62,11 @@ def notify(
         placement=placement,
         reply=reply,
         note=note,
-        prompt=moved.sequence if prompts else None,
-        amount_required=bool(case.screen and case.screen.amount_required),
+        prompt=moved.sequence if is_prompt else None,
+        amount_required=bool(case.review and case.review.amount_required),
         verdict=moved.verdict,
         facts=moved.facts,
+        particulars=_NO_PERSONAL_DATA,
         policy_version=moved.policy_version,
         return_fee=policy.return_fee(currency) if currency else None,
         windows=policy.windows_in_force,
@@ -57,8 +78,6 @@ def notify(
         limits=_limits(update, currency) if currency and note else None,
         would_ask=note is Note.SHADOW and _would_ask(moved.facts, policy),
     )
-    undelivered = Undelivered(notice=notice, overdue_at=update.now + policy.deadlines.notice)
-    return update.with_case(undelivered=undelivered).send(notice)
 
 
 def _would_ask(facts: Facts, policy: Policy) -> bool:

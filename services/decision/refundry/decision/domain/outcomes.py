@@ -3,8 +3,10 @@
 from refundry.contracts.codes import Reason, State, Trigger
 from refundry.contracts.notices import Note, Placement, Reply
 from refundry.contracts.payouts import PayoutChanged, PayoutResult, PayoutStatus, VoidCause
-from refundry.decision.domain.case import Awaiting, CasePayout
+from refundry.contracts.snapshots import Awaiting
+from refundry.decision.domain.case import CasePayout
 from refundry.decision.domain.notices import notify
+from refundry.decision.domain.stages import Executing, PayoutDeadline
 from refundry.decision.domain.update import CaseUpdate
 from refundry.rules.actions import ACTIONS
 
@@ -13,7 +15,7 @@ _MOST_FRESH_STARTS = 2
 
 
 class UnknownPayout(Exception):
-    pass
+    """The case never ordered the payout that is reported on."""
 
 
 def on_payout_changed(update: CaseUpdate, outcome: PayoutChanged) -> CaseUpdate:
@@ -23,7 +25,7 @@ def on_payout_changed(update: CaseUpdate, outcome: PayoutChanged) -> CaseUpdate:
         raise UnknownPayout(outcome.payout_id)
     if outcome.sequence <= old.outcomes_seen:
         return update
-    result = PayoutResult.model_validate(outcome.model_dump())
+    result = result_of(outcome)
     payout, before = old.replace(outcomes_seen=outcome.sequence, result=result), old.result.status
     update = update.with_case(payouts=update.case.payouts_with(payout))
     if outcome.status is before and payout.standing == old.standing:
@@ -46,6 +48,11 @@ def on_payout_changed(update: CaseUpdate, outcome: PayoutChanged) -> CaseUpdate:
     return update
 
 
+def result_of(outcome: PayoutChanged) -> PayoutResult:
+    """Returns where the payout stands, without the rest of the report."""
+    return PayoutResult.model_validate(vars(outcome))
+
+
 def _succeeded(update: CaseUpdate, payout: CasePayout) -> CaseUpdate:
     wish, concerns = update.claim.wish, update.claim.concerns
     update = update.with_case(due=None).with_claim(hold=None)
@@ -66,14 +73,14 @@ def _succeeded(update: CaseUpdate, payout: CasePayout) -> CaseUpdate:
 
 
 def _corrected(update: CaseUpdate) -> CaseUpdate:
-    """What the customer was told has turned out wrong, and a person must put that right."""
+    """Hands the case over, because what the customer was told has turned out wrong."""
     if update.case.payout_in_flight:
         return update
     return update.with_case(untold_failure=None).hand_over(Trigger.OUTCOME, Reason.PAYOUT_CORRECTED)
 
 
 def _report_failure(update: CaseUpdate) -> CaseUpdate:
-    """An old payout can fail while a newer is in flight. It is reported when that has ended."""
+    """Hands over a case whose payout has failed, but not while a newer one is in flight."""
     if update.case.untold_failure and not update.case.payout_in_flight:
         return update.hand_over(Trigger.OUTCOME, Reason.PAYOUT_FAILED)
     return update
@@ -81,7 +88,9 @@ def _report_failure(update: CaseUpdate) -> CaseUpdate:
 
 def _pending(update: CaseUpdate) -> CaseUpdate:
     update = update.with_case(due=None).move(Trigger.OUTCOME, State.EXECUTING)
-    update = update.with_deadline(Awaiting.SETTLEMENT, update.policy.deadlines.pending_payout)
+    overdue_at = update.now + update.policy.deadlines.pending_payout
+    deadline = PayoutDeadline(awaiting=Awaiting.SETTLEMENT, at=overdue_at)
+    update = update.with_stage(Executing(deadline=deadline))
     return notify(update, Placement.KEEP, reply=Reply.ON_ITS_WAY)
 
 

@@ -1,10 +1,11 @@
 """Holds one step in a case's life: the case as it becomes, and the events that follow from it."""
 
-from dataclasses import dataclass, field, replace
-from datetime import datetime, timedelta
-from typing import Self
+from __future__ import annotations
 
-from refundry.contracts.base import fingerprint
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from refundry.contracts.base import FieldsOf, fingerprint
 from refundry.contracts.codes import Reason, State, Trigger
 from refundry.contracts.decisions import CaseMoved
 from refundry.contracts.envelope import Payload
@@ -12,14 +13,16 @@ from refundry.contracts.facts import Claim, Facts, Verdict
 from refundry.contracts.notices import Notice
 from refundry.contracts.payouts import ActionOrdered
 from refundry.contracts.personal_data import PersonalData
-from refundry.decision.domain.case import Awaiting, Case, Deadline
+from refundry.decision.domain.case import Case
+from refundry.decision.domain.snapshots import snapshot_of
+from refundry.decision.domain.stages import EMPTY_STAGES, Stage, Waiting
 from refundry.rules import authority, policy
 from refundry.rules.terms import Policy
 from refundry.rules.transitions import is_allowed
 
 
 class IllegalTransition(Exception):
-    pass
+    """The state machine does not allow this move."""
 
 
 @dataclass(frozen=True)
@@ -30,8 +33,17 @@ class CaseUpdate:
     policy: Policy
     time_zone: str
     now: datetime
-    particulars: PersonalData = field(default_factory=PersonalData)
-    events: tuple[Payload, ...] = ()
+    personal_data: PersonalData = field(default_factory=PersonalData)
+    _events: tuple[Payload, ...] = ()
+
+    @property
+    def events(self) -> tuple[Payload, ...]:
+        """The events to publish if the step ends here. The last transition has a snapshot."""
+        if not any(type(event) is CaseMoved for event in self._events):
+            return self._events
+        last = self.last_move
+        published = last.replace(snapshot=snapshot_of(self.case, last.facts))
+        return tuple(published if event is last else event for event in self._events)
 
     @property
     def claim(self) -> Claim:
@@ -40,32 +52,48 @@ class CaseUpdate:
 
     @property
     def last_move(self) -> CaseMoved:
-        return next(event for event in reversed(self.events) if isinstance(event, CaseMoved))
+        return next(event for event in reversed(self._events) if type(event) is CaseMoved)
 
-    def with_case(self, **changes: object) -> Self:
-        return replace(self, case=self.case.replace(**changes))
+    def _with(self, case: Case, data: PersonalData, events: tuple[Payload, ...]) -> CaseUpdate:
+        return CaseUpdate(case, self.policy, self.time_zone, self.now, data, events)
 
-    def with_claim(self, **changes: object) -> Self:
+    def with_case(self, **changes: FieldsOf[Case]) -> CaseUpdate:
+        return self._with(self.case.replace(**changes), self.personal_data, self._events)
+
+    def with_claim(self, **changes: FieldsOf[Claim]) -> CaseUpdate:
         return self.with_case(claim=self.claim.replace(**changes))
 
-    def with_particulars(self, **changes: object) -> Self:
-        return replace(self, particulars=self.particulars.replace(**changes))
+    def with_personal_data(self, **changes: FieldsOf[PersonalData]) -> CaseUpdate:
+        return self._with(self.case, self.personal_data.replace(**changes), self._events)
 
-    def with_hold(self, hold: Reason) -> Self:
+    def with_hold(self, hold: Reason) -> CaseUpdate:
         """Keeps the case from going on by itself. An earlier reason for that stands."""
         return self.with_claim(hold=self.claim.hold or hold)
 
-    def with_deadline(self, awaiting: Awaiting, within: timedelta, missed: int = 0) -> Self:
-        deadline = Deadline(awaiting=awaiting, at=self.now + within, missed=missed)
-        return self.with_case(deadline=deadline)
+    def with_stage(self, stage: Stage) -> CaseUpdate:
+        """Changes what the case holds in its present state."""
+        if stage.state is not self.case.state:
+            raise IllegalTransition(f"{self.case.state} cannot become {stage.state} unrecorded")
+        return self.with_case(stage=stage)
 
-    def send(self, event: Notice | ActionOrdered) -> Self:
+    def without_question(self) -> CaseUpdate:
+        """Voids our question, so that no later reply counts as an answer to it."""
+        stage = self.case.stage
+        return self.with_stage(stage.replace(question=None)) if type(stage) is Waiting else self
+
+    def decide_again(self, due: Trigger) -> CaseUpdate:
+        """Has the rules consulted. Meanwhile no deadline runs, and no note can be approved."""
+        question = self.case.question
+        stage = Waiting(question=question) if question else EMPTY_STAGES[self.case.state]
+        return self.with_case(stage=stage, due=due)
+
+    def send(self, event: Notice | ActionOrdered) -> CaseUpdate:
         """Publishes an event with the personal data that the case's own lasting copy lacks."""
         if isinstance(event, Notice):
-            event = event.replace(particulars=self.particulars.replace(email=None, mentions=()))
+            event = event.replace(particulars=self.personal_data.replace(email=None, mentions=()))
         else:
-            event = event.replace(address=self.particulars.address)
-        return replace(self, events=(*self.events, event))
+            event = event.replace(address=self.personal_data.address)
+        return self._with(self.case, self.personal_data, (*self._events, event))
 
     def own_facts(self) -> Facts:
         """Returns what the case itself knows, without asking the shop."""
@@ -78,10 +106,10 @@ class CaseUpdate:
             payout=self.case.payout_to_report,
         )
 
-    def hand_over(self, trigger: Trigger, hold: Reason) -> Self:
+    def hand_over(self, trigger: Trigger, hold: Reason) -> CaseUpdate:
         """Sends the case to a person. It is decided once more first, to prepare it for them."""
         due = trigger if trigger is Trigger.OUTCOME else self.case.due or trigger
-        return self.with_claim(hold=hold).with_case(screen=None, deadline=None, due=due)
+        return self.with_claim(hold=hold).decide_again(due)
 
     def move(
         self,
@@ -93,7 +121,7 @@ class CaseUpdate:
         verdict: Verdict | None = None,
         payout_id: str | None = None,
         agent_id: int | None = None,
-    ) -> Self:
+    ) -> CaseUpdate:
         """Records a transition. This is the only place where a case's state changes."""
         case = self.case
         if not is_allowed(case.state, trigger, state):
@@ -119,14 +147,13 @@ class CaseUpdate:
             facts=facts,
             facts_fingerprint=fingerprint(facts),
         )
-        if state is not case.state:
-            case = case.replace(question=None, screen=None, deadline=None)
-            if case.state is State.IN_REVIEW:
-                seen = self.claim.replace(hold=None, wish=None, concerns=())
-                case = case.replace(claim=seen, had_concerns=case.is_never_solved)
-        case = case.replace(state=state, reasons=reasons, sequence=moved.sequence)
-        return replace(self, case=case, events=(*self.events, moved))
+        stage = case.stage if state is case.state else EMPTY_STAGES[state]
+        if case.state is State.IN_REVIEW and state is not State.IN_REVIEW:
+            seen = self.claim.replace(hold=None, wish=None, concerns=())
+            case = case.replace(claim=seen, had_concerns=case.is_never_solved)
+        case = case.replace(stage=stage, reasons=reasons, sequence=moved.sequence)
+        return self._with(case, self.personal_data, (*self._events, moved))
 
-    def record(self, trigger: Trigger, *, agent_id: int | None = None) -> Self:
+    def record(self, trigger: Trigger, *, agent_id: int | None = None) -> CaseUpdate:
         """Records something that leaves the case where it is."""
         return self.move(trigger, self.case.state, self.case.reasons, agent_id=agent_id)

@@ -157,7 +157,7 @@ def save(
     The commit raises Conflict if the stored case is no longer `before`.
     """
     old, case = before.case, update.case
-    personal_data = _still_needed(case, update.particulars)
+    personal_data = _still_needed(case, update.personal_data)
     has_new_data = personal_data != before.personal_data
     if not (before.is_new or has_new_data or case != old):
         return before

@@ -2,10 +2,10 @@
 
 from collections.abc import Callable
 
+from refundry.contracts.alerts import OversightAlert
 from refundry.contracts.codes import Action, Mode
 from refundry.contracts.decisions import OversightChanged
 from refundry.contracts.facts import Facts, Verdict
-from refundry.contracts.notices import OversightAlert
 from refundry.contracts.reconciliation import Reconciled
 from refundry.decision.store.shops import LockedShop
 from refundry.rules.autonomy import Move, TrackRecord, review_outcome

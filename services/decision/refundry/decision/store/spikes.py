@@ -3,10 +3,10 @@
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from refundry.contracts.alerts import SpikeAlert
 from refundry.contracts.codes import Operation, OperationReason
 from refundry.contracts.decisions import OperationDone
 from refundry.contracts.money import Money
-from refundry.contracts.notices import SpikeAlert
 from refundry.contracts.operations import Spike
 from refundry.decision.store.shops import LockedShop
 from refundry.rules import spike

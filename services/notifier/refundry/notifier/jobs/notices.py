@@ -4,14 +4,13 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
+from refundry.contracts.alerts import OversightAlert, SpikeAlert
 from refundry.contracts.decisions import People
 from refundry.contracts.notices import (
     Delivery,
     DeliveryResult,
     Note,
     Notice,
-    OversightAlert,
-    SpikeAlert,
 )
 from refundry.contracts.reconciliation import BreakAlert
 from refundry.notifier.domain.markup import private_comment, public_comment

@@ -1,0 +1,108 @@
+"""Cases that earlier releases stored, in every state, open whole after `refundry migrate`."""
+
+import asyncio
+import json
+import os
+import secrets
+import subprocess
+import sys
+
+import asyncpg
+import pytest
+
+from refundry.audit.verify.releases import CHECKOUT
+from refundry.contracts.codes import State
+from refundry.contracts.snapshots import Awaiting, Takeover
+from refundry.decision.domain.case import Case
+from refundry.runtime.db.schema import migrations_of
+
+# Run by an earlier commit's own code. It prints each case as it stands after every step.
+LIVES = """
+from tests.builders import a_policy, an_order
+from tests.decision.world import World
+
+def live(total, *steps, order="ORD-1", **said):
+    world = World(a_policy("retail" if said else "academy"))
+    shipped = {"fulfilment": "delivered", "fulfilled_at": world.now} if said else {}
+    world.sell(an_order(total, id="ORD-1", **shipped))
+    ticket = world.open(order=order, **said)
+    for step in (lambda *_: None, lambda w, t: w.decide(t), *steps):
+        step(world, ticket)
+        print(ticket.case.model_dump_json())
+
+settle = lambda w, t: w.settle()
+days = lambda n: lambda w, t: w.wait(days=n)
+live("45", lambda w, t: w.wait(minutes=11), lambda w, t: w.settle("pending"))
+live("45", settle)
+live("45", settle, reason="changed_mind")
+live("45", settle, days(3), settle, days(4), order=None)
+live("45", lambda w, t: w.agent(t, "replied"), lambda w, t: w.agent(t, "solved"), order=None)
+live("400", settle, lambda w, t: w.click(t, action="reject"), settle)
+"""
+
+
+def bodies_stored_by(commit, folder):
+    parts = ("services", "contracts", "lib", "tools", "tests")
+    archive = subprocess.check_output(["git", "archive", commit, *parts], cwd=CHECKOUT)
+    subprocess.run(["tar", "-x"], input=archive, cwd=folder, check=True)
+    path = [*folder.glob("services/*"), *(folder / part for part in parts[1:4])]
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, path))}
+    printed = subprocess.check_output([sys.executable, "-c", LIVES], cwd=folder, env=environment)
+    return printed.decode().splitlines()
+
+
+@pytest.fixture
+async def schema(servers):
+    connection = await asyncpg.connect(servers.admin_url)
+    name = f"t{secrets.token_hex(4)}"
+    await connection.execute(f"CREATE SCHEMA {name}; SET search_path = {name}")
+    yield connection
+    await connection.execute(f"DROP SCHEMA {name} CASCADE")
+    await connection.close()
+
+
+async def migrated(connection, bodies):
+    for migration in migrations_of("decision"):
+        if migration.name == "decision/0007_stages.sql":
+            rows = [(f"{number:06}", body) for number, body in enumerate(bodies)]
+            await connection.executemany("INSERT INTO cases VALUES ($1, 'shop', 1, $2)", rows)
+        await connection.execute(migration.sql)
+    return [row["body"] for row in await connection.fetch("SELECT body FROM cases ORDER BY id")]
+
+
+def holds(new, old):
+    """Whether a JSON value has all that another has. It may have gained fields."""
+    if isinstance(old, dict):
+        return all(holds(new[key], value) for key, value in old.items())
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(holds, new, old))
+    return new == old
+
+
+def in_the_old_shape(case):
+    body = case.model_dump(mode="json")
+    stage = body["stage"]
+    return body | {
+        "state": stage["state"],
+        "question": stage.get("question"),
+        "screen": stage.get("review"),
+        "deadline": stage.get("deadline") and {"missed": 0} | stage["deadline"],
+        "agent_has_it": case.takeover is not None,
+        "agent_solved_it": case.takeover is Takeover.SOLVED,
+    }
+
+
+@pytest.mark.parametrize("commit", ["a6be0e2", "e0d644e"])
+async def test_a_case_in_any_state_keeps_all_that_it_held(schema, commit, tmp_path):
+    bodies = await asyncio.to_thread(bodies_stored_by, commit, tmp_path)
+    cases = [Case.model_validate_json(body) for body in await migrated(schema, bodies)]
+    for case, body in zip(cases, bodies, strict=True):
+        assert holds(in_the_old_shape(case), json.loads(body)), body
+    assert {case.state for case in cases} == set(State)
+    assert {case.deadline.awaiting for case in cases if case.deadline} == set(Awaiting)
+    assert {case.takeover for case in cases} == {None, *Takeover}
+
+    searchable = "body #>> '{claim,sender}' = 'ana' AND (body ->> 'ticket_id')::bigint = 1"
+    assert await schema.fetchval(f"SELECT count(*) FROM cases WHERE {searchable}") == len(cases)
+    with pytest.raises(asyncpg.CheckViolationError):
+        await schema.execute("UPDATE cases SET body = $1", bodies[0])
