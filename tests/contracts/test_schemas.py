@@ -9,6 +9,7 @@ from refundry.admin.schemas import documents, export, incompatibilities
 from refundry.contracts.catalogue import PAYLOADS, decode
 from refundry.contracts.compatibility import breaking_changes
 from refundry.contracts.documents import BadInput
+from refundry.contracts.topics import TOPICS
 
 PUBLISHED = Path(__file__).parents[2] / "contracts" / "schemas"
 # Events as they were first published. Lines are added for new types, and never changed.
@@ -74,3 +75,13 @@ def test_exporting_refuses_to_overwrite_a_schema_that_it_would_break(tmp_path):
     with pytest.raises(BadInput, match="fee: the field is gone"):
         export(tmp_path)
     assert json.loads((tmp_path / COMMAND).read_text()) == earlier
+
+
+def test_each_service_declares_exactly_the_topics_that_it_may_read_and_write():
+    allowed = {
+        f"{party}.{action}.{topic.name}"
+        for topic in TOPICS
+        for action, parties in (("send", topic.writers), ("receive", topic.readers))
+        for party in parties
+    }
+    assert documents()["asyncapi.json"]["operations"].keys() == allowed

@@ -1,8 +1,13 @@
+import pytest
+
 from refundry.sandbox.bench import run
 
 
 async def test_the_benchmark_counts_every_call_and_every_process(servers, monkeypatch):
+    if not servers.postgres:
+        pytest.skip("statements are counted in the log of a server that the sandbox started")
     monkeypatch.setattr(run, "_IDLE_S", 0.1)
+    monkeypatch.setattr(run, "_LONE_CASES", 2)
     async with run.bench_of(servers) as (system, traffic):
         figures = await run.measure(system, traffic, 10, print)
         tickets = system.zendesk.account.tickets.values()

@@ -4,11 +4,12 @@ import json
 from pathlib import Path
 from typing import Any
 
+from refundry.admin.asyncapi import asyncapi
 from refundry.connectors.http_shop.openapi import openapi
 from refundry.contracts.catalogue import PAYLOADS
 from refundry.contracts.compatibility import breaking_changes
 from refundry.contracts.documents import BadInput
-from refundry.contracts.export import asyncapi, json_schema
+from refundry.contracts.export import json_schema
 
 
 def documents() -> dict[str, Any]:

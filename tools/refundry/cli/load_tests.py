@@ -4,7 +4,7 @@ import dataclasses
 import json
 from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeVar
 
 import typer
 
@@ -44,12 +44,19 @@ def chaos(
 
 
 @app.command()
-def bench(cases: Cases = 2000, as_json: AsJson = False) -> None:
+def bench(
+    cases: Cases = 2000,
+    as_json: AsJson = False,
+    reader: Annotated[
+        Literal["pattern", "local"],
+        typer.Option(help="With pattern, cases come on the form. With local, by e-mail and a yes."),
+    ] = "pattern",
+) -> None:
     """Time straightforward refunds from signed webhook to solved ticket."""
     from refundry.sandbox.bench.run import bench_of, measure
 
     async def run_on(servers: "Servers") -> dict[str, Any]:
-        async with bench_of(servers) as (system, traffic):
+        async with bench_of(servers, reader=reader) as (system, traffic):
             return await measure(system, traffic, cases, _progress)
 
     figures = _on_own_servers(run_on)

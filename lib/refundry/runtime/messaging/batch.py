@@ -4,6 +4,8 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Any, TypeVar
 
+from pydantic_core.core_schema import CoreSchema, any_schema
+
 from refundry.contracts.envelope import Event, Payload
 from refundry.runtime.db.database import Transaction
 from refundry.runtime.telemetry.tracing import span
@@ -21,6 +23,11 @@ class Batch:
     def __init__(self, transaction: Transaction, events: Sequence[Event[Any]]) -> None:
         self.transaction, self._events = transaction, events
         self.is_handled = False
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, *_: object) -> CoreSchema:
+        """Lets FastStream describe a subscriber that takes a batch."""
+        return any_schema()
 
     def of(self, kind: type[P]) -> Sequence[Event[P]]:
         """Returns the events if they are of this type, for a caller that handles them together."""

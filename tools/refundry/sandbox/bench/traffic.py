@@ -23,6 +23,14 @@ from refundry.sandbox.stores import SandboxShop
 
 UPDATE = r"PUT /api/v2/tickets/[0-9]+"
 _SLOWEST_CASE_S = 1
+_MAIL = """Hello,
+
+I signed up for the course last week, order {order}, but my shifts have changed and I won't be able
+to attend after all. Could you please refund it to the card that I paid with?
+
+Many thanks,
+Sam"""
+_CONSENT = "Yes, please go ahead. Thank you!"
 
 # Each ticket's order, by the ticket's id.
 Batch = dict[int, SimulatedOrder]
@@ -30,7 +38,7 @@ Batch = dict[int, SimulatedOrder]
 
 @dataclass(frozen=True)
 class Timings:
-    """All in seconds."""
+    """How long a batch and each of its cases took, in seconds."""
 
     whole: float
     until_answered: Sequence[float]
@@ -46,14 +54,16 @@ def percentile_ms(seconds: Sequence[float], percent: int) -> float:
 
 
 class Traffic:
-    def __init__(self, zendesk: SimulatedZendesk, store: SandboxShop) -> None:
-        self._zendesk, self._store = zendesk, store
+    """Plays the customers. One who writes by e-mail says yes as soon as we propose the refund."""
+
+    def __init__(self, zendesk: SimulatedZendesk, store: SandboxShop, *, by_mail: bool) -> None:
+        self._zendesk, self._store, self._by_mail = zendesk, store, by_mail
         self._numbers = itertools.count(10_000)
         self._solved_at: dict[int, float] = {}
         zendesk.webhooks.withheld = []
         # Or catch-up would find the tickets that are waiting for their turn.
         zendesk.export_withholds *= 1_000_000
-        zendesk.inject(UPDATE, self._note_if_solved, times=2**62)
+        zendesk.inject(UPDATE, self._on_update, times=2**62)
 
     def prepare(self, count: int) -> Batch:
         """Makes the orders and tickets, so that doing so is not timed."""
@@ -61,10 +71,13 @@ class Traffic:
         for number in itertools.islice(self._numbers, count):
             email = f"customer{number}@example.com"
             order = {"id": f"ORD-{number}", "email": email, "total": "45.00"}
-            sale = self._store.order_store.put(
-                shop_record(OrderSpec.model_validate(order), "USD", clock)
-            )
-            batch[self._store.helpdesk.submit(email, form={"order": sale.record.id}).id] = sale
+            sale = self._store.order_store.put(shop_record(OrderSpec.model_validate(order), "USD", clock))
+            helpdesk = self._store.helpdesk
+            if self._by_mail:
+                ticket = helpdesk.submit(email, _MAIL.format(order=sale.record.id), form=None)
+            else:
+                ticket = helpdesk.submit(email, form={"order": sale.record.id})
+            batch[ticket.id] = sale
         # Or the collector would stop the senders and the simulators to go through all of them.
         gc.freeze()
         return batch
@@ -76,7 +89,7 @@ class Traffic:
     async def announce(
         self, batch: Batch, url: str, per_s: float = math.inf
     ) -> tuple[dict[int, float], list[float]]:
-        """When each webhook was sent, and how long its answer took."""
+        """Sends the webhooks, and returns when each was sent and how long its answer took."""
         bodies = (json.dumps({"ticket_id": str(ticket)}) for ticket in batch)
         webhooks = [(body, self._zendesk.webhooks.signed(body.encode())) for body in bodies]
         self._solved_at.clear()
@@ -97,8 +110,12 @@ class Traffic:
         whole = max(self._solved_at.values()) - min(sent_at.values())
         return Timings(whole, until_answered, until_solved)
 
-    async def _note_if_solved(self, request: web.Request, proceed: Proceed) -> web.StreamResponse:
-        answer, ticket = await proceed(), int(request.match_info["id"])
-        if self._zendesk.account.tickets[ticket].status == "solved":
-            self._solved_at.setdefault(ticket, time.monotonic())
+    async def _on_update(self, request: web.Request, proceed: Proceed) -> web.StreamResponse:
+        answer = await proceed()
+        ticket = self._zendesk.account.tickets[int(request.match_info["id"])]
+        if ticket.status == "solved":
+            self._solved_at.setdefault(ticket.id, time.monotonic())
+        elif ticket.status == "pending" and self._by_mail:
+            self._store.helpdesk.reply(ticket, _CONSENT)
+            self._zendesk.webhooks.send(ticket.id)
         return answer
