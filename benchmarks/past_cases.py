@@ -1,16 +1,21 @@
-"""Fills a deployment's tables with copies of a case that it has worked, spread over a year."""
+"""Fills a deployment's tables with copies of a case that it has worked."""
 
 import asyncpg
 
 from refundry.sandbox.deployment import Deployment
 from refundry.sandbox.servers.programs import Progress
 
-# Copy number n. Its ids sort all over the indexes, and it was paid yesterday or up to a year ago.
+# When copy number n of $1 was paid. Today's have one of last week, so that spikes are looked for.
+OVER_A_YEAR = "now() - interval '1 day' - n * interval '365 days' / $1"
+TODAY = """CASE n WHEN 1 THEN now() - interval '8 days'
+    ELSE now() - n * (now() - date_trunc('day', now(), 'UTC')) / $1 END"""
+
+# The columns of copy number n. Its ids sort all over the indexes.
 _TICKET = "(1000000000 + n)"
 _CASE = "left(template.{0}, -1) || 'x' || md5(n::text)"
 _ORDER = "'ORD-' || (10000 + n % 9000) || '-' || n"
 _CUSTOMER = "md5('customer' || n)"
-_AT = "(now() - interval '1 day' - n * interval '365 days' / $1)"
+_AT = "paid.at"
 _PAYOUT = "'payout' || md5(n::text)"
 
 
@@ -53,7 +58,9 @@ _KEPT_A_MONTH = {"work": "true", "inbox": "NOT template.lasting"}
 _TEMPLATES = {"work": "queue LIKE 'watch:%'"}
 
 
-async def add_past_cases(system: Deployment, count: int, progress: Progress) -> None:
+async def add_past_cases(
+    system: Deployment, count: int, progress: Progress, paid_at: str = OVER_A_YEAR
+) -> None:
     """Adds `count` copies of a finished case to every service's tables.
 
     The copies' bodies are the template's, so they fill the tables but could not be worked.
@@ -68,7 +75,7 @@ async def add_past_cases(system: Deployment, count: int, progress: Progress) -> 
         added = await sql.execute(
             f"""
             INSERT INTO {name} OVERRIDING SYSTEM VALUE SELECT {values}
-            FROM generate_series(1, $1) AS n, (
+            FROM generate_series(1, $1) AS n, LATERAL (SELECT {paid_at} AS at) AS paid, (
                 SELECT *, row_number() OVER () AS k FROM (
                     SELECT * FROM {name} WHERE {_TEMPLATES.get(table, "true")}
                     ORDER BY 1 DESC LIMIT {rows}
@@ -80,6 +87,14 @@ async def add_past_cases(system: Deployment, count: int, progress: Progress) -> 
         )
         await sql.execute(f"VACUUM ANALYZE {name}")
         progress(f"{service}.{table}: {int(added.split()[-1]):,} rows")
+    await sql.execute(
+        f"""
+        SET search_path = "{system.settings.namespace}_decision";
+        TRUNCATE payout_totals;
+        INSERT INTO payout_totals SELECT shop, span, at, currency, count(*), sum(minor)
+        FROM payouts, spans_of(status, ordered, issued_at, asked_at) GROUP BY 1, 2, 3, 4;
+        """  # noqa: S608
+    )
     await sql.execute("CHECKPOINT")
     size = await sql.fetchval("SELECT pg_size_pretty(pg_database_size(current_database()))")
     progress(f"The database holds {size}")

@@ -1,6 +1,7 @@
-"""The services under four kinds of strain: `python -m benchmarks.strain STRAIN [N]`.
+"""The services under five kinds of strain: `python -m benchmarks.strain STRAIN [N]`.
 
 stored         the rate with N past cases in the database, beside the rate with none
+full-day       what a lone case costs with N payouts in the day, beside its cost with 100
 backlog        each service's memory while it works off N waiting cases
 slow-shop      N cases on one replica of each service and on two, when the shop takes 300 ms
 zendesk-limit  N cases on two notifiers, when Zendesk allows 100 updates a minute
@@ -16,10 +17,11 @@ import psutil
 import uvloop
 from aiohttp import web
 
-from benchmarks.past_cases import add_past_cases
+from benchmarks.past_cases import TODAY, add_past_cases
 from refundry.contracts.topics import SERVICES, ServiceName
 from refundry.sandbox.bench.run import WARM_UP, bench_of
 from refundry.sandbox.bench.traffic import UPDATE, Traffic, percentile_ms
+from refundry.sandbox.bench.usage import Meter
 from refundry.sandbox.deployment import Deployment
 from refundry.sandbox.processes import eventually
 from refundry.sandbox.servers.startup import Servers, start_servers
@@ -56,6 +58,29 @@ async def stored(servers: Servers, past_cases: int) -> None:
     for without, with_past in rounds:
         print(f"{without:.0f} cases/s with no past, {with_past:.0f} with {past_cases:,} past cases")
     print(f"Median ratio: {median(with_past / without for without, with_past in rounds):.2f}")
+
+
+async def full_day(servers: Servers, payouts: int) -> None:
+    """Compares what a lone case costs on a full day and on a quiet one. The two alternate."""
+    policy, cases = {"spike": {"factor": 1_000_000}}, 100
+    async with (
+        bench_of(servers, "quiet", policy=policy) as quiet,
+        bench_of(servers, "full", policy=policy) as full,
+    ):
+        days = {100: quiet, payouts: full}
+        for count, (system, traffic) in days.items():
+            await system.start()
+            await rate(system, traffic, 10)
+            await add_past_cases(system, count, progress, TODAY)
+        for count, (system, traffic) in [*days.items()] * _ROUNDS:
+            batch, meter = traffic.prepare(cases), Meter(system)
+            timings = await traffic.send(batch, system.zendesk.webhooks.targets[0], per_s=10)
+            used = {name: seconds * 1000 / cases for name, seconds in meter.seconds_used().items()}
+            print(
+                f"{count:>9,} payouts today: decision {used['decision']:.1f} ms and PostgreSQL "
+                f"{used['postgres']:.1f} ms a case, "
+                f"p50 {percentile_ms(timings.until_solved, 50)} ms"
+            )
 
 
 async def backlog(servers: Servers, cases: int) -> None:
@@ -144,6 +169,7 @@ async def zendesk_limit(servers: Servers, cases: int) -> None:
 
 STRAINS: dict[str, tuple[Callable[[Servers, int], Awaitable[None]], int]] = {
     "stored": (stored, 1_000_000),
+    "full-day": (full_day, 100_000),
     "backlog": (backlog, 100_000),
     "slow-shop": (slow_shop, 600),
     "zendesk-limit": (zendesk_limit, 270),

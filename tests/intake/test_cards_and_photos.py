@@ -1,7 +1,7 @@
 import pytest
 
 from refundry.contracts.cards import mask_card_numbers
-from refundry.intake.jobs.photos import is_photo
+from refundry.intake.domain.photos import is_photo
 from refundry.ports.helpdesk_records import Attachment
 from refundry.sandbox.simulators.zendesk.brand import PHOTO
 

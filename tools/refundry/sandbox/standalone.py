@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 
 from refundry.admin.zendesk import desired_state
 from refundry.contracts.documents import BadInput
-from refundry.runtime.jobs.retry import signalled
+from refundry.runtime.jobs.waiting import signalled
 from refundry.sandbox.helpdesk_ui import sample_orders
 from refundry.sandbox.helpdesk_ui.server import HelpdeskUi
 from refundry.sandbox.processes import LOOPBACK

@@ -1,7 +1,5 @@
-"""How the runtime's loops wait: for a signal, or a growing time after each failure."""
+"""Says that something is to be tried again, and after how long."""
 
-import asyncio
-import contextlib
 import random
 from datetime import timedelta
 
@@ -9,7 +7,7 @@ _FIRST_BACK_OFF_S = 0.2
 
 
 class RetryLater(Exception):
-    """An expected, passing failure. `cause` is logged, so it must hold no one's text."""
+    """Reports an expected, passing failure. `cause` is logged, so it must hold no one's text."""
 
     def __init__(self, cause: str, after: timedelta | None = None) -> None:
         super().__init__(cause)
@@ -21,10 +19,3 @@ def back_off(failures: int, longest: timedelta) -> timedelta:
     """Doubles with each failure, with jitter so that replicas do not return all at once."""
     seconds = min(_FIRST_BACK_OFF_S * 2 ** min(failures - 1, 30), longest.total_seconds())
     return timedelta(seconds=seconds * random.uniform(0.75, 1))  # noqa: S311
-
-
-async def signalled(event: asyncio.Event, within: timedelta) -> bool:
-    with contextlib.suppress(TimeoutError):
-        async with asyncio.timeout(within.total_seconds()):
-            await event.wait()
-    return event.is_set()

@@ -11,7 +11,8 @@ from refundry.runtime.config.settings import Settings
 from refundry.runtime.db.changes import Changes, Committed, LeaseLost, NewJob
 from refundry.runtime.db.database import DATABASE_ERRORS, Database, now
 from refundry.runtime.jobs.job import Job
-from refundry.runtime.jobs.retry import RetryLater, back_off, signalled
+from refundry.runtime.jobs.retry import RetryLater, back_off
+from refundry.runtime.jobs.waiting import signalled
 from refundry.runtime.telemetry.heartbeat import Heartbeat
 from refundry.runtime.telemetry.logs import log
 from refundry.runtime.telemetry.metrics import JOBS

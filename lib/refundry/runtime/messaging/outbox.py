@@ -13,7 +13,8 @@ from refundry.contracts.topics import ServiceName
 from refundry.runtime.config.settings import Settings
 from refundry.runtime.db.changes import Changes, Committed
 from refundry.runtime.db.database import DATABASE_ERRORS, Database
-from refundry.runtime.jobs.retry import back_off, signalled
+from refundry.runtime.jobs.retry import back_off
+from refundry.runtime.jobs.waiting import signalled
 from refundry.runtime.messaging.broker import add_publishers, new_broker
 from refundry.runtime.telemetry.heartbeat import Heartbeat
 from refundry.runtime.telemetry.logs import log

@@ -71,7 +71,9 @@ class Traffic:
         for number in itertools.islice(self._numbers, count):
             email = f"customer{number}@example.com"
             order = {"id": f"ORD-{number}", "email": email, "total": "45.00"}
-            sale = self._store.order_store.put(shop_record(OrderSpec.model_validate(order), "USD", clock))
+            sale = self._store.order_store.put(
+                shop_record(OrderSpec.model_validate(order), "USD", clock)
+            )
             helpdesk = self._store.helpdesk
             if self._by_mail:
                 ticket = helpdesk.submit(email, _MAIL.format(order=sale.record.id), form=None)

@@ -9,7 +9,7 @@ from datetime import timedelta
 
 from refundry.audit.console.serving import Console, serving
 from refundry.audit.settings import AuditSettings
-from refundry.runtime.jobs.retry import signalled
+from refundry.runtime.jobs.waiting import signalled
 from refundry.sandbox.deployment import Deployment
 from refundry.sandbox.helpdesk_ui.server import HelpdeskUi
 from refundry.sandbox.processes import SandboxError

@@ -17,9 +17,9 @@ from refundry.contracts.tickets import (
     OtherReplied,
 )
 from refundry.contracts.typed_amount import TypedAmount
+from refundry.intake.domain.photos import is_photo
 from refundry.intake.domain.senders import is_automatic, is_doubted
 from refundry.intake.domain.signatures import SignatureDetector
-from refundry.intake.jobs.photos import is_photo
 from refundry.ports.helpdesk_records import Audit, AuditEvent, History, Mark, chosen
 from refundry.runtime.config.settings import Zendesk
 

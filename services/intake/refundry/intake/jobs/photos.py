@@ -1,18 +1,11 @@
-"""Finds photos, and tells them from logos by type and size. Nothing looks at what they show."""
+"""Counts the photos that were pasted into messages, which a ticket's audits do not list."""
 
-import re
 from collections.abc import Sequence
 
 from refundry.contracts.tickets import Message, NonMessageEntry
+from refundry.intake.domain.photos import is_photo
 from refundry.ports.helpdesk import Helpdesk
-from refundry.ports.helpdesk_records import Attachment, History
-
-_CAMERA_TYPES = ("image/jpeg", "image/jpg", "image/png", "image/heic", "image/heif", "image/webp")
-_DECORATION = re.compile(r"logo|signature|banner|icon|footer|avatar", re.IGNORECASE)
-_SHORTEST_SIDE = 320
-_WIDEST_SHAPE = 3
-# For when Zendesk gives no dimensions. Signatures are embedded; so are some phones' photos.
-_SMALLEST_BYTES = {False: 20_000, True: 100_000}
+from refundry.ports.helpdesk_records import History
 
 
 async def with_inline_photos(
@@ -32,14 +25,3 @@ async def with_inline_photos(
         else entry
         for entry in entries
     ]
-
-
-def is_photo(file: Attachment) -> bool:
-    if file.content_type.lower() not in _CAMERA_TYPES or _DECORATION.search(file.file_name):
-        return False
-    if file.deleted or file.malware_scan_result == "malware_found":
-        return False
-    sides = sorted(int(side) for side in map(str, (file.width, file.height)) if side.isdecimal())
-    if len(sides) == 2 and (sides[0] < _SHORTEST_SIDE or sides[1] > sides[0] * _WIDEST_SHAPE):
-        return False
-    return (len(sides) == 2 and not file.inline) or file.size >= _SMALLEST_BYTES[file.inline]
