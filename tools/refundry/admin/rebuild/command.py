@@ -48,7 +48,9 @@ _UNRECORDED = """
 async def rebuild(settings: Settings) -> Report | None:
     """None if nothing was lost."""
     try:
-        connection = await asyncpg.connect(settings.secret("postgres.admin_url"), timeout=10)
+        # One statement runs in several schemas, each with its own types, so none may be cached.
+        url = settings.secret("postgres.admin_url")
+        connection = await asyncpg.connect(url, timeout=10, statement_cache_size=0)
     except (*DATABASE_ERRORS, ValueError) as error:
         raise settings.mistake("postgres.admin_url", f"cannot connect: {error}") from None
     try:
