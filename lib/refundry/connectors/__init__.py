@@ -1,1 +1,1 @@
-"""Clients for the outside services: Zendesk, the shop and its gateway, the rule check."""
+"""Implementations of the ports: one package for each vendor, on one HTTP client."""

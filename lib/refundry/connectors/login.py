@@ -12,11 +12,15 @@ LIFETIME_S = 1800
 
 
 class Login(Protocol):
+    """A source of the credential that is sent with each call."""
+
     async def credential(self, refused: str | None = None) -> str:
-        """`refused` is one that has just been answered with 401."""
+        """Returns a credential. `refused` is one that has just been answered with 401."""
 
 
 class FixedLogin:
+    """A credential that never changes."""
+
     def __init__(self, credential: str) -> None:
         self._credential = credential
 
@@ -30,6 +34,8 @@ class _Grant(Record):
 
 
 class ClientCredentials:
+    """An OAuth token from the client credentials grant, renewed before it expires."""
+
     def __init__(
         self, http: Http, url: str, client: Mapping[str, object], prefix: str = ""
     ) -> None:
@@ -51,7 +57,10 @@ class ClientCredentials:
 
 
 async def logged_in(login: Login, send: Callable[[str], Awaitable[HttpResponse]]) -> HttpResponse:
-    """A call that was refused with 401 did nothing, so it is made once more with a new token."""
+    """Makes a call with a credential, and after a 401 once more with a new one.
+
+    A call that was refused with 401 did nothing, so it is safe to repeat.
+    """
     credential = await login.credential()
     answer = await send(credential)
     if answer.status == 401 and (renewed := await login.credential(credential)) != credential:

@@ -1,4 +1,4 @@
-"""An OpenAI-compatible server. It may be wrong, slow or absent: any failure is simply no answer."""
+"""Implements the language model port on an OpenAI-compatible server."""
 
 import asyncio
 import re
@@ -19,6 +19,8 @@ _RETRIES = 2
 
 
 class ChatModel:
+    """A model behind the chat completions API. Any failure counts as no answer."""
+
     def __init__(self, client: AsyncOpenAI, model: ModelSettings) -> None:
         self._client, self._model = client, model
 
@@ -35,7 +37,7 @@ class ChatModel:
             return None
 
     async def answer(self, instructions: str, text: str, shape: type[M]) -> M:
-        """Like `ask`, but raises NoAnswer."""
+        """Returns the model's answer, or raises `NoAnswer`."""
         try:
             # The SDK's time-out is for each read, which a server that trickles never trips.
             async with asyncio.timeout(self._model.timeout.total_seconds()):

@@ -18,6 +18,8 @@ class _Ruling(Record):
 
 
 class HttpRuleChecker:
+    """Posts each proposal to the address in the shop's settings."""
+
     def __init__(self, url: str, http: Http) -> None:
         self._url = url
         self._http = http

@@ -1,4 +1,4 @@
-"""The papers on a dispute's ticket: our pack and draft, and whatever agents have added."""
+"""Finds the evidence on a dispute's ticket: our pack and draft, and whatever agents have added."""
 
 import hashlib
 import re
@@ -18,11 +18,15 @@ _EXTERNAL_ID = re.compile(r"[^/]+/[^/]+/dispute/([^/]+)(?:/[0-9]+)?")
 
 
 def external_id(shop: str, dispute_id: str) -> str:
+    """Returns the external id of a dispute's ticket, without the namespace."""
     return f"{shop}/dispute/{dispute_id}"
 
 
 def dispute_on(history: History, own_user: int) -> str | None:
-    """Anyone can set an external id, so it counts only on a ticket that we opened."""
+    """Returns the id of the dispute that a ticket is about, if we opened the ticket.
+
+    Anyone can set an external id, so it counts on no other.
+    """
     match = _EXTERNAL_ID.fullmatch(history.ticket.external_id or "")
     return (
         match[1] if match and history.audits and history.audits[0].author_id == own_user else None
@@ -30,7 +34,7 @@ def dispute_on(history: History, own_user: int) -> str | None:
 
 
 def attached_before(history: History, position: int, own_user: int) -> list[DisputeAttachment]:
-    """Our latest pack, the agents' latest response or else our draft, and the files they added."""
+    """Lists our latest pack, the agents' latest response or else our draft, and their files."""
     audits = history.audits[:position]
     # Even if it was redacted: an older pack is not what the click answers.
     latest = [a for a in audits if a.author_id == own_user and a.comment and a.comment.attachments]
@@ -41,13 +45,13 @@ def attached_before(history: History, position: int, own_user: int) -> list[Disp
 
 
 def has_own_response(history: History, own_user: int) -> bool:
-    """Whether an agent has written a response, which then goes instead of any draft."""
+    """Says whether an agent has written a response, which then goes instead of any draft."""
     added = _from_agents(history, len(history.audits), own_user)
     return any(attached.kind == "response" for attached in added)
 
 
 def with_summary(attached: DisputeAttachment, name: str, content: bytes) -> DisputeAttachment:
-    """With all that a decision needs to know of it, and none of its words."""
+    """Adds an attachment's hash, size, label and fitness, and none of its words."""
     spelled = re.sub(r"[ -]", "_", name.lower())
     labels = (
         label for label in FILE_LABELS if attached.kind == "file" and spelled.startswith(label)
@@ -62,7 +66,7 @@ def with_summary(attached: DisputeAttachment, name: str, content: bytes) -> Disp
 async def fetch(
     helpdesk: Helpdesk, history: History, attached: DisputeAttachment
 ) -> tuple[str, bytes] | None:
-    """Its name and content. None if it is gone, or far too large."""
+    """Returns an attachment's name and content, or None if it is gone or far too large."""
     comment = next(
         (audit.comment for audit in history.audits if audit.id == attached.audit_id), None
     )
@@ -105,5 +109,5 @@ def _attached_in(audit: Audit, *, ours: bool) -> Iterator[DisputeAttachment]:
 
 
 def _is_meant(file: Attachment) -> bool:
-    """Redacting a file is how a reviewer takes it out again."""
+    """Says whether a file is still wanted. A reviewer takes one out by redacting it."""
     return not (file.deleted or file.file_name == "redacted.txt")

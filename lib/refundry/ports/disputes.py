@@ -16,6 +16,8 @@ _SIGNATURES = {b"%PDF-": "pdf", b"\x89PNG": "png", b"\xff\xd8\xff": "jpg"}
 
 @dataclass(frozen=True)
 class DisputeDetails:
+    """A dispute's record, and what else is needed to respond to it."""
+
     record: DisputeRecord
     shipped_to: str = field(default="", repr=False)
     live: bool = False
@@ -53,18 +55,23 @@ class DisputeSummary:
 
 @dataclass(frozen=True)
 class EvidenceFile:
+    """One file of a response."""
+
     # None for the pack, which is of no one kind.
     label: str | None
     content: bytes = field(repr=False)
 
 
 def extension_of(content: bytes) -> str | None:
-    """None unless it is one of the kinds of file that banks take."""
+    """Returns a file's extension by its content, or None unless banks take its kind."""
     return next((kind for start, kind in _SIGNATURES.items() if content.startswith(start)), None)
 
 
 class Disputes(ABC):
-    """Any answer that is not certain raises `Unavailable`; a certain refusal, `Declined`."""
+    """A gateway's disputes.
+
+    Any answer that is not certain raises `Unavailable`; a certain refusal, `Declined`.
+    """
 
     # If not, asking twice could respond twice.
     takes_key: bool
@@ -75,7 +82,7 @@ class Disputes(ABC):
 
     @abstractmethod
     async def read(self, dispute_id: str, *, with_money: bool = False) -> DisputeDetails | None:
-        """As it stands now. A part that cannot be read is named in the record's `unread`.
+        """Reads a dispute. A part that cannot be read is named in the record's `unread`.
 
         Its movements can cost many further calls, so they are sure to be tried only `with_money`.
         """
@@ -92,8 +99,8 @@ class Disputes(ABC):
 
     @abstractmethod
     async def accept(self, dispute: DisputeDetails, key: str) -> None:
-        """Concedes."""
+        """Concedes the dispute."""
 
     async def order_warned_of(self, warning_id: str) -> str | None:
-        """The order that an early fraud warning is about, while the warning stands."""
+        """Returns the order that an early fraud warning is about, while the warning stands."""
         return None

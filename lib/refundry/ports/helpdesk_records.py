@@ -1,4 +1,4 @@
-"""Zendesk's objects, reduced to the fields that are read."""
+"""The helpdesk port's records: Zendesk's objects, reduced to the fields that are read."""
 
 import html
 import re
@@ -22,15 +22,18 @@ Code = TypeVar("Code", bound=StrEnum)
 
 
 def option(field: str, code: str) -> str:
+    """Returns the value of a dropdown's option for a code."""
     return f"{TAG_PREFIX}{field}_{code}"
 
 
 def chosen(codes: type[Code], field: str, value: object) -> Code | None:
-    """The code that a dropdown's value stands for."""
+    """Returns the code that a dropdown's value stands for."""
     return next((code for code in codes if option(field, code) == value), None)
 
 
 class ViaSource(Record):
+    """The origin of a change."""
+
     rel: str | None = None
     sender: Any = Field(default=None, alias="from", repr=False)
 
@@ -41,11 +44,15 @@ class ViaSource(Record):
 
 
 class Via(Record):
+    """The channel through which a change came."""
+
     channel: str | int | None = None
     source: ViaSource = ViaSource()
 
 
 class User(Record):
+    """A customer or an agent."""
+
     id: int
     name: str | None = None
     email: str | None = None
@@ -60,11 +67,15 @@ class User(Record):
 
 
 class FieldValue(Record):
+    """The value of one custom field."""
+
     id: int
     value: Any = None
 
 
 class Ticket(Record):
+    """A ticket as it stands now."""
+
     id: int
     status: str
     requester_id: int
@@ -81,6 +92,8 @@ class Ticket(Record):
 
 
 class Attachment(Record):
+    """A file on a comment."""
+
     id: int = 0
     file_name: str = ""
     content_url: str = ""
@@ -94,6 +107,8 @@ class Attachment(Record):
 
 
 class AuditEvent(Record):
+    """One part of an update: a comment, or the change of one field."""
+
     type: str
     author_id: int | None = None
     body: Any = None
@@ -131,7 +146,7 @@ class AuditEvent(Record):
 
 
 class Mark(Record):
-    """What the notifier writes into the audit of each of its updates."""
+    """The metadata that the notifier writes with each of its updates, to know it again."""
 
     key: str
     sequence: int | None = None
@@ -140,6 +155,8 @@ class Mark(Record):
 
 
 class AuditMetadata(Record):
+    """An update's custom metadata, and Zendesk's flags on its sender."""
+
     custom: Any = None
     flags: tuple[int, ...] = ()
     flags_options: Any = None
@@ -152,6 +169,8 @@ class AuditMetadata(Record):
 
 
 class Audit(Record):
+    """Zendesk's record of one update to a ticket."""
+
     id: ZendeskId
     created_at: AwareDatetime
     author_id: int | None = None
@@ -164,7 +183,7 @@ class Audit(Record):
         return next((e for e in self.events if e.type == "Comment" and not e.by_rule), None)
 
     def mark(self, own_user_id: int) -> Mark | None:
-        """Anyone with API access can write metadata, so a mark counts only from our own user."""
+        """Returns our mark. Anyone can write metadata, so it counts only from our own user."""
         if self.author_id != own_user_id or not isinstance(self.metadata.custom, dict):
             return None
         try:

@@ -20,6 +20,7 @@ from refundry.contracts.base import Record
 
 
 def openapi() -> dict[str, Any]:
+    """Builds the OpenAPI document from the contract's models."""
     documents = (
         ShopOrder,
         ShopRefund,

@@ -27,6 +27,8 @@ _TRIES_WHILE_THROTTLED = 3
 
 
 class Node(Record):
+    """The base of Shopify's objects, whose fields are in camel case."""
+
     model_config = ConfigDict(alias_generator=to_camel)
 
 
@@ -39,6 +41,8 @@ class PageInfo(Node):
 
 
 class Connection(Node, Generic[N]):
+    """One page of a list."""
+
     nodes: tuple[N, ...]
     page_info: PageInfo = PageInfo()
 
@@ -70,7 +74,10 @@ class _Reply(Node):
 
 
 class _Bucket:
-    """Our reckoning of the points left. Every answer corrects it, for other replicas spend too."""
+    """Paces calls by an estimate of the points left.
+
+    Every answer corrects the estimate, since other replicas spend points too.
+    """
 
     def __init__(self) -> None:
         self._costs: dict[str, float] = {}
@@ -95,6 +102,8 @@ class _Bucket:
 
 
 class ShopifyApi:
+    """A connection to one store's GraphQL Admin API."""
+
     def __init__(self, url: str, http: Http, login: Login) -> None:
         self._url = f"{url}/admin/api/{API_VERSION}/graphql.json"
         self.http, self._login = http, login
@@ -119,7 +128,7 @@ class ShopifyApi:
         return cls(backend.url, http, login)
 
     async def send(self, operation: str, model: type[N], **variables: object) -> N | None:
-        """The operation's one top-level field. Any error spoils the whole answer."""
+        """Sends an operation and returns its one top-level field. Any error raises."""
         data = await self._data(operation, variables)
         if len(data) > 1:
             raise Unavailable("Shopify answered with more than was asked for")
@@ -132,6 +141,7 @@ class ShopifyApi:
             ) from None
 
     async def demand(self, operation: str, model: type[N], **variables: object) -> N:
+        """Sends an operation whose field must not be null."""
         found = await self.send(operation, model, **variables)
         if found is None:
             raise Unavailable(f"Shopify gave nothing for {operation}")
@@ -140,6 +150,7 @@ class ShopifyApi:
     async def pages(
         self, operation: str, model: type[N], **variables: object
     ) -> AsyncIterator[tuple[N, ...]]:
+        """Yields a list a page at a time."""
         connection: type[Connection[N]] = Connection[model]  # type: ignore[valid-type]
         after = None
         while True:
@@ -173,9 +184,10 @@ class ShopifyApi:
 
 
 def quoted(value: str) -> str:
-    """A value that the search language takes as text, whatever it holds."""
+    """Quotes a value so that the search language takes it as text."""
     return '"' + value.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
 def quoted_time(moment: datetime) -> str:
+    """Writes a moment as the search language takes it."""
     return f"'{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}'"

@@ -11,6 +11,8 @@ from refundry.ports.errors import Inconclusive
 
 
 class Identified(Node):
+    """An object with a global id."""
+
     id: str
 
     @property
@@ -20,10 +22,14 @@ class Identified(Node):
 
 
 class Named(Identified):
+    """An object with a global id and a name, as an order has."""
+
     name: str
 
 
 class Amount(Node):
+    """An amount in major units, with its currency."""
+
     amount: Decimal = Field(ge=0, le=MAX_MINOR_UNITS)
     currency_code: str
 
@@ -35,7 +41,7 @@ class Amount(Node):
 
 
 class MoneyBag(Node):
-    """What the customer paid, not what the shop booked it as."""
+    """An amount in the currency that the customer paid in, not the one that the shop books."""
 
     presentment_money: Amount
 
@@ -48,4 +54,5 @@ class UserError(Node):
 
 
 def has_tag(tags: Iterable[str], wanted: str) -> bool:
+    """Says whether a tag is among these, whatever its letter case."""
     return wanted.lower() in (tag.strip().lower() for tag in tags)

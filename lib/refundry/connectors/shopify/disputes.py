@@ -110,6 +110,8 @@ class _Updated(Node):
 
 
 class ShopifyDisputes(Disputes):
+    """The disputes of a store that uses Shopify Payments."""
+
     takes_key = False
 
     def __init__(self, api: ShopifyApi) -> None:
@@ -163,7 +165,7 @@ class ShopifyDisputes(Disputes):
         await self._update(dispute, {"submitEvidence": True})
 
     async def accept(self, dispute: DisputeDetails, key: str) -> None:
-        """Nothing is sent. Unanswered, the dispute is lost at its deadline."""
+        """Sends nothing. Unanswered, the dispute is lost at its deadline."""
 
     async def _update(self, dispute: DisputeDetails, changes: dict[str, object]) -> None:
         if dispute.evidence_id is None:
@@ -175,7 +177,7 @@ class ShopifyDisputes(Disputes):
             raise Declined
 
     async def _evidence(self, dispute: _PaymentsDispute) -> _Evidence | None:
-        """It has a scope of its own, and one field that is denied spoils a whole answer."""
+        """Reads the evidence in a call of its own, since it needs a scope of its own."""
         try:
             found = await self._api.demand("ReadEvidence", _WithEvidence, id=dispute.id)
         except Unavailable as error:
@@ -184,7 +186,7 @@ class ShopifyDisputes(Disputes):
         return found.dispute_evidence
 
     async def _totals(self, dispute: _PaymentsDispute) -> tuple[Money | None, Money | None] | None:
-        """What is withdrawn, and the fees. None unless every movement is known."""
+        """Returns what is withdrawn and the fees, or None unless every movement is known."""
         try:
             moved = await self._movements(dispute)
         except (Unavailable, Inconclusive) as error:
@@ -202,7 +204,7 @@ class ShopifyDisputes(Disputes):
         )
 
     async def _movements(self, dispute: _PaymentsDispute) -> list[_BalanceEntry]:
-        """A dispute does not list its own, so the account's are searched over its whole life."""
+        """Searches the account's movements for a dispute's, since it lists none itself."""
         search = f"processed_at:>={quoted_time(dispute.initiated_at - _EARLY)}"
         if dispute.finalized_on:
             search += f" processed_at:<{quoted_time(dispute.finalized_on + SETTLES_WITHIN)}"

@@ -7,7 +7,7 @@ from importlib import resources
 
 @cache
 def documents() -> dict[str, str]:
-    """Each operation by name, followed by its fragments. Shopify refuses one that goes unused."""
+    """Returns each operation by name, with only its own fragments, as Shopify demands."""
     text = (resources.files(__package__) / "operations.graphql").read_text("utf-8")
     found = re.finditer(r"^(query|mutation|fragment) (\w+).*?^}", text, re.MULTILINE | re.DOTALL)
     definitions = {match[2]: (match[1], " ".join(match[0].split())) for match in found}

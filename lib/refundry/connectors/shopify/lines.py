@@ -26,6 +26,8 @@ class _Product(Node):
 
 
 class LineItem(Identified):
+    """One line of an order."""
+
     name: str = Field(repr=False)
     quantity: int
     refundable_quantity: int
@@ -37,7 +39,7 @@ class LineItem(Identified):
     tax_lines: tuple[_Tax, ...]
 
     def as_line(self, returned: int, final_sale_tag: str, *, taxes_included: bool) -> Line:
-        """Shopify's discounted totals leave out order-wide discounts, so it is worked out here."""
+        """Converts it to ours. Shopify's own totals leave out order-wide discounts."""
         listed = self.original_total_set.presentment_money
         price = listed.amount
         price -= sum(
@@ -59,10 +61,14 @@ class LineItem(Identified):
 
 
 class MoreLines(Node):
+    """A further page of an order's lines."""
+
     line_items: Connection[LineItem]
 
 
 class ShippedLine(Node):
+    """A line as part of a shipment."""
+
     id: str = ""
     line_item: Identified
 
@@ -86,10 +92,12 @@ class _Return(Node):
 
 
 class Returns(Node):
+    """An order's returns."""
+
     returns: Connection[_Return]
 
     def received(self) -> Counter[str]:
-        """By line. Only the shop's own word that it has the goods counts."""
+        """Counts, by line, the units that the shop says it has received back."""
         counts = Counter[str]()
         for one in _whole(self.returns):
             for parcel in _whole(one.reverse_fulfillment_orders):

@@ -58,15 +58,19 @@ _NOT_BEGUN = ("UNFULFILLED", "OPEN", "ON_HOLD", "SCHEDULED", "RESTOCKED", "REQUE
 
 
 def note_for(key: str) -> str:
+    """Returns the note that carries our key."""
     return f"Refundry {key}"
 
 
 def key_in(note: str | None) -> str | None:
+    """Returns our key from a note, if the note carries one."""
     match = _NOTE.fullmatch(note or "")
     return our_key(match[1]) if match else None
 
 
 class ShopifyTransaction(Identified):
+    """One movement of money on an order."""
+
     kind: str
     status: str
     created_at: AwareDatetime
@@ -91,7 +95,7 @@ class ShopifyTransaction(Identified):
         )
 
     def as_refund(self, key: str | None) -> Refund:
-        """A refund's record proves nothing. Only its transaction says whether money moved."""
+        """Converts it to a refund. Only a transaction says whether money moved."""
         unsettled = RefundStatus.FAILED if self.status in _FAILED else RefundStatus.PENDING
         return Refund(
             id=self.number,
@@ -104,17 +108,21 @@ class ShopifyTransaction(Identified):
 
 
 class RefundRecord(Node):
+    """A refund's note, and which transactions are its own."""
+
     note: str | None = Field(default=None, repr=False)
     transactions: Connection[Identified]
 
 
 class OrderTransactions(Named):
+    """An order with only its transactions and refunds."""
+
     email: str | None = Field(repr=False)
     transactions: tuple[ShopifyTransaction, ...]
     refunds: tuple[RefundRecord, ...]
 
     def money_back(self) -> tuple[Refund, ...]:
-        """Our store credit is a refund to Shopify, and a change of the order to us."""
+        """Returns the refunds in cash. Shopify counts our store credit as a refund too."""
         return tuple(r for r in self.refund_transactions() if not is_order_change_key(r.key))
 
     def refund_transactions(self) -> tuple[Refund, ...]:
@@ -125,7 +133,7 @@ class OrderTransactions(Named):
         return oldest_first(t.as_refund(keys.get(t.id)) for t in back)
 
     def money_in(self) -> tuple[Payment, ...]:
-        """An authorisation counts only until it is captured or voided."""
+        """Returns the payments. An authorisation counts until it is captured or voided."""
         followed = {t.parent_transaction.id for t in self.transactions if t.parent_transaction}
         return oldest_first(
             t.as_payment()
@@ -157,6 +165,8 @@ class DisputeSummary(Node):
 
 
 class ShopifyOrder(OrderTransactions):
+    """An order with all that the rules need."""
+
     tags: tuple[str, ...] = Field(repr=False)
     cancelled_at: AwareDatetime | None
     cancel_reason: str | None
@@ -206,7 +216,7 @@ class ShopifyOrder(OrderTransactions):
         )
 
     def changes(self) -> tuple[OrderChangeMade, ...]:
-        """Those that carry our key. Shopify keeps no record of a replacement on the order."""
+        """Returns the changes that carry our key. A replacement leaves none on the order."""
         done = [
             OrderChangeMade(id=credit.id, action=Action.CREDIT, at=credit.at, key=credit.key)
             for credit in self.refund_transactions()

@@ -124,6 +124,8 @@ class _Warning(Record):
 
 
 class StripeDisputes(Disputes):
+    """The disputes of a Stripe account."""
+
     takes_key = True
 
     def __init__(self, api: StripeApi, order_metadata: str) -> None:
@@ -228,7 +230,7 @@ class StripeDisputes(Disputes):
 
 
 def _totals(moved: Sequence[_BalanceTransaction]) -> tuple[Money | None, Money | None]:
-    """What is withdrawn, and the fees."""
+    """Returns what is withdrawn, and the fees."""
     if not moved:
         return None, None
     if len({movement.currency for movement in moved}) > 1:

@@ -20,6 +20,7 @@ _SUBJECTS: dict[str, Literal["refund", "dispute", "fraud_warning"]] = {
 
 
 def is_signed(body: bytes, header: str, secret: str) -> bool:
+    """Says whether an event was signed with this secret in the last five minutes."""
     try:
         # Left out, the tolerance would not be checked at all.
         stripe.WebhookSignature.verify_header(body.decode(), header, secret, _TOLERANCE_S)
@@ -39,6 +40,8 @@ class _Data(Record):
 
 
 class StripeEvent(GatewayEvent):
+    """An event, reduced to the object that it is about."""
+
     id: Reference
     data: _Data
 

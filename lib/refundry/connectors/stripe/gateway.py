@@ -144,7 +144,7 @@ class StripeGateway(Gateway):
         return found
 
     async def _confirmed(self, refunds: Sequence[Refund]) -> tuple[Refund, ...]:
-        """The shop cannot tell which refunds were ours, and each must be counted once."""
+        """Reads refunds again at Stripe, since the shop cannot tell which were ours."""
         at_stripe = [r.id for r in refunds if r.id.startswith(("re_", "pyr_"))]
         asked = at_stripe[-_MOST_OTHER_REFUNDS_CONFIRMED:]
         found = {refund_id: await self.announced_refund(refund_id) for refund_id in asked}
@@ -152,7 +152,7 @@ class StripeGateway(Gateway):
 
 
 def _awaits_a_charge(payment: Payment, booked: Sequence[tuple[Payment, Charge]]) -> bool:
-    """An intent has no charge until it is confirmed, and may get another after one that failed."""
+    """Says whether a pending payment has no charge yet, or only charges that failed."""
     return payment.status is PaymentStatus.PENDING and all(
         charge.status == "failed" and charge.id != payment.id
         for ours, charge in booked
@@ -161,7 +161,7 @@ def _awaits_a_charge(payment: Payment, booked: Sequence[tuple[Payment, Charge]])
 
 
 def _as_paid(order: Order, payments: Sequence[tuple[Payment, Payment]]) -> Order:
-    """The order in the currency that the customer paid in, at the rate of its own payment.
+    """Converts the order to the currency that was paid, at the rate of its own payment.
 
     Each pair is a payment as the shop booked it, and as Stripe charged it.
     """

@@ -25,6 +25,8 @@ _WALLETS = {"link", "paypal", "alipay", "wechat_pay", "cashapp", "amazon_pay", "
 
 
 class MethodDetails(Record):
+    """The way in which a charge was paid."""
+
     type: str = ""
 
     @property
@@ -37,6 +39,8 @@ class MethodDetails(Record):
 
 
 class Charge(Record):
+    """One attempt to take a payment."""
+
     id: Reference
     amount: int
     amount_captured: int
@@ -61,6 +65,8 @@ class Charge(Record):
 
 
 class StripeRefund(Record):
+    """A refund, whoever made it."""
+
     id: Reference
     # Null for a refund out of a customer's cash balance, which belongs to no order.
     charge: Reference | None = None
@@ -86,6 +92,8 @@ class StripeRefund(Record):
 
 
 class StripeDispute(Record):
+    """A dispute, reduced to its status."""
+
     id: Reference
     status: str
 

@@ -1,4 +1,4 @@
-"""Stripe's units are ISO 4217's minor units, with exceptions that would be wrong a hundredfold."""
+"""Converts between Stripe's units and ISO 4217's minor units, which differ for a few currencies."""
 
 from decimal import Decimal
 
@@ -11,6 +11,7 @@ _CONTRADICTORY = "UGX"
 
 
 def from_stripe(amount: int, currency: str) -> Money:
+    """Converts an amount in Stripe's units to money."""
     currency = currency.upper()
     try:
         return Money.of(Decimal(amount).scaleb(-_decimals(currency)), currency)
@@ -19,6 +20,7 @@ def from_stripe(amount: int, currency: str) -> Money:
 
 
 def to_stripe(amount: Money) -> int:
+    """Converts money to an amount in Stripe's units."""
     units = amount.major.scaleb(_decimals(amount.currency))
     if units != int(units):
         raise Inconclusive(f"Stripe takes no fractions of {amount.currency}")

@@ -1,4 +1,4 @@
-"""Reads and writes tickets."""
+"""Implements the helpdesk port on Zendesk's REST API."""
 
 import contextlib
 import time
@@ -93,6 +93,8 @@ PageType = TypeVar("PageType", bound=_Page)
 
 
 class ZendeskClient:
+    """Reads and writes one account's tickets. `Helpdesk` describes its methods."""
+
     def __init__(self, url: str, http: Http, login: Login) -> None:
         self._site, self._api = f"{url}/", f"{url}/api/v2"
         self._http = http
@@ -105,7 +107,7 @@ class ZendeskClient:
         return cls(settings.zendesk.url, http, login_for(settings, party, http))
 
     async def history(self, ticket_id: int) -> History:
-        """One call for most tickets. What the side-loads leave out is asked for separately."""
+        """Reads a ticket's history, in one call unless the side-loads leave something out."""
         path = f"/tickets/{ticket_id}"
         pages = [p async for p in self._pages(f"{path}/audits", _Audits, include="users,tickets")]
         if not pages[0].tickets:
@@ -124,7 +126,7 @@ class ZendeskClient:
         return History(ticket, audits, users)
 
     async def attachments(self, ticket_id: int) -> dict[int, tuple[Attachment, ...]]:
-        """Each comment's files by its audit's id, with the pasted images that audits leave out."""
+        """Lists each comment's files by its audit's id, with pasted images."""
         path = f"/tickets/{ticket_id}/comments"
         pages = self._pages(path, _Comments, include_inline_images="true")
         return {one.audit_id: one.attachments async for page in pages for one in page.comments}
@@ -159,7 +161,10 @@ class ZendeskClient:
             raise answer.unexpected()
 
     async def create_once(self, key: str, ticket: Mapping[str, Any]) -> int:
-        """Zendesk forgets an idempotency key in two hours, so the external id is checked first."""
+        """Creates a ticket unless one has this external id.
+
+        Zendesk forgets an idempotency key in two hours, so that alone would not do.
+        """
         found = (await self.call("GET", "/tickets", params={"external_id": key})).parse(_Tickets)
         if found.tickets:
             return found.tickets[0].id
@@ -168,7 +173,7 @@ class ZendeskClient:
         return answer.parse(_OneTicket).ticket.id
 
     async def tickets_of(self, email: str) -> tuple[Ticket, ...]:
-        """The hundred newest that were requested from exactly this address."""
+        """Returns the hundred newest tickets that were requested from exactly this address."""
         found = (await self.call("GET", "/users/search", params={"query": email})).parse(_Users)
         for user in found.users:
             if (user.email or "").lower() == email.strip().lower():
@@ -192,7 +197,7 @@ class ZendeskClient:
         return answer.parse(_Uploaded).upload.token
 
     async def download(self, attachment: Attachment) -> bytes | None:
-        """None if it is gone. Our token goes only to the account's own address."""
+        """Fetches a file, or returns None. Our token goes only to the account's own address."""
         url = attachment.content_url
         for _ in range(_MOST_REDIRECTS):
             if url.startswith(self._site):
@@ -227,6 +232,7 @@ class ZendeskClient:
         raise Unavailable(f"Zendesk has more than {MAX_PAGES} pages for {path}")
 
     async def get(self, path: str, params: Mapping[str, str] | None = None) -> HttpResponse:
+        """Reads a path of the API. Raises `TicketGone` if Zendesk has no such record."""
         answer = await self.call("GET", path, params=params)
         if _is_gone(answer):
             raise TicketGone
@@ -242,6 +248,7 @@ class ZendeskClient:
         body: Any = None,
         content: bytes | None = None,
     ) -> HttpResponse:
+        """Calls a path of the API. Raises `RateLimited` while the account's limit is used up."""
         if (wait_s := self._quiet_until - time.monotonic()) > 0:
             raise RateLimited(timedelta(seconds=wait_s), whole_account=True)
 
@@ -275,7 +282,7 @@ def _note_headroom(answer: HttpResponse) -> None:
 
 
 def _is_gone(answer: HttpResponse) -> bool:
-    """A 404 from a wrong address or a proxy must not pass for a deleted ticket."""
+    """Says whether Zendesk itself gave the 404, and not a proxy or a wrong address."""
     return answer.status == 404 and answer.error_code == "RecordNotFound"
 
 

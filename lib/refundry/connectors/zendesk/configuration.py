@@ -31,7 +31,7 @@ _LONGEST_QUOTE = 500
 
 
 class ConfigurationRefused(Exception):
-    """Zendesk understood, and said no."""
+    """Zendesk understood a request about the account's configuration, and refused it."""
 
 
 class _Document(RootModel[Json]):
@@ -43,10 +43,13 @@ class _Token(Record):
 
 
 def name_key(kind: ObjectKind) -> str:
+    """Returns the member that holds the name of this kind of object."""
     return "name" if kind in ("brand", "group", "ticket_form", "webhook") else "title"
 
 
 class ZendeskConfiguration:
+    """Lists, creates and updates an account's fields, forms, triggers and the like."""
+
     def __init__(self, client: ZendeskClient) -> None:
         self.client = client
 
@@ -59,7 +62,7 @@ class ZendeskConfiguration:
         return cls(ZendeskClient(settings.zendesk.url, http, login))
 
     async def own_user(self) -> User:
-        """Zendesk answers this for a wrong API token too, with a user who has no id."""
+        """Returns our own user. For a wrong API token, Zendesk gives one with no id."""
         user = await self._one("user", "GET", "/users/me")
         if user.get("id") is None:
             raise ConfigurationRefused("Zendesk took the login for an anonymous visitor's")

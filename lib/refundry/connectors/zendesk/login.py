@@ -13,6 +13,7 @@ SCOPES = {"intake": "read", "executor": "read", "notifier": "read tickets:write"
 
 
 def login_for(settings: Settings, party: Party, http: Http, scope: str | None = None) -> Login:
+    """Returns the login that the settings give one service."""
     login: ZendeskLogin = getattr(settings.zendesk, party)
     key = f"zendesk.{party}"
     if login.client_id and not login.email:

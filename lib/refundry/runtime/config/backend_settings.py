@@ -15,6 +15,8 @@ Access = Literal["read", "write"]
 
 
 class GatewaySettings(Section):
+    """The keys that every kind of back end has."""
+
     key_lifetime: Duration = timedelta(hours=24)
     poll_pending: Duration = timedelta(minutes=1)
     poll_succeeded: Duration = timedelta(hours=24)
@@ -24,6 +26,8 @@ class GatewaySettings(Section):
 
 
 class ContractShop(GatewaySettings):
+    """The keys of a shop that implements the shop contract."""
+
     url: WebAddress
     read_token: Secret | None = None
     write_token: Secret | None = None
@@ -31,10 +35,14 @@ class ContractShop(GatewaySettings):
 
 
 class HttpBackend(ContractShop):
+    """A shop that implements the whole contract, refunds included."""
+
     kind: Literal["http"] = "http"
 
 
 class StripeBackend(ContractShop):
+    """A shop on the contract whose payments are at Stripe."""
+
     kind: Literal["stripe"]
     stripe_url: WebAddress | None = None
     order_metadata: str = "order_id"
@@ -47,7 +55,7 @@ class StripeBackend(ContractShop):
 
 
 class ShopifyApp(Section):
-    """Client credentials, or else a permanent token of the kind that can no longer be made."""
+    """An app's client credentials, or else an older app's permanent token."""
 
     client_id: str | None = None
     client_secret: Secret | None = None
@@ -55,6 +63,8 @@ class ShopifyApp(Section):
 
 
 class OrderTags(Section):
+    """The names of the Shopify tags that mean something to the rules."""
+
     technical_failure: str = "technical_failure"
     manual_review: str = "manual_review"
     lost: str = "lost"
@@ -62,6 +72,8 @@ class OrderTags(Section):
 
 
 class ShopifyBackend(GatewaySettings):
+    """A Shopify store, with one app for reading and one for writing."""
+
     kind: Literal["shopify"]
     url: WebAddress
     read: ShopifyApp = ShopifyApp()

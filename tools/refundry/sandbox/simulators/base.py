@@ -19,6 +19,8 @@ Fault = Callable[[web.Request, Proceed], Awaitable[web.StreamResponse]]
 
 @dataclass(frozen=True)
 class Call:
+    """One request that a simulator received."""
+
     method: str
     path: str
     body: Any
@@ -33,6 +35,8 @@ class _Planned:
 
 
 class Simulator:
+    """The base of every simulator: a server that records requests and injects faults."""
+
     def __init__(self) -> None:
         self.app = web.Application(
             middlewares=[self._record_and_inject], client_max_size=16 * 2**20
@@ -92,19 +96,20 @@ def _decoded(request: web.Request, raw: bytes) -> Any:
 
 
 def hang_up(request: web.Request) -> web.StreamResponse:
+    """Drops the connection without an answer."""
     if request.transport:
         request.transport.abort()
     return web.Response(status=500)
 
 
 async def lose_reply(request: web.Request, proceed: Proceed) -> web.StreamResponse:
-    """The request takes effect, and the connection drops before the answer."""
+    """Lets the request take effect, and drops the connection before the answer."""
     await proceed()
     return hang_up(request)
 
 
 def answer(status: int, body: Any = None, headers: Mapping[str, str] | None = None) -> Fault:
-    """The request has no effect, and gets this answer."""
+    """Returns a fault that gives this answer, and lets the request have no effect."""
 
     async def fault(request: web.Request, proceed: Proceed) -> web.StreamResponse:
         return web.json_response(body, status=status, headers=headers)

@@ -11,12 +11,14 @@ _numbers = itertools.count(1)
 
 
 def new_id() -> str:
-    """As at a real provider, no two accounts share one."""
+    """Returns a dispute id. As at a real provider, no two accounts share one."""
     return f"du_{next(_numbers)}"
 
 
 @dataclass
 class Chargeback:
+    """A dispute's status, deadline and evidence."""
+
     id: str
     payment_id: str
     amount: int

@@ -13,7 +13,7 @@ class KeyReused(Exception):
 
 
 class IdempotencyKeys(Generic[T]):
-    """Idempotency keys. One that has been forgotten executes anew."""
+    """Stores each key's request and result for a day, after which the key executes anew."""
 
     def __init__(self) -> None:
         self._known: dict[str, tuple[Any, T, datetime]] = {}

@@ -9,6 +9,7 @@ from refundry.sandbox.simulators.base import Simulator
 
 
 def completion(content: str | None, finish: str = "stop", refusal: str | None = None) -> Any:
+    """Builds a chat completion with one choice."""
     message = {"role": "assistant", "content": content, "refusal": refusal}
     return {
         "id": "chatcmpl-1",
@@ -20,6 +21,8 @@ def completion(content: str | None, finish: str = "stop", refusal: str | None = 
 
 
 class SimulatedModel(Simulator):
+    """Answers every request with `reading`."""
+
     def __init__(self) -> None:
         super().__init__()
         self.reading: dict[str, Any] = {}

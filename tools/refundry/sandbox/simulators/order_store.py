@@ -1,4 +1,4 @@
-"""What a simulated shop has sold and refunded. Each back end's simulator is a view of these."""
+"""Holds a simulated shop's orders, which each back end's simulator serves in its own form."""
 
 import itertools
 from collections.abc import Callable, Iterator
@@ -75,7 +75,7 @@ class SimulatedOrder:
 
     @property
     def items_moved(self) -> list[str]:
-        """One `name/variant` for each unit that is to come back, or to be sent again."""
+        """The `name/variant` of each unit that is to come back, or to be sent again."""
         goods = {line.id: line for line in self.record.lines if line.kind == "goods"}
         whole_order = {line.id: line.quantity - line.refunded for line in goods.values()}
         items = []
@@ -133,6 +133,8 @@ class SimulatedOrder:
 
 
 class OrderStore:
+    """One shop's orders, refunds and chargebacks, in memory."""
+
     def __init__(self) -> None:
         self.orders: dict[str, SimulatedOrder] = {}
         self.by_payment: dict[str, SimulatedOrder] = {}

@@ -11,6 +11,8 @@ _RETRY_S = 0.25
 
 
 class WebhookSender:
+    """Posts signed bodies to `targets`, and tries again until one is taken."""
+
     def __init__(self, signed: Callable[[bytes], dict[str, str]]) -> None:
         self.targets: list[str] = []
         self._signed = signed

@@ -17,6 +17,8 @@ _PAGE = 100
 
 
 class SimulatedShop(Simulator):
+    """Serves the shop contract's routes from an `OrderStore`."""
+
     def __init__(self, order_store: OrderStore, *, has_gateway: bool = True) -> None:
         super().__init__()
         self.order_store, self._has_gateway = order_store, has_gateway

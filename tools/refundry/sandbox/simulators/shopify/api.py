@@ -14,10 +14,13 @@ _DEAREST_QUERY = 1000
 
 
 def error(code: str) -> Json:
+    """Builds the body of a GraphQL error."""
     return {"errors": [{"message": code.title(), "extensions": {"code": code}}]}
 
 
 class SimulatedShopify(Simulator):
+    """Serves the Admin API's token and GraphQL routes from an `OrderStore`."""
+
     def __init__(self, order_store: OrderStore) -> None:
         super().__init__()
         self.store = StoreResolvers(order_store)

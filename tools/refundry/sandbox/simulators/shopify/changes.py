@@ -12,6 +12,8 @@ from refundry.sandbox.simulators.shopify.graph import Json, connection
 
 
 class OrderMutations:
+    """Resolves the mutations that cancel, readdress, return or replace an order."""
+
     def __init__(self, order_store: OrderStore) -> None:
         self.order_store = order_store
         self.drafts: list[Json] = []
@@ -38,7 +40,7 @@ class OrderMutations:
         }
 
     def attempt(self, order: SimulatedOrder, asked: ActionInput) -> list[Json]:
-        """Returns the user errors."""
+        """Applies a change unless it is declined, and returns the user errors."""
         fault = order.next_fault(asked)
         # Shopify saves a new address even after the parcel has left.
         if fault == "decline" or not (order.can_apply(asked) or asked.address):

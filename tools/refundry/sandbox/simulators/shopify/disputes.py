@@ -13,6 +13,7 @@ from refundry.sandbox.simulators.shopify.graph import Json, connection
 
 
 def dispute_fields(store: OrderMutations) -> Json:
+    """Returns the resolvers of the queries and mutations about disputes."""
     order_store = store.order_store
 
     def one(**given: str) -> Json | None:

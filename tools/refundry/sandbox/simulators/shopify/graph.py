@@ -16,6 +16,7 @@ _MUTATION_COST = 10
 
 
 def connection(items: Sequence[Any], first: int, after: str | None = None) -> Json:
+    """Returns one page of a list."""
     start = int(after or 0)
     end = start + first
     info = {"hasNextPage": end < len(items), "endCursor": str(min(end, len(items)))}
@@ -28,6 +29,8 @@ def _parsed(query: str) -> graphql.DocumentNode:
 
 
 class GraphOperation:
+    """One parsed query or mutation, with its variables."""
+
     def __init__(self, query: str, variables: Json) -> None:
         definitions = _parsed(query).definitions
         self._fragments = {

@@ -1,4 +1,4 @@
-"""The books as Shopify's objects."""
+"""Writes simulated orders as Shopify's objects."""
 
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -45,7 +45,7 @@ def money(minor: int, currency: str) -> Json:
 
 
 def bag(minor: int, currency: str) -> Json:
-    """The shop books every sale in dollars, whatever the customer paid in."""
+    """Builds a `MoneyBag`. The shop's side is in dollars, whatever the customer paid in."""
     paid = money(minor, currency)
     booked = f"{Decimal(paid['amount']) * Decimal('1.1'):.2f}"
     shop_money = paid if currency == "USD" else {"amount": booked, "currencyCode": "USD"}
@@ -153,12 +153,13 @@ def dispute_status(one: Chargeback) -> str:
 
 
 def lines_of(order: SimulatedOrder) -> list[LineDocument]:
-    """Shipping and fees are no line items."""
+    """Returns an order's line items, which shipping and fees are not."""
     whole = LineDocument(id="1", name="Goods", price=order.record.total)
     return [line for line in order.record.lines or (whole,) if line.kind == "goods"]
 
 
 def credits_of(order: SimulatedOrder) -> list[RefundDocument]:
+    """Returns an order's store credits, which to Shopify are refunds."""
     return [
         RefundDocument(
             **action.model_dump(exclude={"action"}),
@@ -177,7 +178,7 @@ def shipped_line(line: LineDocument) -> Json:
 
 
 def _line_item(line: LineDocument, currency: str) -> Json:
-    """What was paid is split into a list price, a discount and a tax, for the connector to sum."""
+    """Builds a line item whose list price, discount and tax the connector must sum."""
     discount, tax = line.price // 5, line.price // 11
     return {
         "id": gid("LineItem", line.id),

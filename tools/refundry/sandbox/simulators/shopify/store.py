@@ -22,12 +22,14 @@ class _UserError(Exception):
 
 
 class StoreResolvers(OrderMutations):
+    """Resolves every top-level field of one store."""
+
     def __init__(self, order_store: OrderStore) -> None:
         super().__init__(order_store)
         self.keys = IdempotencyKeys[str]()
         self.live = False
         self.scopes = ["read_orders", "read_all_orders", "write_orders"]
-        # Changes to how orders are shown, by name, for what the books cannot express.
+        # Changes to how orders are shown, by name, for what the order store cannot express.
         self.overrides: dict[str, Json] = {}
 
     def root(self, key: str | None) -> Json:

@@ -1,4 +1,4 @@
-"""Stripe's v1 API over a shop's books, with its stored answers and its paging."""
+"""Stripe's v1 API over a shop's orders, with its stored answers and its paging."""
 
 import email
 import json
@@ -22,6 +22,7 @@ Stored = tuple[int, Json]
 
 
 def failure(status: int, kind: str, code: str | None = None) -> Stored:
+    """Builds the status and body of an error."""
     return status, {"error": {"type": kind, "message": kind, **({"code": code} if code else {})}}
 
 
@@ -31,6 +32,8 @@ def _missing() -> web.HTTPError:
 
 
 class SimulatedStripe(Simulator):
+    """Serves charges, refunds, disputes, files and events from an `OrderStore`."""
+
     def __init__(self, order_store: OrderStore) -> None:
         super().__init__()
         self.order_store, self.events, self.keys = (
@@ -188,7 +191,10 @@ class SimulatedStripe(Simulator):
     async def once(
         self, request: web.Request, execute: Callable[[dict[str, str]], tuple[Stored, bool]]
     ) -> web.StreamResponse:
-        """`execute` gives the answer to store, and whether this time it is lost on the way."""
+        """Executes a request once for each idempotency key.
+
+        `execute` gives the answer to store, and whether this time it is lost on the way.
+        """
         form, key = (
             dict(parse_qsl(await request.text(), keep_blank_values=True)),
             request.headers["idempotency-key"],
@@ -237,6 +243,7 @@ class SimulatedStripe(Simulator):
 
 
 def page_of(request: web.Request, items: list[Json]) -> web.Response:
+    """Answers with one page of a list."""
     ids, after = [item["id"] for item in items], request.query.get("starting_after")
     start = ids.index(after) + 1 if after else 0
     end = start + min(100, int(request.query.get("limit", 10)))

@@ -10,6 +10,8 @@ from refundry.sandbox.simulators.stripe.objects import Json
 
 
 class StripeEventSender(WebhookSender):
+    """Signs and posts events as Stripe does."""
+
     def __init__(self) -> None:
         super().__init__(self.signed)
         self.secret = f"whsec_{secrets.token_hex(16)}"

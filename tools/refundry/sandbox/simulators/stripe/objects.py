@@ -1,4 +1,4 @@
-"""The books as Stripe's objects. Its units are worked out here afresh, to test the connector's."""
+"""Writes simulated orders as Stripe's objects, with its own conversion of units."""
 
 from datetime import datetime
 from typing import Any
@@ -61,7 +61,7 @@ def refund(made: RefundDocument) -> Json:
 
 
 def disputes(order: SimulatedOrder, payment: PaymentDocument) -> list[Json]:
-    """Those that the bank opened, and the one that the order's record may stand for."""
+    """Lists a payment's chargebacks, and the dispute that the order's record may stand for."""
     found = [dispute(order, one) for one in order.chargebacks if one.payment_id == payment.id]
     if order.record.dispute != "none" and payment.status == "settled":
         found.append(

@@ -49,22 +49,26 @@ class FieldIds(BaseModel):
 
 
 class Invalid(Exception):
+    """A change that Zendesk answers with 422."""
+
     def __init__(self, member: str, description: str) -> None:
         self.details = {member: [{"description": description}]}
 
 
 def stamp(moment: datetime | None = None) -> str:
-    """Whole seconds, so two changes in one second share a stamp."""
+    """Writes a moment in whole seconds, so two changes in one second share a stamp."""
     return (moment or datetime.now(UTC)).astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
 def via_channel(channel: str, rel: str | None = None) -> Json:
-    """How a change came, if it was not by e-mail."""
+    """Builds the `via` of a change that did not come by e-mail."""
     return {"channel": channel, "source": {"from": {}, "to": {}, "rel": rel}}
 
 
 @dataclass
 class SimulatedUser:
+    """A customer or an agent."""
+
     id: int
     email: str | None
     role: str = "end-user"
@@ -81,6 +85,8 @@ SYSTEM = SimulatedUser(-1, None, "system")
 
 @dataclass
 class SimulatedTicket:
+    """A ticket with its audits."""
+
     id: int
     via: Json
     properties: Json
@@ -125,6 +131,8 @@ class SimulatedTicket:
 
 
 class Account:
+    """One account's users and tickets, in memory."""
+
     def __init__(self, on_audit: Callable[[SimulatedTicket, SimulatedUser], None]) -> None:
         self._on_audit = on_audit
         self._ids = itertools.count(_FIRST_ID)
@@ -169,7 +177,7 @@ class Account:
         flags: Sequence[int] = (),
         at: datetime | None = None,
     ) -> Json | None:
-        """All of it applies, or none. A change that changes nothing leaves no audit."""
+        """Applies all of an update or none, and returns its audit if anything changed."""
         if ticket.status == "closed":
             raise Invalid("status", "Status: closed prevents ticket update")
         properties, fields = self._after(ticket, author, changes)
@@ -269,7 +277,7 @@ class Account:
 
 
 def _in_audit(value: object) -> object:
-    """An audit gives ids as strings."""
+    """Writes a value as an audit does, with ids as strings."""
     return str(value) if isinstance(value, int) else value
 
 

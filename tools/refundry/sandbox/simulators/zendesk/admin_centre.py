@@ -32,6 +32,8 @@ _BY_RULE = {"channel": "rule", "source": {"from": {}, "to": {}, "rel": "automati
 
 
 class AdminCentre:
+    """Holds an account's fields, forms, webhooks and rules, and serves their routes."""
+
     def __init__(self, account: Account, authorise: Callable[[web.Request], None]) -> None:
         self._account, self._authorise = account, authorise
         self.objects: dict[str, dict[str, Json]] = {kind: {} for kind in _NAMED_BY}
@@ -71,7 +73,7 @@ class AdminCentre:
         return one
 
     def run_triggers(self, ticket: SimulatedTicket, author: SimulatedUser) -> None:
-        """What a trigger changes is part of the audit that set it off."""
+        """Runs the triggers, whose changes join the audit that set them off."""
         for trigger in self.objects["trigger"].values():
             if RuleContext(ticket, datetime.now(UTC), author).meets(trigger):
                 self._account.apply_trigger(ticket, changes_by(trigger, ticket))
@@ -80,7 +82,7 @@ class AdminCentre:
                         self._notify(ticket, *action["value"])
 
     def run_automations(self, now: datetime) -> None:
-        """Zendesk does this once an hour."""
+        """Runs the automations, as Zendesk does once an hour."""
         for ticket in self._account.tickets.values():
             for automation in self.objects["automation"].values():
                 if ticket.status != "closed" and RuleContext(ticket, now).meets(automation):

@@ -1,7 +1,6 @@
 """Zendesk's REST API over a simulated account."""
 
 import base64
-import dataclasses
 import json
 import math
 import secrets
@@ -40,6 +39,8 @@ def _page(request: web.Request, name: str, items: list[Json]) -> Json:
 
 
 class SimulatedZendesk(Simulator):
+    """Serves the routes for tokens, tickets, users and uploads."""
+
     def __init__(self) -> None:
         super().__init__()
         self.webhooks = ZendeskWebhookSender()
@@ -99,7 +100,7 @@ class SimulatedZendesk(Simulator):
         self._scopes.clear()
 
     def _trigger(self, ticket: SimulatedTicket, author: SimulatedUser) -> None:
-        """An account with no webhook of its own acts as if one had been set up by hand."""
+        """Runs the triggers. With no webhook set up, it announces every change but ours."""
         if self.admin.senders:
             self.admin.run_triggers(ticket, author)
         elif author is not self.refundry:
@@ -148,7 +149,7 @@ class SimulatedZendesk(Simulator):
         except web.HTTPUnauthorized:
             return web.json_response({"user": {"id": None, "role": "end-user"}})
         role = "admin" if self.token_is_an_administrators else "agent"
-        return web.json_response({"user": dataclasses.asdict(self.refundry) | {"role": role}})
+        return web.json_response({"user": vars(self.refundry) | {"role": role}})
 
     def _ticket(self, request: web.Request) -> SimulatedTicket:
         self._authorise(request)
@@ -168,7 +169,7 @@ class SimulatedZendesk(Simulator):
             page["tickets"] = [ticket.as_json()]
         if "users" in wanted:
             authors = {audit["author_id"] for audit in page["audits"]}
-            page["users"] = [dataclasses.asdict(self.account.users[id_]) for id_ in authors]
+            page["users"] = [vars(self.account.users[id_]) for id_ in authors]
         return web.json_response(page)
 
     async def _comments(self, request: web.Request) -> web.Response:
@@ -177,7 +178,7 @@ class SimulatedZendesk(Simulator):
         return web.json_response(_page(request, "comments", listed))
 
     async def _export(self, request: web.Request) -> web.Response:
-        """By time of change, so a ticket that changes again is listed again."""
+        """Lists tickets by time of change, so one that changes again is listed again."""
         self._authorise_administrator(request)
         if cursor := request.query.get("cursor"):
             after = tuple(json.loads(base64.b64decode(cursor)))
@@ -275,7 +276,7 @@ class SimulatedZendesk(Simulator):
         found = [
             user for user in self.account.users.values() if wanted in (user.email or "").lower()
         ]
-        return web.json_response({"users": list(map(dataclasses.asdict, found[:100]))})
+        return web.json_response({"users": list(map(vars, found[:100]))})
 
     async def _requested(self, request: web.Request) -> web.Response:
         user, tickets = self._known_user(request), reversed(self.account.tickets.values())
@@ -291,7 +292,7 @@ class SimulatedZendesk(Simulator):
         raise _error(web.HTTPNotFound, "RecordNotFound")
 
     async def _user(self, request: web.Request) -> web.Response:
-        return web.json_response({"user": dataclasses.asdict(self._known_user(request))})
+        return web.json_response({"user": vars(self._known_user(request))})
 
     async def _memberships(self, request: web.Request) -> web.Response:
         user = self._known_user(request)

@@ -36,6 +36,8 @@ _OPTIONS = {
 
 
 class SimulatedBrand:
+    """Acts on one brand's tickets as a customer or an agent would."""
+
     def __init__(self, zendesk: SimulatedZendesk, name: str) -> None:
         self._zendesk = zendesk
         self._mailbox = {"name": name.title(), "address": f"help@{name}.example"}
@@ -116,7 +118,7 @@ class SimulatedBrand:
         self._account.change(ticket, by, {"custom_fields": self.field_values(typed)})
 
     def follow_up(self, closed: SimulatedTicket, text: str) -> SimulatedTicket:
-        """A reply to a closed ticket makes a new one, with the old one's tags and fields."""
+        """Replies to a closed ticket, which makes a new one with its tags and fields."""
         inherited = {
             name: closed.properties[name] for name in ("brand_id", "ticket_form_id", "tags")
         }
@@ -130,7 +132,7 @@ class SimulatedBrand:
         )
 
     def opened_after(self, ticket: SimulatedTicket) -> Iterator[SimulatedTicket]:
-        """In the whole account, newest first."""
+        """Yields the account's later tickets, newest first."""
         return takewhile(lambda one: one.id > ticket.id, reversed(self._account.tickets.values()))
 
     def replies(self, ticket: SimulatedTicket) -> list[str]:

@@ -63,7 +63,7 @@ class RuleContext:
 
 
 def changes_by(rule: Json, ticket: SimulatedTicket) -> Json:
-    """What a rule's actions would set."""
+    """Returns the changes that a rule's actions would make."""
     changes: Json = {}
     for action in rule["actions"]:
         field, value, tags = action["field"], action["value"], changes.get("tags", ticket.tags)
@@ -80,6 +80,7 @@ def changes_by(rule: Json, ticket: SimulatedTicket) -> Json:
 
 
 def require_valid(kind: str, rule: Json) -> None:
+    """Raises `Invalid` for a rule that Zendesk would refuse."""
     conditions = rule.get("conditions", {})
     every, some = (conditions.get(side) or [] for side in ("all", "any"))
     for condition in every + some:

@@ -18,39 +18,47 @@ _BLANK_PARAGRAPH = '<p dir="auto">&nbsp;</p>'
 
 
 def written_by_a_person(text: str, images: Sequence[str] = ()) -> dict[str, str]:
-    """A blank line becomes a paragraph of one `&nbsp;`. `images` are those pasted in, by URL."""
+    """Returns the bodies of a typed comment. `images` are those pasted in, by URL.
+
+    A blank line becomes a paragraph of one `&nbsp;`.
+    """
     paragraphs = [
         "<br>\n".join(html.escape(line, quote=False) for line in paragraph.split("\n"))
         for paragraph in re.split(r"\n[ \t]*\n", _cut(text).replace("\r\n", "\n").strip())
     ]
     paragraphs += [f'<img src="{html.escape(url)}">' for url in images]
     parts = (f'<p dir="auto">{paragraph}</p>\n{_BLANK_PARAGRAPH}' for paragraph in paragraphs)
-    return _bodies("\n".join(parts))
+    markup = "\n".join(parts)
+    return _bodies(markup, _Markdown(markup).text)
 
 
 def sent_by_api(comment: dict[str, str]) -> dict[str, str]:
-    """`body` is Markdown, and loses its blank lines. Placeholders in either expand to nothing."""
+    """Returns the bodies of a comment that came through the API.
+
+    `body` is Markdown, and loses its blank lines. Placeholders in either expand to nothing.
+    """
     if "html_body" in comment:
-        return _bodies(_Sanitiser(_PLACEHOLDER.sub("", _cut(comment["html_body"]))).markup)
+        kept = _Sanitiser(_PLACEHOLDER.sub("", _cut(comment["html_body"])))
+        return _bodies(kept.markup, kept.markdown.text)
     body = re.sub(r"\n+", "\n", _PLACEHOLDER.sub("", _cut(comment["body"])))
-    return _bodies(_MARKDOWN.render(body).strip()) | {"body": body}
+    return _bodies(_MARKDOWN.render(body).strip(), body)
 
 
 def plain_body(markup: str) -> str:
-    """The markup without its tags. Its escapes and its own line breaks stay."""
+    """Returns the markup without its tags. Its escapes and its own line breaks stay."""
     spaced = re.sub(r"</?(?:p|div)\b[^>]*>", " ", re.sub(r"<br\b[^>]*>", "\n", markup))
     return re.sub(r"<[^>]*>", "", spaced).strip()
 
 
 def as_displayed(markup: str) -> str:
-    """The words that a person sees, with one blank line between paragraphs."""
+    """Returns the words that a person sees, with one blank line between paragraphs."""
     text = _Markdown(re.sub(r"<img\b[^>]*>", "", markup)).text
     return re.sub(r"\n{3,}", "\n\n", text)
 
 
-def _bodies(inner: str) -> dict[str, str]:
+def _bodies(inner: str, body: str) -> dict[str, str]:
     markup = f'<div class="zd-comment" dir="auto">{inner}</div>'
-    return {"body": _Markdown(markup).text, "html_body": markup, "plain_body": plain_body(markup)}
+    return {"body": body, "html_body": markup, "plain_body": plain_body(markup)}
 
 
 def _cut(text: str) -> str:
@@ -63,17 +71,24 @@ class _Sanitiser(HTMLParser):
     def __init__(self, markup: str) -> None:
         super().__init__()
         self.markup = ""
+        # It is told of what is kept as that is found, which saves parsing the markup twice.
+        self.markdown = _Markdown("")
         self.feed(markup)
         self.close()
 
     def handle_starttag(self, tag: str, attrs: object) -> None:
-        self.markup += f"<{tag}>" if tag in _KEPT_TAGS else ""
+        if tag in _KEPT_TAGS:
+            self.markup += f"<{tag}>"
+            self.markdown.handle_starttag(tag, [])
 
     def handle_endtag(self, tag: str) -> None:
-        self.markup += f"</{tag}>" if tag in _KEPT_TAGS and tag != "br" else ""
+        if tag in _KEPT_TAGS and tag != "br":
+            self.markup += f"</{tag}>"
+            self.markdown.handle_endtag(tag)
 
     def handle_data(self, data: str) -> None:
         self.markup += html.escape(data, quote=False).replace("\xa0", "&nbsp;")
+        self.markdown.handle_data(data)
 
 
 class _Markdown(HTMLParser):
@@ -86,7 +101,10 @@ class _Markdown(HTMLParser):
         self._lists: list[int | None] = []
         self.feed(markup)
         self.close()
-        self.text = "\n".join(line.strip() for line in "".join(self._parts).split("\n")).strip()
+
+    @property
+    def text(self) -> str:
+        return "\n".join(line.strip() for line in "".join(self._parts).split("\n")).strip()
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         if tag in ("ul", "ol"):

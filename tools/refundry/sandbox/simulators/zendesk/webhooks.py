@@ -11,6 +11,8 @@ from refundry.sandbox.simulators.zendesk.account import stamp
 
 
 class ZendeskWebhookSender(WebhookSender):
+    """Signs and posts a ticket's id as a trigger's webhook does."""
+
     def __init__(self) -> None:
         super().__init__(self.signed)
         self.secret = secrets.token_urlsafe(32)
