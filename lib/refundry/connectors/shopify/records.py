@@ -160,7 +160,7 @@ class Shipment(Node):
     tracking_info: tuple[_Tracking, ...]
 
 
-class DisputeSummary(Node):
+class OrderDispute(Node):
     status: str
 
 
@@ -173,7 +173,7 @@ class ShopifyOrder(OrderTransactions):
     display_fulfillment_status: str
     total_price_set: MoneyBag
     fulfillments: tuple[Shipment, ...]
-    disputes: tuple[DisputeSummary, ...]
+    disputes: tuple[OrderDispute, ...]
     cancellation: _Cancellation | None
     taxes_included: bool
     return_status: str
