@@ -93,7 +93,7 @@ def test_no_money_moves_until_the_cancellation_is_known_to_be_done():
 def test_an_address_is_in_what_is_sent_and_in_nothing_that_is_kept():
     world, ticket = confirmed("change_address", address=ELM_ROW)
     world.settle()
-    kept = [ticket.case, *world.moves(ticket), *world.payouts.values(), *world.unheard]
+    kept = [ticket.case, *world.moves(ticket), *world.payouts.values(), *world.unreported]
     assert not any("Elm" in record.model_dump_json() for record in kept)
     assert [e.address for e in world.events if hasattr(e, "address")] == [ELM_ROW]
 
@@ -107,7 +107,7 @@ def test_credit_is_a_liability_that_expires_in_twelve_months():
     )
     (payout,) = world.payouts.values()
     world.execute(payout)
-    assert [(e.debit, e.credit) for e in world.unheard[0].entries] == [
+    assert [(e.debit, e.credit) for e in world.unreported[0].entries] == [
         ("credit_granted", "refunds_pending"),
         ("refunds_pending", "store_credit"),
     ]

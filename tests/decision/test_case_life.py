@@ -111,8 +111,8 @@ def test_an_older_outcome_never_undoes_a_newer():
     world.execute(payout, "pending")
     world.end_refund(ORDER, world.orders[ORDER].refunds[0], "succeeded")
     world.execute(payout)
-    for outcome in reversed(world.unheard):
-        world.learn(outcome)
+    for outcome in reversed(world.unreported):
+        world.report(outcome)
     assert (standing(ticket), replies(world, ticket)) == (("completed",), ["done"])
 
 

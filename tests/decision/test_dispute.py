@@ -32,7 +32,7 @@ def facts_for(reason, order, **dispute):
     return DisputeFacts(dispute=record, order=order, terms_of=date(2026, 1, 1))
 
 
-def turn(case, facts, now=NOW):
+def update_for(case, facts, now=NOW):
     return on_dispute_read(DisputeUpdate(case, facts, a_policy(), REVIEWERS, "UTC", now))
 
 
@@ -97,9 +97,9 @@ def test_reminders_come_at_their_times_and_then_the_owner_is_told():
         [],
     )
     while now:
-        case = turn(case, facts, now).case
+        case = update_for(case, facts, now).case
         told.append(((now - NOW).days, case.reasons[-1]))
-        assert turn(case, facts, now).events == ()
+        assert update_for(case, facts, now).events == ()
         now = next_alarm(case, a_policy(), now)
     assert told == [
         (0, "dispute_opened"),
@@ -111,7 +111,7 @@ def test_reminders_come_at_their_times_and_then_the_owner_is_told():
 
 
 def dossier(order, *texts, reason="product_not_received"):
-    notice = turn(DisputeCase(id="shop:dispute:du_1"), facts_for(reason, order)).events[-1]
+    notice = update_for(DisputeCase(id="shop:dispute:du_1"), facts_for(reason, order)).events[-1]
     remarks = tuple(QuotedComment(NOW, True, text) for text in texts)
     return DisputeEvidence(
         notice, "Example Shop", "Our terms.", (Conversation(7, remarks),) if texts else ()
@@ -125,7 +125,7 @@ def test_the_draft_claims_nothing_that_the_records_do_not_show():
 
 
 def draft(facts, **particulars):
-    notice = turn(DisputeCase(id="shop:dispute:du_1"), facts).events[-1]
+    notice = update_for(DisputeCase(id="shop:dispute:du_1"), facts).events[-1]
     notice = notice.model_copy(update={"particulars": PersonalData(**particulars)})
     return DisputeEvidence(notice, "Example Shop", None, ()).response()
 

@@ -33,10 +33,12 @@ class Story:
         self.dispute |= changes
         facts = facts_for("general", an_order("90"), **self.dispute)
         facts = facts.model_copy(update={"order_unread": order_unread})
-        turn = DisputeUpdate(self.case, facts, a_policy(), REVIEWERS, "UTC", self.now, fresh=fresh)
-        turn = on_dispute_read(turn)
-        self.events += turn.events
-        self.case, self.alarm = turn.case, next_alarm(turn.case, a_policy(), self.now)
+        update = DisputeUpdate(
+            self.case, facts, a_policy(), REVIEWERS, "UTC", self.now, fresh=fresh
+        )
+        update = on_dispute_read(update)
+        self.events += update.events
+        self.case, self.alarm = update.case, next_alarm(update.case, a_policy(), self.now)
         return (self.case.state, *self.case.reasons)
 
     def wait(self, **reading):

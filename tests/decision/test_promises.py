@@ -177,10 +177,10 @@ class Shop(RuleBasedStateMachine):
     def execute(self, index, gateway):
         self.world.execute(nth(self.world.payouts.values(), index), gateway)
 
-    @precondition(lambda self: self.world.unheard)
+    @precondition(lambda self: self.world.unreported)
     @rule(index=pick)
-    def hear_an_outcome_out_of_order_and_again_later(self, index):
-        self.world.learn(nth(self.world.unheard, index))
+    def report_an_outcome_out_of_order_and_again_later(self, index):
+        self.world.report(nth(self.world.unreported, index))
 
     @rule(gateway=gateways)
     def everything_catches_up(self, gateway):

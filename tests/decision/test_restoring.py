@@ -7,14 +7,15 @@ import pytest
 from hypothesis import settings
 from hypothesis.stateful import rule
 
-from refundry.admin.rebuild.disputes import follow
+from refundry.admin.rebuild.disputes import apply_transition
 from refundry.admin.rebuild.policies import PolicyHistory
 from refundry.admin.rebuild.restoring import CaseInput, RestoredCase, restore_case
 from refundry.contracts.decisions import CaseMoved
 from refundry.contracts.disputes import DisputeMoved
 from refundry.contracts.personal_data import Address, PersonalData
-from refundry.contracts.tickets import Click
+from refundry.contracts.tickets import Click, Reading
 from refundry.decision.domain.case import Case
+from refundry.decision.domain.conversation import on_ticket_update
 from refundry.decision.domain.dispute import DisputeCase
 from tests.builders import NOW, a_policy, an_order
 from tests.decision import test_dispute, test_promises
@@ -107,7 +108,7 @@ TestRestoring.settings = settings(max_examples=25, stateful_step_count=50, deran
 
 
 def shop(total="45", **policy):
-    world = RecordedWorld(a_policy(**policy))
+    world = CheckedWorld(a_policy(**policy))
     world.sell(an_order(total, id="ORD-1"))
     return world
 
@@ -135,6 +136,7 @@ def test_a_case_that_lacks_something_keeps_its_payout_and_goes_to_a_person(lacki
         del world.inputs[0]
     assert world.lose_database(ticket, snapshots=lacking != "snapshots").handed_over
     assert ticket.case.payouts == before.payouts
+    world.back_up()
     world.settle()
     assert (ticket.case.state, ticket.case.reasons[0]) == ("in_review", "restored")
     assert len(world.payouts) == 1
@@ -162,6 +164,38 @@ def test_a_customer_who_was_reminded_is_not_reminded_again():
     world.lose_database(ticket)
     world.wait(days=4)
     assert [n.reply for n in world.notices(ticket)] == ["question", "reminder", "timed_out"]
+
+
+def test_a_step_of_several_transitions_is_restored_with_the_notice_of_its_first():
+    world = shop()
+    ticket = world.open(order="ORD-1")
+    world.settle()
+    said = [{"phrase": "thanks"}, {"order": "ORD-2", "intent": "refund"}]
+    entries = [
+        Reading(position=n, audit_id=n, at=NOW, read_by="model", **one)
+        for n, one in enumerate(said, start=2)
+    ]
+    news = world.inputs[0].data.replace(read_through=3, entries=tuple(entries))
+    world._step(ticket, on_ticket_update, news, "ana")
+    assert [moved.snapshot is not None for moved in world.moves(ticket)[-2:]] == [False, True]
+    assert ticket.case.undelivered.notice.sequence == ticket.case.sequence - 1
+    assert world.restore(ticket).case == ticket.case
+
+
+def test_a_notice_that_was_published_again_and_a_failure_that_is_untold_are_remembered():
+    world = shop()
+    ticket = world.open(order="ORD-1")
+    world.decide(ticket)
+    world.execute(*world.payouts.values(), "pending")
+    world.report(world.unreported.pop())
+    world.wait(seconds=world.policy.deadlines.notice.total_seconds())
+    world.end_refund("ORD-1", world.orders["ORD-1"].refunds[0], "failed")
+    world.execute(*world.payouts.values())
+    world.report(world.unreported.pop())
+    world.agent(ticket, "replied")
+    case = world.restore(ticket).case
+    assert (case.undelivered.missed, case.untold_failure.status) == (1, "failed")
+    assert case == ticket.case
 
 
 def test_a_message_after_the_last_transition_is_left_for_decision():
@@ -192,10 +226,10 @@ def test_a_dispute_remembers_its_pack_its_warning_and_its_response():
     for days, clicks in [(0, ()), (6, ()), (6, (accept,))]:
         at = NOW + timedelta(days=days)
         lived = replace(lived, ticket_id=5, clicks=clicks, last_audit_id=7 * len(clicks))
-        update = test_dispute.turn(lived, facts, at)
+        update = test_dispute.update_for(lived, facts, at)
         lived = update.case
         for moved in update.events:
             if type(moved) is DisputeMoved:
-                rebuilt = follow(rebuilt, moved, at, PolicyHistory({}, a_policy(), "UTC"))
+                rebuilt = apply_transition(rebuilt, moved, at, PolicyHistory({}, a_policy(), "UTC"))
         assert rebuilt == lived
     assert (rebuilt.state, rebuilt.sequence, rebuilt.prompt) == ("executing", 3, 1)

@@ -116,7 +116,7 @@ def test_a_no_during_a_payout_stops_it_from_being_ordered_afresh():
     world.decide(ticket)
     world.write(ticket, phrase="no")
     world.execute(*world.payouts.values(), "expired")
-    world.learn(world.unheard.pop())
+    world.report(world.unreported.pop())
     world.settle()
     assert (ticket.case.state, done(world)) == ("in_review", [])
 
@@ -142,11 +142,11 @@ def test_an_injury_that_crosses_a_late_result_is_still_raised():
     world.decide(ticket)
     (payout,) = world.payouts.values()
     world.execute(payout, "lost_reply")
-    world.learn(world.unheard.pop())
+    world.report(world.unreported.pop())
     world.decide(ticket)
     world.write(ticket, needs_person=["injury"])
     world.execute(payout)
-    world.learn(world.unheard.pop())
+    world.report(world.unreported.pop())
     assert (last(world, ticket).placement, last(world, ticket).priority) == ("review", "urgent")
 
 

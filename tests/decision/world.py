@@ -48,7 +48,7 @@ class World:
         self.paused = self.shop_down = False
         self.orders, self.payers, self.names = {}, {}, {}
         self.tickets, self.events, self.listed = [], [], set()
-        self.payouts, self.unheard = {}, []
+        self.payouts, self.unreported = {}, []
 
     def sell(self, order, payer="ana", names=None):
         self.orders[order.id], self.payers[order.id] = order, payer
@@ -66,19 +66,21 @@ class World:
         return self.tickets[-1]
 
     def write(self, ticket, origin="form", **said):
-        self._hear(
+        self._update_ticket(
             ticket, Reading, origin, **{"read_by": "form", "answers": ticket.question} | said
         )
 
     def click(self, ticket, user=APPROVER, action="approve", amount=None, **more):
         details = {"by_independent_agent": True, "answers": ticket.proposal, "reason": "other"}
         typed = TypedAmount.read(amount) if amount else None
-        self._hear(ticket, Click, user_id=user, action=action, amount=typed, **details | more)
+        self._update_ticket(
+            ticket, Click, user_id=user, action=action, amount=typed, **details | more
+        )
 
     def agent(self, ticket, did):
-        self._hear(ticket, AgentActed, act=did, agent_id=OUTSIDER)
+        self._update_ticket(ticket, AgentActed, act=did, agent_id=OUTSIDER)
 
-    def _hear(self, ticket, kind, origin="form", **details):
+    def _update_ticket(self, ticket, kind, origin="form", **details):
         ticket.position += 1
         news = TicketRead(
             case_id=ticket.case.id,
@@ -166,7 +168,7 @@ class World:
             for share in payout.stage:
                 self._call_gateway(payout, share, gateway)
             payout.give_up()
-        self.unheard.append(payout.outcome())
+        self.unreported.append(payout.outcome())
 
     def _call_gateway(self, payout, share, gateway):
         if gateway == "declined":
@@ -203,7 +205,7 @@ class World:
             number, refunds=[ended if r == refund else r for r in self.orders[number].refunds]
         )
 
-    def learn(self, outcome):
+    def report(self, outcome):
         ticket = next(t for t in self.tickets if t.case.id == outcome.case_id)
         self._step(ticket, outcomes.on_payout_changed, outcome)
 
@@ -241,8 +243,8 @@ class World:
                 self.deliver(ticket)
             for payout in self.payouts.values():
                 self.execute(payout, gateway)
-            while self.unheard:
-                self.learn(self.unheard.pop(0))
+            while self.unreported:
+                self.report(self.unreported.pop(0))
 
     def notices(self, ticket):
         return [e for e in self.events if isinstance(e, Notice) and e.case_id == ticket.case.id]

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal, Self
 
 from refundry.admin.preview.examples import examples
-from refundry.admin.preview.player import Player
+from refundry.admin.preview.player import ExamplePlayer
 from refundry.admin.zendesk.builder import policy_of
 from refundry.contracts.base import Record
 from refundry.notifier.domain.wording import Wording, folder_of
@@ -52,7 +52,9 @@ def preview(options: PreviewOptions, now: datetime) -> Iterator[PreviewEntry]:
     wording = Wording(options.language, options.folder, _ARTICLES, options.trading_name)
     for example in examples():
         title, requester = example.title, User(id=1, name=example.name)
-        for step, notices in Player(example, options.currency, options.time_zone, now).play():
+        for step, notices in ExamplePlayer(
+            example, options.currency, options.time_zone, now
+        ).play():
             yield PreviewEntry(example=title, kind="event", text=step.told)
             for notice in notices:
                 if notice.note:

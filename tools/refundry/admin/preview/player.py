@@ -29,7 +29,9 @@ _REVIEWERS = Reviewers(approvers=People(), owners=People(users=(_OWNER,)))
 _PARCEL = Parcel(carrier="Parcelpost", number="PP123456", url="https://post.example/PP123456")
 
 
-class Player:
+class ExamplePlayer:
+    """Plays one example's steps on one case, and collects its notices."""
+
     def __init__(
         self, example: ExampleConversation, currency: str, time_zone: str, now: datetime
     ) -> None:
@@ -54,7 +56,7 @@ class Player:
                 self._now += timedelta(days=step.wait_days)
                 self._apply(deadlines.on_timer)
             else:
-                self._hear(step)
+                self._update_ticket(step)
             while self._case.needs_deciding:
                 self._apply(self._decide)
                 if self._case.payout_in_flight and self._example.pays_at_once:
@@ -72,7 +74,7 @@ class Player:
             update = deadlines.on_delivery(update, delivery)
         self._case, self._personal_data = update.case, update.personal_data
 
-    def _hear(self, step: ExampleStep) -> None:
+    def _update_ticket(self, step: ExampleStep) -> None:
         position = self._case.read_through + 1
         place = {"position": position, "audit_id": position, "at": self._now}
         entry: Click | Reading

@@ -1,4 +1,4 @@
-"""`refundry rebuild`. The services are held still from its first write to its last.
+"""Runs `refundry rebuild`. The services are held still from its first write to its last.
 
 It withdraws their clearance, winds their groups back, and then rebuilds every schema and lifts the
 hold in one transaction. So it can be interrupted anywhere, and run again.
@@ -12,14 +12,14 @@ import asyncpg
 from aiokafka.errors import KafkaError
 
 from refundry.admin.rebuild import shops
-from refundry.admin.rebuild.books import rebuild_books
 from refundry.admin.rebuild.cases import rebuild_cases
 from refundry.admin.rebuild.chains import rebuild_chains
 from refundry.admin.rebuild.customers import rebuild_customers
 from refundry.admin.rebuild.disputes import rebuild_disputes
 from refundry.admin.rebuild.gap import Events, GapReader, last_moment, of_type
+from refundry.admin.rebuild.ledgers import rebuild_ledgers
 from refundry.admin.rebuild.policies import read_policies
-from refundry.admin.rebuild.report import Report
+from refundry.admin.rebuild.report import RebuildReport
 from refundry.contracts import topics
 from refundry.contracts.decisions import OperationDone
 from refundry.contracts.documents import BadInput
@@ -45,8 +45,8 @@ _UNRECORDED = """
 """
 
 
-async def rebuild(settings: Settings) -> Report | None:
-    """None if nothing was lost."""
+async def rebuild(settings: Settings) -> RebuildReport | None:
+    """Rebuilds every schema from the topics. Returns None if nothing was lost."""
     try:
         # One statement runs in several schemas, each with its own types, so none may be cached.
         url = settings.secret("postgres.admin_url")
@@ -72,9 +72,9 @@ class _Rebuild:
         self._settings, self._connection = settings, connection
         self._detector = RestoreDetector(settings, access(settings, "admin"))
         self._gap = GapReader(settings, self._detector)
-        self._report = Report()
+        self._report = RebuildReport()
 
-    async def run(self) -> Report | None:
+    async def run(self) -> RebuildReport | None:
         lock = "SELECT pg_try_advisory_lock(hashtext('refundry rebuild'), hashtext($1))"
         if not await self._connection.fetchval(lock, self._settings.namespace):
             raise BadInput("Another `refundry rebuild` is running.")
@@ -82,11 +82,11 @@ class _Rebuild:
             return None
         starts = {}
         for service in GUARDED:
-            async with self._inside(service) as transaction:
+            async with self._in_schema(service) as transaction:
                 starts[service], _ = await self._gap.require_kept(transaction.sql, service)
         await self._require_stopped()
         for service in GUARDED:
-            async with self._inside(service) as transaction:
+            async with self._in_schema(service) as transaction:
                 # The lock waits for any transaction that has got past the check.
                 await transaction.sql.execute("LOCK work, offsets IN SHARE MODE")
                 await withdraw(transaction.sql, "what a rebuild has yet to put back")
@@ -99,7 +99,7 @@ class _Rebuild:
         return self._report
 
     @asynccontextmanager
-    async def _inside(self, service: ServiceName) -> AsyncIterator[Transaction]:
+    async def _in_schema(self, service: ServiceName) -> AsyncIterator[Transaction]:
         async with self._connection.transaction():
             # A role's name holds only letters, digits and underscores: the settings see to that.
             role = self._settings.role(service)
@@ -113,12 +113,12 @@ class _Rebuild:
 
     async def _is_anything_lost(self) -> bool:
         for service in SERVICES:
-            async with self._inside(service) as transaction:
+            async with self._in_schema(service) as transaction:
                 if await schema.outstanding(transaction.sql, service):
                     cause = f"the schema of {service} is behind; run `refundry migrate`"
                     raise self._settings.mistake("postgres.admin_url", cause)
         for service in GUARDED:
-            async with self._inside(service) as transaction:
+            async with self._in_schema(service) as transaction:
                 sql = transaction.sql
                 noticed = await sql.fetchval("SELECT lacks FROM clearance")
                 if noticed or await self._detector.lacking(sql, service):
@@ -126,7 +126,7 @@ class _Rebuild:
         return False
 
     async def _require_stopped(self) -> None:
-        """One that is standing by has left its group."""
+        """Refuses to go on while any service is in its consumer group. One on standby is not."""
         running = []
         async with self._detector.admin() as admin:
             for service in GUARDED:
@@ -143,23 +143,23 @@ class _Rebuild:
     async def _rebuild_schemas(self) -> None:
         unread: dict[ServiceName, Events] = {}
         for service in GUARDED:
-            async with self._inside(service) as transaction:
+            async with self._in_schema(service) as transaction:
                 await transaction.sql.execute("DELETE FROM clearance")
                 unread[service] = await self._gap.unread(transaction.sql, service)
-        async with self._inside("decision") as transaction:
+        async with self._in_schema("decision") as transaction:
             pauses = await self._rebuild_decision(transaction, unread)
-        async with self._inside("executor") as transaction:
+        async with self._in_schema("executor") as transaction:
             await self._rebuild_executor(transaction, unread["executor"])
             for shop, pause in pauses.items():
                 await set_pause(transaction, shop, pause)
         # These two could do it all again, but that would cost calls to the model and to Zendesk.
-        async with self._inside("understanding") as transaction:
+        async with self._in_schema("understanding") as transaction:
             read = _answered(unread["understanding"], TicketUpdated, unread["decision"], TicketRead)
-            await _pass_over(transaction.sql, read)
-        async with self._inside("notifier") as transaction:
+            await _mark_as_read(transaction.sql, read)
+        async with self._in_schema("notifier") as transaction:
             delivered = _answered(unread["notifier"], Notice, unread["decision"], Delivery)
-            await _pass_over(transaction.sql, delivered)
-        async with self._inside("intake") as transaction:
+            await _mark_as_read(transaction.sql, delivered)
+        async with self._in_schema("intake") as transaction:
             # Nobody is waiting for the receipts that it has lost, so they are no backlog.
             async with self._detector.reader(topics_read_by("intake")) as (reader, partitions):
                 ends = await reader.end_offsets(partitions)
@@ -174,10 +174,10 @@ class _Rebuild:
         self, transaction: Transaction, unread: dict[ServiceName, Events]
     ) -> dict[str, PauseSet]:
         sql, report, news = transaction.sql, self._report, unread["decision"]
-        evidence = await self._gap.evidence(sql, topics.DECISIONS)
-        decisions = evidence.events
+        lost = await self._gap.lost_records(sql, topics.DECISIONS)
+        decisions = lost.events
         began = min([await last_moment(sql) or now(), *(event.time for event in decisions)])
-        await rebuild_chains(sql, evidence)
+        await rebuild_chains(sql, lost)
         await shops.rebuild_shops(sql, decisions)
         policies = await read_policies(sql)
         await shops.rebuild_track_records(sql, decisions, policies)
@@ -186,7 +186,7 @@ class _Rebuild:
         await rebuild_disputes(sql, decisions, policies)
         done = {(e.shop, e.data.operation_id) for e in of_type(decisions, OperationDone)}
         obeyed = [e for e in of_type(news, OperationAsked) if (e.shop, e.data.operation_id) in done]
-        await _pass_over(sql, [*cases.taken_in, *obeyed])
+        await _mark_as_read(sql, [*cases.taken_in, *obeyed])
 
         commands = [event.data for event in of_type(unread["executor"], ActionOrdered)]
         notices = [event.data for event in of_type(unread["notifier"], Notice)]
@@ -208,21 +208,22 @@ class _Rebuild:
 
     async def _rebuild_executor(self, transaction: Transaction, unread: Events) -> None:
         sql = transaction.sql
-        evidence = await self._gap.evidence(sql, topics.OUTCOMES)
+        lost = await self._gap.lost_records(sql, topics.OUTCOMES)
         receipts = await self._gap.published(topics.RECEIPTS, await last_moment(sql))
-        await rebuild_chains(sql, evidence)
-        self._report.payouts = await rebuild_books(transaction, evidence.events, unread)
-        self._report.records += len(evidence.events)
-        await _pass_over(sql, _answered(unread, BookOperationOrdered, receipts, BooksAnswered))
+        await rebuild_chains(sql, lost)
+        self._report.payouts = await rebuild_ledgers(transaction, lost.events, unread)
+        self._report.records += len(lost.events)
+        await _mark_as_read(sql, _answered(unread, BookOperationOrdered, receipts, BooksAnswered))
 
 
 def _answered(asked: Events, kind: type[Payload], answers: Events, by: type[Payload]) -> Events:
-    """An answer has the identity of what it answers."""
+    """Returns the requests that have been answered. An answer has its request's identity."""
     done = {(event.shop, event.data.identity) for event in of_type(answers, by)}
     return [event for event in of_type(asked, kind) if (event.shop, event.data.identity) in done]
 
 
-async def _pass_over(sql: Sql, events: Sequence[Event[Any]]) -> None:
+async def _mark_as_read(sql: Sql, events: Sequence[Event[Any]]) -> None:
+    """Adds events to the inbox, so that the service skips them when it reads them again."""
     await sql.execute(
         "INSERT INTO inbox (id, lasting) SELECT * FROM unnest($1::text[], $2::bool[]) "
         "ON CONFLICT DO NOTHING",

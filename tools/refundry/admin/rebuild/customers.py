@@ -18,7 +18,7 @@ _ERASE = """
 
 
 async def rebuild_customers(sql: Sql, decisions: Events, unread: Events) -> list[str]:
-    """Returns the cases that paid someone who cannot be linked, because they never wrote.
+    """Links and erases customers again. Returns the cases that paid someone who never wrote.
 
     A request has the sender's fingerprint, and the transition that follows it has their id.
     """

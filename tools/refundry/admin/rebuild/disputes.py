@@ -20,12 +20,12 @@ async def rebuild_disputes(
     for event in of_type(decisions, DisputeMoved):
         moved = event.data
         case = await disputes.lock(sql, event.shop, moved.case_id)
-        await disputes.save(sql, follow(case, moved, event.time, policies[event.shop]))
+        await disputes.save(sql, apply_transition(case, moved, event.time, policies[event.shop]))
         await disputes.assign_owner(sql, moved.facts.dispute.id, event.shop)
         await disputes.add_transition(sql, moved)
 
 
-def follow(
+def apply_transition(
     case: DisputeCase, moved: DisputeMoved, at: datetime, policies: PolicyHistory
 ) -> DisputeCase:
     """Returns the case after a transition. A response's result comes again with the outcomes."""

@@ -39,7 +39,7 @@ _WAYS_OUT = (
 
 
 @dataclass(frozen=True)
-class Evidence:
+class LostRecords:
     """The lost records of one lasting topic, oldest first, and their digests by id."""
 
     events: Events
@@ -51,7 +51,7 @@ def of_type(events: Events, kind: type[P]) -> Iterator[Event[P]]:
 
 
 async def last_moment(sql: Sql) -> datetime | None:
-    """The backup is no older than this."""
+    """Returns the time of the latest event or job in the schema. The backup is no older."""
     moment: datetime | None = await sql.fetchval(
         "SELECT greatest((SELECT max(received_at) FROM inbox), (SELECT max(created_at) FROM work))"
     )
@@ -59,11 +59,13 @@ async def last_moment(sql: Sql) -> datetime | None:
 
 
 class GapReader:
+    """Reads from Kafka what a restored schema has not taken in, or has forgotten writing."""
+
     def __init__(self, settings: Settings, detector: RestoreDetector) -> None:
         self._settings, self._detector = settings, detector
 
     async def require_kept(self, sql: Sql, service: ServiceName) -> tuple[Offsets, Offsets]:
-        """Where the schema stands in each partition that its service reads, and where it ends."""
+        """Returns the schema's offsets and the partitions' ends. Refuses if records expired."""
         stored = await stored_offsets(sql)
         async with self._detector.reader(topics_read_by(service)) as (reader, partitions):
             firsts = await reader.beginning_offsets(partitions)
@@ -83,7 +85,7 @@ class GapReader:
         return starts, ends
 
     async def unread(self, sql: Sql, service: ServiceName) -> Events:
-        """What the service will be given again. What it would set aside is left out."""
+        """Returns the events that the service will read again, but for those it would refuse."""
         starts, ends = await self.require_kept(sql, service)
         async with self._detector.reader(topics_read_by(service)) as (reader, _):
             events = self._usable(await between(reader, starts, ends))
@@ -94,7 +96,7 @@ class GapReader:
     async def published(self, topic: Topic, since: datetime | None) -> Events:
         return self._usable(await self._since(topic, since))
 
-    async def evidence(self, sql: Sql, topic: Topic) -> Evidence:
+    async def lost_records(self, sql: Sql, topic: Topic) -> LostRecords:
         keys = trusted_keys(self._settings, topic.writers[0])
         records = await self._since(topic, await last_moment(sql))
         signed = {_place(r): one for r in records if (one := Signed.of(r, keys))}
@@ -114,9 +116,9 @@ class GapReader:
                 raise BadInput(f"Two records have the id {event.id}. {_WAYS_OUT}")
             return event
 
-        evidence = Evidence(_in_order(records, read), digests)
-        await _require_unbroken(sql, evidence)
-        return evidence
+        found = LostRecords(_in_order(records, read), digests)
+        await _require_unbroken(sql, found)
+        return found
 
     async def _since(self, topic: Topic, moment: datetime | None) -> list[ConsumerRecord]:
         since = moment - _CLOCK_SKEW if moment else datetime.fromtimestamp(0, UTC)
@@ -149,7 +151,7 @@ def _place(record: ConsumerRecord) -> tuple[int, int]:
 def _in_order(
     records: Iterable[ConsumerRecord], read: Callable[[ConsumerRecord], Event[Any] | None]
 ) -> Events:
-    """Each once, by time, but never against the order of its partition."""
+    """Returns each event once, by time, but never against the order of its partition."""
     partitions = [
         list(filter(None, map(read, run)))
         for _, run in itertools.groupby(records, lambda record: (record.topic, record.partition))
@@ -160,15 +162,15 @@ def _in_order(
     return list(events.values())
 
 
-async def _require_unbroken(sql: Sql, evidence: Evidence) -> None:
-    keys = [event.partitionkey for event in evidence.events]
+async def _require_unbroken(sql: Sql, lost: LostRecords) -> None:
+    keys = [event.partitionkey for event in lost.events]
     rows = await sql.fetch("SELECT key, head FROM chains WHERE key = ANY ($1)", keys)
     heads = {row["key"]: row["head"] for row in rows}
-    for event in evidence.events:
+    for event in lost.events:
         if event.previous != heads.get(event.partitionkey):
             raise BadInput(
                 f"{event.id} does not follow on from this database's chain. Either a public key "
                 "is missing from the settings, or this backup is not of the deployment that wrote "
                 "the topics, or it has been worked on since it was restored."
             )
-        heads[event.partitionkey] = evidence.digests[event.id]
+        heads[event.partitionkey] = lost.digests[event.id]

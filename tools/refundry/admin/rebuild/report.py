@@ -1,4 +1,4 @@
-"""What a rebuild did, and what it leaves for the operator to do."""
+"""Words the report that `refundry rebuild` prints."""
 
 from dataclasses import dataclass, field
 from datetime import date
@@ -8,7 +8,9 @@ from refundry.contracts.operations import Pause
 
 
 @dataclass
-class Report:
+class RebuildReport:
+    """What a rebuild did, and what it leaves for the operator to do."""
+
     records: int = 0
     cases: int = 0
     payouts: int = 0

@@ -32,10 +32,10 @@ async def rebuild_shops(sql: Sql, decisions: Events) -> None:
             *(event.shop, record.sequence, event.type, record.model_dump_json()),
         )
         if isinstance(record, OperationDone) and record.changed:
-            await _follow_pause(sql, event.shop, record, event.time)
+            await _apply_pause(sql, event.shop, record, event.time)
 
 
-async def _follow_pause(sql: Sql, shop: str, done: OperationDone, at: datetime) -> None:
+async def _apply_pause(sql: Sql, shop: str, done: OperationDone, at: datetime) -> None:
     if done.operation is Operation.PAUSE:
         paused = Pause(since=at, operator=done.operator, reason=done.reason).model_dump_json()
         await sql.execute("UPDATE shops SET pause = $2 WHERE id = $1", shop, paused)

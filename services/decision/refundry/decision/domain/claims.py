@@ -113,7 +113,7 @@ def _with_choice(reading: Reading, answered: Question | None) -> Reading:
 
 
 def _in_the_shops_trade(reading: Reading, policy: Policy) -> Reading:
-    """To a shop that sells work and no goods, "it still leaks" says that the work failed."""
+    """Reads damage as failed work, for a shop that sells work and no goods."""
     sells_work = Rule.SERVICE_FAILED in policy.rules and Rule.DAMAGED not in policy.rules
     from_prose = reading.model_supplied or not reading.chosen_on_form
     if sells_work and from_prose and reading.reason is ClaimReason.DAMAGED:
@@ -281,7 +281,7 @@ def _take_remedy(update: CaseUpdate, reading: Reading, question: Question) -> Ca
 
 
 def _picked(choices: tuple[T, ...], picks: tuple[int, ...]) -> tuple[T, ...]:
-    """A number that is not on the list spoils the whole answer."""
+    """Returns the choices that were picked, or none if any number is not on the list."""
     if any(pick > len(choices) for pick in picks):
         return ()
     return tuple(c for place, c in enumerate(choices, start=1) if place in picks or 0 in picks)

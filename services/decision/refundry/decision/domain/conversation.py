@@ -42,7 +42,7 @@ def on_ticket_update(update: CaseUpdate, news: TicketRead, sender: str | None) -
     if case.claim is None:
         return update
     if news.escalated and (case.due or case.state not in _ENDED):
-        update = _raise(update, with_concerns(update, Reason.SHOP_ESCALATION))
+        update = _raise_concerns(update, with_concerns(update, Reason.SHOP_ESCALATION))
     # A number from prose may turn out to be no order's, and the sender's own are then listed.
     may_lack_order = case.claim.order is None or not case.claim.chosen_on_form
     if update.case.due and may_lack_order and update.policy.offer_recent_orders:
@@ -59,13 +59,13 @@ def _on_entry(
     if isinstance(entry, Click):
         return update.with_case(clicks=(*case.clicks, entry)) if case.claim else update
     if isinstance(entry, OtherReplied):
-        if _resting_place(update) is Placement.SOLVED:
+        if _last_placement(update) is Placement.SOLVED:
             return update.hand_over(Trigger.CUSTOMER, Reason.OTHERS_REPLIED)
-        return _put_back(update)
+        return _restore_placement(update)
     if case.claim is None:
         return _on_first_message(update, entry, news, sender)
     if entry.automatic:
-        return _put_back(update)
+        return _restore_placement(update)
     return (_reply_in_shadow if case.shadow else _ON_REPLY[case.state])(update, entry, sender)
 
 
@@ -100,7 +100,7 @@ def _on_first_message(
 def _reply_while_waiting(update: CaseUpdate, reading: Reading, sender: str | None) -> CaseUpdate:
     for_goods = Reason.AWAITING_RETURN in update.case.reasons
     if for_goods and _asks_nothing(reading) and not update.case.due:
-        return _put_back(update)
+        return _restore_placement(update)
     about_return = reading.intent in _ABOUT_A_RETURN and reading.reason not in GOODS_RULES
     if for_goods and not about_return:
         # Following the new request would leave nobody watching for the goods.
@@ -113,32 +113,32 @@ def _reply_while_waiting(update: CaseUpdate, reading: Reading, sender: str | Non
 
 def _reply_while_executing(update: CaseUpdate, reading: Reading, sender: str | None) -> CaseUpdate:
     # Too late to stop the payout, but it counts if that is voided, or fails.
-    heard = take_wishes(update, reading)
+    after = take_wishes(update, reading)
     if reading.intent not in (*_NOT_A_REQUEST, Intent.REFUND_STATUS, update.claim.intent):
-        heard = with_concerns(heard, Reason.SECOND_REQUEST)
+        after = with_concerns(after, Reason.SECOND_REQUEST)
     elif (
         reading.asks_question or reading.corrects or reading.objects or reading.phrase is Phrase.NO
     ):
-        heard = with_concerns(heard, Reason.QUESTION_ASKED)
-    raised = _raise(update, heard)
+        after = with_concerns(after, Reason.QUESTION_ASKED)
+    raised = _raise_concerns(update, after)
     return (
         raised if raised.case.sequence > update.case.sequence else raised.record(Trigger.CUSTOMER)
     )
 
 
 def _reply_in_review(update: CaseUpdate, reading: Reading, sender: str | None) -> CaseUpdate:
-    before, heard = update.claim, take_wishes(update, reading)
-    if heard.claim.wish is Reason.REQUEST_WITHDRAWN and before.wish is not heard.claim.wish:
-        return heard.hand_over(Trigger.CUSTOMER, before.hold or Reason.REQUEST_WITHDRAWN)
+    before, after = update.claim, take_wishes(update, reading)
+    if after.claim.wish is Reason.REQUEST_WITHDRAWN and before.wish is not after.claim.wish:
+        return after.hand_over(Trigger.CUSTOMER, before.hold or Reason.REQUEST_WITHDRAWN)
     if before.order is None and reading.order:
-        heard = heard.with_claim(order=reading.order, sender=sender, verified=not reading.flagged)
-    return _raise(update, heard).record(Trigger.CUSTOMER)
+        after = after.with_claim(order=reading.order, sender=sender, verified=not reading.flagged)
+    return _raise_concerns(update, after).record(Trigger.CUSTOMER)
 
 
 def _reply_when_completed(update: CaseUpdate, reading: Reading, sender: str | None) -> CaseUpdate:
     case, claim, payout = update.case, update.claim, update.case.payout_to_report
     if _asks_nothing(reading):
-        return _put_back(update)
+        return _restore_placement(update)
     paid = payout is not None and payout.status is PayoutStatus.SUCCEEDED and bool(payout.shares)
     same_order = reading.order in (None, claim.order)
     if reading.asks_status and paid and same_order and not reading.asks_question:
@@ -157,7 +157,7 @@ def _reply_when_completed(update: CaseUpdate, reading: Reading, sender: str | No
 def _reply_when_rejected(update: CaseUpdate, reading: Reading, sender: str | None) -> CaseUpdate:
     case, claim = update.case, update.claim
     if _asks_nothing(reading):
-        return _put_back(update)
+        return _restore_placement(update)
     if Reason.ORDER_NOT_FOUND in case.reasons:
         tries = claim.asked_for.count(Reason.ORDER_NOT_FOUND)
         if (
@@ -237,7 +237,7 @@ def _reopen(update: CaseUpdate, reading: Reading, otherwise: Reason) -> CaseUpda
     return update.hand_over(Trigger.CUSTOMER, update.claim.hold or update.claim.wish or otherwise)
 
 
-def _raise(before: CaseUpdate, after: CaseUpdate) -> CaseUpdate:
+def _raise_concerns(before: CaseUpdate, after: CaseUpdate) -> CaseUpdate:
     """Puts a concern that is new before a person at once, whatever the case is waiting for."""
     case = after.case
     never_came = (
@@ -250,7 +250,7 @@ def _raise(before: CaseUpdate, after: CaseUpdate) -> CaseUpdate:
     return after.decide_again(case.due or Trigger.CUSTOMER)
 
 
-def _resting_place(update: CaseUpdate) -> Placement | None:
+def _last_placement(update: CaseUpdate) -> Placement | None:
     """Returns where Refundry left the ticket, if it is still Refundry's."""
     case = update.case
     if case.claim is None or case.shadow or case.due or case.takeover:
@@ -260,9 +260,9 @@ def _resting_place(update: CaseUpdate) -> Placement | None:
     return Placement.PENDING if case.state is State.WAITING else None
 
 
-def _put_back(update: CaseUpdate) -> CaseUpdate:
+def _restore_placement(update: CaseUpdate) -> CaseUpdate:
     """Silently puts back a ticket that was reopened by a comment which changes nothing."""
-    place = _resting_place(update)
+    place = _last_placement(update)
     return notify(update.record(Trigger.CUSTOMER), place) if place else update
 
 

@@ -256,8 +256,8 @@ def _is_shown(attempt: ResponseAttempt, dispute: DisputeRecord) -> bool:
 
 def _evidence_in(facts: DisputeFacts) -> DisputeFacts:
     """Drops what a reviewer does not read: the money's movements, and which parts answered."""
-    dispute = facts.dispute.model_copy(update={"withdrawn": None, "fees": None, "unread": ()})
-    return facts.model_copy(update={"dispute": dispute, "order_unread": False})
+    dispute = facts.dispute.replace(withdrawn=None, fees=None, unread=())
+    return facts.replace(dispute=dispute, order_unread=False)
 
 
 def _has_pack_and_response(attachments: list[DisputeAttachment]) -> bool:

@@ -12,6 +12,8 @@ _SHORT_WORD = re.compile(r"\b(?:\w{1,2}|[0-9]+)\b")
 
 
 class Items(NamedTuple):
+    """The units of an order that a request is about."""
+
     lines: tuple[Units, ...] = ()
     # Those of the lines that have several units, and were named without a count.
     uncounted: tuple[str, ...] = ()

@@ -9,6 +9,8 @@ from refundry.rules.terms import Policy
 
 @dataclass(frozen=True)
 class Queues:
+    """The names of one shop's work queues."""
+
     shop: str
 
     @property
@@ -34,6 +36,8 @@ class Queues:
 
 @dataclass(frozen=True)
 class ShopContext(Queues):
+    """One shop's settings, as decision uses them."""
+
     time_zone: str
     gateway: str
     policy: Policy

@@ -25,28 +25,36 @@ class Question(Record):
 
 
 class CustomerDeadline(Deadline):
+    """When to remind the customer, to close the case, or to check on a return."""
+
     awaiting: Literal[Awaiting.ANSWER, Awaiting.ANSWER_AFTER_REMINDER, Awaiting.GOODS]
 
 
 class ReviewerDeadline(Deadline):
+    """When to raise the case with the reviewers again."""
+
     awaiting: Literal[Awaiting.REVIEWER] = Awaiting.REVIEWER
 
 
 class PayoutDeadline(Deadline):
+    """When to order the payout again, or to hand the case over."""
+
     awaiting: Literal[Awaiting.OUTCOME, Awaiting.SETTLEMENT]
 
 
-class _ClosedRecord(Record):
+class _StrictRecord(Record):
+    """A record that refuses fields which are not its own."""
+
     model_config = ConfigDict(extra="forbid")
 
 
-class Undecided(_ClosedRecord):
+class Undecided(_StrictRecord):
     """The rules have yet to be consulted, or the ticket holds no request of ours."""
 
     state: Literal[State.UNDECIDED] = State.UNDECIDED
 
 
-class Waiting(_ClosedRecord):
+class Waiting(_StrictRecord):
     """The customer owes an answer, or goods. A reply ends the deadline."""
 
     state: Literal[State.WAITING] = State.WAITING
@@ -54,7 +62,7 @@ class Waiting(_ClosedRecord):
     deadline: CustomerDeadline | None = None
 
 
-class InReview(_ClosedRecord):
+class InReview(_StrictRecord):
     """A person must decide. While a new note is being prepared there is none to approve."""
 
     state: Literal[State.IN_REVIEW] = State.IN_REVIEW
@@ -62,26 +70,26 @@ class InReview(_ClosedRecord):
     deadline: ReviewerDeadline | None = None
 
 
-class Executing(_ClosedRecord):
+class Executing(_StrictRecord):
     """The executor has been ordered to act. The deadline ends when the case is handed over."""
 
     state: Literal[State.EXECUTING] = State.EXECUTING
     deadline: PayoutDeadline | None = None
 
 
-class Completed(_ClosedRecord):
+class Completed(_StrictRecord):
     """The request was carried out, or answered."""
 
     state: Literal[State.COMPLETED] = State.COMPLETED
 
 
-class Rejected(_ClosedRecord):
+class Rejected(_StrictRecord):
     """The request was declined."""
 
     state: Literal[State.REJECTED] = State.REJECTED
 
 
-class Closed(_ClosedRecord):
+class Closed(_StrictRecord):
     """It ended without a result: timed out, taken over, unreachable, or only shadowed."""
 
     state: Literal[State.CLOSED] = State.CLOSED

@@ -24,13 +24,13 @@ _DROP_JOB = "DELETE FROM work WHERE queue = $1 AND key = $2"
 _DROP_RESPONSE = f"{_DROP_JOB} AND (nullif(payload, '')::jsonb -> 'transition')::int = $3"
 
 
-async def rebuild_books(transaction: Transaction, outcomes: Events, unread: Events) -> int:
-    """Returns how many payouts it has changed."""
+async def rebuild_ledgers(transaction: Transaction, outcomes: Events, unread: Events) -> int:
+    """Puts the outcomes back into the executor's tables. Returns how many payouts changed."""
     commands = {event.data.payout_id: event.data for event in of_type(unread, ActionOrdered)}
     payouts = {}
     for event in outcomes:
         if isinstance(event.data, PayoutChanged):
-            payout = await _follow(transaction, event, commands)
+            payout = await _apply_outcome(transaction, event, commands)
             payouts[payout.command.payout_id] = event.shop, payout
         else:
             await _record(transaction.sql, event)
@@ -53,7 +53,7 @@ async def rebuild_books(transaction: Transaction, outcomes: Events, unread: Even
     return len(payouts)
 
 
-async def _follow(
+async def _apply_outcome(
     transaction: Transaction, event: Event[PayoutChanged], commands: Mapping[str, ActionOrdered]
 ) -> Payout:
     outcome, sql = event.data, transaction.sql
@@ -61,7 +61,7 @@ async def _follow(
     if payout is None:
         if outcome.payout_id not in commands:
             raise BadInput(f"{event.id}: its command is neither in the backup nor on the topic.")
-        command = commands[outcome.payout_id].model_copy(update={"address": None})
+        command = commands[outcome.payout_id].replace(address=None)
         payout = Payout(command=command, deed=None, shares=[])
     changed = [share.key for share in outcome.shares if share not in payout.shares]
     payout.deed, payout.shares = outcome.deed, list(outcome.shares)
