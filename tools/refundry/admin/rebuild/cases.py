@@ -19,7 +19,7 @@ from refundry.contracts.personal_data import PersonalData
 from refundry.contracts.tickets import TicketRead
 from refundry.decision.domain.case import Case, CasePayout
 from refundry.decision.domain.shop_context import Queues
-from refundry.decision.store import cases
+from refundry.decision.store import cases, payouts
 from refundry.runtime.db.database import Transaction, now
 
 
@@ -88,11 +88,11 @@ async def _rebuild_case(
 
 
 async def _count_payouts(
-    transaction: Transaction, decisions: Events, payouts: list[tuple[str, CasePayout]]
+    transaction: Transaction, decisions: Events, changed: list[tuple[str, CasePayout]]
 ) -> None:
     """Stores payouts and resets in order of time, since a reset frees only earlier payouts."""
     steps: list[tuple[datetime, str, CasePayout | str]] = [
-        (payout.command.issued_at, shop, payout) for shop, payout in payouts
+        (payout.command.issued_at, shop, payout) for shop, payout in changed
     ]
     steps += [
         (event.time, event.shop, event.data.order)
