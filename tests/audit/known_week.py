@@ -154,7 +154,7 @@ def known_week():
 def archive_of(lines, batch=1000):
     with open_archive() as archive:
         for start in range(0, len(lines), batch):
-            archive.file((line, decode(line)) for line in lines[start : start + batch])
+            archive.add((line, decode(line)) for line in lines[start : start + batch])
         yield archive
 
 

@@ -8,8 +8,8 @@ import httpx
 import pytest
 from playwright.async_api import expect
 
-from refundry.audit.console import serving as console_serving
-from refundry.audit.console.serving import serving
+from refundry.audit.console import server as console_server
+from refundry.audit.console.server import serving
 from refundry.audit.records import Records
 from refundry.audit.settings import AuditSettings
 from refundry.contracts.decisions import OperationDone
@@ -153,7 +153,7 @@ async def test_a_port_that_is_taken_is_named(console):
 
 
 class Partition:
-    """One partition's records, given out as `Feed` gives them."""
+    """One partition's records, given out as `LastingTopicsReader` gives them."""
 
     def __init__(self, lines):
         self.lines, self.began_at, self.idle = list(lines), [], asyncio.Event()
@@ -192,7 +192,7 @@ class Partition:
 
 async def test_it_follows_the_topics_and_resumes_where_it_stopped(tmp_path, monkeypatch):
     partition = Partition([])
-    monkeypatch.setattr(console_serving, "open_feed", partition.open)
+    monkeypatch.setattr(console_server, "open_topic_reader", partition.open)
     settings = AuditSettings(audit={"archive": tmp_path / "archive.sqlite"})
     async with serving(settings, 0) as first, visitor(first, first.token) as client:
         assert {(await client.get(path)).status_code for path in PAGES} == {200}

@@ -6,7 +6,7 @@ from typer.testing import CliRunner
 
 from refundry.audit.reports.archive import open_archive
 from refundry.audit.reports.scorecard import incidents_in, weeks_of
-from refundry.audit.settings import Audit
+from refundry.audit.settings import ReportSettings
 from refundry.cli.reports import app
 from refundry.contracts.documents import BadInput
 from tests.audit.known_week import CASH, Shop, archive_of, export_of, known_week
@@ -61,7 +61,7 @@ EXPECTED = {
 
 def first_week(lines, batch=1000):
     with archive_of(lines, batch) as archive:
-        (week,) = weeks_of(archive, "shop", Audit(), 1, date(2026, 6, 17))
+        (week,) = weeks_of(archive, "shop", ReportSettings(), 1, date(2026, 6, 17))
         return week, incidents_in(archive, week)
 
 

@@ -8,7 +8,7 @@ import json
 
 import pytest
 
-from refundry.audit.cells import safe
+from refundry.audit.csv_cells import escape_cell
 from refundry.audit.verify.findings import BadRecord
 from refundry.contracts.documents import BadInput
 from refundry.contracts.signatures import SigningKey, TrustedKeys
@@ -234,7 +234,7 @@ def test_csv_has_one_row_for_each_record_and_no_formula(tmp_path, records):
     minor = decision["data"]["verdict"]["proposal"]["amount"]["minor"]
     assert rows[decision["id"]]["amount"] == f"{minor / 100:.2f}"
     assert rows[decision["id"]]["policy_version"] == "'=HYPERLINK(1)"
-    assert [safe(text) for text in ("-12.50", "-1+1", " @x", "\t1")] == [
+    assert [escape_cell(text) for text in ("-12.50", "-1+1", " @x", "\t1")] == [
         "-12.50",
         "'-1+1",
         "' @x",

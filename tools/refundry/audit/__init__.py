@@ -1,1 +1,1 @@
-"""The auditor's consumer. It reads the two lasting topics, and nothing else."""
+"""Verifies and reports on the records of the two lasting topics. It reads nothing else."""

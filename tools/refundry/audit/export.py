@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator
 from typing import Any, TextIO
 
-from refundry.audit.cells import safe
+from refundry.audit.csv_cells import escape_cell
 from refundry.audit.records import Records
 from refundry.audit.temporary_database import temporary_database
 from refundry.contracts.decisions import CaseMoved
@@ -23,7 +23,7 @@ _SEEN = "CREATE TABLE seen (id TEXT PRIMARY KEY) WITHOUT ROWID"
 
 
 def write_lines(records: Records, out: TextIO) -> int:
-    """Nothing is read into them, so that a bad record reaches `verify` as it is."""
+    """Copies the lines unparsed, so that a bad record reaches `verify` as it is. Counts them."""
     count = 0
     for _, line in records.lines("Writing"):
         out.write(f"{line}\n")
@@ -32,17 +32,22 @@ def write_lines(records: Records, out: TextIO) -> int:
 
 
 def write_csv(records: Records, out: TextIO) -> int:
+    """Writes one row for each record, without repeats. Returns the number of rows."""
     writer, count = csv.DictWriter(out, _COLUMNS, extrasaction="ignore"), 0
     writer.writeheader()
     with temporary_database(_SEEN) as seen:
-        for event in _once_each(seen, (event for _, event in records.events("Writing"))):
+        for event in _without_repeats(seen, (event for _, event in records.events("Writing"))):
             row = _row(event)
-            writer.writerow({c: safe(str(row[c])) for c in _COLUMNS if row.get(c) is not None})
+            writer.writerow(
+                {c: escape_cell(str(row[c])) for c in _COLUMNS if row.get(c) is not None}
+            )
             count += 1
     return count
 
 
-def _once_each(seen: sqlite3.Connection, events: Iterable[Event[Any]]) -> Iterator[Event[Any]]:
+def _without_repeats(
+    seen: sqlite3.Connection, events: Iterable[Event[Any]]
+) -> Iterator[Event[Any]]:
     add = "INSERT OR IGNORE INTO seen VALUES (?)"
     return (event for event in events if seen.execute(add, (event.id,)).rowcount)
 

@@ -1,4 +1,4 @@
-"""The records as lines of JSON: from an exported file, or else from the topics as they are now."""
+"""Reads records as lines of JSON, from an exported file or from the topics as they are now."""
 
 import asyncio
 import io
@@ -22,39 +22,42 @@ from refundry.contracts.topics import MAX_EVENT_BYTES
 Progress = Callable[[str, int, int], None]
 
 
-def quietly(doing: str, done: int, total: int) -> None:
-    """For a caller that shows no progress."""
+def no_progress(stage: str, done: int, total: int) -> None:
+    """Ignores progress, for a caller that shows none."""
 
 
 class Records:
-    """It can be read any number of times, in constant memory."""
+    """Reads a file of records, any number of times and in constant memory."""
 
-    def __init__(self, file: Path, name: str, progress: Progress = quietly) -> None:
+    def __init__(self, file: Path, name: str, progress: Progress = no_progress) -> None:
         self.name, self._file, self.progress = name, file, progress
 
     @property
     def size_bytes(self) -> int:
         return self._file.stat().st_size
 
-    def lines(self, doing: str) -> Iterator[tuple[int, str]]:
-        """With their numbers. Blank lines, and any line ends, are as good as none."""
+    def lines(self, stage: str) -> Iterator[tuple[int, str]]:
+        """Yields each line that is not blank, with its number. `stage` labels the progress."""
         try:
             with self._file.open("rb") as raw:
                 size = os.fstat(raw.fileno()).st_size
                 text = io.TextIOWrapper(raw, json.detect_encoding(raw.peek(4)), errors="replace")
                 for number, line in enumerate(iter(lambda: text.readline(MAX_EVENT_BYTES), ""), 1):
                     if number % 2000 == 0:
-                        self.progress(doing, raw.tell(), size)
+                        self.progress(stage, raw.tell(), size)
                     if line := line.strip():
                         yield number, line
         except OSError as error:
             raise BadInput(f"{self.name}: cannot be read: {error.strerror}") from None
 
     def events(
-        self, doing: str, *kinds: type[Any], lenient: bool = False
+        self, stage: str, *kinds: type[Any], lenient: bool = False
     ) -> Iterator[tuple[str, Event[Any]]]:
-        """Those of these kinds, or of all that this release knows. Repeats are not dropped."""
-        for number, line in self.lines(doing):
+        """Yields the lines and events of these kinds, or of all kinds that this release knows.
+
+        Repeats are not dropped. An invalid record raises BadInput, unless `lenient` skips it.
+        """
+        for number, line in self.lines(stage):
             if kinds and line.startswith("{") and not any(k.event_type in line for k in kinds):
                 continue
             try:
@@ -69,14 +72,16 @@ class Records:
                 yield line, event
 
 
-async def copy_topics(settings: AuditSettings, out: IO[bytes], progress: Progress = quietly) -> int:
+async def copy_topics(
+    settings: AuditSettings, out: IO[bytes], progress: Progress = no_progress
+) -> int:
     """Writes each record as Kafka holds it. Returns how many there were."""
-    from refundry.audit.topics import open_feed
+    from refundry.audit.topic_reader import open_topic_reader
 
     copied = 0
-    async with open_feed(settings) as feed:
-        total = await feed.backlog()
-        async for batch in feed.until_now():
+    async with open_topic_reader(settings) as reader:
+        total = await reader.backlog()
+        async for batch in reader.until_now():
             out.writelines(b" ".join((r.value or b"null").splitlines()) + b"\n" for r in batch)
             copied += len(batch)
             progress("Reading the topics", copied, total)
@@ -85,9 +90,9 @@ async def copy_topics(settings: AuditSettings, out: IO[bytes], progress: Progres
 
 @contextmanager
 def open_records(
-    file: Path | None, config: Path, progress: Progress = quietly
+    file: Path | None, config: Path, progress: Progress = no_progress
 ) -> Iterator[Records]:
-    """With a file, neither the settings nor Kafka are touched."""
+    """Opens a file of records, or else a copy of the topics. A file needs no settings or Kafka."""
     if file and not file.is_fifo():
         yield Records(file, str(file), progress)
         return

@@ -1,4 +1,4 @@
-"""`refundry audit export` and `verify`. They need the lasting topics, and no service."""
+"""Defines `refundry audit export` and `verify`. They need the lasting topics, and no service."""
 
 import dataclasses
 import json
@@ -89,23 +89,24 @@ def verify(
             summary = verifier.verify(records, keys, tuple(release or ()))
     except BadRecord as bad:
         where = ", ".join(filter(None, (f"line {bad.line}", bad.id and f"record {bad.id}")))
-        told = json.dumps({"verified": False, "bad": dataclasses.asdict(bad)})
-        typer.echo(told if as_json else f"FAILED at {where}: {bad.cause}.")
+        report = json.dumps({"verified": False, "bad": dataclasses.asdict(bad)})
+        typer.echo(report if as_json else f"FAILED at {where}: {bad.cause}.")
         raise typer.Exit(1) from None
     wanted = sealed_through.date() if sealed_through else date.min
-    short = [sealed for sealed in summary.sealed if (sealed.through or date.min) < wanted]
+    behind = [sealed for sealed in summary.sealed if (sealed.through or date.min) < wanted]
     if as_json:
-        typer.echo(json.dumps({"verified": not short, **dataclasses.asdict(summary)}, default=str))
+        typer.echo(json.dumps({"verified": not behind, **dataclasses.asdict(summary)}, default=str))
     else:
-        _describe(summary)
-        late = (
-            short and f"FAILED: {short[0].shop}'s {short[0].topic} are not sealed through {wanted}."
+        _print_summary(summary)
+        failure = (
+            behind
+            and f"FAILED: {behind[0].shop}'s {behind[0].topic} are not sealed through {wanted}."
         )
-        typer.echo(late or "Verified.")
-    raise typer.Exit(1 if short else 0)
+        typer.echo(failure or "Verified.")
+    raise typer.Exit(1 if behind else 0)
 
 
-def _describe(summary: "VerificationSummary") -> None:
+def _print_summary(summary: "VerificationSummary") -> None:
     counts = {
         "records, signed and chained": summary.records,
         "exact repeats, ignored": summary.repeats,

@@ -9,7 +9,7 @@ import typer
 from refundry.cli.options import DEFAULT_CONFIG, AsJson, Config, RecordsOption, records_from
 
 if TYPE_CHECKING:
-    from refundry.audit.backtest import Comparison, Flip, Standing
+    from refundry.audit.backtest import BacktestTotals, ChangedCase, VerdictOutline
     from refundry.rules.terms import Policy
 
 app = typer.Typer(help="Check a policy file, or try it on the past.", no_args_is_help=True)
@@ -56,9 +56,9 @@ def backtest(
     from refundry.audit.backtest import backtest as replay
 
     policy = _read(file)
-    shown: list[Flip] = []
+    shown: list[ChangedCase] = []
 
-    def on_flip(flip: "Flip") -> None:
+    def on_flip(flip: "ChangedCase") -> None:
         if as_json:
             typer.echo(flip.model_dump_json())
         elif len(shown) < _MOST_FLIPS_SHOWN:
@@ -74,7 +74,7 @@ def backtest(
         return
     for flip in shown:
         typer.echo(f"{flip.case_id} {flip.order or ''}".rstrip())
-        typer.echo(f"  was       {_told(flip.was)}\n  would be  {_told(flip.would_be)}")
+        typer.echo(f"  was       {_describe(flip.was)}\n  would be  {_describe(flip.would_be)}")
     if found.flips > len(shown):
         typer.echo(f"and {found.flips - len(shown):,} more, which --json lists")
     typer.echo(f"{found.flips:,} of {found.cases:,} cases of {found.shop} flip.")
@@ -97,7 +97,7 @@ def _read(file: Path) -> "Policy":
     return read_policy(read_file(file), str(file))
 
 
-def _money(found: "Comparison") -> list[dict[str, str]]:
+def _money(found: "BacktestTotals") -> list[dict[str, str]]:
     from refundry.contracts.money import Money
 
     rows = []
@@ -111,7 +111,7 @@ def _money(found: "Comparison") -> list[dict[str, str]]:
     return rows
 
 
-def _told(standing: "Standing") -> str:
-    state = "done" if standing.state == "executing" else standing.state
-    parts = (state, standing.action, standing.amount, standing.rule, *standing.reasons)
+def _describe(verdict: "VerdictOutline") -> str:
+    state = "done" if verdict.state == "executing" else verdict.state
+    parts = (state, verdict.action, verdict.amount, verdict.rule, *verdict.reasons)
     return " ".join(str(part) for part in parts if part)

@@ -1,4 +1,4 @@
-"""The auditor's reports: `audit scorecard`, `sample`, `close` and `serve`."""
+"""Defines the auditor's report commands: `audit scorecard`, `sample`, `close` and `serve`."""
 
 import asyncio
 import csv
@@ -151,7 +151,7 @@ def serve(
 
 
 async def _serve(settings: "AuditSettings", file: Path | None, host: str, port: int) -> None:
-    from refundry.audit.console.serving import serving
+    from refundry.audit.console.server import serving
     from refundry.audit.records import open_records
 
     # Stopping unwinds all of this, so that a temporary archive is deleted.
@@ -170,7 +170,7 @@ async def _serve(settings: "AuditSettings", file: Path | None, host: str, port: 
         typer.echo(f"The console is at {console.url}")
         if console.token:
             typer.echo(f"No reader is set up. Until it stops, sign in with {console.token}")
-        await console.run_until_it_fails()
+        await console.wait_for_failure()
 
 
 def _settings(config: Path) -> "AuditSettings":
@@ -200,7 +200,7 @@ def _print(lines: Iterable[str]) -> None:
 
 
 def _print_csv(rows: Iterable[Sequence[object]]) -> None:
-    from refundry.audit.cells import safe
+    from refundry.audit.csv_cells import escape_cell
 
-    cells = (["" if cell is None else safe(str(cell)) for cell in row] for row in rows)
+    cells = (["" if cell is None else escape_cell(str(cell)) for cell in row] for row in rows)
     csv.writer(sys.stdout).writerows(cells)

@@ -9,7 +9,7 @@ from typing import Literal, Self
 
 from pydantic import Field, TypeAdapter, ValidationError, field_validator, model_validator
 
-from refundry.audit.records import Progress, Records, quietly
+from refundry.audit.records import Progress, Records, no_progress
 from refundry.contracts.base import ShopId
 from refundry.contracts.codes import Action, Reason, Rule
 from refundry.contracts.documents import BadInput, Section, problems, write_errors_as_bad_input
@@ -85,7 +85,7 @@ class KnownCase(Section):
         return self.model_dump_json(exclude_defaults=True)
 
 
-def read_cases(file: Path, progress: Progress = quietly) -> Iterator[tuple[str, KnownCase]]:
+def read_cases(file: Path, progress: Progress = no_progress) -> Iterator[tuple[str, KnownCase]]:
     """Yields each case of a file, after its place as an error message would name it."""
     for number, line in Records(file, str(file), progress).lines("Reading the cases"):
         place = f"{file}: line {number}"

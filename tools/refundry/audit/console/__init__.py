@@ -1,1 +1,1 @@
-"""The read-only web console."""
+"""Serves the read-only web console."""

@@ -1,17 +1,17 @@
-"""The geometry of stacked bar charts. A template draws them as SVG."""
+"""Works out the geometry of stacked bar charts, which a template draws as SVG."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import count
 
-from refundry.audit.reports.scorecard import BANDS, FORMS, Week
-from refundry.audit.reports.wording import figure, words
+from refundry.audit.reports.formatting import figure, words
+from refundry.audit.reports.scorecard import BANDS, REMEDY_KINDS, WeekFigures
 
 
 @dataclass(frozen=True)
-class Piece:
-    """Its bottom and height are shares of the chart's height."""
+class BarSegment:
+    """Places one series within one bar. Its bottom and height are shares of the chart's height."""
 
     series: int
     bottom: float
@@ -21,14 +21,16 @@ class Piece:
 
 @dataclass(frozen=True)
 class Chart:
+    """Holds all that the template needs to draw one chart."""
+
     title: str
     palette: str
     legend: dict[int, str]
     ticks: list[str]
-    bars: list[tuple[str, list[Piece]]]
+    bars: list[tuple[str, list[BarSegment]]]
 
 
-def weekly_charts(weeks: Sequence[Week]) -> Iterator[Chart]:
+def weekly_charts(weeks: Sequence[WeekFigures]) -> Iterator[Chart]:
     labels = [f"{week.monday.day} {week.monday:%b}" for week in weeks]
     amounts = [{band: total.amounts for band, total in week.bands.items()} for week in weeks]
     for currency in sorted({a.currency for week in amounts for b in week.values() for a in b}):
@@ -36,8 +38,8 @@ def weekly_charts(weeks: Sequence[Week]) -> Iterator[Chart]:
             band: [sum(a.minor for a in week[band] if a.currency == currency) for week in amounts]
             for band in BANDS
         }
-        shown = partial(figure, currency=currency)
-        yield _stacked(f"Amount by band, {currency}", "bands", labels, by_band, shown)
+        format_value = partial(figure, currency=currency)
+        yield _stacked(f"Amount by band, {currency}", "bands", labels, by_band, format_value)
     ended = {
         "alone": [week.resolved_alone.part for week in weeks],
         "otherwise": [week.resolved_alone.whole - week.resolved_alone.part for week in weeks],
@@ -46,7 +48,7 @@ def weekly_charts(weeks: Sequence[Week]) -> Iterator[Chart]:
         "the same": [week.shadow_agreement.part for week in weeks],
         "otherwise": [week.shadow_agreement.whole - week.shadow_agreement.part for week in weeks],
     }
-    by_form = {form: [week.forms[form].count for week in weeks] for form in FORMS}
+    by_form = {form: [week.forms[form].count for week in weeks] for form in REMEDY_KINDS}
     for title, palette, series in (
         ("Cases ended", "pair", ended),
         ("Remedies by kind", "kinds", by_form),
@@ -61,25 +63,27 @@ def _stacked(
     palette: str,
     labels: Sequence[str],
     series: Mapping[str, Sequence[int]],
-    shown: Callable[[int], str],
+    format_value: Callable[[int], str],
 ) -> Chart:
     columns = list(zip(*series.values(), strict=True))
     step = _round_step(max(map(sum, columns)))
     names, top, bars = [words(name) for name in series], 4 * step, []
     for label, values in zip(labels, columns, strict=True):
-        pieces = [
-            Piece(n, sum(values[:n]) / top, value / top, f"{label}, {names[n]}: {shown(value)}")
+        segments = [
+            BarSegment(
+                n, sum(values[:n]) / top, value / top, f"{label}, {names[n]}: {format_value(value)}"
+            )
             for n, value in enumerate(values)
             if value
         ]
-        bars.append((label, pieces))
+        bars.append((label, segments))
     legend = {n: names[n] for n, values in enumerate(series.values()) if any(values)}
-    ticks = [shown(step * n).removesuffix(".00") for n in range(5)]
+    ticks = [format_value(step * n).removesuffix(".00") for n in range(5)]
     return Chart(title, palette, legend, ticks, bars)
 
 
 def _round_step(highest: int) -> int:
-    """The least round number of which four reach the highest bar."""
+    """Returns the least round number of which four reach the highest bar."""
     steps = (
         tenths * 10**power // 10 for power in count() for tenths in (10, 15, 20, 30, 40, 50, 80)
     )

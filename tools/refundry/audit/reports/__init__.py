@@ -1,1 +1,1 @@
-"""The scorecard, the sample and the close, and the archive that they and the console read."""
+"""Makes the scorecard, the sample and the monthly close from an archive of the records."""

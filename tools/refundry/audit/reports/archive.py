@@ -1,4 +1,4 @@
-"""The archive: the records, arranged in SQLite so that a question needs few of them."""
+"""Keeps the records in a SQLite archive, arranged so that a report needs few of them."""
 
 import sqlite3
 import tempfile
@@ -13,43 +13,47 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from refundry.audit.records import Records
-from refundry.audit.reports.filing import Filing
-from refundry.audit.reports.summary import Summary
+from refundry.audit.reports.archive_writer import ArchiveWriter
+from refundry.audit.reports.archived_case import ArchivedCase
 from refundry.contracts.catalogue import decode
 from refundry.contracts.documents import BadInput
 from refundry.contracts.envelope import Event, Payload
 
 P = TypeVar("P", bound=Payload)
 
-# Goes up whenever the same records would be filed differently.
+# Goes up whenever the same records would be stored differently.
 _VERSION = 1
 _BATCH = 2000
 _CACHE_KIB = 65_536
 
 
 @dataclass(frozen=True)
-class Reading:
+class ArchiveStatus:
+    """Says how many records the archive has read, and the time of the latest."""
+
     records: int
     unreadable: int
     latest: datetime | None
 
 
 class Archive:
+    """Stores records, and answers the queries that several reports share."""
+
     def __init__(self, sql: sqlite3.Connection) -> None:
         self.sql = sql
 
-    def file(
+    def add(
         self,
         records: Iterable[tuple[str, Event[Any]]],
         positions: Mapping[str, int] | None = None,
         unreadable: int = 0,
     ) -> None:
-        """All or nothing, so that the positions always match what has been filed."""
+        """Stores records and Kafka positions in one transaction, so that they always match."""
         with self.sql:
-            filing = Filing(self.sql)
+            writer = ArchiveWriter(self.sql)
             for line, event in records:
-                filing.take(line, event)
-            filing.finish()
+                writer.add(line, event)
+            writer.finish()
             self.sql.execute("UPDATE reading SET unreadable = unreadable + ?", (unreadable,))
             self.sql.executemany("REPLACE INTO positions VALUES (?, ?)", (positions or {}).items())
 
@@ -58,22 +62,24 @@ class Archive:
             pass
 
     def read_by_batch(self, records: Records) -> Iterator[None]:
-        """Stops after each batch, so that an event loop can be given its turn."""
+        """Stores every record, and yields after each batch so that an event loop can run."""
         events = records.events("Reading the records")
         for first in events:
-            self.file(chain([first], islice(events, _BATCH)))
+            self.add(chain([first], islice(events, _BATCH)))
             yield
-        if not self.reading().records:
+        if not self.status().records:
             raise BadInput(f"{records.name}: holds no records")
 
     def positions(self) -> dict[str, int]:
+        """Returns the next offset to read in each partition."""
         return dict(self.sql.execute("SELECT part, next_offset FROM positions"))
 
-    def reading(self) -> Reading:
+    def status(self) -> ArchiveStatus:
         records, unreadable, latest = self.sql.execute("SELECT * FROM reading").fetchone()
-        return Reading(records, unreadable, moment(latest) if latest else None)
+        return ArchiveStatus(records, unreadable, utc_time(latest) if latest else None)
 
     def shops(self, only: str | None = None) -> list[str]:
+        """Lists the shops in the records. Raises BadInput if `only` is not among them."""
         # Each step jumps to the next shop in the index, however many rows a shop has.
         rows = self.sql.execute(
             """
@@ -90,32 +96,34 @@ class Archive:
             raise BadInput(f"the records hold no shop {only}; they hold {', '.join(shops)}")
         return shops if only is None else [only]
 
-    def summary(self, case_id: str) -> Summary | None:
+    def summary(self, case_id: str) -> ArchivedCase | None:
         row = self.sql.execute("SELECT summary FROM cases WHERE id = ?", (case_id,)).fetchone()
-        return Summary.model_validate_json(row[0]) if row else None
+        return ArchivedCase.model_validate_json(row[0]) if row else None
 
     def timeline(self, case_id: str) -> list[Event[Any]]:
+        """Returns a case's records, oldest first."""
         rows = self.sql.execute(
             "SELECT line FROM records WHERE case_id = ? ORDER BY rowid", (case_id,)
         )
         return sorted((decode(zlib.decompress(line)) for (line,) in rows), key=lambda e: e.time)
 
     def newest_first(self, kind: type[P], shop: str) -> Iterator[tuple[datetime, P]]:
+        """Yields a shop's records of one kind with their times, newest first."""
         rows = self.sql.execute(
             "SELECT at, data FROM shop_records WHERE kind = ? AND shop = ? "
             "ORDER BY at DESC, rowid DESC",
             (kind.event_type, shop),
         )
-        return ((moment(at), kind.model_validate_json(data)) for at, data in rows)
+        return ((utc_time(at), kind.model_validate_json(data)) for at, data in rows)
 
 
-def moment(seconds: float) -> datetime:
+def utc_time(seconds: float) -> datetime:
     return datetime.fromtimestamp(seconds, UTC)
 
 
 @contextmanager
 def open_archive(path: Path | None = None) -> Iterator[Archive]:
-    """Without a path, it is deleted afterwards."""
+    """Opens or creates an archive. Without a path, it is deleted afterwards."""
     with ExitStack() as stack:
         lasting = path is not None
         if path is None:

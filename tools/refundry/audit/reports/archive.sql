@@ -1,4 +1,4 @@
--- The auditor's read model. All of it derives from the two lasting topics, and can be made again.
+-- The auditor's archive. All of it derives from the two lasting topics, and can be made again.
 -- Times are seconds since 1970. Days are ISO dates in the shop's time zone.
 
 CREATE TABLE positions (part TEXT PRIMARY KEY, next_offset INTEGER NOT NULL);

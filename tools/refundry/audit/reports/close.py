@@ -1,4 +1,4 @@
-"""A month's journal for each shop, gateway and currency, from the ledger's published entries."""
+"""Makes a month's journal for each shop, gateway and currency from the ledger's entries."""
 
 from bisect import bisect_right
 from collections import Counter, defaultdict
@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from pydantic import Field
 
-from refundry.audit.reports.archive import Archive, moment
+from refundry.audit.reports.archive import Archive, utc_time
 from refundry.audit.reports.months import Month
 from refundry.contracts.base import Record
 from refundry.contracts.decisions import PolicyAdopted
@@ -22,8 +22,8 @@ from refundry.rules.days import day_of
 _MOST_GAPS_NAMED = 20
 
 
-class Line(Record):
-    """All of the month's entries of one kind between two accounts."""
+class JournalLine(Record):
+    """Sums the month's entries of one kind between two accounts."""
 
     kind: EntryKind
     debit: LedgerAccount
@@ -32,8 +32,8 @@ class Line(Record):
     minor: int
 
 
-class Balance(Record):
-    """In minor units. A debit balance is positive."""
+class AccountBalance(Record):
+    """Holds one account's month, in minor units. A debit balance is positive."""
 
     opening: int
     debits: int
@@ -42,12 +42,14 @@ class Balance(Record):
 
 
 class Journal(Record):
+    """Holds one month's books for one shop, gateway and currency."""
+
     month: str
     shop: str
     gateway: str
     currency: str
-    lines: tuple[Line, ...]
-    accounts: dict[LedgerAccount, Balance]
+    lines: tuple[JournalLine, ...]
+    accounts: dict[LedgerAccount, AccountBalance]
     opening_pending: int
     closing_pending: int
     store_credit: int = Field(description="Granted in the month.")
@@ -56,7 +58,7 @@ class Journal(Record):
     missing_entries: tuple[str, ...] = Field(description="Some that others follow. None is good.")
 
 
-class _Entry(NamedTuple):
+class _ArchivedEntry(NamedTuple):
     subject: str
     id: str
     follows: str | None
@@ -69,13 +71,15 @@ class _Entry(NamedTuple):
 
 
 @dataclass
-class _Book:
+class _JournalTotals:
+    """Adds up the entries of one journal."""
+
     opening: Counter[LedgerAccount] = field(default_factory=Counter)
     counts: Counter[tuple[EntryKind, LedgerAccount, LedgerAccount]] = field(default_factory=Counter)
     totals: Counter[tuple[EntryKind, LedgerAccount, LedgerAccount]] = field(default_factory=Counter)
     missing: list[str] = field(default_factory=list)
 
-    def enter(self, entry: _Entry, *, in_month: bool) -> None:
+    def add(self, entry: _ArchivedEntry, *, in_month: bool) -> None:
         if in_month:
             self.counts[entry.kind, entry.debit, entry.credit] += 1
             self.totals[entry.kind, entry.debit, entry.credit] += entry.minor
@@ -85,16 +89,19 @@ class _Book:
 
 
 def close(archive: Archive, month: Month, shop: str | None = None) -> Iterator[Journal]:
+    """Yields the month's journals, of one shop or of all."""
     booked = {name for (name,) in archive.sql.execute("SELECT DISTINCT shop FROM entries")}
     for name in archive.shops(shop) if shop else sorted(booked):
         _, seal = next(archive.newest_first(OutcomesSealed, name), (None, None))
         sealed = seal is not None and seal.day >= month.last_day
-        books = _books(archive, name, month) if name in booked else {}
-        for (gateway, currency), book in sorted(books.items()):
-            yield _journal(book, month, name, gateway, currency, sealed=sealed)
+        journals = _totals_by_journal(archive, name, month) if name in booked else {}
+        for (gateway, currency), totals in sorted(journals.items()):
+            yield _journal(totals, month, name, gateway, currency, sealed=sealed)
 
 
-def _books(archive: Archive, shop: str, month: Month) -> dict[tuple[str, str], _Book]:
+def _totals_by_journal(
+    archive: Archive, shop: str, month: Month
+) -> dict[tuple[str, str], _JournalTotals]:
     policies = list(archive.newest_first(PolicyAdopted, shop))[::-1]
     if not policies:
         raise BadInput(f"the records hold no policy of {shop}, which names its gateway")
@@ -103,44 +110,44 @@ def _books(archive: Archive, shop: str, month: Month) -> dict[tuple[str, str], _
     def in_force(at: float) -> PolicyAdopted:
         return policies[max(0, bisect_right(adopted_at, at) - 1)][1]
 
-    def day(entry: _Entry) -> date:
-        return day_of(moment(entry.at), in_force(entry.at).time_zone)
+    def day(entry: _ArchivedEntry) -> date:
+        return day_of(utc_time(entry.at), in_force(entry.at).time_zone)
 
     rows = archive.sql.execute(
         "SELECT subject, id, follows, at, kind, debit, credit, currency, minor FROM entries "
         "WHERE shop = ? ORDER BY subject",
         (shop,),
     )
-    books = defaultdict[tuple[str, str], _Book](_Book)
-    for _, group in groupby(map(_Entry._make, rows), lambda entry: entry.subject):
+    journals = defaultdict[tuple[str, str], _JournalTotals](_JournalTotals)
+    for _, group in groupby(map(_ArchivedEntry._make, rows), lambda entry: entry.subject):
         entries = list(group)
         # What was reserved with one gateway is settled with it, whatever the shop has moved to.
         gateway = in_force(min(entry.at for entry in entries)).gateway
         known = {None, *(entry.id for entry in entries)}
         for entry in entries:
             if (booked_on := day(entry)) <= month.last_day:
-                book = books[gateway, entry.currency]
-                book.enter(entry, in_month=booked_on >= month.first_day)
-                if entry.follows not in known and len(book.missing) < _MOST_GAPS_NAMED:
-                    book.missing.append(str(entry.follows))
-    return books
+                totals = journals[gateway, entry.currency]
+                totals.add(entry, in_month=booked_on >= month.first_day)
+                if entry.follows not in known and len(totals.missing) < _MOST_GAPS_NAMED:
+                    totals.missing.append(str(entry.follows))
+    return journals
 
 
 def _journal(
-    book: _Book, month: Month, shop: str, gateway: str, currency: str, *, sealed: bool
+    totals: _JournalTotals, month: Month, shop: str, gateway: str, currency: str, *, sealed: bool
 ) -> Journal:
     lines = [
-        Line(kind=key[0], debit=key[1], credit=key[2], count=count, minor=book.totals[key])
-        for key, count in book.counts.items()
+        JournalLine(kind=key[0], debit=key[1], credit=key[2], count=count, minor=totals.totals[key])
+        for key, count in totals.counts.items()
     ]
     lines.sort(key=lambda line: (list(EntryKind).index(line.kind), line.debit, line.credit))
     accounts = {}
     for account in LedgerAccount:
-        opening = book.opening[account]
+        opening = totals.opening[account]
         debited = sum(line.minor for line in lines if line.debit is account)
         credited = sum(line.minor for line in lines if line.credit is account)
         closing = opening + debited - credited
-        accounts[account] = Balance(
+        accounts[account] = AccountBalance(
             opening=opening, debits=debited, credits=credited, closing=closing
         )
     assert sum(balance.closing for balance in accounts.values()) == 0
@@ -157,5 +164,5 @@ def _journal(
         store_credit=credit.credits - credit.debits,
         dispute_fees=fees.debits - fees.credits,
         sealed=sealed,
-        missing_entries=tuple(book.missing),
+        missing_entries=tuple(totals.missing),
     )

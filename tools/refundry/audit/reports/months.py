@@ -1,4 +1,4 @@
-"""Calendar months, as a person names them."""
+"""Reads the calendar month that `--month` names."""
 
 import calendar
 import re
@@ -11,6 +11,8 @@ from refundry.contracts.documents import BadInput
 
 @dataclass(frozen=True)
 class Month:
+    """Represents one calendar month."""
+
     first_day: date
 
     @classmethod

@@ -1,21 +1,22 @@
-"""The reports as text for 80 columns, and as rows for a spreadsheet."""
+"""Lays the reports out as text for 80 columns, and as rows for a spreadsheet."""
 
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 
 from refundry.audit.reports.close import Journal
-from refundry.audit.reports.sample import Sample
-from refundry.audit.reports.scorecard import Incident, Week
-from refundry.audit.reports.wording import figure, money, scorecard_rows, words
+from refundry.audit.reports.formatting import figure, money, words
+from refundry.audit.reports.sample import MonthlySample
+from refundry.audit.reports.scorecard import Incident, WeekFigures
+from refundry.audit.reports.scorecard_table import scorecard_rows
 
 _WIDTH = 80
 _WEEKS_ACROSS = 3
 _CHECKS = ("amount", "trigger", "offers", "conversation", "approver")
 
 
-def scorecard_text(weeks: Sequence[Week], incidents: Sequence[Incident]) -> Iterator[str]:
-    """One shop's."""
+def scorecard_text(weeks: Sequence[WeekFigures], incidents: Sequence[Incident]) -> Iterator[str]:
+    """Yields the lines of one shop's scorecard."""
     for start in range(0, len(weeks), _WEEKS_ACROSS):
         shown = weeks[start : start + _WEEKS_ACROSS]
         mondays = [str(week.monday) for week in shown]
@@ -34,7 +35,7 @@ def scorecard_text(weeks: Sequence[Week], incidents: Sequence[Incident]) -> Iter
         yield ""
 
 
-def sample_text(sample: Sample) -> Iterator[str]:
+def sample_text(sample: MonthlySample) -> Iterator[str]:
     drawn = sample.drawn
     yield f"{sample.month}: {len(drawn)} of {sample.population:,} remedies, by seed {sample.seed}"
     for number, one in enumerate(drawn, start=1):
@@ -56,7 +57,7 @@ def sample_text(sample: Sample) -> Iterator[str]:
         yield _wrapped("To look at: ", ", ".join(flagged) or "none")
 
 
-def sample_rows(sample: Sample) -> Iterator[Sequence[object]]:
+def sample_rows(sample: MonthlySample) -> Iterator[Sequence[object]]:
     about = ("shop", "ticket_id", "order", "payout_id", "day", "action", "reason_code", "status")
     checks = (f"{name}_{part}" for name in _CHECKS for part in ("check", "finding"))
     yield (*about, "amount", "currency", "link", *checks)
@@ -97,7 +98,7 @@ def journal_text(journal: Journal) -> Iterator[str]:
 
 
 def journal_rows(journals: Iterable[Journal]) -> Iterator[Sequence[object]]:
-    """Two rows for each line, as accounting systems import them."""
+    """Yields a debit row and a credit row for each line, as accounting systems import them."""
     yield ("month", "shop", "gateway", "currency", "entry", "count", "account", "debit", "credit")
     for journal in journals:
         book = (journal.month, journal.shop, journal.gateway, journal.currency)

@@ -1,4 +1,4 @@
-"""One shop's figures for one week, Monday to Sunday in its own time zone."""
+"""Works out a shop's figures for each week, Monday to Sunday in its own time zone."""
 
 from collections import Counter
 from datetime import date, datetime, timedelta
@@ -6,27 +6,31 @@ from datetime import date, datetime, timedelta
 from pydantic import Field
 
 from refundry.audit.reports.archive import Archive
-from refundry.audit.settings import Audit
+from refundry.audit.settings import ReportSettings
 from refundry.contracts.base import Record
 from refundry.contracts.money import Money
 
 BANDS = ("band_0", "band_1", "band_2", "band_3", "no_band")
-FORMS = ("cash", "credit", "redo", "reship")
+REMEDY_KINDS = ("cash", "credit", "redo", "reship")
 WEEK = timedelta(weeks=1)
 
 
-class Total(Record):
+class RemedyTotal(Record):
+    """Counts remedies, and sums their amounts."""
+
     count: int
     amounts: tuple[Money, ...] = Field(description="One for each currency.")
 
 
 class Ratio(Record):
+    """Holds a part and its whole, either of which may be zero."""
+
     part: int
     whole: int
 
 
 class Incident(Record):
-    """A second refund on one order."""
+    """Describes a second refund on one order."""
 
     shop: str
     case_id: str
@@ -39,11 +43,13 @@ class Incident(Record):
     approver: int | None
 
 
-class Week(Record):
+class WeekFigures(Record):
+    """Holds one shop's figures for one week."""
+
     shop: str
     monday: date
-    bands: dict[str, Total]
-    forms: dict[str, Total]
+    bands: dict[str, RemedyTotal]
+    forms: dict[str, RemedyTotal]
     in_flight: int
     failed_or_voided: int
     without_reason_code: int
@@ -74,9 +80,12 @@ def _sunday(monday: date) -> date:
 
 
 def weeks_of(
-    archive: Archive, shop: str, terms: Audit, count: int, until: date | None = None
-) -> list[Week]:
-    """Oldest first, and none from before the shop's first case. By default, up to its latest."""
+    archive: Archive, shop: str, terms: ReportSettings, count: int, until: date | None = None
+) -> list[WeekFigures]:
+    """Returns up to `count` weeks, oldest first, that end with `until` or the shop's latest.
+
+    None is from before the shop's first case.
+    """
     first, last = (
         archive.sql.execute(query, (shop,)).fetchone()
         for query in (
@@ -91,7 +100,7 @@ def weeks_of(
     return [_week(archive, shop, end - back * WEEK, terms) for back in reversed(range(count))]
 
 
-def _week(archive: Archive, shop: str, monday: date, terms: Audit) -> Week:
+def _week(archive: Archive, shop: str, monday: date, terms: ReportSettings) -> WeekFigures:
     days = (shop, monday.isoformat(), _sunday(monday).isoformat())
     rows = archive.sql.execute(
         "SELECT name, currency, sum(count), sum(total) FROM tallies "
@@ -107,9 +116,9 @@ def _week(archive: Archive, shop: str, monday: date, terms: Audit) -> Week:
     for name, _, count, _ in rows:
         counts[name] += count
 
-    def total(wanted: str) -> Total:
+    def total(wanted: str) -> RemedyTotal:
         amounts = (Money(minor=minor, currency=c) for name, c, _, minor in rows if name == wanted)
-        return Total(count=counts[wanted], amounts=tuple(amounts))
+        return RemedyTotal(count=counts[wanted], amounts=tuple(amounts))
 
     def mean(wanted: str) -> int | None:
         return next((round(sum_ / count) for name, _, count, sum_ in rows if name == wanted), None)
@@ -118,11 +127,11 @@ def _week(archive: Archive, shop: str, monday: date, terms: Audit) -> Week:
         return Ratio(part=counts[part], whole=sum(counts[name] for name in whole))
 
     saved = counts["alone"] * terms.minutes_saved * terms.cost_per_minute
-    return Week(
+    return WeekFigures(
         shop=shop,
         monday=monday,
         bands={band: total(band) for band in BANDS},
-        forms={form: total(form) for form in FORMS},
+        forms={form: total(form) for form in REMEDY_KINDS},
         in_flight=counts["in_flight"],
         failed_or_voided=counts["not_paid"],
         without_reason_code=counts["no_reason_code"],
@@ -145,7 +154,7 @@ def _week(archive: Archive, shop: str, monday: date, terms: Audit) -> Week:
     )
 
 
-def incidents_in(archive: Archive, week: Week) -> list[Incident]:
+def incidents_in(archive: Archive, week: WeekFigures) -> list[Incident]:
     rows = archive.sql.execute(
         "SELECT id, case_id FROM remedies INDEXED BY second_refunds "
         "WHERE is_second AND shop = ? AND day BETWEEN ? AND ? ORDER BY at",
@@ -157,15 +166,15 @@ def incidents_in(archive: Archive, week: Week) -> list[Incident]:
 def incident(archive: Archive, payout_id: str, case_id: str) -> Incident:
     case = archive.summary(case_id)
     assert case is not None
-    grant = case.grants[payout_id]
+    payout = case.grants[payout_id]
     return Incident(
         shop=case.shop,
         case_id=case_id,
         ticket_id=case.ticket_id,
-        order=grant.order,
+        order=payout.order,
         payout_id=payout_id,
-        at=grant.at,
-        day=grant.day,
-        amount=case.standing(payout_id) or grant.amount,
-        approver=grant.approver,
+        at=payout.at,
+        day=payout.day,
+        amount=case.amount_paid(payout_id) or payout.amount,
+        approver=payout.approver,
     )

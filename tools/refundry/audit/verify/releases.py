@@ -22,7 +22,7 @@ Source = dict[str, bytes]
 
 
 class RulesVersion(NamedTuple):
-    """A record's `rules_version` and `authority_version`."""
+    """Holds a record's `rules_version` and `authority_version`."""
 
     rules: int
     authority: int
@@ -33,6 +33,8 @@ class RulesVersion(NamedTuple):
 
 @dataclass(frozen=True)
 class Release:
+    """Identifies the source of one release's contracts and rules."""
+
     commit: str
     digest: str
 
@@ -94,7 +96,7 @@ def archive_of(commit: str) -> bytes:
 
 
 def digest_of(source: Source) -> str:
-    """The SHA-256 of what `sha256sum` prints for the files, in the order of their paths."""
+    """Returns the SHA-256 of what `sha256sum` prints for the files, in order of their paths."""
     lines = (f"{hashlib.sha256(source[path]).hexdigest()}  {path}\n" for path in sorted(source))
     return hashlib.sha256("".join(lines).encode()).hexdigest()
 

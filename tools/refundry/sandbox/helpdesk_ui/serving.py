@@ -7,7 +7,7 @@ from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from datetime import timedelta
 
-from refundry.audit.console.serving import Console, serving
+from refundry.audit.console.server import RunningConsole, serving
 from refundry.audit.settings import AuditSettings
 from refundry.runtime.jobs.waiting import signalled
 from refundry.sandbox.deployment import Deployment
@@ -43,7 +43,7 @@ async def serve_until_stopped(system: Deployment, announce: Callable[[ServedUrls
             _require_running(system, console)
 
 
-def _require_running(system: Deployment, console: Console) -> None:
+def _require_running(system: Deployment, console: RunningConsole) -> None:
     """Raises SandboxError if a service or the console has ended.
 
     A page that went on taking requests which nothing would answer would mislead.

@@ -1,17 +1,16 @@
-"""Figures as people read them, in the terminal and in the console."""
+"""Arranges weekly figures as the scorecard's rows, for the terminal and the console."""
 
 from collections.abc import Callable, Iterator, Sequence
-from decimal import Decimal
 from typing import NamedTuple
 
-from refundry.audit.reports.scorecard import BANDS, FORMS, Ratio, Total, Week
-from refundry.audit.reports.tallies import EARLY_MESSAGES
-from refundry.contracts.money import Money, decimals
-
-NOTHING = "–"
+from refundry.audit.reports.daily_counts import EARLY_MESSAGES
+from refundry.audit.reports.formatting import duration, figure, money, share, words
+from refundry.audit.reports.scorecard import BANDS, REMEDY_KINDS, RemedyTotal, WeekFigures
 
 
-class Row(NamedTuple):
+class ScorecardRow(NamedTuple):
+    """Holds one line of the scorecard."""
+
     label: str
     cells: list[str]
     is_detail: bool = False
@@ -19,55 +18,22 @@ class Row(NamedTuple):
     is_alarm: bool = False
 
 
-def figure(minor: int, currency: str) -> str:
-    return f"{Decimal(minor).scaleb(-decimals(currency)):,f}"
+def scorecard_rows(weeks: Sequence[WeekFigures]) -> dict[str, list[ScorecardRow]]:
+    """Returns the rows of each section, with a cell for each week."""
 
-
-def money(amount: Money) -> str:
-    return f"{figure(amount.minor, amount.currency)} {amount.currency}"
-
-
-def words(code: object) -> str:
-    return str(code).replace("_", " ")
-
-
-def duration(seconds: float | None) -> str:
-    if seconds is None:
-        return NOTHING
-    minutes = int(seconds) // 60
-    if minutes < 60:
-        return f"{minutes} min" if minutes else f"{int(seconds)} s"
-    if minutes < 24 * 60:
-        return f"{minutes // 60} h {minutes % 60} min".removesuffix(" 0 min")
-    return f"{minutes // (24 * 60)} d {minutes // 60 % 24} h".removesuffix(" 0 h")
-
-
-def percent(ratio: Ratio) -> str:
-    """Only all is 100%, and only none is 0%."""
-    if not ratio.whole:
-        return NOTHING
-    rounded = round(100 * ratio.part / ratio.whole)
-    return f"{min(max(rounded, 1), 99) if 0 < ratio.part < ratio.whole else rounded}%"
-
-
-def share(ratio: Ratio) -> str:
-    return f"{ratio.part:,} ({percent(ratio)})" if ratio.whole else NOTHING
-
-
-def scorecard_rows(weeks: Sequence[Week]) -> dict[str, list[Row]]:
-    """By section, with a cell for each week."""
-
-    def row(label: str, cell: Callable[[Week], int | str], **style: bool) -> Row:
+    def row(label: str, cell: Callable[[WeekFigures], int | str], **style: bool) -> ScorecardRow:
         values = map(cell, weeks)
-        return Row(label, [v if isinstance(v, str) else f"{v:,}" for v in values], **style)
+        return ScorecardRow(label, [v if isinstance(v, str) else f"{v:,}" for v in values], **style)
 
-    def totals(name: str, cells: list[Total]) -> Iterator[Row]:
+    def totals(name: str, cells: list[RemedyTotal]) -> Iterator[ScorecardRow]:
         if name in ("no_band", "reship") and not any(total.count for total in cells):
             return
-        yield Row(words(name).capitalize(), [f"{total.count:,}" for total in cells])
+        yield ScorecardRow(words(name).capitalize(), [f"{total.count:,}" for total in cells])
         for currency in sorted({a.currency for total in cells for a in total.amounts}):
             sums = (sum(a.minor for a in t.amounts if a.currency == currency) for t in cells)
-            yield Row(currency, [figure(minor, currency) for minor in sums], is_detail=True)
+            yield ScorecardRow(
+                currency, [figure(minor, currency) for minor in sums], is_detail=True
+            )
 
     return {
         "Remedies by band": [
@@ -76,7 +42,11 @@ def scorecard_rows(weeks: Sequence[Week]) -> dict[str, list[Row]]:
             row("Failed or voided, not counted", lambda w: w.failed_or_voided),
         ],
         "Remedies by kind": [
-            *(line for form in FORMS for line in totals(form, [w.forms[form] for w in weeks])),
+            *(
+                line
+                for form in REMEDY_KINDS
+                for line in totals(form, [w.forms[form] for w in weeks])
+            ),
             row(
                 "Refunds to rebookings",
                 lambda w: f"{w.refunds_to_rebookings.part:,} : {w.refunds_to_rebookings.whole:,}",

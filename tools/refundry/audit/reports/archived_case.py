@@ -1,6 +1,7 @@
-"""What the reports need to know of one case, built up record by record. No I/O.
+"""Builds up, record by record, what the reports need to know of one case. No I/O.
 
-A case's transitions come in order, and so do a payout's outcomes. Either may come first.
+A case's transitions come in order, and so do a payout's outcomes. Either may come first. The
+archive stores summaries as JSON, so renaming a field takes a new version of the archive.
 """
 
 from datetime import date, datetime
@@ -20,13 +21,13 @@ from refundry.rules.days import day_of
 from refundry.rules.history import customer_refunds
 from refundry.rules.proposal import sender_is_payer
 
-Form = Literal["cash", "credit", "redo", "reship"]
+RemedyKind = Literal["cash", "credit", "redo", "reship"]
 
 ENDED = (State.COMPLETED, State.REJECTED, State.CLOSED)
 REPEAT_DAYS = 90
 
 _NOT_PAID = (PayoutStatus.FAILED, PayoutStatus.VOIDED)
-_IN_KIND: dict[Action, Form] = {
+_IN_KIND: dict[Action, RemedyKind] = {
     Action.CREDIT: "credit",
     Action.REDO: "redo",
     Action.RESHIP: "reship",
@@ -35,20 +36,22 @@ _IN_KIND: dict[Action, Form] = {
 _NEED_NO_RULE = (Action.CANCEL_ORDER, Action.RESHIP)
 
 
-class Offer(Record):
+class OfferedRemedy(Record):
+    """Holds the action and amount of a proposal."""
+
     action: Action
     amount: Money
 
 
-class Grant(Record):
-    """A payout as it was decided."""
+class ArchivedPayout(Record):
+    """Describes a payout as it was decided."""
 
     transition: int
     at: datetime
     day: date
     order: str
     action: Action
-    form: Form | None = Field(description="Null if it gives the customer nothing of value.")
+    form: RemedyKind | None = Field(description="Null if it gives the customer nothing of value.")
     amount: Money
     band: int | None
     reason_code: str | None
@@ -60,17 +63,19 @@ class Grant(Record):
     to_repeat_customer: bool
     on_refunded_order: bool
     messages: int
-    offers: tuple[Offer, ...]
+    offers: tuple[OfferedRemedy, ...]
 
 
-class Result(Record):
+class PayoutProgress(Record):
+    """Holds the latest that is known of a payout's execution."""
+
     sequence: int = Field(description="Zero while only decision's copy of it has been read.")
     status: PayoutStatus
     cash: Money | None = Field(description="The shares that have not failed or been voided.")
 
 
-class Shadow(BaseModel):
-    """What Refundry would have done, and what the order held by then."""
+class ShadowComparison(BaseModel):
+    """Records what Refundry would have done in shadow mode, and whether people did the same."""
 
     verdict: State
     cash: int
@@ -80,7 +85,9 @@ class Shadow(BaseModel):
     agreed: bool | None = None
 
 
-class Summary(BaseModel):
+class ArchivedCase(BaseModel):
+    """Summarises one case or dispute."""
+
     id: str
     shop: str
     ticket_id: int | None = None
@@ -88,20 +95,20 @@ class Summary(BaseModel):
     state: State = State.UNDECIDED
     reasons: tuple[Reason, ...] = ()
     rule: Rule | None = None
-    proposal: Offer | None = None
+    proposal: OfferedRemedy | None = None
     time_zone: str = "UTC"
     opened_at: datetime | None = None
     # When it came to its present state.
     since: datetime | None = None
     messages: int = 0
-    offers: tuple[Offer, ...] = ()
+    offers: tuple[OfferedRemedy, ...] = ()
     met_a_person: bool = False
     gated_on: date | None = None
     handed_over_cleanly: bool = False
     daily_limit_on: date | None = None
-    grants: dict[str, Grant] = Field(default_factory=dict)
-    results: dict[str, Result] = Field(default_factory=dict)
-    shadow: Shadow | None = None
+    grants: dict[str, ArchivedPayout] = Field(default_factory=dict)
+    results: dict[str, PayoutProgress] = Field(default_factory=dict)
+    shadow: ShadowComparison | None = None
     dispute: DisputeRecord | None = None
     advice: str | None = None
     dispute_ended_on: date | None = None
@@ -110,15 +117,15 @@ class Summary(BaseModel):
         result = self.results.get(payout_id)
         return result.status if result else PayoutStatus.RESERVED
 
-    def standing(self, payout_id: str) -> Money | None:
-        """What is paid or on its way. None if all of it failed or was voided."""
+    def amount_paid(self, payout_id: str) -> Money | None:
+        """Returns what is paid or on its way, or None if all of it failed or was voided."""
         result = self.results.get(payout_id)
         if result and result.cash:
             return result.cash
         return None if self.status(payout_id) in _NOT_PAID else self.grants[payout_id].amount
 
 
-def follow_case(case: Summary, moved: CaseMoved) -> None:
+def apply_transition(case: ArchivedCase, moved: CaseMoved) -> None:
     facts, verdict = moved.facts, moved.verdict
     day = day_of(facts.now, facts.time_zone)
     if moved.state is not case.state or case.since is None:
@@ -134,18 +141,18 @@ def follow_case(case: Summary, moved: CaseMoved) -> None:
         # A delivery is recorded only when it has failed.
         case.handed_over_cleanly = False
     if facts.payout:
-        _take_result(case, facts.payout, sequence=0)
+        _apply_result(case, facts.payout, sequence=0)
     if facts.shadow:
-        _follow_shadow(case, moved, day)
+        _apply_shadow(case, moved, day)
     elif verdict and not verdict.refusal:
-        _take_verdict(case, moved, verdict, day)
+        _apply_verdict(case, moved, verdict, day)
 
 
-def follow_payout(case: Summary, outcome: PayoutChanged) -> None:
-    _take_result(case, outcome, outcome.sequence)
+def apply_outcome(case: ArchivedCase, outcome: PayoutChanged) -> None:
+    _apply_result(case, outcome, outcome.sequence)
 
 
-def follow_dispute(case: Summary, moved: DisputeMoved, at: datetime) -> None:
+def apply_dispute_transition(case: ArchivedCase, moved: DisputeMoved, at: datetime) -> None:
     dispute = moved.facts.dispute
     if moved.state is not case.state or case.since is None:
         case.since = at
@@ -156,15 +163,17 @@ def follow_dispute(case: Summary, moved: DisputeMoved, at: datetime) -> None:
     case.opened_at, case.dispute, case.advice = dispute.opened_at, dispute, moved.assessment.advice
 
 
-def _take_result(case: Summary, result: PayoutResult, sequence: int) -> None:
+def _apply_result(case: ArchivedCase, result: PayoutResult, sequence: int) -> None:
     known = case.results.get(result.payout_id)
     if known is None or sequence >= known.sequence:
         kept = [share.amount for share in result.shares if share.status not in _NOT_PAID]
         cash = Money.total(kept, kept[0].currency) if kept else None
-        case.results[result.payout_id] = Result(sequence=sequence, status=result.status, cash=cash)
+        case.results[result.payout_id] = PayoutProgress(
+            sequence=sequence, status=result.status, cash=cash
+        )
 
 
-def _take_verdict(case: Summary, moved: CaseMoved, verdict: Verdict, day: date) -> None:
+def _apply_verdict(case: ArchivedCase, moved: CaseMoved, verdict: Verdict, day: date) -> None:
     proposal = verdict.proposal
     case.messages += moved.state is State.WAITING
     case.proposal = _offer(proposal)
@@ -177,16 +186,20 @@ def _take_verdict(case: Summary, moved: CaseMoved, verdict: Verdict, day: date) 
     if Reason.DAILY_LIMIT in verdict.reasons:
         case.daily_limit_on = case.daily_limit_on or day
     if moved.payout_id and moved.facts.order:
-        case.grants[moved.payout_id] = _grant(case, moved, moved.facts.order, proposal, day)
+        case.grants[moved.payout_id] = _decided_payout(
+            case, moved, moved.facts.order, proposal, day
+        )
         if proposal.gates and moved.agent_id is None:
             case.gated_on, case.handed_over_cleanly = case.gated_on or day, False
 
 
-def _grant(case: Summary, moved: CaseMoved, order: Order, proposal: Proposal, day: date) -> Grant:
+def _decided_payout(
+    case: ArchivedCase, moved: CaseMoved, order: Order, proposal: Proposal, day: date
+) -> ArchivedPayout:
     facts, review = moved.facts, moved.facts.review
     own_reason = proposal.action if proposal.action in _NEED_NO_RULE else None
     earlier = customer_refunds(facts, order, facts.usage, REPEAT_DAYS) if facts.usage else []
-    return Grant(
+    return ArchivedPayout(
         transition=moved.sequence,
         at=facts.now,
         day=day,
@@ -208,27 +221,30 @@ def _grant(case: Summary, moved: CaseMoved, order: Order, proposal: Proposal, da
     )
 
 
-def _offer(proposal: Proposal | None) -> Offer | None:
-    return Offer(action=proposal.action, amount=proposal.amount) if proposal else None
+def _offer(proposal: Proposal | None) -> OfferedRemedy | None:
+    return OfferedRemedy(action=proposal.action, amount=proposal.amount) if proposal else None
 
 
-def _follow_shadow(case: Summary, moved: CaseMoved, day: date) -> None:
+def _apply_shadow(case: ArchivedCase, moved: CaseMoved, day: date) -> None:
     verdict, order = moved.verdict, moved.facts.order
     if verdict and not verdict.refusal:
-        acts = verdict.proposal if verdict.state is State.EXECUTING else None
+        executed = verdict.proposal if verdict.state is State.EXECUTING else None
         case.proposal = _offer(verdict.proposal)
-        case.shadow = Shadow(
+        case.shadow = ShadowComparison(
             verdict=verdict.state,
-            cash=sum(share.amount.minor for share in acts.proof.paid) if acts else 0,
-            deed=acts.deed.action if acts and acts.deed else None,
+            cash=sum(share.amount.minor for share in executed.proof.paid) if executed else 0,
+            deed=executed.deed.action if executed and executed.deed else None,
             seen=(*(r.id for r in order.refunds), *(d.id for d in order.deeds)) if order else (),
         )
     elif case.shadow and moved.trigger is Trigger.AGENT:
         case.shadow.solved_on, case.shadow.agreed = day, _agrees(case.shadow, order)
 
 
-def _agrees(shadow: Shadow, order: Order | None) -> bool | None:
-    """None where Refundry would have asked someone, or the order could not be read."""
+def _agrees(shadow: ShadowComparison, order: Order | None) -> bool | None:
+    """Tells whether people did what Refundry would have done.
+
+    Returns None where Refundry would have asked someone, or the order could not be read.
+    """
     if order is None or shadow.verdict in (State.WAITING, State.IN_REVIEW):
         return None
     cash = sum(r.amount.minor for r in order.standing_refunds if r.id not in shadow.seen)

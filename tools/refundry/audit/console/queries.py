@@ -1,4 +1,4 @@
-"""What the pages ask of the archive. Each answer comes from an index, and is of bounded size."""
+"""Queries the archive for the pages. Each answer comes from an index, and is of bounded size."""
 
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
@@ -6,9 +6,9 @@ from typing import Generic, Literal, TypeVar
 
 from pydantic import ValidationError
 
-from refundry.audit.reports.archive import Archive, moment
+from refundry.audit.reports.archive import Archive, utc_time
+from refundry.audit.reports.archived_case import ArchivedCase
 from refundry.audit.reports.scorecard import Incident, incident
-from refundry.audit.reports.summary import Summary
 from refundry.contracts.codes import Operation
 from refundry.contracts.decisions import OperationDone, PolicyAdopted
 from refundry.contracts.money import Money
@@ -23,14 +23,16 @@ DAYS_SHOWN = 14
 
 
 @dataclass(frozen=True)
-class Listing(Generic[T]):
+class PageOfRows(Generic[T]):
+    """Holds one page of rows, and the count of all rows."""
+
     rows: list[T]
     count: int
 
 
 @dataclass(frozen=True)
-class Use:
-    """One currency's money today, and on the days before."""
+class LimitUsage:
+    """Holds one currency's payouts today and on the days before, with the daily limit."""
 
     used: Money
     limit: Money | None
@@ -40,16 +42,20 @@ class Use:
 
 @dataclass(frozen=True)
 class ShopToday:
+    """Holds what the first page shows of one shop."""
+
     shop: str
     day: date
     adopted: PolicyAdopted | None
-    uses: list[Use]
+    uses: list[LimitUsage]
     pause: tuple[datetime, OperationDone] | None
     reconciled: tuple[datetime, Reconciled] | None
 
 
 @dataclass(frozen=True)
 class OpenBreak:
+    """Describes a break that has not been resolved."""
+
     shop: str
     at: datetime
     found: Break
@@ -72,7 +78,7 @@ def shop_today(archive: Archive, shop: str, now: datetime) -> ShopToday:
         ceilings = policy.ceilings(currency, today) if policy else None
         count, minor = used.get((currency, today), (0, 0))
         uses.append(
-            Use(
+            LimitUsage(
                 used=Money(minor=minor, currency=currency),
                 limit=Money.at_most(ceilings.per_day, currency) if ceilings else None,
                 payouts=count,
@@ -86,7 +92,7 @@ def shop_today(archive: Archive, shop: str, now: datetime) -> ShopToday:
 
 
 def _policy_in(adopted: PolicyAdopted | None) -> Policy | None:
-    """None too for a later release's policy: its money is then shown against no limit."""
+    """Reads a published policy. A later release's gives None, so no limit is shown for it."""
     try:
         return Policy.model_validate(adopted.policy) if adopted else None
     except ValidationError:
@@ -95,22 +101,22 @@ def _policy_in(adopted: PolicyAdopted | None) -> Policy | None:
 
 def queued(
     archive: Archive, queue: Literal["review", "dispute"], page: int = 1, size: int = PAGE
-) -> Listing[Summary]:
-    """The longest waiting, or the soonest due, first."""
+) -> PageOfRows[ArchivedCase]:
+    """Lists the cases that wait for a person: the longest waiting, or the soonest due, first."""
     (count,) = archive.sql.execute(
         "SELECT count(*) FROM cases WHERE queue = ?", (queue,)
     ).fetchone()
     query = "SELECT summary FROM cases WHERE queue = ? ORDER BY urgency LIMIT ? OFFSET ?"
-    return Listing(_summaries(archive, query, queue, size, (page - 1) * size), count)
+    return PageOfRows(_summaries(archive, query, queue, size, (page - 1) * size), count)
 
 
-def latest_cases(archive: Archive, size: int) -> list[Summary]:
+def latest_cases(archive: Archive, size: int) -> list[ArchivedCase]:
     query = "SELECT summary FROM cases WHERE moved_at > 0 ORDER BY moved_at DESC LIMIT ?"
     return _summaries(archive, query, size)
 
 
-def search(archive: Archive, typed: str) -> list[Summary]:
-    """A number may be a ticket's or an order's. Letter case and a leading # are spelling."""
+def search(archive: Archive, typed: str) -> list[ArchivedCase]:
+    """Finds cases by ticket or order number. Letter case and a leading # are ignored."""
     bare = typed.strip().removeprefix("#").upper()
     ticket_id = int(bare) if bare.isascii() and bare.isdigit() and len(bare) < 19 else None
     query = """
@@ -120,24 +126,26 @@ def search(archive: Archive, typed: str) -> list[Summary]:
     return _summaries(archive, query, ticket_id, bare, f"#{bare}", PAGE)
 
 
-def _summaries(archive: Archive, query: str, *values: object) -> list[Summary]:
-    return [Summary.model_validate_json(text) for (text,) in archive.sql.execute(query, values)]
+def _summaries(archive: Archive, query: str, *values: object) -> list[ArchivedCase]:
+    return [
+        ArchivedCase.model_validate_json(text) for (text,) in archive.sql.execute(query, values)
+    ]
 
 
-def open_breaks(archive: Archive, page: int = 1, size: int = PAGE) -> Listing[OpenBreak]:
+def open_breaks(archive: Archive, page: int = 1, size: int = PAGE) -> PageOfRows[OpenBreak]:
     (count,) = archive.sql.execute("SELECT count(*) FROM breaks WHERE NOT resolved").fetchone()
     rows = archive.sql.execute(
         "SELECT shop, at, found FROM breaks WHERE NOT resolved ORDER BY at LIMIT ? OFFSET ?",
         (size, (page - 1) * size),
     )
-    found = [OpenBreak(shop, moment(at), Break.model_validate_json(b)) for shop, at, b in rows]
-    return Listing(found, count)
+    found = [OpenBreak(shop, utc_time(at), Break.model_validate_json(b)) for shop, at, b in rows]
+    return PageOfRows(found, count)
 
 
-def incidents(archive: Archive, page: int = 1, size: int = PAGE) -> Listing[Incident]:
+def incidents(archive: Archive, page: int = 1, size: int = PAGE) -> PageOfRows[Incident]:
     (count,) = archive.sql.execute("SELECT count(*) FROM remedies WHERE is_second").fetchone()
     rows = archive.sql.execute(
         "SELECT id, case_id FROM remedies WHERE is_second ORDER BY day DESC LIMIT ? OFFSET ?",
         (size, (page - 1) * size),
     )
-    return Listing([incident(archive, *row) for row in rows.fetchall()], count)
+    return PageOfRows([incident(archive, *row) for row in rows.fetchall()], count)

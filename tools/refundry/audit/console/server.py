@@ -10,26 +10,29 @@ from dataclasses import dataclass
 
 import uvicorn
 
-from refundry.audit.console.following import Follower
-from refundry.audit.console.pages import Source, console_app
-from refundry.audit.console.sign_in import Door
-from refundry.audit.records import Progress, Records, quietly
+from refundry.audit.console.archive_updater import ArchiveUpdater
+from refundry.audit.console.pages import console_app
+from refundry.audit.console.rendering import RecordSource
+from refundry.audit.console.sign_in import Authenticator
+from refundry.audit.records import Progress, Records, no_progress
 from refundry.audit.reports.archive import open_archive
 from refundry.audit.settings import AuditSettings
-from refundry.audit.topics import open_feed
+from refundry.audit.topic_reader import open_topic_reader
 from refundry.contracts.documents import BadInput
 
 LOOPBACK = "127.0.0.1"
 
 
 @dataclass(frozen=True)
-class Console:
+class RunningConsole:
+    """Holds the address and the tasks of a console that has started."""
+
     url: str
     # Made for this run, if the settings name no reader.
     token: str | None
     tasks: tuple[asyncio.Task[None], ...]
 
-    async def run_until_it_fails(self) -> None:
+    async def wait_for_failure(self) -> None:
         for task in (await asyncio.wait(self.tasks, return_when=asyncio.FIRST_COMPLETED))[0]:
             task.result()
 
@@ -41,9 +44,9 @@ async def serving(
     *,
     host: str = LOOPBACK,
     records: Records | None = None,
-    progress: Progress = quietly,
-) -> AsyncIterator[Console]:
-    """Shows the records, or else follows Kafka. Port 0 is any that is free.
+    progress: Progress = no_progress,
+) -> AsyncIterator[RunningConsole]:
+    """Runs the console on these records, or else on the topics. Port 0 is any that is free.
 
     No page is answered until all that there was has been read: part of it would mislead.
     """
@@ -53,21 +56,23 @@ async def serving(
         readers = {"guest": hashlib.sha256(token.encode()).hexdigest()}
     async with AsyncExitStack() as stack:
         listener = stack.enter_context(_listen(host, port))
-        kept = settings.audit.archive if records is None else None
-        archive = stack.enter_context(open_archive(kept and settings.file.parent / kept))
-        follower, tasks = None, []
+        path = settings.audit.archive if records is None else None
+        archive = stack.enter_context(open_archive(path and settings.file.parent / path))
+        updater, tasks = None, []
         if records:
             for _ in archive.read_by_batch(records):
                 await asyncio.sleep(0)
         else:
-            feed = await stack.enter_async_context(open_feed(settings, archive.positions()))
-            follower = Follower(archive, feed)
-            await follower.catch_up(progress)
-            tasks.append(asyncio.create_task(follower.follow()))
-        source = Source(archive, records.name if records else "the topics", follower)
-        server = _Server(
+            reader = await stack.enter_async_context(
+                open_topic_reader(settings, archive.positions())
+            )
+            updater = ArchiveUpdater(archive, reader)
+            await updater.catch_up(progress)
+            tasks.append(asyncio.create_task(updater.follow()))
+        source = RecordSource(archive, records.name if records else "the topics", updater)
+        server = _EmbeddedServer(
             uvicorn.Config(
-                console_app(source, settings, Door(readers)),
+                console_app(source, settings, Authenticator(readers)),
                 lifespan="off",
                 log_config=None,
                 access_log=False,
@@ -75,16 +80,16 @@ async def serving(
                 timeout_graceful_shutdown=2,
             )
         )
-        answering = asyncio.create_task(server.serve([listener]))
+        server_task = asyncio.create_task(server.serve([listener]))
         address = f"[{host}]" if ":" in host else host
         try:
             url = f"http://{address}:{listener.getsockname()[1]}"
-            yield Console(url, token, (answering, *tasks))
+            yield RunningConsole(url, token, (server_task, *tasks))
         finally:
             server.should_exit = True
             for task in tasks:
                 task.cancel()
-            await asyncio.wait([answering, *tasks])
+            await asyncio.wait([server_task, *tasks])
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -98,8 +103,10 @@ def _listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-class _Server(uvicorn.Server):
+class _EmbeddedServer(uvicorn.Server):
+    """Runs uvicorn inside another program."""
+
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
-        """The caller answers to signals."""
+        """Leaves signals to the caller."""
         yield

@@ -1,12 +1,17 @@
-"""Files records in the archive. A repeat changes nothing, and only each key's order matters."""
+"""Adds records to the archive. A repeat changes nothing, and only each key's order matters."""
 
 import sqlite3
 import zlib
 from collections import Counter
 from typing import Any
 
-from refundry.audit.reports.summary import Summary, follow_case, follow_dispute, follow_payout
-from refundry.audit.reports.tallies import marks_of
+from refundry.audit.reports.archived_case import (
+    ArchivedCase,
+    apply_dispute_transition,
+    apply_outcome,
+    apply_transition,
+)
+from refundry.audit.reports.daily_counts import daily_counts
 from refundry.contracts.codes import Operation, State
 from refundry.contracts.decisions import CaseMoved, OperationDone, PolicyAdopted
 from refundry.contracts.disputes import DisputeBooked, DisputeMoved
@@ -16,7 +21,7 @@ from refundry.contracts.reconciliation import BreakFound, BreakResolved, Reconci
 from refundry.contracts.seals import OutcomesSealed
 
 # Decisions that knew nothing of each other are caught too: the archive compares them itself.
-_FIND_SECONDS = """
+_MARK_SECOND_REFUNDS = """
     UPDATE remedies AS this SET is_second = is_money AND (on_refunded_order OR EXISTS (
         SELECT 1 FROM remedies AS other
         WHERE other.shop = this.shop AND other.order_key = this.order_key AND other.is_money
@@ -26,56 +31,57 @@ _FIND_SECONDS = """
 """
 
 
-class Filing:
-    """One batch, within one transaction. Each case is read and written once."""
+class ArchiveWriter:
+    """Adds one batch within one transaction. Each case is read and written once."""
 
     def __init__(self, sql: sqlite3.Connection) -> None:
         self._sql = sql
-        self._cases: dict[str, Summary] = {}
+        self._cases: dict[str, ArchivedCase] = {}
         self._counts = Counter[tuple[str, str, str, str]]()
         self._totals = Counter[tuple[str, str, str, str]]()
-        self._filed, self._latest = 0, 0.0
+        self._added, self._latest = 0, 0.0
 
-    def take(self, line: str, event: Event[Any]) -> None:
+    def add(self, line: str, event: Event[Any]) -> None:
         case_id = event.data.subject
-        kept = zlib.compress(line.encode(), 1) if case_id else None
+        compressed = zlib.compress(line.encode(), 1) if case_id else None
         add = "INSERT INTO records VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
-        if not self._sql.execute(add, (event.id, case_id, kept)).rowcount:
+        if not self._sql.execute(add, (event.id, case_id, compressed)).rowcount:
             return
-        self._filed, self._latest = self._filed + 1, max(self._latest, event.time.timestamp())
+        self._added, self._latest = self._added + 1, max(self._latest, event.time.timestamp())
         if case_id:
-            self._take_for_case(event)
+            self._add_case_record(event)
         else:
-            self._take_for_shop(event)
+            self._add_shop_record(event)
 
     def finish(self) -> None:
+        """Writes the cases that have changed, and their daily counts."""
         for case in self._cases.values():
-            self._tally(case, +1)
+            self._count(case, +1)
             self._store(case)
         self._sql.executemany(
             "INSERT INTO tallies VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO UPDATE "
             "SET count = count + excluded.count, total = total + excluded.total",
             [(*key, count, self._totals[key]) for key, count in self._counts.items()],
         )
-        if self._filed:
+        if self._added:
             self._sql.execute(
                 "UPDATE reading SET records = records + ?, latest = max(coalesce(latest, 0), ?)",
-                (self._filed, self._latest),
+                (self._added, self._latest),
             )
 
-    def _take_for_case(self, event: Event[Any]) -> None:
+    def _add_case_record(self, event: Event[Any]) -> None:
         match event.data:
             case CaseMoved() as moved:
-                follow_case(self._case(event.shop, moved.case_id), moved)
+                apply_transition(self._case(event.shop, moved.case_id), moved)
             case DisputeMoved() as moved:
-                follow_dispute(self._case(event.shop, moved.case_id), moved, event.time)
+                apply_dispute_transition(self._case(event.shop, moved.case_id), moved, event.time)
             case PayoutChanged() as outcome:
-                follow_payout(self._case(event.shop, outcome.case_id), outcome)
-                self._book(event, outcome.payout_id, outcome.entries)
+                apply_outcome(self._case(event.shop, outcome.case_id), outcome)
+                self._add_entries(event, outcome.payout_id, outcome.entries)
             case DisputeBooked() as booked:
-                self._book(event, booked.dispute.id, booked.entries)
+                self._add_entries(event, booked.dispute.id, booked.entries)
 
-    def _take_for_shop(self, event: Event[Any]) -> None:
+    def _add_shop_record(self, event: Event[Any]) -> None:
         shop, at = event.shop, event.time.timestamp()
         match event.data:
             case (
@@ -101,7 +107,9 @@ class Filing:
                     (shop, break_id),
                 )
 
-    def _book(self, event: Event[Any], subject: str, entries: tuple[LedgerEntry, ...]) -> None:
+    def _add_entries(
+        self, event: Event[Any], subject: str, entries: tuple[LedgerEntry, ...]
+    ) -> None:
         at = event.time.timestamp()
         for entry in entries:
             self._sql.execute(
@@ -112,21 +120,25 @@ class Filing:
                 ),
             )
 
-    def _case(self, shop: str, case_id: str) -> Summary:
+    def _case(self, shop: str, case_id: str) -> ArchivedCase:
         if case_id not in self._cases:
             row = self._sql.execute("SELECT summary FROM cases WHERE id = ?", (case_id,)).fetchone()
-            case = Summary.model_validate_json(row[0]) if row else Summary(id=case_id, shop=shop)
-            self._tally(case, -1)
+            case = (
+                ArchivedCase.model_validate_json(row[0])
+                if row
+                else ArchivedCase(id=case_id, shop=shop)
+            )
+            self._count(case, -1)
             self._cases[case_id] = case
         return self._cases[case_id]
 
-    def _tally(self, case: Summary, sign: int) -> None:
-        for mark in marks_of(case):
-            key = (case.shop, mark.day.isoformat(), mark.name, mark.currency)
+    def _count(self, case: ArchivedCase, sign: int) -> None:
+        for daily in daily_counts(case):
+            key = (case.shop, daily.day.isoformat(), daily.name, daily.currency)
             self._counts[key] += sign
-            self._totals[key] += sign * mark.total
+            self._totals[key] += sign * daily.total
 
-    def _store(self, case: Summary) -> None:
+    def _store(self, case: ArchivedCase) -> None:
         queue, urgency = None, case.since
         if case.state is State.IN_REVIEW:
             queue = "dispute" if case.dispute else "review"
@@ -141,18 +153,18 @@ class Filing:
                 case.model_dump_json(),
             ),
         )
-        for payout_id, grant in case.grants.items():
-            order_key = grant.order.upper()
-            if grant.form and case.standing(payout_id) is not None:
+        for payout_id, payout in case.grants.items():
+            order_key = payout.order.upper()
+            if payout.form and case.amount_paid(payout_id) is not None:
                 self._sql.execute(
                     "INSERT INTO remedies VALUES (?, ?, ?, ?, ?, ?, ?, ?, 0) "
                     "ON CONFLICT DO NOTHING",
                     (
                         *(payout_id, case.shop, case.id, order_key),
-                        *(grant.at.timestamp(), grant.day.isoformat()),
-                        *(grant.form in ("cash", "credit"), grant.on_refunded_order),
+                        *(payout.at.timestamp(), payout.day.isoformat()),
+                        *(payout.form in ("cash", "credit"), payout.on_refunded_order),
                     ),
                 )
             else:
                 self._sql.execute("DELETE FROM remedies WHERE id = ?", (payout_id,))
-            self._sql.execute(_FIND_SECONDS, (case.shop, order_key))
+            self._sql.execute(_MARK_SECOND_REFUNDS, (case.shop, order_key))

@@ -1,0 +1,44 @@
+"""Formats figures for people to read, in the terminal and in the console."""
+
+from decimal import Decimal
+
+from refundry.audit.reports.scorecard import Ratio
+from refundry.contracts.money import Money, decimals
+
+NOTHING = "–"
+
+
+def figure(minor: int, currency: str) -> str:
+    """Formats minor units as major units, without the currency."""
+    return f"{Decimal(minor).scaleb(-decimals(currency)):,f}"
+
+
+def money(amount: Money) -> str:
+    return f"{figure(amount.minor, amount.currency)} {amount.currency}"
+
+
+def words(code: object) -> str:
+    return str(code).replace("_", " ")
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return NOTHING
+    minutes = int(seconds) // 60
+    if minutes < 60:
+        return f"{minutes} min" if minutes else f"{int(seconds)} s"
+    if minutes < 24 * 60:
+        return f"{minutes // 60} h {minutes % 60} min".removesuffix(" 0 min")
+    return f"{minutes // (24 * 60)} d {minutes // 60 % 24} h".removesuffix(" 0 h")
+
+
+def percent(ratio: Ratio) -> str:
+    """Formats a ratio as a whole percentage. Only all is 100%, and only none is 0%."""
+    if not ratio.whole:
+        return NOTHING
+    rounded = round(100 * ratio.part / ratio.whole)
+    return f"{min(max(rounded, 1), 99) if 0 < ratio.part < ratio.whole else rounded}%"
+
+
+def share(ratio: Ratio) -> str:
+    return f"{ratio.part:,} ({percent(ratio)})" if ratio.whole else NOTHING
