@@ -48,7 +48,7 @@ class Shop(World):
         before = payout.steps
         super().execute(payout, gateway)
         if payout.steps != before:
-            self.publish(self.unheard[-1])
+            self.publish(self.unreported[-1])
 
     def job(self, total, currency="USD"):
         number, done = f"INV-{1001 + len(self.orders)}", self.now - timedelta(days=1)
