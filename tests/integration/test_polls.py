@@ -1,5 +1,6 @@
 """A poll lists what has changed and reads only that, however many cases are open."""
 
+import asyncio
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -7,8 +8,9 @@ import pytest
 from refundry.sandbox.processes import eventually
 from refundry.sandbox.scenarios.player import dispute_tickets, latest_transitions
 from refundry.sandbox.simulators.base import answer
+from refundry.sandbox.simulators.shop_documents import RefundInput
 from refundry.sandbox.stores import ShopPlan
-from tests.integration.shop_driver import ROOMY, ShopDriver, query
+from tests.integration.shop_driver import ROOMY, ShopDriver, paid, query
 
 DELIVERED = {"fulfilment": "delivered", "paid": "-6d", "fulfilled": "-2d"}
 SHIPPED = DELIVERED | {"fulfilment": "shipped"}
@@ -119,3 +121,96 @@ async def test_without_a_list_of_orders_only_disputes_in_review_are_read(mended)
     shop.change(dispute[1], **DELIVERED)
     assert "GET /order-changes" not in await poll(shop, "dispute")
     assert await reasons(shop, dispute) == ["facts_changed"]
+
+
+async def open_returns(shop, count):
+    """Returns each new return's sale and ticket, long after its order was last changed."""
+    sales = [shop.sell(lines=[MUG, TEAPOT], **DELIVERED) for _ in range(count)]
+    returns = [(sale, shop.ask(sale, reason="changed_mind")) for sale in sales]
+    for sale, ticket in returns:
+        await shop.reaches(ticket, "waiting")
+        sale.changed_at = None
+    return returns
+
+
+def send_back_the_mug(shop, sale):
+    shop.change(sale, lines=[MUG | {"returned": 1}, TEAPOT], **DELIVERED)
+
+
+async def next_check(shop, ticket):
+    """Returns how long it is until the case's own timer."""
+    await shop.system.idle()
+    sql = "SELECT due_at - now() FROM work WHERE queue = $1 AND key = $2"
+    case_id = (await shop.moves(ticket))[-1].case_id
+    return (await query(shop.system, "decision", sql, f"alarm:{shop.name}", case_id))[0][0]
+
+
+@pytest.mark.parametrize("name", ORDER_LISTS)
+async def test_open_returns_cost_only_the_lists_until_their_goods_are_back(mended, name):
+    shop = ShopDriver(mended, name)
+    returns = await open_returns(shop, 3)
+    assert await next_check(shop, returns[0][1]) > timedelta(days=20)
+    assert await poll(shop, "return") == sorted(ORDER_LISTS[name])
+    send_back_the_mug(shop, returns[0][0])
+    await poll(shop, "return")
+    assert [paid(sale) for sale, _ in returns] == [["15.00"], [], []]
+
+
+async def test_a_refund_in_stripes_dashboard_has_its_waiting_case_decided_again(mended):
+    shop = ShopDriver(mended, "stripe")
+    ((sale, ticket),) = await open_returns(shop, 1)
+    whole = {"payment_id": sale.record.payments[0].id, "amount": 4500, "currency": "USD"}
+    shop.order_store.refund(sale, RefundInput(**whole, reference="by-hand"), None)
+    await poll(shop, "return")
+    assert (await shop.standing(ticket))[0] != "waiting"
+
+
+async def test_when_the_list_fails_every_open_return_is_read(mended):
+    shop = ShopDriver(mended, "stripe")
+    ((sale, _),) = await open_returns(shop, 1)
+    send_back_the_mug(shop, sale)
+    shop.shop.inject("GET /order-changes", answer(404), times=99)
+    await poll(shop, "return")
+    assert paid(sale) == ["15.00"]
+
+
+async def test_an_outage_disturbs_no_open_return_and_loses_no_change(mended):
+    shop = ShopDriver(mended, "stripe")
+    (sale, _), (_, other) = await open_returns(shop, 2)
+    send_back_the_mug(shop, sale)
+    await mended.idle()
+    shop.shop.down = True
+    polling = asyncio.create_task(poll(shop, "return"))
+    retried = "SELECT FROM work WHERE queue = 'return-poll:stripe' AND attempts > 3"
+    await eventually("a fourth try", lambda: query(mended, "decision", retried))
+    shop.shop.down = False
+    await polling
+    assert (paid(sale), await shop.standing(other)) == (["15.00"], ("waiting", "awaiting_return"))
+
+
+async def test_a_change_is_not_lost_however_long_no_poll_ran(mended):
+    shop = ShopDriver(mended, "shopify")
+    ((sale, _),) = await open_returns(shop, 1)
+    send_back_the_mug(shop, sale)
+    sale.changed_at -= timedelta(days=2)
+    await query(mended, "decision", "UPDATE poll_cursors SET listed_at = now() - interval '2 days'")
+    await poll(shop, "return")
+    assert paid(sale) == ["15.00"]
+
+
+async def test_without_a_list_of_orders_a_return_keeps_its_own_timer(mended):
+    shop = ShopDriver(mended, "unlisted")
+    ((_, ticket),) = await open_returns(shop, 1)
+    assert await next_check(shop, ticket) <= timedelta(hours=6)
+
+
+async def test_when_listing_is_switched_off_every_open_return_is_read_again(mended):
+    shop = ShopDriver(mended, "unlisted")
+    ((sale, ticket),) = await open_returns(shop, 1)
+    send_back_the_mug(shop, sale)
+    await mended.stop("decision")
+    left_behind = "INSERT INTO poll_cursors VALUES ('unlisted', 'returns', now(), '')"
+    await query(mended, "decision", left_behind)
+    await mended.start()
+    await shop.reaches(ticket, "completed")
+    assert paid(sale) == ["15.00"]

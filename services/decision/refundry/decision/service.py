@@ -12,6 +12,7 @@ from refundry.decision.jobs.deciding import Decider
 from refundry.decision.jobs.dispute_poll import DisputePoller
 from refundry.decision.jobs.disputes import DisputeProcessor
 from refundry.decision.jobs.order_lookup import OrderFinder
+from refundry.decision.jobs.return_poll import ReturnPoller
 from refundry.decision.jobs.timers import on_case_timer
 from refundry.decision.store import oversight
 from refundry.decision.store.customers import require_key_overlap
@@ -42,6 +43,7 @@ async def build(runtime: Context) -> Service:
     for name, context in contexts.items():
         polling = settings.shops[name].backend.poll_disputes
         dispute_poller = DisputePoller(context, backends[name], polling)
+        return_poller = ReturnPoller(context, backends[name])
         terms = load_published_terms(settings, name)
         async with runtime.database.transaction() as transaction:
             shop = await register(transaction, context)
@@ -50,6 +52,7 @@ async def build(runtime: Context) -> Service:
             await oversight.forget_superseded(shop)
             await reconciliation.order_those_due(shop)
             await dispute_poller.start(transaction)
+            await return_poller.start(transaction)
             # The policy may have changed, or a midnight passed, while no replica was running.
             release_held_cases(transaction, context)
         check = settings.shops[name].rule_check
@@ -59,6 +62,7 @@ async def build(runtime: Context) -> Service:
         queues += [
             *DisputeProcessor(context, terms, backends[name], on_stripe).queues,
             dispute_poller.queue,
+            *return_poller.queues,
             Queue(context.deciding_queue, decider.decide),
             Queue(context.release_queue, decider.release),
             Queue(context.alarm_queue, partial(on_case_timer, context)),

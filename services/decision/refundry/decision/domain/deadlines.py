@@ -60,6 +60,14 @@ def on_timer(update: CaseUpdate) -> CaseUpdate:
     return update
 
 
+def on_order_changed(update: CaseUpdate) -> CaseUpdate:
+    """Has a case that waits for goods decided again. Any other is left as it is."""
+    case = update.case
+    if case.deadline is None or case.deadline.awaiting is not Awaiting.GOODS:
+        return update
+    return update.decide_again(case.due or Trigger.DEADLINE)
+
+
 def _deadline_passed(update: CaseUpdate, deadline: Deadline) -> CaseUpdate:
     case, deadlines, now = update.case, update.policy.deadlines, update.now
     match deadline.awaiting:

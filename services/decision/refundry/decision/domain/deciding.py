@@ -102,7 +102,7 @@ def _await_goods(update: CaseUpdate) -> CaseUpdate:
     if not (case.state is State.WAITING and Reason.AWAITING_RETURN in case.reasons):
         return update
     due_at = case.goods_due_at or update.now + deadlines.receive_return
-    check_at = min(update.now + deadlines.check_return, due_at)
+    check_at = due_at if update.lists_changes else min(update.now + deadlines.check_return, due_at)
     deadline = CustomerDeadline(awaiting=Awaiting.GOODS, at=check_at)
     waiting = Waiting(question=case.question, deadline=deadline)
     return update.with_case(goods_due_at=due_at).with_stage(waiting)

@@ -35,6 +35,8 @@ class CaseUpdate:
     now: datetime
     personal_data: PersonalData = field(default_factory=PersonalData)
     _events: tuple[Payload, ...] = ()
+    # The shop lists its changed orders, so a case that waits for goods need not keep asking.
+    lists_changes: bool = False
 
     @property
     def events(self) -> tuple[Payload, ...]:
@@ -55,7 +57,9 @@ class CaseUpdate:
         return next(event for event in reversed(self._events) if type(event) is CaseMoved)
 
     def _with(self, case: Case, data: PersonalData, events: tuple[Payload, ...]) -> CaseUpdate:
-        return CaseUpdate(case, self.policy, self.time_zone, self.now, data, events)
+        return CaseUpdate(
+            case, self.policy, self.time_zone, self.now, data, events, self.lists_changes
+        )
 
     def with_case(self, **changes: FieldsOf[Case]) -> CaseUpdate:
         return self._with(self.case.replace(**changes), self.personal_data, self._events)

@@ -52,7 +52,14 @@ class StoredCase:
 
     def begin(self, context: ShopContext, now: datetime) -> CaseUpdate:
         """Returns the start of a step on this case."""
-        return CaseUpdate(self.case, context.policy, context.time_zone, now, self.personal_data)
+        return CaseUpdate(
+            self.case,
+            context.policy,
+            context.time_zone,
+            now,
+            self.personal_data,
+            lists_changes=context.lists_changes,
+        )
 
 
 class CaseKey(NamedTuple):
