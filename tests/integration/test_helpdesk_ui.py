@@ -24,7 +24,7 @@ class Demo:
     printed: str
 
     @property
-    def help_desk(self):
+    def helpdesk_url(self):
         return re.search(r"Help desk +(http://127\.0\.0\.1:\d+)", self.printed)[1]
 
     @property
@@ -65,7 +65,7 @@ async def browsing():
 @pytest.fixture
 async def helpdesk(demo, browsing):
     page, faults, hosts = browsing
-    await page.goto(demo.help_desk)
+    await page.goto(demo.helpdesk_url)
     yield page
     assert (faults, hosts) == ([], {"127.0.0.1"})
 
@@ -176,8 +176,8 @@ async def test_a_disputes_ticket_has_its_own_macros_and_its_evidence_pack(helpde
 
 
 async def test_other_sites_and_mistakes_are_refused(demo):
-    here, request = {"origin": demo.help_desk}, {"email": "mal@example.com", "text": "Refund"}
-    async with httpx.AsyncClient(base_url=demo.help_desk, trust_env=False) as client:
+    here, request = {"origin": demo.helpdesk_url}, {"email": "mal@example.com", "text": "Refund"}
+    async with httpx.AsyncClient(base_url=demo.helpdesk_url, trust_env=False) as client:
         for headers in ({}, {"origin": "null"}, {"origin": "http://shop.example"}):
             assert (await client.post("/tickets", data=request, headers=headers)).status_code == 403
         assert (await client.get("/", headers={"host": "shop.example"})).status_code == 403

@@ -85,7 +85,7 @@ class Ceilings(Section):
         return self
 
 
-class Limits(Ceilings):
+class LimitTerms(Ceilings):
     """The `[limits]` table: the ceilings in the policy's currency, and their periods."""
 
     band_0: Amount = Decimal(50)
@@ -172,7 +172,7 @@ class Policy(Section):
     returns: ReturnTerms = ReturnTerms()
     disputes: DisputeTerms = DisputeTerms()
     windows: Windows = Windows()
-    limits: Limits = Limits()
+    limits: LimitTerms = LimitTerms()
     other_currencies: dict[Currency, Ceilings] = Field(default_factory=dict)
     spike: SpikeTerms = SpikeTerms()
     autonomy: Autonomy = Autonomy()
