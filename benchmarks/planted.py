@@ -37,14 +37,14 @@ class Bug:
 BUGS = {
     "paid_twice": Bug(
         "a refund whose reply is lost is sent again at once, under a new key",
-        "lib/refundry/connectors/http_shop/client.py",
-        '        return _refund((await self._post(order, "refunds", request)).parse(ShopRefund))\n',
+        "lib/refundry/connectors/http_shop/gateway.py",
+        '        answer = await self._api.post(f"{order_path(order)}/refunds", request)\n',
+        "        from refundry.ports.errors import Unavailable\n"
         "        try:\n"
-        '            answer = await self._post(order, "refunds", request)\n'
+        '            answer = await self._api.post(f"{order_path(order)}/refunds", request)\n'
         "        except Unavailable:\n"
         '            again = request.model_copy(update={"reference": f"{key}0"})\n'
-        '            answer = await self._post(order, "refunds", again)\n'
-        "        return _refund(answer.parse(ShopRefund))\n",
+        '            answer = await self._api.post(f"{order_path(order)}/refunds", again)\n',
     ),
     "overpaid": Bug(
         "a withdrawal is judged by the window for returns",

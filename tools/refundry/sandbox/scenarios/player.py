@@ -199,7 +199,7 @@ class ScenarioRun:
         async def recorded() -> bool:
             changes = await outcomes.read(PayoutChanged, self.store.name)
             shares = (share for change in changes for share in change.shares)
-            return any((s.key, s.status) == (refund.reference, status.value) for s in shares)
+            return any((s.key, s.status) == (refund.reference, status) for s in shares)
 
         await eventually(f"the executor to hear that a refund has {status}", recorded)
 
