@@ -15,6 +15,7 @@ from refundry.contracts import topics
 from refundry.contracts.decisions import OperationDone
 from refundry.contracts.tickets import TicketUpdated
 from refundry.contracts.topics import SERVICES
+from refundry.runtime.db.changes import Changes, Timer
 from refundry.runtime.db.database import Database
 from refundry.runtime.jobs.workers import Job
 from refundry.sandbox.processes import eventually
@@ -181,8 +182,8 @@ async def test_two_replicas_that_set_one_timer_at_once_leave_the_later_setting(s
         return second.done() or bool(await query(system, "intake", waiting))
 
     async with databases[0].transaction() as transaction:
-        transaction.set_timer("unserved", "key", soon + timedelta(days=1))
-        await transaction.sql.execute("SELECT 'which makes the write that was held'")
+        first = Timer("unserved", "key", soon + timedelta(days=1))
+        await Changes(timers=[first]).write(transaction.sql)
         second = asyncio.create_task(set_second())
         await eventually("the second setting", second_is_waiting_or_done)
     await second
@@ -196,7 +197,8 @@ async def test_each_transaction_of_a_job_renews_its_lease(system):
     claimed = "INSERT INTO work (queue, key, attempts) VALUES ('unserved', 'long', 1) RETURNING id"
     ((id_,),) = await query(system, "intake", claimed)
     database = await Database.open(system.settings, "intake")
-    job = Job(database, timedelta(hours=1), id_, "unserved", "long", "", 1, timedelta(0))
+    database.lease = timedelta(hours=1)
+    job = Job(database, id_, "unserved", "long", "", 1, timedelta(0))
     async with job.transaction():
         pass
     await database.pool.close()

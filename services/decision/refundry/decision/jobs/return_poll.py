@@ -29,7 +29,6 @@ class ReturnPoller:
     def __init__(self, context: ShopContext, backend: Backend) -> None:
         self._context, self._backend = context, backend
         self._every = context.policy.deadlines.check_return
-        self._basis = f"{context.policy.hash}/{policy.VERSION}"
         self._polls = Queue(f"return-poll:{context.shop}", self._poll)
         self._checks = Queue(f"return-check:{context.shop}", self._check)
         self.queues = (self._polls, self._checks)
@@ -45,11 +44,13 @@ class ReturnPoller:
         shop, began = self._context.shop, now()
         if not self._context.lists_changes:
             return
-        last = await polls.load_cursor(job.database.pool, shop, "returns", self._basis)
+        # A new basis has every order read. Each day brings one, in case the list misses a change.
+        basis = f"{self._context.policy.hash}/{policy.VERSION}/{began:%F}"
+        last = await polls.load_cursor(job.database.pool, shop, "returns", basis)
         case_ids = await self._cases_to_check(job, last)
         async with job.transaction() as transaction:
             self._queue_checks(transaction, case_ids)
-            await polls.save_cursor(transaction.sql, shop, "returns", began, self._basis)
+            await polls.save_cursor(transaction.sql, shop, "returns", began, basis)
             transaction.set_timer(self._polls.name, "poll", began + self._every)
             job.finish()
 
