@@ -188,7 +188,8 @@ class Order(Record):
 
     @property
     def paid(self) -> Money:
-        return Money.total((payment.amount for payment in self.settled), self.currency)
+        taken = [p.amount for p in self.payments if p.status is PaymentStatus.SETTLED and p.amount]
+        return Money.total(taken, self.currency)
 
     @property
     def refunded(self) -> Money:

@@ -23,12 +23,14 @@ from refundry.rules.plans import (
 from refundry.rules.policy import CLAIMED, owed
 from refundry.rules.terms import UNSUPPORTED_INTENTS, Policy
 
+_ACTION_NAMED: dict[str | None, Action] = {action.value: action for action in Action}
+
 
 def asked_for(claim: Claim) -> Action | None:
     """Returns the action that a claim names, if it names one."""
     if claim.intent is Intent.REFUND and claim.remedy:
         return Action(claim.remedy)
-    return next((action for action in Action if action.value == claim.intent), None)
+    return _ACTION_NAMED.get(claim.intent)
 
 
 def plan_for(facts: Facts, order: Order, policy: Policy) -> Plan | Stop:

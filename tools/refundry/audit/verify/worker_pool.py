@@ -23,7 +23,7 @@ from refundry.audit.verify.record_checks import (
 from refundry.contracts.documents import BadInput
 
 # A batch ends at either limit. Each worker has one at a time, which bounds the memory.
-_BATCH_LINES = 250
+_BATCH_LINES = 500
 _BATCH_CHARACTERS = 2**20
 _STOP_TIMEOUT_S = 10
 
