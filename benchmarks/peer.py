@@ -1,4 +1,4 @@
-"""The straightforward refund, built another way. `benchmarks.peers` starts it.
+"""Serves the straightforward refund, built another way. `benchmarks.peers` starts it.
 
 It makes the same calls to Zendesk, and one fewer to the shop. It checks no signature, applies no
 rule, and keeps no ledger or evidence. It uses aiohttp, the fastest client that we know of.
@@ -23,6 +23,8 @@ _CALLS_AT_ONCE = 8
 
 
 class Calls:
+    """Makes the job's calls to Zendesk and to the shop."""
+
     def __init__(self, given: Json) -> None:
         self._given = given
         self._session = aiohttp.ClientSession(

@@ -1,6 +1,7 @@
-"""Refundry beside the same job on DBOS and with nothing stored: `python -m benchmarks.peers [N]`.
+"""Compares Refundry with the same job on DBOS, and with nothing stored.
 
-All three run in turn against the same simulators and the same PostgreSQL.
+Run it as `python -m benchmarks.peers [N]`. All three run in turn against the same simulators and
+the same PostgreSQL.
 """
 
 import asyncio

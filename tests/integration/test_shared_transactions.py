@@ -144,7 +144,7 @@ async def test_a_statement_sees_the_rows_that_its_transaction_has_yet_to_commit(
     ],
     ids=["its row", "its chain", "its period"],
 )
-async def test_a_step_that_was_overtaken_writes_nothing(database, meanwhile):
+async def test_a_step_writes_nothing_if_what_it_read_has_changed(database, meanwhile):
     loaded = await loaded_anew(database)
     payout, outbox = loaded.payout, "SELECT count(*) FROM outbox"
     await database.pool.execute(meanwhile)

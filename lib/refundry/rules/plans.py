@@ -30,7 +30,7 @@ class Plan:
     amount: Money
     rule: Rule | None = None
     lines: tuple[Units, ...] = ()
-    deed: OrderChange | None = None
+    change: OrderChange | None = None
     pays_cash: bool = False
     # Why it cannot go ahead as it is. A person may still approve it, as an exception.
     stop: Stop | None = None

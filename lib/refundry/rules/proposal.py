@@ -69,14 +69,14 @@ def propose(
         Reason.CONFIRM_ACTION: not has_consent(facts, plan),
     }
     if approved and approved != plan.amount:
-        change = plan.deed and plan.deed.model_copy(update={"credit": approved})
-        plan = replace(plan, amount=approved, deed=change, lines=())
+        change = plan.change and plan.change.model_copy(update={"credit": approved})
+        plan = replace(plan, amount=approved, change=change, lines=())
     granted = authority(facts, order, plan, usage, policy)
     return Proposal(
         action=plan.action,
         amount=plan.amount,
         lines=plan.lines,
-        deed=plan.deed,
+        deed=plan.change,
         rule=plan.rule,
         band=granted.band,
         gates=granted.failed_gates,

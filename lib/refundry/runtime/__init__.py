@@ -1,1 +1,1 @@
-"""The machinery that every service runs on: at-least-once delivery with one effect."""
+"""Runs a service: delivers each event at least once, and gives it its effect once."""

@@ -34,7 +34,7 @@ from refundry.runtime.telemetry.status import status_routes
 from refundry.runtime.telemetry.tracing import exporting_traces
 
 _GRACE = timedelta(seconds=15)
-_USUAL_CLEARANCE_S = 2
+_USUAL_RESTORE_CHECK_S = 2
 # FastAPI's own would export exception messages, which may quote a customer.
 _NO_TELEMETRY: TelemetryConfig = {
     "tracing": False,
@@ -47,7 +47,7 @@ _NO_TELEMETRY: TelemetryConfig = {
 
 @dataclass(frozen=True)
 class Context:
-    """What the runtime lends a service. Whatever enters `resources` is closed at shutdown."""
+    """The things that a service is built from. Whatever enters `resources` is closed at the end."""
 
     settings: Settings
     database: Database
@@ -57,7 +57,7 @@ class Context:
 
 @dataclass(frozen=True)
 class Service:
-    """What a service gives the runtime to run."""
+    """A service's subscribers, queues, routes and gauges, for the runtime to run."""
 
     subscribe: Subscribe
     queues: Sequence[Queue]
@@ -69,7 +69,10 @@ Builder = Callable[[Context], Awaitable[Service]]
 
 
 async def serve(name: ServiceName, build: Builder, settings: Settings) -> None:
-    """Kafka need not be up: intake keeps what it accepts in PostgreSQL, and the others wait."""
+    """Runs a service until it gets SIGINT or SIGTERM.
+
+    Kafka need not be up: intake keeps what it accepts in PostgreSQL, and the others wait.
+    """
     configure_logging(name, settings.log_level)
     topics = [topic.address(settings.namespace) for topic in topics_read_by(name)]
     async with AsyncExitStack() as resources:
@@ -96,10 +99,10 @@ async def serve(name: ServiceName, build: Builder, settings: Settings) -> None:
 async def _stand_by(
     context: Context, guard: RestoreGuard, port: socket.socket, stop: asyncio.Event
 ) -> None:
-    """Only says how it is. A service signs records as it is built, so even that has to wait."""
+    """Serves only the status routes until the service may work, or even be built: that signs."""
     async with asyncio.TaskGroup() as tasks:
-        waiting = tasks.create_task(_first_of(stop.wait(), guard.until_given()))
-        await asyncio.wait([waiting], timeout=_USUAL_CLEARANCE_S)
+        waiting = tasks.create_task(_first_of(stop.wait(), guard.until_it_may_work()))
+        await asyncio.wait([waiting], timeout=_USUAL_RESTORE_CHECK_S)
         if not waiting.done():
             heartbeat = Heartbeat(context.settings.timing.stalled_after)
             web = _WebServer(
@@ -131,7 +134,7 @@ async def _work(
     consumer = Consumer(settings, name, service.subscribe, inbox, lag, heartbeat)
 
     def obstacle() -> str | None:
-        """Intake must go on taking webhooks while Kafka is down."""
+        """Returns why the service is not ready. Intake takes webhooks while Kafka is down."""
         is_connected = consumer.connected or name == "intake"
         return guard.obstacle if is_connected else "not connected to Kafka"
 
@@ -141,14 +144,14 @@ async def _work(
         settings, database, [*service.queues, await pruning_queue(database)], heartbeat
     )
     relay = OutboxRelay(settings, name, database, heartbeat)
-    _spare_the_collector()
+    _tune_garbage_collector()
     async with asyncio.TaskGroup() as tasks:
         # The server closes the socket that it is given.
         serving = tasks.create_task(web.serve([port.dup()]))
         taking_in = [tasks.create_task(consumer.run()), tasks.create_task(workers.run())]
         renewing, sending = tasks.create_task(workers.keep_leases()), tasks.create_task(relay.run())
         log.info("started", port=port.getsockname()[1])
-        await _first_of(stop.wait(), guard.until_withdrawn())
+        await _first_of(stop.wait(), guard.until_restored())
 
         if stop.is_set():
             port.close()
@@ -171,8 +174,8 @@ async def _first_of(*waits: Coroutine[Any, Any, object]) -> None:
             task.cancel()
 
 
-def _spare_the_collector() -> None:
-    """What start-up built lives for good, and a batch's objects go without its help."""
+def _tune_garbage_collector() -> None:
+    """Runs the garbage collector less often, and never over what start-up has built."""
     gc.freeze()
     gc.set_threshold(20_000)
 
@@ -204,5 +207,5 @@ class _WebServer(uvicorn.Server):
 
     @contextlib.contextmanager
     def capture_signals(self) -> Iterator[None]:
-        """The service as a whole answers to signals."""
+        """Leaves the signals to the service as a whole."""
         yield

@@ -96,7 +96,7 @@ class _Bucket:
         self._points, self._counted_at = left, now
         await asyncio.sleep(wait_s)
 
-    def learn(self, operation: str, cost: _Cost) -> None:
+    def record_cost(self, operation: str, cost: _Cost) -> None:
         self._costs[operation], self._status = cost.requested_query_cost, cost.throttle_status
         self._points, self._counted_at = self._status.currently_available, time.monotonic()
 
@@ -173,7 +173,7 @@ class ShopifyApi:
             await self._bucket.take(operation)
             reply = (await logged_in(self._login, post)).parse(_Reply)
             if reply.extensions.cost:
-                self._bucket.learn(operation, reply.extensions.cost)
+                self._bucket.record_cost(operation, reply.extensions.cost)
             codes = {error.extensions.code or "an error" for error in reply.errors}
             # A throttled call was never begun, so even a mutation may be sent again.
             if codes != {"THROTTLED"}:

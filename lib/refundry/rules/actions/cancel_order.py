@@ -34,7 +34,7 @@ def check(facts: Facts, order: Order, policy: Policy) -> Plan | Stop:
     return Plan(
         Action.CANCEL_ORDER,
         order.left,
-        deed=OrderChange(action=Action.CANCEL_ORDER),
+        change=OrderChange(action=Action.CANCEL_ORDER),
         pays_cash=True,
     )
 

@@ -22,7 +22,7 @@ def check(facts: Facts, order: Order, policy: Policy) -> Plan | Stop:
     if facts.claim.address_from is None:
         return State.WAITING, (Reason.ADDRESS_MISSING,)
     return Plan(
-        Action.CHANGE_ADDRESS, nothing(order), deed=OrderChange(action=Action.CHANGE_ADDRESS)
+        Action.CHANGE_ADDRESS, nothing(order), change=OrderChange(action=Action.CHANGE_ADDRESS)
     )
 
 

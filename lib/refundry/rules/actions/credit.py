@@ -19,7 +19,7 @@ def check(facts: Facts, order: Order, policy: Policy) -> Plan | Stop:
         return plan
     expires_at = end_of_day_months_later(facts.now, policy.credit_months, facts.time_zone)
     change = OrderChange(action=Action.CREDIT, credit=plan.amount, expires_at=expires_at)
-    return replace(plan, action=Action.CREDIT, deed=change, pays_cash=False)
+    return replace(plan, action=Action.CREDIT, change=change, pays_cash=False)
 
 
 ACTION = ActionType(Effect.REMEDY, check, adjustable=True, at_listed_prices=True)

@@ -50,7 +50,7 @@ def check(facts: Facts, order: Order, policy: Policy) -> Plan | Stop:
         Action.OPEN_RETURN,
         nothing(order),
         lines=lines,
-        deed=OrderChange(action=Action.OPEN_RETURN),
+        change=OrderChange(action=Action.OPEN_RETURN),
         stop=None if known else (State.WAITING, (Reason.ITEMS_MISSING,)),
     )
 

@@ -16,7 +16,9 @@ def check(facts: Facts, order: Order, policy: Policy) -> Plan | Stop:
     plan = refund.check(facts, order, policy)
     if not isinstance(plan, Plan):
         return plan
-    return replace(plan, action=Action.REDO, deed=OrderChange(action=Action.REDO), pays_cash=False)
+    return replace(
+        plan, action=Action.REDO, change=OrderChange(action=Action.REDO), pays_cash=False
+    )
 
 
 ACTION = ActionType(Effect.REMEDY, check, at_listed_prices=True)

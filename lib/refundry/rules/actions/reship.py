@@ -20,18 +20,18 @@ def check(facts: Facts, order: Order, policy: Policy) -> Plan | Stop:
     if order.fulfilment is Fulfilment.LOST or (
         order.fulfilment is Fulfilment.UNKNOWN and not about_goods
     ):
-        return Plan(Action.RESHIP, order.left, deed=change)
+        return Plan(Action.RESHIP, order.left, change=change)
     in_cash = refund.check(facts, order, policy)
     if not isinstance(in_cash, Plan) or in_cash.rule not in GOODS_RULES.values():
         # The form asked for a reason already.
         asks = not facts.claim.chosen_on_form
         stop = refund.without_a_rule(facts, order, policy) if asks else not_eligible(policy)
-        return Plan(Action.RESHIP, order.left, deed=change, stop=stop)
+        return Plan(Action.RESHIP, order.left, change=change, stop=stop)
     if in_cash.rule is Rule.MISSING_ITEM or not is_whole_order(order, in_cash.lines):
         # A shop can be told to send an order again, but not a part of one.
         return State.IN_REVIEW, (Reason.UNSUPPORTED_REQUEST,)
     return Plan(
-        Action.RESHIP, order.left, in_cash.rule, in_cash.lines, deed=change, stop=in_cash.stop
+        Action.RESHIP, order.left, in_cash.rule, in_cash.lines, change=change, stop=in_cash.stop
     )
 
 

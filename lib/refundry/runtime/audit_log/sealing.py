@@ -29,7 +29,7 @@ def order_seal(transaction: Transaction, shop: str) -> None:
 
 
 async def sealing_queues(context: Context, kind: type[Seal]) -> list[Queue]:
-    """A midnight that passed while no replica was running is made up for at once."""
+    """Returns the queues that seal. A midnight that no replica saw is made up for at once."""
     zones = {name: shop.time_zone for name, shop in context.settings.shops.items()}
 
     async def seal(job: Job) -> None:

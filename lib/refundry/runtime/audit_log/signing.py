@@ -12,7 +12,7 @@ from refundry.runtime.db.sql import Sql
 
 
 class ChainHead(NamedTuple):
-    """Where the next record of a chain goes: after which digest, and in which of its periods."""
+    """The digest of a chain's last record, and the period that its next record will be in."""
 
     digest: str | None
     period: int

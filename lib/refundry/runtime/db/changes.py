@@ -18,31 +18,39 @@ _first_column = itemgetter(0)
 
 
 class Conflict(RetryLater):
-    """Something that a step read had changed by the time of its commit, so nothing was written."""
+    """Reports that something which a step read has changed since. Nothing was written."""
 
 
 class LeaseLost(Exception):
-    """Another replica has this job now, so nothing was written."""
+    """Reports that another replica has this job now. Nothing was written."""
 
 
 class ReceivedEvent(NamedTuple):
+    """An id for the inbox. That of an event on a lasting topic is kept for ever."""
+
     id: str
     lasting: bool
 
 
 class ReadOffset(NamedTuple):
+    """The offset up to which a partition has been taken in."""
+
     topic: str
     partition: int
     next_offset: int
 
 
 class HeldJob(NamedTuple):
+    """A job whose lease the step needs, and whether the step ends it."""
+
     id: int
     attempts: int
     finished: bool
 
 
 class ChainLink(NamedTuple):
+    """A signed record's place in its chain, and what it adds to its period's seal."""
+
     key: str
     shop: str
     period: int
@@ -54,12 +62,16 @@ class ChainLink(NamedTuple):
 
 
 class Timer(NamedTuple):
+    """A job that falls due at a time. Without a time, it cancels the key's timer."""
+
     queue: str
     key: str
     at: datetime | None
 
 
 class NewJob(NamedTuple):
+    """A job to add to the work queue."""
+
     queue: str
     key: str
     payload: str
@@ -70,6 +82,8 @@ class NewJob(NamedTuple):
 
 
 class OutgoingEvent(NamedTuple):
+    """An event to add to the outbox."""
+
     topic: str
     key: str
     value: bytes
@@ -94,7 +108,7 @@ class Rows:
 
 
 class Committed(NamedTuple):
-    """What `commit_step` returns. The lists are in the order of the jobs and events given."""
+    """The result of `commit_step`. The lists are in the order of the jobs and events given."""
 
     job_ids: list[int | None]
     event_ids: list[int] | None
@@ -104,7 +118,7 @@ class Committed(NamedTuple):
 
 @dataclass
 class Changes:
-    """All that one or several steps write."""
+    """The writes of one step, or of several that commit together."""
 
     received: list[ReceivedEvent] = field(default_factory=list)
     held: list[HeldJob] = field(default_factory=list)

@@ -1,4 +1,4 @@
-"""Numbered SQL files, applied once each, in order. A service refuses a schema that is behind."""
+"""Applies numbered SQL files, once each and in order, and finds those that a schema lacks."""
 
 import hashlib
 from dataclasses import dataclass
@@ -12,6 +12,8 @@ from refundry.runtime.db.database import Connection, Sql
 
 @dataclass(frozen=True)
 class Migration:
+    """One SQL file. It must never change once it has been applied."""
+
     name: str
     sql: str
 
@@ -21,7 +23,7 @@ class Migration:
 
 
 def migrations_of(service: str) -> list[Migration]:
-    """The runtime's, which every schema has, and then the service's own."""
+    """Returns the runtime's migrations, which every schema has, and then the service's own."""
     found = []
     for package in ("runtime", service):
         folder = resources.files(f"refundry.{package}") / "migrations"

@@ -1,4 +1,4 @@
-"""What a query is sent to."""
+"""Names the types of the things that a query is sent to."""
 
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 

@@ -1,4 +1,4 @@
-"""A job that this replica holds, and the transactions that commit only under its lease."""
+"""Defines a job that this replica holds, and the steps that commit only under its lease."""
 
 from collections.abc import AsyncIterator, Sequence
 from contextlib import AbstractAsyncContextManager, asynccontextmanager

@@ -1,4 +1,4 @@
-"""Each hour, deletes the rows that only guard against repeats and can no longer meet one."""
+"""Deletes, each hour, the rows that only guard against repeats and can no longer meet one."""
 
 from datetime import timedelta
 

@@ -1,4 +1,4 @@
-"""What a subscriber is given: new events of one type, and the transaction for their effects."""
+"""Defines what a subscriber is given: new events of one type, and a transaction."""
 
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import AbstractContextManager

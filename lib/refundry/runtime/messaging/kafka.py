@@ -1,4 +1,4 @@
-"""How each party connects to Kafka."""
+"""Builds each party's options for connecting to Kafka, and explains a failure to connect."""
 
 import asyncio
 import ssl
@@ -87,7 +87,7 @@ async def partitions_of(options: Access, topics: Sequence[str]) -> list[TopicPar
 
 
 async def cause_of(error: Exception, options: Access) -> str:
-    """Why Kafka failed a party, in words.
+    """Returns why Kafka failed a party, in words.
 
     aiokafka raises one error for a wrong password, a wrong certificate and a broker that is down,
     so this connects once more to tell them apart.

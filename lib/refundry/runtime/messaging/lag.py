@@ -1,4 +1,4 @@
-"""How far a service is behind its topics, by the offsets that it has committed to PostgreSQL."""
+"""Measures how far a service is behind its topics, by the offsets that it has in PostgreSQL."""
 
 import asyncio
 import contextlib
@@ -17,6 +17,8 @@ _PATIENCE_S = 5
 
 
 class Lag:
+    """Compares the ends of a service's topics with what it has taken in."""
+
     def __init__(self, access: Access, database: Database, topics: Sequence[str]) -> None:
         self._access = access
         self._database = database
@@ -27,7 +29,7 @@ class Lag:
         self._catching_up = Batcher(self._catch_up)
 
     async def ends(self) -> Offsets:
-        """The end of each partition that holds records. Raises RetryLater if Kafka cannot say."""
+        """Returns the end of each partition that holds records, or raises RetryLater."""
         async with self._lock:
             try:
                 async with asyncio.timeout(_PATIENCE_S):
@@ -37,7 +39,7 @@ class Lag:
                 raise RetryLater(f"Kafka did not answer: {type(error).__name__}") from None
 
     async def behind(self, ends: Offsets) -> Offsets:
-        """For each partition that has not been taken in up to `ends`, where it stands."""
+        """Returns the stored offset of each partition that has not been taken in up to `ends`."""
         rows = await self._database.pool.fetch("SELECT topic, partition, next_offset FROM offsets")
         stored = {TopicPartition(topic, partition): offset for topic, partition, offset in rows}
         return {

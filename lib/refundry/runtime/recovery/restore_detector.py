@@ -1,4 +1,4 @@
-"""Kafka as the witness of what a service has done, which its schema must remember."""
+"""Compares a service's schema with Kafka, to find what a restore from a backup has lost."""
 
 import asyncio
 import contextlib
@@ -46,7 +46,7 @@ class Signed(NamedTuple):
 
 
 async def forgotten(sql: Sql, signed: Sequence[Signed]) -> set[str]:
-    """The digests of those that their own writer's schema has neither sealed nor listed."""
+    """Returns the digests of the records that their writer's schema has no trace of."""
     rows = await sql.fetch(_FORGOTTEN, *zip(*signed, strict=True)) if signed else []
     return {row["digest"] for row in rows}
 
@@ -61,13 +61,16 @@ def evidence_of(service: str) -> Topic | None:
 
 
 class RestoreDetector:
-    """Raises KafkaError or TimeoutError if Kafka cannot say. It joins no group."""
+    """Detects that the database was restored from a backup, by comparing it with Kafka.
+
+    It joins no consumer group. It raises KafkaError or TimeoutError if Kafka cannot be read.
+    """
 
     def __init__(self, settings: Settings, access: Access) -> None:
         self._settings, self._access = settings, access
 
     async def lacking(self, sql: Sql, service: ServiceName) -> str | None:
-        """What the schema has lost, in words.
+        """Returns what the schema has lost, in words, or None if it has lost nothing.
 
         A service commits to PostgreSQL before it tells Kafka, and Kafka is read first here. So
         neither a crash nor a replica at work can make Kafka seem ahead.
@@ -130,7 +133,7 @@ class RestoreDetector:
 
 
 async def between(reader: AIOKafkaConsumer, starts: Offsets, ends: Offsets) -> list[ConsumerRecord]:
-    """One partition after another."""
+    """Reads the records between two sets of offsets, one partition after another."""
     records: list[ConsumerRecord] = []
     for partition, start in starts.items():
         reader.seek(partition, start)

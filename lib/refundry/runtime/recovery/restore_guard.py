@@ -1,4 +1,4 @@
-"""A service works only on a schema that is known not to have been restored to an earlier moment."""
+"""Keeps a service from working until its schema is known not to have been restored."""
 
 import asyncio
 
@@ -30,6 +30,8 @@ _RECORD = """
 
 
 class RestoreGuard:
+    """Checks for a restore at start-up, and again after each restart or failover of PostgreSQL."""
+
     def __init__(self, settings: Settings, service: ServiceName, sql: Sql) -> None:
         self._service, self._sql = service, sql
         self._detector = RestoreDetector(settings, access(settings, service))
@@ -38,7 +40,8 @@ class RestoreGuard:
         # Why the service may not work, in words for an operator.
         self.obstacle: str | None = None
 
-    async def is_given(self) -> bool:
+    async def may_work(self) -> bool:
+        """Returns whether the service may work. If not, `obstacle` says why."""
         if self._service not in GUARDED:
             return True
         before = self.obstacle
@@ -61,18 +64,18 @@ class RestoreGuard:
             log.error("database_restored", cause=self.obstacle)
         return not self._restored
 
-    async def until_given(self) -> None:
-        while not await self.is_given():  # noqa: ASYNC110 - nothing announces it.
+    async def until_it_may_work(self) -> None:
+        while not await self.may_work():  # noqa: ASYNC110 - nothing announces it.
             await asyncio.sleep(_EVERY_S if self._restored else _EVERY_S / 4)
 
-    async def until_withdrawn(self) -> None:
-        """While it cannot tell, the service stays up: the schema itself refuses its writes."""
+    async def until_restored(self) -> None:
+        """Returns once a restore is found. While it cannot tell, the schema refuses writes."""
         while not self._restored:
             await asyncio.sleep(_EVERY_S)
-            await self.is_given()
+            await self.may_work()
 
     async def _lacks(self) -> str | None:
-        """Each process compares for itself once, and again for each new incarnation."""
+        """Returns what the schema lacks. Each process compares once for each incarnation."""
         while True:
             ((incarnation, cleared, lacks),) = await self._sql.fetch(_STANDING)
             if lacks or incarnation == cleared == self._compared:
@@ -85,5 +88,6 @@ class RestoreGuard:
             self._compared = incarnation
 
 
-async def withdraw(sql: Sql, lacks: str) -> None:
+async def mark_restored(sql: Sql, lacks: str) -> None:
+    """Records that the schema lacks something, which stops its service until a rebuild."""
     await sql.execute(_RECORD, await sql.fetchval("SELECT incarnation()"), lacks)

@@ -1,10 +1,12 @@
-"""Whether a process's loops still come round. Failing to reach a server counts as coming round."""
+"""Detects that one of a process's loops has stalled. Failing to reach a server is no stall."""
 
 from datetime import timedelta
 from time import monotonic
 
 
 class Heartbeat:
+    """Keeps the time at which each loop last came round."""
+
     def __init__(self, stalled_after: timedelta) -> None:
         self._patience_s = stalled_after.total_seconds()
         self._beats: dict[str, float] = {}

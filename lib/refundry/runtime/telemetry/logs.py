@@ -1,4 +1,4 @@
-"""JSON logs that hold codes, numbers and ids, and never what anyone typed."""
+"""Writes JSON logs that hold codes, numbers and ids, and never what anyone typed."""
 
 import logging
 import sys
@@ -43,7 +43,7 @@ def configure_logging(service: str, level: str) -> None:
 
 
 class _Repeats(logging.Filter):
-    """While Kafka is away, aiokafka says so a hundred times a second."""
+    """Drops repeated lines. While Kafka is away, aiokafka says so a hundred times a second."""
 
     def __init__(self) -> None:
         super().__init__()

@@ -1,4 +1,4 @@
-"""Prometheus metrics. Most are read from the database when asked for, so replicas agree on them."""
+"""Defines the Prometheus metrics. Most are read from the database, so replicas agree on them."""
 
 from collections.abc import Awaitable, Callable, Iterable
 
@@ -25,7 +25,7 @@ Gauges = Callable[[Sql], Awaitable[Iterable[GaugeMetricFamily]]]
 def gauge(
     name: str, meaning: str, labels: Iterable[str], rows: Iterable[Iterable[object]]
 ) -> GaugeMetricFamily:
-    """Each row is its labels' values, and then its own."""
+    """Builds a gauge from rows, each of which is its labels' values and then its own."""
     family = GaugeMetricFamily(f"refundry_{name}", meaning, labels=list(labels))
     for *values, number in rows:
         family.add_metric(list(map(str, values)), float(str(number)))
@@ -33,7 +33,7 @@ def gauge(
 
 
 async def delivery_gauges(sql: Sql) -> list[GaugeMetricFamily]:
-    """A timer is as old as it is overdue. Any other job is as old as it has been waiting."""
+    """Reads the size and age of the queues and the outbox. A timer ages once it is overdue."""
     queues = await sql.fetch(
         """
         SELECT queue, count(*), extract(epoch FROM now() - min(

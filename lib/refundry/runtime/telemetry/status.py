@@ -1,4 +1,4 @@
-"""What every service says about itself over HTTP."""
+"""Serves the routes by which every service reports on itself."""
 
 import asyncio
 import contextlib
@@ -19,7 +19,7 @@ _PATIENCE_S = 3
 
 
 class Backlog(Record):
-    """What all replicas of a service have yet to do. Timers count once they are due."""
+    """The work that all replicas of a service have yet to do. Timers count once they are due."""
 
     lag: int
     outbox: int
@@ -65,7 +65,7 @@ def status_routes(
 
     @router.get("/metrics")
     async def metrics() -> Response:
-        """What cannot be read is left out, so that an outage of one server hides nothing else."""
+        """Serves the metrics that can be read, so that one server's outage hides nothing else."""
         families, up = [], {"postgres": 0, "kafka": 0}
         with contextlib.suppress(RetryLater, *DATABASE_ERRORS):
             async with asyncio.timeout(_PATIENCE_S):

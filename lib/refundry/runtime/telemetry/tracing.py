@@ -1,4 +1,4 @@
-"""One OpenTelemetry trace from a webhook to its reply. It rides on each event and each job."""
+"""Carries one OpenTelemetry trace from a webhook to its reply, on each event and each job."""
 
 import os
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ def _is_exporting() -> bool:
 
 @contextmanager
 def exporting_traces(service: str) -> Iterator[None]:
-    """Only if the standard variables name a collector. Otherwise the SDK is not even loaded."""
+    """Exports traces if the standard variables name a collector. Otherwise no SDK is loaded."""
     if not _is_exporting():
         yield
         return
@@ -44,7 +44,7 @@ def span(name: str, parent: str | None, **about: str) -> AbstractContextManager[
 
 @contextmanager
 def continuing(parent: str | None) -> Iterator[None]:
-    """For what one task does on another's behalf."""
+    """Continues a trace, for what one task does on another's behalf."""
     token = context.attach(_W3C.extract({"traceparent": parent})) if parent else None
     try:
         yield
@@ -55,7 +55,7 @@ def continuing(parent: str | None) -> Iterator[None]:
 
 @contextmanager
 def _span(name: str, parent: str | None, about: dict[str, str]) -> Iterator[None]:
-    """An exception is recorded by its type alone: its message may quote a customer."""
+    """Opens a span. It records only an exception's type, as a message may quote a customer."""
     with _tracer.start_as_current_span(
         name,
         _W3C.extract({"traceparent": parent} if parent else {}),

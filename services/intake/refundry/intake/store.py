@@ -11,7 +11,7 @@ from refundry.runtime.db.database import Sql, Transaction
 
 
 class TicketRow(NamedTuple):
-    """How many of a ticket's audits have been passed on. Its twin is in `0003_steps.sql`."""
+    """A count of a ticket's audits that were passed on. Its twin is in `0003_steps.sql`."""
 
     id: int
     read_before: int

@@ -6,31 +6,33 @@ from datetime import timedelta
 from refundry.runtime.db.batching import Batcher
 from refundry.runtime.db.database import Pool
 
-# Turns that fall this close together are taken at once.
+# Slots that fall this close together are taken at once.
 _MOMENT = timedelta(milliseconds=50)
-_LONGEST_LINE = timedelta(seconds=5)
+_LONGEST_WAIT = timedelta(seconds=5)
 
 
 class RateLimiter:
+    """Books time slots for ticket updates, in a row that all replicas share."""
+
     def __init__(self, pool: Pool, updates_per_minute: int) -> None:
         self._pool = pool
         self._interval = max(timedelta(minutes=1) / updates_per_minute, timedelta.resolution)
-        # A replica books no turn before its last has come, so `hold_off` is soon obeyed.
-        self._turns = Batcher(self._await_turns, most=max(1, _MOMENT // self._interval))
-        # More jobs than this would only stand in line, before those of other shops.
-        self.jobs_worth_starting = 1 + _LONGEST_LINE // self._interval
+        # A replica books no slot before its last has come, so `hold_off` is soon obeyed.
+        self._slots = Batcher(self._book_slots, most=max(1, _MOMENT // self._interval))
+        # More jobs than this would only wait, ahead of those of other shops.
+        self.jobs_worth_starting = 1 + _LONGEST_WAIT // self._interval
 
-    async def await_turn(self) -> None:
-        await self._turns.ask(None)
+    async def wait_for_slot(self) -> None:
+        await self._slots.ask(None)
 
-    async def _await_turns(self, turns: list[None]) -> list[None]:
+    async def _book_slots(self, slots: list[None]) -> list[None]:
         wait: timedelta = await self._pool.fetchval(
             "UPDATE pace SET next_at = greatest(next_at, now()) + $1::interval "
             "RETURNING next_at - $1::interval - now()",
-            self._interval * len(turns),
+            self._interval * len(slots),
         )
         await asyncio.sleep(wait.total_seconds())
-        return turns
+        return slots
 
     async def hold_off(self, duration: timedelta) -> None:
         await self._pool.execute(

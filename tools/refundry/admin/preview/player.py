@@ -140,13 +140,13 @@ class ExamplePlayer:
         payout = self._case.payout_in_flight
         assert payout is not None
         command, each = payout.command, iter(statuses)
-        key, deed = ids.refund_key(command.payout_id, 0), None
+        key, change = ids.refund_key(command.payout_id, 0), None
         if command.deed:
             new_id = None if command.action is not Action.RESHIP else "1099"
-            deed = OrderChangeResult(
+            change = OrderChangeResult(
                 **dict(command.deed), key=key, status=next(each), provider_id=new_id
             )
-        if deed and deed.status is PayoutStatus.SUCCEEDED:
+        if change and change.status is PayoutStatus.SUCCEEDED:
             order = self._orders[command.order]
             done = OrderChangeMade(id=key, action=command.action, at=self._now, key=key)
             self._orders[order.id] = order.replace(deeds=(*order.deeds, done))
@@ -162,7 +162,7 @@ class ExamplePlayer:
         outcome = PayoutChanged(
             **command.model_dump(include={"case_id", "payout_id", "order", "action"}),
             status=statuses[-1],
-            deed=deed,
+            deed=change,
             shares=shares,
             sequence=payout.outcomes_seen + 1,
             entries=(),

@@ -36,7 +36,7 @@ from refundry.runtime.db import schema
 from refundry.runtime.db.database import DATABASE_ERRORS, Connection, Sql, Transaction, now
 from refundry.runtime.messaging.kafka import access, cause_of
 from refundry.runtime.recovery.restore_detector import RestoreDetector
-from refundry.runtime.recovery.restore_guard import GUARDED, withdraw
+from refundry.runtime.recovery.restore_guard import GUARDED, mark_restored
 
 _UNRECORDED = """
     SELECT DISTINCT id FROM unnest($1::text[], $2::int[]) AS acted (id, sequence) WHERE NOT EXISTS (
@@ -89,7 +89,7 @@ class _Rebuild:
             async with self._in_schema(service) as transaction:
                 # The lock waits for any transaction that has got past the check.
                 await transaction.sql.execute("LOCK work, offsets IN SHARE MODE")
-                await withdraw(transaction.sql, "what a rebuild has yet to put back")
+                await mark_restored(transaction.sql, "what a rebuild has yet to put back")
         for service in GUARDED:
             group = f"{self._settings.namespace}.{service}"
             async with self._detector.reader(topics_read_by(service), group) as (reader, _):

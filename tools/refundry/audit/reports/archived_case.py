@@ -66,7 +66,7 @@ class ArchivedPayout(Record):
     offers: tuple[OfferedRemedy, ...]
 
 
-class PayoutProgress(Record):
+class ArchivedOutcome(Record):
     """Holds the latest that is known of a payout's execution."""
 
     sequence: int = Field(description="Zero while only decision's copy of it has been read.")
@@ -107,7 +107,7 @@ class ArchivedCase(BaseModel):
     handed_over_cleanly: bool = False
     daily_limit_on: date | None = None
     grants: dict[str, ArchivedPayout] = Field(default_factory=dict)
-    results: dict[str, PayoutProgress] = Field(default_factory=dict)
+    results: dict[str, ArchivedOutcome] = Field(default_factory=dict)
     shadow: ShadowComparison | None = None
     dispute: DisputeRecord | None = None
     advice: str | None = None
@@ -168,7 +168,7 @@ def _apply_result(case: ArchivedCase, result: PayoutResult, sequence: int) -> No
     if known is None or sequence >= known.sequence:
         kept = [share.amount for share in result.shares if share.status not in _NOT_PAID]
         cash = Money.total(kept, kept[0].currency) if kept else None
-        case.results[result.payout_id] = PayoutProgress(
+        case.results[result.payout_id] = ArchivedOutcome(
             sequence=sequence, status=result.status, cash=cash
         )
 

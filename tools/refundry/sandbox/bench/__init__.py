@@ -1,1 +1,1 @@
-"""How fast a straightforward refund goes from signed webhook to solved ticket."""
+"""Measures how fast a straightforward refund goes from signed webhook to solved ticket."""

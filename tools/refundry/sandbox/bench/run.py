@@ -20,7 +20,7 @@ _POLICY = {"limits": {"per_day": "100000000"}}
 # The sandbox's timers are shorter than a real deployment's.
 _TIMING = {name: f"{value.total_seconds():.0f}s" for name, value in Timing()}
 WARM_UP = 200
-_PACED_S, _IDLE_S = 20, 10
+_STEADY_S, _IDLE_S = 20, 10
 _LONE_CASES, _LONE_PER_S = 20, 2
 
 Reader = Literal["pattern", "local"]
@@ -65,7 +65,7 @@ async def measure(
 
     half = burst.cases_per_s / 2
     progress(f"Sending {half:.0f} cases a second")
-    paced = await traffic.send(traffic.prepare(min(cases, int(half * _PACED_S) + 1)), url, half)
+    steady = await traffic.send(traffic.prepare(min(cases, int(half * _STEADY_S) + 1)), url, half)
     await system.idle()
 
     progress("Sending one case at a time, and then idling")
@@ -82,8 +82,8 @@ async def measure(
     return {
         "cases": cases,
         "cases_per_s": round(burst.cases_per_s, 1),
-        "p50_ms": percentile_ms(paced.until_solved, 50),
-        "p99_ms": percentile_ms(paced.until_solved, 99),
+        "p50_ms": percentile_ms(steady.until_solved, 50),
+        "p99_ms": percentile_ms(steady.until_solved, 99),
         "lone_case_ms": percentile_ms(lone.until_solved, 50),
         "lone_case_statements": round(for_cases / len(batch), 1),
         "webhook_p99_ms": percentile_ms(burst.until_answered, 99),

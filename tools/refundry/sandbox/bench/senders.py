@@ -21,13 +21,15 @@ Webhook = tuple[str, Mapping[str, str]]
 
 
 class Answer(NamedTuple):
+    """The status of one webhook, when it was due, and how long its answer took."""
+
     status: int
     sent_at: float
     took: float
 
 
 async def post(url: str, webhooks: Sequence[Webhook], per_s: float) -> list[Answer]:
-    """At a set rate, a webhook is timed from when it was due, however late it could be sent."""
+    """Posts the webhooks. At a set rate, each is timed from when it was due, even if sent late."""
     pipe = asyncio.subprocess.PIPE
     child = await asyncio.create_subprocess_exec(
         sys.executable, "-m", __name__, stdin=pipe, stdout=pipe

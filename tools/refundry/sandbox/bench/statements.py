@@ -15,6 +15,8 @@ _STATEMENT = re.compile(rb" LOG:  (?:statement|execute [^:]*): ")
 
 
 class StatementCounter:
+    """Counts the statements in a log that is still being written."""
+
     def __init__(self, log: BinaryIO) -> None:
         self._log, self._counted_at = log, time.monotonic()
 

@@ -38,7 +38,7 @@ Batch = dict[int, SimulatedOrder]
 
 @dataclass(frozen=True)
 class Timings:
-    """How long a batch and each of its cases took, in seconds."""
+    """The seconds that a batch took, and that each of its cases took."""
 
     whole: float
     until_answered: Sequence[float]

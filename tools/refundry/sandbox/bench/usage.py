@@ -1,4 +1,4 @@
-"""What each process has used of processor and memory."""
+"""Measures what each process has used of processor and memory."""
 
 import contextlib
 import os
@@ -9,6 +9,8 @@ from refundry.sandbox.deployment import Deployment
 
 
 class Meter:
+    """Measures the services, the servers and the simulators from the moment that it is made."""
+
     def __init__(self, system: Deployment) -> None:
         servers = {"kafka": system.servers.kafka, "postgres": system.servers.postgres}
         running = {str(replica.service): replica.child for replica in system.replicas}
@@ -21,7 +23,7 @@ class Meter:
         return {name: now - self._began[name] for name, now in self._processor_seconds().items()}
 
     def megabytes(self) -> dict[str, int]:
-        """Resident now. For PostgreSQL it is the first process alone, as the rest share memory."""
+        """Returns resident memory. PostgreSQL's is its first process's, as the rest share it."""
         return {name: one.memory_info().rss // 2**20 for name, one in self._processes.items()}
 
     def _processor_seconds(self) -> dict[str, float]:

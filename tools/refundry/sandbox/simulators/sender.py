@@ -18,7 +18,7 @@ class WebhookSender:
         self._signed = signed
         self._in_flight: set[asyncio.Task[None]] = set()
         self._session = aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(sock_read=12))
-        self._turn = 0
+        self._attempts = 0
 
     @property
     def undelivered(self) -> int:
@@ -37,8 +37,8 @@ class WebhookSender:
 
     async def _deliver(self, body: bytes) -> None:
         for _ in range(_ATTEMPTS):
-            self._turn += 1
-            url = self.targets[self._turn % len(self.targets)]
+            self._attempts += 1
+            url = self.targets[self._attempts % len(self.targets)]
             try:
                 async with self._session.post(url, data=body, headers=self._signed(body)) as answer:
                     if not (answer.status in (429, 503) and "retry-after" in answer.headers):

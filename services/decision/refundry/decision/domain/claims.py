@@ -22,7 +22,7 @@ from refundry.rules.terms import UNSUPPORTED_INTENTS, Policy
 
 T = TypeVar("T")
 
-_WISHES = {Phrase.PERSON: Reason.ASKED_FOR_PERSON, Phrase.NEVER_MIND: Reason.REQUEST_WITHDRAWN}
+_OBJECTIONS = {Phrase.PERSON: Reason.ASKED_FOR_PERSON, Phrase.NEVER_MIND: Reason.REQUEST_WITHDRAWN}
 _TO_CONFIRM = (Reason.CONFIRM_IDENTITY, Reason.CONFIRM_ACTION, Reason.REMEDY_MISSING)
 _ONLY_ASKING = (Intent.TRACK_ORDER, Intent.REFUND_STATUS, Intent.HUMAN, Intent.OTHER)
 _MOST_MENTIONS = 200
@@ -57,7 +57,7 @@ def take_message(update: CaseUpdate, reading: Reading, sender: str | None) -> Ca
     order = _order_meant(update, reading, answered)
     if update.claim.order not in (None, order):
         update, answered = _forget_order(update), None
-    update = take_wishes(update, reading)
+    update = take_objections(update, reading)
     if asked and _takes_it_back(asked, reading):
         update = update.with_claim(wish=Reason.REQUEST_WITHDRAWN)
     before = update.claim
@@ -83,9 +83,9 @@ def take_message(update: CaseUpdate, reading: Reading, sender: str | None) -> Ca
     return update.decide_again(due)
 
 
-def take_wishes(update: CaseUpdate, reading: Reading) -> CaseUpdate:
+def take_objections(update: CaseUpdate, reading: Reading) -> CaseUpdate:
     """Notes whatever in a message stops Refundry from going on alone."""
-    wish = _WISHES.get(reading.phrase) if reading.phrase else None
+    wish = _OBJECTIONS.get(reading.phrase) if reading.phrase else None
     # Taking the request back outweighs asking for a person.
     if wish and update.claim.wish is not Reason.REQUEST_WITHDRAWN:
         update = update.with_claim(wish=wish)

@@ -16,7 +16,7 @@ from refundry.contracts.tickets import (
     Reading,
     TicketRead,
 )
-from refundry.decision.domain.claims import new_claim, take_message, take_wishes, with_concerns
+from refundry.decision.domain.claims import new_claim, take_message, take_objections, with_concerns
 from refundry.decision.domain.notices import notify
 from refundry.decision.domain.update import CaseUpdate
 from refundry.rules.action_choice import asked_for
@@ -113,7 +113,7 @@ def _reply_while_waiting(update: CaseUpdate, reading: Reading, sender: str | Non
 
 def _reply_while_executing(update: CaseUpdate, reading: Reading, sender: str | None) -> CaseUpdate:
     # Too late to stop the payout, but it counts if that is voided, or fails.
-    after = take_wishes(update, reading)
+    after = take_objections(update, reading)
     if reading.intent not in (*_NOT_A_REQUEST, Intent.REFUND_STATUS, update.claim.intent):
         after = with_concerns(after, Reason.SECOND_REQUEST)
     elif (
@@ -127,7 +127,7 @@ def _reply_while_executing(update: CaseUpdate, reading: Reading, sender: str | N
 
 
 def _reply_in_review(update: CaseUpdate, reading: Reading, sender: str | None) -> CaseUpdate:
-    before, after = update.claim, take_wishes(update, reading)
+    before, after = update.claim, take_objections(update, reading)
     if after.claim.wish is Reason.REQUEST_WITHDRAWN and before.wish is not after.claim.wish:
         return after.hand_over(Trigger.CUSTOMER, before.hold or Reason.REQUEST_WITHDRAWN)
     if before.order is None and reading.order:
@@ -150,7 +150,7 @@ def _reply_when_completed(update: CaseUpdate, reading: Reading, sender: str | No
         return _start_again(update, reading, sender)
     elif paid and same_order and reading.wants_cash and reading.phrase is not Phrase.NEVER_MIND:
         # They want more than they were given, so a person is shown what more could be.
-        return take_wishes(update, reading).hand_over(Trigger.CUSTOMER, Reason.APPEAL)
+        return take_objections(update, reading).hand_over(Trigger.CUSTOMER, Reason.APPEAL)
     return _reopen(update, reading, Reason.CUSTOMER_REPLIED)
 
 
@@ -233,7 +233,7 @@ def _start_again(update: CaseUpdate, reading: Reading, sender: str | None) -> Ca
 
 
 def _reopen(update: CaseUpdate, reading: Reading, otherwise: Reason) -> CaseUpdate:
-    update = take_wishes(update, reading)
+    update = take_objections(update, reading)
     return update.hand_over(Trigger.CUSTOMER, update.claim.hold or update.claim.wish or otherwise)
 
 

@@ -61,7 +61,7 @@ class Subject(NamedTuple):
 
 
 class Limits:
-    """All that some decisions need from the database, read in one statement.
+    """The limits and histories that some decisions need, read in one statement.
 
     It follows the shop's totals through those decisions. Where one of them changes the history of
     another, it says that it no longer `covers` the other, and is read again.

@@ -1,4 +1,4 @@
-"""The rows that decision's steps write. Each has a twin in `migrations/0008_steps.sql`."""
+"""Defines the rows that decision's steps write. Each has a twin in `migrations/0008_steps.sql`."""
 
 from dataclasses import dataclass, field
 from datetime import datetime

@@ -41,7 +41,7 @@ class TooManyBreaks(Exception):
 
 @dataclass
 class Findings:
-    """What one run has found so far."""
+    """The results of one run so far."""
 
     breaks: int = 0
     new_breaks: dict[str, Break] = field(default_factory=dict)

@@ -1,4 +1,4 @@
-"""The rows that the executor's steps write. Each has a twin in `migrations/0008_steps.sql`."""
+"""Defines the rows that the executor's steps write, as `migrations/0008_steps.sql` does."""
 
 from dataclasses import dataclass, field
 from datetime import datetime

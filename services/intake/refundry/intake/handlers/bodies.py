@@ -54,7 +54,7 @@ def parse(body: bytes, model: type[M]) -> M:
 
 @asynccontextmanager
 async def storing() -> AsyncIterator[None]:
-    """Zendesk repeats a webhook after a 503 only if it is told to wait under a minute."""
+    """Turns a database error into a 503 that asks for a short wait, so that Zendesk repeats it."""
     try:
         async with asyncio.timeout(_STORE_TIMEOUT_S):
             yield

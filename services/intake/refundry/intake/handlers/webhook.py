@@ -1,4 +1,4 @@
-"""A webhook is only a pointer to a ticket. It is authenticated, stored and answered at once."""
+"""Authenticates Zendesk's webhooks, which only name a ticket, and queues a read of that ticket."""
 
 import base64
 import hmac
@@ -31,11 +31,15 @@ def _ticket_id(value: object) -> int:
 
 
 class Pointer(Section):
+    """The body of a webhook."""
+
     ticket_id: Annotated[int, BeforeValidator(_ticket_id)]
 
 
 @dataclass(frozen=True)
 class WebhookSecrets:
+    """The secrets that a webhook may prove itself with, including those being replaced."""
+
     signing: tuple[bytes, ...] = field(repr=False)
     shared: tuple[bytes, ...] = field(repr=False)
 
@@ -59,7 +63,10 @@ class WebhookSecrets:
         return cls(overlapping("signing_secret"), overlapping("shared_secret"))
 
     def admit(self, headers: Mapping[str, str], body: bytes) -> bool:
-        """Age is not checked: Zendesk may deliver hours late, and a replay only causes a read."""
+        """Returns whether a webhook is genuine.
+
+        Its age is not checked: Zendesk may deliver hours late, and a replay only causes a read.
+        """
 
         def header(name: str) -> bytes:
             return headers.get(name, "").encode("latin-1")

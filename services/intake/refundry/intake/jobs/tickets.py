@@ -38,6 +38,8 @@ _LOOKS_FOR_A_MISSING_TICKET = 4
 
 
 class TicketFollower:
+    """Reads a ticket that a webhook has named, and publishes what is new on it."""
+
     def __init__(
         self,
         settings: Settings,
@@ -113,7 +115,7 @@ class TicketFollower:
             job.finish()
 
     def _is_too_old(self, entry: Message | NonMessageEntry, history: History) -> bool:
-        """Whether it is from before the brand was switched on, and so was for people to answer.
+        """Says whether it is from before the brand was switched on, and so for people to answer.
 
         An agent's act never is, as it keeps us off their ticket. Nor is anything on a ticket that
         we have written to, which predates the switch only if intake's database was lost.

@@ -114,7 +114,7 @@ class DisputeTicketWriter:
             )
             uploads = await self._upload(evidence) if evidence else []
             comment = {"comment": private_comment(body) | {"uploads": uploads}}
-        await self._limiter.await_turn()
+        await self._limiter.wait_for_slot()
         await self._zendesk.update(
             history.ticket, update | comment | self._ticket_fields(notice, history)
         )

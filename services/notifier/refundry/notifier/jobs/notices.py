@@ -41,6 +41,8 @@ _LEAST_ATTEMPTS = 10
 
 
 class NoticeSender:
+    """Handles one shop's queues of notices and alerts, and writes each to Zendesk once."""
+
     def __init__(
         self,
         settings: Settings,
@@ -96,8 +98,8 @@ class NoticeSender:
 
     async def _write(self, job: Job, notice: Notice) -> DeliveryResult:
         for part in parts_of(notice):
-            # The turn is taken before the read, so that the stamp is fresh when it is used.
-            await self._limiter.await_turn()
+            # The slot is taken before the read, so that the stamp is fresh when it is used.
+            await self._limiter.wait_for_slot()
             history = await self._zendesk.history(notice.ticket_id)
             marks = [(m, audit) for audit in history.audits if (m := audit.mark(self._own_user))]
             written = next((audit for mark, audit in marks if mark.key == part.mark.key), None)
@@ -110,7 +112,7 @@ class NoticeSender:
                 written = await self._update(notice, part, comment, history)
             dropped = tags_dropped_by(written) if written else []
             if dropped and history.ticket.status != "closed":
-                await self._limiter.await_turn()
+                await self._limiter.wait_for_slot()
                 await self._zendesk.add_tags(notice.ticket_id, dropped)
         return DeliveryResult.DELIVERED
 
@@ -143,7 +145,7 @@ class NoticeSender:
             )
         except UpdateRefused:
             log.warning("update_refused", case=notice.case_id, placement=notice.placement)
-            await self._limiter.await_turn()
+            await self._limiter.wait_for_slot()
             return await self._zendesk.update(
                 ticket, self._updates.fallback(notice, part, comment, history)
             )
@@ -184,7 +186,7 @@ class NoticeSender:
     async def _report_break(self, job: Job) -> None:
         found = BreakAlert.model_validate_json(job.payload).found
         group = self._settings.finance_group_id or self._settings.review_group_id
-        await self._limiter.await_turn()
+        await self._limiter.wait_for_slot()
         await self._open_ticket(
             f"{self._shop}/break/{found.id}",
             f"Reconciliation break {found.id}: {found.kind.replace('_', ' ')}",

@@ -1,4 +1,4 @@
-"""The `openai` reader. It gives the same labels as the local one."""
+"""Reads messages with an OpenAI-compatible model, which gives the same labels as the local one."""
 
 import json
 from typing import Literal
