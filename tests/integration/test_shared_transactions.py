@@ -138,7 +138,7 @@ async def test_a_statement_sees_the_rows_that_its_transaction_has_yet_to_commit(
 @pytest.mark.parametrize(
     "meanwhile",
     [
-        "UPDATE payouts SET version = version + 1",
+        "UPDATE payouts SET body = body",
         "UPDATE chains SET head = 'another'",
         "INSERT INTO periods VALUES ('academy', 2, now())",
     ],
@@ -162,6 +162,38 @@ async def test_a_step_writes_nothing_if_what_it_read_has_changed(database, meanw
     (after,) = await ledger.load_all(database.pool, [payout.command.payout_id])
     assert after.payout.status is PayoutStatus.RESERVED
     assert await database.pool.fetchval(outbox) == events
+
+
+async def test_sending_cannot_begin_once_a_pause_has_been_stored(database):
+    loaded = await loaded_anew(database)
+    loaded.payout.begin_sending(now())
+
+    async def begin():
+        async with database.transaction() as transaction:
+            ledger.save(
+                transaction,
+                "academy",
+                loaded.payout,
+                version_read=loaded.version,
+                unless_paused=True,
+            )
+
+    await database.pool.execute("INSERT INTO pauses VALUES ('academy', true, 1000)")
+    with pytest.raises(Conflict, match="the pause"):
+        await begin()
+    await database.pool.execute("UPDATE pauses SET paused = false")
+    await begin()
+
+
+async def test_a_lock_timeout_is_not_taken_for_a_lost_lease(database, jobs):
+    async def commit():
+        async with jobs[0].transaction() as transaction:
+            await transaction.sql.execute("SET LOCAL lock_timeout = '1ms'")
+
+    async with database.transaction() as blocker:
+        await blocker.sql.execute("SELECT FROM work FOR UPDATE")
+        with pytest.raises(asyncpg.LockNotAvailableError):
+            await commit()
 
 
 async def test_a_dead_letter_is_counted_only_once_it_is_committed(database, settings):

@@ -187,5 +187,5 @@ async def _fetch(sql: Sql, query: str, *values: object) -> list[asyncpg.Record]:
         return await sql.fetch(query, *values)
     except asyncpg.SerializationError as error:
         raise Conflict(str(error)) from None
-    except asyncpg.LockNotAvailableError:
+    except asyncpg.ObjectInUseError:
         raise LeaseLost from None

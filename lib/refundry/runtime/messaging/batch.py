@@ -14,7 +14,7 @@ P = TypeVar("P", bound=Payload)
 
 
 class Batch:
-    """Events of one type, checked and in the order of their topic.
+    """Events of one type, checked, and for each shop in the order of their topic.
 
     If the commit fails, the subscriber is called again. So it must have no effect outside the
     transaction. Events of a type that it neither asks for nor ignores are dead-lettered.

@@ -129,7 +129,9 @@ class Inbox:
                 new.setdefault(received.event.id, received.event)
         async with self._database.transaction() as transaction:
             if new:
-                await handle(batch := Batch(transaction, list(new.values())))
+                # So that all replicas lock shops in one order. A shop's events keep theirs.
+                events = sorted(new.values(), key=attrgetter("shop"))
+                await handle(batch := Batch(transaction, events))
                 if not batch.is_handled:
                     raise _NotHandled
             for received in run:

@@ -52,7 +52,7 @@ BEGIN
             WHERE id = job.id AND attempts = job.attempts;
         END IF;
         IF NOT FOUND THEN
-            RAISE EXCEPTION 'another replica has this job' USING ERRCODE = 'lock_not_available';
+            RAISE EXCEPTION 'another replica has this job' USING ERRCODE = 'object_in_use';
         END IF;
         IF job.finished AND NOT more THEN
             more := EXISTS (SELECT FROM work WHERE queue = its_queue AND key = its_key);
@@ -105,7 +105,10 @@ DECLARE
 BEGIN
     FOREACH job IN ARRAY jobs LOOP
         started := NULL;
-        IF job.may_start THEN
+        -- Without the lock, two commits could each start a job of one key, unseen by the other.
+        IF job.may_start
+            AND pg_try_advisory_xact_lock(hashtext(current_schema || job.queue), hashtext(job.key))
+        THEN
             INSERT INTO work (queue, key, payload, traceparent, leased, attempts, due_at)
             SELECT job.queue, job.key, job.payload, job.traceparent, true, 1, clock_timestamp() + lease
             WHERE NOT EXISTS (SELECT FROM work WHERE queue = job.queue AND key = job.key)

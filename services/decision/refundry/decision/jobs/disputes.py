@@ -90,7 +90,11 @@ class DisputeProcessor:
         async with job.transaction() as transaction:
             case = await disputes.lock(transaction.sql, context.shop, case_id)
             # A click must be judged on facts that were read after it.
-            if (case.clicks, case.ending) != (before.clicks, before.ending):
+            if (case.clicks, case.ending, case.facts) != (
+                before.clicks,
+                before.ending,
+                before.facts,
+            ):
                 raise RetryLater("the dispute changed while it was being read")
             facts, personal_data = read
             update = DisputeUpdate(

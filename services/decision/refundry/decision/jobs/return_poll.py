@@ -57,10 +57,11 @@ class ReturnPoller:
     async def _cases_to_check(self, job: Job, last: datetime | None) -> list[str]:
         """Returns the waiting cases whose orders are not known to be as they were at `last`."""
         shop, pool = self._context.shop, job.database.pool
-        if last is None:
-            return await polls.waiting_cases(pool, shop)
         if (order := await polls.any_waiting_order(pool, shop)) is None:
             return []
+        if last is None:
+            await self._require_answer(order)
+            return await polls.waiting_cases(pool, shop)
         try:
             changed = await list_changed_orders(self._backend, last, self._every)
         except (Unavailable, Inconclusive) as error:

@@ -105,7 +105,9 @@ class PayoutProcessor:
             ledger.report(transaction, self._shop, payout, version_read=version)
             return loaded
         payout.begin_sending(now())
-        ledger.save(transaction, self._shop, payout, version_read=version)
+        ledger.save(
+            transaction, self._shop, payout, version_read=version, unless_paused=not already_there
+        )
         return None if already_there else replace(loaded, version=version + 1)
 
     def _reason_to_void(self, job: Job, payout: Payout, pause: int | None) -> VoidCause | None:
@@ -193,7 +195,11 @@ class PayoutProcessor:
             order = done = None
 
         def take_in(transaction: Transaction, loaded: LoadedPayout) -> None:
+            before = loaded.payout.steps
             payout = self._apply(partial(_take_in, order, done), transaction, loaded)
+            if payout.steps == before:
+                # Only to check the version: the timer must not come from a stale payout.
+                ledger.save(transaction, self._shop, payout, version_read=loaded.version)
             transaction.set_timer(job.queue, job.key, self._next_look(payout))
             job.finish()
 

@@ -1,10 +1,18 @@
 ALTER TABLE payouts ADD version int NOT NULL DEFAULT 1;
 
+-- By a trigger, so that a replica of an earlier release raises it too.
+CREATE FUNCTION raise_version() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    NEW.version := OLD.version + 1;
+    RETURN NEW;
+END $$;
+CREATE TRIGGER raise_version BEFORE UPDATE ON payouts FOR EACH ROW EXECUTE FUNCTION raise_version();
+
 -- The rows of one step. Each type has a twin in `store/rows.py`.
 CREATE TYPE payout_row AS (
     id text, version_read int, shop text, order_key text, resolved boolean, body jsonb,
     case_id text, currency text, minor bigint, issued_at timestamptz, payments text[],
-    refunds_seen text[]
+    refunds_seen text[], unless_paused_after int
 );
 CREATE TYPE share_row AS (
     key text, shop text, payout_id text, order_key text, payment_id text, provider_id text,
@@ -20,7 +28,7 @@ CREATE TYPE executor_rows AS (payouts payout_row[], shares share_row[], entries 
 CREATE FUNCTION write_payout(given payout_row) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     IF given.version_read IS DISTINCT FROM 0 THEN
-        UPDATE payouts SET resolved = given.resolved, body = given.body, version = version + 1
+        UPDATE payouts SET resolved = given.resolved, body = given.body
         WHERE id = given.id AND version = coalesce(given.version_read, version);
         IF FOUND THEN
             RETURN;
@@ -42,6 +50,13 @@ DECLARE
 BEGIN
     FOREACH payout IN ARRAY given.payouts LOOP
         PERFORM write_payout(payout);
+        CONTINUE WHEN payout.unless_paused_after IS NULL;
+        IF EXISTS (
+            SELECT FROM pauses
+            WHERE shop = payout.shop AND paused AND sequence > payout.unless_paused_after
+        ) THEN
+            PERFORM conflict('the pause');
+        END IF;
     END LOOP;
     FOREACH share IN ARRAY given.shares LOOP
         INSERT INTO shares VALUES (share.*) ON CONFLICT (key) DO UPDATE

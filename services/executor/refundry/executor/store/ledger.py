@@ -133,7 +133,12 @@ class Reservations:
 
 
 def save(
-    transaction: Transaction, shop: str, payout: Payout, *, version_read: int | None = None
+    transaction: Transaction,
+    shop: str,
+    payout: Payout,
+    *,
+    version_read: int | None = None,
+    unless_paused: bool = False,
 ) -> None:
     """Stores a payout. Give the version that was read, unless the payout is locked."""
     command, rows = payout.command, transaction.rows(ExecutorRows)
@@ -152,6 +157,7 @@ def save(
             issued_at=command.issued_at,
             payments=list(command.payments),
             refunds_seen=list(command.refunds_seen),
+            unless_paused_after=command.pause_seen if unless_paused else None,
         )
     )
     rows.shares += (

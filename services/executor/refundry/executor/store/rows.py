@@ -22,6 +22,8 @@ class StoredPayoutRow(NamedTuple):
     issued_at: datetime
     payments: list[str]
     refunds_seen: list[str]
+    # The write fails if the shop has a pause with a higher sequence number than this.
+    unless_paused_after: int | None
 
 
 class ShareRow(NamedTuple):
