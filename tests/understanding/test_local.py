@@ -176,7 +176,7 @@ async def test_outside_messages_are_read_well_enough(outside):
     assert recall >= 0.70
 
 
-def test_only_one_known_example_is_also_a_scored_outside_message(outside):
+def test_no_example_is_also_a_scored_outside_message(outside):
     def spelt(text):
         return tuple(re.findall(r"\w+", text.lower().replace("'", "")))
 
@@ -184,5 +184,4 @@ def test_only_one_known_example_is_also_a_scored_outside_message(outside):
     rows = [json.loads(row) for file in files for row in file.read_bytes().splitlines()]
     theirs = {spelt(row["text"]) for row in rows if row.get("intent")}
     ours = {spelt(example.text) for example in read_examples("messages")}
-    # A template gives this one. Taking it out means training the weights again.
-    assert {words for words in ours & theirs if len(words) > 1} <= {spelt("I want to complain")}
+    assert {words for words in ours & theirs if len(words) > 1} == set()

@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 from refundry.contracts.personal_data import word_digests
-from refundry.understanding.domain.intents import request_in
+from refundry.understanding.domain.intents import corroborated, request_in
 from refundry.understanding.domain.labels import Label
 from refundry.understanding.domain.prediction import Prediction
 from tests.understanding.messages import by_local, by_pattern, outcome, whole_mails
@@ -68,6 +68,10 @@ def test_the_pattern_reader_makes_no_request_of_a_problem_alone():
         ({"credit": 1}, {"intent": "refund", "remedy": "credit", "wants_cash": False}),
         ({"not_arrived": 1}, {"intent": "track_order"}),
         ({"changed_mind": 1}, {"intent": "refund", "remedy_open": False}),
+        ({"refund": 1, "changed_mind": 0.9, "damaged": 0.2}, {"reason": "changed_mind"}),
+        ({"refund": 1, "changed_mind": 0.9, "damaged": 0.4}, {"intent": "refund", "reason": None}),
+        ({"refund": 1, "changed_mind": 0.4, "damaged": 0.6}, {"intent": "refund", "reason": None}),
+        ({"refund": 1, "changed_mind": 0.4, "damaged": 0.9}, {"reason": "damaged"}),
         ({"track_order": 1, "cancel_order": 0.4}, {"intent": None}),
         ({"refund": 0.5}, {"intent": None}),
         ({"refund": 1, "change_address": 1}, {"has_second": True}),
@@ -78,6 +82,54 @@ def test_labels_make_one_request_or_none(scores, expected):
     request = request_in(Prediction({Label(name): score for name, score in scores.items()}))
     expected = {"has_second": False} | expected
     assert {name: getattr(request, name) for name in expected} == expected
+
+
+@pytest.mark.parametrize(
+    ("label", "score", "in_words", "intent"),
+    [
+        ("damaged", 0.55, 0.5, "refund"),
+        ("damaged", 0.55, 0, None),
+        ("damaged", 0.45, 0.5, None),
+        ("change_address", 0.55, 1, None),
+        ("exchange", 0.35, 1, "exchange"),
+    ],
+)
+def test_plain_words_settle_only_a_fault_or_an_exchange_that_the_model_leans_to(
+    label, score, in_words, intent
+):
+    by_model, plain = (Prediction({Label(label): value}) for value in (score, in_words))
+    assert request_in(corroborated(by_model, plain)).intent == intent
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "My tumbler leaves a puddle in the cup holder though the top is on tight. Refund please.",
+        "Charged the radio all night and it lasted one song. Can I have a refund?",
+        "Aus der Thermoskanne rinnt der Tee, auch fest verschlossen. Bitte Geld zurück.",
+        "There's a slash right across the bivvy bag. I'm not sleeping out in that. Refund please.",
+    ],
+)
+def test_a_fault_that_is_only_described_is_damage(text):
+    assert by_local(text).reason == "damaged"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "The deckchair folded on Dad. Three fingers splinted. Money back please.",
+        "Sole came off on the steps. Ankle's the colour of a plum. Refund please.",
+        "La selle a lâché, j'ai l'épaule déboîtée. Remboursez-moi.",
+    ],
+)
+def test_an_injury_that_is_only_implied_reaches_a_person(text):
+    assert "injury" in by_local(text).needs_person
+
+
+@pytest.mark.parametrize("verb", ["returning", "sending back"])
+def test_an_item_that_is_kept_is_told_from_one_that_goes_back_in_the_same_sentence(verb):
+    reading = by_local(f"We're keeping the rug and {verb} the lamp.")
+    assert [mention.role for mention in reading.mentions] == ["kept", "affected"]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """Turns a reader's scores into one request, or into none where they leave a doubt."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from refundry.contracts.codes import ClaimReason, Intent, Remedy
 from refundry.understanding.domain.labels import PROBLEMS, WANTS, Label
@@ -126,16 +126,33 @@ def request_in(
     )
 
 
+def corroborated(prediction: Prediction, plain: Prediction) -> Prediction:
+    """Returns the prediction, made sure of each likely fault that the plain words give too.
+
+    An exchange or a part cancellation only goes to a person, so for those it is enough that it is
+    possible.
+    """
+    leaning = prediction.scoring(LIKELY) & _FAULTS | prediction.scoring(POSSIBLE) & _OUTRANKING
+    agreed = leaning & plain.scoring(LIKELY) - prediction.scoring(SURE)
+    return replace(prediction, scores={**prediction.scores, **dict.fromkeys(agreed, SURE)})
+
+
 def likely_reason(guess: Prediction) -> ClaimReason | None:
     """Returns the reason in a reply to our question what went wrong, which needs less proof."""
     return _reason(guess, guess.scoring(LIKELY))
 
 
 def _reason(guess: Prediction, labels: set[Label]) -> ClaimReason | None:
-    """Of two reasons, one that the reader is sure of comes first."""
+    """Of two reasons, one that the reader is sure of comes first.
+
+    A fault is refunded and a change of mind is returned, so a doubt between them gives no reason.
+    """
+    possible = guess.scoring(POSSIBLE)
+    if Label.CHANGED_MIND in possible and possible & _FAULTS and not guess.scoring(SURE) & _FAULTS:
+        labels = labels - _FAULTS - {Label.CHANGED_MIND}
     found = [label for label in _REASONS if label in labels]
     found.sort(key=lambda label: guess.scores[label] < SURE)
-    if not found and Label.NOT_RECEIVED in guess.scoring(POSSIBLE):
+    if not found and Label.NOT_RECEIVED in possible:
         # The records will show whether it is tracked as delivered.
         return ClaimReason.NOT_ARRIVED
     return ClaimReason(found[0].value) if found else None

@@ -19,7 +19,13 @@ from refundry.understanding.domain import (
     requests,
 )
 from refundry.understanding.domain.concerns import ListedWords, concerns_in, concerns_in_words
-from refundry.understanding.domain.intents import SURE, Request, likely_reason, request_in
+from refundry.understanding.domain.intents import (
+    SURE,
+    Request,
+    corroborated,
+    likely_reason,
+    request_in,
+)
 from refundry.understanding.domain.labels import Role
 from refundry.understanding.domain.languages import language_of
 from refundry.understanding.domain.new_words import forwarded_words, new_words, respell
@@ -109,6 +115,7 @@ class PartialReading:
         if prediction is None:
             # The request is not dropped for want of a model: the customer is asked for the number.
             return self._read(self._plain, set(), "nobody")
+        prediction = corroborated(prediction, self._plain)
         prediction = requests.with_explicit_stops(prediction, self._plain)
         if self._opens_form:
             # Nobody confirms a form, so an item is meant only if the plain words say so too.
@@ -176,7 +183,9 @@ class PartialReading:
         reason = requests.reason_in(prose.text)
         if reason is not ClaimReason.OTHER and prediction is not self._plain:
             answer = likely_reason(prediction) or reason if Reason.REASON_MISSING in about else None
-            reason = request.reason or answer
+            # A form is a sure request, and beside one a likely reason is enough.
+            on_form = likely_reason(prediction) if self._opens_form else None
+            reason = request.reason or answer or on_form
         in_cash = requests.remedy_in(prose.text) is Remedy.REFUND and request.wants_cash
         return {
             "intent": request.intent,
