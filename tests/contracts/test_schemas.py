@@ -4,12 +4,16 @@ from pathlib import Path
 
 import jsonschema
 import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 
 from refundry.admin.schemas import documents, export, incompatibilities
+from refundry.contracts.base import canonical, canonical_record
 from refundry.contracts.catalogue import PAYLOADS, decode
 from refundry.contracts.compatibility import breaking_changes
 from refundry.contracts.documents import BadInput
 from refundry.contracts.topics import TOPICS
+from refundry.rules.terms import Policy
 
 PUBLISHED = Path(__file__).parents[2] / "contracts" / "schemas"
 # Events as they were first published. Lines are added for new types, and never changed.
@@ -85,3 +89,24 @@ def test_each_service_declares_exactly_the_topics_that_it_may_read_and_write():
         for party in parties
     }
     assert documents()["asyncapi.json"]["operations"].keys() == allowed
+
+
+def test_no_record_has_a_float_which_the_fast_writer_would_spell_otherwise():
+    for model in (*PAYLOADS, Policy):
+        assert '"number"' not in json.dumps(model.model_json_schema(mode="serialization")).replace(
+            '"number": ', ""
+        )
+
+
+@settings(max_examples=200, derandomize=True)
+@given(
+    st.recursive(
+        st.none() | st.booleans() | st.integers() | st.text(),
+        lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(), inner, max_size=3),
+        max_leaves=8,
+    )
+)
+@example({"b": "".join(map(chr, range(127))), "a": 2**70})
+@example("\x7f")
+def test_a_record_is_written_exactly_in_its_canonical_form(document):
+    assert canonical_record(document) == canonical(document)

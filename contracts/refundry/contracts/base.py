@@ -4,6 +4,7 @@ import hashlib
 import json
 from typing import Annotated, Generic, Self, TypeVar
 
+import msgspec
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
 ORDER_NUMBER = r"[A-Za-z0-9#][A-Za-z0-9#._/-]{0,63}"
@@ -22,6 +23,7 @@ ZendeskId = Annotated[int, Field(gt=0, lt=2**63)]
 
 # The faster JSON libraries write floats and characters beyond ASCII differently, and NaN as null.
 _CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False)
+_encode_sorted = msgspec.json.Encoder(order="sorted").encode
 
 
 R = TypeVar("R")
@@ -58,6 +60,15 @@ def canonical(document: object) -> bytes:
     return _CANONICAL.encode(document).encode()
 
 
+def canonical_record(document: object) -> bytes:
+    """Returns what `canonical` would, several times as fast, for a value that has no float.
+
+    No record has one.
+    """
+    text = _encode_sorted(document)
+    return text if text.isascii() and b"\x7f" not in text else canonical(document)
+
+
 def digest(document: object) -> str:
     """Returns the hex SHA-256 of a JSON value in its canonical form."""
     return hashlib.sha256(canonical(document)).hexdigest()
@@ -65,4 +76,4 @@ def digest(document: object) -> str:
 
 def fingerprint(record: BaseModel) -> str:
     """Returns the digest of a record as it is published, which a consumer can check unaided."""
-    return digest(record.model_dump(mode="json"))
+    return hashlib.sha256(canonical_record(record.model_dump(mode="json"))).hexdigest()

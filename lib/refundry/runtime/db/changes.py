@@ -131,13 +131,14 @@ class Changes:
 
     @classmethod
     def merged(cls, parts: Sequence["Changes"]) -> Self:
-        whole = cls()
+        whole, job_keys = cls(), set[tuple[str, str]]()
         for part in parts:
             whole.received += part.received
             whole.held += part.held
             whole.links += part.links
             whole.timers += part.timers
-            whole.jobs += part.jobs
+            whole.jobs += (j for j in part.jobs if not (j.unless_waiting and j[:2] in job_keys))
+            job_keys.update(job[:2] for job in part.jobs)
             whole.events += part.events
             whole.offsets += part.offsets
             if part.rows:
@@ -166,7 +167,7 @@ class Changes:
             sorted(self.received),
             self.held,
             sorted(self.links, key=_first_column),
-            sorted(self.timers, key=itemgetter(0, 1)),
+            sorted({timer[:2]: timer for timer in self.timers}.values(), key=itemgetter(0, 1)),
             [(*job[:-1], start) for job, start in zip(self.jobs, starts, strict=True)],
             self.events,
             sorted(self.offsets),

@@ -20,6 +20,9 @@ from refundry.runtime.telemetry.tracing import span
 
 __all__ = ["Job", "JobHandler", "LeaseLost", "Queue", "Workers"]
 
+# Under a backlog, slots are filled several at a time, and not with one statement each.
+_BETWEEN_CLAIMS_S = 0.02
+
 # Each queue has its own room, so a slow shop or a slow model holds up no other queue.
 _CLAIM = """
     UPDATE work SET leased = true, due_at = now() + $3, attempts = attempts + 1
@@ -97,17 +100,21 @@ class Workers:
                     await self._claim()
                 except DATABASE_ERRORS as error:
                     log.warning("work_delayed", exc_info=error)
+                if any(slots.has_backlog for slots in self._slots.values()):
+                    await asyncio.sleep(_BETWEEN_CLAIMS_S)
                 await signalled(self._claim_wanted, self._timing.sweep)
         finally:
             self._database.job_runner = None
 
     def may_start(self, jobs: Sequence[NewJob]) -> list[bool]:
         """Says for each job that is about to be added whether it could be started at once."""
-        answers, taken = [], Counter[str]()
+        answers, taken, keys = [], Counter[str](), set()
         for job in jobs:
             slots = self._slots.get(job.queue)
             taken[job.queue] += 1
-            answers.append(bool(slots and not slots.has_backlog and taken[job.queue] <= slots.free))
+            has_room = slots and not slots.has_backlog and taken[job.queue] <= slots.free
+            answers.append(bool(has_room) and job[:2] not in keys)
+            keys.add(job[:2])
         return answers
 
     def take(self, changes: Changes, committed: Committed) -> None:

@@ -97,6 +97,8 @@ def new_broker(settings: Settings, service: ServiceName, *, consumer_only: bool)
         # An idempotent producer retries for ever, and breaks after a long outage. The inbox drops
         # duplicates.
         enable_idempotence=False,
+        # A burst would otherwise take a request for every few records.
+        max_batch_size=2**18,
         max_request_size=MAX_EVENT_BYTES,
         graceful_timeout=5,
         logger=None,
@@ -114,4 +116,6 @@ async def _parse_without_headers(
     records: Records, stock_parser: Callable[[Records], Awaitable[StreamMessage[Any]]]
 ) -> StreamMessage[Any]:
     """Parses a batch. One null or non-UTF-8 header would make the stock parser drop all of it."""
-    return await stock_parser(tuple(dataclasses.replace(record, headers=()) for record in records))
+    message = await stock_parser((dataclasses.replace(records[0], headers=()),))
+    message.raw_message = records
+    return message

@@ -1,7 +1,6 @@
 """Takes in records from Kafka: their ids, effects and offsets commit together."""
 
 import base64
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
@@ -13,7 +12,9 @@ from typing import Any
 import asyncpg
 from aiokafka import ConsumerRecord
 from pydantic import ValidationError
+from pydantic_core import from_json
 
+from refundry.contracts.base import canonical_record
 from refundry.contracts.catalogue import UnknownEventType, decode
 from refundry.contracts.dead_letters import UNKNOWN_SHOP, DeadLetter
 from refundry.contracts.documents import problems
@@ -117,7 +118,7 @@ class Inbox:
             return _Received(record, event, "it is too old to be told from a repeat")
         if signers := self._signers.get(payload.topic):
             try:
-                signers.check(json.loads(record.value))
+                signers.check(from_json(record.value), canonical_record)
             except BadSignature as error:
                 return _Received(record, event, str(error))
         return _Received(record, event)

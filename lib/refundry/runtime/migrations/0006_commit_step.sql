@@ -32,20 +32,21 @@ BEGIN
     END IF;
 END $$;
 
--- Ends or renews each job, unless its lease has passed to another replica. Returns whether a job
--- was waiting behind one that has ended.
+-- Ends or renews the jobs, unless a lease has passed to another replica. Returns whether a job was
+-- waiting behind one that has ended.
 CREATE FUNCTION update_held_jobs(jobs held_job[], lease interval) RETURNS boolean
 LANGUAGE plpgsql AS $$
 DECLARE
     job held_job;
-    its_queue text;
-    its_key text;
     more boolean := false;
+    is_followed boolean;
 BEGIN
     FOREACH job IN ARRAY jobs LOOP
         IF job.finished THEN
-            DELETE FROM work WHERE id = job.id AND attempts = job.attempts
-            RETURNING queue, key INTO its_queue, its_key;
+            DELETE FROM work this WHERE id = job.id AND attempts = job.attempts RETURNING EXISTS (
+                SELECT FROM work WHERE queue = this.queue AND key = this.key AND id <> this.id
+            ) INTO is_followed;
+            more := more OR is_followed;
         ELSE
             -- The workers' own renewal skips a locked row, as a job of many steps often is.
             UPDATE work SET due_at = clock_timestamp() + lease
@@ -53,9 +54,6 @@ BEGIN
         END IF;
         IF NOT FOUND THEN
             RAISE EXCEPTION 'another replica has this job' USING ERRCODE = 'object_in_use';
-        END IF;
-        IF job.finished AND NOT more THEN
-            more := EXISTS (SELECT FROM work WHERE queue = its_queue AND key = its_key);
         END IF;
     END LOOP;
     RETURN more;
@@ -80,28 +78,30 @@ BEGIN
 END $$;
 
 -- Replaces whatever has yet to start under each timer's key. A timer with no time only cancels.
+-- No key is given twice.
 CREATE FUNCTION set_timers(timers timer[]) RETURNS void LANGUAGE plpgsql AS $$
-DECLARE
-    timer timer;
 BEGIN
-    FOREACH timer IN ARRAY timers LOOP
-        DELETE FROM work WHERE queue = timer.queue AND key = timer.key AND attempts = 0
-            AND (NOT is_timer OR timer.at IS NULL);
-        CONTINUE WHEN timer.at IS NULL;
-        INSERT INTO work (queue, key, is_timer, due_at, first_due_at)
-        VALUES (timer.queue, timer.key, true, timer.at, timer.at)
-        ON CONFLICT (queue, key) WHERE is_timer AND attempts = 0
-        DO UPDATE SET due_at = excluded.due_at, first_due_at = excluded.due_at;
-    END LOOP;
+    DELETE FROM work WHERE attempts = 0 AND id = ANY (ARRAY(
+        SELECT replaced.id FROM unnest(timers) AS timer, LATERAL (
+            SELECT id FROM work WHERE queue = timer.queue AND key = timer.key AND attempts = 0
+                AND (NOT is_timer OR timer.at IS NULL) OFFSET 0
+        ) AS replaced
+    ));
+    INSERT INTO work (queue, key, is_timer, due_at, first_due_at)
+    SELECT queue, key, true, at, at FROM unnest(timers) WHERE at IS NOT NULL
+    ON CONFLICT (queue, key) WHERE is_timer AND attempts = 0
+    DO UPDATE SET due_at = excluded.due_at, first_due_at = excluded.due_at;
 END $$;
 
--- Adds the jobs. One that may start, and is behind no other of its key, is leased to the caller at
--- once. Returns the id of each such job, and null for each of the others.
+-- Adds the jobs, in order. One that may start, and is behind no other of its key, is leased to the
+-- caller at once. Returns the id of each such job, and null for each of the others. Only the first
+-- job of a key is given as one that `may_start`.
 CREATE FUNCTION add_jobs(jobs new_job[], lease interval) RETURNS bigint[] LANGUAGE plpgsql AS $$
 DECLARE
     job new_job;
     ids bigint[] := '{}';
     started bigint;
+    waiting new_job[] := '{}';
 BEGIN
     FOREACH job IN ARRAY jobs LOOP
         started := NULL;
@@ -115,36 +115,39 @@ BEGIN
             RETURNING id INTO started;
         END IF;
         IF started IS NULL THEN
-            INSERT INTO work (queue, key, payload, traceparent)
-            SELECT job.queue, job.key, job.payload, job.traceparent
-            WHERE NOT (job.unless_waiting AND EXISTS (
-                SELECT FROM work WHERE queue = job.queue AND key = job.key AND NOT leased
-            ));
+            waiting := waiting || job;
         END IF;
         ids := ids || started;
     END LOOP;
+    IF cardinality(waiting) > 0 THEN
+        INSERT INTO work (queue, key, payload, traceparent)
+        SELECT queue, key, payload, traceparent FROM unnest(waiting) WITH ORDINALITY AS given
+        WHERE NOT (unless_waiting AND EXISTS (
+            SELECT FROM work WHERE queue = given.queue AND key = given.key AND NOT leased OFFSET 0
+        )) ORDER BY ordinality;
+    END IF;
     RETURN ids;
 END $$;
 
--- Adds the events. Returns the id of each, and of the event of its key that must be sent before it.
+-- Adds the events, in order. Returns the id of each, and of the event of its key that must be sent
+-- before it.
 CREATE FUNCTION add_to_outbox(
     events outgoing_event[], held_until timestamptz, OUT ids bigint[], OUT previous_ids bigint[]
 ) LANGUAGE plpgsql AS $$
-DECLARE
-    event outgoing_event;
-    added bigint;
-    previous bigint;
 BEGIN
-    FOREACH event IN ARRAY events LOOP
-        -- With `key =`, the planner could choose to walk the whole table by id.
-        SELECT id INTO previous FROM outbox
-        WHERE topic = event.topic AND key BETWEEN event.key AND event.key
-        ORDER BY key DESC, id DESC LIMIT 1;
+    WITH added AS (
         INSERT INTO outbox (topic, key, value, leased_until)
-        VALUES (event.topic, event.key, event.value, held_until) RETURNING id INTO added;
-        ids := ids || added;
-        previous_ids := previous_ids || previous;
-    END LOOP;
+        SELECT topic, key, value, held_until FROM unnest(events) WITH ORDINALITY ORDER BY ordinality
+        RETURNING id
+    ) SELECT array_agg(id ORDER BY id) INTO ids FROM added;
+    previous_ids := ARRAY(
+        SELECT (
+            -- With `key =`, the planner could choose to walk the whole table by id.
+            SELECT id FROM outbox
+            WHERE topic = event.topic AND key BETWEEN event.key AND event.key AND id < ids[ordinality]
+            ORDER BY key DESC, id DESC LIMIT 1
+        ) FROM unnest(events) WITH ORDINALITY AS event ORDER BY ordinality
+    );
 END $$;
 
 -- Writes a service's own rows. Each service that has any defines this again for its type of rows.

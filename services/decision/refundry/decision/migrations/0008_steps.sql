@@ -92,7 +92,12 @@ BEGIN
     now := clock_timestamp();
 END $$;
 
+-- This also stops a replica of an earlier release, which could not read the cases.
 DROP FUNCTION lock_cases;
+
+-- Compressed, but kept in their rows: a second table would double the cost of each write.
+ALTER TABLE cases ALTER body SET STORAGE MAIN;
+ALTER TABLE transitions ALTER record SET STORAGE MAIN;
 
 -- Running totals of `payouts`, so that no decision has to add up a day or a week of them.
 --   issued_quarter: for the daily limit. `at` starts a quarter hour, as every zone's midnight does.
