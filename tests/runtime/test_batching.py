@@ -58,3 +58,7 @@ async def test_a_cancellation_that_escapes_from_a_library_leaves_nobody_waiting(
     batcher = Batcher(serve, most=1)
     first, second = await asyncio.gather(batcher.ask(1), batcher.ask(2), return_exceptions=True)
     assert (type(first), second) == (RetryLater, 2)
+
+
+async def test_a_sibling_that_never_asks_is_not_waited_for_for_ever():
+    assert (await asked_behind_a_batch([2], siblings=lambda: 5))[1] == [2, 4]

@@ -3,16 +3,19 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from contextvars import Context
+from datetime import timedelta
 from typing import Generic, TypeVar
 
 import asyncpg
 
 from refundry.runtime.jobs.retry import RetryLater
+from refundry.runtime.jobs.waiting import signalled
 
 Q = TypeVar("Q")
 A = TypeVar("A")
 
 LARGEST_BATCH = 200
+_LONGEST_WAIT_FOR_SIBLINGS = timedelta(milliseconds=10)
 # After one of these, nobody knows whether the transaction was committed.
 _CONNECTION_LOST = (
     OSError,
@@ -28,23 +31,29 @@ class Batcher(Generic[Q, A]):
     """Serves together all that was asked while the batch before was being served.
 
     So an answer is never older than its question. `serve` answers in the order asked. An exception
-    that it returns is raised to one asker, and one that it raises, to all.
+    that it returns is raised to one asker, and one that it raises, to all. `siblings` says how many
+    tasks are at work and may ask soon: a smaller batch waits a moment for them.
     """
 
-    def __init__(self, serve: Serve[Q, A], most: int = LARGEST_BATCH) -> None:
-        self._serve, self._most = serve, most
+    def __init__(
+        self, serve: Serve[Q, A], most: int = LARGEST_BATCH, siblings: Callable[[], int] = int
+    ) -> None:
+        self._serve, self._most, self._siblings = serve, most, siblings
         self._waiting: list[tuple[Q, asyncio.Future[A]]] = []
+        self._all_have_asked = asyncio.Event()
         self._serving: asyncio.Task[None] | None = None
 
     async def ask(self, question: Q) -> A:
         answer: asyncio.Future[A] = asyncio.get_running_loop().create_future()
         self._waiting.append((question, answer))
+        if len(self._waiting) >= self._siblings():
+            self._all_have_asked.set()
         if self._serving is None or self._serving.done():
             self._serving = asyncio.create_task(self._serve_all(), context=Context())
         return await answer
 
     async def _serve_all(self) -> None:
-        while batch := self._next_batch():
+        while batch := await self._next_batch():
             try:
                 results = await self._serve([question for question, _ in batch])
             except Exception as error:
@@ -62,7 +71,10 @@ class Batcher(Generic[Q, A]):
                 else:
                     answer.set_result(result)
 
-    def _next_batch(self) -> list[tuple[Q, asyncio.Future[A]]]:
+    async def _next_batch(self) -> list[tuple[Q, asyncio.Future[A]]]:
+        if 0 < len(self._waiting) < min(self._siblings(), self._most):
+            self._all_have_asked.clear()
+            await signalled(self._all_have_asked, _LONGEST_WAIT_FOR_SIBLINGS)
         waiting = [asked for asked in self._waiting if not asked[1].cancelled()]
         self._waiting = waiting[self._most :]
         return waiting[: self._most]

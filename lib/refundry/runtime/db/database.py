@@ -10,7 +10,7 @@ from refundry.contracts.signatures import SigningKey
 from refundry.contracts.topics import ServiceName
 from refundry.runtime.audit_log import signing
 from refundry.runtime.config.settings import Settings
-from refundry.runtime.db.batching import Batcher, each_alone_on_failure
+from refundry.runtime.db.batching import A, Batcher, Q, Serve, each_alone_on_failure
 from refundry.runtime.db.changes import Changes, Committed, NewJob
 from refundry.runtime.db.sql import Connection, Pool, Sql
 from refundry.runtime.db.transaction import Transaction, now
@@ -33,6 +33,8 @@ _PLAN_KEPT_S = 10
 class JobRunner(Protocol):
     """Takes over the jobs that a commit has added."""
 
+    @property
+    def running(self) -> int: ...
     def may_start(self, jobs: Sequence[NewJob]) -> list[bool]: ...
     def take(self, changes: Changes, committed: Committed) -> None: ...
 
@@ -56,7 +58,7 @@ class Database:
     ) -> None:
         self.pool, self.lease = pool, settings.timing.lease
         self._service, self._namespace, self._key = service, settings.namespace, key
-        self._group_commit = Batcher(each_alone_on_failure(self._commit_together))
+        self._group_commit = self.batcher(each_alone_on_failure(self._commit_together))
         self.job_runner: JobRunner | None = None
         self.event_sender: EventSender | None = None
 
@@ -106,6 +108,10 @@ class Database:
                 await self._group_commit.ask(changes)
         for action in transaction.once_committed:
             action()
+
+    def batcher(self, serve: Serve[Q, A]) -> Batcher[Q, A]:
+        """Returns a batcher through which the jobs that are running share a round trip."""
+        return Batcher(serve, siblings=lambda: self.job_runner.running if self.job_runner else 0)
 
     async def nudge(self, queue: str, key: str) -> None:
         """Adds a job that reads something afresh, unless one with this key has yet to start."""

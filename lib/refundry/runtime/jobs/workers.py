@@ -106,6 +106,10 @@ class Workers:
         finally:
             self._database.job_runner = None
 
+    @property
+    def running(self) -> int:
+        return len(self._running)
+
     def may_start(self, jobs: Sequence[NewJob]) -> list[bool]:
         """Says for each job that is about to be added whether it could be started at once."""
         answers, taken, keys = [], Counter[str](), set()

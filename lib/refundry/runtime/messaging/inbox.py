@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import partial
-from itertools import count, groupby
+from itertools import groupby
 from operator import attrgetter
 from typing import Any
 
@@ -79,28 +79,27 @@ class Inbox:
                     raise
                 await self._take_again(run, handle)
 
-    async def _take_again(self, run: list[_Received], handle: BatchHandler) -> None:
-        ids = [received.event.id for received in run if received.event]
-        for conflicts in count(1):
+    async def _take_again(
+        self, run: list[_Received], handle: BatchHandler, conflicts_left: int = _MOST_CONFLICTS
+    ) -> None:
+        """Commits the run without its repeats or, failing that, each of its records alone."""
+        try:
+            ids = [received.event.id for received in run if received.event and not received.fault]
             seen = await self._database.pool.fetch("SELECT id FROM inbox WHERE id = ANY ($1)", ids)
-            try:
-                return await self._commit(run, handle, {row["id"] for row in seen})
-            except Conflict:
-                if conflicts < _MOST_CONFLICTS:
-                    continue
-                if len(run) == 1:
-                    raise
-            except Exception as error:
-                if not _may_be_the_records_fault(error):
-                    raise
-                if len(run) == 1:
-                    log.error("handler_failed", exc_info=error)
-                    fault = f"could not be handled: {type(error).__name__}"
-                    return await self._commit([replace(run[0], fault=fault)], handle, set())
-            break
-        for received in run:
-            await self._take_again([received], handle)
-        return None
+            await self._commit(run, handle, {row["id"] for row in seen})
+        except Exception as error:
+            is_conflict = isinstance(error, Conflict)
+            if is_conflict and conflicts_left:
+                await self._take_again(run, handle, conflicts_left - 1)
+            elif len(run) > 1 and _may_be_the_records_fault(error):
+                for received in run:
+                    await self._take_again([received], handle)
+            elif _may_be_the_records_fault(error) and not is_conflict:
+                log.error("handler_failed", exc_info=error)
+                fault = f"could not be handled: {type(error).__name__}"
+                await self._commit([replace(run[0], fault=fault)], handle, set())
+            else:
+                raise
 
     def _read(self, record: ConsumerRecord) -> _Received:
         try:

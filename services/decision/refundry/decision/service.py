@@ -58,7 +58,7 @@ async def build(runtime: Context) -> Service:
         check = settings.shops[name].rule_check
         checker = await HttpRuleChecker.open(check, runtime.resources) if check else None
         orders = OrderFinder(context, backends[name], fingerprints)
-        decider = Decider(context, orders, checker, runtime.database.pool)
+        decider = Decider(context, orders, checker, runtime.database)
         queues += [
             *DisputeProcessor(context, terms, backends[name], on_stripe).queues,
             dispute_poller.queue,

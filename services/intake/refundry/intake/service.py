@@ -26,5 +26,5 @@ async def build(context: Context) -> Service:
         routes.append(stripe_routes(secrets, is_signed, StripeEvent, database))
     catch_up = CatchUp(settings, zendesk, QUEUE)
     await catch_up.start(database)
-    follower = TicketFollower(settings, zendesk, database.pool, catch_up.switched_on)
+    follower = TicketFollower(settings, zendesk, database, catch_up.switched_on)
     return Service(subscribe, [Queue(QUEUE, follower.follow), catch_up.queue], routes)

@@ -20,7 +20,7 @@ from refundry.ports.errors import Unavailable
 from refundry.ports.rule_check import RuleChecker
 from refundry.rules.days import next_midnight
 from refundry.runtime.db.batching import Batcher
-from refundry.runtime.db.database import DATABASE_ERRORS, Sql
+from refundry.runtime.db.database import DATABASE_ERRORS, Database
 from refundry.runtime.jobs.retry import RetryLater
 from refundry.runtime.jobs.workers import Job, LeaseLost
 from refundry.runtime.telemetry.logs import log
@@ -35,11 +35,15 @@ class Decider:
     """Handles one shop's deciding and release queues."""
 
     def __init__(
-        self, context: ShopContext, orders: OrderFinder, rule_checker: RuleChecker | None, sql: Sql
+        self,
+        context: ShopContext,
+        orders: OrderFinder,
+        rule_checker: RuleChecker | None,
+        database: Database,
     ) -> None:
         self._context, self._orders, self._rule_checker = context, orders, rule_checker
-        self._cases: Batcher[str, StoredCase] = Batcher(partial(cases.find, sql))
-        self._verdicts = VerdictWriter(context, has_rule_check=rule_checker is not None)
+        self._cases: Batcher[str, StoredCase] = Batcher(partial(cases.find, database.pool))
+        self._verdicts = VerdictWriter(context, database, has_rule_check=rule_checker is not None)
 
     async def decide(self, job: Job) -> None:
         """Decides the job's case until it has nothing more to decide."""

@@ -14,7 +14,8 @@ from refundry.decision.store.limits import Limits, Subject
 from refundry.decision.store.shops import LockedShop
 from refundry.decision.store.spikes import pause_for_spike
 from refundry.rules.verdict import decide
-from refundry.runtime.db.batching import Batcher, each_alone_on_failure
+from refundry.runtime.db.batching import each_alone_on_failure
+from refundry.runtime.db.database import Database
 from refundry.runtime.jobs.job import Job, shared_transaction
 from refundry.runtime.telemetry.tracing import continuing
 
@@ -50,9 +51,9 @@ class DecisionRequest:
 class VerdictWriter:
     """Decides one shop's cases. Those that are ready together share a transaction, in order."""
 
-    def __init__(self, context: ShopContext, *, has_rule_check: bool) -> None:
+    def __init__(self, context: ShopContext, database: Database, *, has_rule_check: bool) -> None:
         self._context, self._has_rule_check = context, has_rule_check
-        self._requests = Batcher(each_alone_on_failure(self._decide_all))
+        self._requests = database.batcher(each_alone_on_failure(self._decide_all))
 
     async def decide(self, request: DecisionRequest) -> None:
         """Commits the verdict, or raises VersionConflict or NeedsRuleCheck."""

@@ -15,7 +15,6 @@ from refundry.executor.store.ledger import LoadedPayout
 from refundry.ports.backend import Backend
 from refundry.ports.commerce import OrderChangeRequest, OrderDetails
 from refundry.ports.errors import Declined, Inconclusive, Unavailable
-from refundry.runtime.db.batching import Batcher
 from refundry.runtime.db.changes import Conflict
 from refundry.runtime.db.database import Transaction, now
 from refundry.runtime.jobs.retry import RetryLater
@@ -42,7 +41,7 @@ class PayoutProcessor:
         self._expiry = context.settings.timing.command_expiry
         self._confirm_within = context.settings.timing.confirm_within
         self._lag = context.lag
-        self._payouts = Batcher(partial(ledger.load_all, context.database.pool))
+        self._payouts = context.database.batcher(partial(ledger.load_all, context.database.pool))
         self.queues = (
             Queue(ledger.paying_queue(shop), self._pay),
             Queue(ledger.watching_queue(shop), self._watch),

@@ -27,8 +27,7 @@ from refundry.ports.helpdesk import Helpdesk, TicketGone
 from refundry.ports.helpdesk_records import History, Ticket
 from refundry.runtime.config.fingerprints import Fingerprints
 from refundry.runtime.config.settings import Settings
-from refundry.runtime.db.batching import Batcher
-from refundry.runtime.db.database import Sql
+from refundry.runtime.db.database import Database
 from refundry.runtime.jobs.retry import RetryLater
 from refundry.runtime.jobs.workers import Job
 from refundry.runtime.telemetry.logs import log
@@ -44,11 +43,11 @@ class TicketFollower:
         self,
         settings: Settings,
         zendesk: Helpdesk,
-        sql: Sql,
+        database: Database,
         switched_on: Mapping[int | None, datetime],
     ) -> None:
         self._switched_on = switched_on
-        self._passed_on = Batcher(partial(store.audits_passed_on, sql))
+        self._passed_on = database.batcher(partial(store.audits_passed_on, database.pool))
         self._settings = settings
         self._zendesk = zendesk
         self._fingerprints = Fingerprints(settings)
