@@ -15,7 +15,7 @@ Q = TypeVar("Q")
 A = TypeVar("A")
 
 LARGEST_BATCH = 200
-_LONGEST_WAIT_FOR_SIBLINGS = timedelta(milliseconds=10)
+_LONGEST_WAIT_FOR_SIBLINGS = timedelta(milliseconds=25)
 # After one of these, nobody knows whether the transaction was committed.
 _CONNECTION_LOST = (
     OSError,
