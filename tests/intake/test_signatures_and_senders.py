@@ -47,3 +47,17 @@ def test_a_shop_lists_tickets_by_tag_address_or_domain_in_any_case(email, tags, 
     shops = EscalationList(Escalation(tags=["VIP"], senders=["bo@Example.com", "@press.example"]))
     ticket = Ticket(id=1, status="new", requester_id=7, updated_at="", tags=tags)
     assert shops.includes(History(ticket, (), {7: User(id=7, email=email)})) is listed
+
+
+@pytest.mark.parametrize(
+    ("listed", "said"),
+    [
+        ({"senders": ["wholesale.example"]}, "give one address"),
+        ({"senders": ["Ann <ann@example.com>"]}, "give one address"),
+        ({"senders": ["ann@example.com, bo@example.com"]}, "give one address"),
+        ({"words": ["!!!"]}, "could never be found"),
+    ],
+)
+def test_an_entry_that_could_never_match_is_refused(listed, said):
+    with pytest.raises(ValueError, match=said):
+        Escalation(**listed)

@@ -32,20 +32,34 @@ def _check_pattern(pattern: str) -> str:
     return pattern
 
 
+def _check_sender(sender: str) -> str:
+    if not regex.fullmatch(r"[^\s@<>,;]*@[^\s@<>,;]+", sender):
+        raise ValueError('give one address, like "ann@example.com", or a domain as "@example.com"')
+    return sender
+
+
+def _check_word(phrase: str) -> str:
+    if not regex.search(r"\w", phrase):
+        raise ValueError("it has no letter or digit, so it could never be found")
+    return phrase
+
+
 TimeZone = Annotated[str, AfterValidator(_check_time_zone)]
 OrderPattern = Annotated[str, Field(max_length=200), AfterValidator(_check_pattern)]
 
 
 Listed = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
+ListedWord = Annotated[Listed, AfterValidator(_check_word)]
+ListedSender = Annotated[Listed, AfterValidator(_check_sender)]
 
 
 class Escalation(Section):
     """The words, tags and senders for which a shop wants a person to see the ticket."""
 
-    words: tuple[Listed, ...] = Field(default=(), max_length=1000)
+    words: tuple[ListedWord, ...] = Field(default=(), max_length=1000)
     tags: tuple[Listed, ...] = Field(default=(), max_length=1000)
     # Whole addresses, or "@example.com" for a domain.
-    senders: tuple[Listed, ...] = Field(default=(), max_length=10_000, repr=False)
+    senders: tuple[ListedSender, ...] = Field(default=(), max_length=10_000, repr=False)
 
 
 class Shop(Section):

@@ -28,7 +28,7 @@ Subscribe = Callable[[ServiceRouter], None]
 _CallSubscriber = Callable[[StreamMessage[Any]], Awaitable[Any]]
 
 # Kafka's offsets only say where to resume, and the inbox drops what is read again after a crash.
-# So they are not committed after each batch, which would cost a round trip to Kafka.
+# They must never be ahead of PostgreSQL's, which `ack` does not promise: that looks like a restore.
 _COMMIT_EVERY_S = 1
 _STALL_CHECK_S = 20
 
@@ -171,7 +171,7 @@ def _clients(broker: KafkaBroker) -> list[AIOKafkaConsumer]:
 
 
 def _rewind(message: Any, records: Records) -> None:
-    """Has the records delivered again. Unlike `nack`, it goes on past a partition that was lost."""
+    """Has the records delivered again, except those of a partition that is no longer ours."""
     client = message.consumer
     for record in reversed(records):
         if (partition := TopicPartition(record.topic, record.partition)) in client.assignment():
