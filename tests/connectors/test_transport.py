@@ -78,7 +78,7 @@ async def serving():
         (reply(b"hello"), 1),
         (OK + b"Transfer-Encoding: chunked\r\n\r\n2\r\nhe\r\n3\r\nllo\r\n0\r\n\r\n", 1),
         (b"HTTP/1.1 103 Early Hints\r\nLink: </a>\r\n\r\n" + reply(b"hello"), 1),
-        (reply(gzip.compress(b"hello"), b"Content-Encoding: gzip"), 1),
+        (reply(gzip.compress(b"hello", mtime=0), b"Content-Encoding: gzip"), 1),
         (reply(b"hello", b"Connection: close"), 2),
         ([OK + b"\r\nhello", HANG_UP], 2),
         (reply(b"hello") + reply(b"unasked"), 2),
@@ -99,7 +99,7 @@ async def test_a_body_is_read_however_it_is_framed_and_never_answers_the_next_ca
         OK + b"Transfer-Encoding: chunked\r\n\r\n2\r\nhe\r\n",
         OK + b"Content-Le",
         b"220 mail server ready\r\n",
-        reply(gzip.compress(b"hello")[:-4], b"Content-Encoding: gzip"),
+        reply(gzip.compress(b"hello", mtime=0)[:-4], b"Content-Encoding: gzip"),
         reply(b"hello", b"Content-Encoding: gzip"),
     ],
 )
@@ -114,7 +114,7 @@ async def test_an_answer_that_is_cut_short_or_garbled_is_no_answer(serving, brok
     [
         reply(b"x" * 1001),
         reply(b"", b"Padding: " + b"x" * 1001),
-        reply(gzip.compress(b"x" * 1001), b"Content-Encoding: gzip"),
+        reply(gzip.compress(b"x" * 1001, mtime=0), b"Content-Encoding: gzip"),
     ],
 )
 async def test_an_answer_over_the_limit_is_refused(serving, monkeypatch, large):
