@@ -140,7 +140,7 @@ async def test_a_bad_policy_or_setting_stops_start_up_with_file_key_and_cause(un
     policy, env = tmp_path / "bad.toml", environment(unstarted)
     policy.write_text('version = "1"\nauthor = "a"\ncurrency = "usd"\nrules = []')
     for changes, said in [
-        ({"REFUNDRY_SHOPS__HOMES__POLICY": str(policy)}, f"{policy}: currency: String should"),
+        ({"REFUNDRY_SHOPS__HOMES__POLICY": str(policy)}, f"{policy}: currency: write a currency"),
         ({"REFUNDRY_TIMING__LEASE": "soon"}, "refundry.toml: timing.lease: write a duration"),
         ({"REFUNDRY_POSTGRES__PASSWORDS__DECISION": "x"}, "postgres.url: cannot connect as"),
     ]:

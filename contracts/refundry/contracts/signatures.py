@@ -17,7 +17,7 @@ from nacl.bindings import crypto_sign, crypto_sign_BYTES, crypto_sign_seed_keypa
 from nacl.exceptions import BadSignatureError
 from nacl.signing import VerifyKey
 
-from refundry.contracts.base import canonical, canonical_record
+from refundry.contracts.base import canonical
 from refundry.contracts.documents import BadInput, decode_text
 
 _PUBLIC_BLOCK = re.compile("-----BEGIN PUBLIC KEY-----[^-]*-----END PUBLIC KEY-----")
@@ -60,9 +60,14 @@ class SigningKey:
         form = serialization.Encoding.PEM, serialization.PublicFormat.SubjectPublicKeyInfo
         return self._key.public_key().public_bytes(*form).decode()
 
-    def sign(self, event: Mapping[str, Any]) -> tuple[bytes, str]:
-        """Returns the signed event, and the digest by which the next record and a seal name it."""
-        text = canonical_record({**event, "keyid": self.id})
+    def sign(
+        self, event: Mapping[str, Any], write: Callable[[object], bytes] = canonical
+    ) -> tuple[bytes, str]:
+        """Returns the signed event, and the digest by which the next record and a seal name it.
+
+        `write` must give the same bytes for this event as `canonical`.
+        """
+        text = write({**event, "keyid": self.id})
         signature = base64.b64encode(crypto_sign(text, self._secret)[:crypto_sign_BYTES])
         return text[:-1] + b',"signature":"' + signature + b'"}', hashlib.sha256(text).hexdigest()
 

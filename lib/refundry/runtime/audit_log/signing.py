@@ -3,6 +3,7 @@
 from collections.abc import Container, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from refundry.contracts.base import canonical_record
 from refundry.contracts.envelope import Event
 from refundry.contracts.signatures import SigningKey, TrustedKeys
 from refundry.contracts.topics import TOPICS, ServiceName
@@ -66,11 +67,13 @@ def serialise(
         if not (key and topic.signed):
             value = event.model_dump_json().encode()
         elif not topic.lasting:
-            value, _ = key.sign(event.model_dump(mode="json"))
+            value, _ = key.sign(event.model_dump(mode="json"), canonical_record)
         else:
             previous, period = heads[partition_key]
             place = {"partitionkey": partition_key, "previous": previous, "period": period}
-            value, digest = key.sign(event.model_copy(update=place).model_dump(mode="json"))
+            value, digest = key.sign(
+                event.model_copy(update=place).model_dump(mode="json"), canonical_record
+            )
             heads[partition_key], worth = ChainHead(digest, period), event.data.worth
             amount = (worth.currency, worth.minor) if worth else (None, None)
             links.append(

@@ -51,7 +51,7 @@ def _unfailed_refunds(case: ChaosCase) -> list[RefundDocument]:
 
 
 def _changes_made(case: ChaosCase, action: Action) -> int:
-    return sum(done.action is action for _, done in case.sale.done)
+    return sum(done.action == action for _, done in case.sale.done)
 
 
 def _was_done_twice(case: ChaosCase) -> bool:
