@@ -14,7 +14,8 @@ from refundry.contracts import topics
 from refundry.contracts.documents import BadInput
 from refundry.runtime.config.settings import load_settings, variable_for
 from refundry.runtime.messaging.kafka import access
-from refundry.runtime.recovery.restore_detector import RestoreDetector, stored_offsets
+from refundry.runtime.messaging.lag import stored_offsets
+from refundry.runtime.recovery.restore_detector import RestoreDetector
 from refundry.runtime.recovery.restore_guard import GUARDED
 from refundry.sandbox.processes import eventually
 from refundry.sandbox.scenarios.player import dispute_tickets

@@ -31,6 +31,11 @@ class Fingerprints:
         """Returns an address's fingerprints, the older key's first, or none without an address."""
         return tuple(filter(None, (email_fingerprint(key, email) for key in self._keys)))
 
+    def older_and_newer(self, email: str | None) -> tuple[str | None, str | None]:
+        """Returns the same in fixed places, with None for each that there is not."""
+        *_, older, newer = None, None, *self.of(email)
+        return older, newer
+
     @property
     def key_ids(self) -> tuple[str, ...]:
         """Identifies each key, by its fingerprint of a fixed text."""

@@ -36,7 +36,7 @@ class Batcher(Generic[Q, A]):
     """
 
     def __init__(
-        self, serve: Serve[Q, A], most: int = LARGEST_BATCH, siblings: Callable[[], int] = int
+        self, serve: Serve[Q, A], most: int = LARGEST_BATCH, siblings: Callable[[], int] = lambda: 0
     ) -> None:
         self._serve, self._most, self._siblings = serve, most, siblings
         self._waiting: list[tuple[Q, asyncio.Future[A]]] = []

@@ -8,12 +8,18 @@ from aiokafka import AIOKafkaConsumer, TopicPartition
 from aiokafka.errors import KafkaError
 
 from refundry.runtime.db.batching import Batcher
-from refundry.runtime.db.database import Database
+from refundry.runtime.db.database import Database, Sql
 from refundry.runtime.jobs.retry import RetryLater
 from refundry.runtime.messaging.kafka import Access, partitions_of
 
 Offsets = dict[TopicPartition, int]
 _PATIENCE_S = 5
+
+
+async def stored_offsets(sql: Sql) -> Offsets:
+    """Returns how far each partition has been taken in."""
+    rows = await sql.fetch("SELECT topic, partition, next_offset FROM offsets")
+    return {TopicPartition(topic, partition): offset for topic, partition, offset in rows}
 
 
 class Lag:
@@ -40,8 +46,7 @@ class Lag:
 
     async def behind(self, ends: Offsets) -> Offsets:
         """Returns the stored offset of each partition that has not been taken in up to `ends`."""
-        rows = await self._database.pool.fetch("SELECT topic, partition, next_offset FROM offsets")
-        stored = {TopicPartition(topic, partition): offset for topic, partition, offset in rows}
+        stored = await stored_offsets(self._database.pool)
         return {
             partition: stored.get(partition, 0)
             for partition, end in ends.items()

@@ -16,7 +16,7 @@ from refundry.runtime.audit_log.signing import trusted_keys
 from refundry.runtime.config.settings import Settings
 from refundry.runtime.db.database import Sql
 from refundry.runtime.messaging.kafka import Access, partitions_of
-from refundry.runtime.messaging.lag import Offsets
+from refundry.runtime.messaging.lag import Offsets, stored_offsets
 
 _PATIENCE_S = 20
 # The last record alone might be a late repeat of an old one.
@@ -49,11 +49,6 @@ async def forgotten(sql: Sql, signed: Sequence[Signed]) -> set[str]:
     """Returns the digests of the records that their writer's schema has no trace of."""
     rows = await sql.fetch(_FORGOTTEN, *zip(*signed, strict=True)) if signed else []
     return {row["digest"] for row in rows}
-
-
-async def stored_offsets(sql: Sql) -> Offsets:
-    rows = await sql.fetch("SELECT topic, partition, next_offset FROM offsets")
-    return {TopicPartition(topic, partition): offset for topic, partition, offset in rows}
 
 
 def evidence_of(service: str) -> Topic | None:

@@ -18,13 +18,12 @@ from refundry.contracts.topics import TOPICS, ServiceName, Topic, topics_read_by
 from refundry.runtime.audit_log.signing import trusted_keys
 from refundry.runtime.config.settings import Settings
 from refundry.runtime.db.database import Sql
-from refundry.runtime.messaging.lag import Offsets
+from refundry.runtime.messaging.lag import Offsets, stored_offsets
 from refundry.runtime.recovery.restore_detector import (
     RestoreDetector,
     Signed,
     between,
     forgotten,
-    stored_offsets,
 )
 
 P = TypeVar("P", bound=Payload)

@@ -11,7 +11,7 @@ from typing import Any, NoReturn
 
 import msgspec
 
-from refundry.contracts.base import canonical
+from refundry.contracts.base import canonical, canonical_record
 
 CanonicalWriter = Callable[[object], bytes]
 
@@ -21,12 +21,11 @@ def _refuse_float(text: str) -> NoReturn:
 
 
 _decode = msgspec.json.Decoder(float_hook=_refuse_float).decode
-_encode = msgspec.json.Encoder(order="sorted").encode
 
 
 def parse(text: str) -> tuple[Any, CanonicalWriter]:
     """Returns what `json.loads` would, and a function that equals `canonical` on any part of it."""
     if text.isascii() and "\x7f" not in text and "\\u" not in text:
         with suppress(msgspec.DecodeError, ValueError):
-            return _decode(text), _encode
+            return _decode(text), canonical_record
     return json.loads(text), canonical

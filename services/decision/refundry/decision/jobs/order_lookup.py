@@ -64,8 +64,7 @@ class OrderFinder:
             line_names=found.line_names,
             parcels=found.parcels,
         )
-        *_, older, newer = None, None, *self._fingerprints.of(found.email)
-        return lookup, Fingerprinted(older, newer)
+        return lookup, Fingerprinted(*self._fingerprints.older_and_newer(found.email))
 
     async def _recent_orders(self, stored: StoredCase, claim: Claim) -> Lookup:
         """Reads the sender's own orders. A shop that cannot say is not waited for: we ask."""

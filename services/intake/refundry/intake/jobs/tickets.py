@@ -92,11 +92,7 @@ class TicketFollower:
         ]
         entries = await with_inline_photos(entries, history, self._zendesk)
         requester = history.requester
-        *_, before, current = (
-            None,
-            None,
-            *self._fingerprints.of(requester.email if requester else None),
-        )
+        before, current = self._fingerprints.older_and_newer(requester.email if requester else None)
         update = TicketUpdated(
             case_id=dispute_case_id(shop, dispute) if dispute else case_id(shop, ticket.id),
             ticket_id=ticket.id,
