@@ -6,7 +6,7 @@ from refundry.ports.helpdesk_records import User
 from tests.builders import a_policy, ago, an_order, usd
 from tests.decision.world import WORDING, World
 
-ALL_IN_SHADOW = dict.fromkeys(Action, "shadow")
+ALL_IN_SHADOW = dict.fromkeys(set(Action) - {Action.RELEASE_EXCHANGE}, "shadow")
 NAMES = {"mug": "Blue mug", "teapot": "Teapot", "jug": "Milk jug"}
 
 

@@ -2,7 +2,8 @@
 
 import hashlib
 import json
-from typing import Annotated, Generic, Self, TypeVar
+from operator import not_
+from typing import Annotated, Any, Generic, Self, TypeVar
 
 import msgspec
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
@@ -24,6 +25,11 @@ ZendeskId = Annotated[int, Field(gt=0, lt=2**63)]
 # The faster JSON libraries write floats and characters beyond ASCII differently, and NaN as null.
 _CANONICAL = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False)
 _encode_sorted = msgspec.json.Encoder(order="sorted").encode
+
+
+def if_set(description: str, default: object = None) -> Any:
+    """Declares a field that is left out while it is empty, since every record is kept for good."""
+    return Field(default=default, exclude_if=not_, description=description)
 
 
 R = TypeVar("R")

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import AwareDatetime, Field
 
-from refundry.contracts.base import LanguageCode, OrderNumber, Percent, Record, Reference
+from refundry.contracts.base import LanguageCode, OrderNumber, Percent, Record, Reference, if_set
 from refundry.contracts.codes import (
     Action,
     ClaimReason,
@@ -21,8 +21,8 @@ from refundry.contracts.codes import (
     State,
 )
 from refundry.contracts.money import Money
-from refundry.contracts.orders import Fulfilment, Order, RecentOrder, Refund, Units
-from refundry.contracts.payouts import OrderChange, PayoutResult, Share
+from refundry.contracts.orders import Fulfilment, Order, RecentOrder, Refund, Units, Variant
+from refundry.contracts.payouts import Breakdown, OrderChange, PayoutResult, Share
 from refundry.contracts.tickets import Click
 from refundry.contracts.typed_amount import TypedAmount
 
@@ -35,6 +35,7 @@ class ConsentTerms(Record):
     amount: Money | None = Field(description="Null: the lines' prices, as they were listed.")
     lines: tuple[Units, ...] = ()
     address_from: int | None = None
+    variant: Reference | None = if_set("What an exchange would send.")
 
 
 class Claim(Record):
@@ -79,6 +80,7 @@ class Claim(Record):
         default=(), description="A digest of each question that they have replied to."
     )
     language: LanguageCode | None = None
+    variant: Reference | None = if_set("The variant that they want in exchange.")
 
 
 class PastPayout(Record):
@@ -92,6 +94,9 @@ class PastPayout(Record):
     amount: Money = Field(description="What still counts: failed shares are released.")
     at: AwareDatetime
     resolved: bool
+    failed: bool = if_set("It did nothing.", default=False)
+    breakdown: Breakdown | None = if_set("What its amount was made of.")
+    change: OrderChange | None = if_set("What it changed at the shop.")
 
 
 class Usage(Record):
@@ -118,6 +123,12 @@ class Proof(Record):
     first: bool
 
 
+class LeftOut(Units):
+    """Units that the customer asked about and a proposal does not cover, with the reason."""
+
+    cause: Ineligibility
+
+
 class Proposal(Record):
     """An exact action, with the gates and waivers that stand in its way."""
 
@@ -130,6 +141,8 @@ class Proposal(Record):
     gates: tuple[Reason, ...]
     waivers: tuple[Reason, ...] = Field(description="What an approval sets aside, with a reason.")
     proof: Proof
+    breakdown: Breakdown | None = if_set("What the amount is made of.")
+    more_follows: bool = if_set("The request is not settled by this alone.", default=False)
 
 
 class ReviewSnapshot(Record):
@@ -159,7 +172,16 @@ class RuleCheck(Record):
     answer: Literal["allowed", "forbidden", "unanswered"]
 
 
-LookupResult = Literal["skipped", "found", "not_found", "out_of_reach", "unclear", "unavailable"]
+LookupResult = Literal[
+    "skipped", "found", "not_found", "out_of_reach", "unclear", "unavailable", "too_large"
+]
+
+
+class ReturnParcel(Record):
+    """What the carrier says of the parcel for which the case bought a label."""
+
+    status: Literal["not_scanned", "in_transit", "delivered"]
+    lines: tuple[Units, ...]
 
 
 class Facts(Record):
@@ -183,6 +205,8 @@ class Facts(Record):
     review: Review | None = None
     rule_check: RuleCheck | None = None
     payout: PayoutResult | None = Field(default=None, description="The latest payout result.")
+    variants: tuple[Variant, ...] = if_set("For an exchange: those of the claim's lines.", ())
+    return_parcel: ReturnParcel | None = if_set("Set while the case has a label.")
 
     @property
     def asked_at(self) -> datetime:
@@ -196,9 +220,12 @@ class Option(Record):
     reason: ClaimReason | None = None
     remedy: Proposal | None = None
     answer: Phrase | None = None
+    variant: Reference | None = if_set("A variant to exchange for.")
 
     @property
     def code(self) -> str:
+        if self.variant:
+            return "variant"
         return self.remedy.action if self.remedy else str(self.reason or self.answer)
 
 
@@ -208,6 +235,20 @@ class Ineligible(Record):
     cause: Ineligibility
     rule: Rule | None = Field(default=None, description="The rule that the request came under.")
     days_over: int | None = Field(default=None, description="Past the last day of its window.")
+
+
+class AccountSummary(Record):
+    """An order's account of value: what was paid, what was made good by anyone, and the rest."""
+
+    paid: Money
+    left: Money = Field(description="The most that can still be made good.")
+    cash: Money | None = if_set("Refunded.")
+    credit: Money | None = if_set("Given as store credit.")
+    goods: Money | None = if_set("Sent or done again, at its value.")
+    fees: Money | None = if_set("Kept back from returns.")
+    unexplained: Money | None = if_set("Made good for no known line, so taken off any claim.")
+    unpaid: Money | None = if_set("Charged for, and not among the payments.")
+    overpaid: Money | None = if_set("Paid beyond the value of all that the order still holds.")
 
 
 class Verdict(Record):
@@ -220,3 +261,6 @@ class Verdict(Record):
     refusal: Refusal | None = None
     options: tuple[Option, ...] = Field(default=(), description="Numbered choices, if not lines.")
     ineligible: Ineligible | None = None
+    left_out: tuple[LeftOut, ...] = if_set("What was asked for and is not accepted.", ())
+    awaited: tuple[Units, ...] = if_set("With `awaiting_return`: what has yet to come back.", ())
+    account: AccountSummary | None = if_set("For a person, or with a refusal that rests on it.")

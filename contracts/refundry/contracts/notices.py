@@ -5,12 +5,13 @@ from enum import StrEnum, auto
 from pydantic import AwareDatetime, Field
 
 from refundry.contracts import topics
-from refundry.contracts.base import Record, ZendeskId
+from refundry.contracts.base import Record, ZendeskId, if_set
 from refundry.contracts.codes import Priority, Reason, ReviewReason, Rule, State
 from refundry.contracts.envelope import AboutCase
-from refundry.contracts.facts import Facts, Verdict
+from refundry.contracts.facts import Facts, LeftOut, Verdict
 from refundry.contracts.money import Money
 from refundry.contracts.orders import Units
+from refundry.contracts.payouts import Breakdown
 from refundry.contracts.personal_data import PersonalData
 from refundry.contracts.tickets import AskedQuestion
 
@@ -59,6 +60,9 @@ class GrantedRemedy(Record):
     instead_of: Money | None = Field(default=None, description="Set if a reviewer approved less.")
     reason: ReviewReason | None = Field(default=None, description="The reviewer's, if any.")
     goods: tuple[Units, ...] = Field(default=(), description="All that the order holds.")
+    breakdown: Breakdown | None = if_set("What the amount was made of.")
+    left_out: tuple[LeftOut, ...] = if_set("What was asked for and not accepted.", ())
+    more_follows: bool = if_set("The request is not settled by this alone.", default=False)
 
 
 class LimitsInForce(Record):
@@ -105,6 +109,7 @@ class Notice(AboutCase):
     payout_at: AwareDatetime | None = Field(default=None, description="When that was ordered.")
     limits: LimitsInForce | None = None
     would_ask: bool = Field(default=False, description="In shadow: live, it would need a yes.")
+    send_by: AwareDatetime | None = if_set("With `awaiting_return`: the last day to post it.")
 
     @property
     def identity(self) -> str:

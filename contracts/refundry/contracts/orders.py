@@ -5,9 +5,12 @@ from enum import StrEnum, auto
 
 from pydantic import AwareDatetime, Field
 
-from refundry.contracts.base import OrderNumber, Record, Reference
+from refundry.contracts.base import OrderNumber, Record, Reference, if_set
 from refundry.contracts.codes import Action
 from refundry.contracts.money import Money
+
+# An order with more lines than this goes to a person.
+MOST_LINES = 1000
 
 
 class PaymentStatus(StrEnum):
@@ -32,11 +35,17 @@ class Method(StrEnum):
     CARD = auto()
     BANK = auto()
     WALLET = auto()
+    GIFT_CARD = auto()
+    STORE_CREDIT = auto()
     OTHER = auto()
 
 
 class Fulfilment(StrEnum):
-    """The delivery status of an order."""
+    """The delivery status of an order, or of some of its units.
+
+    `shipped` is on its way, by the carrier's word. `sent` has left, and whether it has arrived is
+    not known. `no_shipping` is provided without a parcel. An order is `mixed` if its units differ.
+    """
 
     PENDING = auto()
     SHIPPED = auto()
@@ -45,6 +54,9 @@ class Fulfilment(StrEnum):
     SELLER_CANCELLED = auto()
     CUSTOMER_CANCELLED = auto()
     UNKNOWN = auto()
+    SENT = auto()
+    NO_SHIPPING = auto()
+    MIXED = auto()
 
 
 class Dispute(StrEnum):
@@ -88,6 +100,15 @@ class LineKind(StrEnum):
     GOODS = auto()
     FEE = auto()
     SHIPPING = auto()
+    DUTIES = auto()
+
+
+class Shipment(Record):
+    """Some units of one line that have left the shop, or needed no shipping."""
+
+    count: int = Field(ge=1)
+    status: Fulfilment
+    at: AwareDatetime | None = Field(description="When they arrived, or else when they left.")
 
 
 class Line(Record):
@@ -101,8 +122,15 @@ class Line(Record):
     price: Money = Field(description="For all its units, with their share of discount and tax.")
     quantity: int = Field(default=1, ge=1)
     returned: int = Field(default=0, ge=0, description="Units that the shop has received back.")
-    refunded: int = Field(default=0, ge=0, description="Units that the shop knows to be refunded.")
+    refunded: int = Field(
+        default=0, ge=0, description="Units that the shop has refunded, removed or exchanged."
+    )
     final_sale: bool = False
+    tax: Money | None = if_set("The part of the price that is tax.")
+    shipments: tuple[Shipment, ...] = if_set(
+        "Only in a `mixed` order. The units that are in none have not been sent.", ()
+    )
+    for_line: Reference | None = if_set("For duties: the goods that they were charged on.")
 
     def worth(self, units: int, after: int = 0) -> Money:
         """Returns the price of the next `units`, when `after` are refunded already.
@@ -134,6 +162,26 @@ def balance_lines(lines: Sequence[Line], total: Money) -> tuple[Line, ...]:
     )
 
 
+def with_fulfilment(
+    lines: Sequence[Line],
+) -> tuple[tuple[Line, ...], Fulfilment, AwareDatetime | None]:
+    """Sums up the shipments of an order's lines, for a shop that reports them for each line.
+
+    Returns the lines, the order's fulfilment and its latest date. Unless the order is `mixed`, the
+    lines are returned without their shipments, which then say nothing more.
+    """
+    goods = [line for line in lines if line.kind is LineKind.GOODS]
+    shipments = [shipment for line in goods for shipment in line.shipments]
+    stages = {(s.status, s.at and s.at.date()) for s in shipments}
+    if any(sum(s.count for s in line.shipments) + line.refunded < line.quantity for line in goods):
+        stages.add((Fulfilment.PENDING, None))
+    latest = max((s.at for s in shipments if s.at), default=None)
+    if len(stages) > 1:
+        return tuple(lines), Fulfilment.MIXED, latest
+    status = stages.pop()[0] if stages else Fulfilment.PENDING
+    return tuple(line.replace(shipments=()) for line in lines), status, latest
+
+
 class OrderChangeMade(Record):
     """A change other than a refund that the shop has made to an order."""
 
@@ -141,6 +189,40 @@ class OrderChangeMade(Record):
     action: Action
     at: AwareDatetime
     key: Reference | None = Field(default=None, description="Set if Refundry asked for it.")
+    lines: tuple[Units, ...] = if_set("The units that it was for, if the shop says.", ())
+    amount: Money | None = if_set("The store credit that it granted, if the shop says.")
+
+
+class ReturnStatus(StrEnum):
+    """The status of a return at the shop. One that was declined or cancelled is not listed."""
+
+    REQUESTED = auto()
+    OPEN = auto()
+    CLOSED = auto()
+
+
+class Return(Record):
+    """One return of an order's goods, whoever opened it."""
+
+    id: Reference
+    status: ReturnStatus
+    lines: tuple[Units, ...] = Field(description="All its units, received or not.")
+    outside: bool = if_set("Refundry neither opened nor approved it.", default=False)
+    exchange: bool = if_set("Other goods are given for these.", default=False)
+    has_fees: bool = if_set("The shop has set fees of its own on it.", default=False)
+    refund_at_most: Money | None = if_set("What the shop would refund for its unsettled units.")
+
+
+class Variant(Record):
+    """One variant of the product on a line, in the order in which the shop lists them."""
+
+    id: Reference
+    line_id: Reference
+    price: Money = Field(description="Of one unit, before any discount. If bought, as it was then.")
+    available: int | None = Field(
+        description="How many can be sold now. Null if there is no limit."
+    )
+    bought: bool = if_set("It is the one on the line.", default=False)
 
 
 class RecentOrder(Record):
@@ -170,6 +252,11 @@ class Order(Record):
     lines: tuple[Line, ...] = ()
     deeds: tuple[OrderChangeMade, ...] = ()
     return_open: bool = False
+    returns: tuple[Return, ...] = if_set("Its returns, if the shop lists them.", ())
+    unit_actions: tuple[Action, ...] = if_set(
+        "Which of `exchange`, `cancel_items` and `reship` the shop can do for single units.", ()
+    )
+    no_store_credit: bool = if_set("The shop cannot give this customer credit.", default=False)
 
     @property
     def currency(self) -> str:

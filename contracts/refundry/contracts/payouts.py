@@ -6,8 +6,8 @@ from typing import Self
 from pydantic import AwareDatetime, Field, model_validator
 
 from refundry.contracts import topics
-from refundry.contracts.base import Name, OrderNumber, Record, Reference
-from refundry.contracts.codes import Action, OperationReason
+from refundry.contracts.base import Name, OrderNumber, Record, Reference, if_set
+from refundry.contracts.codes import Action, ClaimReason, OperationReason, Rule
 from refundry.contracts.envelope import AboutCase, Payload
 from refundry.contracts.money import Money
 from refundry.contracts.orders import Fulfilment, Method, Units
@@ -29,6 +29,20 @@ class OrderChange(Record):
     action: Action
     credit: Money | None = Field(default=None, description="Store credit that it grants.")
     expires_at: AwareDatetime | None = None
+    variant: Reference | None = if_set("For an exchange: what is sent in place of the lines.")
+    with_return: bool = if_set("For an exchange: the goods must come back first.", default=False)
+    reason: ClaimReason | None = if_set("For a return or an exchange: why.")
+
+
+class Breakdown(Record):
+    """What a remedy's amount is made of: its lines, plus shipping and duties, less the fee."""
+
+    rule: Rule | None = if_set("The rule under which it is owed.")
+    shipping: Money | None = if_set("The part that is for shipping, with its tax.")
+    duties: Money | None = if_set("The part that is for duties.")
+    tax: Money | None = if_set("The tax that the lines and the shipping include.")
+    fee: Money | None = if_set("What is kept back.")
+    in_part: bool = if_set("It lowers the value of its lines, and uses none up.", default=False)
 
 
 class AboutPayout(AboutCase):
@@ -56,6 +70,7 @@ class ActionOrdered(AboutPayout):
     deed: OrderChange | None = None
     shares: tuple[Share, ...]
     lines: tuple[Units, ...] = ()
+    breakdown: Breakdown | None = if_set("What the amount is made of.")
     address: Address | None = Field(default=None, description="Never stored with the payout.")
     fulfilment_seen: Fulfilment = Field(description="The order change needs this to hold still.")
     deeds_seen: tuple[Reference, ...] = ()

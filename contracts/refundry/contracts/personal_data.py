@@ -105,4 +105,7 @@ class PersonalData(Record):
         exclude_if=not_,
         description="What is in each of the orders to choose from.",
     )
+    variant_names: dict[Reference, SanitizedText] = Field(
+        default_factory=dict, exclude_if=not_, description='By id, such as "Large / Green".'
+    )
     shipped_to: SanitizedText = Field(default="", repr=False)

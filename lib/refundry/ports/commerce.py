@@ -1,15 +1,23 @@
 """The port to a shop's orders: reading them, and changing them in ways other than a refund."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from typing import Any, TypeVar
 
 from refundry.contracts.codes import Action
-from refundry.contracts.orders import Order, OrderChangeMade, Payment, RecentOrder, Refund, Units
-from refundry.contracts.payouts import OrderChange
+from refundry.contracts.orders import (
+    Order,
+    OrderChangeMade,
+    Payment,
+    RecentOrder,
+    Refund,
+    Units,
+    Variant,
+)
+from refundry.contracts.payouts import Breakdown, OrderChange
 from refundry.contracts.personal_data import Address, Parcel
 from refundry.ports.errors import Declined, Inconclusive
 from refundry.ports.support import methods_by_action, supports
@@ -41,6 +49,15 @@ class OrderChangeRequest:
     key: str
     lines: tuple[Units, ...] = ()
     address: Address | None = field(default=None, repr=False)
+    breakdown: Breakdown | None = None
+
+
+@dataclass(frozen=True)
+class Variants:
+    """The variants of some lines' products, with each one's name by its id."""
+
+    listed: tuple[Variant, ...] = ()
+    names: dict[str, str] = field(default_factory=dict, repr=False)
 
 
 # Both are methods of a connector, so their first argument is the connector.
@@ -85,6 +102,10 @@ class Commerce(ABC):
     @abstractmethod
     async def recent_orders(self, email: str) -> tuple[RecentOrder, ...]:
         """Returns the newest few orders that were placed with exactly this address."""
+
+    async def variants(self, order: Order, line_ids: Collection[str]) -> Variants:
+        """Returns the variants of the products on these lines, the bought ones included."""
+        return Variants()
 
     async def changed_orders(self, since: datetime) -> set[str]:
         """Returns the numbers of the orders that have changed since then, and perhaps of others.

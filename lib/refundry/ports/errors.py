@@ -16,6 +16,8 @@ class Declined(Exception):
 class Inconclusive(Exception):
     """The shop answered, but asking again would not make the answer one to act on."""
 
-    def __init__(self, cause: str, result: Literal["unclear", "out_of_reach"] = "unclear") -> None:
+    def __init__(
+        self, cause: str, result: Literal["unclear", "out_of_reach", "too_large"] = "unclear"
+    ) -> None:
         super().__init__(cause)
         self.cause, self.result = cause, result

@@ -15,7 +15,7 @@ from refundry.rules.policy import days_since_delivery
 from refundry.rules.terms import Ceilings, Policy
 
 # Goes up whenever the same facts and policy could give another answer.
-VERSION = 2
+VERSION = 3
 
 # Each gate, and the least role whose click overrides it. None means that nobody can.
 GATES: dict[Reason, Role | None] = {

@@ -13,7 +13,7 @@ from refundry.rules.goods import Goods
 from refundry.rules.terms import Policy
 
 # Goes up whenever the same facts and policy could give another answer.
-VERSION = 2
+VERSION = 3
 
 # What a customer can say of goods that came, and the rule that each claim selects.
 GOODS_RULES: dict[ClaimReason | None, Rule] = {

@@ -127,6 +127,7 @@ def _stops(
 _NO_ORDER: dict[str, Stop] = {
     "not_found": (State.REJECTED, (Reason.ORDER_NOT_FOUND,)),
     "out_of_reach": (State.IN_REVIEW, (Reason.ORDER_NOT_FOUND, Reason.ORDER_OUT_OF_REACH)),
+    "too_large": (State.IN_REVIEW, (Reason.ORDER_TOO_LARGE,)),
     "unclear": (State.IN_REVIEW, (Reason.ORDER_UNCLEAR,)),
 }
 

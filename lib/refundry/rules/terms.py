@@ -54,11 +54,14 @@ class Damage(Section):
 
 
 class ReturnTerms(Section):
-    """The `[returns]` table: the fee, and what is done about shipping and final sales."""
+    """The `[returns]` table: what a return costs, what goes back with it, and when it is paid."""
 
     fee: Amount = Decimal(0)
     shipping: Literal["never", "whole_order"] = "whole_order"
+    duties: Literal["never", "with_goods"] = "never"
     final_sale: Literal["refuse", "accept"] = "refuse"
+    refund_on: Literal["first_scan", "delivery", "receipt"] = "receipt"
+    keep_up_to: Amount = Decimal(0)
 
 
 class DisputeTerms(Section):
@@ -183,6 +186,8 @@ class Policy(Section):
     def _unambiguous(self) -> Self:
         if self.currency in self.other_currencies:
             raise ValueError(f"other_currencies: {self.currency} has its limits under [limits]")
+        if Action.RELEASE_EXCHANGE in self.actions:
+            raise ValueError("actions.release_exchange: it is part of exchange, and has no mode")
         for intent, route in self.intents.items():
             if route == "conversation" and intent not in _READ_ONLY_INTENTS:
                 raise ValueError(f"intents.{intent}: only a flow or a person may handle this")
@@ -221,6 +226,9 @@ class Policy(Section):
         )
 
     def mode(self, action: Action) -> Mode:
+        if action is Action.RELEASE_EXCHANGE:
+            # It keeps the promise of an exchange that was granted, whatever that mode is by now.
+            return Mode.AUTO
         return self.actions.get(action, Mode.OFF)
 
     def as_if_live(self) -> Self:

@@ -71,6 +71,9 @@ class HttpCommerce(Commerce):
         Action.CREDIT,
         Action.RESHIP,
         Action.CANCEL_ORDER,
+        Action.CANCEL_ITEMS,
+        Action.EXCHANGE,
+        Action.RELEASE_EXCHANGE,
         takes_key=True,
     )
     async def _post_action(self, request: OrderChangeRequest) -> OrderChangeMade:

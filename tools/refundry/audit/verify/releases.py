@@ -49,6 +49,10 @@ RELEASES = {
         commit="a6be0e25dee5754e36fc4762118f8e23aaeeb7ca",
         digest="7e08c05f6b1fe799de198c0a5930dd9e4a274258f0388e12af2a9a36cd820037",
     ),
+    RulesVersion(2, 2): Release(
+        commit="55c5a0e81426d1ed360b3aa49e774dc20bedebfe",
+        digest="dd962438ea751a6e5d9dfec8d28fea12f0ecaeb71b56a5f5271eb4d17690b6d4",
+    ),
 }
 
 

@@ -272,8 +272,9 @@ class PayoutProcessor:
 def _change_request(job: Job, payout: Payout) -> OrderChangeRequest:
     assert payout.deed is not None
     address = Address.model_validate_json(job.payload) if job.payload else None
+    command, change = payout.command, payout.deed
     return OrderChangeRequest(
-        payout.command.order, payout.deed, payout.deed.key, payout.command.lines, address
+        command.order, change, change.key, command.lines, address, command.breakdown
     )
 
 
