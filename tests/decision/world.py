@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from datetime import timedelta
 
 from refundry.contracts.decisions import CaseMoved, People, Reviewers
-from refundry.contracts.facts import PastPayout, Usage
+from refundry.contracts.facts import Usage
 from refundry.contracts.money import Money
 from refundry.contracts.notices import Delivery, Notice
 from refundry.contracts.orders import OrderChangeMade, RecentOrder
@@ -143,7 +143,7 @@ class World:
         standing = [p for c in cases for p in c.payouts if p.result.status != "voided"]
         today = [p for p in standing if day_of(p.command.issued_at, ZONE) == day_of(self.now, ZONE)]
         usage = Usage(
-            payouts=[_past(payout) for payout in standing if payout.customer == payer],
+            payouts=[payout.as_past for payout in standing if payout.customer == payer],
             today=Money.total((payout.standing for payout in today), "USD"),
             open_complaint=any(
                 c.is_with_a_person and c.claim.order == number for c in cases if c.id != case.id
@@ -251,17 +251,3 @@ class World:
 
     def moves(self, ticket):
         return [e for e in self.events if isinstance(e, CaseMoved) and e.case_id == ticket.case.id]
-
-
-def _past(payout):
-    command = payout.command
-    return PastPayout(
-        id=command.payout_id,
-        case_id=command.case_id,
-        order=command.order,
-        action=command.action,
-        lines=command.lines,
-        amount=payout.standing,
-        at=command.issued_at,
-        resolved=payout.result.status.resolved,
-    )

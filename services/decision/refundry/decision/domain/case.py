@@ -4,7 +4,7 @@ from datetime import datetime
 
 from refundry.contracts.base import Record
 from refundry.contracts.codes import Reason, Rule, State, Trigger
-from refundry.contracts.facts import Claim, ReviewSnapshot
+from refundry.contracts.facts import Claim, PastPayout, ReviewSnapshot
 from refundry.contracts.money import Money
 from refundry.contracts.notices import GrantedRemedy, Notice
 from refundry.contracts.payouts import ActionOrdered, PayoutResult, PayoutStatus
@@ -34,6 +34,31 @@ class CasePayout(Record):
         if self.result.shares or self.result.status in unpaid:
             return Money.total(kept, ordered.currency)
         return ordered
+
+    @property
+    def did_nothing(self) -> bool:
+        """Whether it has ended without any of its steps having had an effect."""
+        result = self.result
+        succeeded = (step.status is PayoutStatus.SUCCEEDED for step in result.steps)
+        return result.status in (PayoutStatus.FAILED, PayoutStatus.VOIDED) and not any(succeeded)
+
+    @property
+    def as_past(self) -> PastPayout:
+        """The payout as the rules see it in a later decision."""
+        command = self.command
+        return PastPayout(
+            id=command.payout_id,
+            case_id=command.case_id,
+            order=command.order,
+            action=command.action,
+            lines=command.lines,
+            amount=self.standing,
+            at=command.issued_at,
+            resolved=self.result.status.resolved,
+            failed=self.did_nothing,
+            breakdown=command.breakdown,
+            change=command.deed,
+        )
 
 
 class Undelivered(Record):

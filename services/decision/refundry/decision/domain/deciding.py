@@ -171,6 +171,7 @@ def payout_for(moved: CaseMoved) -> CasePayout:
         deed=proposal.deed,
         shares=proposal.proof.paid,
         lines=proposal.lines,
+        breakdown=proposal.breakdown,
         fulfilment_seen=order.fulfilment,
         deeds_seen=tuple(deed.id for deed in order.deeds),
         refunded_seen=order.refunded,

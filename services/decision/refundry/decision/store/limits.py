@@ -33,7 +33,8 @@ _READ = f"""
             SELECT FROM warned_orders WHERE shop = $1 AND order_key = asked.order_key OFFSET 0
         ) AS warned,
         ARRAY(
-            SELECT (id, case_id, order_key, action, lines, minor, currency, issued_at, status)
+            SELECT (id, case_id, order_key, action, lines, minor, currency, issued_at, status,
+                failed, breakdown, change)
             FROM (
                 SELECT * FROM payouts WHERE case_id = asked.case_id
                 UNION SELECT * FROM payouts WHERE shop = $1 AND order_key = asked.order_key
@@ -124,7 +125,8 @@ class Limits:
 
 
 def _past_payout(*values: Any) -> PastPayout:
-    payout_id, case_id, order_key, action, lines, minor, currency, issued_at, status = values
+    payout_id, case_id, order_key, action, lines, minor, currency, issued_at, status = values[:9]
+    failed, breakdown, change = values[9:]
     return PastPayout(
         id=payout_id,
         case_id=case_id,
@@ -134,4 +136,7 @@ def _past_payout(*values: Any) -> PastPayout:
         amount=Money(minor=minor, currency=currency),
         at=issued_at,
         resolved=status == "resolved",
+        failed=failed,
+        breakdown=breakdown and json.loads(breakdown),
+        change=change and json.loads(change),
     )

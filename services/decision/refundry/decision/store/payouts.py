@@ -80,14 +80,14 @@ async def reset_order(sql: Sql, shop: str, order: str, at: datetime) -> None:
     )
 
 
-def _count_of(payout: CasePayout) -> tuple[Money, str]:
+def _count_of(payout: CasePayout) -> tuple[Money, str, bool]:
     status = payout.result.status
     resolved = "voided" if status is PayoutStatus.VOIDED else "resolved"
-    return payout.standing, resolved if status.resolved else "unresolved"
+    return payout.standing, resolved if status.resolved else "unresolved", payout.did_nothing
 
 
 def _row(shop: str, payout: CasePayout) -> PayoutRow:
-    command, (amount, status) = payout.command, _count_of(payout)
+    command, (amount, status, failed) = payout.command, _count_of(payout)
     return PayoutRow(
         id=command.payout_id,
         shop=shop,
@@ -102,4 +102,7 @@ def _row(shop: str, payout: CasePayout) -> PayoutRow:
         issued_at=command.issued_at,
         action=command.action,
         lines=json.dumps([units.model_dump() for units in command.lines]),
+        failed=failed,
+        breakdown=command.breakdown.model_dump_json() if command.breakdown else None,
+        change=command.deed.model_dump_json() if command.deed else None,
     )

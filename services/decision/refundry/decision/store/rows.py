@@ -1,4 +1,4 @@
-"""Defines the rows that decision's steps write. Each has a twin in `migrations/0008_steps.sql`."""
+"""Defines the rows that decision's steps write. Each has a twin in the migrations."""
 
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -30,7 +30,7 @@ class TransitionRow(NamedTuple):
 
 
 class PayoutRow(NamedTuple):
-    """A reservation against the limits. Of a stored one, only `minor` and `status` change."""
+    """A reservation against the limits. Of a stored one, only the amount and the status change."""
 
     id: str
     shop: str
@@ -45,6 +45,9 @@ class PayoutRow(NamedTuple):
     issued_at: datetime
     action: str
     lines: str
+    failed: bool = False
+    breakdown: str | None = None
+    change: str | None = None
 
 
 class CustomerRow(NamedTuple):
