@@ -10,7 +10,7 @@ from refundry.contracts.codes import (
     Remedy,
     Rule,
 )
-from refundry.contracts.orders import Fulfilment
+from refundry.contracts.orders import MOST_LINES, Fulfilment
 from refundry.contracts.payouts import PayoutStatus
 from refundry.contracts.reconciliation import BreakKind
 
@@ -67,6 +67,9 @@ DELIVERIES = {
     Fulfilment.SELLER_CANCELLED: "The shop cancelled it",
     Fulfilment.CUSTOMER_CANCELLED: "It was cancelled for the customer",
     Fulfilment.UNKNOWN: "The shop cannot say whether it was delivered",
+    Fulfilment.SENT: "Nobody has reported its arrival since it was sent",
+    Fulfilment.NO_SHIPPING: "It needs no shipping, and was provided",
+    Fulfilment.MIXED: "Its items went separately, or have not all left; the latest moved",
 }
 
 ACTIONS_DONE = {
@@ -74,6 +77,9 @@ ACTIONS_DONE = {
     Action.REFUND_STATUS: "the customer was told where the refunds are",
     Action.OPEN_RETURN: "a return was opened",
     Action.CHANGE_ADDRESS: "the address was changed",
+    Action.EXCHANGE: "an exchange was made",
+    Action.RELEASE_EXCHANGE: "the replacement in an exchange was released",
+    Action.CANCEL_ITEMS: "some items were cancelled",
     Action.REDO: "the job was booked again",
     Action.CREDIT: "store credit was granted",
     Action.RESHIP: "a replacement was sent",
@@ -106,7 +112,7 @@ INELIGIBLE = {
     Ineligibility.PAST_WINDOW: "the request came after the policy's window",
     Ineligibility.NOT_DELIVERED: "the policy covers this only after delivery, and there was none",
     Ineligibility.ALREADY_PROVIDED: "it was delivered or carried out, so it cannot be withdrawn",
-    Ineligibility.ALREADY_REMEDIED: "what it is about has been refunded already",
+    Ineligibility.ALREADY_REMEDIED: "what it is about has been made good already",
     Ineligibility.FINAL_SALE: "the items were sold as final sale",
     Ineligibility.NOT_LOST: "the policy replaces a lost order, and this is not recorded as lost",
     Ineligibility.NOT_CHARGED_TWICE: "there is no double charge: {paid} was paid, for a total of "
@@ -128,6 +134,7 @@ RULES = {
     "any photo",
     Rule.MISSING_ITEM: "the customer says that these were not in the parcel; nothing confirms it",
     Rule.SERVICE_FAILED: "the customer says that a recent service failed; nothing confirms it",
+    Rule.RETURNLESS: "these are worth too little to send back, so the customer keeps them",
 }
 
 ACTIONS = {
@@ -135,6 +142,9 @@ ACTIONS = {
     Action.REFUND_STATUS: "say where the order's refunds are",
     Action.OPEN_RETURN: "open a return",
     Action.CHANGE_ADDRESS: "change the delivery address",
+    Action.EXCHANGE: "exchange an item",
+    Action.RELEASE_EXCHANGE: "release the replacement in an exchange",
+    Action.CANCEL_ITEMS: "cancel some items and refund them",
     Action.REDO: "book the job again, free",
     Action.CREDIT: "grant store credit",
     Action.RESHIP: "send a free replacement",
@@ -155,8 +165,8 @@ REASONS = {
     Reason.SHOP_ESCALATION: "the ticket has a word, tag or sender that the shop wants to see",
     Reason.CONDITION_ATTACHED: "the customer set a condition that Refundry cannot judge",
     Reason.SECOND_REQUEST: "the customer asked for something else as well",
-    Reason.UNSUPPORTED_REQUEST: "Refundry cannot exchange, cancel or replace single items; do it "
-    "by hand",
+    Reason.UNSUPPORTED_REQUEST: "Refundry cannot exchange, cancel or replace these items at this "
+    "shop; do it by hand",
     Reason.QUESTION_ASKED: "the customer asked a question, or corrected us, and needs an answer",
     Reason.REMEDY_MISSING: "the customer has not chosen between a refund and a replacement",
     Reason.ORDER_MISSING: "we do not have exactly one order number",
@@ -165,11 +175,25 @@ REASONS = {
     Reason.ORDER_UNCLEAR: "the shop's and the provider's records of it cannot be acted on: two "
     "orders share its number or fit the request, it was paid outside the gateway, or its "
     "currencies are mixed",
+    Reason.ORDER_TOO_LARGE: f"the order is larger than Refundry reads, which is {MOST_LINES:,} "
+    "lines at most; handle it by hand",
     Reason.SHOP_UNAVAILABLE: "the shop did not answer; Approve reads the order again",
     Reason.IDENTITY_MISMATCH: "the requester is not the payer; reveal nothing of the order",
     Reason.CONFIRM_IDENTITY: "Zendesk cannot tell that the payer wrote this",
     Reason.NOT_PAID: "no payment has settled",
     Reason.ALREADY_REFUNDED: "the order is refunded in full",
+    Reason.ALREADY_CREDITED: "this has been made good with store credit already",
+    Reason.ALREADY_REPLACED: "this has been replaced already",
+    Reason.PAYMENTS_SHORT: "more is owed than can go back through the order's payments; make the "
+    "rest good by hand",
+    Reason.BEYOND_ACCOUNT: "it would give more than the order is still worth, so it needs a typed "
+    "amount and a reason code",
+    Reason.VARIANT_MISSING: "the customer has not said which size or colour they want",
+    Reason.VARIANT_UNAVAILABLE: "what the customer wants in exchange is not in stock",
+    Reason.VARIANT_DEARER: "what the customer wants in exchange costs more, and Refundry never "
+    "charges",
+    Reason.OUTSIDE_RETURN: "Refundry neither opened nor approved this return, so it may have been "
+    "settled in another way",
     Reason.NOT_ELIGIBLE: "no rule of the policy applies",
     Reason.REASON_MISSING: "the customer has not said what went wrong",
     Reason.AMOUNT_EXCEEDS_PAID: "the customer asked for more than is left",

@@ -16,7 +16,7 @@ _CHECKS = {
     "cvc": "the security code check",
     "postcode": "the postcode check",
 }
-SENT = (Fulfilment.SHIPPED, Fulfilment.DELIVERED)
+SENT = (Fulfilment.SENT, Fulfilment.SHIPPED, Fulfilment.DELIVERED)
 REMEDIES = {
     Action.RESHIP: "a free replacement",
     Action.REDO: "a free rebooking",

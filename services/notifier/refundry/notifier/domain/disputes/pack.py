@@ -16,6 +16,7 @@ MOST_BYTES = 2_000_000
 _CHARACTERS_AT_FIRST = 32_000
 _LONGEST_COMMENT = 2500
 _MOST_ROWS = 40
+_UNNAMED = {LineKind.SHIPPING: "Shipping and other charges", LineKind.DUTIES: "Duties"}
 
 
 def render(evidence: DisputeEvidence) -> bytes:
@@ -114,7 +115,7 @@ def _timeline(evidence: DisputeEvidence, order: Order) -> Iterator[tuple[datetim
 def _items(evidence: DisputeEvidence, order: Order) -> Iterator[tuple[str, str, str]]:
     names = evidence.notice.particulars.line_names
     for line in order.lines[:_MOST_ROWS]:
-        unnamed = "Shipping and other charges" if line.kind is LineKind.SHIPPING else line.id
+        unnamed = _UNNAMED.get(line.kind, line.id)
         yield names.get(line.id, unnamed), str(line.quantity), money(line.price)
     if len(order.lines) > _MOST_ROWS:
         yield f"and {len(order.lines) - _MOST_ROWS} more lines", "", ""

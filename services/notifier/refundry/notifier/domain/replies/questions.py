@@ -42,6 +42,11 @@ class QuestionWriter(ReplyWriter):
             yield from self._awaiting_return()
         elif Reason.REMEDY_MISSING in asked:
             yield from self._remedies()
+        elif Reason.VARIANT_MISSING in asked and verdict.proposal:
+            names = self.notice.particulars.variant_names
+            item = self.name_of(verdict.proposal.lines[0])
+            listed = (names.get(o.variant, o.variant) for o in verdict.options if o.variant)
+            yield lines(self._ask(Reason.VARIANT_MISSING, "variant", item=item), *numbered(listed))
         elif verdict.proposal and Reason.ITEMS_MISSING not in asked:
             yield from self._proposal(verdict.proposal)
         else:
