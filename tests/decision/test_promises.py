@@ -33,7 +33,7 @@ LIMITS = {
 }
 POLICY = a_policy(
     rules=["duplicate_charge", "withdrawal", "returned", "damaged", "service_failed"],
-    actions=dict.fromkeys(Action, "auto"),
+    actions=dict.fromkeys(set(Action) - {Action.RELEASE_EXCHANGE}, "auto"),
     offers=["redo", "half"],
     limits=LIMITS,
 )

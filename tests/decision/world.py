@@ -58,6 +58,13 @@ class World:
         order = self.orders[number]
         self.orders[number] = order.model_validate(dict(order) | changes)
 
+    def receive(self, number, **counts):
+        """Has the warehouse take in units of the lines with these ids."""
+        lines = self.orders[number].lines
+        self.change(
+            number, lines=[li.replace(returned=li.returned + counts.get(li.id, 0)) for li in lines]
+        )
+
     def open(self, sender="ana", origin="form", **said):
         number = len(self.tickets) + 1
         self.tickets.append(Ticket(Case(id=f"shop:{number}", ticket_id=number), sender))
@@ -189,6 +196,13 @@ class World:
         self.change(number, deeds=(*self.orders[number].deeds, done))
         if deed.action == "cancel_order":
             self.change(number, fulfilment="customer_cancelled")
+        if deed.action == "cancel_items":
+            removed = {units.line_id: units.count for units in payout.command.lines}
+            lines = self.orders[number].lines
+            self.change(
+                number,
+                lines=[li.replace(refunded=li.refunded + removed.get(li.id, 0)) for li in lines],
+            )
         if told:
             payout.change_done(done.id)
 

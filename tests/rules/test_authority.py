@@ -43,7 +43,9 @@ CASES = {
 }
 
 
-@pytest.mark.parametrize("gate", [gate for gate in GATES if gate != "photo_claim"])
+@pytest.mark.parametrize(
+    "gate", [gate for gate in GATES if gate not in ("photo_claim", "outside_return")]
+)
 def test_each_gate_stops_the_system_and_yields_only_to_its_role(gate):
     facts, least = CASES[gate]
     verdict = decide(facts, a_policy())

@@ -95,6 +95,7 @@ class PastPayout(Record):
     at: AwareDatetime
     resolved: bool
     failed: bool = if_set("It did nothing.", default=False)
+    partly_failed: bool = if_set("Its amount is less than was ordered.", default=False)
     breakdown: Breakdown | None = if_set("What its amount was made of.")
     change: OrderChange | None = if_set("What it changed at the shop.")
 
@@ -205,6 +206,7 @@ class Facts(Record):
     review: Review | None = None
     rule_check: RuleCheck | None = None
     payout: PayoutResult | None = Field(default=None, description="The latest payout result.")
+    own_payouts: tuple[Reference, ...] = if_set("The ids of those ordered for this request.", ())
     variants: tuple[Variant, ...] = if_set("For an exchange: those of the claim's lines.", ())
     return_parcel: ReturnParcel | None = if_set("Set while the case has a label.")
 

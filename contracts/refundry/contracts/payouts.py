@@ -31,6 +31,7 @@ class OrderChange(Record):
     expires_at: AwareDatetime | None = None
     variant: Reference | None = if_set("For an exchange: what is sent in place of the lines.")
     with_return: bool = if_set("For an exchange: the goods must come back first.", default=False)
+    difference: Money | None = if_set("With a return: what is refunded when the goods are back.")
     reason: ClaimReason | None = if_set("For a return or an exchange: why.")
 
 

@@ -1,6 +1,6 @@
 """Decides a reviewer's click. A click answers only the note that the reviewer was shown."""
 
-from refundry.contracts.codes import ClickAction, Reason, Refusal, Role, State
+from refundry.contracts.codes import Action, ClickAction, Reason, Refusal, Role, State
 from refundry.contracts.decisions import Reviewers
 from refundry.contracts.facts import Facts, Proposal, Review, ReviewSnapshot, Verdict
 from refundry.contracts.money import Money
@@ -9,7 +9,7 @@ from refundry.contracts.tickets import Click
 from refundry.rules.actions import ACTIONS
 from refundry.rules.authority import gates_beyond_role
 from refundry.rules.proposal import plan_claim, propose, sender_is_payer, state_when_granted
-from refundry.rules.questions import judge
+from refundry.rules.questions import judge, with_details
 from refundry.rules.terms import Policy
 
 # These say nothing new about the case, so they stop a click without making a new proposal.
@@ -56,8 +56,9 @@ def judge_click(facts: Facts, review: Review, policy: Policy) -> Verdict:
     proposal = propose(facts, policy, plan)
     if _has_changed(snapshot, facts.order, proposal):
         reasons = dict.fromkeys((Reason.FACTS_CHANGED, *judge(facts, policy).reasons))
-        return Verdict(state=State.IN_REVIEW, reasons=tuple(reasons), proposal=proposal)
-    if proposal is None or facts.order is None:
+        again = Verdict(state=State.IN_REVIEW, reasons=tuple(reasons), proposal=proposal)
+        return with_details(again, facts, policy)
+    if proposal is None or facts.order is None or _lacks_variant(proposal):
         return _refused(Refusal.NOTHING_TO_APPROVE)
 
     amount = _amount_approved(review, snapshot, facts.order, proposal)
@@ -70,7 +71,12 @@ def judge_click(facts: Facts, review: Review, policy: Policy) -> Verdict:
         return _refused(Refusal.NEEDS_OWNER if owner_could else Refusal.BLOCKED, *blocking)
     if final.waivers and click.reason is None:
         return _refused(Refusal.REASON_REQUIRED, *final.waivers)
-    return Verdict(state=state_when_granted(final.action), proposal=final)
+    granted = Verdict(state=state_when_granted(final.action), proposal=final)
+    return with_details(granted, facts, policy)
+
+
+def _lacks_variant(proposal: Proposal) -> bool:
+    return proposal.action is Action.EXCHANGE and not (proposal.deed and proposal.deed.variant)
 
 
 def _has_changed(snapshot: ReviewSnapshot, order: Order | None, fresh: Proposal | None) -> bool:
@@ -84,7 +90,7 @@ def _has_changed(snapshot: ReviewSnapshot, order: Order | None, fresh: Proposal 
     unseen = {*fresh.gates, *fresh.waivers} - {*shown.gates, *shown.waivers} - _TEMPORARY_GATES
     same_payout = all(
         getattr(fresh, part) == getattr(shown, part) for part in ("action", "amount", "rule")
-    )
+    ) and (fresh.deed and fresh.deed.variant) == (shown.deed and shown.deed.variant)
     return order != snapshot.order or bool(unseen) or not same_payout
 
 
@@ -92,15 +98,18 @@ def _amount_approved(
     review: Review, snapshot: ReviewSnapshot, order: Order, proposal: Proposal
 ) -> Money | Refusal:
     click = review.click
+    if click.amount is None and Reason.BEYOND_ACCOUNT in proposal.waivers:
+        return Refusal.AMOUNT_REQUIRED
     if click.amount is None:
         must_type = snapshot.amount_required or click.action is ClickAction.APPROVE_AMOUNT
         return Refusal.AMOUNT_REQUIRED if must_type and proposal.amount else proposal.amount
     amount = click.amount.to_money(order.currency)
-    if amount is None:
+    if amount is None or (Reason.BEYOND_ACCOUNT in proposal.waivers and not amount):
         return Refusal.AMOUNT_UNCLEAR
     if amount != proposal.amount and not ACTIONS[proposal.action].adjustable:
         return Refusal.AMOUNT_FIXED
-    return amount if amount <= order.left else Refusal.AMOUNT_TOO_LARGE
+    fits = amount <= order.left or amount == proposal.amount
+    return amount if fits else Refusal.AMOUNT_TOO_LARGE
 
 
 def _refused(refusal: Refusal, *reasons: Reason) -> Verdict:

@@ -2,16 +2,25 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from datetime import datetime
 
 from refundry.contracts.codes import Action, Mode, Reason, Role, Rule
 from refundry.contracts.facts import Facts, Usage
 from refundry.contracts.money import Money
-from refundry.contracts.orders import Dispute, Fulfilment, Order
+from refundry.contracts.orders import Dispute, Fulfilment
+from refundry.rules import returns
+from refundry.rules.account import as_counts, without
 from refundry.rules.actions import ACTIONS, is_remedy
 from refundry.rules.days import day_of
-from refundry.rules.history import customer_refunds, order_had_a_remedy
+from refundry.rules.goods import Goods, shipments_of
+from refundry.rules.history import (
+    before_this_request,
+    customer_refunds,
+    earlier_parts,
+    order_had_a_remedy,
+)
 from refundry.rules.plans import Effect, Plan
-from refundry.rules.policy import days_since_delivery
+from refundry.rules.policy import CLAIMED, days_since_delivery
 from refundry.rules.terms import Ceilings, Policy
 
 # Goes up whenever the same facts and policy could give another answer.
@@ -27,6 +36,7 @@ GATES: dict[Reason, Role | None] = {
     Reason.CUSTOMER_LIMIT: Role.APPROVER,
     Reason.MANUAL_REVIEW_FLAG: Role.APPROVER,
     Reason.DELIVERY_UNKNOWN: Role.APPROVER,
+    Reason.OUTSIDE_RETURN: Role.APPROVER,
     Reason.PHOTO_CLAIM: Role.APPROVER,
     Reason.OPEN_COMPLAINT: Role.APPROVER,
     Reason.RULE_CHECK_UNANSWERED: Role.APPROVER,
@@ -55,6 +65,8 @@ _GATES_FOR = {
     Effect.ANSWER: {Reason.NEEDS_APPROVAL, Reason.ACTION_OFF},
 }
 
+_WITH_A_RETURN = (Action.OPEN_RETURN, Action.EXCHANGE)
+
 # These lift by themselves. A case that nothing else holds is then decided again.
 LIFTING_GATES = frozenset({Reason.DAILY_LIMIT, Reason.PAUSED})
 
@@ -67,32 +79,44 @@ class Authority:
     failed_gates: tuple[Reason, ...]
 
 
-def authority(facts: Facts, order: Order, plan: Plan, usage: Usage, policy: Policy) -> Authority:
+def authority(goods: Goods, plan: Plan, usage: Usage) -> Authority:
     """Checks a plan against every band, limit and gate.
 
     Every limit counts the amount that is being asked for.
     """
-    amount = plan.amount
+    facts, order, policy, amount = goods.facts, goods.order, goods.policy, plan.amount
     ceilings = policy.ceilings(amount.currency, day_of(facts.now, facts.time_zone))
-    band = _band(facts, order, amount, ceilings, policy) if ceilings else None
+    band = _band(goods, plan, usage, ceilings) if ceilings else None
     mode = mode_of(facts, plan.action, policy)
     earlier = customer_refunds(facts, order, usage, policy.limits.customer_days)
     customer_total = amount + Money.total(
         (refund.amount for refund in earlier if refund.amount.currency == amount.currency),
         amount.currency,
     )
+    before = before_this_request(facts, order, usage)
+    claims = [
+        r
+        for r in customer_refunds(facts, *before, policy.limits.customer_days)
+        if not r.for_a_return
+    ]
+    is_return = plan.rule is Rule.RETURNED
+    is_back = is_return and not without(as_counts(plan.lines), returns.received(goods))
     check = facts.rule_check.answer if facts.rule_check else None
     fails = {
         Reason.NEEDS_APPROVAL: band == 2 or (mode is Mode.APPROVE and band != 3),
         Reason.NEEDS_OWNER: band == 3,
-        Reason.ORDER_LIMIT: order_had_a_remedy(facts, order, usage),
+        Reason.ORDER_LIMIT: order_had_a_remedy(facts, *before),
         Reason.CONVERSATION_LIMIT: any(
-            p.case_id == facts.case_id and is_remedy(p.action) for p in usage.payouts
+            p.case_id == facts.case_id and is_remedy(p.action) for p in before[1].payouts
         ),
-        Reason.REPEAT_CUSTOMER: bool(earlier) and policy.limits.repeat_customer == "review",
+        Reason.REPEAT_CUSTOMER: bool(claims)
+        and not is_back
+        and policy.limits.repeat_customer == "review",
         Reason.CUSTOMER_LIMIT: ceilings and customer_total.major > ceilings.per_customer,
         Reason.MANUAL_REVIEW_FLAG: order.manual_review or usage.fraud_warning,
-        Reason.DELIVERY_UNKNOWN: _delivery_unknown(order),
+        Reason.DELIVERY_UNKNOWN: _delivery_unknown(goods, plan),
+        Reason.OUTSIDE_RETURN: is_return
+        and returns.is_on_other_terms(goods, as_counts(plan.lines)),
         Reason.PHOTO_CLAIM: plan.rule in (Rule.DAMAGED, Rule.WRONG_ITEM)
         and facts.claim.photo
         and policy.damage.photo_claims == "review",
@@ -109,7 +133,8 @@ def authority(facts: Facts, order: Order, plan: Plan, usage: Usage, policy: Poli
         ),
         Reason.RULE_CHECK_FORBADE: check == "forbidden",
     }
-    applies = _GATES_FOR[ACTIONS[plan.action].effect]
+    # An exchange that refunds a difference is a remedy for that much.
+    applies = _GATES_FOR[Effect.REMEDY if amount else ACTIONS[plan.action].effect]
     return Authority(band, tuple(gate for gate in GATES if fails[gate] and gate in applies))
 
 
@@ -129,16 +154,32 @@ def mode_of(facts: Facts, action: Action, policy: Policy) -> Mode:
     return mode
 
 
-def _band(facts: Facts, order: Order, amount: Money, ceilings: Ceilings, policy: Policy) -> int:
+def _band(goods: Goods, plan: Plan, usage: Usage, ceilings: Ceilings) -> int:
+    """Returns the band of the amount. The parcels of one return are added up."""
+    facts, order, policy = goods.facts, goods.order, goods.policy
+    parcels = [part.amount for part in earlier_parts(facts, usage) if part.lines and plan.amount]
+    amount = Money.total((*parcels, plan.amount), order.currency)
     if amount.major <= ceilings.band_0:
         return 0
     at_the_edge = amount.major == ceilings.band_1 and policy.limits.band_1_inclusive
     if amount.major < ceilings.band_1 or at_the_edge:
-        days = days_since_delivery(facts, order)
+        days = days_since_delivery(facts, order, plan.lines)
         return 1 if days is None or days <= policy.limits.band_1_days else 2
     return 2 if amount.major <= ceilings.band_2 else 3
 
 
-def _delivery_unknown(order: Order) -> bool:
-    undated = order.fulfilment is Fulfilment.DELIVERED and order.fulfilled_at is None
-    return undated or order.fulfilment is Fulfilment.UNKNOWN
+def _delivery_unknown(goods: Goods, plan: Plan) -> bool:
+    """Whether the plan depends on a delivery that the shop cannot confirm, or cannot date."""
+    goes_back = plan.rule is Rule.RETURNED or plan.action in _WITH_A_RETURN
+    on_their_word = plan.rule in (*CLAIMED, Rule.RETURNLESS, Rule.WITHDRAWAL)
+
+    def is_unknown(status: Fulfilment, at: datetime | None) -> bool:
+        if status is Fulfilment.SENT and goes_back:
+            # It cannot have come before it left, and the goods themselves prove the rest.
+            return at is None or goods.days_since(at) > goods.policy.windows.return_days
+        if status in (Fulfilment.SENT, Fulfilment.NO_SHIPPING):
+            return goes_back or on_their_word
+        return status is Fulfilment.UNKNOWN or (status is Fulfilment.DELIVERED and at is None)
+
+    shipments = shipments_of(goods.order, {units.line_id for units in plan.lines})
+    return any(is_unknown(*shipment) for shipment in shipments)

@@ -1,12 +1,17 @@
 """Lists what only a person may answer, and says how urgent each kind is."""
 
+from collections import Counter
 from collections.abc import Iterable
 
 from refundry.contracts.codes import ClaimReason, Intent, Priority, Reason
-from refundry.contracts.facts import Facts
-from refundry.contracts.orders import Fulfilment, Order
+from refundry.contracts.orders import Fulfilment
+from refundry.rules.account import within
 from refundry.rules.days import days_between
-from refundry.rules.terms import Policy
+from refundry.rules.goods import Goods, shipments_of
+from refundry.rules.policy import GOODS_RULES
+
+_UNDER_WAY = (Fulfilment.SHIPPED, Fulfilment.SENT)
+_PROVIDED = {Fulfilment.DELIVERED, Fulfilment.NO_SHIPPING}
 
 # A case with any of these goes to a person, and Refundry never solves its ticket.
 CONCERNS = {
@@ -37,20 +42,33 @@ def priority_of(reasons: Iterable[Reason]) -> Priority:
     return max(priorities, key=list(Priority).index, default=Priority.NORMAL)
 
 
-def delivery_concern(facts: Facts, order: Order, policy: Policy) -> Reason | None:
+def delivery_concern(goods: Goods) -> Reason | None:
     """Finds a parcel that is late, or that is tracked as delivered and said not to have come."""
-    claim = facts.claim
+    facts, order, claim = goods.facts, goods.order, goods.claim
     if order.paid and not order.left:
         return None
     said = claim.not_arrived or claim.reason is ClaimReason.NOT_ARRIVED
     never_came = said or Reason.NOT_RECEIVED in claim.concerns
-    if order.fulfilment is Fulfilment.DELIVERED:
-        return Reason.NOT_RECEIVED if never_came else None
-    if not (never_came or claim.intent in (Intent.TRACK_ORDER, Intent.RESHIP)):
+    asks_after = claim.intent is Intent.TRACK_ORDER or claim.reason is ClaimReason.MISSING_ITEM
+    if not (never_came or asks_after or claim.intent is Intent.RESHIP):
         return None
+    shipments = shipments_of(order, goods.meant)
     paid_at = order.settled[0].at if order.settled else None
-    since = {Fulfilment.PENDING: paid_at, Fulfilment.SHIPPED: order.fulfilled_at or paid_at}
-    if not (start := since.get(order.fulfilment)):
+    since = [at or paid_at for status, at in shipments if status in _UNDER_WAY]
+    if within(goods.meant, goods.unsent):
+        since.append(paid_at)
+    if {status for status, _ in shipments} <= _PROVIDED and not since:
+        return Reason.NOT_RECEIVED if never_came else None
+    if claim.reason in GOODS_RULES and not never_came and not is_on_its_way(goods):
         return None
-    days = days_between(start, facts.now, facts.time_zone)
-    return Reason.PARCEL_LATE if days >= policy.windows.late_days else None
+    days = (days_between(start, facts.now, facts.time_zone) for start in since if start)
+    is_late = any(waited >= goods.policy.windows.late_days for waited in days)
+    return Reason.PARCEL_LATE if is_late else None
+
+
+def is_on_its_way(goods: Goods) -> bool:
+    """Whether what is said to be missing from one parcel may be in another that is to come."""
+    if goods.claim.reason is not ClaimReason.MISSING_ITEM or goods.lost:
+        return False
+    to_come = Counter(goods.in_transit) + Counter(goods.unsent)
+    return bool(within(goods.meant, to_come)) and bool(goods.arrived())

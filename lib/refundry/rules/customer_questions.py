@@ -28,7 +28,10 @@ def question_key(verdict: Verdict) -> str:
     It holds no id. For another order, address or item, `reset_question_counts` is called instead.
     """
     proposals = [verdict.proposal, *(option.remedy for option in verdict.options)]
-    offered = [[proposal.action, proposal.amount.minor] for proposal in proposals if proposal]
+    offered: list[list[object]] = [
+        [proposal.action, proposal.amount.minor] for proposal in proposals if proposal
+    ]
+    offered += [[p.deed.variant] for p in proposals if p and p.deed and p.deed.variant]
     return digest([verdict.reasons[0], offered, [units.count for units in verdict.choices]])[:12]
 
 

@@ -1,86 +1,142 @@
-"""Works out which units of an order can still be refunded, and what they are worth."""
+"""Works out where an order's open units are, and which of them a customer means."""
 
-from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection
+from datetime import datetime
+from functools import cached_property
 
-from refundry.contracts.facts import Facts
-from refundry.contracts.money import Money
-from refundry.contracts.orders import LineKind, Order, Units
+from refundry.contracts.codes import Action
+from refundry.contracts.facts import Facts, PastPayout
+from refundry.contracts.orders import Fulfilment, Line, Order, Shipment, Units
+from refundry.rules.account import Account, Counts, Valuation, as_counts, within, without
+from refundry.rules.days import days_between
 from refundry.rules.terms import Policy
+
+# The customer may have these. Those that are not known to be delivered fail `delivery_unknown`.
+ARRIVED = (Fulfilment.DELIVERED, Fulfilment.SENT, Fulfilment.NO_SHIPPING, Fulfilment.UNKNOWN)
 
 
 class Goods:
-    """The goods of one order, with the units that are refunded, returned or claimed."""
+    """The goods of one order, seen from one request."""
 
     def __init__(self, facts: Facts, order: Order, policy: Policy) -> None:
-        self._order, self._policy, self._claim = order, policy, facts.claim
-        self._lines = {line.id: line for line in order.lines_of(LineKind.GOODS)}
-        ours = Counter[str]()
-        for payout in facts.usage.payouts if facts.usage else ():
-            if payout.amount and payout.order.upper() == order.id.upper():
-                ours.update({units.line_id: units.count for units in payout.lines})
-        # The shop may or may not have counted ours among its own.
-        self._refunded = {id_: max(line.refunded, ours[id_]) for id_, line in self._lines.items()}
+        self.facts, self.order, self.policy, self.claim = facts, order, policy, facts.claim
+        self.account = Account(facts, order)
+        self.lines = self.account.goods_lines
+        self.open = self.account.open_goods
+
+    @cached_property
+    def own_payouts(self) -> list[PastPayout]:
+        """What has been done for this very request."""
+        own = self.facts.own_payouts
+        return [payout for payout in self.account.payouts if payout.id in own and not payout.failed]
+
+    @cached_property
+    def singled_out(self) -> Counts:
+        """The open units that the customer named, less those that this request has settled."""
+        done = [p for p in self.own_payouts if p.amount and p.action is not Action.EXCHANGE]
+        settled = as_counts(
+            units for p in done if not (p.breakdown and p.breakdown.in_part) for units in p.lines
+        )
+        return within(self.open, without(as_counts(self.claim.lines), settled))
 
     @property
-    def unrefunded(self) -> tuple[Units, ...]:
-        return self._up_to({id_: line.quantity for id_, line in self._lines.items()})
-
-    @property
-    def singled_out(self) -> tuple[Units, ...]:
-        """The lines that the customer named, with all their units where no count was given."""
-        asked = {units.line_id: units.count for units in self._claim.lines}
-        return self._up_to({id_: done + asked.get(id_, 0) for id_, done in self._refunded.items()})
+    def meant(self) -> Counts:
+        """The most that can be meant: what was named, or else everything."""
+        return self.singled_out if self.claim.lines else self.open
 
     @property
     def uncounted(self) -> Units | None:
         """A line that is certainly meant, and of whose several units any number may be."""
-        if self._claim.lines:
-            meant = [u for u in self.singled_out if u.line_id in self._claim.uncounted]
+        if self.claim.lines:
+            unsure = {id_: self.singled_out.get(id_, 0) for id_ in self.claim.uncounted}
         else:
-            meant = list(self.unrefunded) if len(self._lines) == 1 else []
-        return next((units for units in meant if units.count > 1), None)
+            unsure = self.open if len(self.lines) == 1 else {}
+        return next((Units(line_id=id_, count=n) for id_, n in unsure.items() if n > 1), None)
 
     @property
-    def named(self) -> tuple[Units, ...]:
+    def named(self) -> Counts:
         """The units that are certainly meant. Empty while a line or a count is in doubt."""
-        if self.uncounted:
-            return ()
-        if self._claim.lines:
-            return self.singled_out
-        return self.unrefunded if len(self._lines) == 1 else ()
+        certain = (self.claim.lines or len(self.lines) == 1) and not self.uncounted
+        return self.meant if certain else {}
 
     @property
-    def returned_units(self) -> tuple[Units, ...]:
-        return self.returnable(
-            self._up_to({id_: line.returned for id_, line in self._lines.items()})
-        )
+    def unsent(self) -> Counts:
+        if self.order.fulfilment is not Fulfilment.MIXED:
+            return self.open if self.order.fulfilment is Fulfilment.PENDING else {}
+        return within(self.open, {id_: self._unsent(line) for id_, line in self.lines.items()})
 
-    def returnable(self, lines: Iterable[Units]) -> tuple[Units, ...]:
-        """Returns those of the lines that the policy takes back."""
-        accepted = self._policy.returns.final_sale == "accept"
-        return tuple(
-            units for units in lines if accepted or not self._lines[units.line_id].final_sale
-        )
+    @property
+    def lost(self) -> Counts:
+        return self._sent((Fulfilment.LOST,), self.account.closed_lost)
 
-    def worth(self, lines: tuple[Units, ...]) -> Money:
-        """Returns the price of these units.
+    @property
+    def in_transit(self) -> Counts:
+        return self._sent((Fulfilment.SHIPPED,), {})
 
-        It includes the shipping if they are the last of the goods and the policy refunds it then.
-        """
-        amounts = [self._lines[u.line_id].worth(u.count, self._refunded[u.line_id]) for u in lines]
-        if lines and lines == self.unrefunded and self._policy.returns.shipping == "whole_order":
-            amounts += [line.price for line in self._order.lines_of(LineKind.SHIPPING)]
-        return Money.total(amounts, self._order.currency)
-
-    def _up_to(self, reaching: dict[str, int]) -> tuple[Units, ...]:
-        counts = {
-            id_: min(reaching[id_], line.quantity) - self._refunded[id_]
-            for id_, line in self._lines.items()
+    def arrived(self, within_days: int | None = None) -> Counts:
+        """Returns the open units that have come, if need be within some days of the request."""
+        elsewhere = self.account.closed_lost + self.account.closed_unsent
+        closed = {
+            id_: line.quantity - self.open.get(id_, 0) - elsewhere[id_] - self._removed(line)
+            for id_, line in self.lines.items()
+            if line.shipments
         }
-        return tuple(Units(line_id=id_, count=count) for id_, count in counts.items() if count > 0)
+        return self._sent(ARRIVED, closed, within_days)
+
+    def days_since(self, moment: datetime) -> int:
+        return days_between(moment, self.facts.asked_at, self.facts.time_zone)
+
+    def returnable(self, counts: Counts) -> Counts:
+        """Returns those of the units that the policy takes back."""
+        if self.policy.returns.final_sale == "accept":
+            return counts
+        return {id_: count for id_, count in counts.items() if not self.lines[id_].final_sale}
+
+    def valuation(self, counts: Counts, *, duties: bool = True) -> Valuation:
+        """Values these units, with the shipping if they are the last and the policy says so."""
+        are_last = bool(counts) and counts == self.open and not self.account.has_replacements
+        shipping = are_last and self.policy.returns.shipping == "whole_order"
+        return self.account.valuation(counts, shipping=shipping, duties=duties)
+
+    def is_whole_order(self, counts: Counts) -> bool:
+        return counts == {id_: line.quantity for id_, line in self.lines.items()}
+
+    def _sent(
+        self, statuses: Collection[Fulfilment], closed: Counts, within_days: int | None = None
+    ) -> Counts:
+        def in_time(status: Fulfilment, at: datetime | None) -> bool:
+            # What the shop cannot date passes here, and fails the gate `delivery_unknown` instead.
+            dated = status is Fulfilment.DELIVERED and at
+            return within_days is None or not dated or self.days_since(dated) <= within_days
+
+        def count(line: Line) -> int:
+            there: list[Shipment] = [s for s in line.shipments if s.status in statuses]
+            recent = sum(s.count for s in there if in_time(s.status, s.at))
+            return min(recent, sum(s.count for s in there) - closed.get(line.id, 0))
+
+        order = self.order
+        if order.fulfilment is Fulfilment.MIXED:
+            return within(self.open, {id_: count(line) for id_, line in self.lines.items()})
+        is_there = order.fulfilment in statuses and in_time(order.fulfilment, order.fulfilled_at)
+        return self.open if is_there else {}
+
+    def _unsent(self, line: Line) -> int:
+        return self._never_left(line) - self._removed(line)
+
+    def _never_left(self, line: Line) -> int:
+        left = sum(s.count for s in line.shipments)
+        return max(0, line.quantity - left - self.account.closed_unsent[line.id])
+
+    def _removed(self, line: Line) -> int:
+        """Counts the units that the shop closed, which are taken to be any that had not left."""
+        return min(self.account.closed_by_shop[line.id], self._never_left(line))
 
 
-def is_whole_order(order: Order, lines: Iterable[Units]) -> bool:
-    bought = {line.id: line.quantity for line in order.lines_of(LineKind.GOODS)}
-    return {units.line_id: units.count for units in lines} == bought
+def shipments_of(
+    order: Order, line_ids: Collection[str]
+) -> set[tuple[Fulfilment, datetime | None]]:
+    """Returns each status and date among these lines' shipments. No line means every line."""
+    if order.fulfilment is not Fulfilment.MIXED:
+        return {(order.fulfilment, order.fulfilled_at)}
+    lines = (line for line in order.lines if not line_ids or line.id in line_ids)
+    return {(shipment.status, shipment.at) for line in lines for shipment in line.shipments}

@@ -1,17 +1,18 @@
 """Finds the reason that really applied, when no rule of the policy does."""
 
 from refundry.contracts.codes import ClaimReason, Ineligibility, Intent, Remedy, Rule
-from refundry.contracts.facts import Claim, Facts, Ineligible
-from refundry.contracts.orders import Fulfilment, LineKind, Order
+from refundry.contracts.facts import Claim, Ineligible
+from refundry.contracts.orders import Fulfilment, LineKind
+from refundry.rules.account import within
 from refundry.rules.days import days_between
 from refundry.rules.goods import Goods
 from refundry.rules.policy import GOODS_RULES, days_since_delivery, last_day
 from refundry.rules.terms import Policy
 
 
-def why_ineligible(facts: Facts, order: Order, policy: Policy) -> Ineligible:
+def why_ineligible(goods: Goods) -> Ineligible:
     """Returns the term of the policy that the request fails, to tell the customer."""
-    claim = facts.claim
+    facts, order, policy, claim = goods.facts, goods.order, goods.policy, goods.claim
     if claim.reason is ClaimReason.DUPLICATE_CHARGE and order.paid <= order.total:
         return Ineligible(cause=Ineligibility.NOT_CHARGED_TWICE, rule=Rule.DUPLICATE_CHARGE)
     if claim.intent is Intent.RESHIP and claim.reason not in GOODS_RULES:
@@ -21,21 +22,23 @@ def why_ineligible(facts: Facts, order: Order, policy: Policy) -> Ineligible:
     rule = _rule_sought(claim, policy)
     if rule is None or not order.settled:
         return Ineligible(cause=Ineligibility.NOT_COVERED)
-    delivered = order.fulfilment is Fulfilment.DELIVERED
+    delivered = order.fulfilment in (Fulfilment.DELIVERED, Fulfilment.NO_SHIPPING)
     if rule is Rule.WITHDRAWAL:
         days: int | None = days_between(order.settled[0].at, facts.asked_at, facts.time_zone)
     else:
         days = days_since_delivery(facts, order)
     if days is not None and (over := days - last_day(rule, policy)) > 0:
         return Ineligible(cause=Ineligibility.PAST_WINDOW, rule=rule, days_over=over)
-    goods = Goods(facts, order, policy)
-    meant = goods.named or goods.unrefunded
+    meant, account = goods.meant, goods.account
+    to_come = goods.unsent | goods.in_transit | goods.lost
     causes = {
         Ineligibility.ALREADY_PROVIDED: rule is Rule.WITHDRAWAL and delivered,
         Ineligibility.NOT_DELIVERED: rule is not Rule.WITHDRAWAL
-        and order.fulfilment in (Fulfilment.PENDING, Fulfilment.SHIPPED, Fulfilment.LOST),
+        and within(meant, to_come)
+        and not within(meant, goods.arrived()),
         Ineligibility.FINAL_SALE: rule is Rule.RETURNED and meant and not goods.returnable(meant),
-        Ineligibility.ALREADY_REMEDIED: order.standing_refunds and not goods.named,
+        Ineligibility.ALREADY_REMEDIED: not meant
+        or ((account.cash or account.credit or account.goods) and not goods.named),
         Ineligibility.RETURN_NOT_RECEIVED: claim.reason is ClaimReason.SENT_BACK,
     }
     cause = next((cause for cause in causes if causes[cause]), Ineligibility.NOT_COVERED)

@@ -8,11 +8,12 @@ from refundry.contracts.facts import Claim
 from refundry.contracts.orders import Fulfilment, Order, RecentOrder
 from refundry.rules.action_choice import asked_for
 from refundry.rules.actions import ACTIONS
+from refundry.rules.goods import ARRIVED
 from refundry.rules.policy import GOODS_RULES, extra_charges
 
 # An older order is still listed, but never taken for granted.
 _RECENT = timedelta(days=90)
-_UNDER_WAY = (Fulfilment.PENDING, Fulfilment.SHIPPED, Fulfilment.LOST)
+_UNDER_WAY = (Fulfilment.PENDING, Fulfilment.SHIPPED, Fulfilment.SENT, Fulfilment.LOST)
 
 
 def infer_order(claim: Claim, orders: Sequence[RecentOrder]) -> str | None:
@@ -44,10 +45,10 @@ def with_order_details(recent: RecentOrder, order: Order, *, named: bool) -> Rec
 
 
 def _fits(claim: Claim, order: RecentOrder) -> bool:
-    if order.fulfilment is Fulfilment.UNKNOWN:
+    if order.fulfilment in (Fulfilment.UNKNOWN, Fulfilment.MIXED):
         return True
     action = asked_for(claim)
-    if claim.intent is Intent.CANCEL_ITEMS or (action and ACTIONS[action].before_dispatch):
+    if action and ACTIONS[action].before_dispatch:
         return order.fulfilment is Fulfilment.PENDING
     if claim.intent is Intent.REFUND_STATUS:
         return order.refunded or order.owed
@@ -56,5 +57,5 @@ def _fits(claim: Claim, order: RecentOrder) -> bool:
     if claim.reason is ClaimReason.DUPLICATE_CHARGE:
         return order.owed
     if claim.wants_return or claim.reason in (*GOODS_RULES, ClaimReason.SENT_BACK):
-        return order.fulfilment is Fulfilment.DELIVERED
+        return order.fulfilment in ARRIVED
     return True

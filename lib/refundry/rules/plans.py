@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 from refundry.contracts.codes import Action, Reason, Rule, State
-from refundry.contracts.facts import Facts
 from refundry.contracts.money import Money
 from refundry.contracts.orders import Fulfilment, Order, RefundStatus, Units
-from refundry.contracts.payouts import OrderChange
+from refundry.contracts.payouts import Breakdown, OrderChange
+from refundry.rules.goods import Goods
 from refundry.rules.terms import Policy
 
 Stop = tuple[State, tuple[Reason, ...]]
@@ -32,6 +32,9 @@ class Plan:
     lines: tuple[Units, ...] = ()
     change: OrderChange | None = None
     pays_cash: bool = False
+    breakdown: Breakdown | None = None
+    # Once it is done, the case is decided again for the rest of the request.
+    more_follows: bool = False
     # Why it cannot go ahead as it is. A person may still approve it, as an exception.
     stop: Stop | None = None
     is_offer: bool = False
@@ -42,7 +45,7 @@ class Plan:
 
 
 # A bare `Stop` means that there is nothing that anyone could approve.
-Check = Callable[[Facts, Order, Policy], Plan | Stop]
+Check = Callable[[Goods], Plan | Stop]
 
 
 @dataclass(frozen=True)
@@ -55,8 +58,6 @@ class ActionType:
     always_confirmed: bool = False
     # Whether a reviewer may approve another amount than was proposed.
     adjustable: bool = False
-    # If not, the case is decided again once it is done.
-    concludes: bool = True
     # Whether it is for an order that has not left. A late parcel then does not stop it.
     before_dispatch: bool = False
     # Whether the customer must give a new address, which is then part of what they agree to.
@@ -88,18 +89,34 @@ def nothing_left(order: Order) -> Stop | None:
     return State.REJECTED, (Reason.ALREADY_REFUNDED,)
 
 
+def made_good(goods: Goods) -> Stop:
+    """Returns the stop for units, or an order, that the account has no value left for."""
+    account = goods.account
+    pending = any(refund.status is RefundStatus.PENDING for refund in goods.order.refunds)
+    if account.unpaid:
+        return State.IN_REVIEW, (Reason.PAYMENTS_SHORT,)
+    if account.left or pending or not all(payout.resolved for payout in account.payouts):
+        return State.IN_REVIEW, (Reason.ORDER_LIMIT,)
+    if account.goods:
+        # The replacement may have gone wrong too, and no record shows that.
+        return State.IN_REVIEW, (Reason.ALREADY_REPLACED, Reason.ORDER_LIMIT)
+    return State.REJECTED, (Reason.ALREADY_CREDITED if account.credit else Reason.ALREADY_REFUNDED,)
+
+
 def is_cancelled(order: Order) -> bool:
     return order.fulfilment in (Fulfilment.SELLER_CANCELLED, Fulfilment.CUSTOMER_CANCELLED)
 
 
-def too_late(facts: Facts, order: Order) -> Stop | None:
-    """Returns the stop for an order that has left or was cancelled.
+def too_late(goods: Goods) -> Stop | None:
+    """Returns the stop for an order that has left, in whole or in part, or was cancelled.
 
     An order whose delivery is unknown passes here, and fails the gate `delivery_unknown` instead.
     """
+    order = goods.order
     if order.fulfilment in (Fulfilment.PENDING, Fulfilment.UNKNOWN):
         return None
-    if order.fulfilment is Fulfilment.DELIVERED and not facts.claim.chosen_on_form:
+    has_them = order.fulfilment is Fulfilment.DELIVERED and not goods.claim.chosen_on_form
+    if has_them or order.fulfilment in (Fulfilment.MIXED, Fulfilment.NO_SHIPPING):
         # Whoever has the goods wants a return, or was misread. A refusal would answer neither.
         return State.IN_REVIEW, (Reason.ALREADY_SHIPPED,)
     why = Reason.ALREADY_CANCELLED if is_cancelled(order) else Reason.ALREADY_SHIPPED

@@ -1,15 +1,18 @@
 """Works out what the customer is owed. Who may grant it is decided in `authority`."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 
 from refundry.contracts.codes import ClaimReason, Reason, Rule
-from refundry.contracts.facts import Facts
+from refundry.contracts.facts import Claim, Facts
 from refundry.contracts.money import Money
 from refundry.contracts.orders import Fulfilment, Order, Payment, Units
+from refundry.contracts.payouts import Breakdown
+from refundry.rules import returns
+from refundry.rules.account import Counts, Valuation, within, without
 from refundry.rules.days import days_between
-from refundry.rules.goods import Goods
+from refundry.rules.goods import Goods, shipments_of
 from refundry.rules.terms import Policy
 
 # Goes up whenever the same facts and policy could give another answer.
@@ -25,21 +28,34 @@ GOODS_RULES: dict[ClaimReason | None, Rule] = {
 
 @dataclass(frozen=True)
 class Owed:
-    """The amount and the units that are owed under one rule."""
+    """The amount and the units that are owed under one rule.
+
+    The amount is nothing where the rule applies, but the account has no value left for the units.
+    """
 
     rule: Rule
     amount: Money
-    lines: tuple[Units, ...] = ()
+    breakdown: Breakdown
+    lines: Counts = field(default_factory=dict)
     # What the customer must still supply. Until then the amount is the most that it could be.
     missing: tuple[Reason, ...] = ()
+    # Paying this does not settle all that was asked for.
+    more_follows: bool = False
 
 
-def owed(facts: Facts, order: Order, policy: Policy) -> Owed | None:
+def owed(goods: Goods) -> Owed | None:
     """Returns what is owed under the first rule that is switched on and applies, if any does."""
     for rule, owed_under in _RULES.items():
-        if rule in policy.rules and (due := owed_under(facts, order, policy)) and due.amount:
-            return replace(due, amount=min(due.amount, order.left))
+        switch = Rule.RETURNED if rule is Rule.RETURNLESS else rule
+        if switch in goods.policy.rules and goods.account.left and (due := owed_under(goods)):
+            return due
     return None
+
+
+def wants_to_return(claim: Claim) -> bool:
+    """Whether the customer wants to give goods back that have no fault."""
+    no_fault = claim.wants_return and claim.reason in (None, ClaimReason.OTHER)
+    return no_fault or claim.reason is ClaimReason.CHANGED_MIND
 
 
 def amount_asked(facts: Facts, order: Order) -> Money | None:
@@ -59,6 +75,16 @@ def last_day(rule: Rule, policy: Policy) -> int:
     return days - 1 if rule in GOODS_RULES.values() else days
 
 
+def days_since_delivery(facts: Facts, order: Order, lines: Sequence[Units] = ()) -> int | None:
+    """Returns the days from the first delivery of these lines, or the claim's, to the request.
+
+    None if they were not delivered, or the shop cannot say when.
+    """
+    shipments = shipments_of(order, {units.line_id for units in lines or facts.claim.lines})
+    dates = [at for status, at in shipments if status is Fulfilment.DELIVERED and at]
+    return days_between(min(dates), facts.asked_at, facts.time_zone) if dates else None
+
+
 def extra_charges(order: Order) -> list[Payment]:
     """Returns the payments that repeat an earlier one's amount, beyond the order's total."""
     surplus = order.paid.less(order.total)
@@ -72,97 +98,150 @@ def extra_charges(order: Order) -> list[Payment]:
     return extra
 
 
-def _duplicate_charge(facts: Facts, order: Order, policy: Policy) -> Owed | None:
-    extra = Money.total((payment.amount for payment in extra_charges(order)), order.currency)
+def _owed(rule: Rule, value: Valuation, lines: Counts | None = None) -> Owed:
+    return Owed(rule, value.amount, value.breakdown.replace(rule=rule), lines or {})
+
+
+def _duplicate_charge(goods: Goods) -> Owed | None:
+    order, claim, rules = goods.order, goods.claim, goods.policy.rules
+    extra = Money.total(map(order.left_on, extra_charges(order)), order.currency)
     # Whichever payment an earlier refund went through, it has made good that much of the excess.
-    return Owed(Rule.DUPLICATE_CHARGE, extra.less(order.refunded))
-
-
-def _seller_cancelled(facts: Facts, order: Order, policy: Policy) -> Owed | None:
-    cancelled = order.fulfilment is Fulfilment.SELLER_CANCELLED
-    return Owed(Rule.SELLER_CANCELLED, order.left) if cancelled else None
-
-
-def _technical_failure(facts: Facts, order: Order, policy: Policy) -> Owed | None:
-    return Owed(Rule.TECHNICAL_FAILURE, order.left) if order.technical_failure else None
-
-
-def _withdrawal(facts: Facts, order: Order, policy: Policy) -> Owed | None:
-    days = days_between(order.settled[0].at, facts.asked_at, facts.time_zone)
-    in_time = days <= policy.windows.withdrawal_days
-    took_place = order.fulfilment is Fulfilment.DELIVERED
-    return Owed(Rule.WITHDRAWAL, order.left) if in_time and not took_place else None
-
-
-def _returned(facts: Facts, order: Order, policy: Policy) -> Owed | None:
-    goods = Goods(facts, order, policy)
-    if not (goods.returned_units and delivered_within(facts, order, policy.windows.return_days)):
+    if not (amount := min(extra, goods.account.money(goods.account.overpaid))):
         return None
-    amount = goods.worth(goods.returned_units).less(policy.return_fee(order.currency))
-    return Owed(Rule.RETURNED, amount, goods.returned_units)
+    also = GOODS_RULES.get(claim.reason) in rules or (
+        wants_to_return(claim) and Rule.RETURNED in rules
+    )
+    return Owed(
+        Rule.DUPLICATE_CHARGE, amount, Breakdown(rule=Rule.DUPLICATE_CHARGE), more_follows=also
+    )
 
 
-def _lost(facts: Facts, order: Order, policy: Policy) -> Owed | None:
-    return Owed(Rule.LOST, order.left) if order.fulfilment is Fulfilment.LOST else None
+def _seller_cancelled(goods: Goods) -> Owed | None:
+    cancelled = goods.order.fulfilment is Fulfilment.SELLER_CANCELLED
+    return _owed(Rule.SELLER_CANCELLED, goods.account.valuation_of_all()) if cancelled else None
 
 
-def _goods_claim(rule: Rule, facts: Facts, order: Order, policy: Policy) -> Owed | None:
+def _technical_failure(goods: Goods) -> Owed | None:
+    failed = goods.order.technical_failure
+    return _owed(Rule.TECHNICAL_FAILURE, goods.account.valuation_of_all()) if failed else None
+
+
+def _withdrawal(goods: Goods) -> Owed | None:
+    order = goods.order
+    in_time = goods.days_since(order.settled[0].at) <= goods.policy.windows.withdrawal_days
+    took_place = order.fulfilment in (
+        Fulfilment.DELIVERED,
+        Fulfilment.NO_SHIPPING,
+        Fulfilment.MIXED,
+    )
+    if took_place or not in_time:
+        return None
+    return _owed(Rule.WITHDRAWAL, goods.account.valuation_of_all())
+
+
+def _returned(goods: Goods) -> Owed | None:
+    """Returns what is owed for goods that have come back, less the fee."""
+    if not (back := returns.come_back(goods)):
+        return None
+    back = within(back, goods.arrived(goods.policy.windows.return_days))
+    if not _answers_claim(goods, back):
+        return None
+    value = goods.valuation(back, duties=goods.policy.returns.duties == "with_goods")
+    parts, currency = value.breakdown, goods.order.currency
+    amount = value.amount.less(returns.fee_due(goods))
+    if value.amount and not amount:
+        # The fee takes all of this parcel, so it is paid with the next.
+        return None
+    limits = [one.refund_at_most for one in returns.returns_holding(goods, back)]
+    if limits and None not in limits:
+        # The shop's own figure is for the goods.
+        most = (*limits, parts.shipping, parts.duties)
+        amount = min(amount, Money.total(filter(None, most), currency))
+    breakdown = parts.replace(rule=Rule.RETURNED, fee=value.amount.less(amount) or None)
+    counted = {
+        id_: n for id_, n in returns.accepted(goods).items() if id_ not in goods.claim.uncounted
+    }
+    more = bool(goods.claim.lines and without(counted, back))
+    return Owed(Rule.RETURNED, amount, breakdown, back, more_follows=more)
+
+
+def _returnless(goods: Goods) -> Owed | None:
+    """Returns what is owed for goods so cheap that the policy lets the customer keep them."""
+    policy = goods.policy
+    if not (policy.returns.keep_up_to and goods.order.currency == policy.currency):
+        return None
+    lines = returns.accepted(goods) if wants_to_return(goods.claim) and goods.named else {}
+    if not lines or within(lines, returns.in_open_return(goods)):
+        return None
+    value = goods.valuation(lines, duties=policy.returns.duties == "with_goods")
+    prices = sum(goods.account.price_of(id_, count) for id_, count in lines.items())
+    is_cheap = goods.account.money(prices).major <= policy.returns.keep_up_to
+    return _owed(Rule.RETURNLESS, value, lines) if is_cheap else None
+
+
+def _lost(goods: Goods) -> Owed | None:
+    if not _answers_claim(goods, lost := goods.lost):
+        return None
+    everything = lost == goods.open and not goods.account.has_replacements
+    value = goods.account.valuation_of_all() if everything else goods.valuation(lost)
+    return _owed(Rule.LOST, value, lost)
+
+
+def _answers_claim(goods: Goods, units: Counts) -> bool:
+    """Whether units that the records show to be owed are what the customer is asking about."""
+    if goods.claim.reason in (ClaimReason.DAMAGED, ClaimReason.WRONG_ITEM):
+        return bool(units) and not without(goods.meant, units)
+    if goods.claim.reason is ClaimReason.MISSING_ITEM and not goods.lost:
+        return False
+    return bool(within(units, goods.meant))
+
+
+def _goods_claim(rule: Rule, goods: Goods) -> Owed | None:
     """Returns what is owed for goods that are said to be damaged, wrong or missing."""
-    claim = facts.claim
+    claim, account = goods.claim, goods.account
     if GOODS_RULES.get(claim.reason) is not rule:
         return None
-    if not delivered_within(facts, order, last_day(rule, policy)):
+    if not (lines := within(goods.meant, goods.arrived(last_day(rule, goods.policy)))):
         return None
-    goods, asked = Goods(facts, order, policy), amount_asked(facts, order) or order.left
-    lines = goods.singled_out if claim.lines else goods.unrefunded
-    amount = min(share_asked(facts, goods.worth(lines)), asked)
+    value, known = goods.valuation(lines), bool(goods.named)
+    amount = min(
+        share_asked(goods.facts, value.amount),
+        amount_asked(goods.facts, goods.order) or value.amount,
+    )
     # While the units are not known, a photo is asked for only if any choice would need one.
-    each = (goods.worth((Units(line_id=units.line_id, count=1),)) for units in lines)
-    least = amount if goods.named else min([amount, *each])
-    needs_photo = rule is not Rule.MISSING_ITEM and least.major > policy.damage.photo_over
+    least = (
+        amount
+        if known
+        else min(amount, account.money(min(account.value_of(id_, 1) for id_ in lines)))
+    )
+    needs_photo = rule is not Rule.MISSING_ITEM and least.major > goods.policy.damage.photo_over
     missing = {
-        Reason.ITEMS_MISSING: not goods.named,
+        Reason.ITEMS_MISSING: not known,
         Reason.PHOTO_MISSING: needs_photo and not claim.photo,
     }
-    return Owed(rule, amount, lines, tuple(what for what in missing if missing[what]))
+    breakdown = value.breakdown if amount == value.amount else Breakdown(in_part=True)
+    asks = tuple(what for what in missing if missing[what])
+    return Owed(rule, amount, breakdown.replace(rule=rule), lines, asks)
 
 
-def _service_failed(facts: Facts, order: Order, policy: Policy) -> Owed | None:
-    if facts.claim.reason is not ClaimReason.SERVICE_FAILED:
+def _service_failed(goods: Goods) -> Owed | None:
+    if goods.claim.reason is not ClaimReason.SERVICE_FAILED:
         return None
-    if not delivered_within(facts, order, policy.windows.service_days):
+    if not goods.arrived(goods.policy.windows.service_days):
         return None
-    return Owed(Rule.SERVICE_FAILED, amount_asked(facts, order) or share_asked(facts, order.left))
+    left = goods.account.left
+    asked = amount_asked(goods.facts, goods.order) or share_asked(goods.facts, left)
+    return Owed(Rule.SERVICE_FAILED, min(asked, left), Breakdown(rule=Rule.SERVICE_FAILED))
 
 
-def delivered_within(facts: Facts, order: Order, most_days: int) -> bool:
-    """Returns whether the first request came within `most_days` of delivery.
-
-    What the shop cannot say passes here, and fails the gate `delivery_unknown` instead.
-    """
-    if order.fulfilment not in (Fulfilment.DELIVERED, Fulfilment.UNKNOWN):
-        return False
-    days = days_since_delivery(facts, order)
-    return days is None or days <= most_days
-
-
-def days_since_delivery(facts: Facts, order: Order) -> int | None:
-    """Returns the days from delivery to the first request.
-
-    None if it was not delivered, or the shop cannot say when.
-    """
-    if order.fulfilment is not Fulfilment.DELIVERED or order.fulfilled_at is None:
-        return None
-    return days_between(order.fulfilled_at, facts.asked_at, facts.time_zone)
-
-
-_RULES: dict[Rule, Callable[[Facts, Order, Policy], Owed | None]] = {
+_RULES: dict[Rule, Callable[[Goods], Owed | None]] = {
     Rule.DUPLICATE_CHARGE: _duplicate_charge,
     Rule.SELLER_CANCELLED: _seller_cancelled,
     Rule.TECHNICAL_FAILURE: _technical_failure,
     Rule.WITHDRAWAL: _withdrawal,
     Rule.RETURNED: _returned,
     Rule.LOST: _lost,
+    Rule.RETURNLESS: _returnless,
     Rule.DAMAGED: partial(_goods_claim, Rule.DAMAGED),
     Rule.WRONG_ITEM: partial(_goods_claim, Rule.WRONG_ITEM),
     Rule.MISSING_ITEM: partial(_goods_claim, Rule.MISSING_ITEM),

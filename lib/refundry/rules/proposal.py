@@ -5,11 +5,13 @@ from dataclasses import replace
 from refundry.contracts.codes import Action, Reason, Remedy, Rule, State
 from refundry.contracts.facts import Claim, ConsentTerms, Facts, Proof, Proposal
 from refundry.contracts.money import Money
-from refundry.contracts.orders import Order
-from refundry.contracts.payouts import PayoutStatus, Share
+from refundry.contracts.orders import Method, Order
+from refundry.contracts.payouts import Breakdown, PayoutStatus, Share
+from refundry.rules import returns
 from refundry.rules.action_choice import plan_for
-from refundry.rules.actions import ACTIONS
+from refundry.rules.actions import ACTIONS, is_remedy
 from refundry.rules.authority import authority
+from refundry.rules.goods import Goods
 from refundry.rules.history import past_refunds
 from refundry.rules.plans import Effect, Plan, Stop
 from refundry.rules.policy import extra_charges
@@ -22,6 +24,7 @@ _HOLDS_WITHOUT_A_REQUEST = (
     Reason.ASKED_FOR_PERSON,
     Reason.MESSAGE_UNREADABLE,
 )
+_NOT_CASH = (Method.GIFT_CARD, Method.STORE_CREDIT)
 # These stop the system. A person who approves has read the amount for themselves.
 _NO_REASON_NEEDED = (Reason.AMOUNT_EXCEEDS_PAID, Reason.AMOUNT_UNCLEAR)
 
@@ -31,10 +34,16 @@ def plan_claim(facts: Facts, policy: Policy) -> Plan | Stop | None:
     claim, payout = facts.claim, facts.payout
     if facts.order is None or claim.wish is Reason.REQUEST_WITHDRAWN:
         return None
-    done = payout and payout.status is PayoutStatus.SUCCEEDED and ACTIONS[payout.action].concludes
+    goods = Goods(facts, facts.order, policy)
+    done = (
+        payout
+        and payout.status is PayoutStatus.SUCCEEDED
+        and not returns.awaited(goods)
+        and payout.action is not Action.OPEN_RETURN
+    )
     if done and claim.hold in (*_HOLDS_WITHOUT_A_REQUEST, Reason.NOTICE_OVERDUE):
         return None
-    plan = plan_for(facts, facts.order, policy)
+    plan = plan_for(goods)
     if not isinstance(plan, Plan):
         return plan
     wrote_more = claim.hold in _HOLDS_WITHOUT_A_REQUEST or claim.wish or claim.concerns
@@ -58,6 +67,7 @@ def propose(
     order, usage, claim = facts.order, facts.usage, facts.claim
     if order is None or usage is None or not isinstance(plan, Plan):
         return None
+    goods = Goods(facts, order, policy)
     unmet = [r for r in (plan.stop[1] if plan.stop else ()) if r not in _NO_REASON_NEEDED]
     waivers = {
         Reason.IDENTITY_MISMATCH: not sender_is_payer(facts),
@@ -66,12 +76,14 @@ def propose(
         # More than is owed is an exception too.
         Reason.NOT_ELIGIBLE: (bool(unmet) and plan.rule is None)
         or plan.amount < (approved or plan.amount),
+        Reason.BEYOND_ACCOUNT: Reason.BEYOND_ACCOUNT in unmet
+        or (is_remedy(plan.action) and not plan.amount and plan.change is None)
+        or goods.account.left < (approved or plan.amount),
         Reason.CONFIRM_ACTION: not has_consent(facts, plan),
     }
     if approved and approved != plan.amount:
-        change = plan.change and plan.change.model_copy(update={"credit": approved})
-        plan = replace(plan, amount=approved, change=change, lines=())
-    granted = authority(facts, order, plan, usage, policy)
+        plan = _for_amount(plan, approved)
+    granted = authority(goods, plan, usage)
     return Proposal(
         action=plan.action,
         amount=plan.amount,
@@ -87,18 +99,40 @@ def propose(
             delivered_at=order.fulfilled_at,
             first=not any(refund.on_this_order for refund in past_refunds(facts, order, usage)),
         ),
+        breakdown=plan.breakdown if plan.breakdown != Breakdown() else None,
+        more_follows=plan.more_follows,
     )
+
+
+def _for_amount(plan: Plan, approved: Money) -> Plan:
+    """Returns the plan with a reviewer's own amount."""
+    change = plan.change and plan.change.replace(credit=approved)
+    parts, lines = plan.breakdown or Breakdown(), plan.lines
+    if plan.stop and Reason.ITEMS_MISSING in plan.stop[1]:
+        # Nobody knows which units it is for, so it is taken off whatever is claimed next.
+        parts, lines = Breakdown(rule=plan.rule), ()
+    elif approved < plan.amount and plan.rule is Rule.RETURNED:
+        # The goods are back, so they are settled, and what was not paid is kept back.
+        kept = Money.total(filter(None, (parts.fee, plan.amount.less(approved))), approved.currency)
+        parts = parts.replace(fee=kept)
+    elif approved < plan.amount:
+        parts = Breakdown(rule=plan.rule, in_part=True)
+    elif parts.fee:
+        parts = parts.replace(fee=parts.fee.less(approved.less(plan.amount)) or None)
+    return replace(plan, amount=approved, change=change, lines=lines, breakdown=parts)
 
 
 def consent_terms(claim: Claim, plan: Plan | Proposal) -> ConsentTerms:
     """Returns the terms that the customer must agree to for this plan."""
     assert claim.order is not None
+    change = plan.change if isinstance(plan, Plan) else plan.deed
     return ConsentTerms(
         order=claim.order,
         action=plan.action,
         amount=plan.amount,
         lines=plan.lines,
         address_from=claim.address_from if ACTIONS[plan.action].needs_address else None,
+        variant=change.variant if change else None,
     )
 
 
@@ -108,7 +142,7 @@ def has_consent(facts: Facts, plan: Plan) -> bool:
     What was inferred from prose changes nothing until the customer confirms exactly that.
     """
     claim, kind = facts.claim, ACTIONS[plan.action]
-    if facts.shadow or kind.effect is Effect.ANSWER:
+    if facts.shadow or kind.effect is Effect.ANSWER or plan.action is Action.RELEASE_EXCHANGE:
         return True
     if claim.confirmed:
         terms = consent_terms(claim, plan)
@@ -141,11 +175,13 @@ def sender_is_payer(facts: Facts) -> bool:
 def shares(order: Order, amount: Money) -> tuple[Share, ...]:
     """Splits a refund among the order's payments.
 
-    Money goes back the way it came: extra charges first, then the newest payment.
+    Money goes back the way it came: extra charges first, then gift cards and store credit, so that
+    they are never turned into cash, and then the newest payment.
     """
     extra = extra_charges(order)
+    others = (payment for payment in reversed(order.settled) if payment not in extra)
     found = []
-    for payment in [*extra, *(p for p in reversed(order.settled) if p not in extra)]:
+    for payment in [*extra, *sorted(others, key=lambda one: one.method not in _NOT_CASH)]:
         if part := min(amount, order.left_on(payment)):
             found.append(
                 Share(

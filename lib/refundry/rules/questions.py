@@ -3,22 +3,27 @@
 The first without a certain answer stops the case.
 """
 
+from collections import Counter
 from collections.abc import Iterator
 
-from refundry.contracts.codes import Mode, Reason, State
-from refundry.contracts.facts import Claim, Facts, Option, Proposal, Verdict
-from refundry.rules import customer_questions
+from refundry.contracts.codes import Action, Intent, Mode, Reason, Rule, State
+from refundry.contracts.facts import Claim, Facts, LeftOut, Option, Proposal, Verdict
+from refundry.rules import customer_questions, returns
+from refundry.rules.account import as_counts, as_units
 from refundry.rules.action_choice import asked_for
-from refundry.rules.actions import ACTIONS
+from refundry.rules.actions import ACTIONS, exchange
 from refundry.rules.authority import mode_of
 from refundry.rules.concerns import CONCERNS
+from refundry.rules.goods import Goods
 from refundry.rules.ineligibility import why_ineligible
 from refundry.rules.order_choice import infer_order
 from refundry.rules.plans import Plan, Stop
+from refundry.rules.policy import last_day
 from refundry.rules.proposal import plan_claim, propose, sender_is_payer, state_when_granted
-from refundry.rules.terms import UNSUPPORTED_INTENTS, Policy
+from refundry.rules.terms import NEAREST_ACTIONS, Policy
 
-_TO_AGREE = {Reason.CONFIRM_ACTION, Reason.OFFER_MADE, Reason.ITEMS_MISSING}
+_TO_AGREE = {Reason.CONFIRM_ACTION, Reason.OFFER_MADE, Reason.ITEMS_MISSING, Reason.VARIANT_MISSING}
+_FOR_GOODS = {Reason.AWAITING_RETURN, Reason.RETURN_OVERDUE}
 
 
 def judge(facts: Facts, policy: Policy) -> Verdict:
@@ -36,15 +41,46 @@ def judge(facts: Facts, policy: Policy) -> Verdict:
     if state is State.WAITING:
         question = _question(facts, policy, reasons, plan, proposal)
         if not customer_questions.has_asked_enough(claim, question):
-            return question
+            return with_details(question, facts, policy)
         return judge(facts.replace(claim=claim.replace(hold=reasons[0])), policy)
     refused = Reason.NOT_ELIGIBLE in (*reasons, *(proposal.waivers if proposal else ()))
-    return Verdict(
+    goods = Goods(facts, facts.order, policy) if refused and facts.order else None
+    verdict = Verdict(
         state=state,
         reasons=reasons,
         proposal=None if state is State.REJECTED else proposal,
-        ineligible=why_ineligible(facts, facts.order, policy) if refused and facts.order else None,
+        ineligible=why_ineligible(goods) if goods else None,
     )
+    return with_details(verdict, facts, policy)
+
+
+def with_details(verdict: Verdict, facts: Facts, policy: Policy) -> Verdict:
+    """Adds what a reply or a note must say: the account, and the units awaited or left out."""
+    if facts.order is None:
+        return verdict
+    shows_account = verdict.state in (State.IN_REVIEW, State.REJECTED) or facts.shadow
+    proposal, waits = verdict.proposal, not _FOR_GOODS.isdisjoint(verdict.reasons)
+    if not (shows_account or waits or (proposal and proposal.lines)):
+        return verdict
+    goods = Goods(facts, facts.order, policy)
+    awaited = returns.awaited(goods) if waits else {}
+    rule = proposal.rule if proposal else None
+    if (awaited and not returns.own_exchange(goods)) or (
+        proposal and proposal.action is Action.OPEN_RETURN
+    ):
+        rule = Rule.RETURNED
+    left_out: tuple[LeftOut, ...] = ()
+    if rule in policy.windows_in_force and Reason.ITEMS_MISSING not in verdict.reasons:
+        assert rule is not None
+        covered = Counter(as_counts(proposal.lines if proposal else ()))
+        is_going_on = (
+            proposal is None or proposal.more_follows or proposal.action is Action.OPEN_RETURN
+        )
+        if rule is Rule.RETURNED and is_going_on:
+            covered |= Counter(returns.accepted(goods))
+        left_out = returns.left_out(goods, covered, rule, last_day(rule, policy))
+    account = goods.account.summary() if shows_account else None
+    return verdict.replace(account=account, awaited=as_units(awaited), left_out=left_out)
 
 
 def _question(
@@ -60,6 +96,9 @@ def _question(
         options = customer_questions.reason_options(policy)
     elif Reason.REMEDY_MISSING in reasons and isinstance(plan, Plan):
         options = (Option(remedy=proposal), Option(remedy=propose(facts, policy, plan.alternative)))
+    elif Reason.VARIANT_MISSING in reasons and facts.order:
+        variants = exchange.choices(Goods(facts, facts.order, policy))
+        options = tuple(Option(variant=variant.id) for variant in variants)
     lists_items = Reason.ITEMS_MISSING in reasons
     question = Verdict(
         state=State.WAITING,
@@ -136,11 +175,18 @@ def _early_stops(facts: Facts, policy: Policy) -> Iterator[Stop]:
     claim, action = facts.claim, asked_for(facts.claim)
     if claim.wish:
         yield State.IN_REVIEW, (claim.wish,)
-    if claim.intent in UNSUPPORTED_INTENTS:
+    route = policy.route(claim.intent)
+    # A granted exchange is seen through, whatever has become of its mode.
+    is_granted = claim.intent is Intent.EXCHANGE and any(
+        p.id in facts.own_payouts and not p.failed
+        for p in (facts.usage.payouts if facts.usage else ())
+    )
+    if is_granted:
+        return
+    if claim.intent in NEAREST_ACTIONS and route != "flow":
         yield State.IN_REVIEW, (Reason.UNSUPPORTED_REQUEST,)
     if claim.concerns and action is None:
         yield State.IN_REVIEW, ()
-    route = policy.route(claim.intent)
     if route == "conversation":
         yield (State.COMPLETED, ()) if claim.passage else (State.IN_REVIEW, (Reason.NO_ARTICLE,))
     if route != "flow" or action is None or mode_of(facts, action, policy) is Mode.OFF:
@@ -156,7 +202,8 @@ def _unmet_conditions(claim: Claim, plan: Plan, proposal: Proposal) -> Iterator[
             exact = _is_exact(claim, plan, reasons)
             yield state, (*reasons, *[Reason.CONFIRM_ACTION] * (unconfirmed and exact))
         # A person is also shown every gate.
-        yield state, (*reasons, *(proposal.gates if plan.rule else ()))
+        shown = plan.rule or Reason.BEYOND_ACCOUNT in proposal.waivers
+        yield state, (*reasons, *(proposal.gates if shown and state is State.IN_REVIEW else ()))
     if unconfirmed and plan.alternative:
         yield State.WAITING, (Reason.REMEDY_MISSING,)
     if unconfirmed:

@@ -29,8 +29,8 @@ Factor = Annotated[Amount, Field(ge=1)]
 
 Route = Literal["flow", "person", "conversation"]
 _READ_ONLY_INTENTS = (Intent.TRACK_ORDER, Intent.REFUND_STATUS, Intent.OTHER)
-# Refundry has no action for these. A person gets them wherever the nearest action is on.
-UNSUPPORTED_INTENTS = {
+# While its own action is off, a person gets such a request wherever the nearest action is on.
+NEAREST_ACTIONS = {
     Intent.EXCHANGE: Action.OPEN_RETURN,
     Intent.CANCEL_ITEMS: Action.CANCEL_ORDER,
 }
@@ -186,12 +186,14 @@ class Policy(Section):
     def _unambiguous(self) -> Self:
         if self.currency in self.other_currencies:
             raise ValueError(f"other_currencies: {self.currency} has its limits under [limits]")
+        if Rule.RETURNLESS in self.rules:
+            raise ValueError("rules: returnless is switched on by returns.keep_up_to")
         if Action.RELEASE_EXCHANGE in self.actions:
             raise ValueError("actions.release_exchange: it is part of exchange, and has no mode")
         for intent, route in self.intents.items():
             if route == "conversation" and intent not in _READ_ONLY_INTENTS:
                 raise ValueError(f"intents.{intent}: only a flow or a person may handle this")
-            if route == "flow" and intent in (Intent.HUMAN, Intent.OTHER, *UNSUPPORTED_INTENTS):
+            if route == "flow" and intent in (Intent.HUMAN, Intent.OTHER):
                 raise ValueError(f"intents.{intent}: there is no flow for this")
         spans = sorted(self.overrides, key=lambda override: override.first_day)
         for earlier, later in pairwise(spans):
@@ -238,10 +240,9 @@ class Policy(Section):
 
     def route(self, intent: Intent) -> Route | None:
         """Returns who handles this intent, or None if such an e-mail is not Refundry's business."""
-        if nearest := UNSUPPORTED_INTENTS.get(intent):
-            return self.intents.get(intent, None if self.mode(nearest) is Mode.OFF else "person")
         has_flow = any(a.value == intent and m is not Mode.OFF for a, m in self.actions.items())
-        return self.intents.get(intent, "flow" if has_flow else None)
+        is_near = intent in NEAREST_ACTIONS and self.mode(NEAREST_ACTIONS[intent]) is not Mode.OFF
+        return self.intents.get(intent, "flow" if has_flow else "person" if is_near else None)
 
     def ceilings(self, currency: str, day: date) -> Ceilings | None:
         """Returns the limits for one currency on one day, or None if the policy sets none."""

@@ -1,8 +1,7 @@
 """Cancels an order that has not left, and then refunds what is left of its payments."""
 
 from refundry.contracts.codes import Action, Reason, State
-from refundry.contracts.facts import Facts
-from refundry.contracts.orders import Order, PaymentStatus
+from refundry.contracts.orders import PaymentStatus
 from refundry.contracts.payouts import OrderChange
 from refundry.rules.actions import refund
 from refundry.rules.goods import Goods
@@ -12,31 +11,40 @@ from refundry.rules.plans import (
     Plan,
     Stop,
     is_cancelled,
+    made_good,
     too_late,
 )
-from refundry.rules.terms import Policy
 
 
-def check(facts: Facts, order: Order, policy: Policy) -> Plan | Stop:
+def check(goods: Goods) -> Plan | Stop:
     """Plans to cancel the whole order and refund what is left."""
+    order = goods.order
     if is_cancelled(order) and order.left:
         # Nothing is left to cancel, but the money has not gone back.
-        return refund.check(facts, order, policy)
-    if stop := too_late(facts, order):
+        return refund.check(goods)
+    if stop := too_late(goods):
         return stop
-    goods = Goods(facts, order, policy)
-    if (facts.claim.lines or facts.claim.some_items) and goods.singled_out != goods.unrefunded:
+    if is_for_some_items(goods):
         # Cancelling some items must never be taken for cancelling all.
         return State.IN_REVIEW, (Reason.UNSUPPORTED_REQUEST,)
     if any(payment.status is PaymentStatus.PENDING for payment in order.payments):
         # It could still settle after the cancellation, and nobody would refund it.
         return State.IN_REVIEW, (Reason.NOT_PAID,)
+    value = goods.account.valuation_of_all()
     return Plan(
         Action.CANCEL_ORDER,
-        order.left,
+        value.amount,
         change=OrderChange(action=Action.CANCEL_ORDER),
         pays_cash=True,
+        breakdown=value.breakdown,
+        stop=made_good(goods) if goods.account.unpaid and order.paid else None,
     )
+
+
+def is_for_some_items(goods: Goods) -> bool:
+    """Whether the customer has singled out less than all that the order still holds."""
+    claim = goods.claim
+    return bool(claim.lines or claim.some_items) and goods.singled_out != goods.open
 
 
 ACTION = ActionType(Effect.REMEDY, check, always_confirmed=True, before_dispatch=True)

@@ -1,9 +1,8 @@
 """Changes where an order that has not left is going."""
 
 from refundry.contracts.codes import Action, Reason, State
-from refundry.contracts.facts import Facts
-from refundry.contracts.orders import Order
 from refundry.contracts.payouts import OrderChange
+from refundry.rules.goods import Goods
 from refundry.rules.plans import (
     ActionType,
     Effect,
@@ -12,17 +11,18 @@ from refundry.rules.plans import (
     nothing,
     too_late,
 )
-from refundry.rules.terms import Policy
 
 
-def check(facts: Facts, order: Order, policy: Policy) -> Plan | Stop:
+def check(goods: Goods) -> Plan | Stop:
     """Plans the change, once the customer has given an address."""
-    if stop := too_late(facts, order):
+    if stop := too_late(goods):
         return stop
-    if facts.claim.address_from is None:
+    if goods.claim.address_from is None:
         return State.WAITING, (Reason.ADDRESS_MISSING,)
     return Plan(
-        Action.CHANGE_ADDRESS, nothing(order), change=OrderChange(action=Action.CHANGE_ADDRESS)
+        Action.CHANGE_ADDRESS,
+        nothing(goods.order),
+        change=OrderChange(action=Action.CHANGE_ADDRESS),
     )
 
 

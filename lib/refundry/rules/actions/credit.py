@@ -2,21 +2,23 @@
 
 from dataclasses import replace
 
-from refundry.contracts.codes import Action
-from refundry.contracts.facts import Facts
-from refundry.contracts.orders import Order
+from refundry.contracts.codes import Action, Reason, State
 from refundry.contracts.payouts import OrderChange
 from refundry.rules.actions import refund
 from refundry.rules.days import end_of_day_months_later
+from refundry.rules.goods import Goods
 from refundry.rules.plans import ActionType, Effect, Plan, Stop
-from refundry.rules.terms import Policy
 
 
-def check(facts: Facts, order: Order, policy: Policy) -> Plan | Stop:
+def check(goods: Goods) -> Plan | Stop:
     """Plans the refund's amount as store credit."""
-    plan = refund.check(facts, order, policy)
+    plan = refund.check(goods)
     if not isinstance(plan, Plan):
         return plan
+    if goods.order.no_store_credit:
+        # A person is shown the refund that could be made instead.
+        return replace(plan, stop=plan.stop or (State.IN_REVIEW, (Reason.UNSUPPORTED_REQUEST,)))
+    facts, policy = goods.facts, goods.policy
     expires_at = end_of_day_months_later(facts.now, policy.credit_months, facts.time_zone)
     change = OrderChange(action=Action.CREDIT, credit=plan.amount, expires_at=expires_at)
     return replace(plan, action=Action.CREDIT, change=change, pays_cash=False)

@@ -1,58 +1,64 @@
-"""Opens a return at the shop. The refund follows when the shop has the goods, under `returned`."""
+"""Opens a return at the shop. The refund follows when the goods are back, under `returned`."""
 
 from refundry.contracts.codes import Action, ClaimReason, Reason, Rule, State
-from refundry.contracts.facts import Facts
-from refundry.contracts.orders import Order
-from refundry.contracts.payouts import OrderChange, PayoutStatus
+from refundry.contracts.payouts import OrderChange
+from refundry.rules import returns
+from refundry.rules.account import as_units, within, without
 from refundry.rules.goods import Goods
 from refundry.rules.plans import (
     ActionType,
     Effect,
     Plan,
     Stop,
+    made_good,
     not_eligible,
     nothing,
 )
-from refundry.rules.policy import delivered_within, owed
-from refundry.rules.terms import Policy
+from refundry.rules.policy import (
+    owed,
+    wants_to_return,
+)
+
+_AWAITING: Stop = State.WAITING, (Reason.AWAITING_RETURN,)
 
 
-def is_wanted(facts: Facts, order: Order, policy: Policy) -> bool:
+def is_wanted(goods: Goods) -> bool:
     """Says whether a request for money back comes to a return."""
-    claim = facts.claim
-    no_fault = claim.wants_return and claim.reason in (None, ClaimReason.OTHER)
-    on_its_way_back = claim.reason is ClaimReason.SENT_BACK and order.return_open
+    claim = goods.claim
+    on_its_way_back = claim.reason is ClaimReason.SENT_BACK and returns.in_open_return(goods)
     return (
-        (claim.reason is ClaimReason.CHANGED_MIND or no_fault or on_its_way_back)
-        and Rule.RETURNED in policy.rules
-        and bool(order.left)
-        and delivered_within(facts, order, policy.windows.return_days)
-        and owed(facts, order, policy) is None
+        bool(wants_to_return(claim) or on_its_way_back or returns.has_own_return(goods))
+        and Rule.RETURNED in goods.policy.rules
+        and bool(goods.account.left)
+        and bool(within(goods.meant, goods.arrived(goods.policy.windows.return_days)))
+        and owed(goods) is None
     )
 
 
-def check(facts: Facts, order: Order, policy: Policy) -> Plan | Stop:
-    """Plans a return of the units that may be returned."""
-    goods = Goods(facts, order, policy)
-    lines = goods.returnable(goods.singled_out or goods.unrefunded)
-    if not lines:
-        return not_eligible(policy, Reason.FINAL_SALE)
-    # The shop may be slow to show a return that we have only just opened.
-    opened = facts.payout and facts.payout.action is Action.OPEN_RETURN
-    if order.return_open or (
-        opened and facts.payout and facts.payout.status is PayoutStatus.SUCCEEDED
-    ):
-        return State.WAITING, (Reason.AWAITING_RETURN,)
+def check(goods: Goods) -> Plan | Stop:
+    """Plans a return of the units that may be returned, and are in no return yet."""
+    claim = goods.claim
+    if not (accepted := returns.accepted(goods)):
+        return not_eligible(goods.policy, Reason.FINAL_SALE)
+    lines = without(without(accepted, returns.received(goods)), returns.awaited(goods))
+    joins = not claim.lines or claim.reason is ClaimReason.SENT_BACK
+    if not lines or returns.has_own_return(goods) or (joins and returns.awaited(goods)):
+        # With nothing awaited, all of it is back and the fee has left nothing to refund.
+        return _AWAITING if returns.awaited(goods) else (State.IN_REVIEW, (Reason.NOT_ELIGIBLE,))
     # The form has a field for items, so leaving it empty means all. Prose has to say so.
-    claim = facts.claim
     known = goods.named or (claim.chosen_on_form and (claim.lines or not claim.some_items))
+    stop: Stop | None = None if known else (State.WAITING, (Reason.ITEMS_MISSING,))
+    value = goods.valuation(lines)
+    if goods.account.unpaid or (value.in_full and not value.amount):
+        # Nobody is told to post goods for a refund that would not come.
+        stop = made_good(goods)
     return Plan(
         Action.OPEN_RETURN,
-        nothing(order),
-        lines=lines,
-        change=OrderChange(action=Action.OPEN_RETURN),
-        stop=None if known else (State.WAITING, (Reason.ITEMS_MISSING,)),
+        nothing(goods.order),
+        lines=as_units(lines),
+        change=OrderChange(action=Action.OPEN_RETURN, reason=claim.reason),
+        stop=stop,
     )
 
 
-ACTION = ActionType(Effect.CHANGE, check, concludes=False, at_listed_prices=True)
+ACTION = ActionType(Effect.CHANGE, check, at_listed_prices=True)

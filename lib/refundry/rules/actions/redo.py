@@ -3,18 +3,16 @@
 from dataclasses import replace
 
 from refundry.contracts.codes import Action
-from refundry.contracts.facts import Facts
-from refundry.contracts.orders import Order
 from refundry.contracts.payouts import OrderChange
 from refundry.rules.actions import refund
+from refundry.rules.goods import Goods
 from refundry.rules.plans import ActionType, Effect, Plan, Stop
-from refundry.rules.terms import Policy
 
 
-def check(facts: Facts, order: Order, policy: Policy) -> Plan | Stop:
+def check(goods: Goods) -> Plan | Stop:
     """Plans a free rebooking wherever a refund could be planned."""
-    plan = refund.check(facts, order, policy)
-    if not isinstance(plan, Plan):
+    plan = refund.check(goods)
+    if not (isinstance(plan, Plan) and plan.amount):
         return plan
     return replace(
         plan, action=Action.REDO, change=OrderChange(action=Action.REDO), pays_cash=False

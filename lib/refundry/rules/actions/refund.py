@@ -1,60 +1,104 @@
 """Gives back what a rule says is owed, the way that it was paid."""
 
 from refundry.contracts.codes import Action, ClaimReason, Reason, Rule, State
-from refundry.contracts.facts import Facts
-from refundry.contracts.orders import Fulfilment, Order
-from refundry.rules.goods import Goods, is_whole_order
+from refundry.contracts.orders import Fulfilment
+from refundry.contracts.payouts import Breakdown
+from refundry.rules.account import as_units, within, without
+from refundry.rules.goods import Goods, shipments_of
 from refundry.rules.plans import (
     ActionType,
     Effect,
     Plan,
     Stop,
+    made_good,
     not_eligible,
+    nothing,
     nothing_left,
 )
-from refundry.rules.policy import CLAIMED, amount_asked, delivered_within, owed, share_asked
-from refundry.rules.terms import Policy
+from refundry.rules.policy import (
+    CLAIMED,
+    Owed,
+    amount_asked,
+    last_day,
+    owed,
+    share_asked,
+)
 
 
-def check(facts: Facts, order: Order, policy: Policy) -> Plan | Stop:
-    """Plans a refund of what is owed. If nothing is, the plan is for what is asked, and stops."""
-    if stop := nothing_left(order):
+def check(goods: Goods) -> Plan | Stop:
+    """Plans a refund of what is owed. If nothing is, the plan is for what is asked, and stops.
+
+    A plan for no amount is there so that a reviewer can type one, as an exception.
+    """
+    if stop := nothing_left(goods.order):
         return stop
-    due, asked = owed(facts, order, policy), amount_asked(facts, order)
-    if due is None:
-        goods = Goods(facts, order, policy)
-        lines = goods.singled_out
-        amount = asked or share_asked(facts, goods.worth(lines) or order.left)
-        stop = without_a_rule(facts, order, policy)
-        return Plan(Action.REFUND, min(amount, order.left), lines=lines, pays_cash=True, stop=stop)
-    if asked and order.left < asked:
-        stop = State.IN_REVIEW, (Reason.AMOUNT_EXCEEDS_PAID,)
-    elif facts.claim.amount and not asked and due.rule in CLAIMED:
-        stop = State.IN_REVIEW, (Reason.AMOUNT_UNCLEAR,)
-    elif due.rule is Rule.MISSING_ITEM and is_whole_order(order, due.lines) and not due.missing:
-        stop = State.IN_REVIEW, (Reason.NOT_RECEIVED,)
-    elif due.missing:
-        stop = State.WAITING, due.missing
-    return Plan(Action.REFUND, due.amount, due.rule, due.lines, pays_cash=True, stop=stop)
+    if not goods.account.left:
+        return Plan(Action.REFUND, nothing(goods.order), pays_cash=True, stop=made_good(goods))
+    if (due := owed(goods)) is None:
+        return _as_asked(goods)
+    return Plan(
+        Action.REFUND,
+        due.amount,
+        due.rule,
+        as_units(due.lines),
+        pays_cash=True,
+        breakdown=due.breakdown,
+        more_follows=due.more_follows,
+        stop=_stop(goods, due),
+    )
 
 
-def without_a_rule(facts: Facts, order: Order, policy: Policy) -> Stop:
+def without_a_rule(goods: Goods) -> Stop:
     """Asks for a reason if one could make a rule apply. Otherwise the claim is not eligible."""
-    if _a_reason_would_help(facts, order, policy):
+    if _a_reason_would_help(goods):
         return State.WAITING, (Reason.REASON_MISSING,)
-    if facts.claim.reason is ClaimReason.SENT_BACK:
-        # The goods may be in the post, or lying unrecorded at the shop.
+    removed_unpaid = goods.account.overpaid and goods.account.closed_by_shop
+    if goods.claim.reason is ClaimReason.SENT_BACK or removed_unpaid:
+        # The goods may be in the post or lying unrecorded, or were taken out and never refunded.
         return State.IN_REVIEW, (Reason.NOT_ELIGIBLE,)
-    return not_eligible(policy)
+    return not_eligible(goods.policy)
 
 
-def _a_reason_would_help(facts: Facts, order: Order, policy: Policy) -> bool:
-    if facts.claim.reason is not None or order.fulfilment is not Fulfilment.DELIVERED:
+def _stop(goods: Goods, due: Owed) -> Stop | None:
+    asked = amount_asked(goods.facts, goods.order)
+    if not due.amount or goods.account.unpaid:
+        return made_good(goods)
+    if asked and goods.order.left < asked:
+        return State.IN_REVIEW, (Reason.AMOUNT_EXCEEDS_PAID,)
+    if goods.claim.amount and not asked and due.rule in CLAIMED:
+        return State.IN_REVIEW, (Reason.AMOUNT_UNCLEAR,)
+    if due.missing:
+        return State.WAITING, due.missing
+    if due.rule is Rule.MISSING_ITEM and not without(goods.arrived(), due.lines):
+        return State.IN_REVIEW, (Reason.NOT_RECEIVED,)
+    return None
+
+
+def _as_asked(goods: Goods) -> Plan:
+    """Plans what the customer asks for, as far as the account has value for it."""
+    lines = goods.singled_out
+    value = goods.valuation(lines) if goods.claim.lines else goods.account.valuation_of_all()
+    asked = amount_asked(goods.facts, goods.order) or share_asked(goods.facts, value.amount)
+    amount = min(asked, value.amount)
+    return Plan(
+        Action.REFUND,
+        amount,
+        lines=as_units(lines),
+        pays_cash=True,
+        breakdown=value.breakdown if amount == value.amount else Breakdown(in_part=True),
+        stop=without_a_rule(goods),
+    )
+
+
+def _a_reason_would_help(goods: Goods) -> bool:
+    statuses = {status for status, _ in shipments_of(goods.order, goods.meant)}
+    if goods.claim.reason is not None or statuses.isdisjoint(
+        (Fulfilment.DELIVERED, Fulfilment.SENT)
+    ):
         return False
-    if Rule.RETURNED in policy.rules and delivered_within(facts, order, policy.windows.return_days):
-        return True
-    claims = (facts.claim.model_copy(update={"reason": reason}) for reason in ClaimReason)
-    return any(owed(facts.model_copy(update={"claim": claim}), order, policy) for claim in claims)
+    policy = goods.policy
+    windows = (last_day(rule, policy) for rule in (Rule.RETURNED, *CLAIMED) if rule in policy.rules)
+    return bool(within(goods.meant, goods.arrived(max(windows, default=-1))))
 
 
 ACTION = ActionType(Effect.REMEDY, check, adjustable=True, at_listed_prices=True)

@@ -1,8 +1,8 @@
 """Says where an order's refunds are, from the provider's record. It starts no new one."""
 
 from refundry.contracts.codes import Action, Reason, State
-from refundry.contracts.facts import Facts
-from refundry.contracts.orders import Order, RefundStatus
+from refundry.contracts.orders import RefundStatus
+from refundry.rules.goods import Goods
 from refundry.rules.plans import (
     ActionType,
     Effect,
@@ -10,17 +10,19 @@ from refundry.rules.plans import (
     Stop,
     nothing,
 )
-from refundry.rules.terms import Policy
 
 
-def check(facts: Facts, order: Order, policy: Policy) -> Plan | Stop:
+def check(goods: Goods) -> Plan | Stop:
     """Plans the answer, unless it would mislead."""
+    facts, order = goods.facts, goods.order
     if order.refunds and order.refunds[-1].status is RefundStatus.FAILED:
         return State.IN_REVIEW, (Reason.PAYOUT_FAILED,)
     if not order.refunds and facts.usage:
         # "We have no refund on record" would be true, and would mislead.
         if any(not p.resolved for p in facts.usage.payouts if p.order.upper() == order.id.upper()):
             return State.IN_REVIEW, (Reason.PAYOUT_IN_PROGRESS,)
+        if goods.account.credit and not goods.account.left:
+            return State.REJECTED, (Reason.ALREADY_CREDITED,)
         if facts.usage.open_complaint:
             return State.IN_REVIEW, (Reason.OPEN_COMPLAINT,)
         if not facts.claim.chosen_on_form:

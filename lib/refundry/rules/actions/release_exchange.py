@@ -1,6 +1,43 @@
-"""Hands the request to a person."""
+"""Has the shop send the replacement in an exchange, once it has the goods back."""
 
-from refundry.contracts.codes import Reason, State
-from refundry.rules.plans import ActionType, Effect
+from refundry.contracts.codes import Action, Reason, State
+from refundry.contracts.payouts import OrderChange
+from refundry.rules import returns
+from refundry.rules.goods import Goods
+from refundry.rules.plans import (
+    ActionType,
+    Effect,
+    Plan,
+    Stop,
+    nothing,
+)
 
-ACTION = ActionType(Effect.CHANGE, lambda *_: (State.IN_REVIEW, (Reason.UNSUPPORTED_REQUEST,)))
+
+def check(goods: Goods) -> Plan | Stop:
+    """Plans the release, with the refund of any difference that was promised."""
+    exchange, account = returns.own_exchange(goods), goods.account
+    assert exchange is not None
+    assert exchange.change is not None
+    # These count its own units too. All must have come, since nothing tells one from another.
+    expected = account.closed_returned + account.closed_by_shop
+    for units in exchange.lines:
+        line = goods.lines.get(units.line_id)
+        if line is None or line.returned < max(units.count, expected[units.line_id]):
+            return State.WAITING, (Reason.AWAITING_RETURN,)
+    difference = min(exchange.change.difference or nothing(goods.order), account.left)
+    # Staff may have settled the return by hand meanwhile.
+    settled = any(
+        change.at > exchange.at and not change.key
+        for change in (*goods.order.standing_refunds, *goods.order.deeds)
+    )
+    return Plan(
+        Action.RELEASE_EXCHANGE,
+        difference,
+        lines=exchange.lines,
+        change=OrderChange(action=Action.RELEASE_EXCHANGE, variant=exchange.change.variant),
+        pays_cash=True,
+        stop=(State.IN_REVIEW, (Reason.ORDER_LIMIT,)) if settled or not account.left else None,
+    )
+
+
+ACTION = ActionType(Effect.CHANGE, check)

@@ -1,37 +1,78 @@
-"""Sends the whole order again, free and to the same address, if it was lost or all of it is bad."""
+"""Sends units again, free and to the same address, that were lost, damaged, wrong or missing."""
 
 from refundry.contracts.codes import Action, Reason, Rule, State
-from refundry.contracts.facts import Facts
-from refundry.contracts.orders import Fulfilment, Order
+from refundry.contracts.money import Money
+from refundry.contracts.orders import Fulfilment
 from refundry.contracts.payouts import OrderChange
+from refundry.rules.account import Counts, as_counts, as_units, within, without
 from refundry.rules.actions import refund
-from refundry.rules.goods import is_whole_order
-from refundry.rules.plans import ActionType, Effect, Plan, Stop, not_eligible, nothing_left
-from refundry.rules.policy import GOODS_RULES
-from refundry.rules.terms import Policy
+from refundry.rules.goods import Goods
+from refundry.rules.plans import (
+    ActionType,
+    Effect,
+    Plan,
+    Stop,
+    made_good,
+    not_eligible,
+    nothing_left,
+)
+from refundry.rules.policy import (
+    GOODS_RULES,
+)
 
 
-def check(facts: Facts, order: Order, policy: Policy) -> Plan | Stop:
-    """Plans a replacement of the whole order."""
+def check(goods: Goods) -> Plan | Stop:
+    """Plans a replacement. It counts against the account and the limits at its value."""
+    order, claim = goods.order, goods.claim
     if stop := nothing_left(order):
         return stop
-    change = OrderChange(action=Action.RESHIP)
-    about_goods = facts.claim.reason in GOODS_RULES
-    if order.fulfilment is Fulfilment.LOST or (
-        order.fulfilment is Fulfilment.UNKNOWN and not about_goods
-    ):
-        return Plan(Action.RESHIP, order.left, change=change)
-    in_cash = refund.check(facts, order, policy)
-    if not isinstance(in_cash, Plan) or in_cash.rule not in GOODS_RULES.values():
-        # The form asked for a reason already.
-        asks = not facts.claim.chosen_on_form
-        stop = refund.without_a_rule(facts, order, policy) if asks else not_eligible(policy)
-        return Plan(Action.RESHIP, order.left, change=change, stop=stop)
-    if in_cash.rule is Rule.MISSING_ITEM or not is_whole_order(order, in_cash.lines):
-        # A shop can be told to send an order again, but not a part of one.
-        return State.IN_REVIEW, (Reason.UNSUPPORTED_REQUEST,)
+    # Goods are replaced whole, whatever amount was mentioned.
+    whole = Goods(
+        goods.facts.replace(claim=claim.replace(amount=None, share=None)), order, goods.policy
+    )
+    in_cash = refund.check(whole)
+    assert isinstance(in_cash, Plan)
+    if in_cash.rule in (Rule.LOST, *GOODS_RULES.values()):
+        return _plan(goods, as_counts(in_cash.lines), in_cash.rule, in_cash.stop)
+    about_goods = claim.reason in GOODS_RULES
+    if (lost := within(goods.lost, goods.meant)) and not about_goods:
+        # A policy may replace lost parcels without refunding them.
+        return _plan(goods, lost, None, None)
+    if not goods.meant or not goods.account.left:
+        everything = {id_: line.quantity for id_, line in goods.lines.items()}
+        again = within(as_counts(claim.lines), everything) or everything
+        return _plan(goods, again, None, made_good(goods))
+    if order.fulfilment is Fulfilment.UNKNOWN and not about_goods:
+        return _plan(goods, goods.meant, None, None)
+    # The form asked for a reason already.
+    asks = not claim.chosen_on_form
+    stop = refund.without_a_rule(goods) if asks else not_eligible(goods.policy)
+    return _plan(goods, goods.meant, None, stop)
+
+
+def _plan(goods: Goods, lines: Counts, rule: Rule | None, stop: Stop | None) -> Plan | Stop:
+    asks = stop is not None and stop[0] is State.WAITING
+    if not (goods.is_whole_order(lines) or Action.RESHIP in goods.order.unit_actions):
+        # This shop can be told to send an order again, but not a part of one.
+        return stop if stop and rule is None else (State.IN_REVIEW, (Reason.UNSUPPORTED_REQUEST,))
+    value = goods.valuation(within(lines, goods.open))
+    if without(lines, goods.open):
+        prices = (goods.lines[id_].worth(count) for id_, count in lines.items())
+        value = value._replace(in_full=Money.total(prices, goods.order.currency))
+    if value.amount < value.in_full and not asks:
+        # They were made good in part or in full already, so new ones are more than is owed.
+        state, reasons = stop or (State.IN_REVIEW, ())
+        stop = state, (*reasons, Reason.BEYOND_ACCOUNT)
     return Plan(
-        Action.RESHIP, order.left, in_cash.rule, in_cash.lines, change=change, stop=in_cash.stop
+        Action.RESHIP,
+        value.in_full,
+        rule,
+        as_units(lines),
+        change=OrderChange(action=Action.RESHIP),
+        breakdown=value.breakdown.replace(
+            rule=rule or (Rule.LOST if goods.lost == lines else None)
+        ),
+        stop=stop,
     )
 
 

@@ -3,26 +3,26 @@
 from dataclasses import replace
 
 from refundry.contracts.codes import Action, Reason, State
-from refundry.contracts.facts import Facts
-from refundry.contracts.money import Money
-from refundry.contracts.orders import LineKind, Order
+from refundry.contracts.orders import LineKind
+from refundry.contracts.payouts import Breakdown
 from refundry.rules.actions import refund
+from refundry.rules.goods import Goods
 from refundry.rules.plans import ActionType, Effect, Plan, Stop
-from refundry.rules.terms import Policy
 
 
-def check(facts: Facts, order: Order, policy: Policy) -> Plan | Stop:
+def check(goods: Goods) -> Plan | Stop:
     """Plans a refund of the fee lines."""
-    plan = refund.check(facts, order, policy)
-    if not isinstance(plan, Plan):
+    plan = refund.check(goods)
+    if not (isinstance(plan, Plan) and plan.amount):
         return plan
-    fees = Money.total((line.price for line in order.lines_of(LineKind.FEE)), order.currency)
+    fees = goods.account.money(goods.account.value_of_kind(LineKind.FEE))
     if not fees:
         # There is no fee to waive. A person is shown the refund that could be made instead.
         return replace(plan, stop=(State.IN_REVIEW, (Reason.NOT_ELIGIBLE,)))
     # The lines are kept only while the customer has yet to pick from them.
     lines = plan.lines if plan.stop and Reason.ITEMS_MISSING in plan.stop[1] else ()
-    return replace(plan, action=Action.WAIVE_FEE, amount=min(fees, plan.amount), lines=lines)
+    amount, breakdown = min(fees, plan.amount), Breakdown(rule=plan.rule, in_part=True)
+    return replace(plan, action=Action.WAIVE_FEE, amount=amount, lines=lines, breakdown=breakdown)
 
 
 ACTION = ActionType(Effect.REMEDY, check, adjustable=True)

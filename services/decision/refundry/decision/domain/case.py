@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from refundry.contracts.base import Record
-from refundry.contracts.codes import Reason, Rule, State, Trigger
+from refundry.contracts.codes import Action, Reason, Rule, State, Trigger
 from refundry.contracts.facts import Claim, PastPayout, ReviewSnapshot
 from refundry.contracts.money import Money
 from refundry.contracts.notices import GrantedRemedy, Notice
@@ -36,6 +36,12 @@ class CasePayout(Record):
         return ordered
 
     @property
+    def concludes(self) -> bool:
+        """Whether its success settles the request. If not, the case is then decided again."""
+        goes_on = self.granted is not None and self.granted.more_follows
+        return not goes_on and self.command.action is not Action.OPEN_RETURN
+
+    @property
     def did_nothing(self) -> bool:
         """Whether it has ended without any of its steps having had an effect."""
         result = self.result
@@ -56,6 +62,7 @@ class CasePayout(Record):
             at=command.issued_at,
             resolved=self.result.status.resolved,
             failed=self.did_nothing,
+            partly_failed=bool(self.standing) and self.standing < command.amount,
             breakdown=command.breakdown,
             change=command.deed,
         )
@@ -132,6 +139,11 @@ class Case(Record):
         return self.due is not None or bool(self.clicks)
 
     @property
+    def own_payouts(self) -> tuple[CasePayout, ...]:
+        """The payouts of the ticket's present request."""
+        return self.payouts[self.earlier_payouts :]
+
+    @property
     def payout_in_flight(self) -> CasePayout | None:
         return next((p for p in self.payouts if not p.result.status.resolved), None)
 
@@ -139,7 +151,7 @@ class Case(Record):
     def payout_to_report(self) -> PayoutResult | None:
         if in_flight := self.payout_in_flight:
             return in_flight.result
-        own = self.payouts[self.earlier_payouts :]
+        own = self.own_payouts
         return self.untold_failure or (own[-1].result if own else None)
 
     @property

@@ -18,7 +18,7 @@ from refundry.decision.domain.stages import Question
 from refundry.decision.domain.update import CaseUpdate
 from refundry.rules.customer_questions import reset_question_counts
 from refundry.rules.proposal import consent_terms
-from refundry.rules.terms import UNSUPPORTED_INTENTS, Policy
+from refundry.rules.terms import Policy
 
 T = TypeVar("T")
 
@@ -48,7 +48,8 @@ def take_message(update: CaseUpdate, reading: Reading, sender: str | None) -> Ca
     case, asked = update.case, update.case.question
     # Like a click, an answer counts only for our latest question before it.
     answered = asked if asked and reading.answers == asked.prompt and not reading.flagged else None
-    if reading.corrects or reading.phrase is Phrase.NO or reading.intent in UNSUPPORTED_INTENTS:
+    changes_items = reading.intent in {Intent.EXCHANGE, Intent.CANCEL_ITEMS} - {update.claim.intent}
+    if reading.corrects or reading.phrase is Phrase.NO or changes_items:
         # A number in such a message may pick an order, but agrees to nothing.
         reading = reading if answered and answered.orders else reading.replace(picks=())
     if asked and case.due in (None, Trigger.DEADLINE):

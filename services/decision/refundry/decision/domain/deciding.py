@@ -133,7 +133,8 @@ def review_for(moved: CaseMoved) -> ReviewSnapshot:
         prompt=moved.sequence,
         order=moved.facts.order,
         proposal=proposal,
-        amount_required=changed and bool(proposal and proposal.amount),
+        amount_required=proposal is not None
+        and (Reason.BEYOND_ACCOUNT in proposal.waivers or (changed and bool(proposal.amount))),
     )
 
 
@@ -193,6 +194,9 @@ def payout_for(moved: CaseMoved) -> CasePayout:
             instead_of=shown.amount if shown and less else None,
             reason=facts.review.click.reason if facts.review else None,
             goods=order.goods,
+            breakdown=proposal.breakdown,
+            left_out=moved.verdict.left_out,
+            more_follows=proposal.more_follows,
         ),
         result=PayoutResult(
             payout_id=payout_id, action=proposal.action, status=PayoutStatus.RESERVED, shares=()

@@ -77,6 +77,7 @@ def notice_for(
         payout_at=payout.command.issued_at if payout else None,
         limits=_limits(update, currency) if currency and note else None,
         would_ask=note is Note.SHADOW and _would_ask(moved.facts, policy),
+        send_by=case.goods_due_at if Reason.AWAITING_RETURN in moved.reasons else None,
     )
 
 

@@ -8,7 +8,6 @@ from refundry.decision.domain.case import CasePayout
 from refundry.decision.domain.notices import notify
 from refundry.decision.domain.stages import Executing, PayoutDeadline
 from refundry.decision.domain.update import CaseUpdate
-from refundry.rules.actions import ACTIONS
 
 # A payout that keeps expiring unsent points to a fault that deciding again will not mend.
 _MOST_FRESH_STARTS = 2
@@ -56,8 +55,10 @@ def result_of(outcome: PayoutChanged) -> PayoutResult:
 def _succeeded(update: CaseUpdate, payout: CasePayout) -> CaseUpdate:
     wish, concerns = update.claim.wish, update.claim.concerns
     update = update.with_case(due=None).with_claim(hold=None)
-    if not ACTIONS[payout.command.action].concludes:
+    if not payout.concludes:
         moved = update.move(Trigger.OUTCOME, State.UNDECIDED)
+        if payout.command.amount:
+            moved = notify(moved, Placement.KEEP, reply=Reply.DONE)
         return moved.with_claim(wish=wish).with_case(due=Trigger.OUTCOME)
     wants_person = update.case.state is State.EXECUTING and wish is Reason.ASKED_FOR_PERSON
     unseen = wants_person or set(concerns) - set(update.case.reasons)

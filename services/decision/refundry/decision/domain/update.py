@@ -108,6 +108,7 @@ class CaseUpdate:
             shadow=self.case.shadow,
             claim=self.claim,
             payout=self.case.payout_to_report,
+            own_payouts=tuple(payout.command.payout_id for payout in self.case.own_payouts),
         )
 
     def hand_over(self, trigger: Trigger, hold: Reason) -> CaseUpdate:

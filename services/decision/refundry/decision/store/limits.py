@@ -34,7 +34,7 @@ _READ = f"""
         ) AS warned,
         ARRAY(
             SELECT (id, case_id, order_key, action, lines, minor, currency, issued_at, status,
-                failed, breakdown, change)
+                failed, breakdown, change, ordered)
             FROM (
                 SELECT * FROM payouts WHERE case_id = asked.case_id
                 UNION SELECT * FROM payouts WHERE shop = $1 AND order_key = asked.order_key
@@ -126,7 +126,7 @@ class Limits:
 
 def _past_payout(*values: Any) -> PastPayout:
     payout_id, case_id, order_key, action, lines, minor, currency, issued_at, status = values[:9]
-    failed, breakdown, change = values[9:]
+    failed, breakdown, change, ordered = values[9:]
     return PastPayout(
         id=payout_id,
         case_id=case_id,
@@ -137,6 +137,7 @@ def _past_payout(*values: Any) -> PastPayout:
         at=issued_at,
         resolved=status == "resolved",
         failed=failed,
+        partly_failed=0 < minor < ordered,
         breakdown=breakdown and json.loads(breakdown),
         change=change and json.loads(change),
     )

@@ -97,7 +97,8 @@ def _row(shop: str, payout: CasePayout) -> PayoutRow:
         currency=amount.currency,
         minor=amount.minor,
         status=status,
-        automatic=payout.approved_by is None and is_remedy(command.action),
+        # Of a request that is paid in several parts, the last takes the order's one place.
+        automatic=payout.approved_by is None and is_remedy(command.action) and payout.concludes,
         asked_at=payout.asked_at,
         issued_at=command.issued_at,
         action=command.action,

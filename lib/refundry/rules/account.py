@@ -1,0 +1,299 @@
+"""Keeps an order's account of value: what was paid and made good, and what each unit is worth.
+
+It counts cash, credit and goods, whoever granted them. Sums are in minor units.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from refundry.contracts.codes import Action, Rule
+from refundry.contracts.facts import AccountSummary, Facts, PastPayout
+from refundry.contracts.ids import payout_of
+from refundry.contracts.money import Money
+from refundry.contracts.orders import Line, LineKind, Order, OrderChangeMade, Units
+from refundry.contracts.payouts import Breakdown
+
+# A number of units for each of some lines, by their ids.
+Counts = dict[str, int]
+
+_IN_KIND = (Action.RESHIP, Action.REDO)
+
+
+class Valuation(NamedTuple):
+    """What some units are still worth."""
+
+    amount: Money
+    breakdown: Breakdown
+    # What they would be worth if nothing had been made good in part.
+    in_full: Money
+
+
+def as_units(counts: Mapping[str, int]) -> tuple[Units, ...]:
+    return tuple(Units(line_id=id_, count=count) for id_, count in counts.items())
+
+
+def as_counts(lines: Iterable[Units]) -> Counts:
+    counts: Counts = {}
+    for units in lines:
+        counts[units.line_id] = counts.get(units.line_id, 0) + units.count
+    return counts
+
+
+def without(counts: Mapping[str, int], taken: Mapping[str, int]) -> Counts:
+    return {id_: rest for id_, n in counts.items() if (rest := n - taken.get(id_, 0)) > 0}
+
+
+def within(counts: Mapping[str, int], most: Mapping[str, int]) -> Counts:
+    return {id_: min(n, most[id_]) for id_, n in counts.items() if most.get(id_, 0) > 0}
+
+
+class Account:
+    """One order's account.
+
+    A unit is *open* until it is made good in full, cancelled or exchanged. A part refund lowers the
+    value of its line and leaves the units open. Money that was given for no known line is taken
+    off whatever is claimed next, so the whole never comes to more than was paid.
+    """
+
+    def __init__(self, facts: Facts, order: Order) -> None:
+        self._order, self.currency = order, order.currency
+        self.goods_lines = {line.id: line for line in order.lines_of(LineKind.GOODS)}
+        self._lines = self.goods_lines | {line.id: line for line in order.lines}
+        self._closed, self._lowered = Counter[str](), Counter[str]()
+        self.cash = self.credit = self.goods = self.fees = self._exchanged = 0
+        # Of the closed units: those that were lost, never left, came back, or the shop closed.
+        self.closed_lost, self.closed_unsent = Counter[str](), Counter[str]()
+        self.closed_returned, self.closed_by_shop = Counter[str](), Counter[str]()
+        self._sent_again = Counter[str]()
+        every = facts.usage.payouts if facts.usage else ()
+        self.payouts = [p for p in every if p.order.upper() == order.id.upper()]
+        self._enter_all()
+        self._balance()
+
+    @property
+    def left(self) -> Money:
+        """The most that can still be made good."""
+        return self.money(min(self._net, self._order.left.minor))
+
+    @property
+    def open_goods(self) -> Counts:
+        counts = {id_: line.quantity for id_, line in self.goods_lines.items()}
+        return without(counts, self._closed) if self._closed else counts
+
+    @property
+    def has_replacements(self) -> bool:
+        """Whether the customer holds goods that are on none of the order's lines."""
+        return bool(self.goods or self._replacements)
+
+    def money(self, minor: int) -> Money:
+        return Money(minor=max(0, minor), currency=self.currency)
+
+    def price_of(self, line_id: str, count: int) -> int:
+        """Returns the price of a line's next open units. All of them add up to the line's."""
+        line, closed = self._lines[line_id], self._closed.get(line_id, 0)
+        price, through = line.price.minor, min(closed + count, line.quantity)
+        return price * through // line.quantity - price * closed // line.quantity
+
+    def value_of(self, line_id: str, count: int) -> int:
+        """Returns their price, less all that was refunded in part on that line."""
+        return max(0, self.price_of(line_id, count) - self._lowered.get(line_id, 0))
+
+    def value_of_kind(self, kind: LineKind) -> int:
+        return sum(self._value(line) for line in self._of_kind(kind))
+
+    def valuation(self, counts: Counts, *, shipping: bool, duties: bool) -> Valuation:
+        """Values some open units, with their duties and all the shipping if those are to go too."""
+        values = {id_: self.value_of(id_, count) for id_, count in counts.items()}
+        goods = sum(values.values())
+        if shipping:
+            values |= {line.id: self._value(line) for line in self._of_kind(LineKind.SHIPPING)}
+        for_shipping = sum(values.values()) - goods
+        for_duties = self._duties_on(counts) if duties else 0
+        whole = goods + for_shipping + for_duties
+        minor = max(0, min(whole - self.unexplained - self.unpaid, self.left.minor))
+        taxed = ((self._lines[id_], value) for id_, value in values.items())
+        tax = sum(li.tax.minor * value // li.price.minor for li, value in taxed if li.tax and value)
+        breakdown = Breakdown(
+            shipping=self._if_any(min(for_shipping, minor)),
+            duties=self._if_any(min(for_duties, minor - for_shipping)),
+            tax=self._if_any(tax and tax * minor // whole),
+        )
+        prices = sum(self.price_of(id_, count) for id_, count in counts.items())
+        return Valuation(self.money(minor), breakdown, self.money(whole - goods + prices))
+
+    def valuation_of_all(self) -> Valuation:
+        """Values all that is left of the order, its fees and anything that was overpaid too."""
+        value = self.valuation(self.open_goods, shipping=True, duties=True)
+        return Valuation(self.left, value.breakdown, max(value.in_full, self.left))
+
+    def summary(self) -> AccountSummary:
+        return AccountSummary(
+            paid=self._order.paid,
+            left=self.left,
+            cash=self._if_any(self.cash),
+            credit=self._if_any(self.credit),
+            goods=self._if_any(self.goods),
+            fees=self._if_any(self.fees),
+            unexplained=self._if_any(self.unexplained + self._attributed),
+            unpaid=self._if_any(self.unpaid),
+            overpaid=self._if_any(self.overpaid),
+        )
+
+    def _enter_all(self) -> None:
+        """Enters our payouts, then what others did, then the units that the shop has closed."""
+        order, ours = self._order, {payout.id for payout in self.payouts}
+        at_provider = Counter[str | None]()
+        for refund in order.standing_refunds:
+            at_provider[payout_of(refund.key)] += refund.amount.minor
+        self.cash = at_provider.total()
+        for payout in self.payouts:
+            if not payout.failed:
+                self._enter_payout(payout, at_provider[payout.id])
+        for change in order.deeds:
+            if payout_of(change.key) not in ours:
+                self._enter_change(change)
+        in_exchanges = as_counts(u for one in order.returns if one.exchange for u in one.lines)
+        self._exchange(without(in_exchanges, self.closed_returned), self.closed_returned)
+        # The shop may or may not have counted ours among its own. It never counts a reship.
+        by_shop = {id_: line.refunded for id_, line in self._lines.items() if line.refunded}
+        self._close(without(by_shop, self._closed - self._sent_again), self.closed_by_shop)
+
+    def _enter_payout(self, payout: PastPayout, at_provider: int) -> None:
+        action, minor, parts = payout.action, payout.amount.minor, payout.breakdown or Breakdown()
+        counts = within(as_counts(payout.lines), self.open_goods) if payout.lines else {}
+        if action is Action.CREDIT:
+            self.credit += minor
+        elif action in _IN_KIND:
+            self.goods += minor
+        else:
+            # We know of a refund before the provider does.
+            self.cash += max(0, minor - at_provider)
+        if action in (Action.EXCHANGE, Action.RELEASE_EXCHANGE):
+            self._exchanged -= minor
+            if action is Action.EXCHANGE:
+                came_back = payout.change and payout.change.with_return
+                self._exchange(counts, self.closed_returned if came_back else self.closed_unsent)
+        elif action is Action.CANCEL_ITEMS:
+            # The units are gone even if their refund then failed.
+            self._close(counts, self.closed_unsent)
+            self._lower(self._duties_first_on(counts), parts.duties.minor if parts.duties else 0)
+        elif action is Action.WAIVE_FEE:
+            self._lower(self._of_kind(LineKind.FEE), minor)
+        elif action is not Action.OPEN_RETURN and (minor or not counts or action in _IN_KIND):
+            self._enter_remedy(payout, counts, parts)
+
+    def _enter_remedy(self, payout: PastPayout, counts: Counts, parts: Breakdown) -> None:
+        shipping, duties, fee = (
+            m.minor if m else 0 for m in (parts.shipping, parts.duties, parts.fee)
+        )
+        # One that was stored without its breakdown, or partly failed, shows by its amount.
+        value = sum(self.value_of(id_, count) for id_, count in counts.items())
+        unsure = payout.breakdown is None or payout.partly_failed
+        if parts.in_part or (unsure and payout.amount.minor < value):
+            self._lower([self._lines[id_] for id_ in counts], payout.amount.minor, evenly=True)
+            return
+        self.fees += fee
+        self._lower(self._of_kind(LineKind.SHIPPING), shipping)
+        self._lower(self._duties_first_on(counts), duties)
+        kinds = {Rule.LOST: self.closed_lost, Rule.RETURNED: self.closed_returned}
+        self._close(counts, kinds.get(parts.rule) if parts.rule else None)
+        if payout.action in _IN_KIND:
+            self._sent_again.update(counts)
+
+    def _enter_change(self, change: OrderChangeMade) -> None:
+        """Enters what someone else gave. If the shop does not say how much, it was everything."""
+        if change.action not in (Action.CREDIT, Action.EXCHANGE, *_IN_KIND):
+            return
+        if change.action is Action.CREDIT and change.amount:
+            self.credit += change.amount.minor
+            return
+        counts = (
+            within(as_counts(change.lines), self.open_goods) if change.lines else self.open_goods
+        )
+        if change.action is Action.EXCHANGE:
+            self._exchange(counts, self.closed_returned)
+            return
+        value = sum(self.price_of(id_, count) for id_, count in counts.items())
+        self._close(counts)
+        if change.action is Action.CREDIT:
+            self.credit += value
+        else:
+            self.goods += value
+            self._sent_again.update(counts)
+
+    def _exchange(self, counts: Counts, kind: Counter[str]) -> None:
+        self._exchanged += sum(
+            self.price_of(id_, n) for id_, n in counts.items() if id_ in self._lines
+        )
+        self._close(counts, kind)
+
+    def _close(self, counts: Counts, kind: Counter[str] | None = None) -> None:
+        for id_, wanted in counts.items():
+            if line := self._lines.get(id_):
+                count = min(wanted, line.quantity - self._closed[id_])
+                self._lowered[id_] = max(0, self._lowered[id_] - self.price_of(id_, count))
+                self._closed[id_] += count
+                if kind is not None:
+                    kind[id_] += count
+
+    def _lower(self, lines: list[Line], minor: int, *, evenly: bool = False) -> None:
+        """Lowers the lines' values by an amount: in proportion, or else one after another."""
+        values = [self._value(line) for line in lines]
+        parts = self.money(minor).allocate(values) if evenly else None
+        for place, line in enumerate(lines):
+            taken = min(values[place], parts[place].minor if parts else minor)
+            self._lowered[line.id] += taken
+            minor -= taken
+
+    def _balance(self) -> None:
+        """Compares what is left of the payments with the value of what the order still holds."""
+        paid = self._order.paid.minor
+        beyond_payments = max(0, self._order.total.minor - paid)
+        # A shop that adds a line for the new variant raises its total. Otherwise it has none.
+        self._replacements = max(0, self._exchanged - beyond_payments)
+        values = {id_: self._value(line) for id_, line in self._lines.items()}
+        self._net = paid - self.cash - self.credit - self.goods - self.fees
+        balance = self._net - sum(values.values()) - self._replacements
+        self.overpaid = max(0, balance)
+        self.unpaid = min(max(0, -balance), beyond_payments)
+        self.unexplained, self._attributed = max(0, -balance) - self.unpaid, 0
+        if self.unexplained:
+            # A bare amount that is exactly the price of one thing, and of no other, was for that.
+            fitting = [
+                id_
+                for id_, value in values.items()
+                if self.unexplained in (value, self.value_of(id_, 1))
+            ]
+            if len(fitting) == 1:
+                self._lowered[fitting[0]] += self.unexplained
+                self.unexplained, self._attributed = 0, self.unexplained
+
+    def _value(self, line: Line) -> int:
+        if line.id in self._closed or line.id in self._lowered:
+            return self.value_of(line.id, line.quantity)
+        return line.price.minor
+
+    def _of_kind(self, kind: LineKind) -> list[Line]:
+        return [line for line in self._order.lines if line.kind is kind]
+
+    def _duties_first_on(self, counts: Counts) -> list[Line]:
+        return sorted(self._of_kind(LineKind.DUTIES), key=lambda line: line.for_line not in counts)
+
+    def _duties_on(self, counts: Counts) -> int:
+        """Returns these units' share of the duties. Those on no line go with the last unit."""
+        if not (charged := self._of_kind(LineKind.DUTIES)):
+            return 0
+        still_open, total = self.open_goods, 0
+        for duty in charged:
+            if duty.for_line in self.goods_lines:
+                count, of = counts.get(duty.for_line, 0), self.goods_lines[duty.for_line].quantity
+                closed = self._closed.get(duty.for_line, 0)
+                share = duty.price.minor * (closed + count) // of - duty.price.minor * closed // of
+                total += min(share, self._value(duty))
+            elif counts == still_open:
+                total += self._value(duty)
+        return total
+
+    def _if_any(self, minor: int) -> Money | None:
+        return self.money(minor) if minor > 0 else None
