@@ -150,6 +150,29 @@ async def test_it_mends_its_own_objects_and_keeps_what_the_shop_added(ready):
     assert load_settings(ready.file).secret("zendesk.signing_secret") == sender.secret
 
 
+async def test_an_older_account_gains_the_new_field_and_options_and_loses_nothing(ready):
+    variant = ready.made("ticket_field", "Refundry: Size or colour that you would like")
+    del ready.admin.objects["ticket_field"][str(variant["id"])]
+    ready.file.write_text(ready.file.read_text().replace(f"variant = {variant['id']}\n", ""))
+    assert load_settings(ready.file).zendesk.fields.variant is None
+    newer = ("exchange", "cancel_items", "wrong_item", "missing_item")
+    dropdowns = ("Refundry: Request", "Refundry: Reason")
+
+    def options():
+        fields = (ready.made("ticket_field", name) for name in dropdowns)
+        return {option["value"] for field in fields for option in field["custom_field_options"]}
+
+    wanted = options()
+    for field in (ready.made("ticket_field", name) for name in dropdowns):
+        older = (o for o in field["custom_field_options"] if not o["value"].endswith(newer))
+        field["custom_field_options"] = list(older)
+    assert len(wanted - options()) == len(newer)
+
+    await ready.set_up()
+    variant = ready.made("ticket_field", "Refundry: Size or colour that you would like")
+    assert (options(), load_settings(ready.file).zendesk.fields.variant) == (wanted, variant["id"])
+
+
 async def test_a_rule_that_zendesk_spells_differently_has_not_drifted(ready):
     conditions = ready.made("trigger", TELL)["conditions"]
     conditions["all"] = [c | {"value": int(c["value"])} for c in reversed(conditions["all"])]

@@ -206,6 +206,8 @@ class ClaimReason(StrEnum):
 FORM_INTENTS = tuple(intent for intent in Intent if intent.name in Action.__members__)
 FORM_REASONS = (
     ClaimReason.DAMAGED,
+    ClaimReason.WRONG_ITEM,
+    ClaimReason.MISSING_ITEM,
     ClaimReason.SERVICE_FAILED,
     ClaimReason.CHANGED_MIND,
     ClaimReason.OTHER,

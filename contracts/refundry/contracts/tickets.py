@@ -13,6 +13,7 @@ from refundry.contracts.base import (
     Record,
     Reference,
     ZendeskId,
+    if_set,
 )
 from refundry.contracts.codes import (
     Action,
@@ -72,6 +73,7 @@ class Form(Record):
     address_region: str | None = None
     address_postcode: str | None = None
     address_country: str | None = None
+    variant: str | None = if_set("The size or colour that they would like in exchange.")
 
 
 class Message(FromRequester):

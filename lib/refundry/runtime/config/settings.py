@@ -105,6 +105,7 @@ class ZendeskFields(Section):
     amount: ZendeskId | None = None
     remedy: ZendeskId | None = None
     items: ZendeskId | None = None
+    variant: ZendeskId | None = None
     address_line1: ZendeskId | None = None
     address_line2: ZendeskId | None = None
     address_city: ZendeskId | None = None

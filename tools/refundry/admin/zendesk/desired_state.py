@@ -22,6 +22,10 @@ UNATTENDED_TAG = f"{TAG_PREFIX}unattended"
 # Each says that somebody has the ticket. A dropdown's tags begin alike, and say nothing of that.
 _OWNED_TAGS = " ".join([*(f"{TAG_PREFIX}{mark}" for mark in (*State, "shadow")), UNATTENDED_TAG])
 _NOTE = "Made by `refundry zendesk setup`, which knows it by its name."
+_ABOUT_ITEMS = {
+    *(Rule.DAMAGED, Rule.WRONG_ITEM, Rule.MISSING_ITEM, Rule.RETURNED),
+    *(Action.EXCHANGE, Action.CANCEL_ITEMS),
+}
 
 
 @dataclass(frozen=True)
@@ -71,6 +75,7 @@ FIELDS = {
     "remedy": _dropdown("Preferred remedy", "remedy", Remedy, asked=True),
     "amount": _field("Amount, if not all", asked=True),
     "items": _field("Items, one a line", "textarea", asked=True),
+    "variant": _field("Size or colour that you would like", asked=True),
     "address_line1": _field("New address", asked=True),
     "address_line2": _field("New address, second line", asked=True),
     "address_city": _field("City", asked=True),
@@ -138,8 +143,10 @@ def form(label: str, policy: Policy, fields: Mapping[str, int], system: list[int
     needless = set()
     if policy.actions.keys().isdisjoint({Action.REDO, Action.CREDIT, Action.WAIVE_FEE}):
         needless.add("remedy")
-    if {Rule.DAMAGED, Rule.RETURNED}.isdisjoint(policy.rules):
+    if _ABOUT_ITEMS.isdisjoint({*policy.rules, *policy.actions}):
         needless.add("items")
+    if Action.EXCHANGE not in policy.actions:
+        needless.add("variant")
     if Action.CHANGE_ADDRESS not in policy.actions:
         needless |= {name for name in fields if name.startswith("address_")}
     shown = [id_ for name, id_ in fields.items() if name not in needless]

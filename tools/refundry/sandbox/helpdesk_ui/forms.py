@@ -37,10 +37,12 @@ class RequestForm(CommentForm):
     reason: ClaimReason | None = None
     remedy: Remedy | None = None
     amount: Short | None = None
+    items: Short | None = None
+    variant: Short | None = None
 
     @property
     def form(self) -> dict[str, str | None] | None:
-        fields = {"order", "request", "reason", "remedy", "amount"}
+        fields = {"order", "request", "reason", "remedy", "amount", "items", "variant"}
         return self.model_dump(mode="json", include=fields) if self.channel == "form" else None
 
 

@@ -112,7 +112,7 @@ class OrderSpec(OrderEditSpec):
         return OrderSpec.model_validate(dict(self) | given)
 
 
-_FORM_FIELDS = {"order", "request", "reason", "amount", "remedy", "items", "address"}
+_FORM_FIELDS = {"order", "request", "reason", "amount", "remedy", "items", "variant", "address"}
 
 
 class TicketSpec(Section):
@@ -130,6 +130,7 @@ class TicketSpec(Section):
     subject: str | None = None
     locale: str | None = None
     items: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
+    variant: str | None = None
     address: Annotated[AddressSpec | None, BeforeValidator(_on_one_line)] = None
     request: Intent = Intent.REFUND
     reason: ClaimReason | None = None

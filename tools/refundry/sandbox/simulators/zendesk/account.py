@@ -34,6 +34,7 @@ class FieldIds(BaseModel):
     amount: int
     remedy: int
     items: int
+    variant: int
     address_line1: int
     address_line2: int
     address_city: int
