@@ -10,7 +10,7 @@ import pytest
 from refundry.connectors.backends import open_backend
 from refundry.contracts.documents import merged, read_toml
 from refundry.runtime.config.settings import Settings
-from refundry.sandbox.scenarios.format import OrderSpec
+from refundry.sandbox.scenarios.order_format import OrderSpec
 from refundry.sandbox.scenarios.orders import shop_record
 from refundry.sandbox.scenarios.times import ScenarioClock
 from refundry.sandbox.stores import SandboxShop, ShopPlan

@@ -15,7 +15,7 @@ from refundry.contracts.documents import BadInput
 from refundry.ports.helpdesk import ChangedTicket, ChangedTickets
 from refundry.rules.presets import ORDER_PATTERNS
 from refundry.runtime.config.settings import variable_for
-from refundry.sandbox.scenarios.format import OrderSpec
+from refundry.sandbox.scenarios.order_format import OrderSpec
 from refundry.sandbox.scenarios.orders import shop_record
 from refundry.sandbox.scenarios.times import ScenarioClock
 from refundry.sandbox.simulators.base import answer

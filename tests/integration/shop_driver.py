@@ -14,7 +14,7 @@ from refundry.cli.main import app
 from refundry.contracts import topics
 from refundry.contracts.decisions import CaseMoved
 from refundry.sandbox.processes import eventually
-from refundry.sandbox.scenarios.format import OrderSpec
+from refundry.sandbox.scenarios.order_format import OrderSpec
 from refundry.sandbox.scenarios.orders import shop_record
 from refundry.sandbox.scenarios.times import ScenarioClock
 from refundry.sandbox.stores import ShopPlan

@@ -87,6 +87,7 @@ SEEN = Observation(
     [],
     [],
     ["Mug/Red", "Cap"],
+    ["Mug/Red"],
     0,
 )
 
@@ -100,6 +101,7 @@ SEEN = Observation(
         ("paid", ["20", "30.00"], ["30.00"]),
         ("actions", [], ["redo"]),
         ("items", ["Cap", "Mug/Red"], ["Cap", "Mug/Red", "Mug/Red"]),
+        ("released", ["Mug/Red"], []),
         ("submissions", 0, 1),
         ("status", "solved", "open"),
         ("tags", ["vip"], ["other"]),

@@ -13,7 +13,7 @@ from aiohttp import web
 
 from refundry.sandbox.bench import senders
 from refundry.sandbox.processes import SandboxError, eventually
-from refundry.sandbox.scenarios.format import OrderSpec
+from refundry.sandbox.scenarios.order_format import OrderSpec
 from refundry.sandbox.scenarios.orders import shop_record
 from refundry.sandbox.scenarios.times import ScenarioClock
 from refundry.sandbox.simulators.base import Proceed

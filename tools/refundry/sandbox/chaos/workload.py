@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 from refundry.rules.presets import preset_values
 from refundry.sandbox.chaos.disputes import DisputeActor
-from refundry.sandbox.scenarios.format import OrderSpec
+from refundry.sandbox.scenarios.order_format import OrderSpec
 from refundry.sandbox.scenarios.orders import shop_record
 from refundry.sandbox.scenarios.times import ScenarioClock
 from refundry.sandbox.simulators.order_store import PlannedFault, SimulatedOrder

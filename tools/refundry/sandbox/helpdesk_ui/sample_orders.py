@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, Literal
 
-from refundry.sandbox.scenarios.format import OrderSpec
+from refundry.sandbox.scenarios.order_format import OrderSpec
 from refundry.sandbox.scenarios.orders import shop_record
 from refundry.sandbox.scenarios.times import ScenarioClock
 from refundry.sandbox.simulators.order_store import SimulatedOrder

@@ -10,59 +10,17 @@ from refundry.contracts.codes import ClaimReason, Intent, Remedy, ReviewReason
 from refundry.contracts.disputes import Code
 from refundry.contracts.documents import Amount, Section
 from refundry.contracts.money import Currency
-from refundry.contracts.orders import Dispute, Fulfilment, PaymentStatus
 from refundry.contracts.shop import TimeZone
+from refundry.sandbox.scenarios.order_format import Email, Items, OrderEditSpec, OrderSpec
 from refundry.sandbox.scenarios.times import Offset
 from refundry.sandbox.simulators.zendesk.brand import NEUTRAL_TEXT
 
-Email = Annotated[str, Field(pattern=r"^\s*[^@\s]+@[^@\s]+\s*$")]
 # `inline` is pasted into the mail, and not attached.
 Photo = bool | Literal["inline"]
 
 
-def _bare_amount(value: object) -> object:
-    return value if isinstance(value, dict | Section) else {"amount": value}
-
-
 def _blank(value: object) -> object:
     return {} if value is None else value
-
-
-class PaymentSpec(Section):
-    """One of an order's `payments`."""
-
-    amount: Amount
-    status: PaymentStatus = PaymentStatus.SETTLED
-
-
-class RefundSpec(Section):
-    """A refund that was made outside Refundry: one of an order's `refunded`."""
-
-    amount: Amount
-    at: Offset = timedelta(0)
-
-
-def _listed(value: object) -> object:
-    return [value] if isinstance(value, dict | str) else value
-
-
-class LineSpec(Section):
-    """One of an order's `lines`."""
-
-    name: str
-    price: Amount
-    quantity: int = Field(default=1, ge=1)
-    returned: int = Field(default=0, ge=0)
-    fee: bool = False
-    final_sale: bool = False
-    variant: str | None = Field(default=None, min_length=1)
-    variants: tuple[str, ...] = ()
-
-    @model_validator(mode="after")
-    def _variants_need_the_one_bought(self) -> Self:
-        if self.variants and self.variant is None:
-            raise ValueError("variants: also give `variant`, the one that was bought")
-        return self
 
 
 class AddressSpec(Section):
@@ -78,38 +36,6 @@ class AddressSpec(Section):
 
 def _on_one_line(value: object) -> object:
     return {"line1": value} if isinstance(value, str) else value
-
-
-class OrderEditSpec(Section):
-    """An `order` step, which changes the keys that it gives."""
-
-    id: OrderNumber
-    email: Email | None = None
-    total: Amount | None = None
-    currency: Currency | None = None
-    paid: Offset = timedelta(days=-1)
-    payments: tuple[Annotated[PaymentSpec, BeforeValidator(_bare_amount)], ...] | None = Field(
-        default=None, max_length=100
-    )
-    fulfilment: Fulfilment = Fulfilment.PENDING
-    fulfilled: Offset | None = None
-    flags: Annotated[
-        tuple[Literal["technical_failure", "manual_review"], ...], BeforeValidator(_listed)
-    ] = ()
-    lines: tuple[LineSpec, ...] = Field(default=(), max_length=1000)
-    dispute: Dispute | None = None
-    refunded: Annotated[tuple[RefundSpec, ...], BeforeValidator(_listed)] = ()
-
-
-class OrderSpec(OrderEditSpec):
-    """One of a scenario's `orders`."""
-
-    email: Email
-    total: Amount
-
-    def changed(self, change: OrderEditSpec) -> "OrderSpec":
-        given = {name: getattr(change, name) for name in change.model_fields_set}
-        return OrderSpec.model_validate(dict(self) | given)
 
 
 _FORM_FIELDS = {"order", "request", "reason", "amount", "remedy", "items", "variant", "address"}
@@ -129,7 +55,7 @@ class TicketSpec(Section):
     name: str | None = None
     subject: str | None = None
     locale: str | None = None
-    items: Annotated[tuple[str, ...], BeforeValidator(_listed)] = ()
+    items: Items = ()
     variant: str | None = None
     address: Annotated[AddressSpec | None, BeforeValidator(_on_one_line)] = None
     request: Intent = Intent.REFUND
@@ -195,6 +121,7 @@ class Expectation(Section):
     paid: tuple[Amount, ...] = ()
     actions: tuple[str, ...] = ()
     items: tuple[str, ...] = ()
+    released: tuple[str, ...] = ()
     submissions: int = 0
     status: str | None = None
     tags: tuple[str, ...] = ()

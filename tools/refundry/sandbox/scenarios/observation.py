@@ -20,6 +20,7 @@ class Observation:
     notes: list[str]
     actions: list[str]
     items: list[str]
+    released: list[str]
     submissions: int
 
 
@@ -44,6 +45,6 @@ def _holds(key: str, wanted: object, actual: object) -> bool:
         return set(wanted) <= set(actual)
     if key == "paid":
         return sorted(wanted) == sorted(map(Decimal, actual))
-    if key in ("actions", "items"):
+    if key in ("actions", "items", "released"):
         return sorted(wanted) == sorted(actual)
     return list(wanted) == actual

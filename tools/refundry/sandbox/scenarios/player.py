@@ -18,14 +18,14 @@ from refundry.sandbox.scenarios.format import (
     ChargebackSpec,
     ClickSpec,
     Expectation,
-    OrderSpec,
     Scenario,
     ScenarioStep,
     TicketSpec,
 )
 from refundry.sandbox.scenarios.loading import LoadedScenarioFile
 from refundry.sandbox.scenarios.observation import Observation, differences
-from refundry.sandbox.scenarios.orders import products, shop_record
+from refundry.sandbox.scenarios.order_format import OrderSpec
+from refundry.sandbox.scenarios.orders import shop_record
 from refundry.sandbox.scenarios.times import ScenarioClock
 from refundry.sandbox.servers.programs import Progress
 from refundry.sandbox.simulators.chargebacks import Chargeback
@@ -76,8 +76,9 @@ class ScenarioRun:
             rule=case.rule.value if isinstance(case, CaseMoved) and case.rule else None,
             reasons=[reason.value for reason in case.reasons] if case else [],
             paid=[str(amount.major) for amount in self.paid],
-            actions=[action.action for _, sale in self._orders.values() for _, action in sale.done],
+            actions=[name for _, sale in self._orders.values() for name in sale.action_names],
             items=[item for _, sale in self._orders.values() for item in sale.items_moved],
+            released=[item for _, sale in self._orders.values() for item in sale.items_released],
             submissions=sum(len(chargeback.submitted) for chargeback in self._chargebacks),
             status=ticket.status if ticket else None,
             tags=ticket.tags if ticket else [],
@@ -128,7 +129,6 @@ class ScenarioRun:
     def _put(self, order: OrderSpec) -> None:
         record = shop_record(order, self.loaded.file.shop.currency, self._clock)
         sale = self.store.order_store.put(record)
-        sale.products = products(order)
         sale.refund_faults, sale.action_faults = self._refund_faults, self._action_faults
         self._orders[order.id] = (order, sale)
 

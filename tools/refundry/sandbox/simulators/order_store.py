@@ -4,13 +4,21 @@ import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any, Literal
+from typing import Literal
 
 from refundry.contracts.money import Money
 from refundry.sandbox.simulators.chargebacks import Chargeback, new_id
+from refundry.sandbox.simulators.order_effects import (
+    allows,
+    exchange_to_release,
+    replacement_line,
+    with_effects,
+)
 from refundry.sandbox.simulators.shop_documents import (
     ActionDocument,
     ActionInput,
+    LineDocument,
+    LineInput,
     OrderDocument,
     PaymentDocument,
     RefundDocument,
@@ -20,22 +28,8 @@ from refundry.sandbox.simulators.shop_documents import (
 
 PlannedFault = Literal["lose_reply", "decline", "pending"]
 
-
-@dataclass(frozen=True)
-class Product:
-    """What a line sold: the variant bought, and those in stock at the same price."""
-
-    name: str
-    variant: str | None = None
-    variants: tuple[str, ...] = ()
-
-    @property
-    def line_name(self) -> str:
-        """As Shopify names a line, and as most shops print it."""
-        return f"{self.name} - {self.variant}" if self.variant else self.name
-
-    def __str__(self) -> str:
-        return f"{self.name}/{self.variant}" if self.variant else self.name
+# Above the ids of the lines that an order is placed with.
+_FIRST_ADDED_LINE = 10_001
 
 
 @dataclass
@@ -43,7 +37,6 @@ class SimulatedOrder:
     """The shop's record of an order, and the refunds that were asked for over HTTP."""
 
     record: OrderDocument
-    products: dict[str, Product] = field(default_factory=dict)
     made: list[RefundDocument] = field(default_factory=list)
     done: list[tuple[ActionInput, ActionDocument]] = field(default_factory=list)
     chargebacks: list[Chargeback] = field(default_factory=list)
@@ -61,37 +54,33 @@ class SimulatedOrder:
     @property
     def current(self) -> OrderDocument:
         """The record, with all that has been done over HTTP."""
-        record, actions = self.record, tuple(action for _, action in self.done)
-        changes: dict[str, Any] = {"refunds": self.refunds, "actions": record.actions + actions}
-        for action in actions:
-            if action.action == "cancel_order":
-                changes |= {
-                    "fulfilment": "customer_cancelled",
-                    "fulfilled_at": action.created_at,
-                }
-            elif action.action == "open_return":
-                changes["return_open"] = True
-        return record.model_copy(update=changes)
+        return with_effects(self.record, self.made, [action for _, action in self.done])
+
+    @property
+    def action_names(self) -> list[str]:
+        """What was done over HTTP. An exchange is one action, though it is released later."""
+        return [action.action for _, action in self.done if action.action != "release_exchange"]
 
     @property
     def items_moved(self) -> list[str]:
-        """The `name/variant` of each unit that is to come back, or to be sent again."""
-        goods = {line.id: line for line in self.record.lines if line.kind == "goods"}
-        whole_order = {line.id: line.quantity - line.refunded for line in goods.values()}
-        items = []
-        for asked, _ in self.done:
-            if asked.action in ("open_return", "reship"):
-                counts = {line.id: line.quantity for line in asked.lines} or whole_order
-                for id_, line in goods.items():
-                    items += [str(self.products.get(id_, line.name))] * counts.get(id_, 0)
+        """The `name/variant` of each unit that is to come back, to be sent, or was cancelled."""
+        lines, items = {line.id: line for line in self.current.lines}, []
+        for _, action in self.done:
+            if action.action == "exchange" and action.replacement:
+                items += _unit_names(action.replacement, action.replacement.quantity)
+            elif action.action in ("open_return", "reship", "cancel_items"):
+                for units in (units for units in action.lines if units.id in lines):
+                    items += _unit_names(lines[units.id], units.quantity)
         return items
 
+    @property
+    def items_released(self) -> list[str]:
+        """The `name/variant` of each unit that was released once an exchange was back."""
+        sent = (a.replacement for _, a in self.done if a.action == "release_exchange")
+        return [name for line in sent if line for name in _unit_names(line, line.quantity)]
+
     def can_apply(self, asked: ActionInput) -> bool:
-        needs_it_here = asked.action in ("cancel_order", "change_address")
-        return not needs_it_here or self.current.fulfilment in (
-            "pending",
-            "unknown",
-        )
+        return allows(self.current, asked)
 
     @property
     def paid_out(self) -> list[Money]:
@@ -130,6 +119,10 @@ class SimulatedOrder:
         self.made[self.made.index(refund)] = changed
         self.changed_at = datetime.now(UTC)
         self.on_refund(changed)
+
+
+def _unit_names(line: LineDocument, count: int) -> list[str]:
+    return [str(line.product or line.name)] * count if line.kind == "goods" else []
 
 
 class OrderStore:
@@ -177,11 +170,22 @@ class OrderStore:
         return refund
 
     def apply_action(self, order: SimulatedOrder, asked: ActionInput) -> ActionDocument:
+        """Does an action, which the order must allow. See `SimulatedOrder.can_apply`."""
+        current, lines, replacement = order.current, asked.lines, None
+        if asked.action == "exchange":
+            line_id = str(_FIRST_ADDED_LINE + len(order.done))
+            replacement = replacement_line(current, asked, line_id)
+        elif asked.action == "release_exchange" and (ended := exchange_to_release(current, asked)):
+            replacement = ended.replacement
+        elif asked.action in ("open_return", "reship") and not lines:
+            held = (x for x in current.lines if x.kind == "goods" and x.refunded < x.quantity)
+            lines = tuple(LineInput(id=x.id, quantity=x.quantity - x.refunded) for x in held)
         action = ActionDocument(
             id=f"act_{next(self._numbers)}",
-            action=asked.action,
             created_at=datetime.now(UTC),
-            reference=asked.reference,
+            lines=lines,
+            replacement=replacement,
+            **asked.model_dump(include=set(ActionDocument.model_fields) - {"lines"}),
         )
         order.done.append((asked, action))
         order.changed_at = action.created_at

@@ -1,8 +1,13 @@
-"""The shop contract's documents, written from `shop.openapi.json` as a shop would write them."""
+"""The shop contract's documents, written from `shop.openapi.json` as a shop would write them.
+
+A field with `exclude` is part of the shop's own records, and the contract does not show it.
+"""
 
 from typing import Literal
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
+
+from refundry.sandbox.simulators.products import Product
 
 RefundState = Literal["pending", "succeeded", "failed"]
 
@@ -13,11 +18,23 @@ class ShopDocument(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
 
+class LineInput(ShopDocument):
+    id: str
+    quantity: int = Field(ge=1)
+
+
+class BreakdownInput(ShopDocument):
+    shipping: int = 0
+    duties: int = 0
+    tax: int = 0
+    fee: int = 0
+
+
 class PaymentDocument(ShopDocument):
     id: str
     amount: int
     status: Literal["settled", "pending", "failed"]
-    method: Literal["card", "bank", "wallet", "other"] = "other"
+    method: Literal["card", "bank", "wallet", "gift_card", "store_credit", "other"] = "other"
     created_at: AwareDatetime
 
 
@@ -29,17 +46,31 @@ class RefundDocument(ShopDocument):
     status: RefundState
     created_at: AwareDatetime
     reference: str | None = None
+    lines: tuple[LineInput, ...] = Field(default=(), exclude=True)
+    breakdown: BreakdownInput | None = Field(default=None, exclude=True)
+
+
+class ShipmentDocument(ShopDocument):
+    quantity: int
+    status: Literal["sent", "shipped", "delivered", "lost", "no_shipping"]
+    at: AwareDatetime | None = None
 
 
 class LineDocument(ShopDocument):
     id: str
     name: str
-    kind: Literal["goods", "fee", "shipping"] = "goods"
+    kind: Literal["goods", "fee", "shipping", "duties"] = "goods"
     price: int
     quantity: int = 1
     returned: int = 0
     refunded: int = 0
     final_sale: bool = False
+    tax: int | None = None
+    shipments: tuple[ShipmentDocument, ...] = ()
+    for_line: str | None = None
+    # Those of the `refunded` units that were taken off the order before they were sent.
+    removed: int = Field(default=0, exclude=True)
+    product: Product | None = Field(default=None, exclude=True)
 
 
 class ActionDocument(ShopDocument):
@@ -47,6 +78,26 @@ class ActionDocument(ShopDocument):
     action: str
     created_at: AwareDatetime
     reference: str | None = None
+    lines: tuple[LineInput, ...] = ()
+    amount: int | None = None
+    currency: str | None = None
+    variant: str | None = Field(default=None, exclude=True)
+    with_return: bool = Field(default=False, exclude=True)
+    # The line that an exchange adds to the order: at once, or when it is released.
+    replacement: LineDocument | None = Field(default=None, exclude=True)
+
+
+class ReturnDocument(ShopDocument):
+    id: str
+    status: Literal["requested", "open", "closed"]
+    lines: tuple[LineInput, ...]
+    # None if it was not opened over HTTP.
+    reference: str | None = None
+    exchange: bool = False
+    fees: int = 0
+    refund_at_most: int | None = None
+    variant: str | None = Field(default=None, exclude=True)
+    replacement: LineDocument | None = Field(default=None, exclude=True)
 
 
 class ParcelDocument(ShopDocument):
@@ -79,6 +130,9 @@ class OrderDocument(ShopDocument):
         "seller_cancelled",
         "customer_cancelled",
         "unknown",
+        "sent",
+        "no_shipping",
+        "mixed",
     ]
     fulfilled_at: AwareDatetime | None = None
     technical_failure: bool = False
@@ -89,11 +143,9 @@ class OrderDocument(ShopDocument):
     return_open: bool = False
     parcels: tuple[ParcelDocument, ...] = ()
     customer_refunds: tuple[RefundDocument, ...] = ()
-
-
-class LineInput(ShopDocument):
-    id: str
-    quantity: int
+    returns: tuple[ReturnDocument, ...] = ()
+    unit_actions: tuple[str, ...] = ("cancel_items", "exchange", "reship")
+    no_store_credit: bool = False
 
 
 class ActionInput(ShopDocument):
@@ -106,6 +158,9 @@ class ActionInput(ShopDocument):
     amount: int | None = None
     currency: str | None = None
     expires_at: AwareDatetime | None = None
+    variant: str | None = None
+    with_return: bool = False
+    reason: str | None = None
 
 
 class RefundInput(ShopDocument):
@@ -116,3 +171,4 @@ class RefundInput(ShopDocument):
     currency: str
     reference: str
     lines: tuple[LineInput, ...] = ()
+    breakdown: BreakdownInput | None = None

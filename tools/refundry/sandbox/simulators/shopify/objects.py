@@ -162,7 +162,7 @@ def credits_of(order: SimulatedOrder) -> list[RefundDocument]:
     """Returns an order's store credits, which to Shopify are refunds."""
     return [
         RefundDocument(
-            **action.model_dump(exclude={"action"}),
+            **action.model_dump(include={"id", "created_at", "reference"}),
             payment_id="store_credit",
             amount=asked.amount or 0,
             currency=order.record.currency,
