@@ -20,6 +20,10 @@ def past(**details):
     return {"payouts": [a_past_payout("5", **details)]}
 
 
+def a_no(order):
+    return {"case_id": "shop:9", "order": order, "reason": "suspected_abuse", "at": ago(9)}
+
+
 # Each gate, facts that fail it, and who may override it according to the design.
 CASES = {
     "needs_approval": (LARGE, "approver"),
@@ -30,6 +34,15 @@ CASES = {
     "customer_limit": (facts_of(other_refunds=[a_refund("290")]), "approver"),
     "manual_review_flag": (facts_of(an_order(manual_review=True)), "approver"),
     "delivery_unknown": (facts_of(an_order(fulfilment="unknown")), "approver"),
+    "rejected_before": (facts_of(usage={"rejections": [a_no("ord-1001")]}), "approver"),
+    "rejected_for_abuse": (facts_of(usage={"rejections": [a_no("ORD-9")]}), "approver"),
+    "fraud_chargeback": (
+        facts_of(usage={"chargebacks": [{"order": "9", "at": ago(9)}]}),
+        "approver",
+    ),
+    "customer_blocked": (facts_of(usage={"listed": "blocked"}), "approver"),
+    "photo_reused": (facts_of(usage={"photo_uses": [a_no("ORD-9")]}), "approver"),
+    "photo_unchecked": (facts_of(usage={"photo_unchecked": True}), "approver"),
     "open_complaint": (facts_of(usage={"open_complaint": True}), "approver"),
     "rule_check_unanswered": (facts_of(rule_check=check("unanswered")), "approver"),
     "daily_limit": (facts_of(usage={"today": usd("2500")}), "owner"),

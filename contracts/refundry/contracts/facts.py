@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import AwareDatetime, Field
 
+from refundry.contracts.abuse import FraudChargeback, Listing, PastRejection, PhotoUse
 from refundry.contracts.base import LanguageCode, OrderNumber, Percent, Record, Reference, if_set
 from refundry.contracts.codes import (
     Action,
@@ -113,6 +114,11 @@ class Usage(Record):
     paused: bool = False
     pause_sequence: int = Field(default=0, description="Of the latest pause or resumption.")
     earned: dict[Action, Mode] = Field(default={}, description="Modes that autonomy has moved.")
+    rejections: tuple[PastRejection, ...] = if_set("On this order, or of this customer.", ())
+    chargebacks: tuple[FraudChargeback, ...] = if_set("This customer's, for fraud.", ())
+    photo_uses: tuple[PhotoUse, ...] = if_set("Of this claim's photos, for other orders.", ())
+    photo_unchecked: bool = if_set("A photo could not be compared with others.", default=False)
+    listed: Listing | None = if_set("The shop's list that the payer is on.")
 
 
 class Proof(Record):

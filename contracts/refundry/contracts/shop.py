@@ -1,13 +1,16 @@
 """The settings of a shop that every service reads."""
 
-from typing import Annotated
+from functools import cached_property
+from typing import Annotated, Self
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import regex
-from pydantic import AfterValidator, Field, StringConstraints
+from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
+from refundry.contracts.abuse import Listing
 from refundry.contracts.base import ZendeskId
 from refundry.contracts.documents import Section
+from refundry.contracts.mailboxes import mailbox_of
 
 _MATCH_TIMEOUT_S = 0.1
 
@@ -38,6 +41,14 @@ def _check_sender(sender: str) -> str:
     return sender
 
 
+def _check_customer(entry: str) -> str:
+    if "*" in entry:
+        raise ValueError('"*" is no wildcard here; give a whole domain as "@example.com"')
+    if not regex.fullmatch(r"[\w-]+(\.[\w-]+)+", entry.rpartition("@")[2]):
+        raise ValueError('what follows the "@" is not a domain, like "example.com"')
+    return entry
+
+
 def _check_word(phrase: str) -> str:
     if not regex.search(r"\w", phrase):
         raise ValueError("it has no letter or digit, so it could never be found")
@@ -51,6 +62,7 @@ OrderPattern = Annotated[str, Field(max_length=200), AfterValidator(_check_patte
 Listed = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
 ListedWord = Annotated[Listed, AfterValidator(_check_word)]
 ListedSender = Annotated[Listed, AfterValidator(_check_sender)]
+ListedCustomer = Annotated[ListedSender, AfterValidator(_check_customer)]
 
 
 class Escalation(Section):
@@ -62,8 +74,33 @@ class Escalation(Section):
     senders: tuple[ListedSender, ...] = Field(default=(), max_length=10_000, repr=False)
 
 
+class CustomerLists(Section):
+    """The customers whom a shop blocks or trusts: addresses, or "@example.com" for a domain."""
+
+    blocked: tuple[ListedCustomer, ...] = Field(default=(), max_length=10_000, repr=False)
+    allowed: tuple[ListedCustomer, ...] = Field(default=(), max_length=10_000, repr=False)
+
+    @cached_property
+    def _listings(self) -> dict[str, Listing]:
+        allowed: dict[str, Listing] = {mailbox_of(entry): "allowed" for entry in self.allowed}
+        return allowed | {mailbox_of(entry): "blocked" for entry in self.blocked}
+
+    @model_validator(mode="after")
+    def _disjoint(self) -> Self:
+        for place, entry in enumerate(self.allowed, start=1):
+            if self._listings[mailbox_of(entry)] == "blocked":
+                raise ValueError(f"entry {place} of `allowed` is in `blocked` too; remove one")
+        return self
+
+    def listing_of(self, email: str | None) -> Listing | None:
+        """Returns the list that has an address's mailbox or domain. If both do, it is blocked."""
+        mailbox = mailbox_of(email)
+        found = [self._listings.get(key) for key in (mailbox, f"@{mailbox.rpartition('@')[2]}")]
+        return "blocked" if "blocked" in found else found[0] or found[1]
+
+
 class Shop(Section):
-    """A shop's Zendesk ids, order pattern, time zone and escalation lists."""
+    """A shop's Zendesk ids, order pattern, time zone, and lists of senders and customers."""
 
     brand_id: ZendeskId
     form_id: ZendeskId
@@ -72,3 +109,4 @@ class Shop(Section):
     order_pattern: OrderPattern
     time_zone: TimeZone = "UTC"
     escalation: Escalation = Escalation()
+    customers: CustomerLists = CustomerLists()

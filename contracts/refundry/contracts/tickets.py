@@ -56,6 +56,8 @@ class FromRequester(Entry):
     automatic: bool = Field(default=False, description="A machine wrote it: an auto-reply.")
     answers: int | None = Field(default=None, description="Our latest question before it.")
     photos: int = Field(default=0, description="Attached images that are large enough to be one.")
+    photo_fingerprints: tuple[Digest, ...] = if_set("Of their content, under each key.", ())
+    photo_unchecked: bool = if_set("One of them could not be fingerprinted.", default=False)
 
 
 class Form(Record):

@@ -8,7 +8,7 @@ from refundry.contracts.codes import Action, Mode, Reason, Role, Rule
 from refundry.contracts.facts import Facts, Usage
 from refundry.contracts.money import Money
 from refundry.contracts.orders import Dispute, Fulfilment
-from refundry.rules import returns
+from refundry.rules import abuse, returns
 from refundry.rules.account import as_counts, without
 from refundry.rules.actions import ACTIONS, is_remedy
 from refundry.rules.days import day_of
@@ -38,6 +38,7 @@ GATES: dict[Reason, Role | None] = {
     Reason.DELIVERY_UNKNOWN: Role.APPROVER,
     Reason.OUTSIDE_RETURN: Role.APPROVER,
     Reason.PHOTO_CLAIM: Role.APPROVER,
+    **abuse.GATES,
     Reason.OPEN_COMPLAINT: Role.APPROVER,
     Reason.RULE_CHECK_UNANSWERED: Role.APPROVER,
     Reason.DAILY_LIMIT: Role.OWNER,
@@ -111,7 +112,8 @@ def authority(goods: Goods, plan: Plan, usage: Usage) -> Authority:
         ),
         Reason.REPEAT_CUSTOMER: bool(claims)
         and not is_back
-        and policy.limits.repeat_customer == "review",
+        and policy.limits.repeat_customer == "review"
+        and not abuse.is_allowed(usage),
         Reason.CUSTOMER_LIMIT: ceilings and customer_total.major > ceilings.per_customer,
         Reason.MANUAL_REVIEW_FLAG: order.manual_review or usage.fraud_warning,
         Reason.DELIVERY_UNKNOWN: _delivery_unknown(goods, plan),
@@ -120,6 +122,7 @@ def authority(goods: Goods, plan: Plan, usage: Usage) -> Authority:
         Reason.PHOTO_CLAIM: plan.rule in (Rule.DAMAGED, Rule.WRONG_ITEM)
         and facts.claim.photo
         and policy.damage.photo_claims == "review",
+        **abuse.gates_failed(facts, order, plan.action, usage, policy),
         Reason.OPEN_COMPLAINT: usage.open_complaint,
         Reason.RULE_CHECK_UNANSWERED: check == "unanswered",
         Reason.DAILY_LIMIT: ceilings and (usage.today + amount).major > ceilings.per_day,

@@ -101,6 +101,8 @@ class LimitTerms(Ceilings):
     # Shops report 91 days of a customer's refunds, so a longer window would miss some.
     customer_days: Annotated[int, Field(ge=0, le=90)] = 90
     repeat_customer: Literal["review", "allow"] = "review"
+    # How long a rejection for abuse, or a chargeback for fraud, counts against a customer.
+    mark_days: Days = 365
 
 
 class SpikeTerms(Section):

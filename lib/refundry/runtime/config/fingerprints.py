@@ -1,17 +1,15 @@
-"""Makes the keyed fingerprints that are stored in place of e-mail addresses."""
+"""Makes the keyed fingerprints that are stored in place of e-mail addresses and photos."""
 
+import hashlib
 import hmac
-import unicodedata
 
+from refundry.contracts.mailboxes import exact_address, mailbox_of
 from refundry.runtime.config.settings import Settings
 
 
 def email_fingerprint(key: str, email: str | None) -> str | None:
-    """Returns an address's HMAC, which ignores letter case and surrounding space.
-
-    `lower`, not `casefold`: folding would make "strasse" the same mailbox as "straße".
-    """
-    address = unicodedata.normalize("NFC", email or "").strip().lower()
+    """Returns an address's HMAC, which ignores letter case and surrounding space."""
+    address = exact_address(email)
     if not address:
         return None
     return hmac.new(key.encode(), address.encode(errors="replace"), "sha256").hexdigest()
@@ -30,6 +28,14 @@ class Fingerprints:
     def of(self, email: str | None) -> tuple[str, ...]:
         """Returns an address's fingerprints, the older key's first, or none without an address."""
         return tuple(filter(None, (email_fingerprint(key, email) for key in self._keys)))
+
+    def of_mailbox(self, email: str | None) -> tuple[str, ...]:
+        """Returns the fingerprints that all spellings of an address share: its plainest one's."""
+        return self.of(mailbox_of(email))
+
+    def of_photo(self, content: bytes) -> tuple[str, ...]:
+        """Returns the fingerprints of a file's exact content."""
+        return self.of(f"photo {hashlib.sha256(content).hexdigest()}")
 
     def older_and_newer(self, email: str | None) -> tuple[str | None, str | None]:
         """Returns the same in fixed places, with None for each that there is not."""

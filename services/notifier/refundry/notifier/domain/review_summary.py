@@ -9,6 +9,7 @@ from refundry.contracts.facts import Facts, Proposal
 from refundry.contracts.money import Money
 from refundry.contracts.notices import Notice
 from refundry.contracts.orders import Dispute, Order, PaymentStatus, RefundStatus
+from refundry.notifier.domain.abuse_history import abuse_history
 from refundry.notifier.domain.disputes.evidence import money
 from refundry.notifier.domain.explanations import CLAIMS, INTENTS, REMEDIES
 from refundry.rules.authority import gates_beyond_role
@@ -39,7 +40,7 @@ def summarize(facts: Facts) -> ReviewSummary | None:
         asked=amount_asked(facts, order),
         history=history[-_MOST_REFUNDS_LISTED:],
         more_history=max(0, len(history) - _MOST_REFUNDS_LISTED),
-        unusual=_unusual(facts, order, history),
+        unusual=[*abuse_history(facts, order, usage), *_unusual(facts, order, history)],
     )
 
 
