@@ -26,10 +26,9 @@ def check(goods: Goods) -> Plan | Stop:
             return State.WAITING, (Reason.AWAITING_RETURN,)
     difference = min(exchange.change.difference or nothing(goods.order), account.left)
     # Staff may have settled the return by hand meanwhile.
-    settled = any(
-        change.at > exchange.at and not change.key
-        for change in (*goods.order.standing_refunds, *goods.order.deeds)
-    )
+    by_hand = [refund.at for refund in goods.order.standing_refunds if not refund.key]
+    by_hand += [change.at for change in goods.order.deeds if not change.key]
+    settled = any(at > exchange.at for at in by_hand)
     return Plan(
         Action.RELEASE_EXCHANGE,
         difference,
