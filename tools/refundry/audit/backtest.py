@@ -206,6 +206,7 @@ class _Backtester:
                 order=facts.order.id,
                 at=facts.now,
                 resolved=True,
+                change=instead.deed,
             ),
             refunds=tuple(
                 Refund(**dict(s), id=key, key=key, status=RefundStatus.SUCCEEDED, at=facts.now)
