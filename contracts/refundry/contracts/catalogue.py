@@ -20,6 +20,7 @@ from refundry.contracts.disputes import (
     ResponseOrdered,
 )
 from refundry.contracts.envelope import Event, Payload, event_of
+from refundry.contracts.labels import LabelChanged, LabelIssued, LabelOrdered
 from refundry.contracts.notices import Delivery, Notice
 from refundry.contracts.operations import (
     BookOperationOrdered,
@@ -79,6 +80,9 @@ PAYLOADS: tuple[type[Payload], ...] = (
     OutcomesSealed,
     OversightChanged,
     OversightAlert,
+    LabelOrdered,
+    LabelChanged,
+    LabelIssued,
 )
 
 _BY_TYPE = {payload.event_type: payload for payload in PAYLOADS}

@@ -46,6 +46,13 @@ class Address(Record):
         return ", ".join(filter(None, (self.line1, self.line2, self.city, area, self.country)))
 
 
+class Recipient(Address):
+    """Whom an order was sent to, which is who sends a return."""
+
+    name: SanitizedText = ""
+    phone: SanitizedText = ""
+
+
 class Mention(Record):
     """Words that may name a line of the order. Decision is given only their digests."""
 
@@ -109,3 +116,6 @@ class PersonalData(Record):
         default_factory=dict, exclude_if=not_, description='By id, such as "Large / Green".'
     )
     shipped_to: SanitizedText = Field(default="", repr=False)
+    label: Parcel | None = Field(
+        default=None, exclude_if=not_, repr=False, description="A return label: `url` is its file."
+    )

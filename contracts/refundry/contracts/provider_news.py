@@ -1,4 +1,4 @@
-"""The events that pass on a payment provider's webhooks.
+"""The events that pass on a provider's webhooks.
 
 Each is only a pointer: whoever acts on it reads afresh.
 """
@@ -13,13 +13,13 @@ from refundry.contracts.envelope import Payload
 
 
 class ProviderNews(Payload):
-    """A notification that a refund, dispute or fraud warning has changed at the provider."""
+    """A notification that a refund, dispute, fraud warning or shipment has changed."""
 
     event_type = "refundry.provider_news.v1"
     topic = topics.SIGNALS
 
     news_id: Reference
-    about: Literal["refund", "dispute", "fraud_warning"]
+    about: Literal["refund", "dispute", "fraud_warning", "shipment"]
     object_id: Reference
     refund_key: Reference | None = Field(default=None, description="Set if the refund is ours.")
 
@@ -32,7 +32,7 @@ class ProviderNews(Payload):
 
 
 class ProviderNewsRelayed(ProviderNews):
-    """News of a dispute or of one of our refunds, passed on to the executor."""
+    """News of a dispute, a shipment or one of our refunds, passed on to the executor."""
 
     event_type = "refundry.provider_news_relayed.v1"
     topic = topics.COMMANDS

@@ -18,7 +18,7 @@ from refundry.contracts.orders import (
     Variant,
 )
 from refundry.contracts.payouts import Breakdown, OrderChange
-from refundry.contracts.personal_data import Address, Parcel
+from refundry.contracts.personal_data import Address, Parcel, Recipient
 from refundry.ports.errors import Declined, Inconclusive
 from refundry.ports.support import methods_by_action, supports
 
@@ -106,6 +106,10 @@ class Commerce(ABC):
     async def variants(self, order: Order, line_ids: Collection[str]) -> Variants:
         """Returns the variants of the products on these lines, the bought ones included."""
         return Variants()
+
+    async def recipient(self, number: str) -> Recipient | None:
+        """Returns whom an order was sent to, or None if the shop gives no whole address."""
+        return None
 
     async def changed_orders(self, since: datetime) -> set[str]:
         """Returns the numbers of the orders that have changed since then, and perhaps of others.

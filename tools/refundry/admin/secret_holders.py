@@ -16,6 +16,8 @@ _HOLDERS: dict[str, tuple[KafkaParty, ...]] = {
     "shops.*.backend.signing_secret": ("intake",),
     "shops.*.backend.read[._]*": ("decision",),
     "shops.*.backend.write[._]*": ("executor",),
+    "shops.*.labels.api_key": ("executor",),
+    "shops.*.labels.webhook_secret": ("intake",),
     "shops.*.rule_check.token": ("decision",),
     "model.api_key": ("understanding",),
     "postgres.admin_url": ("admin",),

@@ -11,6 +11,7 @@ from refundry.audit.temporary_database import temporary_database
 from refundry.contracts.decisions import CaseMoved
 from refundry.contracts.disputes import DisputeBooked, DisputeMoved
 from refundry.contracts.envelope import Event
+from refundry.contracts.labels import LabelChanged
 from refundry.contracts.money import Money
 from refundry.contracts.payouts import PayoutChanged
 
@@ -62,6 +63,8 @@ def _row(event: Event[Any]) -> dict[str, Any]:
             amount = proposal.amount
     elif isinstance(data, PayoutChanged) and data.shares:
         amount = Money.total((s.amount for s in data.shares), data.shares[0].amount.currency)
+    elif isinstance(data, LabelChanged):
+        row["reason"], amount = data.problem, data.cost
     elif isinstance(data, DisputeMoved | DisputeBooked):
         dispute = data.facts.dispute if isinstance(data, DisputeMoved) else data.dispute
         row |= {"order": dispute.order, "status": dispute.status}

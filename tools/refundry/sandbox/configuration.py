@@ -130,6 +130,7 @@ def _shop_values(store: SandboxShop) -> dict[str, Any]:
         "policy": f"{store.name}.policy.toml",
         "trading_name": "Example Shop",
         "backend": store.backend_values(),
+        **store.label_values(),
         "reviewers": {
             "author": OPERATOR,
             "approver_groups": [helpdesk.review_group],

@@ -82,6 +82,9 @@ class Deployment:
         for stripe in filter(None, (store.stripe for store in stores.values())):
             stripe.events.targets = [f"{r.url}/webhooks/stripe" for r in self.of("intake")]
             self._senders.append(stripe.events)
+        for easypost in filter(None, (store.easypost for store in stores.values())):
+            easypost.events.targets = [f"{r.url}/webhooks/easypost" for r in self.of("intake")]
+            self._senders.append(easypost.events)
 
     def of(self, *services: ServiceName) -> list[Replica]:
         """Returns the replicas of these services, or of all."""

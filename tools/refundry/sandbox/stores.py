@@ -13,6 +13,7 @@ from refundry.rules.presets import preset_values
 from refundry.rules.terms import Policy, policy_from
 from refundry.runtime.config.backend_settings import BackendKind
 from refundry.sandbox.simulators.base import Simulator
+from refundry.sandbox.simulators.easypost import SimulatedEasyPost
 from refundry.sandbox.simulators.order_store import OrderStore
 from refundry.sandbox.simulators.shop import SimulatedShop
 from refundry.sandbox.simulators.shopify.api import SimulatedShopify
@@ -28,6 +29,8 @@ class ShopPlan:
     policy: Mapping[str, Any] = field(default_factory=dict)
     settings: Mapping[str, Any] = field(default_factory=dict)
     backend: str = "http"
+    # Whether it buys return labels from EasyPost.
+    labels: bool = False
 
     def policy_values(self) -> dict[str, Any]:
         preset = preset_values(self.preset)
@@ -53,6 +56,7 @@ class SandboxShop:
     order_store: OrderStore
     shop: SimulatedShop | SimulatedShopify
     stripe: SimulatedStripe | None
+    easypost: SimulatedEasyPost | None = None
 
     @classmethod
     async def open(
@@ -67,13 +71,14 @@ class SandboxShop:
             else SimulatedShop(order_store, has_gateway=not stripe)
         )
         store = cls(name, plan, helpdesk, order_store, shop, stripe)
+        store.easypost = SimulatedEasyPost() if plan.labels else None
         for simulator in store.simulators:
             await resources.enter_async_context(simulator)
         return store
 
     @property
     def simulators(self) -> list[Simulator]:
-        return [self.shop, *([self.stripe] if self.stripe else [])]
+        return [self.shop, *filter(None, (self.stripe, self.easypost))]
 
     def backend_values(self) -> dict[str, Any]:
         values: dict[str, Any] = {"kind": self.plan.backend, "url": self.shop.url}
@@ -84,6 +89,19 @@ class SandboxShop:
         if isinstance(self.shop, SimulatedShopify):
             values |= {app: {"client_id": app} for app in self.shop.secrets}
         return values | {"poll_pending": "1s"}
+
+    def label_values(self) -> dict[str, Any]:
+        """Returns the `labels` table of the shop's settings, or nothing if it buys none."""
+        if self.easypost is None:
+            return {}
+        address = {"name": "Example Shop", "line1": "9 Depot Lane", "city": "Reno", "region": "NV"}
+        return {
+            "labels": {
+                "url": self.easypost.url,
+                "return_address": address | {"postcode": "89501", "country": "US"},
+                "parcel": {"weight_oz": 32},
+            }
+        }
 
     def secrets_of(self, service: ServiceName) -> dict[str, str]:
         """Returns one service's secrets for this shop, by their keys in the settings."""
@@ -97,4 +115,8 @@ class SandboxShop:
                 own[f"{access}_key"] = getattr(self.stripe, f"{access}_key")
         elif self.stripe and service == "intake":
             own["signing_secret"] = self.stripe.events.secret
-        return {f"shops.{self.name}.backend.{key}": secret for key, secret in own.items()}
+        own = {f"backend.{key}": secret for key, secret in own.items()}
+        key = {"executor": "api_key", "intake": "webhook_secret"}.get(service)
+        if key and self.easypost:
+            own[f"labels.{key}"] = getattr(self.easypost, key)
+        return {f"shops.{self.name}.{key}": secret for key, secret in own.items()}

@@ -17,7 +17,7 @@ from refundry.contracts.orders import (
     OrderChangeMade,
     RecentOrder,
 )
-from refundry.contracts.personal_data import sanitize_text
+from refundry.contracts.personal_data import Recipient, sanitize_text
 from refundry.ports.commerce import (
     Commerce,
     OrderChangeRequest,
@@ -59,6 +59,9 @@ class HttpCommerce(Commerce):
             for o in answer.parse(OrderList).orders
             if o.email.strip().lower() == email.strip().lower()
         )
+
+    async def recipient(self, number: str) -> Recipient | None:
+        return (await self._api.get(order_path(number))).parse(ShopOrder).shipping_address
 
     async def changed_orders(self, since: datetime) -> set[str]:
         pages = self._api.pages("/order-changes", {"since": since.isoformat()}, ChangedOrderPage)

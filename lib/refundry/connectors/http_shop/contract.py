@@ -1,8 +1,16 @@
 """The documents of the shop contract."""
 
-from typing import Literal, Self
+from collections.abc import Callable
+from typing import Annotated, Literal, Self
 
-from pydantic import AwareDatetime, Field, StrictBool, model_validator
+from pydantic import (
+    AwareDatetime,
+    Field,
+    StrictBool,
+    ValidationError,
+    WrapValidator,
+    model_validator,
+)
 
 from refundry.contracts.base import OrderNumber, Record, Reference
 from refundry.contracts.codes import Action
@@ -15,7 +23,7 @@ from refundry.contracts.orders import (
     PaymentStatus,
     RefundStatus,
 )
-from refundry.contracts.personal_data import Address, Parcel
+from refundry.contracts.personal_data import Address, Parcel, Recipient
 
 _AMOUNT = "In the currency's ISO 4217 minor units: 4500 is 45.00 USD, or 4500 JPY."
 
@@ -64,6 +72,13 @@ class ShopAction(Record):
     reference: str | None = Field(default=None, description="As sent, if Refundry asked for it.")
 
 
+def _none_if_invalid(value: object, validate: Callable[[object], Recipient]) -> Recipient | None:
+    try:
+        return validate(value)
+    except ValidationError:
+        return None
+
+
 class ShopOrder(Record):
     """An order as it stands now. It must show a refund from the moment that it is accepted."""
 
@@ -82,6 +97,9 @@ class ShopOrder(Record):
     actions: tuple[ShopAction, ...] = Field(default=(), max_length=1000)
     return_open: StrictBool = False
     parcels: tuple[Parcel, ...] = Field(default=(), max_length=100)
+    shipping_address: Annotated[Recipient | None, WrapValidator(_none_if_invalid)] = Field(
+        default=None, repr=False, description="For a return label. Without a whole one, no label."
+    )
     customer_refunds: tuple[ShopRefund, ...] = Field(
         max_length=1000, description="The last 91 days' refunds on the payer's other orders."
     )

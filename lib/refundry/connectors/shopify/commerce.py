@@ -21,7 +21,7 @@ from refundry.connectors.shopify.records import OrderTransactions, ShopifyOrder,
 from refundry.contracts.base import ORDER_NUMBER
 from refundry.contracts.codes import Action
 from refundry.contracts.orders import OrderChangeMade, RecentOrder, Refund, RefundStatus
-from refundry.contracts.personal_data import sanitize_text
+from refundry.contracts.personal_data import Recipient, sanitize_text
 from refundry.ports.commerce import (
     Commerce,
     OrderChangeRequest,
@@ -80,6 +80,9 @@ class ShopifyCommerce(Commerce):
             if (order.email or "").lower() == email.lower()
             and re.fullmatch(ORDER_NUMBER, order.name)
         )
+
+    async def recipient(self, number: str) -> Recipient | None:
+        return await order_changes.sent_to(self._api, await require_order(self._api, number))
 
     async def changed_orders(self, since: datetime) -> set[str]:
         if "read_all_orders" not in await granted_scopes(self._api):

@@ -1,13 +1,13 @@
 """Shopify's mutations for the changes to an order that take more than one call."""
 
-from pydantic import AwareDatetime, Field
+from pydantic import AwareDatetime, Field, ValidationError
 
 from refundry.connectors.shopify.api import Connection, Node, ShopifyApi, quoted
 from refundry.connectors.shopify.basics import Identified, Named, UserError
 from refundry.connectors.shopify.lines import ShippedLine
 from refundry.connectors.shopify.records import ShopifyOrder
 from refundry.contracts.orders import Units
-from refundry.contracts.personal_data import Address
+from refundry.contracts.personal_data import Address, Recipient
 from refundry.ports.errors import Declined, Unavailable
 
 
@@ -51,6 +51,24 @@ async def mutate(api: ShopifyApi, operation: str, **variables: object) -> None:
     result = await api.demand(operation, _Result, **variables)
     if result.user_errors or result.order_cancel_user_errors:
         raise Declined
+
+
+async def sent_to(api: ShopifyApi, order: ShopifyOrder) -> Recipient | None:
+    """Returns whom the order was sent to, or None if it has no whole address."""
+    shown = {part: value or "" for part, value in (await _recipient(api, order)).address.items()}
+    try:
+        return Recipient(
+            name=f"{shown['firstName']} {shown['lastName']}",
+            phone=shown["phone"],
+            line1=shown["address1"],
+            line2=shown["address2"],
+            city=shown["city"],
+            region=shown["provinceCode"],
+            postcode=shown["zip"],
+            country=shown["countryCode"],
+        )
+    except (KeyError, ValidationError):
+        return None
 
 
 async def has_address(api: ShopifyApi, order: ShopifyOrder, address: Address) -> bool:

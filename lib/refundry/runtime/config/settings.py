@@ -19,6 +19,7 @@ from refundry.contracts.documents import (
 from refundry.contracts.shop import Shop
 from refundry.contracts.topics import SERVICES, ServiceName
 from refundry.runtime.config.backend_settings import BackendSettings
+from refundry.runtime.config.label_settings import LabelSettings
 from refundry.runtime.config.setting_types import Secret, WebAddress, url_of
 from refundry.runtime.config.settings_file import FileSettings as FileSettings
 from refundry.runtime.config.settings_file import read_file as read_file
@@ -206,6 +207,7 @@ class ShopSettings(Shop):
 
     policy: Path
     backend: BackendSettings
+    labels: LabelSettings | None = None
     reconciling: Reconciling = Reconciling()
     wording: Path | None = None
     articles: Path | None = None

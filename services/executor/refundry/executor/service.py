@@ -3,11 +3,13 @@
 from functools import partial
 
 from refundry.connectors.backends import open_backend
+from refundry.connectors.easypost.labels import EasyPostLabels
 from refundry.connectors.zendesk.client import ZendeskClient
 from refundry.contracts.seals import OutcomesSealed
 from refundry.executor.handlers.subscribers import subscribe
 from refundry.executor.jobs.dispute_ledger import DisputeLedger
 from refundry.executor.jobs.dispute_responses import DisputeResponseSender
+from refundry.executor.jobs.labels import LabelProcessor
 from refundry.executor.jobs.payouts import PayoutProcessor
 from refundry.executor.jobs.reconciliation import Reconciler
 from refundry.executor.store import ledger
@@ -33,4 +35,7 @@ async def build(context: Context) -> Service:
             name, shop.reconciling, backend, ledger.watching_queue(name), books.reconcile
         )
         queues += [books.queue, sender.queue, reconciler.queue, *processor.queues]
+        if shop.labels:
+            easypost = EasyPostLabels.open(settings, name, context.resources)
+            queues += LabelProcessor(settings, name, backend.commerce, easypost).queues
     return Service(subscribe, queues, gauges=partial(book_gauges, settings.shops))

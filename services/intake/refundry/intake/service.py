@@ -1,8 +1,9 @@
 """Wires intake together."""
 
+from refundry.connectors.easypost import events as easypost
 from refundry.connectors.zendesk.client import ZendeskClient
 from refundry.intake.handlers.operations import operation_routes
-from refundry.intake.handlers.stripe_events import stripe_routes
+from refundry.intake.handlers.provider_events import provider_routes
 from refundry.intake.handlers.subscribers import subscribe
 from refundry.intake.handlers.webhook import QUEUE, WebhookSecrets, webhook_routes
 from refundry.intake.jobs.catch_up import CatchUp
@@ -23,7 +24,13 @@ async def build(context: Context) -> Service:
         from refundry.connectors.stripe.events import StripeEvent, is_signed
 
         secrets = {s: settings.secret(f"shops.{s}.backend.signing_secret") for s in on_stripe}
-        routes.append(stripe_routes(secrets, is_signed, StripeEvent, database))
+        routes.append(
+            provider_routes("stripe", "stripe-signature", secrets, is_signed, StripeEvent, database)
+        )
+    if with_labels := [name for name, shop in settings.shops.items() if shop.labels]:
+        secrets = {s: settings.secret(f"shops.{s}.labels.webhook_secret") for s in with_labels}
+        signing = ("x-hmac-signature", secrets, easypost.is_signed)
+        routes.append(provider_routes("easypost", *signing, easypost.EasyPostEvent, database))
     catch_up = CatchUp(settings, zendesk, QUEUE)
     await catch_up.start(database)
     follower = TicketFollower(settings, zendesk, database, catch_up.switched_on)

@@ -8,10 +8,11 @@ from refundry.admin.rebuild.gap import Events, of_type
 from refundry.contracts.disputes import DisputeBooked, ResponseEnded
 from refundry.contracts.documents import BadInput
 from refundry.contracts.envelope import Event
+from refundry.contracts.labels import LabelChanged, LabelOrdered
 from refundry.contracts.payouts import ActionOrdered, PayoutChanged, PayoutStatus
 from refundry.contracts.reconciliation import BreakFound, BreakResolved, Reconciled
 from refundry.executor.domain.payout import Payout
-from refundry.executor.store import ledger
+from refundry.executor.store import labels, ledger
 from refundry.runtime.db.database import Sql, Transaction, now
 
 _ENTER = """
@@ -32,6 +33,11 @@ async def rebuild_ledgers(transaction: Transaction, outcomes: Events, unread: Ev
         if isinstance(event.data, PayoutChanged):
             payout = await _apply_outcome(transaction, event, commands)
             payouts[payout.command.payout_id] = event.shop, payout
+        elif isinstance(event.data, LabelChanged):
+            # If the backup lacks its command, all that matters of that is in the report.
+            command = LabelOrdered(**dict(event.data), step="buy", issued_at=event.time)
+            await labels.add_command(transaction.sql, event.shop, command)
+            await labels.save_outcome(transaction, event.shop, event.data, now())
         else:
             await _record(transaction.sql, event)
     for payout_id, (shop, payout) in payouts.items():

@@ -115,6 +115,11 @@ class AddressDocument(ShopDocument):
     country: str
 
 
+class RecipientDocument(AddressDocument):
+    name: str = ""
+    phone: str = ""
+
+
 class OrderDocument(ShopDocument):
     id: str
     email: str | None
@@ -142,6 +147,14 @@ class OrderDocument(ShopDocument):
     actions: tuple[ActionDocument, ...] = ()
     return_open: bool = False
     parcels: tuple[ParcelDocument, ...] = ()
+    shipping_address: RecipientDocument | None = RecipientDocument(
+        name="A Customer",
+        line1="1 Old Road",
+        city="Salem",
+        region="OR",
+        postcode="97301",
+        country="US",
+    )
     customer_refunds: tuple[RefundDocument, ...] = ()
     returns: tuple[ReturnDocument, ...] = ()
     unit_actions: tuple[str, ...] = ("cancel_items", "exchange", "reship")

@@ -14,8 +14,8 @@ from refundry.runtime.db.database import Transaction
 
 
 async def on_provider_news(transaction: Transaction, shop: str, news: ProviderNews) -> None:
-    """Queues a read of a dispute or a fraud warning. News of a refund goes to the executor."""
-    if news.about == "refund":
+    """Queues a read of a dispute or a fraud warning. Other news goes to the executor."""
+    if news.about in ("refund", "shipment"):
         transaction.publish(shop, ProviderNewsRelayed(**dict(news)))
     else:
         queue = dispute_queue if news.about == "dispute" else fraud_warning_queue

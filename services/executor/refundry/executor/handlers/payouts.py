@@ -3,6 +3,7 @@
 from refundry.contracts.ids import payout_of
 from refundry.contracts.payouts import ActionOrdered
 from refundry.contracts.provider_news import ProviderNewsRelayed
+from refundry.executor.handlers.labels import on_shipment_news
 from refundry.executor.jobs.dispute_ledger import booking_queue
 from refundry.executor.store import ledger
 from refundry.executor.store.ledger import Reservations
@@ -20,7 +21,10 @@ async def on_actions_ordered(batch: Batch) -> None:
 
 
 async def on_provider_news(transaction: Transaction, shop: str, news: ProviderNewsRelayed) -> None:
-    """Queues a read of the dispute or refund. A refund may be another shop's, on one account."""
+    """Queues a read of what the news is about. A refund may be another shop's, on one account."""
+    if news.about == "shipment":
+        await on_shipment_news(transaction, shop, news.object_id)
+        return
     if news.about == "dispute":
         transaction.enqueue(booking_queue(shop), news.object_id)
         return

@@ -1,6 +1,7 @@
 """Declares the executor's subscriber, and which handler each type of command goes to."""
 
 from refundry.contracts.disputes import ResponseOrdered
+from refundry.contracts.labels import LabelOrdered
 from refundry.contracts.operations import BookOperationOrdered
 from refundry.contracts.payouts import PauseSet
 from refundry.contracts.provider_news import ProviderNewsRelayed
@@ -10,7 +11,7 @@ from refundry.contracts.reconciliation import (
     StatementListed,
 )
 from refundry.contracts.topics import COMMANDS
-from refundry.executor.handlers import disputes, operations, payouts, reconciliation
+from refundry.executor.handlers import disputes, labels, operations, payouts, reconciliation
 from refundry.executor.store.pauses import set_pause
 from refundry.runtime.messaging.batch import Batch
 from refundry.runtime.messaging.broker import ServiceRouter
@@ -21,6 +22,7 @@ def subscribe(router: ServiceRouter) -> None:
     async def on_commands(batch: Batch) -> None:
         """Takes in what decision has ordered."""
         await payouts.on_actions_ordered(batch)
+        await batch.each(LabelOrdered, labels.on_label_ordered)
         await batch.each(ProviderNewsRelayed, payouts.on_provider_news)
         await batch.each(PauseSet, set_pause)
         await batch.each(ResponseOrdered, disputes.on_response_ordered)

@@ -1,4 +1,4 @@
-"""Takes in Stripe's signed events. Each shop has its own endpoint secret, which names the shop."""
+"""Takes in a provider's signed events. Each shop has its own secret, which names the shop."""
 
 from collections.abc import Callable
 
@@ -9,7 +9,9 @@ from refundry.ports.gateway import GatewayEvent
 from refundry.runtime.db.database import Database
 
 
-def stripe_routes(
+def provider_routes(
+    provider: str,
+    header_name: str,
     secrets: dict[str, str],
     is_signed: Callable[[bytes, str, str], bool],
     event: type[GatewayEvent],
@@ -18,12 +20,12 @@ def stripe_routes(
     """Returns the route that checks an event's signature and publishes what it is about."""
     router = APIRouter()
 
-    @router.post("/webhooks/stripe")
+    @router.post(f"/webhooks/{provider}")
     async def post_event(request: Request) -> Response:
-        body, header = await read_body(request), request.headers.get("stripe-signature", "")
+        body, header = await read_body(request), request.headers.get(header_name, "")
         shops = [shop for shop, secret in secrets.items() if is_signed(body, header, secret)]
         if not shops:
-            raise HTTPException(401, "the signature is wrong, or over five minutes old")
+            raise HTTPException(401, "the signature is wrong, or too old")
         if news := parse(body, event).as_news():
             async with storing(), database.transaction() as transaction:
                 for shop in shops:

@@ -1,0 +1,1 @@
+"""The connector to EasyPost, which sells return labels and follows their parcels."""
