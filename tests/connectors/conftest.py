@@ -9,6 +9,7 @@ import pytest
 
 from refundry.connectors.backends import open_backend
 from refundry.contracts.documents import merged, read_toml
+from refundry.ports.gateway import RefundRequest
 from refundry.runtime.config.settings import Settings
 from refundry.sandbox.scenarios.order_format import OrderSpec
 from refundry.sandbox.scenarios.orders import shop_record
@@ -43,10 +44,10 @@ class Bench:
     async def order(self, number="#1001"):
         return (await self.backend.order(number)).order
 
-    async def refund(self, sale, amount, key=None):
+    async def refund(self, sale, amount, key=None, **booked_as):
         key = key or f"po_{next(_keys):024x}.1"
         return await self.backend.gateway.refund(
-            sale.record.id, sale.record.payments[0].id, amount, key
+            RefundRequest(sale.record.id, sale.record.payments[0].id, amount, key, **booked_as)
         )
 
 

@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from refundry.contracts.orders import Units
 from refundry.contracts.payouts import ActionOrdered, VoidCause
 from refundry.executor.domain.payout import Payout
 from refundry.rules.proposal import shares
@@ -10,7 +11,7 @@ from tests.builders import NOW, a_refund, an_order, usd
 ORDER = an_order("50", ["30", "20"])
 
 
-def reserved(amount="20"):
+def reserved(amount="20", **more):
     command = ActionOrdered(
         case_id="shop:1",
         payout_id="po_1",
@@ -25,6 +26,7 @@ def reserved(amount="20"):
         payments=(),
         pause_seen=0,
         issued_at=NOW,
+        **more,
     )
     return Payout.reserve(command)
 
@@ -145,3 +147,25 @@ def test_a_correction_is_a_named_entry_after_the_last_and_news_cannot_undo_it(
     assert (
         sum(s * e.amount.minor for s, e in zip(signs, everything, strict=True)) == usd(paid).minor
     )
+
+
+@pytest.mark.parametrize(
+    ("change", "in_part", "named"),
+    [
+        (None, False, [True, False]),
+        (None, True, [False, False]),
+        ("cancel_order", False, [True, True, False]),
+        ("cancel_items", False, [True, False, False]),
+        ("exchange", False, [True, False, False]),
+        ("release_exchange", False, [True, False, False]),
+        ("credit", True, [False, False, False]),
+    ],
+)
+def test_the_shop_is_told_to_use_up_units_once_and_never_for_a_part(change, in_part, named):
+    payout = reserved(
+        "40",
+        lines=[Units(line_id="1", count=1)],
+        deed=change and {"action": change},
+        breakdown={"in_part": in_part},
+    )
+    assert [bool(payout.lines_of(step)) for step in payout.steps] == named

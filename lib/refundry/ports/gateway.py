@@ -2,23 +2,40 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator
+from dataclasses import dataclass
 from datetime import datetime
 
 from refundry.contracts.base import Record
 from refundry.contracts.money import Money
 from refundry.contracts.orders import Refund, Units
+from refundry.contracts.payouts import Breakdown
 from refundry.contracts.provider_news import ProviderNews
 from refundry.contracts.reconciliation import Period, ReportedRefund
 from refundry.ports.commerce import OrderDetails
+
+
+@dataclass(frozen=True)
+class RefundRequest:
+    """A refund of one payment, with what the shop should book it as.
+
+    A payout that goes back through several payments gives the first of them all its lines and its
+    breakdown, which may then be worth more than the amount. The others have neither.
+    """
+
+    order: str
+    payment_id: str
+    amount: Money
+    key: str
+    # The units that it uses up.
+    lines: tuple[Units, ...] = ()
+    breakdown: Breakdown | None = None
 
 
 class Gateway(ABC):
     """A shop's payments. Any answer that is not certain raises `Unavailable`."""
 
     @abstractmethod
-    async def refund(
-        self, order: str, payment_id: str, amount: Money, key: str, lines: tuple[Units, ...] = ()
-    ) -> Refund:
+    async def refund(self, request: RefundRequest) -> Refund:
         """Refunds once for each key, and stores the key so that the order reports it."""
 
     @abstractmethod

@@ -2,21 +2,19 @@
 
 from collections.abc import AsyncIterator
 
+from refundry.connectors.http_shop import contract
 from refundry.connectors.http_shop.api import ShopApi, order_path
 from refundry.connectors.http_shop.contract import (
     RefundPage,
-    RefundRequest,
     ShopRefund,
 )
 from refundry.connectors.http_shop.records import as_refund, line_requests
 from refundry.contracts.codes import Action
-from refundry.contracts.money import Money
 from refundry.contracts.orders import (
     Refund,
-    Units,
 )
 from refundry.contracts.reconciliation import Period, ReportedRefund
-from refundry.ports.gateway import Gateway, as_reported
+from refundry.ports.gateway import Gateway, RefundRequest, as_reported
 from refundry.ports.support import supports
 
 
@@ -27,17 +25,15 @@ class HttpGateway(Gateway):
         self._api = api
 
     @supports(Action.REFUND, Action.WAIVE_FEE)
-    async def refund(
-        self, order: str, payment_id: str, amount: Money, key: str, lines: tuple[Units, ...] = ()
-    ) -> Refund:
-        request = RefundRequest(
-            payment_id=payment_id,
-            amount=amount.minor,
-            currency=amount.currency,
-            reference=key,
-            lines=line_requests(lines),
+    async def refund(self, request: RefundRequest) -> Refund:
+        body = contract.RefundRequest(
+            payment_id=request.payment_id,
+            amount=request.amount.minor,
+            currency=request.amount.currency,
+            reference=request.key,
+            lines=line_requests(request.lines),
         )
-        answer = await self._api.post(f"{order_path(order)}/refunds", request)
+        answer = await self._api.post(f"{order_path(request.order)}/refunds", body)
         return as_refund(answer.parse(ShopRefund))
 
     async def refunds_in(self, period: Period) -> AsyncIterator[list[ReportedRefund]]:

@@ -18,10 +18,10 @@ from refundry.connectors.shopify.records import (
 from refundry.contracts.base import ORDER_NUMBER
 from refundry.contracts.codes import Action
 from refundry.contracts.money import Money
-from refundry.contracts.orders import Refund, Units
+from refundry.contracts.orders import Refund
 from refundry.contracts.reconciliation import Period, ReportedRefund
 from refundry.ports.errors import Declined, Unavailable
-from refundry.ports.gateway import Gateway, as_reported
+from refundry.ports.gateway import Gateway, RefundRequest, as_reported
 from refundry.ports.support import supports
 
 # These errors have no code. Any other, a clash of keys included, leaves the result unknown.
@@ -47,11 +47,10 @@ class ShopifyGateway(Gateway):
 
     # Not `waive_fee`: a Shopify order has no fee lines.
     @supports(Action.REFUND)
-    async def refund(
-        self, order: str, payment_id: str, amount: Money, key: str, lines: tuple[Units, ...] = ()
-    ) -> Refund:
-        found = await require_order(self._api, order)
-        paid = next((t for t in found.transactions if t.number == payment_id), None)
+    async def refund(self, request: RefundRequest) -> Refund:
+        amount, key = request.amount, request.key
+        found = await require_order(self._api, request.order)
+        paid = next((t for t in found.transactions if t.number == request.payment_id), None)
         if paid is None:
             raise Unavailable("Shopify no longer shows the payment")
         # Without a transaction, Shopify would record a refund and move no money.
@@ -69,7 +68,7 @@ class ShopifyGateway(Gateway):
                 "quantity": units.count,
                 "restockType": "NO_RESTOCK",
             }
-            for units in lines
+            for units in request.lines
             if units.line_id in items
         ]
         return await create_refund(

@@ -20,12 +20,11 @@ from refundry.contracts.orders import (
     Payment,
     PaymentStatus,
     Refund,
-    Units,
 )
 from refundry.contracts.reconciliation import Period, ReportedRefund
 from refundry.ports.commerce import OrderDetails, oldest_first
 from refundry.ports.errors import Declined, Inconclusive
-from refundry.ports.gateway import Gateway, as_reported
+from refundry.ports.gateway import Gateway, RefundRequest, as_reported
 from refundry.ports.support import supports
 
 # Any further refunds on the payer's other orders count as the shop reports them.
@@ -92,21 +91,19 @@ class StripeGateway(Gateway):
         )
 
     @supports(Action.REFUND, Action.WAIVE_FEE)
-    async def refund(
-        self, order: str, payment_id: str, amount: Money, key: str, lines: tuple[Units, ...] = ()
-    ) -> Refund:
+    async def refund(self, request: RefundRequest) -> Refund:
         try:
-            request = self._api.v1.refunds.create_async(
+            call = self._api.v1.refunds.create_async(
                 {
-                    "charge": payment_id,
-                    "amount": to_stripe(amount),
+                    "charge": request.payment_id,
+                    "amount": to_stripe(request.amount),
                     # Never `fraudulent`, which would block the customer's card.
                     "reason": "requested_by_customer",
-                    "metadata": {KEY_METADATA: key, "refundry_order": order},
+                    "metadata": {KEY_METADATA: request.key, "refundry_order": request.order},
                 },
-                {"idempotency_key": key},
+                {"idempotency_key": request.key},
             )
-            made = await self._api.call(request, StripeRefund)
+            made = await self._api.call(call, StripeRefund)
         except (Refused, Inconclusive):
             raise Declined from None
         return made.as_refund()

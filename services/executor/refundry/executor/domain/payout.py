@@ -5,10 +5,10 @@ from typing import Any, Self
 
 from pydantic import BaseModel, Field
 
-from refundry.contracts.codes import OperationReason
+from refundry.contracts.codes import Action, OperationReason
 from refundry.contracts.ids import refund_key
 from refundry.contracts.money import Money
-from refundry.contracts.orders import Dispute, Order, Refund, RefundStatus
+from refundry.contracts.orders import Dispute, Order, Refund, RefundStatus, Units
 from refundry.contracts.payouts import (
     ActionOrdered,
     EntryKind,
@@ -47,6 +47,7 @@ _STEPS: dict[PayoutStatus, dict[PayoutStatus, EntryKind | None]] = {
 CORRECTABLE = (UNKNOWN, PENDING, SUCCEEDED, FAILED)
 # A payout stands where its least settled step does.
 _LEAST_SETTLED_FIRST = (UNKNOWN, SENDING, RESERVED, PENDING)
+_REMOVES_ITS_LINES = (Action.CANCEL_ITEMS, Action.EXCHANGE, Action.RELEASE_EXCHANGE)
 _REPORTED = {
     RefundStatus.PENDING: PENDING,
     RefundStatus.SUCCEEDED: SUCCEEDED,
@@ -120,6 +121,16 @@ class Payout(BaseModel):
     def having(self, status: PayoutStatus) -> list[Step]:
         """Returns the steps that have this status."""
         return [step for step in self.steps if step.status is status]
+
+    def lines_of(self, step: Step) -> tuple[Units, ...]:
+        """Returns the units that a step names to the shop, so that none is used up twice."""
+        command = self.command
+        in_part = command.breakdown is not None and command.breakdown.in_part
+        if isinstance(step, OrderChangeResult):
+            return () if in_part and step.action is Action.CREDIT else command.lines
+        removed = self.deed is not None and self.deed.action in _REMOVES_ITS_LINES
+        # Lines belong to the order as a whole, so only the first refund names them.
+        return () if in_part or removed or step.key != self.shares[0].key else command.lines
 
     def is_at_provider(self, order: Order) -> bool:
         """Returns whether the order already shows one of the steps that are to be sent next."""

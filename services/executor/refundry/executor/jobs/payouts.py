@@ -15,6 +15,7 @@ from refundry.executor.store.ledger import LoadedPayout
 from refundry.ports.backend import Backend
 from refundry.ports.commerce import OrderChangeRequest, OrderDetails
 from refundry.ports.errors import Declined, Inconclusive, Unavailable
+from refundry.ports.gateway import RefundRequest
 from refundry.runtime.db.changes import Conflict
 from refundry.runtime.db.database import Transaction, now
 from refundry.runtime.jobs.retry import RetryLater
@@ -157,15 +158,10 @@ class PayoutProcessor:
         self, job: Job, payout: Payout, step: Step, loaded: LoadedPayout | None
     ) -> None:
         """Makes one call to the provider, and posts or voids the step by its answer."""
-        command = payout.command
         result: Refund | OrderChangeMade | None = None
         try:
             if isinstance(step, ShareResult):
-                # Lines belong to the order as a whole, so only the first refund names them.
-                lines = command.lines if step.key == payout.shares[0].key else ()
-                result = await self._backend.gateway.refund(
-                    command.order, step.payment_id, step.amount, step.key, lines
-                )
+                result = await self._backend.gateway.refund(_refund_request(payout, step))
             else:
                 result = await self._backend.commerce.change(_change_request(job, payout))
         except Declined:
@@ -274,7 +270,15 @@ def _change_request(job: Job, payout: Payout) -> OrderChangeRequest:
     address = Address.model_validate_json(job.payload) if job.payload else None
     command, change = payout.command, payout.deed
     return OrderChangeRequest(
-        command.order, change, change.key, command.lines, address, command.breakdown
+        command.order, change, change.key, payout.lines_of(change), address, command.breakdown
+    )
+
+
+def _refund_request(payout: Payout, share: ShareResult) -> RefundRequest:
+    command = payout.command
+    breakdown = command.breakdown if share.key == payout.shares[0].key else None
+    return RefundRequest(
+        command.order, share.payment_id, share.amount, share.key, payout.lines_of(share), breakdown
     )
 
 
