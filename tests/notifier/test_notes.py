@@ -63,7 +63,8 @@ def test_an_order_and_an_action_are_described_without_codes():
 
 def test_more_left_than_the_total_is_explained():
     note = Chat(a_mug("264", payments=["264", "264"]), origin="form").note
-    assert "total is 264.00 USD, but 528.00 USD was paid. Nothing has been refunded" in note
+    assert "total is 264.00 USD, but 528.00 USD was paid." in note
+    assert "264.00 USD more was paid than all that the order still holds." in note
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from functools import partial
 
 from refundry.contracts.codes import ClaimReason, Reason, Rule
@@ -80,9 +81,15 @@ def days_since_delivery(facts: Facts, order: Order, lines: Sequence[Units] = ())
 
     None if they were not delivered, or the shop cannot say when.
     """
+    at = delivered_at(facts, order, lines)
+    return days_between(at, facts.asked_at, facts.time_zone) if at else None
+
+
+def delivered_at(facts: Facts, order: Order, lines: Sequence[Units] = ()) -> datetime | None:
+    """Returns when the first of these lines, or of the claim's, was delivered."""
     shipments = shipments_of(order, {units.line_id for units in lines or facts.claim.lines})
-    dates = [at for status, at in shipments if status is Fulfilment.DELIVERED and at]
-    return days_between(min(dates), facts.asked_at, facts.time_zone) if dates else None
+    dates = (at for status, at in shipments if status is Fulfilment.DELIVERED and at)
+    return min(dates, default=None)
 
 
 def extra_charges(order: Order) -> list[Payment]:

@@ -6,10 +6,11 @@ Before dispatch it edits the order. After delivery it opens a return: see `relea
 from dataclasses import replace
 
 from refundry.contracts.codes import Action, Reason, State
+from refundry.contracts.money import Money
 from refundry.contracts.orders import Variant
 from refundry.contracts.payouts import OrderChange
 from refundry.rules import returns
-from refundry.rules.account import Counts, as_units, within, without
+from refundry.rules.account import Account, Counts, as_units, within, without
 from refundry.rules.actions import release_exchange
 from refundry.rules.goods import Goods
 from refundry.rules.plans import (
@@ -63,6 +64,13 @@ def choices(goods: Goods) -> list[Variant]:
     ]
 
 
+def difference_for(account: Account, lines: Counts, bought: Variant, wanted: Variant) -> Money:
+    """Returns what is refunded if these units are exchanged for a cheaper variant."""
+    # A cheaper variant keeps the line's discount, so the difference is in proportion.
+    value = account.valuation(lines, shipping=False, duties=False).amount
+    return value.allocate([bought.price.less(wanted.price).minor, wanted.price.minor])[0]
+
+
 def _for_variant(goods: Goods, lines: Counts, *, with_return: bool) -> Plan | Stop:
     ((line_id, count),) = lines.items()
     variants = {v.id: v for v in goods.facts.variants if v.line_id == line_id}
@@ -83,9 +91,7 @@ def _for_variant(goods: Goods, lines: Counts, *, with_return: bool) -> Plan | St
         return replace(plan, change=change, stop=(State.WAITING, (Reason.VARIANT_MISSING,)))
     if not _in_stock(wanted, count):
         return _for_a_person(Reason.VARIANT_UNAVAILABLE)
-    # A cheaper variant keeps the line's discount, so the difference is in proportion.
-    saved = bought.price.less(wanted.price)
-    difference = value.amount.allocate([saved.minor, wanted.price.minor])[0]
+    difference = difference_for(goods.account, lines, bought, wanted)
     change = change.replace(variant=wanted.id, difference=(with_return and difference) or None)
     return replace(
         plan,

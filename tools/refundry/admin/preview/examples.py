@@ -2,6 +2,7 @@
 
 from datetime import datetime, timedelta
 from decimal import Decimal
+from functools import cached_property, partial
 from importlib import resources
 from typing import Any
 
@@ -22,8 +23,17 @@ from refundry.contracts.orders import (
     PaymentStatus,
     Refund,
     RefundStatus,
+    Shipment,
+    Variant,
 )
 from refundry.contracts.payouts import PayoutStatus
+from refundry.ports.commerce import Variants
+
+_FOR_SINGLE_UNITS = (Action.EXCHANGE, Action.CANCEL_ITEMS, Action.RESHIP)
+
+
+def _money(major: int, currency: str) -> Money:
+    return Money.of(Decimal(major), currency)
 
 
 class Item(Section):
@@ -38,13 +48,32 @@ class Item(Section):
     refunded: int = 0
     final_sale: bool = False
     kind: LineKind = LineKind.GOODS
+    # Where its units are and since how many days, if the order did not go in one parcel.
+    shipment: tuple[Fulfilment, int] | None = None
+    # The price of each variant by its name, the one that was bought first.
+    variants: dict[str, int] = {}  # noqa: RUF012 - pydantic copies defaults.
+    sold_out: tuple[str, ...] = ()
+
+    def line(self, line_id: str, currency: str, now: datetime) -> Line:
+        shipments = [
+            Shipment(count=self.quantity, status=status, at=now - timedelta(days=days))
+            for status, days in filter(None, [self.shipment])
+        ]
+        return Line(
+            id=line_id,
+            price=_money(self.price, currency),
+            shipments=tuple(shipments),
+            **self.model_dump(include={"quantity", "returned", "refunded", "final_sale", "kind"}),
+        )
 
 
 class ExampleOrder(Section):
     """An order as `examples.yaml` describes it."""
 
     # Without items it is a job or a booking, of this total.
-    items: dict[str, Item] = {}  # noqa: RUF012 - pydantic copies defaults.
+    items: dict[str, Item] = {}  # noqa: RUF012
+    # This many more items, to show how a long list is shortened.
+    filler: int = 0
     total: int = 0
     fulfilment: Fulfilment = Fulfilment.DELIVERED
     days_ago: int = 3
@@ -53,24 +82,51 @@ class ExampleOrder(Section):
     charged_twice: bool = False
     refunds: tuple[tuple[int, RefundStatus], ...] = ()
     order_changes: tuple[Action, ...] = ()
+    # Store credit that the shop's staff have given.
+    credit: int = 0
     technical_failure: bool = False
     return_open: bool = False
+    unit_actions: tuple[Action, ...] = _FOR_SINGLE_UNITS
+
+    @cached_property
+    def _lines(self) -> dict[str, tuple[str, Item]]:
+        filler = {f"Postcard {n + 1}": Item(price=1) for n in range(self.filler)}
+        return {f"line_{n}": named for n, named in enumerate((self.items | filler).items())}
 
     @property
     def line_names(self) -> dict[str, str]:
-        return {f"line_{place}": name for place, name in enumerate(self.items)}
+        return {line_id: name for line_id, (name, _) in self._lines.items()}
+
+    def variants(self, currency: str) -> Variants:
+        """Returns the variants of all its lines, as a shop would report them."""
+        names = {
+            Variant(
+                id=f"{line_id}_{n}",
+                line_id=line_id,
+                price=_money(price, currency),
+                available=0 if name in item.sold_out else None,
+                bought=n == 0,
+            ): name
+            for line_id, (_, item) in self._lines.items()
+            for n, (name, price) in enumerate(item.variants.items())
+        }
+        return Variants(tuple(names), {variant.id: name for variant, name in names.items()})
 
     def built(self, number: str, currency: str, now: datetime) -> Order:
         """Returns the order as a shop would report it."""
-
-        def money(major: int) -> Money:
-            return Money.of(Decimal(major), currency)
-
+        money = partial(_money, currency=currency)
         fulfilled_at = now - timedelta(days=self.days_ago)
         paid_at, yesterday = fulfilled_at - timedelta(days=2), now - timedelta(days=1)
-        total = money(self.total or sum(item.price for item in self.items.values()))
+        total = money(self.total or sum(item.price for _, item in self._lines.values()))
         parts = total.allocate([1] * len(self.paid_by)) if self.paid_by else []
         charges = list(zip(self.paid_by, parts, strict=True)) * (1 + self.charged_twice)
+        changes = [
+            OrderChangeMade(id=f"done_{a}", action=a, at=yesterday) for a in self.order_changes
+        ]
+        if credit := money(self.credit):
+            changes.append(
+                OrderChangeMade(id="credit", action=Action.CREDIT, at=yesterday, amount=credit)
+            )
         return Order(
             id=number,
             total=total,
@@ -97,22 +153,22 @@ class ExampleOrder(Section):
             fulfilment=self.fulfilment,
             fulfilled_at=None if self.fulfilment is Fulfilment.PENDING else fulfilled_at,
             technical_failure=self.technical_failure,
-            lines=tuple(
-                Line(id=id_, **dict(item) | {"price": money(item.price)})
-                for id_, item in zip(self.line_names, self.items.values(), strict=True)
-            ),
-            deeds=tuple(
-                OrderChangeMade(id=f"done_{a}", action=a, at=yesterday) for a in self.order_changes
-            ),
+            lines=tuple(item.line(id_, currency, now) for id_, (_, item) in self._lines.items()),
+            deeds=tuple(changes),
             return_open=self.return_open,
+            unit_actions=self.unit_actions,
         )
 
 
 class ExampleStep(Section):
-    """One step of an example: a message, a click, a payout's result or time passing."""
+    """One step of an example: a message, a click, a payout's result, a parcel or time passing."""
 
     told: str
     reading: dict[str, Any] | None = None
+    # The items that the message names.
+    about: tuple[str, ...] = ()
+    # The items of the first order that the shop receives back.
+    received: tuple[str, ...] = ()
     click: dict[str, Any] | None = None
     # One for each of the payout's steps; the last stands for the rest.
     payout: tuple[PayoutStatus, ...] = ()

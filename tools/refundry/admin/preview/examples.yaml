@@ -19,6 +19,7 @@ shared:
   - &cancel {told: 'Customer: "Please cancel order 1042."', reading: {intent: cancel_order, order: "1042"}}
   - &where {told: 'Customer: "Where is order 1042?"', reading: {intent: track_order, order: "1042"}}
   - &where_refund {told: 'Customer: "Where is my refund?"', reading: {intent: refund_status, order: "1042", asks_status: true}}
+  - &receives_teapot {told: "The shop receives the teapot.", received: [Teapot]}
   - &declines {not_eligible: rejected}
 
 examples:
@@ -60,6 +61,24 @@ examples:
       - *where_refund
       - *yes
       - {told: "A reviewer approves 250, and says that the rest is outside the policy.", click: {action: approve_amount, amount: {digits: "250"}, reason: outside_policy}}
+  - title: A missing item is sent
+    orders: [{items: *tea}]
+    steps: [&send_jug {told: 'Customer: "The jug is missing. Please send it."', about: [jug], reading: {intent: reship, order: "1042", reason: missing_item}}, *yes]
+  - title: A refund with shipping and duties, to a gift card and store credit
+    orders: [{items: {Blue mug: {price: 18}, Delivery: {price: 6, kind: shipping}, Duties: {price: 4, kind: duties}}, paid_by: [gift_card, store_credit]}]
+    steps: [*broken, *yes]
+  - title: A part refund
+    orders: [{items: *tea}]
+    steps: [{told: 'Customer: "The teapot is chipped. 10 would be fair."', about: [teapot], reading: {<<: *refund, reason: damaged, amount: {digits: "10"}}}, *yes]
+  - title: An item that has had a part refund already
+    orders: [{items: {Vase: {price: 40}}, refunds: [[10, succeeded]]}]
+    steps: [*broken]
+  - title: Two broken items, one of which came long ago
+    orders: [{fulfilment: mixed, items: {Teapot: {price: 40, shipment: [delivered, 3]}, Milk jug: {price: 24, shipment: [delivered, 45]}}}]
+    steps: [{told: 'Customer: "The teapot and the jug are cracked."', about: [teapot, jug], reading: {<<: *refund, reason: damaged}}, *yes]
+  - title: One of very many items is broken
+    orders: [{filler: 90}]
+    steps: [*broken]
   - title: A lost parcel
     orders: [{items: *tea, fulfilment: lost}]
     steps: [*where, *second]
@@ -102,6 +121,34 @@ examples:
     policy: &fee {returns: {fee: "5"}}
     orders: [{items: *tea}]
     steps: [*not_wanted, *first, {told: 'Customer: "I have posted it."', reading: {reason: sent_back}}]
+  - title: A return that comes in two parcels
+    policy: *fee
+    orders: [{items: *tea}]
+    steps:
+      - {told: 'Customer: "I want to return the teapot and the jug."', about: [teapot, jug], reading: {<<: *refund, reason: changed_mind}}
+      - *yes
+      - *receives_teapot
+      - {told: "The shop receives the jug.", received: [Milk jug]}
+  - title: A return of which only some items are accepted
+    orders:
+      - fulfilment: mixed
+        refunds: [[18, succeeded]]
+        items:
+          Teapot: {price: 40, shipment: [delivered, 3]}
+          Vase: {price: 30, shipment: [delivered, 3], final_sale: true}
+          Tray: {price: 22, shipment: [delivered, 45]}
+          Milk jug: {price: 24, shipment: [shipped, 1]}
+          Blue mug: {price: 18, shipment: [delivered, 3], refunded: 1}
+    steps:
+      - {told: 'Customer: "I want to return the teapot, vase, tray, jug and mug."', about: [teapot, vase, tray, jug, mug], reading: {<<: *refund, reason: changed_mind}}
+      - *yes
+  - title: Goods that are too cheap to send back
+    policy: {returns: {keep_up_to: "20"}}
+    orders: [{items: *mug}]
+    steps: [*not_wanted, *yes]
+  - title: A return, on an order that was also charged twice
+    orders: [{items: *mug, charged_twice: true}]
+    steps: [*not_wanted, *yes]
   - title: A return, where the shop lists no items
     orders: [{total: 18}]
     steps: [*not_wanted]
@@ -112,6 +159,9 @@ examples:
     policy: *fee
     orders: [{items: {Teapot: {price: 40, returned: 1}}}]
     steps: [*sent_back, *yes]
+  - title: One of two items has come back
+    orders: [{items: {Teapot: {price: 40, returned: 1}, Side plate: {price: 48, quantity: 4}}}]
+    steps: [{told: 'Customer: "I sent the teapot and some plates back."', about: [teapot, plates], reading: {<<: *refund, reason: sent_back}}]
   - title: A return that was never recorded
     orders: [{items: *mug}]
     steps: [*sent_back, *reject]
@@ -120,6 +170,15 @@ examples:
   - title: Money back before dispatch, paid in two ways
     orders: [{items: *tea, fulfilment: pending, paid_by: [card, wallet]}]
     steps: [*money_back, *yes]
+  - title: One item is cancelled
+    orders: [{items: *tea, fulfilment: pending}]
+    steps: [&cancel_jug {told: 'Customer: "Please take the jug off my order."', about: [jug], reading: {intent: cancel_items, order: "1042"}}, *yes]
+  - title: An item is to be cancelled, and it is not clear which
+    orders: [{items: *tea, fulfilment: pending}]
+    steps: [{told: 'Customer: "Please take the small one off my order."', reading: {intent: cancel_items, order: "1042"}}, *second]
+  - title: A long order is cancelled
+    orders: [{filler: 30, fulfilment: pending}]
+    steps: [*cancel]
   - title: A cancellation is taken back
     orders: [{items: *tea, fulfilment: pending}]
     steps: [*cancel, *no, {told: "A reviewer closes the request.", click: {action: reject, reason: other}}]
@@ -156,9 +215,25 @@ examples:
 
   # Answers.
   - {title: An order that has not left, orders: [{items: *mug, fulfilment: pending}], steps: [*where]}
+  - {title: An order that was sent without tracking events, orders: [{items: *mug, fulfilment: sent}], steps: [*where]}
+  - title: An order that needs no shipping
+    orders: [{items: {Pottery course: {price: 60}}, fulfilment: no_shipping}]
+    steps: [&where_form {told: "The form asks where order 1042 is.", reading: {intent: track_order, order: "1042", chosen_on_form: true}}]
+  - title: An order in several parcels
+    policy: {actions: {refund: "off", reship: "off"}}
+    orders:
+      - fulfilment: mixed
+        items:
+          Teapot: {price: 40, shipment: [delivered, 2]}
+          Milk jug: {price: 24, shipment: [shipped, 1]}
+          Side plate: {price: 48, quantity: 4, shipment: [sent, 1]}
+          Tray: {price: 22, shipment: [lost, 2]}
+          Pottery course: {price: 60, shipment: [no_shipping, 5]}
+          Blue mug: {price: 18}
+    steps: [*where]
   - title: An order that was delivered
     orders: [{items: *mug}]
-    steps: [{told: "The form asks where order 1042 is.", reading: {intent: track_order, order: "1042", chosen_on_form: true}}]
+    steps: [*where_form]
   - title: An order with no refund
     orders: [{items: *mug}]
     steps: [{told: "The form asks where the refund is.", reading: {intent: refund_status, order: "1042", chosen_on_form: true}}]
@@ -211,15 +286,12 @@ examples:
       - {told: 'Customer: "It says delivered, but I never got it."', reading: {<<: *refund, reason: not_arrived}}
       - {told: "A reviewer rejects it for lack of evidence.", click: {action: reject, reason: no_evidence}}
   - {title: A late parcel, orders: [{items: *mug, fulfilment: shipped, days_ago: 42}], steps: [*where]}
-  - title: An exchange
-    orders: [{items: *mug}]
+  - title: An exchange, at a shop that cannot make one
+    orders: [{items: *mug, unit_actions: []}]
     steps: [{told: 'Customer: "Can I have the green one instead?"', reading: {intent: exchange, order: "1042"}}]
-  - title: One item is to be cancelled
-    orders: [{items: *tea, fulfilment: pending}]
-    steps: [{told: 'Customer: "Please take the jug off my order."', reading: {intent: cancel_items, order: "1042"}}]
-  - title: A missing item is to be sent
-    orders: [{items: *tea}]
-    steps: [{told: 'Customer: "The jug is missing. Please send it."', reading: {intent: reship, order: "1042", reason: missing_item}}]
+  - {title: One item is to be cancelled at such a shop, orders: [{items: *tea, fulfilment: pending, unit_actions: []}], steps: [*cancel_jug]}
+  - {title: A missing item is to be sent by such a shop, orders: [{items: *tea, unit_actions: []}], steps: [*send_jug]}
+  - {title: An order that was replaced already, orders: [{items: *mug, order_changes: [reship, credit, redo, exchange]}], steps: [*broken]}
 
   # What reviewers decide.
   - title: A part is approved, for lack of evidence
@@ -239,7 +311,7 @@ examples:
       - {told: 'Customer: "And the rest?"', reading: {}}
       - {told: "A reviewer rejects that.", click: {action: reject, reason: already_remedied}}
   - title: A rejection for suspected abuse
-    orders: [{items: *lamp, order_changes: [credit, reship, redo]}]
+    orders: [{items: *lamp}]
     steps: [*broken_form, {told: "A reviewer rejects it.", click: {action: reject, reason: suspected_abuse}}]
 
   # Refusals.
@@ -257,6 +329,11 @@ examples:
   - {title: A withdrawal that comes too late, preset: academy, orders: [{total: 45, fulfilment: pending, days_ago: 10}], steps: [*money_back]}
   - {title: A class that has taken place, preset: academy, orders: [{total: 45}], steps: [*money_back]}
   - {title: A parcel still on its way, policy: *declines, orders: [{items: *mug, fulfilment: shipped}], steps: [*not_wanted]}
+  - title: An item that is in a later parcel
+    policy: *declines
+    orders: [{fulfilment: mixed, items: {Teapot: {price: 40, shipment: [delivered, 3]}, Milk jug: {price: 24, shipment: [shipped, 1]}}}]
+    steps: [{told: 'Customer: "I do not want the jug after all."', about: [jug], reading: {<<: *refund, reason: changed_mind}}]
+  - {title: Made good with store credit already, orders: [{items: *mug, credit: 18}], steps: [*broken]}
   - {title: A final sale, policy: *declines, orders: [{items: {Vase: {price: 30, final_sale: true}}}], steps: [*not_wanted]}
   - title: An item that was refunded already
     policy: *declines

@@ -8,12 +8,12 @@ from refundry.admin.preview.examples import ExampleConversation, ExampleStep
 from refundry.contracts import ids
 from refundry.contracts.codes import Action
 from refundry.contracts.decisions import People, Reviewers
-from refundry.contracts.facts import PastPayout, Usage
+from refundry.contracts.facts import Usage
 from refundry.contracts.money import Money
 from refundry.contracts.notices import Delivery, DeliveryResult, Note, Notice, Reply
 from refundry.contracts.orders import OrderChangeMade, RecentOrder
 from refundry.contracts.payouts import OrderChangeResult, PayoutChanged, PayoutStatus, ShareResult
-from refundry.contracts.personal_data import Parcel, PersonalData
+from refundry.contracts.personal_data import Mention, Parcel, PersonalData, word_digests
 from refundry.contracts.tickets import Click, Reading, TicketRead
 from refundry.decision.domain import conversation, deadlines, outcomes
 from refundry.decision.domain.case import Case
@@ -52,6 +52,8 @@ class ExamplePlayer:
             seen = len(self._notices)
             if step.payout:
                 self._report(step.payout)
+            elif step.received:
+                self._receive(step.received)
             elif step.wait_days:
                 self._now += timedelta(days=step.wait_days)
                 self._apply(deadlines.on_timer)
@@ -80,8 +82,9 @@ class ExamplePlayer:
         entry: Click | Reading
         if step.click is None:
             prompts = [n.prompt for n in self._notices if n.reply is Reply.QUESTION] or [None]
-            said = {"read_by": "model", "answers": prompts[-1]} | (step.reading or {})
-            entry = Reading.model_validate(place | said)
+            mentions = [Mention(words=word_digests(name)) for name in step.about]
+            said = {"read_by": "model", "answers": prompts[-1], "mentions": mentions}
+            entry = Reading.model_validate(place | said | (step.reading or {}))
         else:
             prompts = [n.prompt for n in self._notices if n.note is Note.REVIEW]
             by = {"user_id": _OWNER, "by_independent_agent": True, "answers": prompts[-1]}
@@ -97,6 +100,13 @@ class ExamplePlayer:
         )
         sender = _PAYER if self._example.is_payer else "someone else"
         self._apply(lambda update: conversation.on_ticket_update(update, news, sender))
+
+    def _receive(self, names: tuple[str, ...]) -> None:
+        order = self._orders[str(_FIRST_NUMBER)]
+        back = {line_id for line_id, name in self._names[order.id].items() if name in names}
+        lines = (li.replace(returned=li.quantity) if li.id in back else li for li in order.lines)
+        self._orders[order.id] = order.replace(lines=tuple(lines))
+        self._apply(deadlines.on_order_changed)
 
     def _decide(self, update: CaseUpdate) -> CaseUpdate:
         update, facts = gather(update, self._look_up(update), _REVIEWERS)
@@ -121,18 +131,9 @@ class ExamplePlayer:
         if number not in self._orders:
             return Lookup("not_found" if number else "skipped")
         order = self._orders[number]
-        past = tuple(
-            PastPayout(
-                id=payout.command.payout_id,
-                amount=payout.standing,
-                at=payout.command.issued_at,
-                resolved=payout.result.status.resolved,
-                **payout.command.model_dump(include={"case_id", "order", "action", "lines"}),
-            )
-            for payout in self._case.payouts
-        )
+        past = tuple(payout.as_past for payout in self._case.payouts)
         usage = Usage(payouts=past, today=Money(minor=0, currency=order.currency))
-        parcels = (_PARCEL,) if order.fulfilment == "shipped" else ()
+        parcels = (_PARCEL,) if order.fulfilment in ("shipped", "sent", "mixed") else ()
         return Lookup("found", order, _PAYER, (), usage, self._names[number], parcels)
 
     def _report(self, statuses: tuple[PayoutStatus, ...]) -> None:

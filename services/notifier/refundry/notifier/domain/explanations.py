@@ -69,7 +69,7 @@ DELIVERIES = {
     Fulfilment.UNKNOWN: "The shop cannot say whether it was delivered",
     Fulfilment.SENT: "Nobody has reported its arrival since it was sent",
     Fulfilment.NO_SHIPPING: "It needs no shipping, and was provided",
-    Fulfilment.MIXED: "Its items went separately, or have not all left; the latest moved",
+    Fulfilment.MIXED: "Its items are in different places",
 }
 
 ACTIONS_DONE = {
@@ -186,8 +186,8 @@ REASONS = {
     Reason.ALREADY_REPLACED: "this has been replaced already",
     Reason.PAYMENTS_SHORT: "more is owed than can go back through the order's payments; make the "
     "rest good by hand",
-    Reason.BEYOND_ACCOUNT: "it would give more than the order is still worth, so it needs a typed "
-    "amount and a reason code",
+    Reason.BEYOND_ACCOUNT: "to give anything goes beyond what the order's account has left "
+    "for this, so it needs a typed amount and a reason code",
     Reason.VARIANT_MISSING: "the customer has not said which size or colour they want",
     Reason.VARIANT_UNAVAILABLE: "what the customer wants in exchange is not in stock",
     Reason.VARIANT_DEARER: "what the customer wants in exchange costs more, and Refundry never "

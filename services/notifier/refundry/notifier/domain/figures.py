@@ -6,12 +6,13 @@ from datetime import datetime
 from refundry.contracts.codes import Ineligibility, Reason, Rule
 from refundry.contracts.money import Money
 from refundry.contracts.notices import Notice
-from refundry.contracts.orders import Fulfilment, Order, PaymentStatus
+from refundry.contracts.orders import Fulfilment, Order, PaymentStatus, Variant
+from refundry.notifier.domain.account_notes import variant_name
 from refundry.notifier.domain.disputes.evidence import money
 from refundry.notifier.domain.explanations import INELIGIBLE, REASONS, WINDOWS, count, sentence
 from refundry.rules.days import day_of, days_between
 from refundry.rules.history import customer_refunds
-from refundry.rules.policy import amount_asked, days_since_delivery
+from refundry.rules.policy import amount_asked, days_since_delivery, delivered_at
 
 _BESIDE_THE_RULES = {Reason.REASON_MISSING, Reason.PARCEL_LATE, Reason.NOT_RECEIVED}
 
@@ -30,6 +31,7 @@ class _Figures:
         self._notice, self._facts, self._order = notice, facts, order
         self._limits, self._usage = notice.limits, facts.usage
         self._proposal = verdict.proposal if verdict else None
+        self._account = verdict.account if verdict else None
         self._amount = self._proposal.amount if self._proposal else None
         if verdict and verdict.refusal and (review := facts.review):
             # A refused click is about the amount that was typed, or else the one that was shown.
@@ -46,7 +48,7 @@ class _Figures:
         if found.cause is not Ineligibility.PAST_WINDOW or found.rule is None:
             return INELIGIBLE[found.cause].format(paid=money(order.paid), total=money(order.total))
         from_payment = found.rule is Rule.WITHDRAWAL
-        start = order.settled[0].at if from_payment else order.fulfilled_at
+        start = order.settled[0].at if from_payment else delivered_at(self._facts, order)
         assert start is not None
         return (
             f"the request came {count(found.days_over or 0, 'day')} past the window: "
@@ -62,7 +64,7 @@ class _Figures:
             return (
                 f"{money(amount)} is above the {money(limits.band_1)} that Refundry may grant alone"
             )
-        days = days_since_delivery(self._facts, self._order) or 0
+        days = days_since_delivery(self._facts, self._order, self._proposal.lines) or 0
         if days <= limits.band_1_days:
             return f"Refundry may grant only less than {money(limits.band_1)} alone"
         return (
@@ -111,8 +113,53 @@ class _Figures:
         )
 
     def order_limit(self) -> str | None:
-        refunded = self._order.refunded
+        account, refunded = self._account, self._order.refunded
+        if account and (account.credit or account.goods):
+            given = Money.total(
+                filter(None, (account.cash, account.credit, account.goods)), refunded.currency
+            )
+            return f"this order has had {money(given)} made good already"
         return f"this order has had {money(refunded)} refunded already" if refunded else None
+
+    def already_credited(self) -> str | None:
+        credit = self._account.credit if self._account else None
+        return f"this order has had {money(credit)} of store credit already" if credit else None
+
+    def already_replaced(self) -> str | None:
+        goods = self._account.goods if self._account else None
+        return f"replacements worth {money(goods)} have been given already" if goods else None
+
+    def payments_short(self) -> str | None:
+        if not (self._account and self._account.unpaid):
+            return None
+        return (
+            f"{money(self._account.unpaid)} of the order is not among its payments, so what is "
+            "owed may be more or less than Refundry can see; check it at the shop"
+        )
+
+    def variant_dearer(self) -> str | None:
+        bought, wanted = self._variants()
+        if not (bought and wanted):
+            return None
+        return (
+            f"the customer wants {variant_name(self._notice, wanted.id)} at {money(wanted.price)} "
+            f"each, and bought at {money(bought.price)}; Refundry never charges, so approving "
+            "gives it for nothing more"
+        )
+
+    def variant_unavailable(self) -> str:
+        _, wanted = self._variants()
+        if wanted is None or wanted.bought:
+            return "the item has no other variant that is in stock and costs no more"
+        name = variant_name(self._notice, wanted.id)
+        return f"the customer wants {name}, and the shop has {wanted.available or 'none'} in stock"
+
+    def _variants(self) -> tuple[Variant | None, Variant | None]:
+        """Returns the variant that was bought, and the one that is wanted in its place."""
+        variants = self._facts.variants
+        wanted = next((v for v in variants if v.id == self._facts.claim.variant), None)
+        on_its_line = (v for v in variants if wanted and v.line_id == wanted.line_id)
+        return next((v for v in on_its_line if v.bought), None), wanted
 
     def currency_unlimited(self) -> str:
         return f"the policy sets no limits for {self._order.currency}"
@@ -132,6 +179,8 @@ class _Figures:
         order = self._order
         if order.fulfilment is Fulfilment.SHIPPED and order.fulfilled_at:
             return f"the parcel left {self._days_ago(order.fulfilled_at)}, and has not arrived"
+        if order.fulfilment is Fulfilment.SENT and order.fulfilled_at:
+            return f"the parcel left {self._days_ago(order.fulfilled_at)}, with no word of it since"
         if order.fulfilment in (Fulfilment.PENDING, Fulfilment.SHIPPED) and order.settled:
             stage = "left" if order.fulfilment is Fulfilment.PENDING else "arrived"
             return f"the order was paid {self._days_ago(order.settled[0].at)}, and has not {stage}"
@@ -162,6 +211,11 @@ _EXPLAINED: dict[Reason, Callable[[_Figures], str | None]] = {
     Reason.REPEAT_CUSTOMER: _Figures.repeat_customer,
     Reason.DAILY_LIMIT: _Figures.daily_limit,
     Reason.ORDER_LIMIT: _Figures.order_limit,
+    Reason.ALREADY_CREDITED: _Figures.already_credited,
+    Reason.ALREADY_REPLACED: _Figures.already_replaced,
+    Reason.PAYMENTS_SHORT: _Figures.payments_short,
+    Reason.VARIANT_DEARER: _Figures.variant_dearer,
+    Reason.VARIANT_UNAVAILABLE: _Figures.variant_unavailable,
     Reason.CURRENCY_UNLIMITED: _Figures.currency_unlimited,
     Reason.AMOUNT_EXCEEDS_PAID: _Figures.amount_exceeds_paid,
     Reason.NOT_PAID: _Figures.not_paid,

@@ -10,6 +10,7 @@ from refundry.contracts.money import Money
 from refundry.contracts.notices import Notice
 from refundry.contracts.orders import Dispute, Order, PaymentStatus, RefundStatus
 from refundry.notifier.domain.abuse_history import abuse_history
+from refundry.notifier.domain.account_notes import named, variant_name
 from refundry.notifier.domain.disputes.evidence import money
 from refundry.notifier.domain.explanations import CLAIMS, INTENTS, REMEDIES
 from refundry.rules.authority import gates_beyond_role
@@ -52,12 +53,13 @@ def describe_request(notice: Notice) -> str:
         wanted = "to send goods back" if claim.wants_return else None
         wanted = "for help, and named no remedy" if claim.remedy_open else wanted
     amount = amount_asked(notice.facts, order) if order else None
-    items = [f"{u.count} x {names[u.line_id]}" for u in claim.lines if u.line_id in names]
+    items = named(notice, [units for units in claim.lines if units.line_id in names])
     chosen = ", which Refundry chose from their recent orders" * claim.order_inferred
     said = [
         f"The customer asked {wanted or INTENTS[claim.intent]}.",
         f"It is about order {claim.order}{chosen}." if claim.order else "",
-        f"The items are {', '.join(items)}." if items else "",
+        f"The items are {items}." if items else "",
+        f"They want {variant_name(notice, claim.variant)} instead." if claim.variant else "",
         f"They named {money(amount)}." if amount else "",
         f"They named {claim.share}% of the price." if claim.share else "",
         f"They say that {CLAIMS[claim.reason]}." if claim.reason else "",

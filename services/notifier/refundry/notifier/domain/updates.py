@@ -65,6 +65,14 @@ def parts_of(notice: Notice) -> list[UpdatePart]:
     return parts or [part("silent")]
 
 
+def is_told_even_if_late(notice: Notice) -> bool:
+    """Returns whether a notice's reply is still due after a later notice has been written.
+
+    Nothing that follows the payment for one part of a request tells of that payment.
+    """
+    return notice.reply is Reply.DONE and bool(notice.granted and notice.granted.more_follows)
+
+
 class TicketUpdateBuilder:
     """Builds the bodies of one shop's Zendesk ticket updates."""
 
@@ -109,6 +117,18 @@ class TicketUpdateBuilder:
             update |= {"status": "open", **self._to_review_group(history)}
         return update
 
+    def late(
+        self, part: UpdatePart, comment: dict[str, Any] | None, history: History
+    ) -> dict[str, Any]:
+        """Returns an update with only the comment, which leaves the ticket as a later notice has.
+
+        Its mark repeats the question that stands, so that an answer is still read as one.
+        """
+        public = (audit for audit in history.audits if audit.comment and audit.comment.public)
+        marks = [mark for audit in public if (mark := audit.mark(self._own_user))]
+        mark = part.mark.model_copy(update={"asked": marks[-1].asked if marks else None})
+        return {"comment": comment, "metadata": _metadata(mark)}
+
     def _comment_and_tags(
         self, notice: Notice, part: UpdatePart, comment: dict[str, Any] | None, history: History
     ) -> dict[str, Any]:
@@ -116,7 +136,7 @@ class TicketUpdateBuilder:
         dropped = is_ours if self._cleared_click(notice, history) else _OWN_TAGS.__contains__
         update: dict[str, Any] = {
             "tags": [tag for tag in ticket.tags if not dropped(tag)] + _tags_for(notice, ticket),
-            "metadata": {MARK_KEY: part.mark.model_dump(mode="json", exclude_none=True)},
+            "metadata": _metadata(part.mark),
         }
         # A priority that a person or a trigger has set higher stands.
         if notice.priority and ticket.priority in _PRIORITIES[: _PRIORITIES.index(notice.priority)]:
@@ -142,7 +162,8 @@ class TicketUpdateBuilder:
         )
 
     def _result(self, notice: Notice) -> dict[int, str | None]:
-        if notice.reply not in (Reply.DONE, Reply.DECLINED, Reply.PAYOUT_FAILED):
+        is_result = notice.reply in (Reply.DONE, Reply.DECLINED, Reply.PAYOUT_FAILED)
+        if not is_result or notice.state is State.UNDECIDED:
             return {}
         values = {
             self._fields.rule: notice.rule,
@@ -150,6 +171,10 @@ class TicketUpdateBuilder:
             self._fields.outcome: " ".join((notice.state, *notice.reasons)),
         }
         return {field: value for field, value in values.items() if field}
+
+
+def _metadata(mark: Mark) -> dict[str, Any]:
+    return {MARK_KEY: mark.model_dump(mode="json", exclude_none=True)}
 
 
 def _tags_for(notice: Notice, ticket: Ticket) -> list[str]:

@@ -23,6 +23,7 @@ from refundry.contracts.documents import BadInput, decode_text
 from refundry.contracts.notices import Notice
 from refundry.contracts.payouts import PayoutStatus
 from refundry.notifier.domain import explanations, figures
+from refundry.notifier.domain.account_notes import account_notes
 from refundry.notifier.domain.catalog import MessageCatalog
 from refundry.notifier.domain.disputes.evidence import money
 from refundry.notifier.domain.replies.compose import ComposedReply, compose
@@ -77,6 +78,7 @@ _ABOUT_A_CASE = {
     "verdict",
     "proposal",
     "briefing",
+    "account",
     "paid",
     "day",
     "request",
@@ -156,6 +158,7 @@ class Wording:
             verdict=notice.verdict,
             proposal=notice.verdict.proposal if notice.verdict else None,
             briefing=summarize(facts),
+            account=account_notes(notice),
             paid=[share for share in shares if share.status is PayoutStatus.SUCCEEDED],
             day=day,
             why=partial(figures.why, notice),

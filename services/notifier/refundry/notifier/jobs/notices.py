@@ -17,6 +17,7 @@ from refundry.notifier.domain.markup import private_comment, public_comment
 from refundry.notifier.domain.updates import (
     TicketUpdateBuilder,
     UpdatePart,
+    is_told_even_if_late,
     parts_of,
     tags_dropped_by,
 )
@@ -104,12 +105,17 @@ class NoticeSender:
             marks = [(m, audit) for audit in history.audits if (m := audit.mark(self._own_user))]
             written = next((audit for mark, audit in marks if mark.key == part.mark.key), None)
             if written is None:
-                if any((mark.sequence or 0) > notice.sequence for mark, _ in marks):
+                is_late = any((mark.sequence or 0) > notice.sequence for mark, _ in marks)
+                if is_late and not is_told_even_if_late(notice):
                     return DeliveryResult.SUPERSEDED
                 if history.ticket.status == "closed":
                     return DeliveryResult.UNDELIVERABLE
                 comment = await self._comment(job, notice, part, history)
-                written = await self._update(notice, part, comment, history)
+                if is_late:
+                    update = self._updates.late(part, comment, history)
+                    written = await self._zendesk.update(history.ticket, update)
+                else:
+                    written = await self._update(notice, part, comment, history)
             dropped = tags_dropped_by(written) if written else []
             if dropped and history.ticket.status != "closed":
                 await self._limiter.wait_for_slot()

@@ -10,6 +10,7 @@ from refundry.contracts.money import Money
 from refundry.contracts.orders import Fulfilment, Order
 from refundry.rules.days import day_of
 from refundry.rules.evidence import refunds_made
+from refundry.rules.goods import shipments_of
 
 _CHECKS = {
     "three_d_secure": "3-D Secure authentication",
@@ -101,9 +102,15 @@ class DisputeEvidence:
     def _delivery(self, order: Order) -> Iterator[str]:
         # With no parcel, it may be a service.
         arrived = "delivered" if self.notice.facts.tracked else "delivered or provided"
-        done = arrived if order.fulfilment is Fulfilment.DELIVERED else "shipped"
-        when = f" on {self.day(order.fulfilled_at)}" if order.fulfilled_at else ""
-        yield f"Our records show the order as {done}{when}."
+        done = {Fulfilment.DELIVERED: arrived, Fulfilment.NO_SHIPPING: "provided"}
+        what = "a part of the order" if order.fulfilment is Fulfilment.MIXED else "the order"
+        said = (
+            f"Our records show {what} as {done.get(status, 'shipped')}"
+            + (f" on {self.day(at)}." if at else ".")
+            for status, at in sorted(shipments_of(order, ()), key=str)
+            if status in (*SENT, *done)
+        )
+        yield from dict.fromkeys(said)
         if self.address:
             yield f"Its delivery address is {self.address}."
 

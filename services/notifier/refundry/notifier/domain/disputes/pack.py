@@ -9,6 +9,7 @@ from refundry.contracts.codes import Action
 from refundry.contracts.orders import Fulfilment, LineKind, Order, RefundStatus
 from refundry.notifier.domain.disputes.evidence import REMEDIES, SENT, DisputeEvidence, money
 from refundry.notifier.domain.disputes.pdf import PdfDocument, has_east_asian
+from refundry.rules.goods import shipments_of
 
 # Mastercard takes 19 pages and Stripe 4.5 MB. The rest is left for what a reviewer adds.
 MOST_PAGES = 14
@@ -16,6 +17,12 @@ MOST_BYTES = 2_000_000
 _CHARACTERS_AT_FIRST = 32_000
 _LONGEST_COMMENT = 2500
 _MOST_ROWS = 40
+_CHANGES = {
+    Action.CHANGE_ADDRESS: "Delivery address changed",
+    Action.CANCEL_ITEMS: "Some items cancelled",
+    Action.EXCHANGE: "Exchange arranged",
+    Action.RELEASE_EXCHANGE: "Exchanged item released",
+}
 _UNNAMED = {LineKind.SHIPPING: "Shipping and other charges", LineKind.DUTIES: "Duties"}
 
 
@@ -86,13 +93,17 @@ def _timeline(evidence: DisputeEvidence, order: Order) -> Iterator[tuple[datetim
     dispute = evidence.notice.facts.dispute
     for payment in order.settled:
         yield payment.at, f"Paid {money(payment.amount)}", payment.id
-    if order.fulfilled_at and order.fulfilment not in (Fulfilment.PENDING, Fulfilment.UNKNOWN):
+    if order.fulfilment is Fulfilment.MIXED:
+        for status, at in shipments_of(order, ()):
+            if at:
+                yield at, f"Some items: {_stage(status).lower()}", ""
+    elif order.fulfilled_at and order.fulfilment not in (Fulfilment.PENDING, Fulfilment.UNKNOWN):
         parcels = (
             f"{p.carrier} {p.number}".strip() for p in evidence.notice.particulars.parcels[:5]
         )
         yield (
             order.fulfilled_at,
-            order.fulfilment.replace("_", " ").capitalize(),
+            _stage(order.fulfilment),
             ", ".join(parcels) if order.fulfilment in SENT else "",
         )
     for refund in order.refunds:
@@ -101,8 +112,8 @@ def _timeline(evidence: DisputeEvidence, order: Order) -> Iterator[tuple[datetim
     for change in order.deeds:
         if change.action in REMEDIES:
             yield change.at, f"Gave {REMEDIES[change.action]}", change.id
-        elif change.action is Action.CHANGE_ADDRESS:
-            yield change.at, "Delivery address changed", change.id
+        elif change.action in _CHANGES:
+            yield change.at, _CHANGES[change.action], change.id
     for conversation in evidence.conversations:
         yield (
             conversation.comments[0].at,
@@ -110,6 +121,12 @@ def _timeline(evidence: DisputeEvidence, order: Order) -> Iterator[tuple[datetim
             f"Ticket {conversation.ticket_id}",
         )
     yield dispute.opened_at, "Dispute opened", dispute.id
+
+
+def _stage(status: Fulfilment) -> str:
+    if status is Fulfilment.NO_SHIPPING:
+        return "Provided without shipping"
+    return status.replace("_", " ").capitalize()
 
 
 def _items(evidence: DisputeEvidence, order: Order) -> Iterator[tuple[str, str, str]]:

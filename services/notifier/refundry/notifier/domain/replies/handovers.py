@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from refundry.contracts.codes import Intent, Reason
 from refundry.contracts.payouts import PayoutStatus
+from refundry.notifier.domain.replies.given import GivenWriter
 from refundry.notifier.domain.replies.parts import RECORDED_FAULTS, ReplyWriter, sentences
 
 # The first that applies is said.
@@ -17,6 +18,8 @@ _SYMPATHY = {
     Reason.PAYOUT_UNKNOWN: "sorry_delay",
     Reason.PAYOUT_OVERDUE: "sorry_delay",
 }
+_ABOUT_THE_VARIANT = {Reason.VARIANT_UNAVAILABLE, Reason.VARIANT_DEARER}
+_NOT_BY_ITSELF = {Reason.UNSUPPORTED_REQUEST, *_ABOUT_THE_VARIANT}
 _BY_HAND = {
     Intent.EXCHANGE: "person_for_exchange",
     Intent.CANCEL_ITEMS: "person_for_items",
@@ -36,10 +39,20 @@ class HandOverWriter(ReplyWriter):
             return
         opening = self.sympathy() or self._apology()
         yield opening
-        if Reason.UNSUPPORTED_REQUEST in self.notice.reasons and claim.intent in _BY_HAND:
-            yield say(_BY_HAND[claim.intent])
+        reasons, order = set(self.notice.reasons), self.own_order
+        if reasons & _NOT_BY_ITSELF and claim.intent in _BY_HAND:
+            yield sentences(self._about_variant() if order else "", say(_BY_HAND[claim.intent]))
+        elif order and Reason.ALREADY_REPLACED in reasons:
+            yield say("already_replaced", order=self.order)
+            yield GivenWriter(self.notice, say).paragraph(order)
+            yield say("with_a_person")
         else:
             yield say("with_a_person" if opening else "handed_over")
+
+    def _about_variant(self) -> str:
+        """Says what stands in the way of the variant that they chose, if they chose one."""
+        found = (reason for reason in self.notice.reasons if reason in _ABOUT_THE_VARIANT)
+        return next(map(self.say, found), "") if self.claim.variant else ""
 
     def sympathy(self) -> str:
         reasons = {*self.notice.reasons, *self.claim.concerns}

@@ -1,16 +1,24 @@
 """Writes the sentences and lists that several kinds of reply have in common."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import TypeVar
 
-from refundry.contracts.codes import Action, ClaimReason, Reason, Rule
+from refundry.contracts.codes import Action, ClaimReason, Ineligibility, Reason, Rule
+from refundry.contracts.facts import LeftOut
 from refundry.contracts.money import Money
 from refundry.contracts.notices import Notice
-from refundry.contracts.orders import Method, Order, Units
-from refundry.contracts.payouts import Share, ShareResult
+from refundry.contracts.orders import Fulfilment, LineKind, Method, Order, Refund, Shipment, Units
+from refundry.contracts.payouts import Breakdown, Share, ShareResult
 from refundry.notifier.domain.catalog import Messages
 from refundry.rules.proposal import sender_is_payer
 
+T = TypeVar("T")
+
 _MOST_PRODUCTS_NAMED = 5
+# Zendesk takes 64 kB in a comment. These fit with names of the greatest length, in any script.
+_MOST_LISTED = 25
+MOST_CHOICES = 80
 
 # The faults that the shop's own records show. The others rest on the customer's word.
 RECORDED_FAULTS = (Rule.LOST, Rule.SELLER_CANCELLED, Rule.DUPLICATE_CHARGE, Rule.TECHNICAL_FAILURE)
@@ -21,6 +29,14 @@ _CLAIMED_FAULTS = (
     ClaimReason.SERVICE_FAILED,
     ClaimReason.NOT_ARRIVED,
 )
+_CAUSES_FOR_AN_ITEM = (
+    Ineligibility.FINAL_SALE,
+    Ineligibility.PAST_WINDOW,
+    Ineligibility.NOT_DELIVERED,
+    Ineligibility.ALREADY_REMEDIED,
+    Ineligibility.RETURN_NOT_RECEIVED,
+)
+_AT_THE_SHOP = {Method.GIFT_CARD, Method.STORE_CREDIT}
 # Questions that are put before anything is said about the order.
 _BEFORE_THE_ORDER = {Reason.ORDER_MISSING, Reason.ORDER_NOT_FOUND, Reason.CONFIRM_IDENTITY}
 
@@ -37,6 +53,39 @@ def lines(*parts: str) -> str:
 
 def numbered(choices: Iterable[str]) -> list[str]:
     return [f"{place}. {choice}" for place, choice in enumerate(choices, start=1)]
+
+
+def with_names(text: str, names: Sequence[str]) -> str:
+    """Adds the first few names in brackets."""
+    named = [*names[:_MOST_PRODUCTS_NAMED], *["…"] * (len(names) > _MOST_PRODUCTS_NAMED)]
+    return f"{text} ({', '.join(named)})" if named else text
+
+
+def for_items(amount: Money, parts: Breakdown) -> Money:
+    """Returns the part of an amount that is for its items, before any fee is kept back."""
+    before_fee = Money.total(filter(None, (amount, parts.fee)), amount.currency)
+    return before_fee.less(
+        Money.total(filter(None, (parts.shipping, parts.duties)), amount.currency)
+    )
+
+
+def is_a_part(items: Sequence[Units], goods: Sequence[Units]) -> bool:
+    """Returns whether these are some of an order's goods, and not all."""
+    return 0 < sum(units.count for units in items) < sum(units.count for units in goods)
+
+
+def lists_items(action: Action, items: Sequence[Units], goods: Sequence[Units]) -> bool:
+    """Returns whether an action's sentence is about "these items", and so ends in their list."""
+    return action is Action.CANCEL_ITEMS or (action is Action.RESHIP and is_a_part(items, goods))
+
+
+def whereabouts(order: Order) -> Iterator[tuple[Units, Shipment]]:
+    """Yields each shipment of a `mixed` order with its units, and those that have yet to leave."""
+    for line in order.lines_of(LineKind.GOODS):
+        shipments = [*line.shipments]
+        if (unsent := line.quantity - line.refunded - sum(s.count for s in shipments)) > 0:
+            shipments.append(Shipment(count=unsent, status=Fulfilment.PENDING, at=None))
+        yield from ((Units(line_id=line.id, count=one.count), one) for one in shipments)
 
 
 class ReplyWriter:
@@ -70,31 +119,70 @@ class ReplyWriter:
         order, claim = self.own_order, self.claim
         if not (order and claim.order_inferred and set(claim.asked_for) <= _BEFORE_THE_ORDER):
             return ""
-        return self.say(
-            "order_inferred", order=self.with_products(order.id, self.names(order.goods))
-        )
+        return self.say("order_inferred", order=self.with_products(order.id, order.goods))
 
-    def with_products(self, text: str, products: Sequence[str]) -> str:
-        named = [*products[:_MOST_PRODUCTS_NAMED], *["…"] * (len(products) > _MOST_PRODUCTS_NAMED)]
-        return f"{text} ({', '.join(named)})" if named else text
+    def with_products(self, text: str, items: Sequence[Units]) -> str:
+        """Adds the first few items' names in brackets, if they all have one."""
+        shown = items[: _MOST_PRODUCTS_NAMED + 1] if self._are_named(items) else ()
+        return with_names(text, [self.name_of(units) for units in shown])
 
     def name_of(self, units: Units, *, counted: bool = False) -> str:
-        order, name = self.facts.order, self.notice.particulars.line_names.get(units.line_id)
+        name = self.notice.particulars.line_names.get(units.line_id)
         if not name:
-            name = units.line_id if order and order.goods[1:] else self.say("the_order")
+            name = units.line_id if self._has_several_lines else self.say("the_order")
         return self.say.show(f"{units.count} x {name}" if counted or units.count > 1 else name)
 
-    def names(self, items: Sequence[Units]) -> list[str]:
-        """Returns the items' names, or none if one lacks a name.
+    @cached_property
+    def _has_several_lines(self) -> bool:
+        order, granted = self.facts.order, self.notice.granted
+        goods = order.lines_of(LineKind.GOODS) if order else granted.goods if granted else ()
+        return len(goods) > 1
 
-        The rest would pass for the whole list.
-        """
-        known = all(self.notice.particulars.line_names.get(units.line_id) for units in items)
-        return [self.name_of(units) for units in items] if known else []
+    def _are_named(self, items: Sequence[Units]) -> bool:
+        """Whether all have names. If one has none, the rest would pass for the whole list."""
+        return all(self.notice.particulars.line_names.get(units.line_id) for units in items)
 
-    def items(self, items: Sequence[Units]) -> str:
-        names = self.names(items)
-        return lines(self.say("for_items"), *(f"- {name}" for name in names)) if names else ""
+    def shortened(self, things: Sequence[T], line: Callable[[T], str]) -> list[str]:
+        """Writes a line for each thing. Of a long list it writes the first, and counts the rest."""
+        listed, rest = [line(thing) for thing in things[:_MOST_LISTED]], things[_MOST_LISTED:]
+        return [*listed, self.say("more_items", count=len(rest))] if rest else listed
+
+    def listed(self, items: Sequence[Units]) -> str:
+        return lines(*self.shortened(items, lambda units: f"- {self.name_of(units)}"))
+
+    def items(self, items: Sequence[Units], heading: str = "for_items") -> str:
+        """Lists items under a heading, if they all have names."""
+        known = items and self._are_named(items)
+        return lines(self.say(heading), self.listed(items)) if known else ""
+
+    def left_out(self, items: Sequence[LeftOut], heading: str = "left_out") -> str:
+        """Lists what was asked for and is not accepted, each with its reason."""
+
+        def line(units: LeftOut) -> str:
+            name = self.name_of(units)
+            is_known = units.cause in _CAUSES_FOR_AN_ITEM
+            return self.say(f"left_out_{units.cause}", item=name) if is_known else f"- {name}"
+
+        listed = self.shortened(items, line)
+        return lines(self.say(heading), *listed) if listed else ""
+
+    def made_up_of(self, amount: Money, parts: Breakdown | None) -> str:
+        """Spells an amount out, unless it is simply the price of its items."""
+        say = self.say
+        if parts and parts.in_part:
+            return say("amount_in_part")
+        if not (parts and (parts.shipping or parts.duties or parts.fee)):
+            return ""
+        named = {
+            "items": for_items(amount, parts),
+            "shipping": parts.shipping,
+            "duties": parts.duties,
+        }
+        return lines(
+            say("amount_parts"),
+            *(say(f"amount_{name}", amount=part) for name, part in named.items() if part),
+            say("return_fee", amount=parts.fee) if parts.fee else "",
+        )
 
     def shares(self, shares: Iterable[Share]) -> str:
         """Lists where money goes, and adds it up if that is more than one place."""
@@ -118,16 +206,21 @@ class ReplyWriter:
     def refunds(self, order: Order) -> list[str]:
         """Lists when each of the order's refunds was made, for how much and where to."""
         methods = {payment.id: payment.method for payment in order.payments}
-        return [
-            self.say(
+
+        def line(refund: Refund) -> str:
+            return self.say(
                 f"status_{refund.status}",
                 amount=refund.amount,
                 destination=self.say(f"to_{methods.get(refund.payment_id, Method.OTHER)}"),
                 date=refund.at,
                 reference=refund.id,
             )
-            for refund in order.standing_refunds
-        ]
+
+        return self.shortened(order.standing_refunds, line)
+
+    def takes_days(self, methods: Iterable[Method]) -> str:
+        """Says that money takes a while to show, unless it all goes to a balance at the shop."""
+        return self.say("takes_days") if set(methods) - _AT_THE_SHOP else ""
 
     def return_fee(self) -> str:
         fee = self.notice.return_fee

@@ -5,19 +5,29 @@ from collections.abc import Iterator
 from refundry.contracts.codes import Action, ClaimReason, Intent, Phrase, Reason, Rule
 from refundry.contracts.facts import Option, Proposal, Verdict
 from refundry.contracts.notices import Notice
-from refundry.contracts.orders import Fulfilment, LineKind, Units
 from refundry.notifier.domain.catalog import Messages
+from refundry.notifier.domain.replies.exchanges import ExchangeWriter
 from refundry.notifier.domain.replies.parts import (
+    MOST_CHOICES,
     RECORDED_FAULTS,
     ReplyWriter,
-    is_for_all,
     lines,
     numbered,
     sentences,
+    with_names,
 )
+from refundry.notifier.domain.replies.proposals import ProposalWriter, covered_by
+from refundry.notifier.domain.replies.returns import ReturnWriter
+from refundry.rules.account import Account
 
 _PURPOSES = (Intent.REFUND, Intent.CANCEL_ORDER, Intent.CHANGE_ADDRESS)
-_PROMISED_ON_A_PICK = (Action.REFUND, Action.OPEN_RETURN, Action.CREDIT, Action.REDO)
+_PROMISED_ON_A_PICK = (
+    Action.REFUND,
+    Action.OPEN_RETURN,
+    Action.CANCEL_ITEMS,
+    Action.CREDIT,
+    Action.REDO,
+)
 # Of more counts than this, the first few and the last are shown.
 _MOST_COUNTS_SHOWN = 12
 
@@ -39,14 +49,11 @@ class QuestionWriter(ReplyWriter):
             yield self._ask(Reason.CONFIRM_IDENTITY, "identity")
             yield self._answers(yes="answer_mine", no="answer_not_mine")
         elif Reason.AWAITING_RETURN in asked:
-            yield from self._awaiting_return()
+            yield from ReturnWriter(self.notice, self.say).paragraphs()
         elif Reason.REMEDY_MISSING in asked:
             yield from self._remedies()
         elif Reason.VARIANT_MISSING in asked and verdict.proposal:
-            names = self.notice.particulars.variant_names
-            item = self.name_of(verdict.proposal.lines[0])
-            listed = (names.get(o.variant, o.variant) for o in verdict.options if o.variant)
-            yield lines(self._ask(Reason.VARIANT_MISSING, "variant", item=item), *numbered(listed))
+            yield from self._which_variant(verdict.proposal)
         elif verdict.proposal and Reason.ITEMS_MISSING not in asked:
             yield from self._proposal(verdict.proposal)
         else:
@@ -61,53 +68,37 @@ class QuestionWriter(ReplyWriter):
 
     def _opening(self, proposal: Proposal) -> Iterator[str]:
         """Says what the records show, since they may not have asked for what is proposed."""
-        say, order, rule = self.say, self.facts.order, proposal.rule
+        say, rule = self.say, proposal.rule
         if self.notice.again:
             return
-        if proposal.action is Action.RESHIP and order and order.fulfilment is Fulfilment.LOST:
-            rule = Rule.LOST
+        if proposal.action is Action.RESHIP and proposal.breakdown:
+            # A policy may replace lost parcels without having the rule that refunds them.
+            rule = rule or proposal.breakdown.rule
         yield self.apology(rule) if rule in RECORDED_FAULTS else self.first_apology()
         yield self.order_inferred()
         if rule in (*RECORDED_FAULTS, Rule.RETURNED) and proposal.action is not Action.RESHIP:
             yield sentences(
                 say("return_received") if rule is Rule.RETURNED else "",
                 say("owed", order=self.order, amount=proposal.amount),
-                self.return_fee() if rule is Rule.RETURNED else "",
             )
         elif proposal.action is Action.CANCEL_ORDER and self.claim.intent is Intent.REFUND:
             yield say("cancel_for_refund", order=self.order)
+        elif rule is Rule.RETURNLESS:
+            yield say("keep_goods")
 
     def _proposal(self, proposal: Proposal) -> Iterator[str]:
-        say, change, asked = self.say, proposal.deed, self._asked
+        say, asked = self.say, self._asked
         is_offer = Reason.OFFER_MADE in asked
         yield from self._opening(proposal)
         if self.notice.again and Reason.PHOTO_MISSING not in asked:
             yield say("again_offer" if is_offer else "again_confirm")
-        action = say(
-            f"can_{proposal.action}",
-            order=self.order,
-            amount=proposal.amount,
-            date=change.expires_at if change else None,
-            address=self.notice.particulars.address,
-        )
-        if proposal.action is Action.OPEN_RETURN:
-            yield lines(action, *(f"- {self.name_of(units)}" for units in proposal.lines))
-            yield self.return_fee()
-        else:
-            then = say("then_refund") if change and proposal.proof.paid else ""
-            yield lines(sentences(action, then), self.shares(proposal.proof.paid))
-            yield self.items(self._covered(proposal))
+        yield from ProposalWriter(self.notice, say).paragraphs(proposal)
         yield self._photo()
         check = say("checked_first") if proposal.gates else ""
         if answers := self._answers(yes="answer_yes", no="answer_no"):
             yield from (check, lines(say("ask_answer"), answers))
         else:
             yield sentences(say("say_yes_or_no" if is_offer else "say_yes"), check)
-
-    def _covered(self, proposal: Proposal) -> tuple[Units, ...]:
-        order = self.facts.order
-        for_all = order.goods if order and is_for_all(proposal.action, proposal.rule) else ()
-        return proposal.lines or for_all
 
     def _answers(self, *, yes: str, no: str) -> str:
         keys = {Phrase.YES: yes, Phrase.NO: no, Phrase.PERSON: "answer_person"}
@@ -127,21 +118,19 @@ class QuestionWriter(ReplyWriter):
         choice = self.say(
             f"choice_{remedy.action}", amount=remedy.amount, destination=self.say.joined([*places])
         )
-        names = self.names(self._covered(remedy))
-        return f"{choice} ({', '.join(names)})" if names else choice
+        return self.with_products(choice, covered_by(remedy, self.facts.order))
 
-    def _awaiting_return(self) -> Iterator[str]:
-        say, granted = self.say, self.notice.granted
-        if self.notice.again or Reason.AWAITING_RETURN in self.claim.asked_for:
-            yield say("return_not_received", order=self.order)
-            return
-        yield self.order_inferred()
-        if self.claim.reason is ClaimReason.SENT_BACK:
-            yield sentences(say("return_in_post", order=self.order), self.return_fee())
-            return
-        yield sentences(say("return_opened", order=self.order), self.return_fee())
-        yield self.items(granted.lines) if granted else ""
-        yield say("return_instructions")
+    def _which_variant(self, proposal: Proposal) -> Iterator[str]:
+        assert proposal.deed is not None
+        exchange = ExchangeWriter(self.notice, self.say)
+        yield from self._opening(proposal)
+        yield lines(
+            self._ask(Reason.VARIANT_MISSING, "variant", item=self.name_of(proposal.lines[0])),
+            *exchange.choices(proposal, self._verdict.options),
+        )
+        if Reason.CONFIRM_ACTION in self._asked:
+            check = self.say("checked_first") if proposal.gates else ""
+            yield sentences(exchange.on_a_pick(proposal.deed), check)
 
     def _missing(self) -> Iterator[str]:
         say, claim, asked = self.say, self.claim, self._asked
@@ -167,7 +156,7 @@ class QuestionWriter(ReplyWriter):
         elif self.claim.several_orders:
             problem = say("several_orders")
         listed = (
-            self.with_products(
+            with_names(
                 say("recent_order", place=place, order=order.id, date=order.at, amount=order.total),
                 self.notice.particulars.products.get(order.id, ()),
             )
@@ -194,8 +183,6 @@ class QuestionWriter(ReplyWriter):
             return
         if self._is_counting:
             question = self._ask(Reason.ITEMS_MISSING, "count")
-            if len(listed) > _MOST_COUNTS_SHOWN:
-                listed = [*listed[:3], "…", listed[-1]]
         else:
             question = self._ask(Reason.ITEMS_MISSING, "items", first="ask_which_items")
         yield lines(question, *listed)
@@ -217,16 +204,20 @@ class QuestionWriter(ReplyWriter):
         return proposal if agrees else None
 
     def _choices(self) -> list[str]:
+        """Numbers the items or counts to pick from, each at what it is still worth."""
         assert self.facts.order is not None
-        bought = {line.id: line for line in self.facts.order.lines_of(LineKind.GOODS)}
-        left = {units.line_id: units.count for units in self._verdict.choices}
-        choices = []
-        for units in self._verdict.choices:
-            line = bought[units.line_id]
-            price = line.worth(units.count, after=line.quantity - left[line.id])
-            name = self.name_of(units, counted=self._is_counting)
-            choices.append(f"{name}, {self.say.show(price)}")
-        return numbered(choices)
+        account, choices = Account(self.facts, self.facts.order), self._verdict.choices
+
+        def choice(place: int) -> str:
+            units = choices[place]
+            price = self.say.show(account.money(account.value_of(units.line_id, units.count)))
+            return f"{place + 1}. {self.name_of(units, counted=self._is_counting)}, {price}"
+
+        if self._is_counting and len(choices) > _MOST_COUNTS_SHOWN:
+            return [*map(choice, range(3)), "…", choice(len(choices) - 1)]
+        listed = [choice(place) for place in range(min(len(choices), MOST_CHOICES))]
+        rest = len(choices) - len(listed)
+        return [*listed, self.say("more_choices", count=rest)] if rest else listed
 
     def _photo(self) -> str:
         if Reason.PHOTO_MISSING not in self._asked:

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
-from refundry.contracts.codes import Action, Ineligibility, Intent, Reason, ReviewReason, Rule
+from refundry.contracts.codes import Ineligibility, Intent, Reason, ReviewReason, Rule
 from refundry.contracts.facts import Ineligible
-from refundry.contracts.ids import payout_of
 from refundry.contracts.orders import Fulfilment, LineKind, Order
 from refundry.contracts.payouts import PayoutStatus
+from refundry.notifier.domain.replies.given import GivenWriter
 from refundry.notifier.domain.replies.handovers import HandOverWriter
-from refundry.notifier.domain.replies.parts import ReplyWriter, lines, sentences
-from refundry.rules.policy import GOODS_RULES, days_since_delivery
+from refundry.notifier.domain.replies.parts import ReplyWriter, sentences
+from refundry.rules.policy import GOODS_RULES, days_since_delivery, delivered_at
 from refundry.rules.proposal import sender_is_payer
 
 _RULES_FOR_GOODS = {Rule.RETURNED, *GOODS_RULES.values()}
@@ -82,6 +82,8 @@ class RefusalWriter(ReplyWriter):
                 return sentences(say(why.cause), self._delivered_on(order))
             case Ineligibility.NOT_DELIVERED if order.fulfilment is Fulfilment.LOST:
                 return ""
+            case Ineligibility.NOT_DELIVERED if order.fulfilment is Fulfilment.MIXED:
+                return say("items_not_delivered")
             case Ineligibility.RETURN_NOT_RECEIVED:
                 return say("return_not_recorded")
         return say(why.cause, amount=order.paid)
@@ -99,7 +101,8 @@ class RefusalWriter(ReplyWriter):
     def _delivered_on(self, order: Order, rule: Rule | None = None) -> str:
         is_goods = rule is not Rule.SERVICE_FAILED and _RULES_FOR_GOODS & set(self.notice.windows)
         key = "delivered_on" if is_goods else "provided_on"
-        return self.say(key, date=order.fulfilled_at) if order.fulfilled_at else ""
+        date = delivered_at(self.facts, order)
+        return self.say(key, date=date) if date else ""
 
     def _may_return(self, order: Order) -> str:
         days = self.notice.windows.get(Rule.RETURNED)
@@ -114,12 +117,4 @@ class RefusalWriter(ReplyWriter):
         return self.say("may_return", days=days) if can else ""
 
     def _already_given(self, order: Order) -> str:
-        ours = {p.id: p.amount for p in self.facts.usage.payouts} if self.facts.usage else {}
-        given = self.refunds(order)
-        for change in order.deeds:
-            amount = ours.get(payout_of(change.key) or "")
-            if change.action is Action.CREDIT and amount:
-                given.append(self.say("given_credit_of", amount=amount, date=change.at))
-            elif change.action in (Action.CREDIT, Action.RESHIP, Action.REDO):
-                given.append(self.say(f"given_{change.action}", date=change.at))
-        return lines(self.say("already_given"), *given) if given else ""
+        return GivenWriter(self.notice, self.say).paragraph(order)
