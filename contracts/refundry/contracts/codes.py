@@ -26,6 +26,7 @@ class Trigger(StrEnum):
     DEADLINE = auto()
     RELEASE = auto()
     PROVIDER = auto()
+    LABEL = auto()
 
 
 class Reason(StrEnum):
@@ -75,6 +76,7 @@ class Reason(StrEnum):
     ADDRESS_MISSING = auto()
     AWAITING_RETURN = auto()
     RETURN_OVERDUE = auto()
+    RETURN_UNDELIVERABLE = auto()
     FINAL_SALE = auto()
     ALREADY_SHIPPED = auto()
     ALREADY_CANCELLED = auto()

@@ -1,6 +1,7 @@
 """The events that tell the notifier what to write, as codes and values, and report delivery."""
 
 from enum import StrEnum, auto
+from typing import Literal
 
 from pydantic import AwareDatetime, Field
 
@@ -9,6 +10,7 @@ from refundry.contracts.base import Record, ZendeskId, if_set
 from refundry.contracts.codes import Priority, Reason, ReviewReason, Rule, State
 from refundry.contracts.envelope import AboutCase
 from refundry.contracts.facts import Facts, LeftOut, Verdict
+from refundry.contracts.labels import LabelProblem
 from refundry.contracts.money import Money
 from refundry.contracts.orders import Units
 from refundry.contracts.payouts import Breakdown
@@ -38,6 +40,7 @@ class Note(StrEnum):
     CLICK_REFUSED = auto()
     PERSON_WANTED = auto()
     SHADOW = auto()
+    NO_LABEL = auto()
 
 
 class Placement(StrEnum):
@@ -110,6 +113,10 @@ class Notice(AboutCase):
     limits: LimitsInForce | None = None
     would_ask: bool = Field(default=False, description="In shadow: live, it would need a yes.")
     send_by: AwareDatetime | None = if_set("With `awaiting_return`: the last day to post it.")
+    refund_on: Literal["first_scan", "delivery", "receipt"] | None = if_set(
+        "While the case has a label: when the policy refunds its parcel."
+    )
+    label_problem: LabelProblem | None = if_set("With `no_label`: why there is none.")
 
     @property
     def identity(self) -> str:

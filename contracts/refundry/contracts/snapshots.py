@@ -7,6 +7,7 @@ from pydantic import AwareDatetime, Field
 from refundry.contracts.base import Record, if_set
 from refundry.contracts.codes import Trigger
 from refundry.contracts.facts import Claim
+from refundry.contracts.labels import CaseLabel
 from refundry.contracts.notices import Note, Placement, Reply
 from refundry.contracts.payouts import PayoutResult
 from refundry.contracts.tickets import Click
@@ -72,4 +73,5 @@ class CaseSnapshot(Record):
     payouts: tuple[PayoutProgress, ...] = if_set("One for each that it ordered, in order.", ())
     earlier_payouts: int = if_set("How many of them belong to earlier requests.", 0)
     untold_failure: PayoutResult | None = if_set("A failure that nobody has been told of yet.")
+    labels: tuple[CaseLabel, ...] = if_set("The return labels that it has ordered.", ())
     notice: PendingNotice | None = if_set("The notice whose delivery is awaited.")

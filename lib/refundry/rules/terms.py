@@ -151,6 +151,7 @@ class Deadlines(Section):
     pending_payout: Duration = timedelta(days=14)
     check_return: Duration = timedelta(hours=6)
     receive_return: Duration = timedelta(days=21)
+    return_transit: Duration = timedelta(days=14)
     notice: Duration = timedelta(hours=4)
 
     @model_validator(mode="after")

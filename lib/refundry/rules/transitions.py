@@ -22,7 +22,7 @@ TRANSITIONS: dict[State, dict[Trigger, set[State]]] = {
     WAITING: {
         Trigger.CUSTOMER: _ANY_VERDICT,
         Trigger.AGENT: {CLOSED},
-        Trigger.OUTCOME: {IN_REVIEW},
+        Trigger.OUTCOME: _ANY_VERDICT,  # Its return label has come late.
         Trigger.DEADLINE: {*_ANY_VERDICT, CLOSED},  # A return is checked on by the clock.
         Trigger.DELIVERY: {CLOSED},
     },
@@ -58,8 +58,8 @@ TRANSITIONS: dict[State, dict[Trigger, set[State]]] = {
     },
 }
 
-# A refused click, or a notice that had to go to another ticket, is recorded in any state.
-_RECORDED_ANYWHERE = {Trigger.CLICK, Trigger.DELIVERY}
+# A refused click, a notice that went to another ticket, or a label's change is recorded anywhere.
+_RECORDED_ANYWHERE = {Trigger.CLICK, Trigger.DELIVERY, Trigger.LABEL}
 
 
 def is_allowed(previous: State, trigger: Trigger, following: State) -> bool:

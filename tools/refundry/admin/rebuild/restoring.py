@@ -106,6 +106,7 @@ def _still_true(personal_data: PersonalData, known: Case, case: Case) -> Persona
         email=personal_data.email,
         mentions=personal_data.mentions,
         address=personal_data.address if old.address_from == new.address_from else None,
+        label=personal_data.label if len(known.labels) == len(case.labels) else None,
         line_names=personal_data.line_names if old.order == new.order else {},
     )
 
@@ -142,6 +143,7 @@ def _hand_over(
         due=None,
         clicks=(),
         payouts=tuple(payouts.values()),
+        labels=next((m.snapshot.labels for m in reversed(moves) if m.snapshot), case.labels),
         undelivered=None,
     )
     update = CaseUpdate(case, policies.latest, policies.time_zone, now)

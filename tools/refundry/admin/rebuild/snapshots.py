@@ -43,6 +43,7 @@ def after_step(before: CaseUpdate, step: Sequence[CaseMoved], snapshot: CaseSnap
         earlier_payouts=snapshot.earlier_payouts,
         untold_failure=snapshot.untold_failure,
         goods_due_at=snapshot.goods_due_at,
+        labels=snapshot.labels,
     )
     if (pending := snapshot.notice) is None:
         return restored

@@ -10,6 +10,7 @@ from refundry.contracts.codes import State
 from refundry.contracts.decisions import CaseMoved
 from refundry.contracts.disputes import DisputeMoved, ResponseEnded
 from refundry.contracts.envelope import Payload
+from refundry.contracts.labels import LabelChanged
 from refundry.contracts.money import Money
 from refundry.contracts.payouts import EntryKind, LedgerAccount, OrderChange, PayoutChanged, Share
 
@@ -20,12 +21,12 @@ TABLES = """
     ) WITHOUT ROWID;
 """
 _COSTS = (LedgerAccount.REFUNDS, LedgerAccount.CREDIT_GRANTED)
-# The terms of a response to a dispute, which has no amounts.
-_RESPONSE = "response"
+# The terms of a response to a dispute, and of a return label, for which no amount is decided.
+_RESPONSE, _LABEL = "response", "label"
 
 
 class DecidedWork(NamedTuple):
-    """Describes a payout, or a response to a dispute, that a decision ordered."""
+    """Describes a payout, a return label or a response to a dispute that a decision ordered."""
 
     id: str
     # Its case, action, payments and amounts, as one text that can be compared.
@@ -51,6 +52,11 @@ def work_in(data: Payload) -> DecidedWork | ExecutedWork | None:
         if data.payout_id and data.verdict and (proposal := data.verdict.proposal):
             terms = _terms(data.case_id, proposal.action, proposal.deed, proposal.proof.paid)
             return DecidedWork(data.payout_id, terms, approved=data.facts.review is not None)
+        for label in data.snapshot.labels if data.snapshot else ():
+            if label.transition == data.sequence:
+                return DecidedWork(f"{label.payout_id}/label", _LABEL, approved=False)
+    elif isinstance(data, LabelChanged):
+        return ExecutedWork(f"{data.payout_id}/label", _LABEL, data.sequence)
     elif isinstance(data, PayoutChanged):
         return _payout_outcome(data)
     elif isinstance(data, DisputeMoved):
@@ -100,8 +106,8 @@ class PayoutChecks:
         summary.payouts, summary.approved, summary.awaiting_outcome = self._execute(
             "SELECT count(done.id), count(done.id) FILTER (WHERE approved), "
             "count(*) - count(done.id) FROM ordered LEFT JOIN done USING (id) "
-            "WHERE ordered.terms <> ?",
-            (_RESPONSE,),
+            "WHERE ordered.terms NOT IN (?, ?)",
+            (_RESPONSE, _LABEL),
         ).fetchone()
 
 

@@ -4,7 +4,8 @@ from datetime import datetime
 
 from refundry.contracts.base import Record
 from refundry.contracts.codes import Action, Reason, Rule, State, Trigger
-from refundry.contracts.facts import Claim, PastPayout, ReviewSnapshot
+from refundry.contracts.facts import Claim, PastPayout, ReturnParcel, ReviewSnapshot
+from refundry.contracts.labels import CaseLabel
 from refundry.contracts.money import Money
 from refundry.contracts.notices import GrantedRemedy, Notice
 from refundry.contracts.payouts import ActionOrdered, PayoutResult, PayoutStatus
@@ -105,6 +106,7 @@ class Case(Record):
     untold_failure: PayoutResult | None = None
     # A return's time runs on while the case is in review.
     goods_due_at: datetime | None = None
+    labels: tuple[CaseLabel, ...] = ()
     undelivered: Undelivered | None = None
 
     @property
@@ -155,6 +157,29 @@ class Case(Record):
         return self.untold_failure or (own[-1].result if own else None)
 
     @property
+    def own_label(self) -> CaseLabel | None:
+        """The label of the ticket's present request."""
+        if not self.labels:
+            return None
+        own = (payout.command.payout_id for payout in self.payouts[self.earlier_payouts :])
+        return self.labels[-1] if self.labels[-1].payout_id in own else None
+
+    def command_of(self, label: CaseLabel) -> ActionOrdered:
+        """Returns the command that opened a label's return."""
+        return next(p.command for p in self.payouts if p.command.payout_id == label.payout_id)
+
+    @property
+    def return_parcel(self) -> ReturnParcel | None:
+        """The parcel under the present request's label, while that label is any good."""
+        label = self.own_label
+        if label is None or (label.status.is_unused and not label.may_be_used):
+            return None
+        status = label.status.value
+        if status not in ("not_scanned", "in_transit", "delivered"):
+            return None
+        return ReturnParcel(status=status, lines=self.command_of(label).lines)
+
+    @property
     def is_held(self) -> bool:
         """Whether it is in review only because of gates that lift by themselves."""
         if self.state is not State.IN_REVIEW or self.claim is None:
@@ -172,4 +197,6 @@ class Case(Record):
     def next_alarm(self) -> datetime | None:
         deadline = [self.deadline.at] if self.deadline else []
         overdue = [self.undelivered.overdue_at] if self.undelivered else []
-        return min(deadline + overdue, default=None)
+        # An unused label is voided when its return lapses, whoever has the case by then.
+        unused = (one.awaited_until or self.goods_due_at for one in self.labels if one.may_be_used)
+        return min((*deadline, *overdue, *filter(None, unused)), default=None)

@@ -17,6 +17,7 @@ from refundry.contracts.tickets import (
     TicketRead,
 )
 from refundry.decision.domain.claims import new_claim, take_message, take_objections, with_concerns
+from refundry.decision.domain.labels import follows_labels
 from refundry.decision.domain.notices import notify
 from refundry.decision.domain.update import CaseUpdate
 from refundry.rules.action_choice import asked_for
@@ -32,6 +33,7 @@ _ABOUT_A_RETURN = (*_NOT_A_REQUEST, Intent.REFUND, Intent.REFUND_STATUS, Intent.
 _ENDED = (State.COMPLETED, State.REJECTED, State.CLOSED)
 
 
+@follows_labels
 def on_ticket_update(update: CaseUpdate, news: TicketRead, sender: str | None) -> CaseUpdate:
     """Takes in every new entry on a ticket. Nothing is decided until all have been taken in."""
     entries = [entry for entry in news.entries if entry.position > update.case.read_through]

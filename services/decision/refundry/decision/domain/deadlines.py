@@ -4,6 +4,7 @@ from refundry.contracts.codes import Reason, State, Trigger
 from refundry.contracts.notices import Delivery, DeliveryResult, Note, Placement, Reply
 from refundry.contracts.snapshots import Awaiting, Deadline
 from refundry.decision.domain.case import Undelivered
+from refundry.decision.domain.labels import follows_labels
 from refundry.decision.domain.notices import notify
 from refundry.decision.domain.stages import (
     CustomerDeadline,
@@ -19,6 +20,7 @@ from refundry.decision.domain.update import CaseUpdate
 _MOST_RESENDS = 2
 
 
+@follows_labels
 def on_delivery(update: CaseUpdate, delivery: Delivery) -> CaseUpdate:
     """Takes in what became of a notice."""
     case = update.case
@@ -51,6 +53,7 @@ def await_outcome(update: CaseUpdate, missed: int = 0) -> CaseUpdate:
     return update.with_stage(Executing(deadline=deadline))
 
 
+@follows_labels
 def on_timer(update: CaseUpdate) -> CaseUpdate:
     """Acts on whichever of the case's deadlines have passed."""
     if (undelivered := update.case.undelivered) and undelivered.overdue_at <= update.now:

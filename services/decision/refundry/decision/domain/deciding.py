@@ -10,6 +10,7 @@ from refundry.contracts.snapshots import Awaiting
 from refundry.decision.domain.case import CasePayout
 from refundry.decision.domain.claims import with_concerns
 from refundry.decision.domain.deadlines import await_outcome
+from refundry.decision.domain.labels import follows_labels
 from refundry.decision.domain.lookup import next_trigger
 from refundry.decision.domain.notices import notify
 from refundry.decision.domain.stages import (
@@ -29,6 +30,7 @@ def pays(facts: Facts, verdict: Verdict) -> bool:
     return verdict.state is State.EXECUTING and not facts.shadow
 
 
+@follows_labels
 def on_verdict(update: CaseUpdate, facts: Facts, verdict: Verdict) -> CaseUpdate:
     """Moves the case as the verdict says, and publishes what follows from that."""
     case = update.case

@@ -76,6 +76,8 @@ def notice_for(
         granted=payout.granted if payout else None,
         payout_at=payout.command.issued_at if payout else None,
         limits=_limits(update, currency) if currency and note else None,
+        refund_on=policy.returns.refund_on if moved.facts.return_parcel else None,
+        label_problem=case.labels[-1].problem if note is Note.NO_LABEL else None,
         would_ask=note is Note.SHADOW and _would_ask(moved.facts, policy),
         send_by=case.goods_due_at if Reason.AWAITING_RETURN in moved.reasons else None,
     )

@@ -5,6 +5,7 @@ from refundry.contracts.notices import Note, Placement, Reply
 from refundry.contracts.payouts import PayoutChanged, PayoutResult, PayoutStatus, VoidCause
 from refundry.contracts.snapshots import Awaiting
 from refundry.decision.domain.case import CasePayout
+from refundry.decision.domain.labels import follows_labels
 from refundry.decision.domain.notices import notify
 from refundry.decision.domain.stages import Executing, PayoutDeadline
 from refundry.decision.domain.update import CaseUpdate
@@ -17,6 +18,7 @@ class UnknownPayout(Exception):
     """The case never ordered the payout that is reported on."""
 
 
+@follows_labels
 def on_payout_changed(update: CaseUpdate, outcome: PayoutChanged) -> CaseUpdate:
     """Takes in the executor's report on one of the case's payouts."""
     old = next((p for p in update.case.payouts if p.command.payout_id == outcome.payout_id), None)

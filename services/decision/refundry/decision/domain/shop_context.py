@@ -49,3 +49,4 @@ class ShopContext(Queues):
     in_flight_for: timedelta
     # The shop lists its changed orders, so an order that is not listed need not be read again.
     lists_changes: bool = False
+    buys_labels: bool = False

@@ -22,6 +22,7 @@ def snapshot_of(case: Case, facts: Facts) -> CaseSnapshot:
         payouts=tuple(_progress(payout, facts) for payout in case.payouts),
         earlier_payouts=case.earlier_payouts,
         untold_failure=case.untold_failure,
+        labels=case.labels,
         notice=_pending(case.undelivered) if case.undelivered else None,
     )
 

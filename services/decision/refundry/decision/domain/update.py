@@ -10,6 +10,7 @@ from refundry.contracts.codes import Reason, State, Trigger
 from refundry.contracts.decisions import CaseMoved
 from refundry.contracts.envelope import Payload
 from refundry.contracts.facts import Claim, Facts, Verdict
+from refundry.contracts.labels import LabelOrdered
 from refundry.contracts.notices import Notice
 from refundry.contracts.payouts import ActionOrdered
 from refundry.contracts.personal_data import PersonalData
@@ -37,6 +38,7 @@ class CaseUpdate:
     _events: tuple[Payload, ...] = ()
     # The shop lists its changed orders, so a case that waits for goods need not keep asking.
     lists_changes: bool = False
+    buys_labels: bool = False
 
     @property
     def events(self) -> tuple[Payload, ...]:
@@ -58,7 +60,14 @@ class CaseUpdate:
 
     def _with(self, case: Case, data: PersonalData, events: tuple[Payload, ...]) -> CaseUpdate:
         return CaseUpdate(
-            case, self.policy, self.time_zone, self.now, data, events, self.lists_changes
+            case,
+            self.policy,
+            self.time_zone,
+            self.now,
+            data,
+            events,
+            self.lists_changes,
+            self.buys_labels,
         )
 
     def with_case(self, **changes: FieldsOf[Case]) -> CaseUpdate:
@@ -91,11 +100,11 @@ class CaseUpdate:
         stage = Waiting(question=question) if question else EMPTY_STAGES[self.case.state]
         return self.with_case(stage=stage, due=due)
 
-    def send(self, event: Notice | ActionOrdered) -> CaseUpdate:
+    def send(self, event: Notice | ActionOrdered | LabelOrdered) -> CaseUpdate:
         """Publishes an event with the personal data that the case's own lasting copy lacks."""
         if isinstance(event, Notice):
             event = event.replace(particulars=self.personal_data.replace(email=None, mentions=()))
-        else:
+        elif isinstance(event, ActionOrdered):
             event = event.replace(address=self.personal_data.address)
         return self._with(self.case, self.personal_data, (*self._events, event))
 
@@ -108,6 +117,7 @@ class CaseUpdate:
             shadow=self.case.shadow,
             claim=self.claim,
             payout=self.case.payout_to_report,
+            return_parcel=self.case.return_parcel,
             own_payouts=tuple(payout.command.payout_id for payout in self.case.own_payouts),
         )
 

@@ -1,17 +1,20 @@
 """Handles events about cases. Each batch loads its cases once, and commits once."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar
 
 from refundry.contracts.envelope import AboutCase, Event
 from refundry.contracts.ids import dispute_of
+from refundry.contracts.labels import LabelChanged, LabelIssued
 from refundry.contracts.notices import Delivery
 from refundry.contracts.payouts import PayoutChanged, PayoutStatus
 from refundry.contracts.tickets import TicketRead
 from refundry.decision.domain.conversation import on_ticket_update
 from refundry.decision.domain.deadlines import on_delivery
+from refundry.decision.domain.labels import on_label_changed, on_label_issued
 from refundry.decision.domain.outcomes import on_payout_changed
 from refundry.decision.domain.shop_context import ShopContext
+from refundry.decision.domain.update import CaseUpdate
 from refundry.decision.handlers import disputes
 from refundry.decision.store.cases import CaseKey, LoadedCases
 from refundry.decision.store.customers import Fingerprinted
@@ -69,6 +72,29 @@ async def on_deliveries(batch: Batch, shops: Shops) -> None:
         cases.save(shops[shop], on_delivery(cases.begin(shops[shop], delivery.case_id), delivery))
 
     await batch.each(Delivery, take)
+
+
+async def on_labels_changed(batch: Batch, shops: Shops) -> None:
+    """Takes in the executor's reports on return labels."""
+    await _take_each(batch, shops, LabelChanged, on_label_changed)
+
+
+async def on_labels_issued(batch: Batch, shops: Shops) -> None:
+    """Takes in the links to return labels."""
+    await _take_each(batch, shops, LabelIssued, on_label_issued)
+
+
+async def _take_each(
+    batch: Batch, shops: Shops, kind: type[P], step: Callable[[CaseUpdate, P], CaseUpdate]
+) -> None:
+    if not (events := batch.of(kind)):
+        return
+    cases = await _load(batch, events)
+
+    async def take(transaction: Transaction, shop: str, data: P) -> None:
+        cases.save(shops[shop], step(cases.begin(shops[shop], data.case_id), data))
+
+    await batch.each(kind, take)
 
 
 async def _load(batch: Batch, events: Sequence[Event[P]]) -> LoadedCases:

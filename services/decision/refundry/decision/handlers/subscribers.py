@@ -31,13 +31,15 @@ def subscribe(shops: Shops, router: ServiceRouter) -> None:
 
     @router.topic(DELIVERIES)
     async def on_deliveries(batch: Batch) -> None:
-        """Takes in what the notifier has written."""
+        """Takes in what the notifier has written, and the links to return labels."""
         await cases.on_deliveries(batch, shops)
+        await cases.on_labels_issued(batch, shops)
 
     @router.topic(OUTCOMES)
     async def on_outcomes(batch: Batch) -> None:
         """Takes in what the executor has done and found."""
         await cases.on_payouts_changed(batch, shops)
+        await cases.on_labels_changed(batch, shops)
         await batch.each(ResponseEnded, disputes.on_response_ended)
         await batch.each(BreakFound, on_break)
         await batch.each(Reconciled, on_reconciled)

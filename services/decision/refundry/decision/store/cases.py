@@ -59,6 +59,7 @@ class StoredCase:
             now,
             self.personal_data,
             lists_changes=context.lists_changes,
+            buys_labels=context.buys_labels,
         )
 
 

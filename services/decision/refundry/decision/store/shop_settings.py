@@ -4,7 +4,7 @@ from refundry.contracts.codes import Action
 from refundry.contracts.decisions import People, Reviewers
 from refundry.contracts.documents import decode_text
 from refundry.decision.domain.shop_context import ShopContext
-from refundry.rules.terms import read_policy
+from refundry.rules.terms import Policy, read_policy
 from refundry.runtime.config.settings import ReviewerSettings, Settings, read_file
 
 
@@ -13,17 +13,31 @@ def read_context(settings: Settings, name: str, supported: frozenset[Action]) ->
     shop = settings.shops[name]
     policy_file = settings.file.parent / shop.policy
     written = read_file(policy_file)
+    policy = read_policy(written, str(policy_file), supported)
+    require_labels(settings, name, policy)
     return ShopContext(
         shop=name,
         time_zone=shop.time_zone,
         gateway=shop.backend.kind,
-        policy=read_policy(written, str(policy_file), supported),
+        policy=policy,
         policy_text=decode_text(written, str(policy_file)),
         reviewers=_reviewers(shop.reviewers) if shop.reviewers else Reviewers(),
         reconcile_after=shop.reconciling.after_midnight,
         in_flight_for=shop.reconciling.in_flight_for,
         lists_changes=shop.backend.lists_changes,
+        buys_labels=shop.labels is not None,
     )
+
+
+def require_labels(settings: Settings, name: str, policy: Policy) -> None:
+    """Raises BadInput if the policy refunds on the word of a carrier that is never heard from."""
+    refund_on = policy.returns.refund_on
+    if refund_on != "receipt" and settings.shops[name].labels is None:
+        raise settings.mistake(
+            f"shops.{name}.labels",
+            f'missing, and the policy has returns.refund_on = "{refund_on}"; set up labels as in '
+            'docs/returns.md, or use "receipt"',
+        )
 
 
 def _reviewers(named: ReviewerSettings) -> Reviewers:

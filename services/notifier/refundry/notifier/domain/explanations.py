@@ -10,6 +10,7 @@ from refundry.contracts.codes import (
     Remedy,
     Rule,
 )
+from refundry.contracts.labels import LabelProblem
 from refundry.contracts.orders import MOST_LINES, Fulfilment
 from refundry.contracts.payouts import PayoutStatus
 from refundry.contracts.reconciliation import BreakKind
@@ -202,6 +203,7 @@ REASONS = {
     Reason.PHOTO_MISSING: "the policy wants a photo, and none has come",
     Reason.ADDRESS_MISSING: "we do not have a complete new address",
     Reason.AWAITING_RETURN: "the shop has not recorded the goods as received",
+    Reason.RETURN_UNDELIVERABLE: "the carrier lost the return, or could not deliver it",
     Reason.RETURN_OVERDUE: "the return has not arrived in time",
     Reason.FINAL_SALE: "the items were sold as final sale",
     Reason.ALREADY_SHIPPED: "the order has already left",
@@ -307,4 +309,17 @@ BREAKS = {
     BreakKind.DISPUTE_MONEY_UNREAD: "a dispute's money could not be read, so it is not booked",
     BreakKind.DISPUTE_UNREADABLE: "a dispute, or the list of them, cannot be read at the provider",
     BreakKind.NOT_RECONCILED: "a day could not be reconciled, so nothing is known about it",
+}
+
+LABEL_PROBLEMS = {
+    LabelProblem.NO_ADDRESS: "The shop gives no whole address for the order.",
+    LabelProblem.OTHER_COUNTRY: "The order went to another country than the return address is in.",
+    LabelProblem.NO_RATE: "EasyPost had no rate for the parcel that the settings allow.",
+    LabelProblem.TOO_DEAR: "The cheapest label cost more than `labels.max_price` allows.",
+    LabelProblem.REFUSED: "EasyPost refused it. Check the address, and the account's balance.",
+    LabelProblem.UNAVAILABLE: "EasyPost or the shop gave no usable answer in time.",
+    LabelProblem.LIVE_NOT_ALLOWED: "A production key needs the setting `live = true`.",
+    LabelProblem.TEST_KEY: "The shop is live, and its EasyPost key is a test key.",
+    LabelProblem.NO_LONGER_WANTED: "The return ended before the label was bought.",
+    LabelProblem.REFUND_REFUSED: "The carrier would not refund the unused label.",
 }

@@ -55,6 +55,7 @@ def _environment(loader: BaseLoader) -> ImmutableSandboxedEnvironment:
         "reason": explanations.REASONS.__getitem__,
         "rule": explanations.RULES.__getitem__,
         "refusal": explanations.REFUSALS.__getitem__,
+        "label_problem": explanations.LABEL_PROBLEMS.__getitem__,
         "break": explanations.BREAKS.__getitem__,
         "action": explanations.ACTIONS.__getitem__,
         "delivery": explanations.DELIVERIES.__getitem__,
