@@ -103,6 +103,13 @@ async def test_a_bad_policy_or_setting_is_a_finding_too(ana):
     assert "kafka.replicaton: unknown key" in (await faults(ana))["settings"]
 
 
+async def test_a_shop_that_is_said_to_exchange_must_list_variants(ana):
+    ana.shop.inject("GET .*/variants", answer(404), times=10)
+    assert "does not list variants" in (await faults(ana))["shop homewares read"]
+    ana.edit('"exchange", ', "")
+    assert "shop homewares read" not in await faults(ana)
+
+
 async def test_a_silent_server_is_a_finding(ana):
     ana.edit("[model]", '[timing]\nhttp_timeout = "1s"\n[model]')
     for simulator in (ana.zendesk, ana.shop):

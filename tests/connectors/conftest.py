@@ -55,8 +55,10 @@ class Bench:
 async def bench_on():
     async with AsyncExitStack() as resources:
 
-        async def made(backend):
-            store = await SandboxShop.open("academy", ShopPlan(backend=backend), None, resources)
+        async def made(backend, **plan):
+            store = await SandboxShop.open(
+                "academy", ShopPlan(backend=backend, **plan), None, resources
+            )
             bench = Bench(store, resources)
             bench.backend = await bench.connect()
             return bench

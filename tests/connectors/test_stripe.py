@@ -138,3 +138,22 @@ def test_only_news_of_our_own_refunds_is_passed_on():
     assert news(metadata={"refundry_key": KEY}).refund_key == KEY
     assert news(metadata={"refundry_key": "ana@example.com"}) is None
     assert news(object="customer") is None
+
+
+async def test_credit_tax_and_returns_are_converted_with_the_order(bench):
+    lines = [{"name": "Cap", "price": "66.00", "tax": "11.00"}]
+    sale = bench.sell("60.00", currency="EUR", lines=lines, credited={"amount": "22.00"})
+    booked = sale.record.payments[0].model_dump(mode="json") | {"amount": 6600}
+    one = {"id": "r", "status": "open", "lines": [], "refund_at_most": 3300}
+    shop_says(bench, sale, currency="USD", total=6600, payments=[booked], returns=[one])
+    order = await bench.order()
+    amounts = order.lines[0].tax, order.deeds[0].amount, order.returns[0].refund_at_most
+    assert amounts == tuple(Money.of(amount, "EUR") for amount in ("10", "20", "30"))
+
+
+async def test_a_gift_card_is_no_payment_that_stripe_could_refund(bench):
+    bench.sell(payments=[{"amount": "30", "method": "gift_card"}, "15"])
+    assert [(p.amount, p.method) for p in (await bench.order()).payments] == [(usd("15"), "card")]
+    bench.sell(payments=[{"amount": "45", "method": "gift_card"}])
+    with pytest.raises(Inconclusive, match="gift card or store credit alone"):
+        await bench.order()

@@ -45,6 +45,8 @@ def test_a_shop_on_the_contract_makes_only_the_changes_that_its_settings_list(se
     for change in ("open_return", "change_address", "redo", "credit", "reship", "cancel_order"):
         listed = settings(kind=kind, url=URL, actions=[change])
         assert supported_actions(listed) == always | {change}
+    listed = settings(kind=kind, url=URL, actions=["exchange", "cancel_items"])
+    assert supported_actions(listed) == always | {"exchange", "release_exchange", "cancel_items"}
 
 
 def test_shopify_neither_rebooks_nor_waives_fees():

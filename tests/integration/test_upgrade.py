@@ -29,6 +29,7 @@ PLAN = ShopPlan(
     "retail",
     {"autonomy": {"actions": ["refund"]}, "deadlines": {"check_return": "3s"}},
     {"order_pattern": r"ORD-\d+"},
+    basic_contract=True,
 )
 DELIVERED = {"fulfilment": "delivered", "paid": "-6d", "fulfilled": "-2d"}
 MUG, TEAPOT = {"name": "Mug", "price": "15.00"}, {"name": "Teapot", "price": "30.00"}

@@ -156,10 +156,19 @@ def balance_lines(lines: Sequence[Line], total: Money) -> tuple[Line, ...]:
         return (Line(id="order", price=total),)
     if rest := total.less(Money.total((line.price for line in lines), total.currency)):
         return (*lines, Line(id="rest", kind=LineKind.SHIPPING, price=rest))
-    prices = total.allocate([line.price.minor for line in lines])
-    return tuple(
-        line.model_copy(update={"price": p}) for line, p in zip(lines, prices, strict=True)
-    )
+    return repriced(lines, total)
+
+
+def repriced(lines: Sequence[Line], total: Money) -> tuple[Line, ...]:
+    """Shares a total among lines in proportion to their prices. Their tax changes likewise."""
+
+    def at(line: Line, price: Money) -> Line:
+        if price == line.price:
+            return line
+        tax = line.tax and price.allocate([line.tax.minor, line.price.less(line.tax).minor])[0]
+        return line.replace(price=price, tax=tax or None)
+
+    return tuple(map(at, lines, total.allocate([line.price.minor for line in lines])))
 
 
 def with_fulfilment(

@@ -75,7 +75,7 @@ def registered_actions(kind: BackendKind) -> frozenset[Action]:
 
 def optional_actions() -> frozenset[Action]:
     """Returns the actions that a shop may add to the shop contract, by listing them in settings."""
-    return frozenset(changing_actions(HttpCommerce))
+    return frozenset(changing_actions(HttpCommerce)) - {Action.RELEASE_EXCHANGE}
 
 
 def supported_actions(backend: BackendSettings) -> frozenset[Action]:
@@ -83,4 +83,7 @@ def supported_actions(backend: BackendSettings) -> frozenset[Action]:
     registered = registered_actions(backend.kind)
     if isinstance(backend, ShopifyBackend):
         return registered
-    return registered - (optional_actions() - backend.actions)
+    unlisted = optional_actions() - backend.actions
+    if Action.EXCHANGE in unlisted:
+        unlisted |= {Action.RELEASE_EXCHANGE}
+    return registered - unlisted

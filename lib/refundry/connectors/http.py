@@ -21,7 +21,7 @@ from pydantic import BaseModel, ValidationError
 
 from refundry.connectors.transport import KEEP_ALIVE_S, DirectTransport, ResponseTooLarge
 from refundry.contracts.documents import problems
-from refundry.ports.errors import Unavailable
+from refundry.ports.errors import TooLarge, Unavailable
 
 MAX_ANSWER_BYTES = 32 * 2**20
 _LONGEST_RETRY_AFTER = timedelta(minutes=15)
@@ -84,7 +84,8 @@ class HttpResponse:
         try:
             return model.model_validate_json(self.body)
         except ValidationError as error:
-            raise Unavailable(f"{self.peer} broke its contract: {problems(error)[0]}") from None
+            kind = TooLarge if error.errors()[0]["type"] == "too_long" else Unavailable
+            raise kind(f"{self.peer} broke its contract: {problems(error)[0]}") from None
 
 
 class _NoCookies(httpx.Cookies):
@@ -158,7 +159,7 @@ class Http:
                 response = await self._client(proxy).send(request, stream=True)
                 received = await _read(response)
         except ResponseTooLarge:
-            raise Unavailable(f"{self._peer} sent too large an answer") from None
+            raise TooLarge(f"{self._peer} sent too large an answer") from None
         except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError, zlib.error) as error:
             raise Unavailable(f"{self._peer} did not answer: {_kind_of(error)}") from None
         return HttpResponse(self._peer, response.status_code, response.headers, received)

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from refundry.ports.commerce import Commerce, OrderDetails
 from refundry.ports.disputes import Disputes
-from refundry.ports.errors import Inconclusive
+from refundry.ports.errors import Inconclusive, TooLarge
 from refundry.ports.gateway import Gateway
 
 
@@ -40,6 +40,8 @@ class Backend:
             verified = await self.gateway.verify_payments(details, with_history=with_history)
             if verified is not details:
                 _check_sums(verified)
+        except TooLarge as error:
+            raise Inconclusive(error.cause, "too_large") from None
         except ValueError:
             # Fields that are each valid may still make no order, and retrying would never end.
             raise Inconclusive("the order's amounts or ids cannot be right") from None

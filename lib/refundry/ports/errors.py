@@ -1,4 +1,4 @@
-"""The three ways in which a call through a port can fail."""
+"""The ways in which a call through a port can fail."""
 
 from typing import Literal
 
@@ -7,6 +7,10 @@ from refundry.runtime.jobs.retry import RetryLater
 
 class Unavailable(RetryLater):
     """No usable answer came. If the request changes something, it may or may not have done so."""
+
+
+class TooLarge(Unavailable):
+    """The answer is beyond a limit of size. If it is an order, asking again will not help."""
 
 
 class Declined(Exception):

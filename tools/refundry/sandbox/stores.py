@@ -13,6 +13,7 @@ from refundry.rules.presets import preset_values
 from refundry.rules.terms import Policy, policy_from
 from refundry.runtime.config.backend_settings import BackendKind
 from refundry.sandbox.simulators.base import Simulator
+from refundry.sandbox.simulators.basic_contract import BASIC_ACTIONS
 from refundry.sandbox.simulators.easypost import SimulatedEasyPost
 from refundry.sandbox.simulators.order_store import OrderStore
 from refundry.sandbox.simulators.shop import SimulatedShop
@@ -31,6 +32,8 @@ class ShopPlan:
     backend: str = "http"
     # Whether it buys return labels from EasyPost.
     labels: bool = False
+    # The shop has none of the shop contract's optional additions.
+    basic_contract: bool = False
 
     def policy_values(self) -> dict[str, Any]:
         preset = preset_values(self.preset)
@@ -43,7 +46,13 @@ class ShopPlan:
 
     @property
     def _possible(self) -> frozenset[Action]:
-        return registered_actions(cast(BackendKind, self.backend))
+        unlisted = optional_actions() - self.listed_actions
+        return registered_actions(cast(BackendKind, self.backend)) - unlisted
+
+    @property
+    def listed_actions(self) -> frozenset[Action]:
+        """What the settings list for a shop on the shop contract."""
+        return frozenset(map(Action, BASIC_ACTIONS)) if self.basic_contract else optional_actions()
 
 
 @dataclass
@@ -68,7 +77,7 @@ class SandboxShop:
         shop = (
             SimulatedShopify(order_store)
             if on_shopify
-            else SimulatedShop(order_store, has_gateway=not stripe)
+            else SimulatedShop(order_store, has_gateway=not stripe, basic=plan.basic_contract)
         )
         store = cls(name, plan, helpdesk, order_store, shop, stripe)
         store.easypost = SimulatedEasyPost() if plan.labels else None
@@ -83,7 +92,8 @@ class SandboxShop:
     def backend_values(self) -> dict[str, Any]:
         values: dict[str, Any] = {"kind": self.plan.backend, "url": self.shop.url}
         if isinstance(self.shop, SimulatedShop):
-            values["actions"] = sorted(optional_actions())
+            values["actions"] = sorted(self.plan.listed_actions)
+            values |= {} if self.plan.basic_contract else {"takes_details": True}
         if self.stripe:
             return values | {"stripe_url": self.stripe.url}
         if isinstance(self.shop, SimulatedShopify):

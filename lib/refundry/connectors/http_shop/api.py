@@ -13,7 +13,7 @@ from refundry.connectors.http_shop.contract import (
     RefundRequest,
 )
 from refundry.ports.errors import Declined, Unavailable
-from refundry.runtime.config.backend_settings import Access
+from refundry.runtime.config.backend_settings import Access, ContractShop
 from refundry.runtime.config.settings import Settings
 
 _MOST_PAGES = 100_000
@@ -24,8 +24,8 @@ Page = TypeVar("Page", RefundPage, ChangedOrderPage)
 class ShopApi:
     """A connection to one shop's implementation of the contract."""
 
-    def __init__(self, url: str, http: Http) -> None:
-        self._url, self._http = url, http
+    def __init__(self, terms: ContractShop, http: Http) -> None:
+        self.terms, self._url, self._http = terms, terms.url, http
 
     @classmethod
     async def open(
@@ -34,7 +34,9 @@ class ShopApi:
         """Connects with the shop's token for reading, or for writing."""
         token = settings.secret(f"shops.{shop}.backend.{access}_token")
         http = Http("the shop", settings.timing.http_timeout, token)
-        return cls(settings.shops[shop].backend.url, await resources.enter_async_context(http))
+        terms = settings.shops[shop].backend
+        assert isinstance(terms, ContractShop)
+        return cls(terms, await resources.enter_async_context(http))
 
     async def get(self, path: str, params: dict[str, str] | None = None) -> HttpResponse:
         """Reads one of the contract's routes."""

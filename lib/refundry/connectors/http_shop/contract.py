@@ -1,6 +1,7 @@
 """The documents of the shop contract."""
 
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterator
 from typing import Annotated, Literal, Self
 
 from pydantic import (
@@ -13,19 +14,30 @@ from pydantic import (
 )
 
 from refundry.contracts.base import OrderNumber, Record, Reference
-from refundry.contracts.codes import Action
+from refundry.contracts.codes import Action, ClaimReason
 from refundry.contracts.money import Currency, MinorUnits
 from refundry.contracts.orders import (
+    MOST_LINES,
     Dispute,
     Fulfilment,
     LineKind,
     Method,
     PaymentStatus,
     RefundStatus,
+    ReturnStatus,
 )
 from refundry.contracts.personal_data import Address, Parcel, Recipient
 
 _AMOUNT = "In the currency's ISO 4217 minor units: 4500 is 45.00 USD, or 4500 JPY."
+# Shipments, and the lines of actions and returns, in one order. Every decision records them all.
+MOST_ENTRIES = 3000
+
+
+class LineRequest(Record):
+    """Some units of one line."""
+
+    id: Reference
+    quantity: int = Field(ge=1)
 
 
 class ShopPayment(Record):
@@ -50,8 +62,23 @@ class ShopRefund(Record):
     reference: str | None = Field(default=None, description="As sent, if Refundry asked for it.")
 
 
+class ShopShipment(Record):
+    """Some units of one line that have left, or that need no shipping."""
+
+    quantity: int = Field(ge=1)
+    status: Literal["sent", "shipped", "delivered", "lost", "no_shipping"] = Field(
+        description="`shipped` is tracked and on its way. `sent` may or may not have arrived."
+    )
+    at: AwareDatetime | None = Field(
+        default=None, description="When they arrived, or else when they left."
+    )
+
+
 class ShopLine(Record):
-    """If the lines come to less than the total, the rest counts as shipping."""
+    """If the lines come to less than the total, the rest counts as shipping.
+
+    A line keeps its price and quantity when units are refunded, cancelled or exchanged.
+    """
 
     id: Reference
     name: str
@@ -59,17 +86,58 @@ class ShopLine(Record):
     price: MinorUnits = Field(description="For all its units, with their discount and tax.")
     quantity: int = Field(default=1, ge=1)
     returned: int = Field(default=0, ge=0, description="Units that you have received back.")
-    refunded: int = Field(default=0, ge=0, description="Units that have been refunded.")
+    refunded: int = Field(
+        default=0, ge=0, description="Units that have been refunded, cancelled or exchanged."
+    )
     final_sale: StrictBool = False
+    tax: MinorUnits | None = Field(default=None, description="The part of the price that is tax.")
+    shipments: tuple[ShopShipment, ...] = Field(
+        default=(),
+        description="Give them for every line or for none. Units that are in none have not left.",
+    )
+    for_line: Reference | None = Field(
+        default=None, description="For `duties`: the goods that they were charged on."
+    )
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.tax and self.tax > self.price:
+            raise ValueError("tax is more than the price, which includes it")
+        if sum(shipment.quantity for shipment in self.shipments) > self.quantity:
+            raise ValueError("shipments hold more units than the line's quantity")
+        return self
 
 
 class ShopAction(Record):
-    """Something that was done about an order, by anyone, other than a refund."""
+    """Something that was done about an order, by anyone, other than a refund.
+
+    A credit or a reship with neither `amount` nor `lines` counts as the whole order.
+    """
 
     id: Reference
     action: Action
     created_at: AwareDatetime
     reference: str | None = Field(default=None, description="As sent, if Refundry asked for it.")
+    lines: tuple[LineRequest, ...] = Field(default=(), description="The units that it was for.")
+    amount: MinorUnits | None = Field(
+        default=None, description="For `credit`: how much, in the order's currency."
+    )
+
+
+class ShopReturn(Record):
+    """A return, whoever opened it. Leave out any that was declined or cancelled."""
+
+    id: Reference
+    status: ReturnStatus = Field(description="`requested` by the customer, and not yet approved.")
+    lines: tuple[LineRequest, ...] = Field(description="All its units, received or not.")
+    reference: str | None = Field(
+        default=None, description="That of the action which opened it, if Refundry asked for it."
+    )
+    exchange: StrictBool = Field(default=False, description="Other goods are given for these.")
+    fees: MinorUnits = Field(default=0, description="What you have said that you will keep back.")
+    refund_at_most: MinorUnits | None = Field(
+        default=None, description="What you would refund for its units that are not refunded yet."
+    )
 
 
 def _none_if_invalid(value: object, validate: Callable[[object], Recipient]) -> Recipient | None:
@@ -85,15 +153,21 @@ class ShopOrder(Record):
     id: OrderNumber
     email: str | None = Field(description="The payer's. Without one, a person checks identity.")
     currency: Currency
-    total: MinorUnits = Field(description=_AMOUNT)
+    total: MinorUnits = Field(
+        description=f"{_AMOUNT} It covers every line: no refund or cancelled unit lowers it, and "
+        "the line that an exchange adds raises it."
+    )
     payments: tuple[ShopPayment, ...] = Field(max_length=100)
     refunds: tuple[ShopRefund, ...] = Field(max_length=1000)
-    fulfilment: Fulfilment = Field(description="A class or job that took place is `delivered`.")
+    fulfilment: Fulfilment = Field(
+        description="A class or job that took place is `delivered`. The lines' `shipments`, which "
+        "`mixed` needs, take its place unless the order is cancelled."
+    )
     fulfilled_at: AwareDatetime | None = None
     technical_failure: StrictBool = False
     manual_review: StrictBool = False
     dispute: Dispute
-    lines: tuple[ShopLine, ...] = Field(default=(), max_length=1000)
+    lines: tuple[ShopLine, ...] = Field(default=(), max_length=MOST_LINES)
     actions: tuple[ShopAction, ...] = Field(default=(), max_length=1000)
     return_open: StrictBool = False
     parcels: tuple[Parcel, ...] = Field(default=(), max_length=100)
@@ -103,6 +177,43 @@ class ShopOrder(Record):
     customer_refunds: tuple[ShopRefund, ...] = Field(
         max_length=1000, description="The last 91 days' refunds on the payer's other orders."
     )
+    returns: tuple[ShopReturn, ...] = Field(
+        default=(), max_length=100, description="List all of them, or none."
+    )
+    unit_actions: tuple[Literal["exchange", "cancel_items", "reship"], ...] = Field(
+        default=(),
+        description="Those that you do for just the units in `lines`. Without `reship` here, a "
+        "reship is only ever asked for the whole order.",
+    )
+    no_store_credit: StrictBool = Field(
+        default=False, description="You cannot give this customer credit."
+    )
+
+    @property
+    def entries(self) -> int:
+        """The number that `MOST_ENTRIES` limits."""
+        shipments = sum(len(line.shipments) for line in self.lines)
+        return shipments + sum(len(lines) for _, lines in self._lists_of_units())
+
+    def _lists_of_units(self) -> Iterator[tuple[str, tuple[LineRequest, ...]]]:
+        yield from ((f"actions.{n}", action.lines) for n, action in enumerate(self.actions))
+        yield from ((f"returns.{n}", one.lines) for n, one in enumerate(self.returns))
+
+    @model_validator(mode="after")
+    def _lines_are_its_own(self) -> Self:
+        bought = {line.id: line.quantity for line in self.lines}
+        if self.fulfilment is Fulfilment.MIXED and not bought:
+            raise ValueError("fulfilment: `mixed` needs lines, with their shipments")
+        if any(line.for_line and line.for_line not in bought for line in self.lines):
+            raise ValueError("lines: a `for_line` is not one of the order's lines")
+        # An order that lists no lines is sent one that stands for all of it.
+        for place, lines in self._lists_of_units() if bought else ():
+            counts = Counter[str]()
+            for line in lines:
+                counts[line.id] += line.quantity
+            if any(count > bought.get(id_, 0) for id_, count in counts.items()):
+                raise ValueError(f"{place}.lines: the order has no such line, or fewer units of it")
+        return self
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -115,6 +226,35 @@ class ShopOrder(Record):
             raise ValueError(
                 "refunds: each must be in the order's currency, on one of its payments"
             )
+        return self
+
+
+class ShopVariant(Record):
+    """One size, colour or other variant of a product."""
+
+    id: Reference
+    name: str = Field(description="As a customer would say it, without the product: `M / Navy`.")
+    price: MinorUnits = Field(
+        description="Of one unit, before any discount. For the one bought, as it was then."
+    )
+    available: int | None = Field(
+        description="How many you can sell now. Null if there is no limit."
+    )
+    bought: StrictBool = Field(default=False, description="It is the one on the line.")
+
+
+class VariantList(Record):
+    """Every variant of one line's product, or none if it has no others."""
+
+    currency: Currency
+    variants: tuple[ShopVariant, ...] = Field(max_length=1000)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if len({variant.id for variant in self.variants}) < len(self.variants):
+            raise ValueError("variants: one id is listed twice")
+        if self.variants and sum(variant.bought for variant in self.variants) != 1:
+            raise ValueError("variants: exactly one must be `bought`")
         return self
 
 
@@ -144,21 +284,38 @@ class OrderList(Record):
     orders: tuple[ListedOrder, ...] = Field(max_length=100)
 
 
-class LineRequest(Record):
-    id: Reference
-    quantity: int
-
-
 class ActionRequest(Record):
-    """`cancel_order` restocks and must not refund: Refundry does. `reship` keeps the address."""
+    """No action charges or refunds: Refundry makes any refund afterwards.
+
+    `cancel_order` restocks. `reship` keeps the address. `open_return` approves the customer's own
+    request, if there is one. `cancel_items` takes `lines` out of the order. `exchange` takes them
+    out and adds a line of `variant`; `with_return`, it only opens a return, and `release_exchange`
+    does the rest and closes that return. Decline if the units have left, or the variant is gone.
+    """
 
     action: Action
     reference: Reference = Field(description="Store it, and report it with the action.")
-    lines: tuple[LineRequest, ...] = Field(default=(), description="For `open_return`.")
+    lines: tuple[LineRequest, ...] = Field(default=(), description="The units that it is for.")
     address: Address | None = Field(default=None, description="For `change_address`.")
     amount: MinorUnits | None = Field(default=None, description="For `credit`.")
     currency: Currency | None = None
     expires_at: AwareDatetime | None = None
+    variant: Reference | None = Field(
+        default=None, description="For `exchange` and `release_exchange`: what to send instead."
+    )
+    with_return: bool = Field(default=False, description="For `exchange`: the goods have left.")
+    reason: ClaimReason | None = Field(
+        default=None, description="For `open_return` and `exchange`, only with `takes_details`."
+    )
+
+
+class RefundBreakdown(Record):
+    """What a remedy is made of. If it takes several refunds, the first has this for them all."""
+
+    shipping: MinorUnits = Field(default=0, description="The part for shipping, with its tax.")
+    duties: MinorUnits = Field(default=0, description="The part for duties.")
+    tax: MinorUnits = Field(default=0, description="The tax in its lines and shipping.")
+    fee: MinorUnits = Field(default=0, description="What was kept back.")
 
 
 class RefundRequest(Record):
@@ -166,7 +323,12 @@ class RefundRequest(Record):
     amount: MinorUnits = Field(description=_AMOUNT)
     currency: Currency
     reference: Reference = Field(description="Store it, and report it with the refund.")
-    lines: tuple[LineRequest, ...] = Field(default=(), description="What it is for, if not all.")
+    lines: tuple[LineRequest, ...] = Field(
+        default=(), description="The units that it settles in full."
+    )
+    breakdown: RefundBreakdown | None = Field(
+        default=None, description="Only with `takes_details`."
+    )
 
 
 class OrderNotFound(Record):

@@ -8,7 +8,7 @@ from refundry.connectors.http_shop.contract import (
     RefundPage,
     ShopRefund,
 )
-from refundry.connectors.http_shop.records import as_refund, line_requests
+from refundry.connectors.http_shop.records import as_refund, breakdown_request, line_requests
 from refundry.contracts.codes import Action
 from refundry.contracts.orders import (
     Refund,
@@ -26,12 +26,14 @@ class HttpGateway(Gateway):
 
     @supports(Action.REFUND, Action.WAIVE_FEE)
     async def refund(self, request: RefundRequest) -> Refund:
+        breakdown = request.breakdown if self._api.terms.takes_details else None
         body = contract.RefundRequest(
             payment_id=request.payment_id,
             amount=request.amount.minor,
             currency=request.amount.currency,
             reference=request.key,
             lines=line_requests(request.lines),
+            breakdown=breakdown_request(breakdown),
         )
         answer = await self._api.post(f"{order_path(request.order)}/refunds", body)
         return as_refund(answer.parse(ShopRefund))

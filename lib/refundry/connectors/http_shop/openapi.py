@@ -15,6 +15,7 @@ from refundry.connectors.http_shop.contract import (
     ShopAction,
     ShopOrder,
     ShopRefund,
+    VariantList,
 )
 from refundry.contracts.base import Record
 
@@ -27,6 +28,7 @@ def openapi() -> dict[str, Any]:
         ShopAction,
         ActionRequest,
         OrderList,
+        VariantList,
         ChangedOrderPage,
         RefundPage,
         RefundRequest,
@@ -84,6 +86,15 @@ def openapi() -> dict[str, Any]:
             "default": {"description": "The result is unknown. Refundry reads the order to learn."},
         },
     }
+    variants = {
+        "operationId": "listVariants",
+        "summary": "Optional. The variants of one line's product, for `exchange`. Both tokens may.",
+        "parameters": [number, parameter("line", "query", "The line's id.")],
+        "responses": {
+            "200": body(VariantList, "In the order in which a customer should see them."),
+            "404": body(OrderNotFound, "There is no such order."),
+        },
+    }
     recent = {
         "operationId": "listOrders",
         "summary": "Optional. A customer's newest orders, for one who gives no number.",
@@ -119,6 +130,7 @@ def openapi() -> dict[str, Any]:
             "/orders/{number}": {"get": read},
             "/orders/{number}/refunds": {"post": refund},
             "/orders/{number}/actions": {"post": act},
+            "/orders/{number}/variants": {"get": variants},
             "/orders": {"get": recent},
             "/order-changes": {"get": changed},
             "/refunds": {"get": listing},

@@ -1,22 +1,41 @@
 """Converts between the shop contract's documents and our own records."""
 
-from refundry.connectors.http_shop.contract import LineRequest, ShopAction, ShopOrder, ShopRefund
+from collections.abc import Collection
+
+from refundry.connectors.http_shop.contract import (
+    LineRequest,
+    RefundBreakdown,
+    ShopAction,
+    ShopLine,
+    ShopOrder,
+    ShopRefund,
+    ShopReturn,
+)
+from refundry.contracts.codes import Action
 from refundry.contracts.ids import our_key
 from refundry.contracts.money import Money
 from refundry.contracts.orders import (
+    Fulfilment,
     Line,
     Order,
     OrderChangeMade,
     Payment,
     Refund,
+    Return,
+    ReturnStatus,
+    Shipment,
     Units,
     balance_lines,
+    with_fulfilment,
 )
+from refundry.contracts.payouts import Breakdown
 from refundry.ports.commerce import oldest_first
 
+_CANCELLED = (Fulfilment.SELLER_CANCELLED, Fulfilment.CUSTOMER_CANCELLED)
 
-def as_order(found: ShopOrder) -> Order:
-    """Converts the shop's order to ours."""
+
+def as_order(found: ShopOrder, listed_actions: Collection[Action]) -> Order:
+    """Converts the shop's order to ours. `listed_actions` are those in the shop's settings."""
     payments = (
         Payment(
             id=payment.id,
@@ -28,24 +47,57 @@ def as_order(found: ShopOrder) -> Order:
         for payment in found.payments
     )
     total = Money(minor=found.total, currency=found.currency)
-    lines = [
-        Line(**dict(line) | {"price": Money(minor=line.price, currency=found.currency)})
-        for line in found.lines
-    ]
+    lines = tuple(_as_line(line, found.currency) for line in found.lines)
+    fulfilment, fulfilled_at = found.fulfilment, found.fulfilled_at
+    if fulfilment in _CANCELLED:
+        lines = tuple(line.replace(shipments=()) for line in lines)
+    elif fulfilment is Fulfilment.MIXED or any(line.shipments for line in lines):
+        lines, fulfilment, fulfilled_at = with_fulfilment(lines)
+    by_unit = (action for action in listed_actions if lines and action in found.unit_actions)
+    returns = sorted((_as_return(one, found.currency) for one in found.returns), key=lambda r: r.id)
     return Order(
         id=found.id,
         total=total,
         lines=balance_lines(lines, total) if lines else (),
-        deeds=oldest_first(map(as_change, found.actions)),
-        return_open=found.return_open,
+        deeds=oldest_first(as_change(action, found.currency) for action in found.actions),
+        return_open=found.return_open or any(r.status is ReturnStatus.OPEN for r in returns),
+        returns=tuple(returns),
+        unit_actions=tuple(sorted(by_unit)),
+        no_store_credit=found.no_store_credit,
         payments=oldest_first(payments),
         refunds=oldest_first(map(as_refund, found.refunds)),
-        fulfilment=found.fulfilment,
-        fulfilled_at=found.fulfilled_at,
+        fulfilment=fulfilment,
+        fulfilled_at=fulfilled_at,
         technical_failure=found.technical_failure,
         manual_review=found.manual_review,
         dispute=found.dispute,
     )
+
+
+def _as_line(line: ShopLine, currency: str) -> Line:
+    converted = {
+        "price": Money(minor=line.price, currency=currency),
+        "tax": Money(minor=line.tax, currency=currency) if line.tax else None,
+        "shipments": [Shipment(count=s.quantity, status=s.status, at=s.at) for s in line.shipments],
+    }
+    return Line(**dict(line) | converted)
+
+
+def _as_return(one: ShopReturn, currency: str) -> Return:
+    most = one.refund_at_most
+    return Return(
+        id=one.id,
+        status=one.status,
+        lines=_as_units(one.lines),
+        outside=our_key(one.reference) is None,
+        exchange=one.exchange,
+        has_fees=bool(one.fees),
+        refund_at_most=None if most is None else Money(minor=most, currency=currency),
+    )
+
+
+def _as_units(lines: tuple[LineRequest, ...]) -> tuple[Units, ...]:
+    return tuple(Units(line_id=line.id, count=line.quantity) for line in lines)
 
 
 def as_refund(refund: ShopRefund) -> Refund:
@@ -60,11 +112,24 @@ def as_refund(refund: ShopRefund) -> Refund:
     )
 
 
-def as_change(action: ShopAction) -> OrderChangeMade:
-    """Converts the shop's record of an action to ours."""
+def as_change(action: ShopAction, currency: str | None) -> OrderChangeMade:
+    """Converts the shop's record of an action to ours. Without a currency it has no amount."""
+    credit = action.amount if action.action is Action.CREDIT else None
     return OrderChangeMade(
-        id=action.id, action=action.action, at=action.created_at, key=our_key(action.reference)
+        id=action.id,
+        action=action.action,
+        at=action.created_at,
+        key=our_key(action.reference),
+        lines=_as_units(action.lines),
+        amount=Money(minor=credit, currency=currency) if credit and currency else None,
     )
+
+
+def breakdown_request(breakdown: Breakdown | None) -> RefundBreakdown | None:
+    """Converts a breakdown to the contract's form. None if it has no amounts."""
+    parts = {name: getattr(breakdown, name, None) for name in RefundBreakdown.model_fields}
+    amounts = {name: part.minor for name, part in parts.items() if part}
+    return RefundBreakdown(**amounts) if amounts else None
 
 
 def line_requests(lines: tuple[Units, ...]) -> tuple[LineRequest, ...]:

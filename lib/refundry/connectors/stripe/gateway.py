@@ -16,10 +16,12 @@ from refundry.contracts.codes import Action
 from refundry.contracts.money import Money
 from refundry.contracts.orders import (
     Dispute,
+    Method,
     Order,
     Payment,
     PaymentStatus,
     Refund,
+    repriced,
 )
 from refundry.contracts.reconciliation import Period, ReportedRefund
 from refundry.ports.commerce import OrderDetails, oldest_first
@@ -29,6 +31,7 @@ from refundry.ports.support import supports
 
 # Any further refunds on the payer's other orders count as the shop reports them.
 _MOST_OTHER_REFUNDS_CONFIRMED = 20
+_NEVER_AT_STRIPE = (Method.GIFT_CARD, Method.STORE_CREDIT)
 # Stripe lists an event for 30 days.
 _EVENTS_KEPT = timedelta(days=29)
 _PAYMENT_EVENTS = [
@@ -61,7 +64,11 @@ class StripeGateway(Gateway):
         self._api, self._live_key = api, live_key
 
     async def verify_payments(self, details: OrderDetails, *, with_history: bool) -> OrderDetails:
-        booked = [(p, c) for p in details.order.payments for c in await self._charges_of(p)]
+        # Stripe cannot refund these. Without them the payments fall short, and a person decides.
+        payments = [p for p in details.order.payments if p.method not in _NEVER_AT_STRIPE]
+        if details.order.settled and set(payments).isdisjoint(details.order.settled):
+            raise Inconclusive("the order was paid with a gift card or store credit alone")
+        booked = [(p, c) for p in payments for c in await self._charges_of(p)]
         # A shop may list both a payment intent and its charge.
         charges = {charge.id: charge for _, charge in booked}.values()
         refunds: list[StripeRefund] = []
@@ -75,7 +82,7 @@ class StripeGateway(Gateway):
                 found = await listed(v1.disputes.list_async, of_it, StripeDispute)
                 disputes += found or [StripeDispute(id=charge.id, status="not yet listed")]
         order = _as_paid(details.order, [(ours, charge.as_payment()) for ours, charge in booked])
-        awaited = [p for p in details.order.payments if _awaits_a_charge(p, booked)]
+        awaited = [p for p in payments if _awaits_a_charge(p, booked)]
         if any(payment.amount.currency != order.currency for payment in awaited):
             raise Inconclusive("the order is being paid in more than one currency")
         confirmed = {
@@ -168,10 +175,22 @@ def _as_paid(order: Order, payments: Sequence[tuple[Payment, Payment]]) -> Order
     booked, charged = max(payments, key=lambda pair: pair[1].status is PaymentStatus.SETTLED)
     if len(currencies) > 1 or not booked.amount:
         raise Inconclusive("the order was paid in more than one currency")
-    minor = round(Fraction(order.total.minor * charged.amount.minor, booked.amount.minor))
-    total = Money(minor=minor, currency=currencies.pop())
-    prices = total.allocate([line.price.minor for line in order.lines])
-    lines = (
-        line.model_copy(update={"price": p}) for line, p in zip(order.lines, prices, strict=True)
+    rate = Fraction(charged.amount.minor, booked.amount.minor)
+
+    def converted(amount: Money) -> Money:
+        return Money(minor=round(amount.minor * rate), currency=charged.amount.currency)
+
+    return order.replace(
+        total=converted(order.total),
+        lines=repriced(order.lines, converted(order.total)),
+        deeds=tuple(
+            made if made.amount is None else made.replace(amount=converted(made.amount))
+            for made in order.deeds
+        ),
+        returns=tuple(
+            one
+            if one.refund_at_most is None
+            else one.replace(refund_at_most=converted(one.refund_at_most))
+            for one in order.returns
+        ),
     )
-    return order.model_copy(update={"total": total, "lines": tuple(lines)})

@@ -3,7 +3,7 @@
 from datetime import timedelta
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import BeforeValidator, Field, field_validator
 
 from refundry.contracts.codes import Action
 from refundry.contracts.documents import Duration, Section
@@ -32,6 +32,15 @@ class ContractShop(GatewaySettings):
     read_token: Secret | None = None
     write_token: Secret | None = None
     actions: frozenset[Action] = frozenset()
+    # The shop takes a refund's `breakdown` and a return's `reason`. Another might refuse them.
+    takes_details: bool = False
+
+    @field_validator("actions")
+    @classmethod
+    def _release_is_not_listed(cls, actions: frozenset[Action]) -> frozenset[Action]:
+        if Action.RELEASE_EXCHANGE in actions:
+            raise ValueError("release_exchange comes with exchange, so list only that")
+        return actions
 
 
 class HttpBackend(ContractShop):

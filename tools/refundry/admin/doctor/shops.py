@@ -11,7 +11,7 @@ from refundry.admin.doctor.findings import CheckFailed, Finding, run_check
 from refundry.admin.unfinished import require_filled_in
 from refundry.admin.zendesk.builder import policy_of
 from refundry.connectors.backends import open_backend
-from refundry.connectors.http_shop.api import ShopApi
+from refundry.connectors.http_shop.api import ShopApi, order_path
 from refundry.connectors.http_shop.commerce import HttpCommerce
 from refundry.connectors.http_shop.gateway import HttpGateway
 from refundry.connectors.shopify.api import ShopifyApi
@@ -81,6 +81,14 @@ async def _orders(settings: Settings, name: str, access: Access, resources: Asyn
             f"Check {key}.url and {access}_token. An order that does not exist must be answered "
             'with 404 {"error": "order_not_found"}.',
         ) from None
+    if access == "read" and Action.EXCHANGE in shop.terms.actions:
+        answer = await shop.get(f"{order_path(_NO_SUCH_ORDER)}/variants", {"line": "1"})
+        if (answer.status, answer.error_code) != (404, "order_not_found"):
+            raise CheckFailed(
+                "the shop does not list variants, which an exchange needs",
+                "Serve GET /orders/{number}/variants, with the same 404 for an unknown order. "
+                f"Or take exchange out of {key}.actions and the policy.",
+            )
     return "takes the token, and answers as the contract says"
 
 

@@ -188,6 +188,7 @@ class ShopSpec(Section):
     preset: str
     currency: Currency = "USD"
     time_zone: TimeZone = "UTC"
+    contract: Literal["full", "basic"] = "full"
     policy: dict[str, Any] = Field(default_factory=dict)
 
 

@@ -137,13 +137,15 @@ def _plan(source: str, file: ScenarioFile, backend: str | None) -> ShopPlan:
     backend = backend or ("stripe" if disputed else "http")
     if disputed and backend == "http":
         raise BadInput(f"{source}: chargeback: this step needs --backend stripe or shopify")
+    if shop.contract == "basic" and backend == "shopify":
+        raise BadInput(f"{source}: shop.contract: this key needs --backend http or stripe")
     # Stripe sends events. The others have to be asked.
     polls = {
         "poll_succeeded": any(step.gateway == "fail" for step in steps),
         "poll_disputes": disputed,
     }
     settings["backend"] = {poll: "2s" for poll in polls if polls[poll] and backend != "stripe"}
-    plan = ShopPlan(shop.preset, policy, settings, backend)
+    plan = ShopPlan(shop.preset, policy, settings, backend, basic_contract=shop.contract == "basic")
     try:
         tomli_w.dumps(plan.policy_values())
     except TypeError:

@@ -103,14 +103,15 @@ def replacement_line(order: OrderDocument, asked: ActionInput, line_id: str) -> 
     variant = line.product.variant(asked.variant)
     assert variant is not None
     product = line.product.as_variant(variant)
-    paid = line.price * units.quantity // line.quantity
-    price = paid + (variant.price - line.product.bought.price) * units.quantity
+    # It keeps the line's discount.
+    listed = line.product.bought.price * line.quantity
+    price = line.price * variant.price * units.quantity // listed if listed else 0
     return LineDocument(
         id=line_id,
         name=product.line_name,
-        price=max(price, 0),
+        price=price,
         quantity=units.quantity,
-        tax=line.tax and line.tax * max(price, 0) // line.price,
+        tax=line.tax and line.tax * price // line.price,
         final_sale=line.final_sale,
         product=product,
     )

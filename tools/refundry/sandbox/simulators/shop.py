@@ -3,31 +3,38 @@
 import secrets
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
-from functools import partial
 from typing import Any
 
 from aiohttp import web
 
+from refundry.sandbox.simulators import basic_contract
 from refundry.sandbox.simulators.base import Simulator, hang_up
 from refundry.sandbox.simulators.idempotency import IdempotencyKeys, KeyReused
 from refundry.sandbox.simulators.order_store import OrderStore, PlannedFault, SimulatedOrder
-from refundry.sandbox.simulators.shop_documents import ActionInput, RefundInput, ShopDocument
+from refundry.sandbox.simulators.shop_documents import ActionInput, RefundInput
 
 _PAGE = 100
 
 
 class SimulatedShop(Simulator):
-    """Serves the shop contract's routes from an `OrderStore`."""
+    """Serves the shop contract's routes from an `OrderStore`.
 
-    def __init__(self, order_store: OrderStore, *, has_gateway: bool = True) -> None:
+    A `basic` one has none of the contract's optional additions, and refuses a request with any.
+    """
+
+    def __init__(
+        self, order_store: OrderStore, *, has_gateway: bool = True, basic: bool = False
+    ) -> None:
         super().__init__()
-        self.order_store, self._has_gateway = order_store, has_gateway
+        self.order_store, self._has_gateway, self._basic = order_store, has_gateway, basic
         self.read_token, self.write_token = secrets.token_hex(16), secrets.token_hex(16)
         self.keys = IdempotencyKeys[tuple[int, Any]]()
         self.app.router.add_get("/orders/{number}", self._read)
         self.app.router.add_get("/orders", self._recent)
         self.app.router.add_get("/order-changes", self._changed)
         self.app.router.add_post("/orders/{number}/actions", self._act)
+        if not basic:
+            self.app.router.add_get("/orders/{number}/variants", self._variants)
         if has_gateway:
             self.app.router.add_post("/orders/{number}/refunds", self._refund)
             self.app.router.add_get("/refunds", self._list)
@@ -56,7 +63,26 @@ class SimulatedShop(Simulator):
         # Without a gateway, it knows nothing of what became of this order's payments.
         hidden = {} if self._has_gateway else {"refunds": (), "dispute": "none"}
         shown = order.current.model_copy(update={**hidden, "customer_refunds": elsewhere})
+        if self._basic:
+            return web.json_response(basic_contract.order_json(shown))
         return web.json_response(text=shown.model_dump_json())
+
+    async def _variants(self, request: web.Request) -> web.Response:
+        order = self._order(request).current
+        product = next((x.product for x in order.lines if x.id == request.query["line"]), None)
+        sold, variants = (product.bought, product.variants) if product else (None, ())
+        listed = [
+            {
+                "id": v.id,
+                "name": v.name,
+                "price": v.price,
+                "available": v.stock,
+                "bought": v == sold,
+            }
+            for v in variants
+            if v.name
+        ]
+        return web.json_response({"currency": order.currency, "variants": listed})
 
     async def _list(self, request: web.Request) -> web.Response:
         self._authorise(request)
@@ -97,26 +123,32 @@ class SimulatedShop(Simulator):
 
     async def _refund(self, request: web.Request) -> web.StreamResponse:
         order, asked = self._order(request), RefundInput.model_validate_json(await request.read())
-        return self._once(
-            request, asked, order.can_refund(asked), partial(self.order_store.refund, order, asked)
-        )
+
+        def refund(fault: PlannedFault | None) -> dict[str, Any]:
+            return self.order_store.refund(order, asked, fault).model_dump(mode="json")
+
+        return self._once(request, asked, order.can_refund(asked), refund)
 
     async def _act(self, request: web.Request) -> web.StreamResponse:
         order, asked = self._order(request), ActionInput.model_validate_json(await request.read())
-        return self._once(
-            request,
-            asked,
-            order.can_apply(asked),
-            lambda _: self.order_store.apply_action(order, asked),
-        )
+
+        def act(_: PlannedFault | None) -> dict[str, Any]:
+            if not self._basic:
+                return self.order_store.apply_action(order, asked).model_dump(mode="json")
+            done = self.order_store.apply_action(order, basic_contract.as_understood(asked))
+            return basic_contract.action_json(done)
+
+        return self._once(request, asked, order.can_apply(asked), act)
 
     def _once(
         self,
         request: web.Request,
-        asked: ShopDocument,
+        asked: ActionInput | RefundInput,
         possible: bool,
-        make: Callable[[PlannedFault | None], ShopDocument],
+        make: Callable[[PlannedFault | None], dict[str, Any]],
     ) -> web.StreamResponse:
+        if self._basic and not basic_contract.knows(asked):
+            return web.json_response({"error": "unknown_member"}, status=400)
         key, fault = request.headers["idempotency-key"], None
         try:
             known = self.keys.recall(key, asked)
@@ -125,7 +157,7 @@ class SimulatedShop(Simulator):
         if known is None:
             fault, known = self._order(request).next_fault(asked), (422, {"error": "declined"})
             if possible and fault != "decline":
-                known = (201, make(fault).model_dump(mode="json"))
+                known = (201, make(fault))
             self.keys.remember(key, asked, known)
         if fault == "lose_reply":
             return hang_up(request)

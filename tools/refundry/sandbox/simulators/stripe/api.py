@@ -89,7 +89,8 @@ class SimulatedStripe(Simulator):
 
     def _payment(self, charge_id: str) -> tuple[SimulatedOrder, PaymentDocument]:
         order = self.order_store.by_payment.get(charge_id)
-        if order is None or (payment := order.payment(charge_id)) is None:
+        payment = order.payment(charge_id) if order else None
+        if order is None or payment is None or payment.method in ("gift_card", "store_credit"):
             raise _missing()
         return order, payment
 
