@@ -27,6 +27,7 @@ def _own(column: str) -> str:
 _COPIES: dict[tuple[str, str], tuple[int, dict[str, str]]] = {
     ("intake", "tickets"): (1, {"id": _TICKET}),
     ("decision", "customers"): (1, {"fingerprint": _CUSTOMER, "id": f"{_CUSTOMER}::uuid"}),
+    ("decision", "mailboxes"): (1, {"fingerprint": _CUSTOMER, "customer": f"{_CUSTOMER}::uuid"}),
     ("decision", "cases"): (1, {"id": _own("id"), "order_key": _ORDER}),
     ("decision", "transitions"): (2, {"case_id": _own("case_id"), "sequence": "template.k"}),
     ("decision", "chains"): (1, {"key": _own("key")}),

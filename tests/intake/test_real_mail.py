@@ -7,15 +7,19 @@ from datetime import timedelta
 
 import pytest
 from markupsafe import escape
+from pydantic import SecretStr
 
 from refundry.connectors.http import Http
 from refundry.connectors.login import FixedLogin
 from refundry.connectors.zendesk.client import ZendeskClient
 from refundry.intake.domain.audits import AuditReader
-from refundry.intake.jobs.photos import with_inline_photos
+from refundry.intake.jobs.photos import MOST_PHOTO_BYTES, MOST_PHOTOS, with_photos
+from refundry.ports.errors import Unavailable
 from refundry.ports.helpdesk import UpdateRefused
-from refundry.runtime.config.settings import Zendesk
+from refundry.runtime.config.fingerprints import Fingerprints
+from refundry.runtime.config.settings import Settings, Zendesk
 from refundry.sandbox.helpdesk_ui.tickets import TicketView
+from refundry.sandbox.simulators.base import Hold, answer
 from refundry.sandbox.simulators.zendesk import comments
 from refundry.sandbox.simulators.zendesk.account import SimulatedTicket, SimulatedUser
 from refundry.sandbox.simulators.zendesk.api import SimulatedZendesk
@@ -24,6 +28,8 @@ from refundry.sandbox.simulators.zendesk.brand import INLINE_PHOTO, PHOTO, Simul
 MAILS = ("first", "reply-flag15", "thanks-flag15")
 LIST_COMMENTS = "GET .*/comments"
 LOGO = INLINE_PHOTO | {"file_name": "image001.png", "width": 180, "height": 60, "size": 4000}
+DOWNLOAD = "GET /attachments/.*"
+KEYS = Fingerprints(Settings.model_construct(fingerprint_key=SecretStr("k" * 32)))
 
 
 class Account:
@@ -33,12 +39,12 @@ class Account:
     def mail(self, text="Hello", **details):
         return self.helpdesk.submit("ana.lima@example.com", text, form=None, **details)
 
-    async def messages(self, ticket):
+    async def messages(self, ticket, *, may_retry=True):
         history = await self.client.history(ticket.id)
         own = {"user_id": self.zendesk.refundry.id, "fields": dict(self.zendesk.account.fields)}
         settings = Zendesk(url="https://help.example", **own)
         entries = list(AuditReader(history, settings).entries(after=0))
-        return await with_inline_photos(entries, history, self.client)
+        return await with_photos(entries, history, self.client, KEYS, may_retry=may_retry)
 
     async def update(self, ticket, **changes):
         return await self.client.update((await self.client.history(ticket.id)).ticket, changes)
@@ -77,7 +83,13 @@ async def test_a_mail_and_its_reply_reach_intake_as_they_were_written(account):
 
 @pytest.mark.parametrize(
     ("files", "photos", "more_calls"),
-    [([], 0, 0), ([PHOTO, LOGO], 1, 0), ([LOGO], 0, 1), ([LOGO, INLINE_PHOTO], 1, 1)],
+    [
+        ([], 0, 0),
+        ([PHOTO], 1, 0),
+        ([PHOTO, INLINE_PHOTO], 2, 1),
+        ([LOGO], 0, 1),
+        ([LOGO, INLINE_PHOTO], 1, 1),
+    ],
 )
 async def test_a_pasted_photo_counts_and_is_looked_for_only_if_there_may_be_one(
     account, files, photos, more_calls
@@ -88,6 +100,48 @@ async def test_a_pasted_photo_counts_and_is_looked_for_only_if_there_may_be_one(
     assert len(account.zendesk.calls_to(LIST_COMMENTS)) == more_calls
     listed = (await account.get(f"/tickets/{ticket.id}/comments"))["comments"]
     assert not any(file["inline"] for comment in listed for file in comment["attachments"])
+
+
+async def test_a_photo_is_known_by_its_content_and_a_logo_is_not_fetched(account):
+    same = {"content": b"a cracked mug"}
+    ticket = account.mail(attachments=[PHOTO | same, LOGO])
+    for file in (INLINE_PHOTO | same, PHOTO):
+        account.helpdesk.reply(ticket, "Again", attachments=[file, LOGO])
+    attached, pasted, other = messages = await account.messages(ticket)
+    assert attached.photo_fingerprints == pasted.photo_fingerprints != other.photo_fingerprints
+    assert [(len(m.photo_fingerprints), m.photo_unchecked) for m in messages] == [(1, False)] * 3
+    assert len(account.zendesk.calls_to(DOWNLOAD)) == 3
+
+
+@pytest.mark.parametrize(
+    ("files", "fetched"),
+    [([PHOTO | {"size": MOST_PHOTO_BYTES + 1}], 0), ([PHOTO] * (MOST_PHOTOS + 1), MOST_PHOTOS)],
+)
+async def test_a_photo_beyond_the_limits_is_passed_on_as_unchecked(account, files, fetched):
+    (message,) = await account.messages(account.mail(attachments=files))
+    assert (message.photos, message.photo_unchecked) == (len(files), True)
+    assert len(account.zendesk.calls_to(DOWNLOAD)) == len(message.photo_fingerprints) == fetched
+
+
+async def test_a_failed_download_is_tried_again_and_at_last_is_unchecked(account):
+    ticket = account.mail(attachments=[PHOTO, PHOTO])
+    account.zendesk.inject(DOWNLOAD, answer(503), times=2)
+    with pytest.raises(Unavailable):
+        await account.messages(ticket)
+    (message,) = await account.messages(ticket, may_retry=False)
+    assert (message.photos, len(message.photo_fingerprints), message.photo_unchecked) == (
+        2,
+        1,
+        True,
+    )
+
+
+async def test_a_download_that_hangs_does_not_hold_the_ticket(account, monkeypatch):
+    monkeypatch.setattr("refundry.intake.jobs.photos._DOWNLOADS_TIMEOUT_S", 0.1)
+    account.zendesk.inject(DOWNLOAD, hold := Hold())
+    (message,) = await account.messages(account.mail(attachments=[PHOTO]))
+    hold.release.set()
+    assert (message.photo_fingerprints, message.photo_unchecked) == ((), True)
 
 
 @pytest.mark.parametrize(

@@ -53,12 +53,12 @@ class ShopDriver:
         record = sale.record
         self.sell(f"{record.total / 100:.2f}", id=record.id, email=record.email, **details)
 
-    def ask(self, sale, text="Hello.", **fields):
+    def ask(self, sale, text="Hello.", files=(), **fields):
         form = {
             "order": sale.record.id,
             **({"reason": "service_failed", "remedy": "refund"} if self._serves else {}),
         }
-        return self.helpdesk.submit(sale.record.email, text, form=form | fields)
+        return self.helpdesk.submit(sale.record.email, text, form=form | fields, attachments=files)
 
     async def moves(self, ticket):
         moves = await (await self.system.topic(topics.DECISIONS)).read(CaseMoved, self.name)

@@ -21,10 +21,16 @@ from refundry.sandbox.processes import eventually
 from refundry.sandbox.scenarios.player import dispute_tickets
 from refundry.sandbox.servers.programs import postgres_folder
 from refundry.sandbox.simulators.base import Hold
+from refundry.sandbox.simulators.zendesk.brand import PHOTO
 from refundry.sandbox.stores import ShopPlan
 from tests.integration.shop_driver import ROOMY, ShopDriver, database, logs, paid, query, reached
 
 REFUND = "POST /v1/refunds"
+# Who paid a disputed order, and never wrote, is asked of the shop again afterwards.
+_CUSTOMERS_WHO_WROTE = """
+    SELECT * FROM customers
+    WHERE NOT EXISTS (SELECT FROM marks WHERE customer = id AND reason IS NULL)
+"""
 # What a rebuild must put back to the letter.
 TABLES = {
     "decision": [
@@ -35,7 +41,9 @@ TABLES = {
         "TABLE unsealed",
         "TABLE shop_records",
         "TABLE payouts",
-        "TABLE customers",
+        _CUSTOMERS_WHO_WROTE,
+        "TABLE photos",
+        "SELECT * FROM marks WHERE reason IS NOT NULL",
         "SELECT shop, order_key FROM order_resets",
         "SELECT id, state, order_key, with_a_person, body FROM cases",
     ],
@@ -158,11 +166,15 @@ async def test_a_restore_under_running_services_is_noticed_rebuilt_and_reconcile
 
     # The gap: refunds, an approval, open cases, a dispute, operators' commands and a seal.
     unapproved = shop.sell("400.00")
-    gap_ticket, erased_ticket = shop.ask(gap), shop.ask(erased)
+    gap_ticket, erased_ticket = shop.ask(gap), shop.ask(erased, files=[PHOTO])
     waiting, in_review = shop.ask(unnamed, order=None), shop.ask(unapproved)
     helpdesk.click(large_ticket, helpdesk.approver, "approve")
     due = datetime.now(UTC) + timedelta(days=9)
-    chargeback = shop.order_store.dispute(shop.sell("120.00"), "fraudulent", due, "needs_response")
+    disputed, abused = shop.sell("120.00"), shop.sell("400.00", email="ab+1@example.com")
+    chargeback = shop.order_store.dispute(disputed, "fraudulent", due, "needs_response")
+    abusive = shop.ask(abused, files=[photo := PHOTO | {"content": b"one picture"}])
+    await system.idle()
+    helpdesk.click(abusive, helpdesk.approver, "reject", reason="suspected_abuse")
     await system.idle()
     await done(shop, "ops", "erase", "--email", erased.record.email)
     await done(shop, "ops", "reset-order", early.record.id, "--reason", "new_problem")
@@ -234,6 +246,10 @@ async def test_a_restore_under_running_services_is_noticed_rebuilt_and_reconcile
     )
     assert await shop.standing(repeat) == ("in_review", "repeat_customer")
     assert chargeback.status == "lost"
+    after_fraud = shop.ask(shop.sell(email=disputed.record.email))
+    after_abuse = shop.ask(shop.sell(email="ab+2@example.com"), files=[photo])
+    assert await shop.standing(after_fraud) == ("in_review", "fraud_chargeback")
+    assert await shop.standing(after_abuse) == ("in_review", "rejected_for_abuse", "photo_reused")
     assert [len(paid(sale)) for sale in (*sales, unapproved)] == [1] * 8
     assert len(shop.stripe.calls_to(REFUND)) == 8
     told_once = (early_ticket, gap_ticket, erased_ticket, executing)

@@ -1,7 +1,8 @@
-"""Deeds that take no key, the expiring table, and public retail tasks."""
+"""Deeds that take no key, the expiring table, public retail tasks, and abuse."""
 
 import json
 from collections import Counter as Tally
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
 import pytest
@@ -11,14 +12,16 @@ from refundry.sandbox.scenarios.format import ScenarioFile
 from refundry.sandbox.scenarios.loading import LoadedScenarioFile
 from refundry.sandbox.scenarios.player import play
 from refundry.sandbox.simulators.base import answer
+from refundry.sandbox.simulators.zendesk.brand import INLINE_PHOTO, PHOTO
 from refundry.sandbox.stores import ShopPlan
-from tests.integration.shop_driver import ShopDriver, paid, query
+from tests.integration.shop_driver import ROOMY, ShopDriver, paid, query
 
 UNBOUNDED = {
     "limits": dict.fromkeys(("band_0", "band_1", "band_2", "per_customer", "per_day"), "1000000")
 }
 UNBOUNDED["limits"]["repeat_customer"] = "allow"
 PATTERN = {"order_pattern": r"ORD-\d+|#W\d{7}-\d+"}
+LISTS = {"blocked": ["@blocked.example"], "allowed": ["regular@example.com"]}
 
 
 @pytest.fixture(scope="module")
@@ -29,6 +32,7 @@ async def system(deploy, tmp_path_factory):
     plans = {
         "shopify": ShopPlan("retail", UNBOUNDED, PATTERN, "shopify"),
         "tau": ShopPlan("retail", talks, PATTERN | {"articles": str(articles)}),
+        "wary": ShopPlan("retail", ROOMY, PATTERN | {"customers": LISTS}, "stripe"),
     }
     async with deploy(plans) as started:
         yield started
@@ -162,3 +166,102 @@ async def test_public_cancellations_and_returns_give_their_sources_amounts_to_th
     )
     assert len(cast) > 100
     assert {one.scenario.name: one.failures for one in cast if one.failures} == {}
+
+
+@pytest.fixture
+def wary(mended):
+    return ShopDriver(mended, "wary")
+
+
+def delivered(shop, name, total="45.00"):
+    email = name if "@" in name else f"{name}@example.com"
+    return shop.sell(total, email=email, fulfilment="delivered")
+
+
+def claim(shop, sale, files=(), **fields):
+    return shop.ask(sale, files=files, reason="damaged", **fields)
+
+
+async def outcomes(shop, *tickets):
+    """Returns the reasons why each case is in review, or else its state."""
+    await shop.system.idle()
+    last = [(await shop.moves(ticket))[-1] for ticket in tickets]
+    return [" ".join(move.reasons) or move.state for move in last]
+
+
+async def reject(shop, *tickets, reason="suspected_abuse"):
+    await shop.system.idle()
+    for ticket in tickets:
+        shop.helpdesk.click(ticket, shop.helpdesk.approver, "reject", reason=reason)
+    assert set(await outcomes(shop, *tickets)) == {"reviewer_rejected"}
+
+
+async def test_a_rejection_holds_for_the_order_and_marks_the_customer_until_a_reset(wary):
+    sale = delivered(wary, "eve", "400.00")
+    await reject(wary, first := claim(wary, sale, [PHOTO]))
+    less = claim(wary, sale, [PHOTO], amount="199.00")
+    elsewhere = claim(wary, delivered(wary, "eve+new"))
+    assert await outcomes(wary, less, elsewhere) == ["rejected_before", "rejected_for_abuse"]
+    assert paid(sale) == []
+    told = f"in ticket {first.id}, a reviewer rejected a claim on this order, with the reason"
+    assert f"{told} “suspected abuse”" in wary.helpdesk.notes(less)[-1]
+    assert "abuse" not in " ".join(wary.helpdesk.replies(less) + wary.helpdesk.replies(elsewhere))
+
+    await wary.run("ops", "reset-order", sale.record.id, "--reason", "false_alarm")
+    assert await outcomes(wary, claim(wary, delivered(wary, "eve"))) == ["completed"]
+
+
+async def test_nobody_marks_a_payer_by_getting_rejected_in_their_name(wary):
+    sale, submit = delivered(wary, "ida"), wary.helpdesk.submit
+    form = {"order": sale.record.id, "reason": "damaged"}
+    respelt = submit("ida+1@example.com", form=form)
+    forged = submit(sale.record.email, "I want to talk to a person", form=form, signed_in=False)
+    disowned = submit(sale.record.email, form=form, signed_in=False)
+    await wary.reaches(disowned, "waiting")
+    wary.helpdesk.reply(disowned, "No")
+    before = await outcomes(wary, respelt, forged, disowned)
+    assert before == ["identity_mismatch", "asked_for_person", "request_withdrawn"]
+    await reject(wary, respelt, forged, disowned)
+    own = claim(wary, delivered(wary, "ida+1"))
+    assert await outcomes(wary, own, claim(wary, sale)) == ["rejected_for_abuse", "completed"]
+
+
+async def test_a_chargeback_for_fraud_marks_a_customer_who_never_wrote(wary):
+    due = datetime.now(UTC) + timedelta(days=9)
+    for name, reason in (("fay", "fraudulent"), ("gus", "product_not_received")):
+        wary.order_store.dispute(delivered(wary, name), reason, due, "needs_response")
+    await wary.system.idle()
+    later = [claim(wary, delivered(wary, name)) for name in ("fay+2", "gus")]
+    assert await outcomes(wary, *later) == ["fraud_chargeback", "completed"]
+
+
+async def test_spellings_that_claim_at_once_are_one_customer_and_are_erased_as_one(wary):
+    tickets = [claim(wary, delivered(wary, name)) for name in ("ab", "ab+1", "ab+2")]
+    found = await outcomes(wary, *tickets)
+    assert sorted(found) == ["completed", "repeat_customer", "repeat_customer"]
+    await reject(wary, *(t for t, end in zip(tickets, found, strict=True) if end != "completed"))
+    erased = await wary.run("ops", "erase", "--email", "ab+1@example.com", "--json")
+    assert json.loads(erased.stdout)["erasure"] == {"erased": True, "cases": 3, "open_cases": 0}
+    assert await outcomes(wary, claim(wary, delivered(wary, "ab+3"))) == ["completed"]
+
+
+async def test_one_photo_pays_for_one_order_and_an_unread_one_for_none(wary):
+    same = {"content": b"a cracked mug"}
+    sales = [delivered(wary, f"pat{number}", "60.00") for number in range(3)]
+    files = (PHOTO | same, INLINE_PHOTO | same, PHOTO | same)
+    tickets = [claim(wary, sale, [file]) for sale, file in zip(sales, files, strict=True)]
+    assert sorted(await outcomes(wary, *tickets)) == ["completed", "photo_reused", "photo_reused"]
+
+    twice, own = delivered(wary, "quin", "280.00"), [PHOTO | {"content": b"a torn scarf"}]
+    assert await outcomes(wary, claim(wary, twice, own)) == ["needs_approval"]
+    assert await outcomes(wary, claim(wary, twice, own)) == ["needs_approval open_complaint"]
+
+    wary.zendesk.inject("GET /attachments/.*", answer(404))
+    unread = claim(wary, delivered(wary, "rex", "60.00"), [PHOTO])
+    assert await outcomes(wary, unread) == ["photo_unchecked"]
+
+
+async def test_the_lists_in_the_settings_block_and_allow(wary):
+    names = ("kim@blocked.example", "regular", "regular+2")
+    tickets = [claim(wary, delivered(wary, name)) for name in names]
+    assert await outcomes(wary, *tickets) == ["customer_blocked", "completed", "completed"]

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
 
 import asyncpg
 import pytest
@@ -97,7 +98,15 @@ async def leave_cases_waiting(shop):
         "review": on_form(shop.sell("280.00", **CANCELLED)),
         "reviewed": on_form(shop.sell("280.00", **CANCELLED)),
         "finished": on_form(shop.sell(**CANCELLED)),
+        "respelt": on_form(shop.sell(email="ab+1@example.com", **CANCELLED)),
+        "rejected": on_form(shop.sell("280.00", email="eve+1@example.com", **CANCELLED)),
     }
+    cards, due = ShopDriver(shop.system, "cards"), datetime.now(UTC) + timedelta(days=9)
+    cards.order_store.dispute(
+        cards.sell(email="fay@example.com"), "fraudulent", due, "needs_response"
+    )
+    await shop.reaches(rejected := cases["rejected"][1], "in_review")
+    shop.helpdesk.click(rejected, shop.helpdesk.approver, "reject", reason="suspected_abuse")
     await shop.reaches(reviewed := cases["reviewed"][1], "in_review")
     shop.helpdesk.click(reviewed, shop.helpdesk.approver, "approve")
     await shop.system.idle()
@@ -119,7 +128,8 @@ async def leave_jobs_running(shop):
 @pytest.fixture(scope="module")
 async def upgraded(servers, tmp_path_factory):
     path = unpacked(RELEASES[FIRST].commit, tmp_path_factory.mktemp("release"))
-    async with deployment(servers, {"shop": PLAN}, "upgraded") as system:
+    plans = {"shop": PLAN, "cards": ShopPlan(backend="stripe")}
+    async with deployment(servers, plans, "upgraded") as system:
         shop = ShopDriver(system, "shop")
         with pytest.MonkeyPatch.context() as patch:
             patch.setenv("PYTHONPATH", path)
@@ -196,6 +206,18 @@ async def test_a_finished_case_stays_finished_and_its_order_is_not_paid_again(up
     await eventually("an answer to the second ticket", lambda: shop.moves(again))
     assert (upgraded.left["finished"], await shop.standing(ticket)) == (("completed",),) * 2
     assert paid(sale) == ["45.00"]
+
+
+async def test_earlier_refunds_rejections_and_chargebacks_count_for_every_spelling(upgraded):
+    shop = upgraded.shop
+    await shop.system.idle()
+    sales = [shop.sell(email=f"{name}+2@example.com", **CANCELLED) for name in ("ab", "eve")]
+    tickets = [*map(shop.ask, sales), shop.ask(upgraded.cases["rejected"][0], amount="20.00")]
+    gates = [(await shop.standing(ticket))[-1] for ticket in tickets]
+    assert gates == ["repeat_customer", "rejected_for_abuse", "rejected_before"]
+    cards = ShopDriver(shop.system, "cards")
+    after_fraud = cards.ask(cards.sell(email="fay+2@example.com"))
+    assert await cards.standing(after_fraud) == ("in_review", "fraud_chargeback")
 
 
 async def test_the_unchanged_policy_file_is_adopted_with_todays_values(upgraded):

@@ -42,7 +42,7 @@ def reset_order(
     url: Url = LOCAL_INTAKE,
     as_json: AsJson = False,
 ) -> None:
-    """Stop counting an order's earlier refunds against its order limit."""
+    """Free an order from its order limit, and lift the marks made on it, also on its customer."""
     _operate(url, as_json, operation=Operation.RESET_ORDER, shop=shop, reason=reason, order=order)
 
 

@@ -12,6 +12,7 @@ from refundry.decision.jobs.deciding import Decider
 from refundry.decision.jobs.dispute_poll import DisputePoller
 from refundry.decision.jobs.disputes import DisputeProcessor
 from refundry.decision.jobs.order_lookup import OrderFinder
+from refundry.decision.jobs.payers import PayerIdentifier
 from refundry.decision.jobs.return_poll import ReturnPoller
 from refundry.decision.jobs.timers import on_case_timer
 from refundry.decision.store import oversight
@@ -44,6 +45,7 @@ async def build(runtime: Context) -> Service:
         polling = settings.shops[name].backend.poll_disputes
         dispute_poller = DisputePoller(context, backends[name], polling)
         return_poller = ReturnPoller(context, backends[name])
+        payers = PayerIdentifier(context, backends[name], fingerprints)
         terms = load_published_terms(settings, name)
         async with runtime.database.transaction() as transaction:
             shop = await register(transaction, context)
@@ -55,12 +57,14 @@ async def build(runtime: Context) -> Service:
             await return_poller.start(transaction)
             # The policy may have changed, or a midnight passed, while no replica was running.
             release_held_cases(transaction, context)
+            await payers.start(transaction)
         check = settings.shops[name].rule_check
         checker = await HttpRuleChecker.open(check, runtime.resources) if check else None
         orders = OrderFinder(context, backends[name], fingerprints)
         decider = Decider(context, orders, checker, runtime.database)
         queues += [
-            *DisputeProcessor(context, terms, backends[name], on_stripe).queues,
+            *DisputeProcessor(context, terms, backends[name], on_stripe, payers).queues,
+            payers.queue,
             dispute_poller.queue,
             *return_poller.queues,
             Queue(context.deciding_queue, decider.decide),

@@ -19,7 +19,7 @@ from refundry.contracts.personal_data import PersonalData
 from refundry.contracts.tickets import TicketRead
 from refundry.decision.domain.case import Case, CasePayout
 from refundry.decision.domain.shop_context import Queues
-from refundry.decision.store import cases, payouts
+from refundry.decision.store import abuse, cases, payouts
 from refundry.runtime.db.database import Transaction, now
 
 
@@ -48,6 +48,8 @@ async def rebuild_cases(
         about_a_case = isinstance(event.data, TicketRead | PayoutChanged | Delivery)
         if about_a_case and event.shop in policies and not dispute_of(event.data.case_id):
             news[event.shop, event.data.case_id].append(event)
+            if isinstance(event.data, TicketRead):
+                abuse.store_photos(transaction, event.shop, event.data)
 
     rebuilt = RebuiltCases()
     for key in sorted(moves.keys() | news.keys()):

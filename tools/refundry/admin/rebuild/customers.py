@@ -7,14 +7,10 @@ from refundry.admin.rebuild.gap import Events, of_type
 from refundry.contracts.decisions import CaseMoved, OperationDone
 from refundry.contracts.operations import OperationAsked
 from refundry.contracts.tickets import Reading, TicketRead
+from refundry.decision.store import customers
 from refundry.runtime.db.database import Sql
 
 _LINK = "INSERT INTO customers SELECT $1, unnest($2::text[]), $3 ON CONFLICT DO NOTHING"
-_ERASE = """
-    DELETE FROM customers
-    WHERE id IN (SELECT id FROM customers WHERE shop = $1 AND fingerprint = ANY ($2))
-    RETURNING id::text
-"""
 
 
 async def rebuild_customers(sql: Sql, decisions: Events, unread: Events) -> list[str]:
@@ -51,7 +47,9 @@ async def rebuild_customers(sql: Sql, decisions: Events, unread: Events) -> list
     erased = set()
     for _, shop, fingerprints, sender in sorted(steps, key=lambda step: step[0]):
         if sender is None:
-            erased |= {row["id"] for row in await sql.fetch(_ERASE, shop, fingerprints)}
+            ids = await customers.ids_of(sql, shop, fingerprints)
+            await customers.unlink(sql, ids)
+            erased.update(ids)
         elif sender not in erased:
             await sql.execute(_LINK, shop, fingerprints, sender)
 

@@ -52,6 +52,7 @@ class TicketSpec(Section):
     form: bool = True
     order: str | None = None
     photo: Photo = False
+    picture: str | None = None
     name: str | None = None
     subject: str | None = None
     locale: str | None = None
@@ -83,6 +84,7 @@ class ReplySpec(Section):
     sender: Email | None = Field(default=None, alias="from")
     signed_in: bool = True
     photo: Photo = False
+    picture: str | None = None
 
 
 class AgentReplySpec(Section):

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
+from uuid import uuid4
 
 from refundry.contracts import topics
 from refundry.contracts.codes import ClickAction
@@ -18,6 +19,7 @@ from refundry.sandbox.scenarios.format import (
     ChargebackSpec,
     ClickSpec,
     Expectation,
+    Photo,
     Scenario,
     ScenarioStep,
     TicketSpec,
@@ -31,7 +33,7 @@ from refundry.sandbox.servers.programs import Progress
 from refundry.sandbox.simulators.chargebacks import Chargeback
 from refundry.sandbox.simulators.order_store import PlannedFault, SimulatedOrder
 from refundry.sandbox.simulators.shop_documents import RefundState
-from refundry.sandbox.simulators.zendesk.account import SimulatedTicket
+from refundry.sandbox.simulators.zendesk.account import Json, SimulatedTicket
 from refundry.sandbox.simulators.zendesk.brand import INLINE_PHOTO, NOT_SIGNED_IN, PHOTO
 from refundry.sandbox.stores import SandboxShop
 
@@ -60,6 +62,7 @@ class ScenarioRun:
         self._refund_faults: list[PlannedFault] = []
         self._action_faults: list[PlannedFault] = []
         self._chargebacks: list[Chargeback] = []
+        self._pictures = uuid4()
         self._orders: dict[str, tuple[OrderSpec, SimulatedOrder]] = {}
         for order in scenario.orders:
             self._put(order)
@@ -94,7 +97,10 @@ class ScenarioRun:
             self._open(ticket)
         if step.reply:
             reply = step.reply
-            flags, files = () if reply.signed_in else (NOT_SIGNED_IN,), _PHOTOS[reply.photo]
+            flags, files = (
+                () if reply.signed_in else (NOT_SIGNED_IN,),
+                self._photos(reply.photo, reply.picture),
+            )
             helpdesk.reply(
                 self.tickets[-1], reply.text, email=reply.sender, flags=flags, attachments=files
             )
@@ -132,6 +138,11 @@ class ScenarioRun:
         sale.refund_faults, sale.action_faults = self._refund_faults, self._action_faults
         self._orders[order.id] = (order, sale)
 
+    def _photos(self, photo: Photo, picture: str | None) -> list[Json]:
+        """Returns a message's photos. A picture's name gives the same one within this run."""
+        same = {"content": f"{self._pictures} {picture}".encode()} if picture else {}
+        return [file | same for file in _PHOTOS[photo or bool(picture)]]
+
     def _open(self, spec: TicketSpec) -> None:
         orders = self.scenario.orders
         ticket = self.store.helpdesk.submit(
@@ -141,7 +152,7 @@ class ScenarioRun:
             subject=spec.subject,
             locale=spec.locale,
             name=spec.name,
-            attachments=_PHOTOS[spec.photo],
+            attachments=self._photos(spec.photo, spec.picture),
             signed_in=spec.signed_in,
             tags=spec.tags,
             at=self._clock.at(spec.at),

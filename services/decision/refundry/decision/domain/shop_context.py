@@ -1,9 +1,10 @@
 """Holds what decision knows of one shop from its settings, and names the shop's queues."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 
 from refundry.contracts.decisions import Reviewers
+from refundry.contracts.shop import CustomerLists
 from refundry.rules.terms import Policy
 
 
@@ -50,3 +51,4 @@ class ShopContext(Queues):
     # The shop lists its changed orders, so an order that is not listed need not be read again.
     lists_changes: bool = False
     buys_labels: bool = False
+    customers: CustomerLists = field(default_factory=CustomerLists)

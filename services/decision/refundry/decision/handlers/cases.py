@@ -16,6 +16,7 @@ from refundry.decision.domain.outcomes import on_payout_changed
 from refundry.decision.domain.shop_context import ShopContext
 from refundry.decision.domain.update import CaseUpdate
 from refundry.decision.handlers import disputes
+from refundry.decision.store.abuse import store_photos
 from refundry.decision.store.cases import CaseKey, LoadedCases
 from refundry.decision.store.customers import Fingerprinted
 from refundry.decision.store.shops import release_held_cases
@@ -40,6 +41,7 @@ async def on_tickets_read(batch: Batch, shops: Shops) -> None:
         update = cases.begin(shops[shop], ticket.case_id, ticket_if_new=ticket.ticket_id)
         sender = cases.customers.id_of(shop, _sender(ticket))
         cases.save(shops[shop], on_ticket_update(update, ticket, sender))
+        store_photos(transaction, shop, ticket)
 
     await batch.each(TicketRead, take)
 

@@ -14,7 +14,7 @@ from refundry.decision.jobs.verdicts import (
 )
 from refundry.decision.store import cases
 from refundry.decision.store.cases import StoredCase
-from refundry.decision.store.customers import Fingerprinted
+from refundry.decision.store.customers import Payer
 from refundry.decision.store.shops import LockedShop
 from refundry.ports.errors import Unavailable
 from refundry.ports.rule_check import RuleChecker
@@ -61,7 +61,7 @@ class Decider:
                     raise
                 # Whatever is wrong with this order, its case must reach a person in the end.
                 log.error("decided_without_order", case=job.key, exc_info=error)
-                await self._decide_on(job, stored, Lookup("unavailable"), Fingerprinted())
+                await self._decide_on(job, stored, Lookup("unavailable"), Payer())
             if job.finished:
                 return
             stored = None
@@ -105,9 +105,7 @@ class Decider:
         lookup, payer = await self._orders.look_up(stored, patient=self._is_patient(job))
         return await self._decide_on(job, stored, lookup, payer)
 
-    async def _decide_on(
-        self, job: Job, stored: StoredCase, lookup: Lookup, payer: Fingerprinted
-    ) -> bool:
+    async def _decide_on(self, job: Job, stored: StoredCase, lookup: Lookup, payer: Payer) -> bool:
         request = DecisionRequest(job, stored, lookup, payer, traceparent())
         for _ in range(_ROUNDS_PER_ATTEMPT):
             try:

@@ -13,6 +13,7 @@ from refundry.decision.domain.dispute import DisputeCase, next_alarm
 from refundry.decision.domain.dispute_update import DisputeUpdate, on_dispute_read
 from refundry.decision.domain.shop_context import ShopContext
 from refundry.decision.jobs.dispute_facts import DisputeFactsReader, owner_of
+from refundry.decision.jobs.payers import PayerIdentifier
 from refundry.decision.store import disputes
 from refundry.ports.backend import Backend
 from refundry.ports.errors import Inconclusive, Unavailable
@@ -48,12 +49,14 @@ class DisputeProcessor:
         terms: Mapping[date, str],
         backend: Backend,
         on_stripe: Mapping[str, Backend],
+        payers: PayerIdentifier,
     ) -> None:
         shop = context.shop
         self._context, self._provider = context, backend.disputes
         self._reader = DisputeFactsReader(shop, backend, context.time_zone, terms)
         # A key does not say which account it opens, so any two of these may share one.
         self._on_stripe = on_stripe
+        self._payers = payers
         self._alarms = Queue(f"dispute-alarm:{shop}", self._on_timer)
         self.queues = (
             Queue(dispute_queue(shop), self._refresh),
@@ -140,6 +143,8 @@ class DisputeProcessor:
         """Stores the case, publishes its events, and tells the executor if the record changed."""
         shop, case, dispute = self._context.shop, update.case, update.facts.dispute
         await disputes.save(transaction.sql, case)
+        if dispute.reason == "fraudulent" and (order := update.facts.order):
+            await self._payers.identify(transaction, order.id, update.personal_data.email)
         for event in update.events:
             transaction.publish(shop, event)
             if isinstance(event, DisputeMoved):

@@ -8,14 +8,14 @@ from refundry.decision.domain.case import Case
 from refundry.decision.domain.lookup import Lookup, must_wait_for_shop, orders_to_choose_from
 from refundry.decision.domain.shop_context import ShopContext
 from refundry.decision.store.cases import StoredCase
-from refundry.decision.store.customers import Fingerprinted
+from refundry.decision.store.customers import Payer
 from refundry.ports.backend import Backend
 from refundry.ports.errors import Inconclusive, Unavailable
 from refundry.rules.order_choice import infer_order
 from refundry.runtime.config.fingerprints import Fingerprints
 from refundry.runtime.telemetry.logs import log
 
-_NOBODY = Fingerprinted()
+_NOBODY = Payer()
 
 
 class OrderFinder:
@@ -24,7 +24,7 @@ class OrderFinder:
     def __init__(self, context: ShopContext, backend: Backend, fingerprints: Fingerprints) -> None:
         self._context, self._backend, self._fingerprints = context, backend, fingerprints
 
-    async def look_up(self, stored: StoredCase, *, patient: bool) -> tuple[Lookup, Fingerprinted]:
+    async def look_up(self, stored: StoredCase, *, patient: bool) -> tuple[Lookup, Payer]:
         """Returns what the shop said, and who paid. While `patient`, it may raise Unavailable."""
         claim = stored.case.claim
         if claim is None:
@@ -42,9 +42,7 @@ class OrderFinder:
             chosen, recent_orders=listed.recent_orders
         ) if chosen.order else listed, payer
 
-    async def _order(
-        self, case: Case, number: str, *, patient: bool
-    ) -> tuple[Lookup, Fingerprinted]:
+    async def _order(self, case: Case, number: str, *, patient: bool) -> tuple[Lookup, Payer]:
         try:
             found = await self._backend.order(number, with_history=True)
         except Inconclusive as error:
@@ -64,7 +62,7 @@ class OrderFinder:
             line_names=found.line_names,
             parcels=found.parcels,
         )
-        return lookup, Fingerprinted(*self._fingerprints.older_and_newer(found.email))
+        return lookup, Payer.of(found.email, self._fingerprints, self._context.customers)
 
     async def _recent_orders(self, stored: StoredCase, claim: Claim) -> Lookup:
         """Reads the sender's own orders. A shop that cannot say is not waited for: we ask."""

@@ -9,7 +9,7 @@ from refundry.decision.domain.lookup import Lookup, gather
 from refundry.decision.domain.shop_context import ShopContext
 from refundry.decision.store import cases, oversight, payouts
 from refundry.decision.store.cases import StoredCase
-from refundry.decision.store.customers import Fingerprinted
+from refundry.decision.store.customers import Payer
 from refundry.decision.store.limits import Limits, Subject
 from refundry.decision.store.shops import LockedShop
 from refundry.decision.store.spikes import pause_for_spike
@@ -38,14 +38,15 @@ class DecisionRequest:
     job: Job
     stored: StoredCase
     lookup: Lookup
-    payer: Fingerprinted
+    payer: Payer
     traceparent: str | None
     check: RuleCheck | None = None
 
     @property
     def subject(self) -> Subject:
-        order = self.lookup.order
-        return Subject(self.stored.case.id, order.id.upper() if order else None, self.payer)
+        case, order = self.stored.case, self.lookup.order
+        first_audit = case.claim.audit_id if case.claim else 0
+        return Subject(case.id, order.id.upper() if order else None, self.payer, first_audit)
 
 
 class VerdictWriter:
@@ -93,7 +94,7 @@ class VerdictWriter:
             payouts.store_shadow(shop.transaction, context.shop, facts, verdict.proposal.amount)
             limits.spikes.add(facts.claim.last_asked_at, verdict.proposal.amount)
         cases.save(shop.transaction, context, stored, update)
-        limits.count(stored.case, update.case)
+        limits.count(subject, stored.case, update.case)
         if request.job.queue == context.deciding_queue and not update.case.needs_deciding:
             request.job.finish()
 

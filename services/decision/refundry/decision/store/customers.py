@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from datetime import timedelta
-from typing import NamedTuple
+from typing import NamedTuple, Self
 from uuid import uuid4
 
+from refundry.contracts.abuse import Listing
 from refundry.contracts.operations import Erasure
-from refundry.decision.store.rows import CustomerRow, DecisionRows
+from refundry.contracts.shop import CustomerLists
+from refundry.decision.store.rows import CustomerRow, DecisionRows, MailboxRow
 from refundry.runtime.config.fingerprints import Fingerprints
 from refundry.runtime.config.settings import Settings
 from refundry.runtime.db.database import Sql, Transaction
@@ -19,6 +21,18 @@ _CASES = """
     UNION SELECT id, state FROM cases
     WHERE id IN (SELECT case_id FROM payouts WHERE customer = ANY ($1::text[]::uuid[]))
 """
+# Those of an address, and of all its spellings that have paid.
+_IDS = """
+    SELECT id::text FROM customers WHERE shop = $1 AND fingerprint = ANY ($2)
+    UNION SELECT customer::text FROM mailboxes WHERE shop = $1 AND fingerprint = ANY ($2)
+"""
+_FORGET = """
+    WITH addresses AS (DELETE FROM customers WHERE id = ANY ($1::text[]::uuid[])),
+        spellings AS (DELETE FROM mailboxes WHERE customer = ANY ($1::text[]::uuid[]))
+    DELETE FROM photos WHERE case_id = ANY (
+        ARRAY(SELECT id FROM cases WHERE body #>> '{claim,sender}' = ANY ($1::text[]))
+    )
+"""
 _ENDED = ("completed", "rejected", "closed")
 
 
@@ -27,6 +41,20 @@ class Fingerprinted(NamedTuple):
 
     older: str | None = None
     newer: str | None = None
+
+
+class Payer(NamedTuple):
+    """Whoever paid for an order, as far as they can be known without keeping their address."""
+
+    address: Fingerprinted = Fingerprinted()
+    # The fingerprints that every spelling of the address shares.
+    mailbox: tuple[str, ...] = ()
+    listed: Listing | None = None
+
+    @classmethod
+    def of(cls, email: str | None, keys: Fingerprints, lists: CustomerLists) -> Self:
+        address = Fingerprinted(*keys.older_and_newer(email))
+        return cls(address, keys.of_mailbox(email), lists.listing_of(email))
 
 
 class CustomerIds:
@@ -57,6 +85,12 @@ class CustomerIds:
         return customer_id
 
 
+def join_mailbox(transaction: Transaction, shop: str, customer_id: str, payer: Payer) -> None:
+    """Makes a payer's history count for every spelling of their address."""
+    rows = (MailboxRow(fingerprint, shop, customer_id) for fingerprint in payer.mailbox)
+    transaction.rows(DecisionRows).mailboxes.extend(rows)
+
+
 async def require_key_overlap(sql: Sql, settings: Settings, keys: Fingerprints) -> None:
     """Refuses a new key alone until every customer whom a limit counts may be known under it."""
     add = "INSERT INTO fingerprint_keys SELECT unnest($1::text[]) ON CONFLICT DO NOTHING"
@@ -71,14 +105,23 @@ async def require_key_overlap(sql: Sql, settings: Settings, keys: Fingerprints) 
         )
 
 
+async def ids_of(sql: Sql, shop: str, fingerprints: Sequence[str]) -> list[str]:
+    """Returns the ids that the fingerprints of an address and of its mailbox lead to."""
+    return [row["id"] for row in await sql.fetch(_IDS, shop, fingerprints)]
+
+
+async def unlink(sql: Sql, ids: Sequence[str]) -> None:
+    """Deletes every fingerprint that leads to these customers, or was taken of their photos."""
+    await sql.execute(_FORGET, ids)
+
+
 async def erase(sql: Sql, shop: str, fingerprints: Sequence[str]) -> Erasure:
     """Unlinks a customer, unless a case is open: deciding it again would link the customer anew."""
-    query = "SELECT id::text FROM customers WHERE shop = $1 AND fingerprint = ANY ($2)"
-    ids = [row["id"] for row in await sql.fetch(query, shop, fingerprints)]
+    ids = await ids_of(sql, shop, fingerprints)
     cases = await sql.fetch(_CASES, ids)
     still_open = sum(case["state"] not in _ENDED for case in cases)
     if not still_open:
-        await sql.execute("DELETE FROM customers WHERE id = ANY ($1::text[]::uuid[])", ids)
+        await unlink(sql, ids)
         forget = "DELETE FROM particulars WHERE case_id = ANY ($1)"
         await sql.execute(forget, [case["id"] for case in cases])
     return Erasure(erased=bool(ids) and not still_open, cases=len(cases), open_cases=still_open)

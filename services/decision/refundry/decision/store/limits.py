@@ -7,11 +7,13 @@ from typing import Any, NamedTuple, Self
 
 import asyncpg
 
+from refundry.contracts.abuse import FraudChargeback, PastRejection, PhotoUse
+from refundry.contracts.codes import Reason
 from refundry.contracts.facts import PastPayout, Usage
 from refundry.contracts.money import Money
 from refundry.decision.domain.case import Case
-from refundry.decision.store import oversight, payouts
-from refundry.decision.store.customers import CustomerIds, Fingerprinted
+from refundry.decision.store import abuse, oversight, payouts
+from refundry.decision.store.customers import CustomerIds, Payer, join_mailbox
 from refundry.decision.store.shops import LockedShop
 from refundry.decision.store.spikes import SpikeCounter
 from refundry.runtime.audit_log.signing import ChainHead
@@ -22,7 +24,9 @@ _READ = f"""
         (SELECT version FROM cases WHERE id = asked.case_id) AS version,
         (SELECT head FROM chains WHERE key = asked.case_id) AS head,
         coalesce((SELECT open FROM periods WHERE shop = $1), 1) AS period,
-        payer.older::text, payer.newer::text,
+        payer.older::text, payer.newer::text, spellings.ids::text[] AS spellings,
+        ARRAY(SELECT fingerprint FROM mailboxes WHERE customer = payer.id) AS joined,
+        {abuse.COLUMNS},
         ARRAY(SELECT paid FROM ({payouts.PAID_TODAY}) AS paid) AS today,
         (SELECT reset_at FROM order_resets WHERE shop = $1 AND order_key = asked.order_key),
         EXISTS (
@@ -38,17 +42,27 @@ _READ = f"""
             FROM (
                 SELECT * FROM payouts WHERE case_id = asked.case_id
                 UNION SELECT * FROM payouts WHERE shop = $1 AND order_key = asked.order_key
-                UNION SELECT * FROM payouts WHERE customer = coalesce(payer.older, payer.newer)
+                UNION SELECT * FROM payouts WHERE customer = ANY (spellings.ids)
                     AND issued_at >= now() - make_interval(days => $3 + 2)
             ) AS related WHERE status IN ('unresolved', 'resolved') ORDER BY issued_at, id
         ) AS payouts
-    FROM unnest($4::text[], $5::text[], $6::text[], $7::text[]) WITH ORDINALITY
-        AS asked (case_id, order_key, older, newer, place),
+    FROM unnest($5::text[], $6::text[], $7::bigint[], $8::text[], $9::text[], $10::text[])
+        WITH ORDINALITY AS asked (case_id, order_key, first_audit, older, newer, mailbox, place),
     LATERAL (
-        SELECT (SELECT id FROM customers WHERE shop = $1 AND fingerprint = asked.older) AS older,
-            (SELECT id FROM customers WHERE shop = $1 AND fingerprint = asked.newer) AS newer
-        OFFSET 0
-    ) AS payer
+        SELECT *, coalesce(older, newer) AS id FROM (
+            SELECT (SELECT id FROM customers WHERE shop = $1 AND fingerprint = asked.older),
+                (SELECT id FROM customers WHERE shop = $1 AND fingerprint = asked.newer)
+            OFFSET 0
+        ) AS known (older, newer)
+    ) AS payer,
+    LATERAL (
+        -- The plainest spelling has the mailbox's own fingerprint, so it need not be joined.
+        SELECT ARRAY(
+            SELECT payer.id WHERE payer.id IS NOT NULL
+            UNION SELECT id FROM customers WHERE shop = $1 AND fingerprint = ANY (keys)
+            UNION SELECT customer FROM mailboxes WHERE shop = $1 AND fingerprint = ANY (keys)
+        ) AS ids FROM string_to_array(asked.mailbox, ' ') AS keys OFFSET 0
+    ) AS spellings
     ORDER BY place
 """  # noqa: S608
 
@@ -58,7 +72,14 @@ class Subject(NamedTuple):
 
     case_id: str
     order_key: str | None
-    payer: Fingerprinted
+    payer: Payer
+    # Where the ticket's present claim began. Photos from before belong to an earlier one.
+    first_audit: int
+
+    @property
+    def as_asked(self) -> tuple[object, ...]:
+        address, mailbox = self.payer.address, " ".join(self.payer.mailbox)
+        return self.case_id, self.order_key, self.first_audit, *address, mailbox
 
 
 class Limits:
@@ -76,7 +97,8 @@ class Limits:
         self.spikes = SpikeCounter(shop)
         for subject, row in rows.items():
             shop.transaction.chain_heads[subject.case_id] = ChainHead(row["head"], row["period"])
-            self.customers.add_known(shop.context.shop, subject.payer, (row["older"], row["newer"]))
+            ids = row["older"], row["newer"]
+            self.customers.add_known(shop.context.shop, subject.payer.address, ids)
 
     @classmethod
     async def read(cls, shop: LockedShop, subjects: Sequence[Subject]) -> Self:
@@ -84,23 +106,26 @@ class Limits:
         rows = await shop.transaction.sql.fetch(
             _READ,
             *(context.shop, payouts.start_of_day(context, shop.now)),
-            context.policy.limits.customer_days,
-            *zip(*((s.case_id, s.order_key, *s.payer) for s in subjects), strict=True),
+            *(context.policy.limits.customer_days, context.policy.limits.mark_days),
+            *zip(*(subject.as_asked for subject in subjects), strict=True),
         )
         return cls(shop, dict(zip(subjects, rows, strict=True)))
 
     def covers(self, subject: Subject) -> bool:
-        return self._changed.isdisjoint({subject.case_id, subject.order_key, self.payer(subject)})
+        row = self._rows[subject]
+        own = subject.case_id, subject.order_key, self.payer(subject), *subject.payer.mailbox
+        return self._changed.isdisjoint((*own, *row["spellings"], *row["photos"]))
 
     def version(self, subject: Subject) -> int:
         """Returns the version of the case, which is locked."""
         return int(self._rows[subject]["version"])
 
     def payer(self, subject: Subject) -> str | None:
-        return self.customers.id_of(self._shop.context.shop, subject.payer)
+        return self.customers.id_of(self._shop.context.shop, subject.payer.address)
 
     def usage(self, subject: Subject, currency: str) -> Usage:
         row, shop = self._rows[subject], self._shop
+        marks = sorted(row["marks"], key=lambda mark: mark[-1])
         return Usage(
             payouts=tuple(_past_payout(*payout) for payout in row["payouts"]),
             today=Money(minor=self._today[currency], currency=currency),
@@ -110,11 +135,31 @@ class Limits:
             paused=shop.pause is not None,
             pause_sequence=shop.pause_sequence,
             earned={a: record.mode for a, record in oversight.track_records(shop).items()},
+            rejections=tuple(
+                PastRejection(case_id=case_id, order=order, reason=reason, at=at)
+                for case_id, order, reason, at in marks
+                if reason
+            ),
+            chargebacks=tuple(
+                FraudChargeback(order=order, at=at) for _, order, reason, at in marks if not reason
+            ),
+            photo_uses=tuple(
+                PhotoUse(case_id=case_id, order=order, at=at)
+                for case_id, order, at in row["photo_uses"]
+            ),
+            photo_unchecked="" in row["photos"],
+            listed=subject.payer.listed,
         )
 
-    def count(self, before: Case, after: Case) -> None:
-        """Takes in a decision, which may have reserved a payout or given its case to a person."""
-        self._changed.add(after.id)
+    def count(self, subject: Subject, before: Case, after: Case) -> None:
+        """Takes in a decision, with all that it adds to the history of others."""
+        read, shop, payer = self._rows[subject], self._shop, self.payer(subject)
+        self._changed.update((after.id, *read["photos"]))
+        if payer and not set(subject.payer.mailbox) <= set(read["joined"]):
+            join_mailbox(shop.transaction, shop.context.shop, payer, subject.payer)
+            self._changed.update(subject.payer.mailbox)
+        if Reason.REVIEWER_REJECTED in after.reasons and after.claim:
+            self._changed.update(filter(None, (subject.order_key, after.claim.sender)))
         for case in (before, after):
             if case.is_with_a_person and case.claim and case.claim.order:
                 self._changed.add(case.claim.order.upper())

@@ -56,6 +56,21 @@ class CustomerRow(NamedTuple):
     id: str
 
 
+class MailboxRow(NamedTuple):
+    fingerprint: str
+    shop: str
+    customer: str
+
+
+class PhotoRow(NamedTuple):
+    case_id: str
+    audit_id: int
+    # Empty for a photo that could not be read.
+    fingerprint: str
+    shop: str
+    at: datetime
+
+
 @dataclass
 class DecisionRows(Rows):
     sql_type = "decision_rows"
@@ -64,3 +79,5 @@ class DecisionRows(Rows):
     transitions: list[TransitionRow] = field(default_factory=list)
     payouts: list[PayoutRow] = field(default_factory=list)
     customers: list[CustomerRow] = field(default_factory=list)
+    mailboxes: list[MailboxRow] = field(default_factory=list)
+    photos: list[PhotoRow] = field(default_factory=list)

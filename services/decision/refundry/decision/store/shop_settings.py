@@ -26,6 +26,7 @@ def read_context(settings: Settings, name: str, supported: frozenset[Action]) ->
         in_flight_for=shop.reconciling.in_flight_for,
         lists_changes=shop.backend.lists_changes,
         buys_labels=shop.labels is not None,
+        customers=shop.customers,
     )
 
 

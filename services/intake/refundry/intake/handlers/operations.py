@@ -91,7 +91,8 @@ def operation_routes(settings: Settings, database: Database) -> APIRouter:
         if (act := _FOR_OWNERS.get(asked.operation)) and not settings.operators[operator].owner:
             raise HTTPException(403, f"only an operator with `owner = true` may {act}")
         details = asked.model_dump(exclude={"shop", "email"})
-        customer = fingerprints.of(asked.email)
+        spellings = (*fingerprints.of(asked.email), *fingerprints.of_mailbox(asked.email))
+        customer = tuple(dict.fromkeys(spellings))
         command = OperationAsked(operator=operator, customer=customer, **details)
         async with storing():
             receipt = await _publish_once(database, asked.shop, command)

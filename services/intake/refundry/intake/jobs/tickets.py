@@ -21,7 +21,7 @@ from refundry.contracts.tickets import (
 from refundry.intake import store
 from refundry.intake.domain.audits import AuditReader
 from refundry.intake.domain.senders import EscalationList
-from refundry.intake.jobs.photos import with_inline_photos
+from refundry.intake.jobs.photos import with_photos
 from refundry.ports import dispute_attachments
 from refundry.ports.helpdesk import Helpdesk, TicketGone
 from refundry.ports.helpdesk_records import History, Ticket
@@ -34,6 +34,7 @@ from refundry.runtime.telemetry.logs import log
 
 # A webhook can outrun the ticket that it announces, so "not found" is not believed at once.
 _LOOKS_FOR_A_MISSING_TICKET = 4
+_TRIES_FOR_A_PHOTO = 5
 
 
 class TicketFollower:
@@ -90,7 +91,10 @@ class TicketFollower:
             for entry in reader.entries(after=passed_on)
             if (isinstance(entry, Click) or not dispute) and not self._is_too_old(entry, history)
         ]
-        entries = await with_inline_photos(entries, history, self._zendesk)
+        may_retry = job.attempts < _TRIES_FOR_A_PHOTO
+        entries = await with_photos(
+            entries, history, self._zendesk, self._fingerprints, may_retry=may_retry
+        )
         requester = history.requester
         before, current = self._fingerprints.older_and_newer(requester.email if requester else None)
         update = TicketUpdated(

@@ -16,7 +16,6 @@ Json = dict[str, Any]
 # Above 2^32, as real ids now are.
 _FIRST_ID = 2**33
 _DROPDOWNS = ("request", "reason", "remedy", "click_action", "click_reason")
-_ATTACHMENTS = "https://help.example/attachments/token"
 _PRIORITIES = (None, "low", "normal", "high", "urgent")
 # The limit is given as about 1 KB, and not what happens beyond it. A refusal cannot be missed.
 _MOST_METADATA_BYTES = 1024
@@ -245,11 +244,7 @@ class Account:
     ) -> Json:
         first: Json = next((e for a in ticket.audits for e in a["events"] if "body" in e), {})
         files = given.get("attachments", [])
-        inline = [
-            {"content_url": f"{_ATTACHMENTS}/{self.new_id()}/?name={file['file_name']}"} | file
-            for file in files
-            if file.get("inline")
-        ]
+        inline = [file for file in files if file.get("inline")]
         if inline:
             ticket.inline_images[audit_id] = inline
         if via["channel"] == "api":

@@ -75,7 +75,7 @@ class SimulatedZendesk(Simulator):
                 web.get("/api/v2/tickets/{id}/comments", self._comments),
                 web.get("/api/v2/incremental/tickets/cursor", self._export),
                 web.post("/api/v2/uploads", self._upload),
-                web.get("/attachments/{id}", self._download),
+                web.get("/attachments/token/{id}/", self._download),
                 web.get("/api/v2/oauth/tokens/current", self._current_token),
                 web.get("/api/v2/users/me", self._me),
                 web.get("/api/v2/users/search", self._search_users),
@@ -257,7 +257,7 @@ class SimulatedZendesk(Simulator):
             "id": number,
             "file_name": name,
             "size": len(content),
-            "content_url": f"{self.url}/attachments/{number}",
+            "content_url": f"{self.url}/attachments/token/{number}/",
         }
 
     async def _upload(self, request: web.Request) -> web.Response:

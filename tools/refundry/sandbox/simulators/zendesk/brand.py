@@ -1,5 +1,6 @@
 """One brand's help desk, as customers and agents use it."""
 
+import secrets
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from itertools import takewhile
@@ -68,7 +69,7 @@ class SimulatedBrand:
             "ticket_form_id": self._account.default_form_id if form is None else self.form_id,
             "tags": list(tags),
             "subject": subject or "My request",
-            "comment": {"body": text, "public": True, "attachments": list(attachments)},
+            "comment": {"body": text, "public": True, "attachments": self._stored(attachments)},
             "custom_fields": self.field_values(form or {}),
         }
         flags = () if signed_in else (NOT_SIGNED_IN,)
@@ -89,10 +90,23 @@ class SimulatedBrand:
         requester = self._account.users[ticket.properties["requester_id"]]
         author = self._account.user(email) if email else requester
         # A stranger's reply arrives as a flagged private note.
-        comment = {"body": text, "public": author is requester, "attachments": list(attachments)}
+        comment = {
+            "body": text,
+            "public": author is requester,
+            "attachments": self._stored(attachments),
+        }
         flags = (*flags, ORDINARY_REPLY) if author is requester else (_OUTSIDE_THE_CONVERSATION,)
         via = self._by_mail(author)
         self._account.change(ticket, author, {"comment": comment}, via=via, flags=flags)
+
+    def _stored(self, files: Sequence[Json]) -> list[Json]:
+        """Makes files downloadable. Each that gives no `content` is unlike any other."""
+        stored = []
+        for file in map(dict, files):
+            content = file.pop("content", None) or secrets.token_bytes()
+            served = {} if "content_url" in file else self._zendesk.attachment("", content)
+            stored.append(served | file)
+        return stored
 
     def _by_mail(self, author: SimulatedUser) -> Json:
         recipients = [self._mailbox["address"]]
@@ -102,7 +116,7 @@ class SimulatedBrand:
     def agent_writes(
         self, ticket: SimulatedTicket, text: str, *, public: bool, attachments: Sequence[Json] = ()
     ) -> None:
-        comment = {"body": text, "public": public, "attachments": list(attachments)}
+        comment = {"body": text, "public": public, "attachments": self._stored(attachments)}
         self._account.change(ticket, self.outsider, {"comment": comment})
 
     def click(
