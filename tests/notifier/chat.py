@@ -50,6 +50,24 @@ class Chat:
         self.world.settle()
         return self
 
+    def receive(self, **counts):
+        """Has the shop take these units back, and lets the case's next check come."""
+        self.world.receive(self.ticket.case.claim.order, **counts)
+        self.world.wait(days=1)
+        self.world.settle()
+        return self
+
+    def open_another(self, **said):
+        """Goes on with a new ticket, from the form, about the same order."""
+        self.ticket = self.world.open(order=self.ticket.case.claim.order, **said)
+        self.world.settle()
+        return self
+
+    @property
+    def replies(self):
+        notices = (notice for notice in self.world.notices(self.ticket) if notice.reply)
+        return [WORDING.compose_reply(notice).body for notice in notices]
+
     @property
     def notice(self):
         return self.world.notices(self.ticket)[-1]
