@@ -13,7 +13,7 @@ from refundry.decision.domain.dispute_update import DisputeUpdate, on_dispute_re
 from refundry.notifier.domain.disputes.evidence import Conversation, DisputeEvidence, QuotedComment
 from refundry.notifier.domain.disputes.pack import MOST_BYTES, MOST_PAGES, render
 from refundry.rules.evidence import assess
-from tests.builders import NOW, a_policy, a_refund, ago, an_order
+from tests.builders import NOW, a_policy, a_refund, ago, an_order, usd
 from tests.decision.world import REVIEWERS
 
 DELIVERED = {"fulfilment": "delivered", "fulfilled_at": ago(1)}
@@ -122,6 +122,26 @@ def test_the_draft_claims_nothing_that_the_records_do_not_show():
     shipped = dossier(an_order(fulfilment="shipped", refunds=[a_refund("5", "pending")])).response()
     assert "shipped" in shipped
     assert not any(word in shipped for word in ("delivered", "refunded", "tracking", "passed"))
+
+
+@pytest.mark.parametrize(
+    ("second", "grade", "said"),
+    [
+        ("delivered", "strong", "as delivered or provided on 14 June 2026"),
+        ("sent", "weak", "as shipped on 14 June 2026"),
+        (None, "weak", "a part of the order"),
+    ],
+)
+def test_a_split_order_is_evidence_of_delivery_parcel_by_parcel(second, grade, said):
+    def line(name, status, days):
+        shipments = [{"count": 1, "status": status, "at": ago(days)}] if status else []
+        return {"id": name, "price": usd("20"), "shipments": shipments}
+
+    lines = [line("a", "delivered", 3), line("b", second, 1)]
+    evidence = dossier(an_order("40", fulfilment="mixed", fulfilled_at=ago(1), lines=lines))
+    assert evidence.notice.assessment.pieces[0].grade == grade
+    assert "a part of the order as delivered or provided on 12 June 2026" in evidence.response()
+    assert said in evidence.response()
 
 
 def draft(facts, **particulars):

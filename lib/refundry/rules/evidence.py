@@ -5,10 +5,13 @@ from collections.abc import Callable, Sequence
 from refundry.contracts.codes import Action
 from refundry.contracts.disputes import Advice, Assessment, DisputeFacts, EvidenceItem, Grade
 from refundry.contracts.money import Money
-from refundry.contracts.orders import Fulfilment, Order, Refund, RefundStatus
+from refundry.contracts.orders import Fulfilment, LineKind, Order, Refund, RefundStatus
+from refundry.rules.goods import shipments_of
 from refundry.rules.plans import is_cancelled
 from refundry.rules.policy import extra_charges
 from refundry.rules.terms import Policy
+
+_HAS_LEFT = (Fulfilment.SENT, Fulfilment.SHIPPED, Fulfilment.DELIVERED)
 
 STRONG, WEAK, MISSING = Grade.STRONG, Grade.WEAK, Grade.MISSING
 
@@ -100,12 +103,27 @@ def _refund(facts: DisputeFacts, order: Order) -> Grading:
     return (STRONG, "refunded_in_full") if covered else (WEAK, "refunded_in_part")
 
 
+def _as_one_parcel(order: Order) -> Fulfilment:
+    """Returns the order's fulfilment. A split order is delivered only once all of it is."""
+    if order.fulfilment is not Fulfilment.MIXED:
+        return order.fulfilment
+    statuses = {status for status, _ in shipments_of(order, ())} - {Fulfilment.NO_SHIPPING}
+    has_all_left = all(
+        sum(shipment.count for shipment in line.shipments) + line.refunded >= line.quantity
+        for line in order.lines_of(LineKind.GOODS)
+    )
+    if statuses == {Fulfilment.DELIVERED} and has_all_left:
+        return Fulfilment.DELIVERED
+    return Fulfilment.SHIPPED if statuses.intersection(_HAS_LEFT) else Fulfilment.PENDING
+
+
 def _delivery(facts: DisputeFacts, order: Order) -> Grading:
-    if order.fulfilment is Fulfilment.DELIVERED and order.fulfilled_at:
+    fulfilment = _as_one_parcel(order)
+    if fulfilment is Fulfilment.DELIVERED and order.fulfilled_at:
         # That it arrived says little about who ordered it, or whether it was any good.
         answers_it = facts.dispute.reason == "product_not_received"
         return (STRONG, "delivered_and_dated") if answers_it else (WEAK, "delivery_is_not_at_issue")
-    if order.fulfilment in (Fulfilment.DELIVERED, Fulfilment.SHIPPED):
+    if fulfilment in (*_HAS_LEFT, Fulfilment.NO_SHIPPING):
         return WEAK, "sent_but_not_proved_received"
     return MISSING, "no_delivery_record"
 
@@ -118,7 +136,8 @@ def _tracking(facts: DisputeFacts, order: Order) -> Grading:
         Fulfilment.DELIVERED: (STRONG, "tracked_to_delivery"),
         Fulfilment.SHIPPED: (WEAK, "tracked_in_transit"),
         Fulfilment.UNKNOWN: (WEAK, "tracking_number_only"),
-    }.get(order.fulfilment, (MISSING, "not_on_its_way"))
+        Fulfilment.SENT: (WEAK, "tracking_number_only"),
+    }.get(_as_one_parcel(order), (MISSING, "not_on_its_way"))
 
 
 def _authentication(facts: DisputeFacts) -> Grading:
