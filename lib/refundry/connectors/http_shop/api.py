@@ -7,11 +7,10 @@ from urllib.parse import quote
 
 from refundry.connectors.http import Http, HttpResponse
 from refundry.connectors.http_shop.contract import (
-    ActionRequest,
     ChangedOrderPage,
     RefundPage,
-    RefundRequest,
 )
+from refundry.connectors.http_shop.requests import ActionRequest, RefundRequest
 from refundry.ports.errors import Declined, Unavailable
 from refundry.runtime.config.backend_settings import Access, ContractShop
 from refundry.runtime.config.settings import Settings

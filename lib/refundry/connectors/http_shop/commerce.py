@@ -6,7 +6,6 @@ from datetime import datetime
 from refundry.connectors.http_shop.api import ShopApi, order_path
 from refundry.connectors.http_shop.contract import (
     MOST_ENTRIES,
-    ActionRequest,
     ChangedOrderPage,
     OrderList,
     ShopAction,
@@ -14,6 +13,7 @@ from refundry.connectors.http_shop.contract import (
     VariantList,
 )
 from refundry.connectors.http_shop.records import as_change, as_order, as_refund, line_requests
+from refundry.connectors.http_shop.requests import ActionRequest
 from refundry.contracts.codes import Action
 from refundry.contracts.money import Money
 from refundry.contracts.orders import (

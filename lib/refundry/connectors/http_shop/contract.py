@@ -1,4 +1,4 @@
-"""The documents of the shop contract."""
+"""The documents that a shop answers with under the shop contract."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -14,7 +14,7 @@ from pydantic import (
 )
 
 from refundry.contracts.base import OrderNumber, Record, Reference
-from refundry.contracts.codes import Action, ClaimReason
+from refundry.contracts.codes import Action
 from refundry.contracts.money import Currency, MinorUnits
 from refundry.contracts.orders import (
     MOST_LINES,
@@ -26,9 +26,9 @@ from refundry.contracts.orders import (
     RefundStatus,
     ReturnStatus,
 )
-from refundry.contracts.personal_data import Address, Parcel, Recipient
+from refundry.contracts.personal_data import Parcel, Recipient
 
-_AMOUNT = "In the currency's ISO 4217 minor units: 4500 is 45.00 USD, or 4500 JPY."
+IN_MINOR_UNITS = "In the currency's ISO 4217 minor units: 4500 is 45.00 USD, or 4500 JPY."
 # Shipments, and the lines of actions and returns, in one order. Every decision records them all.
 MOST_ENTRIES = 3000
 
@@ -44,7 +44,7 @@ class ShopPayment(Record):
     """One attempt to pay, in the order's currency, as the payment provider reports it."""
 
     id: Reference
-    amount: MinorUnits = Field(description=_AMOUNT)
+    amount: MinorUnits = Field(description=IN_MINOR_UNITS)
     status: PaymentStatus
     method: Method = Method.OTHER
     created_at: AwareDatetime
@@ -55,7 +55,7 @@ class ShopRefund(Record):
 
     id: Reference
     payment_id: Reference
-    amount: MinorUnits = Field(description=_AMOUNT)
+    amount: MinorUnits = Field(description=IN_MINOR_UNITS)
     currency: Currency
     status: RefundStatus
     created_at: AwareDatetime
@@ -154,7 +154,7 @@ class ShopOrder(Record):
     email: str | None = Field(description="The payer's. Without one, a person checks identity.")
     currency: Currency
     total: MinorUnits = Field(
-        description=f"{_AMOUNT} It covers every line: no refund or cancelled unit lowers it, and "
+        description=f"{IN_MINOR_UNITS} It covers every line: no refund or cancelled unit lowers it, and "
         "the line that an exchange adds raises it."
     )
     payments: tuple[ShopPayment, ...] = Field(max_length=100)
@@ -276,59 +276,12 @@ class ListedOrder(Record):
     id: OrderNumber
     email: str
     currency: Currency
-    total: MinorUnits = Field(description=_AMOUNT)
+    total: MinorUnits = Field(description=IN_MINOR_UNITS)
     created_at: AwareDatetime
 
 
 class OrderList(Record):
     orders: tuple[ListedOrder, ...] = Field(max_length=100)
-
-
-class ActionRequest(Record):
-    """No action charges or refunds: Refundry makes any refund afterwards.
-
-    `cancel_order` restocks. `reship` keeps the address. `open_return` approves the customer's own
-    request, if there is one. `cancel_items` takes `lines` out of the order. `exchange` takes them
-    out and adds a line of `variant`; `with_return`, it only opens a return, and `release_exchange`
-    does the rest and closes that return. Decline if the units have left, or the variant is gone.
-    """
-
-    action: Action
-    reference: Reference = Field(description="Store it, and report it with the action.")
-    lines: tuple[LineRequest, ...] = Field(default=(), description="The units that it is for.")
-    address: Address | None = Field(default=None, description="For `change_address`.")
-    amount: MinorUnits | None = Field(default=None, description="For `credit`.")
-    currency: Currency | None = None
-    expires_at: AwareDatetime | None = None
-    variant: Reference | None = Field(
-        default=None, description="For `exchange` and `release_exchange`: what to send instead."
-    )
-    with_return: bool = Field(default=False, description="For `exchange`: the goods have left.")
-    reason: ClaimReason | None = Field(
-        default=None, description="For `open_return` and `exchange`, only with `takes_details`."
-    )
-
-
-class RefundBreakdown(Record):
-    """What a remedy is made of. If it takes several refunds, the first has this for them all."""
-
-    shipping: MinorUnits = Field(default=0, description="The part for shipping, with its tax.")
-    duties: MinorUnits = Field(default=0, description="The part for duties.")
-    tax: MinorUnits = Field(default=0, description="The tax in its lines and shipping.")
-    fee: MinorUnits = Field(default=0, description="What was kept back.")
-
-
-class RefundRequest(Record):
-    payment_id: Reference
-    amount: MinorUnits = Field(description=_AMOUNT)
-    currency: Currency
-    reference: Reference = Field(description="Store it, and report it with the refund.")
-    lines: tuple[LineRequest, ...] = Field(
-        default=(), description="The units that it settles in full."
-    )
-    breakdown: RefundBreakdown | None = Field(
-        default=None, description="Only with `takes_details`."
-    )
 
 
 class OrderNotFound(Record):

@@ -2,7 +2,7 @@
 
 from collections.abc import AsyncIterator
 
-from refundry.connectors.http_shop import contract
+from refundry.connectors.http_shop import requests
 from refundry.connectors.http_shop.api import ShopApi, order_path
 from refundry.connectors.http_shop.contract import (
     RefundPage,
@@ -27,7 +27,7 @@ class HttpGateway(Gateway):
     @supports(Action.REFUND, Action.WAIVE_FEE)
     async def refund(self, request: RefundRequest) -> Refund:
         breakdown = request.breakdown if self._api.terms.takes_details else None
-        body = contract.RefundRequest(
+        body = requests.RefundRequest(
             payment_id=request.payment_id,
             amount=request.amount.minor,
             currency=request.amount.currency,

@@ -5,18 +5,17 @@ from typing import Any
 from pydantic.json_schema import models_json_schema
 
 from refundry.connectors.http_shop.contract import (
-    ActionRequest,
     ChangedOrderPage,
     OrderList,
     OrderNotFound,
     RefundDeclined,
     RefundPage,
-    RefundRequest,
     ShopAction,
     ShopOrder,
     ShopRefund,
     VariantList,
 )
+from refundry.connectors.http_shop.requests import ActionRequest, RefundRequest
 from refundry.contracts.base import Record
 
 

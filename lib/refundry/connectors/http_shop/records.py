@@ -4,13 +4,13 @@ from collections.abc import Collection
 
 from refundry.connectors.http_shop.contract import (
     LineRequest,
-    RefundBreakdown,
     ShopAction,
     ShopLine,
     ShopOrder,
     ShopRefund,
     ShopReturn,
 )
+from refundry.connectors.http_shop.requests import RefundBreakdown
 from refundry.contracts.codes import Action
 from refundry.contracts.ids import our_key
 from refundry.contracts.money import Money

@@ -31,7 +31,7 @@ scenarios:
       - ticket: {order: "8004", reason: damaged, remedy: credit}
       - expect: {state: completed, rule: damaged, actions: [credit], paid: []}
       - ticket: {order: "8004", reason: changed_mind, request: reship}
-      - expect: {state: in_review, actions: [credit]}
+      - expect: {state: rejected, reasons: [already_credited], actions: [credit]}
 
   - name: a return whose reply is lost is opened once, and its fee is kept back
     orders:
