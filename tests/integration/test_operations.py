@@ -234,6 +234,9 @@ async def test_an_erased_customer_is_linked_to_nothing_and_the_records_still_ver
 async def test_new_secrets_overlap_with_the_old_and_reset_no_limit(system, academy):
     configuration, email = system.configuration, "regular@example.com"
     await academy.paid_and_told_once(sale := academy.sell(email=email), academy.ask(sale))
+    await academy.reaches(abusive := academy.ask(marked := academy.sell("400.00")), "in_review")
+    academy.helpdesk.click(abusive, academy.helpdesk.approver, "reject", reason="suspected_abuse")
+    await academy.reaches(abusive, "rejected")
     old, webhooks = configuration.fingerprint_key, system.zendesk.webhooks
     await system.stop("intake", "decision")
     configuration.fingerprint_key = "a new key, of at least 32 characters"
@@ -261,6 +264,8 @@ async def test_new_secrets_overlap_with_the_old_and_reset_no_limit(system, acade
     await system.start()
     later = academy.ask(academy.sell(email=email))
     assert await academy.standing(later) == ("in_review", "repeat_customer")
+    silent_meanwhile = academy.ask(academy.sell(email=marked.record.email))
+    assert await academy.standing(silent_meanwhile) == ("in_review", "rejected_for_abuse")
     secrets = [
         value for service in SERVICES for value in configuration.secrets_of(service).values()
     ]

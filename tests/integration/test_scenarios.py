@@ -140,6 +140,7 @@ async def test_no_text_or_address_is_in_any_table_lasting_topic_or_log(system, c
 
     # The lasting topics do not even hold the fingerprints, which could not be erased from them.
     lasting = await everything_on(topics.DECISIONS, topics.OUTCOMES)
-    fingerprints = await query(system, "decision", "SELECT fingerprint FROM customers")
+    taken = "SELECT fingerprint FROM customers UNION SELECT fingerprint FROM photos"
+    fingerprints = await query(system, "decision", taken)
     assert fingerprints
     assert [row for row in fingerprints if row["fingerprint"] in lasting] == []

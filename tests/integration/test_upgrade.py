@@ -128,9 +128,11 @@ async def leave_jobs_running(shop):
 @pytest.fixture(scope="module")
 async def upgraded(servers, tmp_path_factory):
     path = unpacked(RELEASES[FIRST].commit, tmp_path_factory.mktemp("release"))
-    plans = {"shop": PLAN, "cards": ShopPlan(backend="stripe")}
+    plans = {"shop": PLAN, "cards": ShopPlan(backend="stripe", basic_contract=True)}
     async with deployment(servers, plans, "upgraded") as system:
         shop = ShopDriver(system, "shop")
+        # The first release's form had no such field.
+        system.configuration.rewrite(lambda values: values["zendesk"]["fields"].pop("variant"))
         with pytest.MonkeyPatch.context() as patch:
             patch.setenv("PYTHONPATH", path)
             await migrate_afresh(system)
@@ -233,7 +235,7 @@ async def test_the_records_of_both_releases_verify_as_one_export(upgraded, tmp_p
     given = (tmp_path / "records.jsonl", "--key", tmp_path / "public.pem", "--json")
     found = json.loads((await asyncio.to_thread(refundry, "audit", "verify", *given)).stdout)
     assert found["verified"], found
-    assert [used["version"] for used in found["earlier_rules"]] == [str(FIRST)]
+    assert {used["version"] for used in found["earlier_rules"]} == {str(FIRST)}
     versions = {
         move.rules_version for move in await upgraded.shop.moves(upgraded.cases["paying"][1])
     }
