@@ -70,6 +70,11 @@ def test_a_mistake_fails_by_name(read, old, new, said):
         read(FILE.replace(old, new, 1))
 
 
+def test_a_list_whose_only_item_has_a_mistake_is_not_also_called_empty(read):
+    with pytest.raises(BadInput, match=r"shout: unknown key$"):
+        read(FILE.replace("reply:", "shout:"))
+
+
 @pytest.mark.parametrize("hour", range(0, 24, 3))
 @pytest.mark.parametrize(
     ("hours", "days"), [(-2, 0), (-7 * 24, 7), (-7 * 24 - 23, 7), (-8 * 24, 8)]

@@ -138,7 +138,12 @@ def problems(error: ValidationError) -> list[str]:
     """Returns one `key: cause` for each mistake. The value is left out: it may be a secret."""
     plainly = {"extra_forbidden": "unknown key", "missing": "missing"}
     found = []
-    for problem in error.errors(include_input=False, include_url=False):
+    listed = error.errors(include_input=False, include_url=False)
+    containers = {problem["loc"][:n] for problem in listed for n in range(len(problem["loc"]))}
+    for problem in listed:
+        if problem["type"] == "too_short" and problem["loc"] in containers:
+            # pydantic counts only the valid items, so this follows from another mistake.
+            continue
         key = ".".join(str(part) for part in problem["loc"] if part != "[key]")
         cause = plainly.get(problem["type"], problem["msg"].removeprefix("Value error, "))
         cause = _PATTERN_RULES.get(problem.get("ctx", {}).get("pattern", ""), cause)
