@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from refundry.sandbox.simulators.base import Hold, answer
+from refundry.sandbox.simulators.easypost import SimulatedEasyPost
 from refundry.sandbox.simulators.model import SimulatedModel
 from refundry.sandbox.simulators.order_store import OrderStore
 from refundry.sandbox.simulators.shopify.api import SimulatedShopify
@@ -177,3 +178,23 @@ async def test_each_shopify_app_must_hold_the_scopes_that_the_policy_needs(tmp_p
         found = await faults(ana)
     assert found["shop homewares read"].startswith("warn: old orders or disputes need a person")
     assert "lacks write_store_credit_account_transactions ->" in found["shop homewares write"]
+
+
+async def test_labels_need_a_key_that_easypost_takes_and_a_real_one_needs_live(ana):
+    ana.edit('refund_on = "receipt"', 'refund_on = "first_scan"', "homewares.policy.toml")
+    assert "set up labels as in docs/returns.md" in (await faults(ana))["policy homewares"]
+    async with SimulatedEasyPost() as easypost:
+        easypost.api_key = "EZAK1"
+        table = f"""[shops.homewares.labels]
+            url = "{easypost.url}"
+            api_key = "EZAK2"
+            webhook_secret = "s"
+            parcel.weight_oz = 16
+            return_address = {{name = "A", line1 = "B", city = "C", country = "US"}}
+            [shops.homewares.reviewers]"""
+        ana.edit("[shops.homewares.reviewers]", table)
+        assert (await faults(ana))["labels homewares"].startswith("fail: EasyPost answered 401")
+        ana.edit("EZAK2", "EZAK1")
+        said = f"warn: a real label would not be bought -> Set {BACKEND}.live = true."
+        assert await faults(ana) == {"labels homewares": said}
+        assert {call.method for call in easypost.calls} == {"GET"}

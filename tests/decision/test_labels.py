@@ -100,6 +100,26 @@ def test_one_letter_waits_for_the_label_whichever_topic_is_faster(link_first):
     assert letter.facts.return_parcel.status == "not_scanned"
 
 
+@pytest.mark.parametrize(
+    ("refund_on", "when"),
+    [("first_scan", "has scanned"), ("delivery", "has delivered"), ("receipt", "have them back")],
+)
+def test_the_letter_has_the_label_and_says_when_the_refund_comes(refund_on, when):
+    letter = WORDING.reply(*labelled(refund_on).letters)
+    assert [part for part in (LINK.url, LINK.number, when) if part not in letter] == []
+    assert "delivery note" not in letter
+
+
+def test_a_customer_who_asks_again_is_sent_the_label_again_only_until_it_is_scanned():
+    shop = labelled()
+    shop.write(shop.ticket, intent="refund")
+    shop.settle()
+    shop.announce("in_transit")
+    shop.write(shop.ticket, intent="refund")
+    shop.settle()
+    assert [LINK.url in WORDING.reply(letter) for letter in shop.letters] == [True, True, False]
+
+
 def test_no_lasting_record_holds_the_link_or_the_tracking_code():
     shop = labelled()
     lasting = [shop.ticket.case, *(e for e in shop.events if isinstance(e, CaseMoved))]
@@ -142,6 +162,7 @@ def test_without_a_label_the_customer_still_gets_instructions_and_their_refund(p
     shop.announce("not_bought", problem)
     (letter,) = shop.letters
     assert (standing(shop.ticket), letter.particulars.label, shop.notes) == (WAITING, None, notes)
+    assert "have them back" in WORDING.reply(letter)
     shop.receive(ORDER, **{"1": 3})
     shop.pass_days(1)
     assert (shop.refunded, shop.commands, shop.notes) == (usd("45"), ["buy"], notes)

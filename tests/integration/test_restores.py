@@ -54,6 +54,7 @@ TABLES = {
         "SELECT to_jsonb(ledger) - 'at' FROM ledger",
         "SELECT to_jsonb(dispute_ledger) - 'at' FROM dispute_ledger",
         "SELECT id, body - 'sent_at' FROM payouts WHERE resolved",
+        "SELECT payout_id, shipment_id, outcome FROM labels",
         "SELECT run_id, record FROM reconciliations",
     ],
 }
@@ -64,7 +65,9 @@ async def system(deploy, servers):
     if servers.postgres is None:
         pytest.skip("pg_dump must be of the server's own release")
     # A poll at the wrong moment would add to what is compared.
-    plan = ShopPlan("academy", ROOMY, {"backend": {"poll_disputes": "1h"}}, "stripe")
+    returns = {"rules": ["withdrawal", "returned"], "actions": {"open_return": "auto"}}
+    polls = {"backend": {"poll_disputes": "1h"}}
+    plan = ShopPlan("academy", ROOMY | returns, polls, "stripe", labels=True)
     async with deploy({"academy": plan}, settings={"zendesk": {"catch_up_every": "1h"}}) as started:
         yield started
 
@@ -169,6 +172,8 @@ async def test_a_restore_under_running_services_is_noticed_rebuilt_and_reconcile
     gap_ticket, erased_ticket = shop.ask(gap), shop.ask(erased, files=[PHOTO])
     waiting, in_review = shop.ask(unnamed, order=None), shop.ask(unapproved)
     helpdesk.click(large_ticket, helpdesk.approver, "approve")
+    unwanted = shop.sell(fulfilment="delivered", paid="-12d", fulfilled="-10d")
+    returning = shop.ask(unwanted, reason="changed_mind")
     due = datetime.now(UTC) + timedelta(days=9)
     disputed, abused = shop.sell("120.00"), shop.sell("400.00", email="ab+1@example.com")
     chargeback = shop.order_store.dispute(disputed, "fraudulent", due, "needs_response")
@@ -239,6 +244,8 @@ async def test_a_restore_under_running_services_is_noticed_rebuilt_and_reconcile
 
     again = shop.sell(email=gap.record.email)
     repeat = shop.ask(again)
+    easypost = system.stores["academy"].easypost
+    helpdesk.reply(returning, "Never mind, I will keep it.")
     helpdesk.reply(waiting, unnamed.record.id)
     helpdesk.click(in_review, helpdesk.approver, "approve")
     helpdesk.click(
@@ -246,6 +253,7 @@ async def test_a_restore_under_running_services_is_noticed_rebuilt_and_reconcile
     )
     assert await shop.standing(repeat) == ("in_review", "repeat_customer")
     assert chargeback.status == "lost"
+    assert [label["refund_status"] for label in easypost.shipments.values()] == ["submitted"]
     after_fraud = shop.ask(shop.sell(email=disputed.record.email))
     after_abuse = shop.ask(shop.sell(email="ab+2@example.com"), files=[photo])
     assert await shop.standing(after_fraud) == ("in_review", "fraud_chargeback")

@@ -27,6 +27,7 @@ ELSEWHERE = {
         "actions",
         "disputes",
         "ordinary-words",
+        "labels",
     ),
 }
 SCRIPTS = {

@@ -62,8 +62,8 @@ def demo(
         typer.Argument(
             metavar="[FILE]...",
             help="Scenario files, or the names of those included: academy, actions, authority, "
-            "conversations, daily-limit, disputes, emails, one-dispute, one-email, payments, "
-            "remedies, retail, reviews. Default: academy, one-email and one-dispute.",
+            "conversations, daily-limit, disputes, emails, labels, one-dispute, one-email, "
+            "payments, remedies, retail, reviews. Default: academy, one-email and one-dispute.",
         ),
     ] = None,
     backend: Annotated[

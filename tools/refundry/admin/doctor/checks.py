@@ -8,12 +8,14 @@ from pathlib import Path
 
 from refundry.admin.doctor.findings import TIMEOUT_S, CheckFailed, Finding, run_check
 from refundry.admin.doctor.kafka import check_kafka
+from refundry.admin.doctor.labels import check_labels
 from refundry.admin.doctor.postgres import check_postgres
 from refundry.admin.doctor.shops import check_shop
 from refundry.admin.doctor.zendesk import check_zendesk
 from refundry.admin.unfinished import UnfinishedSettings
 from refundry.admin.zendesk.builder import policy_of
 from refundry.contracts.documents import BadInput
+from refundry.decision.store.shop_settings import require_labels
 from refundry.intake.handlers.webhook import WebhookSecrets
 from refundry.notifier.domain.wording import Wording
 from refundry.runtime.audit_log.signing import own_key
@@ -42,6 +44,7 @@ async def run_checks(file: Path) -> list[Finding]:
         check_postgres(settings),
         check_zendesk(settings),
         *(check_shop(settings, name) for name in settings.shops),
+        *(check_labels(settings, name) for name in settings.shops),
     )
     # Last, because loading its libraries would use up the other checks' time.
     model = await run_check("model", _model(settings), "See docs/reading.md.", _LOADING_A_MODEL_S)
@@ -86,6 +89,7 @@ async def _webhook_secrets(settings: Settings) -> str:
 
 async def _policy(settings: Settings, name: str) -> str:
     policy = policy_of(settings, name)
+    require_labels(settings, name, policy)
     for read in (Wording.of, load_published_terms, load_passages):
         read(settings, name)
     modes = dict.fromkeys(policy.actions.values())

@@ -4,7 +4,7 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 from functools import cached_property, partial
 from importlib import resources
-from typing import Any
+from typing import Any, Literal
 
 import yaml
 from pydantic import TypeAdapter
@@ -187,6 +187,8 @@ class ExampleConversation(Section):
     is_payer: bool = True
     # Whether a payout succeeds at once, or waits for a step to say what became of it.
     pays_at_once: bool = True
+    # Whether the shop buys return labels, and if so whether that succeeds.
+    label: Literal["bought", "too_dear"] | None = None
     steps: tuple[ExampleStep, ...]
 
 

@@ -121,6 +121,20 @@ examples:
     policy: &fee {returns: {fee: "5"}}
     orders: [{items: *tea}]
     steps: [*not_wanted, *first, {told: 'Customer: "I have posted it."', reading: {reason: sent_back}}]
+  - title: A return with a label, refunded when the carrier scans it
+    label: bought
+    policy: {returns: {refund_on: first_scan}}
+    orders: [{items: *mug}]
+    steps: [*not_wanted, *yes]
+  - title: A return with a label, refunded when the carrier delivers it
+    label: bought
+    policy: {returns: {refund_on: delivery}}
+    orders: [{items: *mug}]
+    steps: [*not_wanted, *yes]
+  - title: A return whose label would cost too much
+    label: too_dear
+    orders: [{items: *mug}]
+    steps: [*not_wanted, *yes]
   - title: A return that comes in two parcels
     policy: *fee
     orders: [{items: *tea}]

@@ -9,13 +9,20 @@ from refundry.contracts import ids
 from refundry.contracts.codes import Action
 from refundry.contracts.decisions import People, Reviewers
 from refundry.contracts.facts import Usage
+from refundry.contracts.labels import (
+    LabelChanged,
+    LabelIssued,
+    LabelOrdered,
+    LabelProblem,
+    LabelStatus,
+)
 from refundry.contracts.money import Money
 from refundry.contracts.notices import Delivery, DeliveryResult, Note, Notice, Reply
 from refundry.contracts.orders import OrderChangeMade, RecentOrder
 from refundry.contracts.payouts import OrderChangeResult, PayoutChanged, PayoutStatus, ShareResult
 from refundry.contracts.personal_data import Mention, Parcel, PersonalData, word_digests
 from refundry.contracts.tickets import Click, Reading, TicketRead
-from refundry.decision.domain import conversation, deadlines, outcomes
+from refundry.decision.domain import conversation, deadlines, labels, outcomes
 from refundry.decision.domain.case import Case
 from refundry.decision.domain.deciding import on_verdict
 from refundry.decision.domain.lookup import Lookup, gather, orders_to_choose_from
@@ -27,6 +34,7 @@ from refundry.rules.verdict import decide
 _FIRST_NUMBER, _OWNER, _PAYER = 1042, 1, "payer"
 _REVIEWERS = Reviewers(approvers=People(), owners=People(users=(_OWNER,)))
 _PARCEL = Parcel(carrier="Parcelpost", number="PP123456", url="https://post.example/PP123456")
+_LABEL = _PARCEL.replace(url="https://labels.example/PP123456.png")
 
 
 class ExamplePlayer:
@@ -66,15 +74,31 @@ class ExamplePlayer:
             yield step, self._notices[seen:]
 
     def _apply(self, change: Callable[[CaseUpdate], CaseUpdate]) -> None:
-        update = change(
-            CaseUpdate(self._case, self._policy, self._time_zone, self._now, self._personal_data)
+        start = CaseUpdate(
+            self._case, self._policy, self._time_zone, self._now, self._personal_data
         )
-        for notice in [event for event in update.events if isinstance(event, Notice)]:
+        update = change(replace(start, buys_labels=self._example.label is not None))
+        for command in [event for event in update.events if isinstance(event, LabelOrdered)]:
+            update = self._buy_label(update, command)
+        # A delivery can be followed by another notice.
+        seen = len(self._notices)
+        while notice := _nth_notice(update, len(self._notices) - seen):
             self._notices.append(notice)
             about = notice.model_dump(include={"case_id", "ticket_id", "sequence"})
             delivery = Delivery(**about, result=DeliveryResult.DELIVERED, at=self._now)
             update = deadlines.on_delivery(update, delivery)
         self._case, self._personal_data = update.case, update.personal_data
+
+    def _buy_label(self, update: CaseUpdate, command: LabelOrdered) -> CaseUpdate:
+        if self._example.label == "bought":
+            return labels.on_label_issued(update, LabelIssued(**dict(command), label=_LABEL))
+        outcome = LabelChanged(
+            **dict(command),
+            sequence=1,
+            status=LabelStatus.NOT_BOUGHT,
+            problem=LabelProblem.TOO_DEAR,
+        )
+        return labels.on_label_changed(update, outcome)
 
     def _update_ticket(self, step: ExampleStep) -> None:
         position = self._case.read_through + 1
@@ -169,3 +193,8 @@ class ExamplePlayer:
             entries=(),
         )
         self._apply(lambda update: outcomes.on_payout_changed(update, outcome))
+
+
+def _nth_notice(update: CaseUpdate, place: int) -> Notice | None:
+    notices = [event for event in update.events if isinstance(event, Notice)]
+    return notices[place] if place < len(notices) else None

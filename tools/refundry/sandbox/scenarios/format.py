@@ -145,6 +145,7 @@ class ScenarioStep(Section):
     chargeback: Annotated[ChargebackSpec | None, BeforeValidator(_blank)] = None
     bank: Literal["won", "lost", "escalate"] | None = None
     shop: Literal["lose_reply", "decline"] | None = None
+    parcel: Literal["in_transit", "delivered", "return_to_sender", "failure"] | None = None
     expect: Annotated[Expectation | None, BeforeValidator(_blank)] = None
 
     @model_validator(mode="after")
@@ -190,6 +191,7 @@ class ShopSpec(Section):
     preset: str
     currency: Currency = "USD"
     time_zone: TimeZone = "UTC"
+    labels: bool = False
     contract: Literal["full", "basic"] = "full"
     policy: dict[str, Any] = Field(default_factory=dict)
 

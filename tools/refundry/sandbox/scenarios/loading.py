@@ -145,10 +145,21 @@ def _plan(source: str, file: ScenarioFile, backend: str | None) -> ShopPlan:
         "poll_disputes": disputed,
     }
     settings["backend"] = {poll: "2s" for poll in polls if polls[poll] and backend != "stripe"}
-    plan = ShopPlan(shop.preset, policy, settings, backend, basic_contract=shop.contract == "basic")
+    plan = ShopPlan(
+        shop.preset,
+        policy,
+        settings,
+        backend,
+        labels=shop.labels,
+        basic_contract=shop.contract == "basic",
+    )
     try:
         tomli_w.dumps(plan.policy_values())
     except TypeError:
         raise BadInput(f"{source}: shop.policy: a key has no value") from None
-    plan.as_policy(f"{source}: shop.policy")
+    on_a_scan = plan.as_policy(f"{source}: shop.policy").returns.refund_on != "receipt"
+    if not shop.labels and (on_a_scan or any(step.parcel for step in steps)):
+        raise BadInput(
+            f"{source}: shop.labels: a `parcel` step or `refund_on` needs this to be true"
+        )
     return plan

@@ -10,6 +10,7 @@ from refundry.contracts.codes import ClickAction
 from refundry.contracts.decisions import CaseMoved
 from refundry.contracts.disputes import DisputeMoved
 from refundry.contracts.ids import dispute_case_id
+from refundry.contracts.labels import LabelChanged
 from refundry.contracts.money import Money
 from refundry.contracts.payouts import PayoutChanged
 from refundry.rules.days import next_midnight
@@ -31,6 +32,7 @@ from refundry.sandbox.scenarios.orders import shop_record
 from refundry.sandbox.scenarios.times import ScenarioClock
 from refundry.sandbox.servers.programs import Progress
 from refundry.sandbox.simulators.chargebacks import Chargeback
+from refundry.sandbox.simulators.easypost import TrackerStatus
 from refundry.sandbox.simulators.order_store import PlannedFault, SimulatedOrder
 from refundry.sandbox.simulators.shop_documents import RefundState
 from refundry.sandbox.simulators.zendesk.account import Json, SimulatedTicket
@@ -119,6 +121,8 @@ class ScenarioRun:
             await self._charge_back(step.chargeback)
         elif step.bank:
             await self._rule(step.bank)
+        elif step.parcel:
+            await self._move_parcel(number, step.parcel)
         else:
             await self._inject_fault(number, step)
 
@@ -197,6 +201,15 @@ class ScenarioRun:
                 return await moves() > before
 
             await eventually("decision to hear of the bank's ruling", recorded)
+
+    async def _move_parcel(self, number: int, status: TrackerStatus) -> None:
+        outcomes, easypost = await self._system.topic(topics.OUTCOMES), self.store.easypost
+        reports = await outcomes.read(LabelChanged, self.store.name)
+        bought = [one.shipment_id for one in reports if one.order in self._orders and one.cost]
+        if easypost and bought and bought[-1]:
+            easypost.scan(easypost.shipments[bought[-1]], status)
+        else:
+            self.failures.append(f"step {number}: parcel: no label has been bought")
 
     async def _end_last_refund(self, number: int, status: RefundState) -> None:
         made = [(refund, sale) for _, sale in self._orders.values() for refund in sale.made]

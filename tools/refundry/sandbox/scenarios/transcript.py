@@ -9,8 +9,10 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from refundry.contracts import topics
+from refundry.contracts.codes import Trigger
 from refundry.contracts.decisions import CaseMoved
 from refundry.contracts.envelope import Event, Payload
+from refundry.contracts.labels import LabelChanged
 from refundry.contracts.payouts import PayoutChanged
 from refundry.contracts.tickets import Message, Reading, TicketRead, TicketUpdated
 from refundry.sandbox.deployment import Deployment
@@ -77,8 +79,12 @@ def _describe(data: Payload) -> Iterator[str]:
             parts = ((part, getattr(reading, part)) for part in _PARTS_OF_A_READING)
             yield f"read {', '.join(f'{k} {v}' for k, v in parts if v) or 'nothing'}"
     elif isinstance(data, CaseMoved):
+        if data.trigger is Trigger.LABEL:
+            return
         why = ", ".join(filter(None, (data.rule, *data.reasons)))
         yield f"moved the case to {data.state}" + (f" ({why})" if why else "")
+    elif isinstance(data, LabelChanged):
+        yield f"label {data.status}" + (f"; it cost {data.cost}" if data.cost else "")
     elif isinstance(data, PayoutChanged):
         booked = ", ".join(f"{entry.kind} {entry.amount}" for entry in data.entries)
         yield f"{data.action} {data.status}" + (f"; in the ledger: {booked}" if booked else "")

@@ -77,8 +77,11 @@ class QuestionWriter(ReplyWriter):
         yield self.apology(rule) if rule in RECORDED_FAULTS else self.first_apology()
         yield self.order_inferred()
         if rule in (*RECORDED_FAULTS, Rule.RETURNED) and proposal.action is not Action.RESHIP:
+            # A policy may refund a parcel that the carrier still has.
+            parcel = self.facts.return_parcel
+            is_back = rule is Rule.RETURNED and not (parcel and parcel.status == "in_transit")
             yield sentences(
-                say("return_received") if rule is Rule.RETURNED else "",
+                say("return_received") if is_back else "",
                 say("owed", order=self.order, amount=proposal.amount),
             )
         elif proposal.action is Action.CANCEL_ORDER and self.claim.intent is Intent.REFUND:

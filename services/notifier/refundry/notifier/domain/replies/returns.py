@@ -6,7 +6,7 @@ from refundry.contracts.codes import Action, ClaimReason, Reason, Rule
 from refundry.contracts.notices import Notice
 from refundry.notifier.domain.catalog import Messages
 from refundry.notifier.domain.replies.exchanges import ExchangeWriter
-from refundry.notifier.domain.replies.parts import ReplyWriter, sentences
+from refundry.notifier.domain.replies.parts import ReplyWriter, lines, sentences
 
 
 class ReturnWriter(ReplyWriter):
@@ -23,6 +23,9 @@ class ReturnWriter(ReplyWriter):
         self._left_out = (verdict.left_out if verdict else ()) or (
             granted.left_out if granted else ()
         )
+        parcel = self.facts.return_parcel
+        self._is_scanned = parcel is not None and parcel.status != "not_scanned"
+        self._label = notice.particulars.label if parcel and not self._is_scanned else None
 
     def paragraphs(self) -> Iterator[str]:
         is_posted = self.claim.reason is ClaimReason.SENT_BACK
@@ -32,7 +35,9 @@ class ReturnWriter(ReplyWriter):
         elif self.claim.asked_for[-1:] == (Reason.AWAITING_RETURN,):
             key = "exchange_not_received" if self._exchange else "return_not_received"
             yield from self._still_awaited(key)
-            yield "" if is_posted else self._by_when("return_if_unsent")
+            if not (is_posted or self._is_scanned):
+                yield self._label_to_print()
+                yield self._by_when("return_if_unsent")
         elif is_posted and not self._exchange:
             yield self.order_inferred()
             yield sentences(self.say("return_in_post", order=self.order), self.return_fee())
@@ -53,12 +58,23 @@ class ReturnWriter(ReplyWriter):
         if self._exchange:
             yield from ExchangeWriter(self.notice, self.say).opened(self._exchange, self._awaited)
         else:
-            yield sentences(self.say("return_opened", order=self.order), self.return_fee())
+            refund_on = self.notice.refund_on if self._label else None
+            key = (
+                "return_opened" if refund_on in (None, "receipt") else f"return_opened_{refund_on}"
+            )
+            yield sentences(self.say(key, order=self.order), self.return_fee())
 
     def _how_to_send(self) -> Iterator[str]:
         """Says how the goods are to be sent, and by when."""
-        yield self.say("return_instructions")
-        yield self._by_when("return_send_by")
+        yield self._label_to_print() or self.say("return_instructions")
+        by_when = self._by_when("return_send_by")
+        yield sentences(by_when, self.say("label_expires") if by_when and self._label else "")
+
+    def _label_to_print(self) -> str:
+        if (label := self._label) is None:
+            return ""
+        tracking = self.say("tracking", parcel=sentences(label.carrier, label.number))
+        return lines(self.say("label_print", link=label.url), tracking)
 
     def _still_awaited(self, key: str) -> Iterator[str]:
         yield self.say(key, order=self.order)
