@@ -154,8 +154,8 @@ class ShopOrder(Record):
     email: str | None = Field(description="The payer's. Without one, a person checks identity.")
     currency: Currency
     total: MinorUnits = Field(
-        description=f"{IN_MINOR_UNITS} It covers every line: no refund or cancelled unit lowers it, and "
-        "the line that an exchange adds raises it."
+        description=f"{IN_MINOR_UNITS} It covers every line: no refund or cancelled unit "
+        "lowers it, and the line that an exchange adds raises it."
     )
     payments: tuple[ShopPayment, ...] = Field(max_length=100)
     refunds: tuple[ShopRefund, ...] = Field(max_length=1000)
