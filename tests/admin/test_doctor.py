@@ -191,8 +191,8 @@ async def test_labels_need_a_key_that_easypost_takes_and_a_real_one_needs_live(a
             webhook_secret = "s"
             parcel.weight_oz = 16
             return_address = {{name = "A", line1 = "B", city = "C", country = "US"}}
-            [shops.homewares.reviewers]"""
-        ana.edit("[shops.homewares.reviewers]", table)
+            """
+        ana.file.write_text(f"{ana.file.read_text()}\n{table}")
         assert (await faults(ana))["labels homewares"].startswith("fail: EasyPost answered 401")
         ana.edit("EZAK2", "EZAK1")
         said = f"warn: a real label would not be bought -> Set {BACKEND}.live = true."

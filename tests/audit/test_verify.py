@@ -159,6 +159,14 @@ def execute_more(records):
             record["data"]["shares"][0]["amount"]["minor"] += 1
 
 
+def buy_a_label_unasked(records):
+    outcome = first(records, "payout_changed")
+    about = {key: outcome["data"][key] for key in ("case_id", "payout_id", "order")}
+    data = about | {"transition": 1, "sequence": 1, "status": "not_scanned"}
+    label = {"id": "label", "type": "refundry.label_changed.v1", "data": data}
+    records.insert(records.index(outcome), outcome | label)
+
+
 def book_twice(records):
     first(records, "payout_changed")["data"]["entries"] *= 2
 
@@ -186,6 +194,7 @@ def respond_unasked(records):
         (pay_a_rejection, "not what its verdict says"),
         (order_twice, "ordered the same payout"),
         (hide_a_decision, "no decision ordered it"),
+        (buy_a_label_unasked, "no decision ordered it"),
         (hide_a_transition, "of its case, and follows 0"),
         (execute_more, "not what was decided"),
         (book_twice, "more than its payout"),

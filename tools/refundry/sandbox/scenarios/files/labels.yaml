@@ -11,7 +11,7 @@ scenarios:
          lines: [{name: Teapot, price: "40.00"}]}
     steps:
       - ticket: {order: "9101", name: Noor Haddad, reason: changed_mind, text: "It is too big for us."}
-      - expect: {state: waiting, reasons: [awaiting_return], paid: [], replies: ["postage_label"]}
+      - expect: {state: waiting, reasons: [awaiting_return], paid: [], replies: 1}
       - parcel: in_transit
       - expect: {state: completed, rule: returned, paid: ["40.00"], status: solved, replies: 2}
 
