@@ -6,15 +6,22 @@ import os
 import secrets
 import subprocess
 import sys
+from dataclasses import replace
+from uuid import uuid4
 
 import asyncpg
 import pytest
 
 from refundry.audit.verify.releases import CHECKOUT
 from refundry.contracts.codes import State
+from refundry.contracts.disputes import DisputeStatus
 from refundry.contracts.snapshots import Awaiting, Takeover
 from refundry.decision.domain.case import Case
+from refundry.decision.store import disputes
 from refundry.runtime.db.schema import migrations_of
+from tests.builders import a_policy, an_order
+from tests.decision.test_dispute import facts_for
+from tests.decision.world import World
 
 # Run by an earlier commit's own code. It prints each case as it stands after every step.
 LIVES = """
@@ -106,3 +113,29 @@ async def test_a_case_in_any_state_keeps_all_that_it_held(schema, commit, tmp_pa
     assert await schema.fetchval(f"SELECT count(*) FROM cases WHERE {searchable}") == len(cases)
     with pytest.raises(asyncpg.CheckViolationError):
         await schema.execute("UPDATE cases SET body = $1", bodies[0])
+
+
+async def test_a_rejection_while_the_shop_is_down_marks_the_order_that_the_note_showed(schema):
+    await migrated(schema, [])
+    world, payer = World(a_policy()), str(uuid4())
+    world.sell(an_order("400", id="ORD-1"), payer)
+    ticket = world.open(payer, order="ORD-1")
+    world.settle()
+    world.shop_down = True
+    world.click(ticket, action="reject")
+    world.settle()
+    assert world.moves(ticket)[-1].facts.payer is None
+    await schema.execute("INSERT INTO cases VALUES ($1, 'shop', 1, '{}')", ticket.case.id)
+    rows = [(move.case_id, move.sequence, move.model_dump_json()) for move in world.moves(ticket)]
+    await schema.executemany("INSERT INTO transitions VALUES ($1, $2, $3)", rows)
+    marks = await schema.fetch("SELECT shop, order_number, customer::text, is_payer FROM marks")
+    assert list(map(tuple, marks)) == [("shop", "ORD-1", payer, True)]
+
+
+async def test_a_fraud_inquiry_marks_only_until_it_closes_without_a_chargeback(schema):
+    await migrated(schema, [])
+    case, facts = await disputes.lock(schema, "shop", "d"), facts_for("fraudulent", an_order("90"))
+    for status, marks in ((DisputeStatus.NEEDS_RESPONSE, 1), (DisputeStatus.CLOSED, 0)):
+        read = facts.replace(dispute=facts.dispute.replace(status=status, inquiry=True))
+        await disputes.save(schema, replace(case, facts=read))
+        assert await schema.fetchval("SELECT count(*) FROM marks") == marks
