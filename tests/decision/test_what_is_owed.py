@@ -182,7 +182,8 @@ def test_credit_and_goods_that_others_gave_count_too(change, left):
 def test_credit_of_an_unknown_amount_is_taken_to_be_for_everything():
     given = OrderChangeMade(id="1", at=ago(1), action="credit")
     shop = Shop(order_of("100", line("lamp", "40"), line("rug", "60"), deeds=[given]))
-    assert shop.ask("damaged", lamp=1).case.reasons == ("already_credited",)
+    case = shop.ask("damaged", lamp=1).case
+    assert (case.state, case.reasons[0]) == ("in_review", "already_credited")
 
 
 def test_a_return_in_two_parcels_is_paid_for_each_with_one_fee():

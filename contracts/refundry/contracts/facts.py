@@ -96,9 +96,13 @@ class PastPayout(Record):
     at: AwareDatetime
     resolved: bool
     failed: bool = if_set("It did nothing.", default=False)
-    partly_failed: bool = if_set("Its amount is less than was ordered.", default=False)
+    unpaid: Money | None = if_set("What was ordered and is known not to have been paid.")
     breakdown: Breakdown | None = if_set("What its amount was made of.")
     change: OrderChange | None = if_set("What it changed at the shop.")
+
+    @property
+    def partly_failed(self) -> bool:
+        return bool(self.amount and self.unpaid)
 
 
 class Usage(Record):

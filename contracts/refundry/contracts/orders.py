@@ -182,13 +182,18 @@ def with_fulfilment(
     goods = [line for line in lines if line.kind is LineKind.GOODS]
     shipments = [shipment for line in goods for shipment in line.shipments]
     stages = {(s.status, s.at and s.at.date()) for s in shipments}
-    if any(sum(s.count for s in line.shipments) + line.refunded < line.quantity for line in goods):
+    if any(_may_have_unsent(line) for line in goods):
         stages.add((Fulfilment.PENDING, None))
     latest = max((s.at for s in shipments if s.at), default=None)
     if len(stages) > 1:
         return tuple(lines), Fulfilment.MIXED, latest
     status = stages.pop()[0] if stages else Fulfilment.PENDING
     return tuple(line.replace(shipments=()) for line in lines), status, latest
+
+
+def _may_have_unsent(line: Line) -> bool:
+    # Once some have left, a refund may have been for those, and not for the ones that have not.
+    return (sum(s.count for s in line.shipments) or line.refunded) < line.quantity
 
 
 class OrderChangeMade(Record):

@@ -62,10 +62,10 @@ class Account:
         self._lines = self.goods_lines | {line.id: line for line in order.lines}
         self._closed, self._lowered = Counter[str](), Counter[str]()
         self.cash = self.credit = self.goods = self.fees = self._exchanged = 0
-        # Of the closed units: those that were lost, never left, came back, or the shop closed.
+        # Of the closed units: those that were lost, never left, came back, or may be any of these.
         self.closed_lost, self.closed_unsent = Counter[str](), Counter[str]()
-        self.closed_returned, self.closed_by_shop = Counter[str](), Counter[str]()
-        self._sent_again = Counter[str]()
+        self.closed_returned, self.closed_unplaced = Counter[str](), Counter[str]()
+        self._sent_again, self.credit_is_assumed = Counter[str](), False
         every = facts.usage.payouts if facts.usage else ()
         self.payouts = [p for p in every if p.order.upper() == order.id.upper()]
         self._enter_all()
@@ -141,23 +141,24 @@ class Account:
         )
 
     def _enter_all(self) -> None:
-        """Enters our payouts, then what others did, then the units that the shop has closed."""
+        """Enters what we and others did, oldest first, then the units that the shop has closed."""
         order, ours = self._order, {payout.id for payout in self.payouts}
         at_provider = Counter[str | None]()
         for refund in order.standing_refunds:
             at_provider[payout_of(refund.key)] += refund.amount.minor
         self.cash = at_provider.total()
-        for payout in self.payouts:
-            if not payout.failed:
-                self._enter_payout(payout, at_provider[payout.id])
-        for change in order.deeds:
-            if payout_of(change.key) not in ours:
-                self._enter_change(change)
+        entries: list[PastPayout | OrderChangeMade] = [p for p in self.payouts if not p.failed]
+        entries += [change for change in order.deeds if payout_of(change.key) not in ours]
+        for entry in sorted(entries, key=lambda entry: entry.at):
+            if isinstance(entry, PastPayout):
+                self._enter_payout(entry, at_provider[entry.id])
+            else:
+                self._enter_change(entry)
         in_exchanges = as_counts(u for one in order.returns if one.exchange for u in one.lines)
         self._exchange(without(in_exchanges, self.closed_returned), self.closed_returned)
         # The shop may or may not have counted ours among its own. It never counts a reship.
         by_shop = {id_: line.refunded for id_, line in self._lines.items() if line.refunded}
-        self._close(without(by_shop, self._closed - self._sent_again), self.closed_by_shop)
+        self._close(without(by_shop, self._closed - self._sent_again), self.closed_unplaced)
 
     def _enter_payout(self, payout: PastPayout, at_provider: int) -> None:
         action, minor, parts = payout.action, payout.amount.minor, payout.breakdown or Breakdown()
@@ -170,34 +171,29 @@ class Account:
             # We know of a refund before the provider does.
             self.cash += max(0, minor - at_provider)
         if action in (Action.EXCHANGE, Action.RELEASE_EXCHANGE):
-            self._exchanged -= minor
+            self._exchanged -= minor + (payout.unpaid.minor if payout.unpaid else 0)
             if action is Action.EXCHANGE:
                 came_back = payout.change and payout.change.with_return
                 self._exchange(counts, self.closed_returned if came_back else self.closed_unsent)
         elif action is Action.CANCEL_ITEMS:
             # The units are gone even if their refund then failed.
             self._close(counts, self.closed_unsent)
-            self._lower(self._duties_first_on(counts), parts.duties.minor if parts.duties else 0)
+            self._lower_charges(counts, parts)
         elif action is Action.WAIVE_FEE:
             self._lower(self._of_kind(LineKind.FEE), minor)
         elif action is not Action.OPEN_RETURN and (minor or not counts or action in _IN_KIND):
             self._enter_remedy(payout, counts, parts)
 
     def _enter_remedy(self, payout: PastPayout, counts: Counts, parts: Breakdown) -> None:
-        shipping, duties, fee = (
-            m.minor if m else 0 for m in (parts.shipping, parts.duties, parts.fee)
-        )
         # One that was stored without its breakdown, or partly failed, shows by its amount.
-        value = sum(self.value_of(id_, count) for id_, count in counts.items())
         unsure = payout.breakdown is None or payout.partly_failed
-        if parts.in_part or (unsure and payout.amount.minor < value):
+        if parts.in_part or (unsure and self._is_a_part(payout.amount, counts)):
             self._lower([self._lines[id_] for id_ in counts], payout.amount.minor, evenly=True)
             return
-        self.fees += fee
-        self._lower(self._of_kind(LineKind.SHIPPING), shipping)
-        self._lower(self._duties_first_on(counts), duties)
+        self.fees += parts.fee.minor if parts.fee else 0
+        self._lower_charges(counts, parts)
         kinds = {Rule.LOST: self.closed_lost, Rule.RETURNED: self.closed_returned}
-        self._close(counts, kinds.get(parts.rule) if parts.rule else None)
+        self._close(counts, kinds.get(parts.rule) if parts.rule else self.closed_unplaced)
         if payout.action in _IN_KIND:
             self._sent_again.update(counts)
 
@@ -207,6 +203,11 @@ class Account:
             return
         if change.action is Action.CREDIT and change.amount:
             self.credit += change.amount.minor
+            named = within(as_counts(change.lines), self.open_goods)
+            if self._is_a_part(change.amount, named):
+                self._lower([self._lines[id_] for id_ in named], change.amount.minor, evenly=True)
+            else:
+                self._close(named, self.closed_unplaced)
             return
         counts = (
             within(as_counts(change.lines), self.open_goods) if change.lines else self.open_goods
@@ -215,12 +216,21 @@ class Account:
             self._exchange(counts, self.closed_returned)
             return
         value = sum(self.price_of(id_, count) for id_, count in counts.items())
-        self._close(counts)
+        self._close(counts, self.closed_unplaced)
         if change.action is Action.CREDIT:
             self.credit += value
+            self.credit_is_assumed = True
         else:
             self.goods += value
             self._sent_again.update(counts)
+
+    def _is_a_part(self, amount: Money, counts: Counts) -> bool:
+        """Whether an amount is less than the units are worth, by more than their odd cents."""
+        return amount.minor < sum(self.value_of(id_, count) - 1 for id_, count in counts.items())
+
+    def _lower_charges(self, counts: Counts, parts: Breakdown) -> None:
+        self._lower(self._of_kind(LineKind.SHIPPING), parts.shipping.minor if parts.shipping else 0)
+        self._lower(self._duties_first_on(counts), parts.duties.minor if parts.duties else 0)
 
     def _exchange(self, counts: Counts, kind: Counter[str]) -> None:
         self._exchanged += sum(
@@ -256,7 +266,7 @@ class Account:
         self._net = paid - self.cash - self.credit - self.goods - self.fees
         balance = self._net - sum(values.values()) - self._replacements
         self.overpaid = max(0, balance)
-        self.unpaid = min(max(0, -balance), beyond_payments)
+        self.unpaid = min(max(0, -balance), max(0, beyond_payments - self._exchanged))
         self.unexplained, self._attributed = max(0, -balance) - self.unpaid, 0
         if self.unexplained:
             # A bare amount that is exactly the price of one thing, and of no other, was for that.

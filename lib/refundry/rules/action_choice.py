@@ -42,6 +42,8 @@ def plan_for(goods: Goods) -> Plan | Stop:
     claim, action = goods.claim, asked_for(goods.claim)
     if action is None:
         return State.IN_REVIEW, (Reason.ACTION_OFF,)
+    if rest := refund.after_change(goods):
+        return rest
     if ACTIONS[action].effect is Effect.ANSWER:
         plan = _remedy_owed(goods) or ACTIONS[action].check(goods)
     elif action in (Action.CANCEL_ORDER, Action.CANCEL_ITEMS):
@@ -52,6 +54,9 @@ def plan_for(goods: Goods) -> Plan | Stop:
         plan = _for_money_back(goods, action)
     else:
         plan = ACTIONS[action].check(goods)
+    if isinstance(plan, Plan) and plan.lines and not plan.stop and goods.names_a_replacement:
+        # Granting the others alone would end the case without an answer about these.
+        plan = replace(plan, stop=(State.IN_REVIEW, (Reason.ALREADY_REPLACED,)))
     return _unless_undelivered(goods, plan)
 
 
@@ -151,6 +156,9 @@ def _for_money_back(goods: Goods, action: Action) -> Plan | Stop:
     plan = refund.check(goods)
     # What the records show to be owed is never bargained over, or swapped for a lesser remedy.
     if isinstance(plan, Plan) and plan.rule not in (None, *CLAIMED) and action is not Action.CREDIT:
+        return plan
+    if isinstance(plan, Plan) and plan.rule is Rule.DUPLICATE_CHARGE and plan.more_follows:
+        # The credit was asked for the goods, and not for a second charge.
         return plan
     if isinstance(plan, Plan) and plan.rule and not claim.remedy:
         if offer := None if plan.stop else _next_offer(goods, plan):

@@ -67,7 +67,11 @@ class Goods:
 
     @property
     def lost(self) -> Counts:
-        return self._sent((Fulfilment.LOST,), self.account.closed_lost)
+        closed = self.account.closed_lost.copy()
+        for id_, count in self.account.closed_unplaced.items():
+            if line := self.lines.get(id_):
+                closed[id_] += count - self._removed(line)
+        return self._sent((Fulfilment.LOST,), closed)
 
     @property
     def in_transit(self) -> Counts:
@@ -82,6 +86,24 @@ class Goods:
             if line.shipments
         }
         return self._sent(ARRIVED, closed, within_days)
+
+    @property
+    def is_in_doubt(self) -> bool:
+        """Whether something may be owed that no rule can see, so that a refusal could be wrong."""
+        account = self.account
+        never_refunded = account.closed_unplaced or any(p.unpaid for p in account.payouts)
+        asked = as_counts(self.claim.lines) or self.lines
+        return (
+            account.has_replacements
+            or any(account.closed_unplaced[id_] for id_ in asked)
+            or bool(account.overpaid and never_refunded)
+        )
+
+    @property
+    def names_a_replacement(self) -> bool:
+        """Whether the claim names more units than are open, and the rest may be replacements."""
+        beyond = without(as_counts(self.claim.lines), self.open)
+        return self.account.has_replacements and bool(beyond) and not self.own_payouts
 
     def days_since(self, moment: datetime) -> int:
         return days_between(moment, self.facts.asked_at, self.facts.time_zone)
@@ -128,8 +150,8 @@ class Goods:
         return max(0, line.quantity - left - self.account.closed_unsent[line.id])
 
     def _removed(self, line: Line) -> int:
-        """Counts the units that the shop closed, which are taken to be any that had not left."""
-        return min(self.account.closed_by_shop[line.id], self._never_left(line))
+        """Counts the units closed in no known place that can be ones which had not left."""
+        return min(self.account.closed_unplaced[line.id], self._never_left(line))
 
 
 def shipments_of(

@@ -37,6 +37,8 @@ class Plan:
     more_follows: bool = False
     # Why it cannot go ahead as it is. A person may still approve it, as an exception.
     stop: Stop | None = None
+    # It is worth more than its units still are, whatever it stops for.
+    beyond_account: bool = False
     is_offer: bool = False
     # The customer did not ask for this, so not even a form is consent to it.
     suggested: bool = False
@@ -100,6 +102,9 @@ def made_good(goods: Goods) -> Stop:
     if account.goods:
         # The replacement may have gone wrong too, and no record shows that.
         return State.IN_REVIEW, (Reason.ALREADY_REPLACED, Reason.ORDER_LIMIT)
+    if account.credit_is_assumed:
+        # It may have been for less than everything.
+        return State.IN_REVIEW, (Reason.ALREADY_CREDITED, Reason.ORDER_LIMIT)
     return State.REJECTED, (Reason.ALREADY_CREDITED if account.credit else Reason.ALREADY_REFUNDED,)
 
 

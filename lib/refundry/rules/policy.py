@@ -1,7 +1,7 @@
 """Works out what the customer is owed. Who may grant it is decided in `authority`."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import partial
 
@@ -25,6 +25,8 @@ GOODS_RULES: dict[ClaimReason | None, Rule] = {
     ClaimReason.WRONG_ITEM: Rule.WRONG_ITEM,
     ClaimReason.MISSING_ITEM: Rule.MISSING_ITEM,
 }
+# These can be said only of goods that the customer has seen.
+_SEEN = (ClaimReason.DAMAGED, ClaimReason.WRONG_ITEM)
 
 
 @dataclass(frozen=True)
@@ -111,12 +113,16 @@ def _owed(rule: Rule, value: Valuation, lines: Counts | None = None) -> Owed:
 
 def _duplicate_charge(goods: Goods) -> Owed | None:
     order, claim, rules = goods.order, goods.claim, goods.policy.rules
-    extra = Money.total(map(order.left_on, extra_charges(order)), order.currency)
+    extra = Money.total((payment.amount for payment in extra_charges(order)), order.currency)
     # Whichever payment an earlier refund went through, it has made good that much of the excess.
     if not (amount := min(extra, goods.account.money(goods.account.overpaid))):
         return None
-    also = GOODS_RULES.get(claim.reason) in rules or (
-        wants_to_return(claim) and Rule.RETURNED in rules
+    goes_back = wants_to_return(claim) or claim.reason is ClaimReason.SENT_BACK
+    on_record = (_RULES[rule](goods) for rule in _OWED_UNASKED if rule in rules)
+    also = (
+        GOODS_RULES.get(claim.reason) in rules
+        or (goes_back and Rule.RETURNED in rules)
+        or (claim.reason is not ClaimReason.DUPLICATE_CHARGE and any(on_record))
     )
     return Owed(
         Rule.DUPLICATE_CHARGE, amount, Breakdown(rule=Rule.DUPLICATE_CHARGE), more_follows=also
@@ -151,7 +157,8 @@ def _returned(goods: Goods) -> Owed | None:
     if not (back := returns.come_back(goods)):
         return None
     back = within(back, goods.arrived(goods.policy.windows.return_days))
-    if not _answers_claim(goods, back):
+    never_came = goods.claim.reason in (ClaimReason.NOT_ARRIVED, ClaimReason.MISSING_ITEM)
+    if not _answers_claim(goods, back) or (never_came and within(goods.lost, goods.meant)):
         return None
     value = goods.valuation(back, duties=goods.policy.returns.duties == "with_goods")
     parts, currency = value.breakdown, goods.order.currency
@@ -189,14 +196,18 @@ def _returnless(goods: Goods) -> Owed | None:
 def _lost(goods: Goods) -> Owed | None:
     if not _answers_claim(goods, lost := goods.lost):
         return None
+    claim, here = goods.claim, within(goods.meant, goods.arrived())
+    about_what_came = claim.reason in _SEEN or wants_to_return(claim)
+    if about_what_came and claim.lines and here == goods.meant:
+        return None
     everything = lost == goods.open and not goods.account.has_replacements
     value = goods.account.valuation_of_all() if everything else goods.valuation(lost)
-    return _owed(Rule.LOST, value, lost)
+    return replace(_owed(Rule.LOST, value, lost), more_follows=about_what_came and bool(here))
 
 
 def _answers_claim(goods: Goods, units: Counts) -> bool:
     """Whether units that the records show to be owed are what the customer is asking about."""
-    if goods.claim.reason in (ClaimReason.DAMAGED, ClaimReason.WRONG_ITEM):
+    if goods.claim.reason in _SEEN:
         return bool(units) and not without(goods.meant, units)
     if goods.claim.reason is ClaimReason.MISSING_ITEM and not goods.lost:
         return False
@@ -254,6 +265,9 @@ _RULES: dict[Rule, Callable[[Goods], Owed | None]] = {
     Rule.MISSING_ITEM: partial(_goods_claim, Rule.MISSING_ITEM),
     Rule.SERVICE_FAILED: _service_failed,
 }
+
+# Under these the records show a debt for the goods, besides any duplicate charge.
+_OWED_UNASKED = (Rule.SELLER_CANCELLED, Rule.TECHNICAL_FAILURE, Rule.RETURNED, Rule.LOST)
 
 # The rules that a customer's claim selects. The others need no word from the customer.
 CLAIMED = (*GOODS_RULES.values(), Rule.SERVICE_FAILED)

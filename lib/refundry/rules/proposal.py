@@ -9,7 +9,7 @@ from refundry.contracts.orders import Method, Order
 from refundry.contracts.payouts import Breakdown, PayoutStatus, Share
 from refundry.rules import returns
 from refundry.rules.action_choice import plan_for
-from refundry.rules.actions import ACTIONS, is_remedy
+from refundry.rules.actions import ACTIONS
 from refundry.rules.authority import authority
 from refundry.rules.goods import Goods
 from refundry.rules.history import past_refunds
@@ -25,8 +25,8 @@ _HOLDS_WITHOUT_A_REQUEST = (
     Reason.MESSAGE_UNREADABLE,
 )
 _NOT_CASH = (Method.GIFT_CARD, Method.STORE_CREDIT)
-# These stop the system. A person who approves has read the amount for themselves.
-_NO_REASON_NEEDED = (Reason.AMOUNT_EXCEEDS_PAID, Reason.AMOUNT_UNCLEAR)
+# These stop the system. A person who approves has read the amount, or tries it again.
+_NO_REASON_NEEDED = (Reason.AMOUNT_EXCEEDS_PAID, Reason.AMOUNT_UNCLEAR, Reason.PAYOUT_FAILED)
 
 
 def plan_claim(facts: Facts, policy: Policy) -> Plan | Stop | None:
@@ -76,8 +76,8 @@ def propose(
         # More than is owed is an exception too.
         Reason.NOT_ELIGIBLE: (bool(unmet) and plan.rule is None)
         or plan.amount < (approved or plan.amount),
-        Reason.BEYOND_ACCOUNT: Reason.BEYOND_ACCOUNT in unmet
-        or (is_remedy(plan.action) and not plan.amount and plan.change is None)
+        Reason.BEYOND_ACCOUNT: plan.beyond_account
+        or (ACTIONS[plan.action].adjustable and not plan.amount)
         or goods.account.left < (approved or plan.amount),
         Reason.CONFIRM_ACTION: not has_consent(facts, plan),
     }

@@ -15,7 +15,7 @@ def received(goods: Goods) -> Counts:
     """Returns the open units that the shop has back, less any that others have refunded."""
     back = {id_: line.returned for id_, line in goods.lines.items() if line.returned}
     return within(
-        goods.open, without(back, goods.account.closed_returned + goods.account.closed_by_shop)
+        goods.open, without(back, goods.account.closed_returned + goods.account.closed_unplaced)
     )
 
 

@@ -1,6 +1,8 @@
 """Gives back what a rule says is owed, the way that it was paid."""
 
 from refundry.contracts.codes import Action, ClaimReason, Reason, Rule, State
+from refundry.contracts.facts import PastPayout
+from refundry.contracts.money import Money
 from refundry.contracts.orders import Fulfilment
 from refundry.contracts.payouts import Breakdown
 from refundry.rules.account import as_units, within, without
@@ -31,7 +33,7 @@ def check(goods: Goods) -> Plan | Stop:
     A plan for no amount is there so that a reviewer can type one, as an exception.
     """
     if stop := nothing_left(goods.order):
-        return stop
+        return made_good(goods) if goods.account.unpaid and goods.order.paid else stop
     if not goods.account.left:
         return Plan(Action.REFUND, nothing(goods.order), pays_cash=True, stop=made_good(goods))
     if (due := owed(goods)) is None:
@@ -48,13 +50,40 @@ def check(goods: Goods) -> Plan | Stop:
     )
 
 
+def after_change(goods: Goods) -> Plan | Stop | None:
+    """Plans the refund that is still due if this request's order change is made already.
+
+    The change itself is never planned again: that would take other units of the same line.
+    """
+    own, account = goods.own_payouts, goods.account
+    made = next((payout for payout in own if _is_made(payout)), None)
+    if made is None:
+        return None
+    since = Money.total((p.amount for p in own[own.index(made) + 1 :]), account.currency)
+    amount = min((made.unpaid or nothing(goods.order)).less(since), account.left)
+    if made.action is not Action.CANCEL_ORDER:
+        # Staff may have refunded it by hand meanwhile.
+        amount = min(amount, account.money(account.overpaid))
+    if not amount:
+        return nothing_left(goods.order) or (State.IN_REVIEW, (Reason.ORDER_LIMIT,))
+    stop = State.IN_REVIEW, (Reason.PAYOUT_FAILED,)
+    return Plan(Action.REFUND, amount, pays_cash=True, stop=stop)
+
+
+def _is_made(payout: PastPayout) -> bool:
+    if payout.action is Action.EXCHANGE:
+        return not (payout.change and payout.change.with_return)
+    if payout.action is Action.CANCEL_ORDER:
+        return bool(payout.unpaid)
+    return payout.action in (Action.CANCEL_ITEMS, Action.RELEASE_EXCHANGE)
+
+
 def without_a_rule(goods: Goods) -> Stop:
     """Asks for a reason if one could make a rule apply. Otherwise the claim is not eligible."""
     if _a_reason_would_help(goods):
         return State.WAITING, (Reason.REASON_MISSING,)
-    removed_unpaid = goods.account.overpaid and goods.account.closed_by_shop
-    if goods.claim.reason is ClaimReason.SENT_BACK or removed_unpaid:
-        # The goods may be in the post or lying unrecorded, or were taken out and never refunded.
+    if goods.claim.reason is ClaimReason.SENT_BACK or goods.is_in_doubt:
+        # Goods that were sent back may be in the post, or lying unrecorded.
         return State.IN_REVIEW, (Reason.NOT_ELIGIBLE,)
     return not_eligible(goods.policy)
 

@@ -19,7 +19,7 @@ def check(goods: Goods) -> Plan | Stop:
     assert exchange is not None
     assert exchange.change is not None
     # These count its own units too. All must have come, since nothing tells one from another.
-    expected = account.closed_returned + account.closed_by_shop
+    expected = account.closed_returned + account.closed_unplaced
     for units in exchange.lines:
         line = goods.lines.get(units.line_id)
         if line is None or line.returned < max(units.count, expected[units.line_id]):

@@ -32,6 +32,8 @@ def check(goods: Goods) -> Plan | Stop:
     )
     in_cash = refund.check(whole)
     assert isinstance(in_cash, Plan)
+    if in_cash.rule is Rule.DUPLICATE_CHARGE and in_cash.more_follows:
+        return in_cash
     if in_cash.rule in (Rule.LOST, *GOODS_RULES.values()):
         return _plan(goods, as_counts(in_cash.lines), in_cash.rule, in_cash.stop)
     about_goods = claim.reason in GOODS_RULES
@@ -47,6 +49,9 @@ def check(goods: Goods) -> Plan | Stop:
     # The form asked for a reason already.
     asks = not claim.chosen_on_form
     stop = refund.without_a_rule(goods) if asks else not_eligible(goods.policy)
+    if stop[0] is State.REJECTED and (in_cash.rule or goods.is_in_doubt):
+        # Money is owed, or may be, though a replacement is not.
+        stop = State.IN_REVIEW, stop[1]
     return _plan(goods, goods.meant, None, stop)
 
 
@@ -73,6 +78,7 @@ def _plan(goods: Goods, lines: Counts, rule: Rule | None, stop: Stop | None) -> 
             rule=rule or (Rule.LOST if goods.lost == lines else None)
         ),
         stop=stop,
+        beyond_account=value.amount < value.in_full,
     )
 
 

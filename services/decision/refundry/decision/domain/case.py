@@ -63,7 +63,7 @@ class CasePayout(Record):
             at=command.issued_at,
             resolved=self.result.status.resolved,
             failed=self.did_nothing,
-            partly_failed=bool(self.standing) and self.standing < command.amount,
+            unpaid=command.amount.less(self.standing) or None,
             breakdown=command.breakdown,
             change=command.deed,
         )

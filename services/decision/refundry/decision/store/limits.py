@@ -182,7 +182,7 @@ def _past_payout(*values: Any) -> PastPayout:
         at=issued_at,
         resolved=status == "resolved",
         failed=failed,
-        partly_failed=0 < minor < ordered,
+        unpaid=Money(minor=ordered - minor, currency=currency) if minor < ordered else None,
         breakdown=breakdown and json.loads(breakdown),
         change=change and json.loads(change),
     )
