@@ -1,0 +1,28 @@
+"""Random orders, played beside a model that shares no code with the rules."""
+
+import os
+
+import pytest
+
+from tests.account.play import Play
+
+# For a longer run: `REFUNDRY_SEEDS=5000 pytest tests/account`.
+SEEDS = int(os.environ.get("REFUNDRY_SEEDS", "60"))
+
+
+def check(play):
+    play.take_steps()
+    play.claim_the_rest()
+    if play.owed > 0:
+        assert any(map(play.reached_a_person, play.tickets)), f"{play.owed} vanished"
+        assert play.shop.unclear, f"{play.owed} is owed, and approving does not give it"
+
+
+@pytest.mark.parametrize("seed", range(SEEDS))
+def test_no_more_is_made_good_than_was_paid_and_nothing_owed_vanishes(seed):
+    play = Play(seed)
+    try:
+        check(play)
+    except AssertionError as failure:
+        failure.add_note("\n".join(map(str, play.story)))
+        raise
