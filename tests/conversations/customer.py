@@ -1,6 +1,6 @@
 """A customer who writes plain words to the default reader and the real rules."""
 
-from refundry.contracts.orders import Line
+from refundry.contracts.orders import Line, Variant
 from refundry.contracts.tickets import Form, Message, Reading
 from refundry.decision.domain.case import Case
 from refundry.rules.presets import ORDER_PATTERNS
@@ -27,6 +27,24 @@ class Customer:
         total = str(sum(line.price.major for line in lines))
         names = {line.id: name for line, name in zip(lines, goods, strict=True)}
         self.world.sell(an_order(total, id=number, lines=lines, **details), names=names)
+
+    def buy_lines(self, *lines, **details):
+        """Replaces the order. Each line is a name, a count, and its variants, the bought first."""
+        goods, names, variants, variant_names = [], {}, [], {}
+        for id_, (name, count, *choices) in zip("abcdefgh", lines, strict=False):
+            goods.append(Line(id=id_, price=usd(str(10 * count)), quantity=count))
+            names[id_] = f"{name} - {choices[0]}" if choices else name
+            for choice in choices:
+                variant = Variant(
+                    id=f"{id_}{len(variants)}", line_id=id_, price=usd("10"), available=9
+                )
+                variants.append(variant.replace(bought=choice == choices[0]))
+                variant_names[variant.id] = choice
+        total = str(sum(line.price.major for line in goods))
+        details = {"unit_actions": ("exchange", "cancel_items", "reship")} | details
+        self.world.sell(an_order(total, id=NUMBER, lines=goods, **details), names=names)
+        self.world.stock(NUMBER, variants, variant_names)
+        return self
 
     def write(self, text, **form):
         told = [notice for notice in self.notices if notice.reply]
@@ -58,6 +76,23 @@ class Customer:
     @property
     def standing(self):
         return (self.ticket.case.state, *self.ticket.case.reasons)
+
+    @property
+    def offered(self):
+        """The action that our question proposes, with its units and any variant."""
+        return self._in_words(self.ticket.case.question.offered)
+
+    @property
+    def done(self):
+        """Each action that was ordered, with its units and any variant."""
+        commands = (payout.command for payout in self.world.payouts.values())
+        return [self._in_words(c, c.deed and c.deed.variant) for c in commands]
+
+    def _in_words(self, terms, variant=None):
+        variant, names = variant or getattr(terms, "variant", None), self.world.names[NUMBER]
+        units = ", ".join(f"{units.count} {names[units.line_id]}" for units in terms.lines)
+        wanted = f" for {self.world.variant_names[variant]}" if variant else ""
+        return f"{terms.action} {units}{wanted}".strip()
 
     @property
     def got(self):

@@ -1,20 +1,11 @@
 """What customers really write, from their words to what is paid and said."""
 
-from functools import partial
-
 import pytest
 
-from refundry.understanding.local.model_files import find_model
-from refundry.understanding.local.reader import LocalReader
 from tests.builders import ago
-from tests.conversations.customer import DELIVERED, Customer
+from tests.conversations.customer import DELIVERED
 
 TEAPOT_AND_JUG = {"Teapot": "30", "Jug": "12"}
-
-
-@pytest.fixture(scope="module")
-def customer():
-    return partial(Customer, LocalReader.load(find_model()))
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ from refundry.contracts.typed_amount import TypedAmount
 from refundry.decision.domain import conversation, deadlines, outcomes
 from refundry.decision.domain.case import Case
 from refundry.decision.domain.deciding import on_verdict
+from refundry.decision.domain.exchanges import lines_to_look_up
 from refundry.decision.domain.lookup import Lookup, gather, orders_to_choose_from
 from refundry.decision.domain.update import CaseUpdate
 from refundry.executor.domain.payout import Payout
@@ -49,10 +50,16 @@ class World:
         self.orders, self.payers, self.names = {}, {}, {}
         self.tickets, self.events, self.listed = [], [], set()
         self.payouts, self.unreported = {}, []
+        self.variants, self.variant_names = {}, {}
 
     def sell(self, order, payer="ana", names=None):
         self.orders[order.id], self.payers[order.id] = order, payer
         self.names[order.id] = names or {}
+
+    def stock(self, number, variants, names):
+        """Gives an order's lines these variants, with their names by id."""
+        self.variants[number] = variants
+        self.variant_names |= names
 
     def change(self, number, **changes):
         order = self.orders[number]
@@ -117,11 +124,19 @@ class World:
 
     def decide(self, ticket):
         def step(update):
-            update, facts = gather(update, self._look_up(ticket), REVIEWERS)
+            update, facts = gather(update, self._with_variants(ticket), REVIEWERS)
             return on_verdict(update, facts, decide(facts, self.policy))
 
         if ticket.case.needs_deciding or ticket.case.is_held:
             self._step(ticket, step)
+
+    def _with_variants(self, ticket):
+        found, mentions = self._look_up(ticket), ticket.personal_data.mentions
+        if found.order is None:
+            return found
+        lines = lines_to_look_up(ticket.case.claim, mentions, found.order, found.line_names)
+        listed = tuple(v for v in self.variants.get(found.order.id, ()) if v.line_id in lines)
+        return replace(found, variants=listed, variant_names=self.variant_names)
 
     def _look_up(self, ticket):
         claim = ticket.case.claim

@@ -9,11 +9,13 @@ from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, StringConstraints
 
-from refundry.contracts.base import OrderNumber, Record, Reference
+from refundry.contracts.base import OrderNumber, Record, Reference, if_set
+from refundry.contracts.codes import ClaimReason
 
 _LONGEST = 120
 # The "m" of "I'm" and the "l" of "l'autre" are no sizes.
 _CONTRACTED = re.compile(r"(?<=\w)['’](?:m|s|d|t|ll|re|ve)\b|\b[cdjlmnst]['’](?=\w)", re.IGNORECASE)
+_WORD, _ENDING = re.compile(r"[^\W_]+"), re.compile(r"(?<=\w{3})(es|s|e)$")
 _FILLER = frozenset({"the", "and", "for", "with", "one", "der", "die", "das", "les", "los", "las"})
 
 
@@ -63,6 +65,21 @@ class Mention(Record):
     role: Literal["affected", "kept", "background", "unsure"] = Field(
         default="affected", description="Whether the request is about what these words name."
     )
+    others: int | None = if_set("How many of its units are not meant: they came, or they stay.")
+    problem: ClaimReason | None = if_set("What these very words say is wrong.")
+
+
+class VariantWords(Record):
+    """What one message says of the variant that is wanted. Each word is a digest of a term."""
+
+    wanted: tuple[str, ...] = if_set("The words that stand where a wish would.", ())
+    plain: tuple[str, ...] = if_set("Those of them that are plainly sizes or colours.", ())
+    refused: tuple[str, ...] = if_set("The words for what is not wanted.", ())
+    steps: int = if_set("How many sizes up from the one bought. Down is negative.", 0)
+    or_more: bool = if_set("Only the direction of `steps` is certain.", default=False)
+    another: bool = if_set("It asks for some other variant than before.", default=False)
+    nothing_else: bool = if_set("It is an answer, and `wanted` is all of it.", default=False)
+    agrees: bool = if_set("With `nothing_else`: it also says yes.", default=False)
 
 
 def without_accents(text: str) -> str:
@@ -78,13 +95,22 @@ def without_accents(text: str) -> str:
     )
 
 
+def plain_words(text: str) -> list[str]:
+    """Returns the words that may name a product, in lower case and without accents."""
+    bare = without_accents(text)
+    bare = _CONTRACTED.sub(" ", bare) if "'" in bare or "’" in bare else bare
+    return [word for word in _WORD.findall(bare.casefold()) if word not in _FILLER]
+
+
 def word_digests(text: str) -> tuple[str, ...]:
     """Hashes each word, without its letter case, accents or a plural's ending."""
-    bare = _CONTRACTED.sub(" ", without_accents(text))
-    words = (word for word in re.findall(r"[^\W_]+", bare.casefold()) if word not in _FILLER)
-    stems = (re.sub(r"(?<=\w{3})(es|s|e)$", "", word) for word in words)
-    digests = (hashlib.sha256(stem.encode()).hexdigest()[:12] for stem in stems)
-    return tuple(dict.fromkeys(digests))[:200]
+    return tuple(dict.fromkeys(map(digest_of_word, plain_words(text))))[:200]
+
+
+def digest_of_word(word: str) -> str:
+    """Hashes one word that is in lower case and has no accents, without a plural's ending."""
+    stem = _ENDING.sub("", word) if word.endswith(("s", "e")) else word
+    return hashlib.sha256(stem.encode()).hexdigest()[:12]
 
 
 def _plain_link(url: object) -> str | None:
@@ -115,6 +141,7 @@ class PersonalData(Record):
     variant_names: dict[Reference, SanitizedText] = Field(
         default_factory=dict, exclude_if=not_, description='By id, such as "Large / Green".'
     )
+    variant_words: tuple[VariantWords, ...] = if_set("Until their line is known.", ())
     shipped_to: SanitizedText = Field(default="", repr=False)
     label: Parcel | None = Field(
         default=None, exclude_if=not_, repr=False, description="A return label: `url` is its file."

@@ -26,7 +26,7 @@ from refundry.contracts.codes import (
     ReviewReason,
 )
 from refundry.contracts.envelope import AboutCase
-from refundry.contracts.personal_data import Address, Mention
+from refundry.contracts.personal_data import Address, Mention, VariantWords
 from refundry.contracts.typed_amount import TypedAmount
 
 
@@ -125,6 +125,7 @@ class Reading(FromRequester):
     asks_question: bool = Field(default=False, description="It asks what no intent answers.")
     needs_person: tuple[Reason, ...] = Field(default=(), description="Why a person must see it.")
     language: LanguageCode | None = Field(default=None, description="Null if it cannot be told.")
+    variant: VariantWords | None = if_set("What it says of the variant to exchange for.")
 
 
 class OtherReplied(Entry):

@@ -1,26 +1,21 @@
 """Adds what a customer has written to their claim."""
 
-from typing import TypeVar
-
 from refundry.contracts.codes import (
-    Action,
     ClaimReason,
     Intent,
     Phrase,
     Reason,
-    Remedy,
     Rule,
     Trigger,
 )
 from refundry.contracts.facts import Claim
 from refundry.contracts.tickets import Reading
+from refundry.decision.domain import answers, exchanges
 from refundry.decision.domain.stages import Question
 from refundry.decision.domain.update import CaseUpdate
 from refundry.rules.customer_questions import reset_question_counts
-from refundry.rules.proposal import consent_terms
+from refundry.rules.policy import GOODS_RULES
 from refundry.rules.terms import Policy
-
-T = TypeVar("T")
 
 _OBJECTIONS = {Phrase.PERSON: Reason.ASKED_FOR_PERSON, Phrase.NEVER_MIND: Reason.REQUEST_WITHDRAWN}
 _TO_CONFIRM = (Reason.CONFIRM_IDENTITY, Reason.CONFIRM_ACTION, Reason.REMEDY_MISSING)
@@ -48,13 +43,15 @@ def take_message(update: CaseUpdate, reading: Reading, sender: str | None) -> Ca
     case, asked = update.case, update.case.question
     # Like a click, an answer counts only for our latest question before it.
     answered = asked if asked and reading.answers == asked.prompt and not reading.flagged else None
+    reading = exchanges.as_answer(update, reading, asked)
+    reading = answers.unless_for_other_items(update, reading, asked)
     changes_items = reading.intent in {Intent.EXCHANGE, Intent.CANCEL_ITEMS} - {update.claim.intent}
     if reading.corrects or reading.phrase is Phrase.NO or changes_items:
         # A number in such a message may pick an order, but agrees to nothing.
         reading = reading if answered and answered.orders else reading.replace(picks=())
     if asked and case.due in (None, Trigger.DEADLINE):
         update = update.with_claim(questions=(*update.claim.questions, asked.key))
-    reading = _in_the_shops_trade(_with_choice(reading, answered), update.policy)
+    reading = _in_the_shops_trade(answers.with_choice(reading, answered), update.policy)
     order = _order_meant(update, reading, answered)
     if update.claim.order not in (None, order):
         update, answered = _forget_order(update), None
@@ -77,8 +74,9 @@ def take_message(update: CaseUpdate, reading: Reading, sender: str | None) -> Ca
         language=before.language or reading.language,
     )
     update = _take_items(_take_details(_take_request(update, reading), reading), reading, asked)
+    update = exchanges.take_variant_words(update, reading)
     if answered:
-        update = _take_answer(update, reading, answered)
+        update = answers.take_answer(update, reading, answered)
     # A payout's outcome, which is still to be decided on, has the rules consulted anyway.
     due = case.due if case.due is Trigger.OUTCOME else Trigger.CUSTOMER
     return update.decide_again(due)
@@ -103,16 +101,6 @@ def with_concerns(update: CaseUpdate, *concerns: Reason) -> CaseUpdate:
     return update.with_claim(concerns=tuple(dict.fromkeys((*update.claim.concerns, *concerns))))
 
 
-def _with_choice(reading: Reading, answered: Question | None) -> Reading:
-    """Reads the number of a listed reason or answer as if that had been written out."""
-    picked = _picked(answered.options, reading.picks) if answered else ()
-    if len(picked) != 1:
-        return reading
-    return reading.replace(
-        reason=picked[0].reason or reading.reason, phrase=reading.phrase or picked[0].answer
-    )
-
-
 def _in_the_shops_trade(reading: Reading, policy: Policy) -> Reading:
     """Reads damage as failed work, for a shop that sells work and no goods."""
     sells_work = Rule.SERVICE_FAILED in policy.rules and Rule.DAMAGED not in policy.rules
@@ -128,7 +116,7 @@ def _order_meant(update: CaseUpdate, reading: Reading, answered: Question | None
         return None
     if answered and answered.orders and not reading.order:
         only_one = len(answered.orders) == 1 and reading.phrase is Phrase.YES
-        picked = _picked(answered.orders, (1,) if only_one else reading.picks)
+        picked = answers.choices_picked(answered.orders, (1,) if only_one else reading.picks)
         return picked[0] if len(picked) == 1 else None
     if claim.order is None or reading.order in (None, claim.order):
         return reading.order or claim.order
@@ -149,6 +137,7 @@ def _forget_order(update: CaseUpdate) -> CaseUpdate:
     return update.without_question().with_claim(
         lines=(),
         uncounted=(),
+        variant=None,
         some_items=update.claim.some_items or bool(update.claim.lines),
         confirmed=None,
         offers_declined=0,
@@ -173,8 +162,7 @@ def _take_request(update: CaseUpdate, reading: Reading) -> CaseUpdate:
         return update.with_claim(
             remedy_open=False, wants_return=claim.wants_return or reading.wants_return
         )
-    if (claim.intent, intent) == (Intent.CANCEL_ORDER, Intent.REFUND) and not reading.corrects:
-        # A cancellation includes its refund.
+    if _is_part_of(claim.intent, reading):
         return update
     return update.with_claim(
         intent=intent,
@@ -183,7 +171,24 @@ def _take_request(update: CaseUpdate, reading: Reading) -> CaseUpdate:
         remedy_open=False,
         wants_return=reading.wants_return,
         reason=reading.reason or claim.reason,
+        variant=None,
         confirmed=None,
+    )
+
+
+def _is_part_of(intent: Intent, reading: Reading) -> bool:
+    """Whether a reply asks only for a part of the request, as a refund is of a cancellation."""
+    if intent is Intent.CANCEL_ITEMS and reading.intent is Intent.CANCEL_ORDER:
+        # "Cancel the scarf" is never the whole order.
+        return not reading.everything
+    if intent is Intent.EXCHANGE and reading.intent is Intent.RESHIP:
+        # "Send me the green one".
+        return reading.reason not in GOODS_RULES
+    if reading.intent is not Intent.REFUND or reading.corrects:
+        return False
+    posts_it_back = intent is Intent.EXCHANGE and not (reading.wants_cash or reading.remedy)
+    return intent in (Intent.CANCEL_ORDER, Intent.CANCEL_ITEMS) or (
+        posts_it_back and reading.variant is not None and bool(reading.variant.plain)
     )
 
 
@@ -225,64 +230,3 @@ def _take_items(update: CaseUpdate, reading: Reading, asked: Question | None) ->
         mentions = tuple(mention.replace(role="background") for mention in mentions)
     kept = (*update.personal_data.mentions, *mentions)[-_MOST_MENTIONS:]
     return update.with_personal_data(mentions=kept)
-
-
-def _take_answer(update: CaseUpdate, reading: Reading, question: Question) -> CaseUpdate:
-    offered = question.offered
-    if question.lines:
-        return _take_lines(update, reading, question)
-    if Reason.REMEDY_MISSING in question.about:
-        return _take_remedy(update, reading, question)
-    if reading.phrase is Phrase.YES and offered:
-        return update.with_claim(confirmed=offered)
-    if Reason.OFFER_MADE in question.about and reading.phrase is Phrase.NO:
-        # A second no that is heard with the first declines nothing more.
-        declined = update.claim.offers_declined + 1
-        return update.without_question().with_claim(offers_declined=declined)
-    if Reason.OFFER_MADE in question.about and reading.wants_cash:
-        return update.with_claim(remedy=Remedy.REFUND)
-    return update
-
-
-def _take_lines(update: CaseUpdate, reading: Reading, question: Question) -> CaseUpdate:
-    """Takes picks from a list of lines, or from a list of the counts of one line."""
-    claim, picked = update.claim, _picked(question.lines, reading.picks)
-    of_counts = len(question.lines) > len({units.line_id for units in question.lines})
-    everything = 0 in reading.picks
-    if not picked or (of_counts and len(picked) > 1 and not everything):
-        return update
-    if of_counts:
-        count = picked[-1]
-        lines = tuple(count if u.line_id == count.line_id else u for u in claim.lines) or (count,)
-        uncounted = tuple(id_ for id_ in claim.uncounted if id_ != count.line_id)
-    else:
-        lines = picked
-        uncounted = () if everything else tuple(u.line_id for u in picked if u.count > 1)
-    # The list gave the prices, and said that picking agrees to the action at those prices.
-    agrees = Reason.CONFIRM_ACTION in question.about and not uncounted
-    offered = question.offered if agrees else None
-    confirmed = offered and offered.replace(amount=None, lines=lines)
-    update = update.with_claim(lines=lines, uncounted=uncounted, confirmed=confirmed)
-    return update.with_personal_data(mentions=())
-
-
-def _take_remedy(update: CaseUpdate, reading: Reading, question: Question) -> CaseUpdate:
-    """Takes a pick from a list of exact remedies as consent to that one."""
-    picked = _picked(question.options, reading.picks)
-    if len(picked) != 1 or (remedy := picked[0].remedy) is None:
-        return update
-    return update.with_claim(
-        intent=Intent.RESHIP if remedy.action is Action.RESHIP else Intent.REFUND,
-        remedy=None if remedy.action is Action.RESHIP else Remedy.REFUND,
-        remedy_open=False,
-        asks_status=False,
-        chosen_on_form=False,
-        confirmed=consent_terms(update.claim, remedy),
-    )
-
-
-def _picked(choices: tuple[T, ...], picks: tuple[int, ...]) -> tuple[T, ...]:
-    """Returns the choices that were picked, or none if any number is not on the list."""
-    if any(pick > len(choices) for pick in picks):
-        return ()
-    return tuple(c for place, c in enumerate(choices, start=1) if place in picks or 0 in picks)

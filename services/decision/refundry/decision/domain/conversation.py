@@ -20,6 +20,7 @@ from refundry.decision.domain.claims import new_claim, take_message, take_object
 from refundry.decision.domain.labels import follows_labels
 from refundry.decision.domain.notices import notify
 from refundry.decision.domain.update import CaseUpdate
+from refundry.decision.domain.variants import VariantNames
 from refundry.rules.action_choice import asked_for
 from refundry.rules.policy import GOODS_RULES
 from refundry.rules.terms import Policy
@@ -104,6 +105,12 @@ def _reply_while_waiting(update: CaseUpdate, reading: Reading, sender: str | Non
     if for_goods and _asks_nothing(reading) and not update.case.due:
         return _restore_placement(update)
     about_return = reading.intent in _ABOUT_A_RETURN and reading.reason not in GOODS_RULES
+    if for_goods and update.claim.intent is Intent.EXCHANGE:
+        about_return = _is_about_the_exchange(update, reading)
+        # "I have posted it" asks for no refund, and the variant is settled.
+        reading = reading.replace(
+            intent=None, reason=None, mentions=(), variant=None, corrects=False
+        )
     if for_goods and not about_return:
         # Following the new request would leave nobody watching for the goods.
         concerns = (*reading.needs_person, Reason.SECOND_REQUEST)
@@ -111,6 +118,16 @@ def _reply_while_waiting(update: CaseUpdate, reading: Reading, sender: str | Non
     update = take_message(update, reading, sender)
     # Asking our own question again would be no answer to theirs.
     return with_concerns(update, Reason.QUESTION_ASKED) if reading.asks_question else update
+
+
+def _is_about_the_exchange(update: CaseUpdate, reading: Reading) -> bool:
+    """Whether a reply asks for nothing but the exchange whose goods we wait for."""
+    claim, variants = update.claim, VariantNames(update.personal_data.variant_names)
+    words = reading.variant
+    changes_it = words and claim.variant and variants.contradicts(words, claim.variant)
+    instead = changes_it or reading.wants_cash or reading.remedy or reading.corrects
+    is_same = reading.intent in (*_ABOUT_A_RETURN, Intent.EXCHANGE, Intent.RESHIP)
+    return is_same and reading.reason not in GOODS_RULES.keys() - {claim.reason} and not instead
 
 
 def _reply_while_executing(update: CaseUpdate, reading: Reading, sender: str | None) -> CaseUpdate:

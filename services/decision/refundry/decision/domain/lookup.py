@@ -6,10 +6,13 @@ from dataclasses import dataclass, field
 from refundry.contracts.codes import ClaimReason, ClickAction, Intent, Reason, Trigger
 from refundry.contracts.decisions import Reviewers
 from refundry.contracts.facts import Claim, Facts, LookupResult, Review, Usage
-from refundry.contracts.orders import Order, RecentOrder, Refund
+from refundry.contracts.orders import Order, RecentOrder, Refund, Variant
 from refundry.contracts.personal_data import Mention, Parcel
 from refundry.decision.domain.case import Case
-from refundry.decision.domain.items import Items, all_items, items_named, orders_named, singles_out
+from refundry.decision.domain.claims import with_concerns
+from refundry.decision.domain.exchanges import Exchange
+from refundry.decision.domain.items import Items, MentionedItems, all_items, orders_named
+from refundry.decision.domain.line_names import product_and_variant
 from refundry.decision.domain.update import CaseUpdate
 from refundry.rules.approval import role_of
 from refundry.rules.customer_questions import reset_question_counts
@@ -30,6 +33,9 @@ class Lookup:
     # The sender's own orders, where the claim has no number, and the products in each.
     recent_orders: tuple[RecentOrder, ...] = ()
     products: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    # For an exchange: those of the lines that may be meant, and their names.
+    variants: tuple[Variant, ...] = ()
+    variant_names: dict[str, str] = field(default_factory=dict)
 
 
 def orders_to_choose_from(
@@ -39,7 +45,13 @@ def orders_to_choose_from(
 ) -> Lookup:
     """Describes the sender's recent orders, given each one's record and the names of its lines."""
     products = {recent.id: tuple(names.values()) for recent, (_, names) in listed.items()}
-    named = orders_named(mentions, products, last_only=Reason.ORDER_MISSING in claim.asked_for)
+    was_asked, names = Reason.ORDER_MISSING in claim.asked_for, products
+    if not was_asked and (
+        claim.intent is Intent.EXCHANGE or claim.reason is ClaimReason.WRONG_ITEM
+    ):
+        # The size or colour that they want, or were sent, may be that of another order.
+        names = {id_: tuple(product_and_variant(n)[0] for n in own) for id_, own in names.items()}
+    named = orders_named(mentions, names, last_only=was_asked)
     orders = (with_order_details(r, order, named=r.id in named) for r, (order, _) in listed.items())
     return Lookup("skipped", recent_orders=tuple(orders), products=products)
 
@@ -62,8 +74,13 @@ def gather(update: CaseUpdate, lookup: Lookup, reviewers: Reviewers) -> tuple[Ca
     if update.claim.address_from is not None and update.personal_data.address is None:
         # It was taken back, or it has expired, and must be given again.
         update = update.with_claim(address_from=None)
-    if lookup.order:
-        update = _with_order(update, lookup, lookup.order)
+    variants: tuple[Variant, ...] = ()
+    if (order := lookup.order) and update.claim.intent is Intent.EXCHANGE:
+        exchange = Exchange(update, order, lookup.line_names, lookup.variants, lookup.variant_names)
+        update = exchange.with_variant(_with_order(update, lookup, order, exchange))
+        variants = exchange.variants_for(update.claim)
+    elif order:
+        update = _with_order(update, lookup, order)
     update, case, review = update.with_personal_data(products=lookup.products), update.case, None
     if next_trigger(case) is Trigger.CLICK:
         click = case.clicks[0]
@@ -76,18 +93,27 @@ def gather(update: CaseUpdate, lookup: Lookup, reviewers: Reviewers) -> tuple[Ca
         recent_orders=lookup.recent_orders,
         usage=lookup.usage,
         review=review,
+        variants=variants,
     )
 
 
-def _with_order(update: CaseUpdate, lookup: Lookup, order: Order) -> CaseUpdate:
+def _with_order(
+    update: CaseUpdate, lookup: Lookup, order: Order, exchange: Exchange | None = None
+) -> CaseUpdate:
     claim, mentions = update.claim, update.personal_data.mentions
     known = Items(claim.lines, claim.uncounted)
-    mixed_up = claim.reason in (ClaimReason.WRONG_ITEM, ClaimReason.MISSING_ITEM)
-    items = items_named(mentions, order, lookup.line_names, known, one_a_clause=mixed_up)
-    singled_out = singles_out(mentions, order, lookup.line_names)
+    words = exchange.without_the_wish(mentions) if exchange else mentions
+    said = MentionedItems(claim, words, order, lookup.line_names)
+    items = exchange.items(said, known) if exchange else said.items(known)
+    singled_out = said.singles_out()
+    if said.has_two_kinds():
+        update = with_concerns(update, Reason.SECOND_REQUEST)
     if singled_out and items == known == all_items(order):
         # "Keep the boots" takes back "everything".
         items = Items()
+    if claim.intent is Intent.CANCEL_ITEMS and known != items == all_items(order):
+        # They asked to cancel a part, so something that was named is to be sent.
+        items = Items() if len(items.lines) > 1 else items
     some_items = claim.some_items or singled_out
     if claim.everything and not (items.lines or some_items):
         items = all_items(order)

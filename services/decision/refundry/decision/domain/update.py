@@ -103,7 +103,8 @@ class CaseUpdate:
     def send(self, event: Notice | ActionOrdered | LabelOrdered) -> CaseUpdate:
         """Publishes an event with the personal data that the case's own lasting copy lacks."""
         if isinstance(event, Notice):
-            event = event.replace(particulars=self.personal_data.replace(email=None, mentions=()))
+            shown = self.personal_data.replace(email=None, mentions=(), variant_words=())
+            event = event.replace(particulars=shown)
         elif isinstance(event, ActionOrdered):
             event = event.replace(address=self.personal_data.address)
         return self._with(self.case, self.personal_data, (*self._events, event))

@@ -27,6 +27,8 @@ _FITTING = {
     Action.RESHIP: {Label.RESHIP},
     Action.CHANGE_ADDRESS: {Label.CHANGE_ADDRESS},
     Action.CREDIT: {Label.CREDIT},
+    Action.EXCHANGE: {Label.EXCHANGE, Label.RETURN, Label.RESHIP},
+    Action.CANCEL_ITEMS: {Label.CANCEL_ITEMS, Label.CANCEL_ORDER, Label.REFUND},
 }
 _AGAINST = {
     action: words_for(f"against_{action}")
@@ -36,6 +38,8 @@ _AGAINST = {
         Action.OPEN_RETURN,
         Action.RESHIP,
         Action.REFUND,
+        Action.EXCHANGE,
+        Action.CANCEL_ITEMS,
     )
 }
 

@@ -49,9 +49,9 @@ _REMEDIES = {
     Label.REDO: Remedy.REDO,
     Label.CREDIT: Remedy.CREDIT,
 }
-_FAULTS = {Label.DAMAGED, Label.WRONG_ITEM, Label.MISSING_ITEM, Label.SERVICE_FAILED}
+FAULTS = {Label.DAMAGED, Label.WRONG_ITEM, Label.MISSING_ITEM, Label.SERVICE_FAILED}
 # What each problem makes it likely that the customer wants.
-_FOLLOWS = {fault: {Label.REFUND, Label.RETURN, *_IN_KIND, *_REMEDIES} for fault in _FAULTS} | {
+_FOLLOWS = {fault: {Label.REFUND, Label.RETURN, *_IN_KIND, *_REMEDIES} for fault in FAULTS} | {
     Label.CHANGED_MIND: {Label.REFUND, Label.RETURN, Label.CANCEL_ORDER, Label.CREDIT},
     Label.NOT_ARRIVED: {Label.TRACK_ORDER, Label.REFUND, Label.RESHIP, Label.CANCEL_ORDER},
     Label.DUPLICATE_CHARGE: {Label.REFUND},
@@ -129,10 +129,12 @@ def request_in(
 def corroborated(prediction: Prediction, plain: Prediction) -> Prediction:
     """Returns the prediction, made sure of each likely fault that the plain words give too.
 
-    An exchange or a part cancellation only goes to a person, so for those it is enough that it is
-    possible.
+    For an exchange or a part cancellation it is enough that it is possible, or that a change of
+    mind is likely and nothing else is asked for.
     """
-    leaning = prediction.scoring(LIKELY) & _FAULTS | prediction.scoring(POSSIBLE) & _OUTRANKING
+    leaning = prediction.scoring(LIKELY) & FAULTS | prediction.scoring(POSSIBLE) & _OUTRANKING
+    if prediction.scoring(LIKELY) & (WANTS | PROBLEMS) == {Label.CHANGED_MIND}:
+        leaning |= _OUTRANKING
     agreed = leaning & plain.scoring(LIKELY) - prediction.scoring(SURE)
     return replace(prediction, scores={**prediction.scores, **dict.fromkeys(agreed, SURE)})
 
@@ -148,8 +150,8 @@ def _reason(guess: Prediction, labels: set[Label]) -> ClaimReason | None:
     A fault is refunded and a change of mind is returned, so a doubt between them gives no reason.
     """
     possible = guess.scoring(POSSIBLE)
-    if Label.CHANGED_MIND in possible and possible & _FAULTS and not guess.scoring(SURE) & _FAULTS:
-        labels = labels - _FAULTS - {Label.CHANGED_MIND}
+    if Label.CHANGED_MIND in possible and possible & FAULTS and not guess.scoring(SURE) & FAULTS:
+        labels = labels - FAULTS - {Label.CHANGED_MIND}
     found = [label for label in _REASONS if label in labels]
     found.sort(key=lambda label: guess.scores[label] < SURE)
     if not found and Label.NOT_RECEIVED in possible:
@@ -163,7 +165,7 @@ def _unasked(problems: set[Label], guess: Prediction, reason: ClaimReason | None
     possible = guess.scoring(POSSIBLE)
     if problems & {Label.DUPLICATE_CHARGE, Label.SENT_BACK}:
         return Request(Intent.REFUND, reason)
-    if problems & _FAULTS:
+    if problems & FAULTS:
         return Request(Intent.REFUND, reason, remedy_open=True)
     if possible & WANTS - {Label.TRACK_ORDER, Label.REFUND, Label.RETURN, Label.CANCEL_ORDER}:
         return Request(reason=reason)

@@ -1,50 +1,31 @@
-"""Finds which items a customer means, and how many of them."""
+"""Finds which items a customer means, how many of them, and what is wrong with each."""
 
 import re
 from collections.abc import Iterator, Sequence
+from typing import Literal
 
+from refundry.contracts.codes import ClaimReason
 from refundry.contracts.personal_data import Mention, word_digests
+from refundry.contracts.variant_terms import term_digests
+from refundry.understanding.domain import counts, variants
 from refundry.understanding.domain.labels import Role
 from refundry.understanding.domain.vocabulary import affirmed, either, flat, words_for
 
+# What a number is most likely to be in a request: those that came, those that stay, or a size.
+Numbers = Literal["came", "stay", "sizes"] | None
+
 _COUNTED = re.compile(r"([1-9][0-9]{0,3}) ?[x×] (.+)|(.+) [x×] ?([1-9][0-9]{0,3})")
-_MOST_ITEMS = 100
-_NUMBERS = {
-    word: number
-    for number, words in enumerate(
-        (
-            "one uno una un une ein eine einer eins eines einen um uma",
-            "two dos zwei deux dois duas",
-            "three tres drei trois",
-            "four cuatro vier quatre quatro",
-            "five cinco funf cinq",
-            "six seis sechs",
-            "seven siete sieben sept sete",
-            "eight ocho acht huit oito",
-            "nine nueve neun",
-            "ten diez zehn dix dez",
-        ),
-        start=1,
-    )
-    for word in words.split()
-}
-_ARTICLES = "una|un|une|ein|eine|einen|um|uma|dos(?= [a-z]+s\\b)(?<!^dos)"
-_NUMBER = rf"(?<![\w#$€£.,/-])({'|'.join(_NUMBERS)}|[1-9][0-9]?)"
-_NO_UNIT = rf"(?! ?(?:{either('unit')})(?!\w))"
-_COUNTS = [
-    # "Two of the four", "1 x", "only one", and a number that opens the clause or follows a verb.
-    re.compile(rf"(?<!this )(?<!that )(?<!the ){_NUMBER} (?:{either('out_of')})\b"),
-    re.compile(rf"{_NUMBER} ?[x×](?![\w])(?! ?\d)"),
-    re.compile(r"(?<!\d )\b[x×] ?([1-9][0-9]?)\b"),
-    re.compile(rf"\b(?:{either('only')}) {_NUMBER}\b{_NO_UNIT}"),
-    re.compile(
-        rf"(?:^|\b(?:{either('before_a_count')}) )(?!(?:{_ARTICLES}) ){_NUMBER}(?= [a-z]){_NO_UNIT}"
-    ),
-]
-_BOTH = re.compile(rf"\b(?:{either('both')})\b{_NO_UNIT}")
+_MOST_ITEMS, _MOST_WORDS = 100, 200
+_BOTH = re.compile(rf"\b(?:{either('both')})\b(?! ?(?:{either('unit')})(?!\w))")
 _LISTING = re.compile(r",| (?:and|y|und|et|e|plus|&) ")
-_ONLY_CAME = re.compile(rf"(?=.*\b(?:{either('only')})\b)(?=.*\b(?:{either('came')})\b)")
-_EXCEPT = words_for("except")
+_ONLY_CAME = re.compile(
+    rf"(?=.*\b(?:{either('only')})\b)(?=.*\b(?:{either('came')}|{either('inside')})\b)"
+)
+# "The 8 is too tight" and "size 2 boots" count nothing.
+_A_SIZE = re.compile(rf"\b(?:{either('size_noun')}) \d+\b|\bthe \d+(?= (?:is|was)\b)")
+_EXCEPT, _LIKEWISE, _MISSING = words_for("except"), words_for("likewise"), words_for("missing_item")
+_TAKING_OFF, _STILL_WANTED = words_for("taking_off"), words_for("still_wanted")
+_DENIAL, _ONLY = words_for("denial"), words_for("only")
 _DAMAGED, _EVERYTHING = words_for("damaged"), words_for("everything")
 
 
@@ -65,14 +46,23 @@ def mentions_on_form(field: str) -> tuple[Mention, ...]:
     return tuple(found)
 
 
-def mentions_in(clauses: Sequence[str], roles: Sequence[Role]) -> tuple[Mention, ...]:
+def mentions_in(
+    clauses: Sequence[str],
+    roles: Sequence[Role],
+    problems: Sequence[ClaimReason | None],
+    numbers: Numbers = None,
+) -> tuple[Mention, ...]:
     """Returns the words and counts in each clause that may name a line of the order."""
-    return tuple(
-        mention
-        for clause, role in zip(clauses, roles, strict=True)
-        for mention in _mentions(flat(clause), role)
-        if mention.words or mention.count
-    )[:_MOST_ITEMS]
+    found: list[Mention] = []
+    last, before = None, ""
+    for clause, role, own in zip(map(flat, clauses), roles, problems, strict=True):
+        problem = own or (last if _LIKEWISE.search(clause) else None)
+        last = problem or last
+        meant = _role_in_a_cancellation(clause, role, before) if numbers == "stay" else role
+        before = clause
+        said = (m for m in _mentions(clause, meant, numbers) if m.words or m.count)
+        found += (mention.replace(problem=problem) for mention in said)
+    return tuple(found[:_MOST_ITEMS])
 
 
 def means_everything(clauses: Sequence[str], roles: Sequence[Role]) -> bool:
@@ -88,29 +78,58 @@ def means_everything(clauses: Sequence[str], roles: Sequence[Role]) -> bool:
     )
 
 
-def _mentions(clause: str, role: Role) -> Iterator[Mention]:
-    # "Only three of the four came" counts those that are not affected.
-    counts_others = _ONLY_CAME.match(clause) and not _DAMAGED.search(clause)
+def _mentions(clause: str, role: Role, numbers: Numbers) -> Iterator[Mention]:
+    if others := _others(clause, role, numbers):
+        yield Mention(words=_words(clause), others=others)
+        return
+    # "Only the belt came" is about what is not affected.
+    only_came = _ONLY_CAME.match(clause) and not _DAMAGED.search(clause)
+    if only_came and numbers == "came" and not _MISSING.search(clause):
+        role = "kept"
     if role == "affected" and _EXCEPT.search(clause):
         # "I am returning it all except the jug" and "all is fine except the jug" are opposites.
         role = "unsure"
-    if role != "affected" or counts_others:
-        yield Mention(words=word_digests(clause), role=role)
+    if role != "affected" or only_came:
+        yield Mention(words=_words(clause), role=role)
         return
     parts = _LISTING.split(clause)
-    counts = [_count(part) for part in parts]
-    if not any(counts):
+    given = [_count(part, numbers) for part in parts]
+    if not any(given):
         # In "both the mug and the jug", "both" counts kinds of item.
         both = len(parts) == 1 and _BOTH.search(clause)
-        yield Mention(words=word_digests(clause), count=2 if both else None)
+        yield Mention(words=_words(clause), count=2 if both else None)
         return
-    for part, count in zip(parts, counts, strict=True):
-        yield Mention(words=word_digests(part), count=count)
+    for part, count in zip(parts, given, strict=True):
+        yield Mention(words=_words(part), count=count)
 
 
-def _count(part: str) -> int | None:
-    for pattern in _COUNTS:
-        if found := {match[1] for match in pattern.finditer(part.strip())}:
-            counts = {_NUMBERS.get(word) or int(word) for word in found}
-            return counts.pop() if len(counts) == 1 else None
-    return None
+def _role_in_a_cancellation(clause: str, role: Role, before: str) -> Role:
+    """To send an item is what most requests ask, and in a cancellation it is the opposite."""
+    if _EXCEPT.match(clause) and _EVERYTHING.search(before) and affirmed(_TAKING_OFF, before):
+        return "kept"
+    if _ONLY.match(clause) and _STILL_WANTED.search(before) and _DENIAL.search(before):
+        # "Don't send the pump, only the light."
+        return "kept"
+    takes_off, stays = affirmed(_TAKING_OFF, clause), affirmed(_STILL_WANTED, clause)
+    if stays and not (takes_off or role == "background" or _DENIAL.search(clause)):
+        return "kept"
+    return "affected" if takes_off and role == "background" and counts.count_in(clause) else role
+
+
+def _others(clause: str, role: Role, numbers: Numbers) -> int | None:
+    if numbers == "came":
+        return None if _DAMAGED.search(clause) else counts.how_many_came(clause)
+    if numbers != "stay":
+        return None
+    return counts.how_many_stay(clause) or (counts.count_in(clause) if role == "kept" else None)
+
+
+def _count(part: str, numbers: Numbers) -> int | None:
+    count = counts.count_in(_A_SIZE.sub("size", part))
+    is_size = numbers == "sizes" and str(count) in variants.sizes_and_colours_in(part)
+    return None if is_size else count
+
+
+def _words(clause: str) -> tuple[str, ...]:
+    terms = term_digests(variants.sizes_and_colours_in(clause))
+    return (*word_digests(variants.without_misfit(clause)), *terms)[:_MOST_WORDS]

@@ -78,3 +78,5 @@ ACTIONS = (
     Label.CHANGE_ADDRESS,
     Label.CREDIT,
 )
+# The local reader's answers have no labels for the last two, so only keywords find them.
+NAMED_BY_A_YES = (*ACTIONS, Label.EXCHANGE, Label.CANCEL_ITEMS)

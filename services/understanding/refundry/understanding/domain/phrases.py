@@ -7,14 +7,14 @@ count only when the message says nothing else: "yes, but" is not a yes.
 import re
 
 from refundry.contracts.codes import Phrase
-from refundry.understanding.domain.labels import ACTIONS
+from refundry.understanding.domain.labels import NAMED_BY_A_YES
 from refundry.understanding.domain.vocabulary import affirmed, either, flat, words_for
 
 _PERSON, _NEVER_MIND = words_for("person"), words_for("never_mind")
 _OBJECTION, _AUTO_REPLY = words_for("objection"), words_for("auto_reply")
 _YES, _OK, _NO = either("yes"), either("ok"), either("no")
 _THANKS, _PLEASED, _FILLER = either("thanks"), either("pleased"), either("filler")
-_AGREEING = "|".join(either(f"agreeing_to_{action}") for action in ACTIONS)
+_AGREEING = "|".join(either(f"agreeing_to_{action}") for action in NAMED_BY_A_YES)
 # Each phrase has words of which it needs one, and others that may come with them.
 _PLAIN = [
     (phrase, re.compile(f"(?:^| )(?:{needed}) "), re.compile(f"(?:(?:{needed}|{other}) ){{1,8}}"))

@@ -50,6 +50,8 @@ class Prediction:
     asks_question: bool = False
     # None from a reader that only classifies.
     extracted: Extracted | None = None
+    # The scores of each clause alone, from a reader that gives them.
+    clause_scores: tuple[Mapping[Label, float], ...] = ()
 
     def scoring(self, least: float) -> set[Label]:
         """Returns the labels that score at least `least`."""

@@ -1,22 +1,26 @@
 """Reads one message: the form first, then a bare reply, and only then the prose."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from refundry.contracts.codes import ClaimReason, Intent, Phrase, Reason, Remedy
+from refundry.contracts.codes import Action, ClaimReason, Intent, Phrase, Reason, Remedy
 from refundry.contracts.order_numbers import OrderNumbers
+from refundry.contracts.personal_data import Mention
 from refundry.contracts.tickets import Form, FromRequester, Message, Reading
 from refundry.contracts.typed_amount import TypedAmount
 from refundry.ports.helpdesk_records import chosen
 from refundry.understanding.domain import (
     addresses,
     amounts,
+    item_changes,
     items,
     phrases,
     picks,
     replies,
     requests,
+    variants,
 )
 from refundry.understanding.domain.concerns import ListedWords, concerns_in, concerns_in_words
 from refundry.understanding.domain.intents import (
@@ -44,6 +48,7 @@ _ABOUT_ITEMS = {Reason.ITEMS_MISSING, Reason.ORDER_MISSING, Reason.ORDER_UNCLEAR
 _MOST_WORDS_IN_A_NAME = 8
 # Beside another request on the form, these cannot be a manner of speaking.
 _DISTINCT = {Intent.EXCHANGE, Intent.CANCEL_ITEMS, Intent.CHANGE_ADDRESS, Intent.RESHIP}
+_OF_ITEMS = (Action.EXCHANGE, Action.CANCEL_ITEMS, Action.RESHIP)
 
 
 class PartialReading:
@@ -116,6 +121,8 @@ class PartialReading:
             # The request is not dropped for want of a model: the customer is asked for the number.
             return self._read(self._plain, set(), "nobody")
         prediction = corroborated(prediction, self._plain)
+        has_number = bool(self._orders or self._base.order or self._opens_form)
+        prediction = item_changes.settled(prediction, self.prose, has_number=has_number)
         prediction = requests.with_explicit_stops(prediction, self._plain)
         if self._opens_form:
             # Nobody confirms a form, so an item is meant only if the plain words say so too.
@@ -161,6 +168,15 @@ class PartialReading:
         if not self._base.order and (self.is_prose or orders):
             only = next(iter(orders)) if len(orders) == 1 else None
             parts |= {"read_by": read_by, "order": only, "several_orders": len(orders) > 1}
+        asked = self.prose.asked
+        if parts.get("phrase") is Phrase.YES and asked and asked.action in _OF_ITEMS:
+            # "Yes, take off the hat" is no yes to taking off the scarf.
+            parts["mentions"] = self._mentions(prediction, prediction.roles, Request())
+        if not self._base.automatic:
+            exchanges = Intent.EXCHANGE in (parts.get("intent"), self._on_form.get("intent"))
+            parts["variant"] = item_changes.variant_in(
+                self.prose, exchanges=exchanges, is_pick=bool(self._base.picks)
+            )
         parts["needs_person"] = tuple(reason for reason in Reason if reason in concerns)
         return self._base.model_copy(update=parts | self._on_form)
 
@@ -199,9 +215,17 @@ class PartialReading:
             "amount": None if self._in_field else amount,
             "share": None if self._in_field else share,
             "address": address,
-            "mentions": items.mentions_in(clauses, roles) if self.is_prose else (),
+            "mentions": self._mentions(prediction, roles, request),
             "everything": items.means_everything(clauses, roles),
         }
+
+    def _mentions(
+        self, prediction: Prediction, roles: Sequence[Role], request: Request
+    ) -> tuple[Mention, ...]:
+        kinds = {request.intent, request.reason, *map(self._on_form.get, ("intent", "reason"))}
+        return (
+            item_changes.mentions_in(self.prose, prediction, roles, kinds) if self.is_prose else ()
+        )
 
     def _is_quoted(self, part: str | None) -> bool:
         whole = rf"(?<![\w.,]){re.escape(flat(part or ''))}(?![.,]?\w)"
@@ -243,6 +267,7 @@ def _form_choices(form: Form, *, opens_form: bool) -> dict[str, Any]:
         "remedy": remedy,
         "remedy_on_form": remedy is not None,
         "mentions": items.mentions_on_form(form.items or ""),
+        "variant": variants.wanted_on_form(form.variant or ""),
         "address": addresses.address_on_form(form),
     }
     return {name: value for name, value in choices.items() if value}

@@ -11,7 +11,7 @@ from refundry.understanding.domain.prediction import Prediction, Prose
 from refundry.understanding.domain.vocabulary import flat, words_for
 
 _DENIAL, _SAYS_YES = words_for("denial"), words_for("yes")
-_THIS_NOT_THAT = words_for("this_not_that")
+_THIS_NOT_THAT, _NEWS = words_for("this_not_that"), words_for("asking_for_news")
 # The questions that a yes can answer, though it names no action.
 _YES_OR_NO = {Reason.CONFIRM_IDENTITY, Reason.CONFIRM_ACTION, Reason.OFFER_MADE}
 _NAME_AFTER = re.compile(r"(?<=[.,!]) [^\W\d_]+$")
@@ -53,7 +53,9 @@ def reply_in(
         "needs_person": concerns,
         "objects": phrases.objects(prose.text) or answer in _OBJECTING,
         "corrects": proposed and not chosen and _corrects(prose, answer, request),
-        "asks_question": prediction.asks_question and (prose.is_reply or not request.intent),
+        "asks_question": prediction.asks_question
+        and (prose.is_reply or not request.intent)
+        and not _asks_only_for_news(prose),
         "picks": chosen,
     }
     if phrase is Phrase.NEVER_MIND and request.intent is not Intent.TRACK_ORDER:
@@ -105,6 +107,14 @@ def _holds_back_thanks(prose: Prose, prediction: Prediction) -> bool:
     disputed = prediction.answer not in (None, AnswerLabel.THANKS, AnswerLabel.UNRELATED)
     asks_or_tells = "?" in prose.text or re.search("[0-9]{4}", prose.text)
     return bool(others or disputed or asks_or_tells or consent.has_contrast(prose.text))
+
+
+def _asks_only_for_news(prose: Prose) -> bool:
+    """Returns whether we wait for goods, and every question is how things stand."""
+    if not (prose.asked and Reason.AWAITING_RETURN in prose.asked.about):
+        return False
+    questions = [sentence for sentence in prose.sentences if "?" in sentence] or prose.sentences
+    return all(_NEWS.search(flat(question)) for question in questions)
 
 
 def _corrects(prose: Prose, answer: AnswerLabel | None, request: Request) -> bool:

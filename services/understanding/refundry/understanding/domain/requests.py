@@ -1,16 +1,24 @@
 """The `pattern` reader, which classifies a message by its keywords alone."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from refundry.contracts.codes import ClaimReason, Phrase, Remedy
 from refundry.understanding.domain import phrases
 from refundry.understanding.domain.intents import LIKELY, SURE
-from refundry.understanding.domain.labels import ACTIONS, PROBLEMS, WANTS, AnswerLabel, Label, Role
+from refundry.understanding.domain.labels import (
+    NAMED_BY_A_YES,
+    PROBLEMS,
+    WANTS,
+    AnswerLabel,
+    Label,
+    Role,
+)
 from refundry.understanding.domain.prediction import Prediction, Prose
 from refundry.understanding.domain.vocabulary import affirmed, flat, words_for
 
 _WORDS = {label: words_for(label) for label in WANTS | PROBLEMS}
-_NAMING = {label: words_for(f"agreeing_to_{label}") for label in ACTIONS}
+_NAMING = {label: words_for(f"agreeing_to_{label}") for label in NAMED_BY_A_YES}
 _OTHER_REASON, _CASH, _KEPT = words_for("other_reason"), words_for("cash"), words_for("kept")
 _ANSWERS = {
     Phrase.YES: AnswerLabel.YES,
@@ -18,6 +26,7 @@ _ANSWERS = {
     Phrase.THANKS: AnswerLabel.THANKS,
 }
 _REASONS = (Label.DAMAGED, Label.SERVICE_FAILED, Label.CHANGED_MIND)
+_OF_GOODS = (Label.DAMAGED, Label.WRONG_ITEM, Label.MISSING_ITEM, Label.CHANGED_MIND)
 _TAKEN_BACK = {Label.REFUND, Label.CANCEL_ORDER}
 _REMEDIES = (Label.CREDIT, Label.REDO, Label.WAIVE_FEE)
 
@@ -86,6 +95,17 @@ def remedy_in(words: str) -> Remedy | None:
     named = [Remedy(label.value) for label in _REMEDIES if affirmed(_WORDS[label], text)]
     named += [Remedy.REFUND] * affirmed(_CASH, text)
     return named[0] if len(named) == 1 else None
+
+
+def problem_in(clause: str, scores: Mapping[Label, float]) -> ClaimReason | None:
+    """Returns what one clause says is wrong with goods, by its scores or else by keywords."""
+    best = max(_OF_GOODS, key=lambda label: scores.get(label, 0))
+    least = SURE if best is Label.CHANGED_MIND else LIKELY
+    if scores.get(best, 0) >= least:
+        return ClaimReason(best.value)
+    text = flat(clause)
+    said = (label for label in _OF_GOODS[:-1] if affirmed(_WORDS[label], text))
+    return next((ClaimReason(label.value) for label in said), None)
 
 
 def role_of(clause: str) -> Role:

@@ -100,6 +100,7 @@ class LocalReader:
             frozenset(action for action in ACTIONS if answers[0].get(action, 0) >= LIKELY),
             tuple(self._role(vectors.get(clause)) for clause in prose.clauses),
             _asks_question(sentences, single, answers[1:], scores),
+            clause_scores=self._clause_scores([vectors.get(clause) for clause in prose.clauses]),
         )
 
     def _encoded(self, texts: Sequence[str]) -> dict[str, Vectors]:
@@ -126,6 +127,16 @@ class LocalReader:
             [normalised(sentence) for sentence in sentences]
         )
         return answer if odds >= LEAST_FOR_YES and objection <= MOST_OBJECTION else None
+
+    def _clause_scores(self, clauses: Sequence[Vectors | None]) -> tuple[dict[Label, float], ...]:
+        """Returns what each clause says by itself, which tells two claims in one mail apart."""
+        read = [clause for clause in clauses if clause is not None]
+        if len(read) < 2:
+            return ()
+        each = [slice(place, place + 1) for place in range(len(read))]
+        judged = iter(self._classifiers["messages"].judge(read, each))
+        chances = ({} if clause is None else next(judged) for clause in clauses)
+        return tuple({label: one.get(label, 0) for label in PROBLEMS} for one in chances)
 
     def _role(self, clause: Vectors | None) -> Role:
         if clause is None:
