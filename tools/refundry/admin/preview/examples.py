@@ -167,6 +167,8 @@ class ExampleStep(Section):
     reading: dict[str, Any] | None = None
     # The items that the message names.
     about: tuple[str, ...] = ()
+    # The size or colour that it asks for in exchange.
+    wants: str = ""
     # The items of the first order that the shop receives back.
     received: tuple[str, ...] = ()
     click: dict[str, Any] | None = None

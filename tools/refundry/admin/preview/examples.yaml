@@ -5,6 +5,8 @@ shared:
   - &mug {Blue mug: {price: 18}}
   - &tea {Teapot: {price: 40}, Milk jug: {price: 24}}
   - &lamp {Floor lamp: {price: 280}}
+  - &shirt {Linen shirt (M): {price: 50, variants: {M: 50, S: 45, L: 50, XL: 55, XS: 45}, sold_out: [XS]}}
+  - &exchange {intent: exchange, order: "1042"}
   - &refund {intent: refund, order: "1042", wants_cash: true}
   - &yes {told: 'Customer: "Yes please."', reading: {phrase: "yes"}}
   - &no {told: 'Customer: "No."', reading: {phrase: "no"}}
@@ -180,6 +182,31 @@ examples:
     orders: [{items: *mug}]
     steps: [*sent_back, *reject]
 
+  # Exchanges.
+  - title: An exchange before dispatch, with no size named
+    orders: [{items: *shirt, fulfilment: pending}]
+    steps: [&other_size {told: 'Customer: "Can I have the shirt in another size?"', reading: *exchange}, *unclear, *second]
+  - title: An exchange before dispatch, for a cheaper size
+    orders: [{items: *shirt, fulfilment: pending}]
+    steps: [&size_s {told: 'Customer: "Please make that an S."', wants: S, reading: *exchange}, *yes]
+  - title: An exchange after delivery, with no size named
+    orders: [{items: *shirt}]
+    steps: [*other_size, *second]
+  - title: An exchange after delivery, for a cheaper size
+    policy: *fee
+    orders: [{items: *shirt}]
+    steps:
+      - *size_s
+      - *yes
+      - {told: 'Customer: "Has it reached you?"', reading: {asks_status: true}}
+      - {told: "The shop receives the shirt.", received: [Linen shirt (M)]}
+  - title: An exchange for a size that is sold out
+    orders: [{items: *shirt}]
+    steps: [{told: 'Customer: "I need an XS."', wants: XS, reading: *exchange}]
+  - title: An exchange for a dearer size
+    orders: [{items: *shirt}]
+    steps: [{told: 'Customer: "I need an XL."', wants: XL, reading: *exchange}]
+
   # Changes to an order.
   - title: Money back before dispatch, paid in two ways
     orders: [{items: *tea, fulfilment: pending, paid_by: [card, wallet]}]
@@ -352,7 +379,7 @@ examples:
   - title: An item that was refunded already
     policy: *declines
     orders: [{items: {Teapot: {price: 40, refunded: 1}, Delivery: {price: 5, kind: shipping}}, refunds: [[40, succeeded]]}]
-    steps: [*broken]
+    steps: [*broken, *reject]
   - title: No double charge
     policy: *declines
     orders: [{items: *mug}]

@@ -20,8 +20,15 @@ from refundry.contracts.money import Money
 from refundry.contracts.notices import Delivery, DeliveryResult, Note, Notice, Reply
 from refundry.contracts.orders import OrderChangeMade, RecentOrder
 from refundry.contracts.payouts import OrderChangeResult, PayoutChanged, PayoutStatus, ShareResult
-from refundry.contracts.personal_data import Mention, Parcel, PersonalData, word_digests
+from refundry.contracts.personal_data import (
+    Mention,
+    Parcel,
+    PersonalData,
+    VariantWords,
+    word_digests,
+)
 from refundry.contracts.tickets import Click, Reading, TicketRead
+from refundry.contracts.variant_terms import term_digests, variant_terms
 from refundry.decision.domain import conversation, deadlines, labels, outcomes
 from refundry.decision.domain.case import Case
 from refundry.decision.domain.deciding import on_verdict
@@ -51,6 +58,7 @@ class ExamplePlayer:
         numbered = {str(n): order for n, order in enumerate(example.orders, start=_FIRST_NUMBER)}
         self._orders = {n: order.built(n, currency, now) for n, order in numbered.items()}
         self._names = {n: order.line_names for n, order in numbered.items()}
+        self._variants = {n: order.variants(currency) for n, order in numbered.items()}
         self._case, self._personal_data = Case(id="example:1", ticket_id=1), PersonalData()
         self._notices: list[Notice] = []
 
@@ -108,6 +116,8 @@ class ExamplePlayer:
             prompts = [n.prompt for n in self._notices if n.reply is Reply.QUESTION] or [None]
             mentions = [Mention(words=word_digests(name)) for name in step.about]
             said = {"read_by": "model", "answers": prompts[-1], "mentions": mentions}
+            if terms := term_digests(variant_terms(step.wants)):
+                said["variant"] = VariantWords(wanted=terms, plain=terms)
             entry = Reading.model_validate(place | said | (step.reading or {}))
         else:
             prompts = [n.prompt for n in self._notices if n.note is Note.REVIEW]
@@ -158,7 +168,9 @@ class ExamplePlayer:
         past = tuple(payout.as_past for payout in self._case.payouts)
         usage = Usage(payouts=past, today=Money(minor=0, currency=order.currency))
         parcels = (_PARCEL,) if order.fulfilment in ("shipped", "sent", "mixed") else ()
-        return Lookup("found", order, _PAYER, (), usage, self._names[number], parcels)
+        found = Lookup("found", order, _PAYER, (), usage, self._names[number], parcels)
+        variants = self._variants[number]
+        return replace(found, variants=variants.listed, variant_names=variants.names)
 
     def _report(self, statuses: tuple[PayoutStatus, ...]) -> None:
         """Reports on the payout in flight, as the executor would."""

@@ -14,7 +14,12 @@ from refundry.rules.days import day_of, days_between
 from refundry.rules.history import customer_refunds
 from refundry.rules.policy import amount_asked, days_since_delivery, delivered_at
 
-_BESIDE_THE_RULES = {Reason.REASON_MISSING, Reason.PARCEL_LATE, Reason.NOT_RECEIVED}
+_BESIDE_THE_RULES = {
+    Reason.REASON_MISSING,
+    Reason.PARCEL_LATE,
+    Reason.NOT_RECEIVED,
+    Reason.VARIANT_DEARER,
+}
 
 
 def why(notice: Notice, reason: Reason) -> str:

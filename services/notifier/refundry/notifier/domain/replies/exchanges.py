@@ -26,7 +26,9 @@ class ExchangeWriter(ReplyWriter):
                 return self.say("variant_cheaper", variant=name, amount=amount)
             return self.say.show(name)
 
-        return numbered(choice(o.variant) for o in options[:MOST_CHOICES] if o.variant)
+        listed = numbered(choice(o.variant) for o in options[:MOST_CHOICES] if o.variant)
+        rest = len(options[MOST_CHOICES:])
+        return [*listed, self.say("more_items", count=rest)] if rest else listed
 
     def on_a_pick(self, change: OrderChange) -> str:
         """Says that picking a variant is agreement, and to what."""

@@ -88,4 +88,5 @@ class ReturnWriter(ReplyWriter):
         granted = self.notice.granted
         if granted and granted.breakdown and granted.breakdown.rule is Rule.RETURNED:
             return True
-        return bool(self._accepted) and set(self._awaited) != set(self._accepted)
+        was_told = Reason.AWAITING_RETURN in self.claim.asked_for
+        return was_told and bool(self._accepted) and set(self._awaited) != set(self._accepted)
