@@ -175,9 +175,14 @@ async def test_each_shopify_app_must_hold_the_scopes_that_the_policy_needs(tmp_p
             "write_returns",
             "write_draft_orders",
         ]
+        assert "lacks read_customers ->" in (await faults(ana))["shop homewares read"]
+        shopify.store.scopes.append("read_customers")
         found = await faults(ana)
     assert found["shop homewares read"].startswith("warn: old orders or disputes need a person")
-    assert "lacks write_store_credit_account_transactions ->" in found["shop homewares write"]
+    assert (
+        "lacks write_order_edits, write_store_credit_account_transactions ->"
+        in found["shop homewares write"]
+    )
 
 
 async def test_labels_need_a_key_that_easypost_takes_and_a_real_one_needs_live(ana):

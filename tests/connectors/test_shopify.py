@@ -8,18 +8,18 @@ import pytest
 
 from refundry.connectors.shopify.api import quoted
 from refundry.connectors.shopify.documents import documents
-from refundry.contracts.orders import LineKind, Units
-from refundry.contracts.payouts import OrderChange
+from refundry.contracts.orders import MOST_LINES, LineKind
+from refundry.contracts.payouts import Breakdown
 from refundry.contracts.personal_data import Address
-from refundry.ports.commerce import OrderChangeRequest
-from refundry.ports.errors import Inconclusive, Unavailable
+from refundry.ports.errors import Declined, Inconclusive, Unavailable
+from refundry.ports.gateway import RefundRequest
 from refundry.sandbox.simulators.base import answer
-from refundry.sandbox.simulators.shopify import objects
+from refundry.sandbox.simulators.shopify import api
 from refundry.sandbox.simulators.shopify.api import error
 from refundry.sandbox.simulators.shopify.graph import GraphOperation
+from refundry.sandbox.simulators.shopify.scalars import bag
 from tests.builders import NOW, usd
-
-GRAPHQL = "POST .*graphql.json"
+from tests.connectors.shopify import GRAPHQL, SHIRTS, change, shown_order, units, variant
 
 
 @pytest.fixture
@@ -50,49 +50,75 @@ def test_no_operation_costs_more_than_shopify_allows(name):
     assert 0 < GraphOperation(documents()[name], {}).cost <= 1000
 
 
-async def test_what_is_sent_and_what_the_simulator_answers_fit_the_schema(bench, schema):
+@pytest.fixture
+def through_schema(schema, monkeypatch):
+    """Has the simulator answer through Shopify's schema, which checks requests and answers."""
+    errors = []
+
+    def resolve(source, info, **arguments):
+        member = source[info.field_name]
+        named = {argument.name.value for argument in info.field_nodes[0].arguments or ()}
+        given = {k: v for k, v in arguments.items() if k in named and v is not None}
+        return member(**given) if callable(member) else member
+
+    class Checked(GraphOperation):
+        def __init__(self, query, variables):
+            super().__init__(query, variables)
+            self.document, self.variables = graphql.parse(query), variables
+
+        def answer(self, root):
+            result = graphql.execute_sync(
+                schema, self.document, root, variable_values=self.variables, field_resolver=resolve
+            )
+            errors.extend(result.errors or ())
+            return result.data
+
+    monkeypatch.setattr(api, "GraphOperation", Checked)
+    yield
+    assert errors == []
+
+
+async def test_what_is_sent_and_what_the_simulator_answers_fit_the_schema(bench, through_schema):
     sale = bench.sell(fulfilment="delivered", dispute="won", refunded={"amount": "1"})
     await bench.backend.order("#1001", with_history=True)
-    await bench.backend.order("#404")
     await bench.refund(sale, usd("10"))
     await bench.backend.commerce.recent_orders("ana@example.com")
-    lines = [{"name": f"Mug {n}", "price": "1", "returned": n % 2} for n in range(22)]
-    bench.sell(id="#1002", lines=lines)
+    lines = [SHIRTS | {"duties": "3"}, *({"name": f"Mug {n}", "price": "1"} for n in range(22))]
+    details = {"lines": lines, "shipping": {"price": "5", "tax": "1"}}
+    bench.sell("90", id="#1002", **details)
     home = Address(line1="5 Elm Row", city="Portland", region="OR", postcode="97201", country="US")
-    for number, action in enumerate(
-        ["change_address", "open_return", "reship", "credit", "cancel_order"]
-    ):
-        deed = OrderChange(
-            action=action, credit=usd("1") if action == "credit" else None, expires_at=NOW
-        )
-        units = (Units(line_id="1", count=1),)
-        await bench.backend.commerce.change(
-            OrderChangeRequest("#1002", deed, f"po_{number:024}.0", units, home)
-        )
+    dearer = await variant(bench, "XL", "#1002")
+    await change(bench, "exchange", {"1": 1}, "#1002", variant=dearer)
+    await change(bench, "cancel_items", {"23": 1}, "#1002")
+    await change(bench, "change_address", {}, "#1002", address=home)
+    await change(bench, "reship", {"2": 1}, "#1002")
+    await change(bench, "credit", {"3": 1}, "#1002", credit=usd("1"), expires_at=NOW)
+    await change(bench, "cancel_order", {}, "#1002")
+
+    details |= {"id": "#1003", "fulfilment": "delivered"}
+    bench.sell("90", **details, returns={"items": "Mug 0", "status": "requested", "fees": "0.10"})
+    await change(bench, "open_return", {"2": 1, "23": 1}, "#1003")
+    await change(bench, "exchange", {"1": 1}, "#1003", variant=dearer, with_return=True)
+    lines[0] |= {"returned": 2}
+    sale = bench.sell("90", **details)
+    await bench.order("#1003")
+    await change(bench, "release_exchange", {"1": 1}, "#1003", variant=dearer)
+    parts = Breakdown(rule="returned", shipping=usd("5"), duties=usd("1"), fee=usd("1"))
+    await bench.refund(sale, usd("25"), lines=units({"1": 1}), breakdown=parts)
+    await bench.refund(sale, usd("20"), lines=units({"1": 1}), breakdown=parts.replace(rule="lost"))
+
+    sale = bench.order_store.orders["#1001"]
     due_at = datetime.now(UTC) + timedelta(days=1)
     chargeback = bench.order_store.dispute(sale, "fraudulent", due_at, "needs_response")
     assert [one.id for one in await bench.backend.disputes.since(NOW)] == [chargeback.id]
-    assert "#1002" in await bench.backend.commerce.changed_orders(
-        datetime.now(UTC) - timedelta(hours=1)
-    )
+    an_hour_ago = datetime.now(UTC) - timedelta(hours=1)
+    assert "#1002" in await bench.backend.commerce.changed_orders(an_hour_ago)
     file = await bench.backend.disputes.read(chargeback.id, with_money=True)
     assert file.record.fees == usd("15")
     await bench.backend.disputes.stage(file, "Our response", [])
     assert (chargeback.staged, chargeback.submitted) == ({"uncategorizedText": "Our response"}, [])
-    assert len((await bench.order("#1002")).lines_of(LineKind.GOODS)) == 22
+    assert len((await bench.order("#1003")).lines_of(LineKind.GOODS)) == 24
     assert {call.body["operationName"] for call in bench.shop.calls_to(GRAPHQL)} == set(documents())
-
-    def resolve(source, info, **arguments):
-        member = source[info.field_name]
-        return member(**{k: v for k, v in arguments.items() if v}) if callable(member) else member
-
-    for call in bench.shop.calls_to(GRAPHQL):
-        query, variables = call.body["query"], call.body["variables"]
-        root = bench.shop.store.root("another key" + call.body["operationName"])
-        result = graphql.execute_sync(
-            schema, graphql.parse(query), root, variable_values=variables, field_resolver=resolve
-        )
-        assert result.errors is None
 
 
 async def test_only_the_order_with_exactly_that_name_is_found_however_far_down(bench):
@@ -124,7 +150,7 @@ async def test_without_access_to_old_orders_not_found_is_not_believed(bench):
 
 async def test_a_full_refund_is_what_was_captured_not_what_the_lines_add_up_to(bench):
     sale = bench.sell("87.96", lines=[{"name": "Mug", "price": "87.96"}])
-    shown = objects.order_object(sale, live=False)["lineItems"](1)
+    shown = shown_order(bench, sale)["lineItems"](1)
     shown["nodes"][0] |= {"discountAllocations": [], "taxLines": []}
     shown["nodes"][0]["originalTotalSet"]["presentmentMoney"]["amount"] = "87.957975"
     bench.shop.store.overrides["#1001"] = {"lineItems": shown}
@@ -135,7 +161,7 @@ async def test_a_full_refund_is_what_was_captured_not_what_the_lines_add_up_to(b
 
 async def test_an_order_paid_outside_any_gateway_goes_to_a_person(bench):
     sale = bench.sell()
-    cash = objects.transaction(sale.record.payments[0], "USD", live=False)
+    cash = shown_order(bench, sale)["transactions"]()[0]
     bench.shop.store.overrides["#1001"] = {"transactions": [cash | {"manualPaymentGateway": True}]}
     with pytest.raises(Inconclusive, match="move no money"):
         await bench.order()
@@ -143,9 +169,7 @@ async def test_an_order_paid_outside_any_gateway_goes_to_a_person(bench):
 
 async def test_an_authorisation_and_its_capture_are_one_payment(bench):
     sale = bench.sell()
-    held = objects.transaction(sale.record.payments[0], "USD", live=False) | {
-        "kind": "AUTHORIZATION"
-    }
+    held = shown_order(bench, sale)["transactions"]()[0] | {"kind": "AUTHORIZATION"}
     taken = held | {"id": "gid://shopify/OrderTransaction/2", "kind": "CAPTURE"}
     bench.shop.store.overrides["#1001"] = {"transactions": [held]}
     assert not (await bench.order()).paid
@@ -154,7 +178,17 @@ async def test_an_authorisation_and_its_capture_are_one_payment(bench):
 
 
 @pytest.mark.parametrize(
-    "fulfilment", ["pending", "shipped", "delivered", "lost", "seller_cancelled", "unknown"]
+    "fulfilment",
+    [
+        "pending",
+        "sent",
+        "shipped",
+        "delivered",
+        "no_shipping",
+        "lost",
+        "seller_cancelled",
+        "unknown",
+    ],
 )
 async def test_fulfilment_and_flags_are_read_from_shipments_and_tags(bench, fulfilment):
     bench.sell(fulfilment=fulfilment, flags=["manual_review"])
@@ -195,3 +229,148 @@ async def test_calls_wait_for_their_points_rather_than_being_throttled(bench):
     for _ in range(12):
         assert (await bench.order()).total == usd("45")
     assert bench.shop.throttled <= 2
+
+
+async def test_each_lines_units_have_the_status_and_date_of_their_own_parcel(bench):
+    parcels = [{"fulfilment": "delivered", "fulfilled": "-45d"}, {"fulfilment": "sent"}]
+    lines = [
+        {"name": "Mug", "price": "30", "quantity": 3, "shipments": parcels},
+        {"name": "Rug", "price": "10", "fulfilment": "delivered", "fulfilled": "-2d"},
+        {"name": "Vase", "price": "4", "fulfilment": "lost"},
+        {"name": "E-book", "price": "1", "fulfilment": "no_shipping"},
+    ]
+    bench.sell(lines=lines)
+    order, today = await bench.order(), datetime.now(UTC)
+    found = [
+        [(s.status, round((today - s.at) / timedelta(1))) for s in x.shipments] for x in order.lines
+    ]
+    assert order.fulfilment == "mixed"
+    # The `lost` tag is on the order, so it covers every parcel that has not been delivered.
+    assert found == [
+        [("delivered", 45), ("lost", 1)],
+        [("delivered", 2)],
+        [("lost", 1)],
+        [("no_shipping", 1)],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("shown", "fulfilment", "editable"),
+    [
+        ({}, "pending", True),
+        ({"merchantEditable": False}, "pending", False),
+        ({"displayFulfillmentStatus": "IN_PROGRESS"}, "unknown", False),
+    ],
+)
+async def test_what_a_warehouse_is_packing_is_not_freely_changed(
+    bench, shown, fulfilment, editable
+):
+    bench.sell()
+    bench.shop.store.overrides["#1001"] = shown
+    order = await bench.order()
+    assert order.fulfilment == fulfilment
+    assert [a in order.unit_actions for a in ("cancel_items", "exchange")] == [editable] * 2
+
+
+@pytest.mark.parametrize("count", [MOST_LINES, MOST_LINES + 1])
+async def test_an_order_is_read_whole_or_is_too_large(bench, count):
+    lines = [{"name": f"Mug {n}", "price": "1"} for n in range(count)]
+    bench.sell(str(count), lines=lines, fulfilment="delivered")
+    if count > MOST_LINES:
+        with pytest.raises(Inconclusive) as raised:
+            await bench.order()
+        assert raised.value.result == "too_large"
+    else:
+        order = await bench.order()
+        assert (len(order.lines), order.fulfilment) == (count, "delivered")
+
+
+async def test_gift_cards_and_store_credit_are_payments_of_their_own_kinds(bench):
+    methods = ["gift_card", "store_credit", "card"]
+    sale = bench.sell(payments=[{"amount": "15", "method": method} for method in methods])
+    assert [payment.method for payment in (await bench.order()).payments] == methods
+    await bench.backend.gateway.refund(
+        RefundRequest("#1001", sale.record.payments[1].id, usd("5"), f"po_{0:024}.1")
+    )
+    order = await bench.order()
+    assert (order.refunded, order.deeds) == (usd("5"), ())
+
+
+async def test_store_credit_names_its_amount_and_its_units_whoever_granted_it(bench):
+    bench.sell("60", lines=[SHIRTS], credited={"amount": "7", "at": "-1h"})
+    await change(bench, "credit", {"1": 1}, credit=usd("20"))
+    order = await bench.order()
+    assert [(d.action, d.amount, d.lines, bool(d.key)) for d in order.deeds] == [
+        ("credit", usd("7"), (), False),
+        ("credit", usd("20"), units({"1": 1}), True),
+    ]
+    assert (order.refunds, order.lines[0].refunded) == ((), 1)
+
+
+@pytest.mark.parametrize("lacking", [None, "customer", "accounts", "scope"])
+async def test_credit_needs_a_customer_whom_we_may_see_and_new_accounts(bench, lacking):
+    bench.sell(flags=["no_store_credit"] * (lacking == "customer"))
+    if lacking == "accounts":
+        bench.shop.store.accounts = "CLASSIC"
+    if lacking == "scope":
+        bench.shop.store.scopes.remove("read_customers")
+    assert (await bench.order()).no_store_credit == bool(lacking)
+
+
+@pytest.mark.parametrize("taxes_included", [False, True])
+@pytest.mark.parametrize("rule", ["returned", "damaged"])
+async def test_shipping_and_duties_are_read_and_refunded_as_such(bench, taxes_included, rule):
+    bench.shop.store.taxes_included = taxes_included
+    goods = SHIRTS | {"duties": "9", "returned": 1}
+    sale = bench.sell(
+        "80", lines=[goods], shipping={"price": "11", "tax": "1"}, fulfilment="delivered"
+    )
+    parts = Breakdown(rule=rule, shipping=usd("5.50"), duties=usd("3"))
+    await bench.refund(sale, usd("28.50"), lines=units({"1": 1}), breakdown=parts)
+    assert (sale.made[0].breakdown.shipping, sale.made[0].breakdown.duties) == (550, 300)
+    assert [(x.kind, x.price, x.tax, x.refunded) for x in (await bench.order()).lines] == [
+        ("goods", usd("60"), usd("6"), 1),
+        ("duties", usd("9"), None, 1),
+        ("shipping", usd("5.50"), usd("0.50"), 1),
+        ("shipping", usd("5.50"), usd("0.50"), 0),
+    ]
+
+
+async def test_units_that_shopify_values_lower_than_we_do_are_not_refunded(bench):
+    sale = bench.sell("60", lines=[SHIRTS])
+    bench.shop.store.overrides["#1001"] = {"suggestedRefund": {"amountSet": bag(1500, "USD")}}
+    with pytest.raises(Declined):
+        await bench.refund(sale, usd("20"), lines=units({"1": 1}))
+    await bench.refund(sale, usd("15"), lines=units({"1": 1}))
+    assert sale.paid_out == [usd("15")]
+
+
+async def test_variants_have_their_stock_and_the_bought_one_its_price_then(bench):
+    bench.sell("60", lines=[SHIRTS])
+    found = await bench.backend.commerce.variants(await bench.order(), ["1"])
+    assert [(found.names[v.id], v.price, v.available, v.bought) for v in found.listed] == [
+        ("S", usd("13.50"), 5, False),
+        ("M", usd("18"), None, True),
+        ("L", usd("18"), None, False),
+        ("XL", usd("26.10"), None, False),
+        ("XXL", usd("18"), 0, False),
+    ]
+
+
+async def test_a_replacement_holds_only_its_units_and_is_then_listed_on_the_order(bench):
+    sale = bench.sell("65", lines=[SHIRTS, {"name": "Cap", "price": "5"}], fulfilment="delivered")
+    await change(bench, "reship", {"1": 2})
+    assert sale.items_moved == ["Shirt/M"] * 2
+    assert [(d.action, d.lines) for d in (await bench.order()).deeds] == [
+        ("reship", units({"1": 2}))
+    ]
+
+
+async def test_a_label_is_for_whoever_the_order_was_sent_to(bench):
+    bench.sell()
+    recipient = await bench.backend.commerce.recipient("#1001")
+    assert (recipient.name, recipient.line1, recipient.country) == (
+        "A Customer",
+        "1 Old Road",
+        "US",
+    )

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from refundry.contracts.orders import Units
-from refundry.contracts.payouts import ActionOrdered, VoidCause
+from refundry.contracts.orders import Fulfilment, Line, Return, Units
+from refundry.contracts.payouts import ActionOrdered, OrderChange, VoidCause, state_of_units
 from refundry.executor.domain.payout import Payout
 from refundry.rules.proposal import shares
 from tests.builders import NOW, a_refund, an_order, usd
@@ -169,3 +169,38 @@ def test_the_shop_is_told_to_use_up_units_once_and_never_for_a_part(change, in_p
         breakdown={"in_part": in_part},
     )
     assert [bool(payout.lines_of(step)) for step in payout.steps] == named
+
+
+def with_mugs(*shipments, returns=(), **changes):
+    shipped = [{"count": 1, "status": status, "at": NOW} for status in shipments]
+    mugs = Line(id="1", price=usd("30"), quantity=3, shipments=shipped, **changes)
+    lines = (mugs, Line(id="2", price=usd("20")))
+    return ORDER.replace(fulfilment=Fulfilment.MIXED, lines=lines, returns=returns)
+
+
+A_MUG = (Units(line_id="1", count=1),)
+WITH_A_FEE = Return(id="r", status="open", lines=A_MUG, has_fees=True)
+
+
+@pytest.mark.parametrize(
+    ("change", "now", "voided"),
+    [
+        (None, with_mugs("lost", "delivered"), False),
+        (None, with_mugs("lost", "shipped", returned=1), False),
+        (None, with_mugs("lost", "shipped", "shipped"), False),
+        ("cancel_items", with_mugs("lost", "shipped", "shipped"), True),
+        (None, with_mugs("delivered", "shipped"), True),
+        (None, with_mugs("lost", "shipped", refunded=1), True),
+        (None, with_mugs("lost", "shipped", returns=(WITH_A_FEE,)), True),
+    ],
+)
+def test_a_payout_is_voided_if_its_units_have_moved_in_a_way_that_matters(change, now, voided):
+    deed = change and OrderChange(action=change)
+    seen = state_of_units(with_mugs("lost", "shipped"), A_MUG, deed)
+    payout = reserved("10", lines=A_MUG, deed=deed, units_seen=seen)
+    payout.command = payout.command.replace(fulfilment_seen=Fulfilment.MIXED)
+    assert payout.changed_in(now) is (VoidCause.FACTS_CHANGED if voided else None)
+    if deed:
+        payout.begin_sending(NOW)
+        payout.change_done("1")
+        assert payout.changed_in(with_mugs("lost", "shipped", refunded=1)) is None

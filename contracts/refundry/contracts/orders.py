@@ -224,7 +224,12 @@ class Return(Record):
     outside: bool = if_set("Refundry neither opened nor approved it.", default=False)
     exchange: bool = if_set("Other goods are given for these.", default=False)
     has_fees: bool = if_set("The shop has set fees of its own on it.", default=False)
-    refund_at_most: Money | None = if_set("What the shop would refund for its unsettled units.")
+    refund_at_most: Money | None = Field(
+        default=None,
+        # Unlike other empty values, zero says something.
+        exclude_if=lambda most: most is None,
+        description="What the shop would refund for its unsettled units.",
+    )
 
 
 class Variant(Record):

@@ -1,16 +1,17 @@
 """Commands to the executor, and its outcomes."""
 
+from collections.abc import Iterable
 from enum import StrEnum, auto
 from typing import Self
 
 from pydantic import AwareDatetime, Field, model_validator
 
 from refundry.contracts import topics
-from refundry.contracts.base import Name, OrderNumber, Record, Reference, if_set
+from refundry.contracts.base import Digest, Name, OrderNumber, Record, Reference, digest, if_set
 from refundry.contracts.codes import Action, ClaimReason, OperationReason, Rule
 from refundry.contracts.envelope import AboutCase, Payload
 from refundry.contracts.money import Money
-from refundry.contracts.orders import Fulfilment, Method, Units
+from refundry.contracts.orders import Fulfilment, Method, Order, Units
 from refundry.contracts.personal_data import Address
 
 
@@ -46,6 +47,36 @@ class Breakdown(Record):
     in_part: bool = if_set("It lowers the value of its lines, and uses none up.", default=False)
 
 
+def state_of_units(order: Order, lines: Iterable[Units], change: OrderChange | None) -> str | None:
+    """Returns a digest of all that a payout for these lines relies on. None if there are none.
+
+    It changes when units are used up or found again, when the terms of their return change, and
+    for an order change also when units leave. A parcel's arrival, either way, leaves it as it is.
+    """
+    named = {units.line_id for units in lines}
+
+    def count_in(line_id: str, status: Fulfilment) -> int:
+        line = by_id[line_id]
+        if order.fulfilment is not Fulfilment.MIXED:
+            return line.quantity if order.fulfilment is status else 0
+        if status is Fulfilment.PENDING:
+            return line.quantity - sum(shipment.count for shipment in line.shipments)
+        return sum(shipment.count for shipment in line.shipments if shipment.status is status)
+
+    by_id = {line.id: line for line in order.lines if line.id in named}
+    statuses = (Fulfilment.LOST, Fulfilment.PENDING) if change else (Fulfilment.LOST,)
+    units = {
+        id_: [line.refunded, *(count_in(id_, status) for status in statuses)]
+        for id_, line in by_id.items()
+    }
+    returns = {
+        one.id: [one.status, one.exchange, one.has_fees]
+        for one in order.returns
+        if any(units.line_id in named for units in one.lines)
+    }
+    return digest([units, returns]) if named else None
+
+
 class AboutPayout(AboutCase):
     """The base of the events about one payout, which are partitioned by its order."""
 
@@ -74,6 +105,7 @@ class ActionOrdered(AboutPayout):
     breakdown: Breakdown | None = if_set("What the amount is made of.")
     address: Address | None = Field(default=None, description="Never stored with the payout.")
     fulfilment_seen: Fulfilment = Field(description="The order change needs this to hold still.")
+    units_seen: Digest | None = if_set("The state of its lines that the decision saw.")
     deeds_seen: tuple[Reference, ...] = ()
     refunded_seen: Money = Field(description="The order's refunded total that the decision saw.")
     refunds_seen: tuple[Reference, ...] = Field(description="The refunds that made up that total.")

@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from refundry.contracts.codes import Action
+from refundry.contracts.money import Money
 from refundry.contracts.orders import (
     Order,
     OrderChangeMade,
@@ -38,6 +39,8 @@ class OrderDetails:
     live: bool = False
     line_names: dict[str, str] = field(default_factory=dict, repr=False)
     parcels: tuple[Parcel, ...] = ()
+    # The keys of calls that the shop records as begun, and would not tell from a second one.
+    begun: frozenset[str] = frozenset()
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,8 @@ class OrderChangeRequest:
     lines: tuple[Units, ...] = ()
     address: Address | None = field(default=None, repr=False)
     breakdown: Breakdown | None = None
+    # What is refunded once the change is made.
+    refund: Money | None = None
 
 
 @dataclass(frozen=True)
@@ -77,7 +82,8 @@ def changes_order(
 ) -> Callable[[Make], Make]:
     """Registers a connector's method as the one that makes these changes to an order.
 
-    `takes_key` says that the shop makes the change once for each key, so it may be sent again.
+    `takes_key` says that the shop makes the change once for each key, so it may be sent again
+    unless the order lists its key as `begun`.
     `find` looks for a change whose call went unanswered. Without it, the key is looked for among
     the changes that the order lists.
     """

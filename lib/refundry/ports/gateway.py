@@ -38,6 +38,13 @@ class Gateway(ABC):
     async def refund(self, request: RefundRequest) -> Refund:
         """Refunds once for each key, and stores the key so that the order reports it."""
 
+    async def finish(self, request: RefundRequest) -> None:
+        """Does what should have followed a refund that the order lists as `begun`, if it was made.
+
+        It moves no money, and may be repeated.
+        """
+        return
+
     @abstractmethod
     def refunds_in(self, period: Period) -> AsyncIterator[list[ReportedRefund]]:
         """Lists every refund made in the period, by anyone, a page at a time."""

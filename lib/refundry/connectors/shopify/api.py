@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import AsyncExitStack
 from datetime import UTC, datetime, timedelta
 from typing import Any, Generic, Self, TypeVar
@@ -15,7 +15,8 @@ from refundry.connectors.login import ClientCredentials, FixedLogin, Login, logg
 from refundry.connectors.shopify.documents import documents
 from refundry.contracts.base import Record
 from refundry.contracts.documents import problems
-from refundry.ports.errors import Unavailable
+from refundry.contracts.orders import MOST_LINES
+from refundry.ports.errors import Inconclusive, Unavailable
 from refundry.runtime.config.backend_settings import Access, ShopifyApp
 from refundry.runtime.config.settings import Settings
 
@@ -33,6 +34,7 @@ class Node(Record):
 
 
 N = TypeVar("N", bound=Node)
+Parent = TypeVar("Parent", bound=Node)
 
 
 class PageInfo(Node):
@@ -161,6 +163,27 @@ class ShopifyApi:
             if page.page_info.end_cursor in (None, after):
                 raise Unavailable("Shopify's list does not end")
             after = page.page_info.end_cursor
+
+    async def all_of(
+        self,
+        first: Connection[N],
+        operation: str,
+        model: type[Parent],
+        page_in: Callable[[Parent], Connection[N]],
+        /,
+        **variables: object,
+    ) -> Connection[N]:
+        """Completes a list inside an object from its first page. A long one is `Inconclusive`."""
+        page, nodes = first, list(first.nodes)
+        while page.page_info.has_next_page:
+            after = page.page_info.end_cursor
+            page = page_in(await self.demand(operation, model, after=after, **variables))
+            if not page.nodes:
+                raise Unavailable("Shopify's list does not end")
+            nodes += page.nodes
+            if len(nodes) > MOST_LINES:
+                raise Inconclusive(f"a list has more than {MOST_LINES} entries", "too_large")
+        return page.model_copy(update={"nodes": tuple(nodes)})
 
     async def _data(self, operation: str, variables: Mapping[str, object]) -> dict[str, Any]:
         body = {"query": documents()[operation], "operationName": operation, "variables": variables}

@@ -1,13 +1,21 @@
-"""The small objects that many of Shopify's answers are made of."""
+"""The small objects that many of Shopify's answers are made of, and checks of those answers."""
 
 from collections.abc import Iterable
 from decimal import Decimal
+from typing import TypeVar
 
 from pydantic import Field
 
-from refundry.connectors.shopify.api import Node
+from refundry.connectors.shopify.api import Connection, N, Node, ShopifyApi
 from refundry.contracts.money import MAX_MINOR_UNITS, Money
-from refundry.ports.errors import Inconclusive
+from refundry.ports.errors import Declined, Inconclusive, Unavailable
+
+# Shopify refuses a longer list in a request.
+MOST_INPUTS = 250
+# An error with one of these codes does not say that nothing was done.
+_UNCERTAIN = ("INTERNAL_ERROR", "NOTIFICATION_FAILED")
+
+T = TypeVar("T")
 
 
 class Identified(Node):
@@ -51,6 +59,41 @@ class MoneyBag(Node):
 
 class UserError(Node):
     message: str
+    code: str | None = None
+
+
+class Result(Node):
+    """The answer to a mutation."""
+
+    user_errors: tuple[UserError, ...] = ()
+    order_cancel_user_errors: tuple[UserError, ...] = ()
+
+
+async def mutate(api: ShopifyApi, operation: str, **variables: object) -> None:
+    """Sends a mutation. Raises `Declined` if Shopify refuses it."""
+    result = await api.demand(operation, Result, **variables)
+    if any(error.code in _UNCERTAIN for error in result.user_errors):
+        raise Unavailable(f"Shopify did not say for certain what became of {operation}")
+    if result.user_errors or result.order_cancel_user_errors:
+        raise Declined
+
+
+def shown(made: T | None) -> T:
+    """Returns what was read back after a mutation. Raises `Unavailable` if nothing was."""
+    if made is None:
+        raise Unavailable("Shopify has accepted it, but does not show it yet")
+    return made
+
+
+def whole(listed: Connection[N]) -> tuple[N, ...]:
+    """Returns a list that is read as one page. Raises `Inconclusive` if it has more."""
+    if listed.page_info.has_next_page:
+        raise Inconclusive("a list on the order is longer than one query can hold", "too_large")
+    return listed.nodes
+
+
+def money_input(amount: Money) -> dict[str, str]:
+    return {"amount": str(amount.major), "currencyCode": amount.currency}
 
 
 def has_tag(tags: Iterable[str], wanted: str) -> bool:

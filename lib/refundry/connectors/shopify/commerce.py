@@ -1,40 +1,53 @@
 """Reads and changes orders at Shopify."""
 
 import re
+import time
+from collections.abc import Awaitable, Callable, Collection
 from datetime import UTC, datetime, timedelta
+from functools import partial
 
 from pydantic import AwareDatetime, Field
 
-from refundry.connectors.shopify import order_changes
+from refundry.connectors.shopify import order_changes, order_edits, return_changes
 from refundry.connectors.shopify.api import Connection, ShopifyApi, quoted
-from refundry.connectors.shopify.basics import MoneyBag, Named
-from refundry.connectors.shopify.gateway import create_refund
-from refundry.connectors.shopify.lines import Returns
+from refundry.connectors.shopify.basics import MoneyBag, Named, mutate, shown
+from refundry.connectors.shopify.marks import Call, Mark, send_once, write_mark
 from refundry.connectors.shopify.orders import (
+    can_grant_credit,
     changed_since,
     find_order,
     granted_scopes,
     require_order,
     search_orders,
 )
-from refundry.connectors.shopify.records import OrderTransactions, ShopifyOrder, note_for
+from refundry.connectors.shopify.records import ShopifyOrder
+from refundry.connectors.shopify.refunds import MoneyBack, finish_refund, give_back
+from refundry.connectors.shopify.returns import as_return, read_returns
+from refundry.connectors.shopify.transactions import OrderTransactions, note_for
+from refundry.connectors.shopify.variants import read_variants
 from refundry.contracts.base import ORDER_NUMBER
 from refundry.contracts.codes import Action
-from refundry.contracts.orders import OrderChangeMade, RecentOrder, Refund, RefundStatus
+from refundry.contracts.orders import Order, OrderChangeMade, RecentOrder, Refund, RefundStatus
+from refundry.contracts.payouts import Breakdown, OrderChange
 from refundry.contracts.personal_data import Recipient, sanitize_text
 from refundry.ports.commerce import (
     Commerce,
     OrderChangeRequest,
     OrderDetails,
+    Variants,
     changes_order,
     newest_few,
     oldest_first,
 )
-from refundry.ports.errors import Declined, Inconclusive, Unavailable
+from refundry.ports.errors import Declined, Inconclusive
 from refundry.ports.support import supports
 from refundry.runtime.config.backend_settings import OrderTags
 
 _HISTORY = timedelta(days=92)
+_SHOP_SETTINGS_KEPT_S = 600
+
+_Prepare = Callable[[ShopifyApi, ShopifyOrder, OrderChangeRequest], Awaitable[Call]]
+_Find = Callable[[ShopifyApi, ShopifyOrder, str], Awaitable[str | None]]
 
 
 class _Recent(Named):
@@ -46,30 +59,38 @@ class _Recent(Named):
 class ShopifyCommerce(Commerce):
     """The orders of a Shopify shop.
 
-    Only store credit takes an idempotency key. Every change counts as made once it is read back.
+    Every change counts as made once it is read back. Returns and edits get their key from `marks`.
     """
 
     def __init__(self, api: ShopifyApi, tags: OrderTags) -> None:
         self._api, self._tags = api, tags
+        self._grants_credit, self._ask_again_at = False, 0.0
 
     @supports(Action.TRACK_ORDER, Action.REFUND_STATUS)
     async def order(self, number: str, *, with_history: bool = False) -> OrderDetails | None:
-        found = await find_order(self._api, number)
+        if time.monotonic() >= self._ask_again_at:
+            self._grants_credit = await can_grant_credit(self._api)
+            self._ask_again_at = time.monotonic() + _SHOP_SETTINGS_KEPT_S
+        found = await find_order(self._api, number, with_customer=self._grants_credit)
         if found is None:
             if "read_all_orders" not in await granted_scopes(self._api):
                 raise Inconclusive("orders over 60 days old are hidden from us", "out_of_reach")
             return None
-        received: dict[str, int] = {}
-        if found.return_status != "NO_RETURN":
-            received = (await self._api.demand("ReadReturns", Returns, id=found.id)).received()
+        listed = await read_returns(self._api, found)
+        returns = [await as_return(self._api, found, one) for one in listed]
+        received = [units for one in listed for units in one.received()]
         return OrderDetails(
-            found.as_order(self._tags, received),
+            found.as_order(self._tags, returns, received),
             found.email,
             await self._other_refunds(found) if with_history else (),
             live=any(not transaction.test for transaction in found.transactions),
             line_names={item.number: sanitize_text(item.name) for item in found.line_items.nodes},
             parcels=found.parcels(),
+            begun=frozenset(found.marks()),
         )
+
+    async def variants(self, order: Order, line_ids: Collection[str]) -> Variants:
+        return await read_variants(self._api, await require_order(self._api, order.id), line_ids)
 
     async def recent_orders(self, email: str) -> tuple[RecentOrder, ...]:
         search = f"email:{quoted(email)} {changed_since(datetime.now(UTC) - _HISTORY)}"
@@ -113,23 +134,26 @@ class ShopifyCommerce(Commerce):
     @changes_order(Action.CANCEL_ORDER, takes_key=False, find=_find_by_key)
     async def _cancel(self, request: OrderChangeRequest) -> OrderChangeMade:
         order = await self._order(request)
-        await order_changes.mutate(self._api, "Cancel", id=order.id, note=note_for(request.key))
-        return _shown(await self._find_by_key(request))
+        await mutate(self._api, "Cancel", id=order.id, note=note_for(request.key))
+        return shown(await self._find_by_key(request))
 
-    @changes_order(Action.CREDIT, takes_key=True, find=_find_by_key)
+    async def _find_credit(self, request: OrderChangeRequest) -> OrderChangeMade | None:
+        order = await self._order(request)
+        await finish_refund(self._api, order, request.key)
+        return next((made for made in order.changes() if made.key == request.key), None)
+
+    @changes_order(Action.CREDIT, takes_key=True, find=_find_credit)
     async def _grant_credit(self, request: OrderChangeRequest) -> OrderChangeMade:
-        """Refunds as store credit, which unlike a plain credit is keyed and tied to the order."""
-        amount, expires_at = request.change.credit, request.change.expires_at
-        assert amount is not None
-        credit = {
-            "amount": {"amount": str(amount.major), "currencyCode": amount.currency},
-            "expiresAt": expires_at and expires_at.isoformat(),
-        }
-        order, methods = await self._order(request), [{"storeCreditRefund": credit}]
-        made = await create_refund(self._api, order, amount, request.key, refundMethods=methods)
+        """Refunds as store credit, which unlike a plain credit is tied to the order."""
+        change, breakdown = request.change, request.breakdown or Breakdown()
+        assert change.credit is not None
+        asked = MoneyBack(
+            request.key, change.credit, request.lines, breakdown, expires_at=change.expires_at
+        )
+        made = await give_back(self._api, await self._order(request), asked)
         if made.status is RefundStatus.FAILED:
             raise Declined
-        return _shown(await self._find_by_key(request))
+        return shown(await self._find_by_key(request))
 
     async def _find_address(self, request: OrderChangeRequest) -> OrderChangeMade | None:
         order = await self._order(request)
@@ -142,37 +166,57 @@ class ShopifyCommerce(Commerce):
         if request.address is None:
             raise Declined
         await order_changes.change_address(self._api, await self._order(request), request.address)
-        return _shown(await self._find_address(request))
+        return shown(await self._find_address(request))
 
     async def _find_replacement(self, request: OrderChangeRequest) -> OrderChangeMade | None:
+        """Looks for the replacement, and records it on the order that it replaces."""
         number = await order_changes.replacement_sent(self._api, request.key)
-        return _made(request, number) if number else None
+        if number and request.key not in (order := await self._order(request)).marks():
+            mark = Mark(reshipped=order_changes.units_to_replace(order, request.lines))
+            await write_mark(self._api, order, request.key, mark)
+        return _made(request, number)
 
     @changes_order(Action.RESHIP, takes_key=False, find=_find_replacement)
     async def _reship(self, request: OrderChangeRequest) -> OrderChangeMade:
-        await order_changes.send_replacement(self._api, await self._order(request), request.key)
-        return _shown(await self._find_replacement(request))
-
-    async def _find_return(self, request: OrderChangeRequest) -> OrderChangeMade | None:
         order = await self._order(request)
-        return _made(request, order.number) if order.return_status == "IN_PROGRESS" else None
+        await order_changes.send_replacement(self._api, order, request.key, request.lines)
+        return shown(await self._find_replacement(request))
 
-    @changes_order(Action.OPEN_RETURN, takes_key=False, find=_find_return)
-    async def _open_return(self, request: OrderChangeRequest) -> OrderChangeMade:
-        await order_changes.open_return(self._api, await self._order(request), request.lines)
-        return _shown(await self._find_return(request))
+    async def _find_marked(self, request: OrderChangeRequest) -> OrderChangeMade | None:
+        order = await self._order(request)
+        return _made(request, await _steps(request.change)[1](self._api, order, request.key))
+
+    @changes_order(
+        Action.OPEN_RETURN,
+        Action.CANCEL_ITEMS,
+        Action.EXCHANGE,
+        Action.RELEASE_EXCHANGE,
+        takes_key=True,
+        find=_find_marked,
+    )
+    async def _send_marked(self, request: OrderChangeRequest) -> OrderChangeMade:
+        order = await self._order(request)
+        prepare = partial(_steps(request.change)[0], self._api, order, request)
+        await send_once(self._api, order, request.key, prepare)
+        return shown(await self._find_marked(request))
 
     async def _order(self, request: OrderChangeRequest) -> ShopifyOrder:
         return await require_order(self._api, request.order)
 
 
-def _made(request: OrderChangeRequest, shown_as: str) -> OrderChangeMade:
-    """Builds the record of a change for which Shopify keeps neither our key nor a time."""
+def _steps(change: OrderChange) -> tuple[_Prepare, _Find]:
+    """Returns how a marked change is prepared, and how its effect is found."""
+    if change.action is Action.RELEASE_EXCHANGE:
+        return return_changes.releasing, return_changes.find_released
+    if change.action is Action.OPEN_RETURN or change.with_return:
+        return return_changes.opening, return_changes.find_opened
+    prepare = order_edits.swap if change.action is Action.EXCHANGE else order_edits.removal
+    return prepare, order_edits.find_committed
+
+
+def _made(request: OrderChangeRequest, shown_as: str | None) -> OrderChangeMade | None:
+    """Builds the record of a change that Shopify shows under this id, if it shows it."""
+    if shown_as is None:
+        return None
     action = request.change.action
     return OrderChangeMade(id=shown_as, action=action, at=datetime.now(UTC), key=request.key)
-
-
-def _shown(made: OrderChangeMade | None) -> OrderChangeMade:
-    if made is None:
-        raise Unavailable("Shopify has accepted it, but does not show it yet")
-    return made

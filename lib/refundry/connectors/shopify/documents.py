@@ -1,4 +1,4 @@
-"""Cuts `operations.graphql` into the documents that are sent."""
+"""Cuts the `.graphql` files into the documents that are sent."""
 
 import re
 from functools import cache
@@ -8,7 +8,8 @@ from importlib import resources
 @cache
 def documents() -> dict[str, str]:
     """Returns each operation by name, with only its own fragments, as Shopify demands."""
-    text = (resources.files(__package__) / "operations.graphql").read_text("utf-8")
+    files = sorted(resources.files(__package__).iterdir(), key=lambda file: file.name)
+    text = "".join(file.read_text("utf-8") for file in files if file.name.endswith(".graphql"))
     found = re.finditer(r"^(query|mutation|fragment) (\w+).*?^}", text, re.MULTILINE | re.DOTALL)
     definitions = {match[2]: (match[1], " ".join(match[0].split())) for match in found}
 

@@ -1,16 +1,15 @@
-"""An order's lines: what each cost the customer, and how many of its units have come back."""
+"""An order's goods, duties and shipping: what each cost the customer, and what is refunded."""
 
 from collections import Counter
+from collections.abc import Iterable, Sequence
+from decimal import Decimal
 
 from pydantic import Field
 
-from refundry.connectors.shopify.api import Connection, N, Node
+from refundry.connectors.shopify.api import Connection, Node
 from refundry.connectors.shopify.basics import Identified, MoneyBag, has_tag
 from refundry.contracts.money import Money, decimals
-from refundry.contracts.orders import Line
-from refundry.ports.errors import Inconclusive
-
-_RECEIVED = ("RESTOCKED", "NOT_RESTOCKED")
+from refundry.contracts.orders import Line, LineKind, Units
 
 
 class _Discount(Node):
@@ -21,42 +20,88 @@ class _Tax(Node):
     price_set: MoneyBag
 
 
-class _Product(Node):
+class _Taxed(Node):
+    tax_lines: tuple[_Tax, ...]
+
+    def price_and_tax(
+        self, listed: MoneyBag, discount: Decimal = Decimal(0), *, taxes_included: bool
+    ) -> tuple[Money, Money | None]:
+        """Returns what the customer paid for it, and the part of that which is tax."""
+        currency = listed.presentment_money.currency_code
+        tax = sum((t.price_set.presentment_money.amount for t in self.tax_lines), Decimal(0))
+        price = listed.presentment_money.amount - discount + (0 if taxes_included else tax)
+        return _rounded(price, currency), _rounded(min(tax, price), currency) or None
+
+
+class _Product(Identified):
     tags: tuple[str, ...]
 
 
-class LineItem(Identified):
+class Duty(Identified, _Taxed):
+    """The duties on one line."""
+
+    price: MoneyBag
+
+
+class RefundedDuty(Node):
+    """The part of a duty that one refund gave back."""
+
+    amount_set: MoneyBag
+    original_duty: Identified | None
+
+
+class LineItem(Identified, _Taxed):
     """One line of an order."""
 
     name: str = Field(repr=False)
     quantity: int
+    current_quantity: int
     refundable_quantity: int
+    requires_shipping: bool
     is_gift_card: bool
     variant: Identified | None
     product: _Product | None
+    original_unit_price_set: MoneyBag
     original_total_set: MoneyBag
     discount_allocations: tuple[_Discount, ...]
-    tax_lines: tuple[_Tax, ...]
+    duties: tuple[Duty, ...]
 
-    def as_line(self, returned: int, final_sale_tag: str, *, taxes_included: bool) -> Line:
+    @property
+    def unit_price(self) -> Money:
+        """The price that one unit was listed at."""
+        listed = self.original_unit_price_set.presentment_money
+        return _rounded(listed.amount, listed.currency_code)
+
+    def as_line(self, *, taxes_included: bool) -> Line:
         """Converts it to ours. Shopify's own totals leave out order-wide discounts."""
-        listed = self.original_total_set.presentment_money
-        price = listed.amount
-        price -= sum(
-            d.allocated_amount_set.presentment_money.amount for d in self.discount_allocations
+        discounts = (d.allocated_amount_set.presentment_money for d in self.discount_allocations)
+        discount = sum((one.amount for one in discounts), Decimal(0))
+        price, tax = self.price_and_tax(
+            self.original_total_set, discount, taxes_included=taxes_included
         )
-        price += sum(
-            tax.price_set.presentment_money.amount for tax in self.tax_lines if not taxes_included
-        )
-        minor = max(0, round(price.scaleb(decimals(listed.currency_code))))
         return Line(
             id=self.number,
-            price=Money(minor=minor, currency=listed.currency_code),
+            price=price,
+            tax=tax,
             quantity=self.quantity,
-            returned=returned,
-            refunded=max(0, self.quantity - self.refundable_quantity),
-            final_sale=self.is_gift_card
-            or has_tag(self.product.tags if self.product else (), final_sale_tag),
+            refunded=max(0, self.quantity - min(self.refundable_quantity, self.current_quantity)),
+        )
+
+    def is_final_sale(self, tag: str) -> bool:
+        return self.is_gift_card or has_tag(self.product.tags if self.product else (), tag)
+
+    def duty_line(self, duty: Duty, refunded: int, *, taxes_included: bool) -> Line:
+        """Converts one of its duties to a line with as many units as the goods have."""
+        price, _ = duty.price_and_tax(duty.price, taxes_included=taxes_included)
+        # A unit's share may have been rounded down.
+        units = (refunded + 1) * self.quantity // max(1, duty.price.as_money().minor)
+        return Line(
+            id=f"duties-{duty.number}",
+            kind=LineKind.DUTIES,
+            price=price,
+            quantity=self.quantity,
+            refunded=min(self.quantity, units) if refunded else 0,
+            for_line=self.number,
         )
 
 
@@ -66,49 +111,65 @@ class MoreLines(Node):
     line_items: Connection[LineItem]
 
 
-class ShippedLine(Node):
+class ShippingLine(_Taxed):
+    """One charge for shipping."""
+
+    discounted_price_set: MoneyBag
+    current_discounted_price_set: MoneyBag
+
+
+def shipping_lines(charges: Sequence[ShippingLine], *, taxes_included: bool) -> list[Line]:
+    """Converts charges for shipping to lines. What is refunded of one is a line of its own."""
+    lines = []
+    for place, charge in enumerate(charges, start=1):
+        listed, left = charge.discounted_price_set, charge.current_discounted_price_set.as_money()
+        price, tax = charge.price_and_tax(listed, taxes_included=taxes_included)
+        if not listed.as_money():
+            continue
+        weights = [listed.as_money().less(left).minor, left.minor]
+        taxes = tax.allocate(weights) if tax else (None, None)
+        parts = zip((1, 0), price.allocate(weights), taxes, strict=True)
+        lines += [
+            Line(
+                id=f"shipping-{place}" + "-refunded" * refunded,
+                kind=LineKind.SHIPPING,
+                price=part,
+                tax=its_tax or None,
+                refunded=refunded,
+            )
+            for refunded, part, its_tax in parts
+            if part
+        ]
+    # The account takes our own refunds of shipping off the first lines.
+    return sorted(lines, key=lambda line: not line.refunded)
+
+
+class ShippedLine(Identified):
     """A line as part of a shipment."""
 
-    id: str = ""
     line_item: Identified
 
 
-class _Disposition(Node):
-    type: str
-    quantity: int
+class LineUnits(Node):
+    """Some units of a line, in a shipment or a refund."""
+
+    quantity: int | None
+    line_item: Identified
 
 
-class _ReturnedLine(Node):
-    fulfillment_line_item: ShippedLine | None
-    dispositions: tuple[_Disposition, ...]
+def counts_of(lines: Iterable[Units]) -> Counter[str]:
+    """Returns the number of units, by each line's id."""
+    counts = Counter[str]()
+    for units in lines:
+        counts[units.line_id] += units.count
+    return counts
 
 
-class _Parcel(Node):
-    line_items: Connection[_ReturnedLine]
+def units_of(counts: Iterable[tuple[str, int | None]]) -> tuple[Units, ...]:
+    """Sums pairs of a line's id and a count."""
+    summed = counts_of(Units(line_id=id_, count=count) for id_, count in counts if count)
+    return tuple(Units(line_id=id_, count=count) for id_, count in summed.items())
 
 
-class _Return(Node):
-    reverse_fulfillment_orders: Connection[_Parcel]
-
-
-class Returns(Node):
-    """An order's returns."""
-
-    returns: Connection[_Return]
-
-    def received(self) -> Counter[str]:
-        """Counts, by line, the units that the shop says it has received back."""
-        counts = Counter[str]()
-        for one in _whole(self.returns):
-            for parcel in _whole(one.reverse_fulfillment_orders):
-                for line in _whole(parcel.line_items):
-                    units = sum(d.quantity for d in line.dispositions if d.type in _RECEIVED)
-                    if line.fulfillment_line_item:
-                        counts[line.fulfillment_line_item.line_item.number] += units
-        return counts
-
-
-def _whole(listed: Connection[N]) -> tuple[N, ...]:
-    if listed.page_info.has_next_page:
-        raise Inconclusive("the order's returns are longer than one query can list")
-    return listed.nodes
+def _rounded(amount: Decimal, currency: str) -> Money:
+    return Money(minor=max(0, round(amount.scaleb(decimals(currency)))), currency=currency)

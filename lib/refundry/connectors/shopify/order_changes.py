@@ -1,19 +1,14 @@
-"""Shopify's mutations for the changes to an order that take more than one call."""
+"""Changes an order's address at Shopify, and sends replacements for its goods."""
 
 from pydantic import AwareDatetime, Field, ValidationError
 
 from refundry.connectors.shopify.api import Connection, Node, ShopifyApi, quoted
-from refundry.connectors.shopify.basics import Identified, Named, UserError
-from refundry.connectors.shopify.lines import ShippedLine
+from refundry.connectors.shopify.basics import MOST_INPUTS, Identified, Named, Result, mutate
+from refundry.connectors.shopify.lines import counts_of, units_of
 from refundry.connectors.shopify.records import ShopifyOrder
 from refundry.contracts.orders import Units
 from refundry.contracts.personal_data import Address, Recipient
 from refundry.ports.errors import Declined, Unavailable
-
-
-class _Result(Node):
-    user_errors: tuple[UserError, ...] = ()
-    order_cancel_user_errors: tuple[UserError, ...] = ()
 
 
 class _Draft(Identified):
@@ -22,7 +17,7 @@ class _Draft(Identified):
     order: Named | None
 
 
-class _Drafted(_Result):
+class _Drafted(Result):
     draft_order: _Draft | None
 
 
@@ -35,22 +30,6 @@ class _Recipient(Node):
         """As Shopify takes an address, which is not quite how it gives one."""
         given = self.shipping_address or {}
         return {name.removesuffix("V2"): value for name, value in given.items()}
-
-
-class _ReturnableLine(Node):
-    quantity: int
-    fulfillment_line_item: ShippedLine
-
-
-class _Returnable(Node):
-    returnable_fulfillment_line_items: Connection[_ReturnableLine]
-
-
-async def mutate(api: ShopifyApi, operation: str, **variables: object) -> None:
-    """Sends a mutation. Raises `Declined` if Shopify answers with user errors."""
-    result = await api.demand(operation, _Result, **variables)
-    if result.user_errors or result.order_cancel_user_errors:
-        raise Declined
 
 
 async def sent_to(api: ShopifyApi, order: ShopifyOrder) -> Recipient | None:
@@ -91,25 +70,30 @@ async def change_address(api: ShopifyApi, order: ShopifyOrder, address: Address)
     await mutate(api, "ChangeAddress", input={"id": order.id, "shippingAddress": whole})
 
 
-async def send_replacement(api: ShopifyApi, order: ShopifyOrder, key: str) -> None:
-    """Drafts a free copy of the order, tagged with the key, and completes the draft."""
-    recipient = await _recipient(api, order)
-    items = [
-        item
-        for item in order.line_items.nodes
-        if item.refundable_quantity and not item.is_gift_card
+def units_to_replace(order: ShopifyOrder, lines: tuple[Units, ...]) -> tuple[Units, ...]:
+    """Returns the units that a replacement holds. No lines means all that the order still has."""
+    goods = (item for item in order.items().values() if not item.is_gift_card)
+    return lines or units_of((item.number, item.refundable_quantity) for item in goods)
+
+
+async def send_replacement(
+    api: ShopifyApi, order: ShopifyOrder, key: str, lines: tuple[Units, ...]
+) -> None:
+    """Drafts a free order of these units, tagged with the key, and completes the draft."""
+    recipient, items = await _recipient(api, order), order.items()
+    counts = counts_of(units_to_replace(order, lines))
+    sent = [
+        {"variantId": item.variant.id, "quantity": count}
+        for id_, count in counts.items()
+        if (item := items.get(id_)) and item.variant and not item.is_gift_card
     ]
-    if not (recipient.address and items and all(item.variant for item in items)):
+    if not (recipient.address and 0 < len(sent) == len(counts) <= MOST_INPUTS):
         raise Declined
     draft = {
         "email": order.email,
         "purchasingEntity": {"customerId": recipient.customer.id} if recipient.customer else None,
         "shippingAddress": recipient.address,
-        "lineItems": [
-            {"variantId": item.variant.id, "quantity": item.refundable_quantity}
-            for item in items
-            if item.variant
-        ],
+        "lineItems": sent,
         "appliedDiscount": {"title": "Replacement", "value": 100, "valueType": "PERCENTAGE"},
         "note": f"Replaces {order.name}",
         "tags": [_tag(key)],
@@ -124,22 +108,6 @@ async def send_replacement(api: ShopifyApi, order: ShopifyOrder, key: str) -> No
     if drafted.draft_order is None:
         raise Declined
     await mutate(api, "SendReplacement", id=drafted.draft_order.id)
-
-
-async def open_return(api: ShopifyApi, order: ShopifyOrder, returned: tuple[Units, ...]) -> None:
-    """Opens a return of these units. Raises `Declined` unless all of them can be returned."""
-    wanted = {units.line_id: units.count for units in returned}
-    lines = []
-    for shipment in (await api.demand("Returnable", Connection[_Returnable], id=order.id)).nodes:
-        for line in shipment.returnable_fulfillment_line_items.nodes:
-            shipped = line.fulfillment_line_item
-            if count := min(line.quantity, wanted.get(shipped.line_item.number, 0)):
-                wanted[shipped.line_item.number] -= count
-                lines.append({"fulfillmentLineItemId": shipped.id, "quantity": count})
-    if any(wanted.values()):
-        raise Declined
-    opened = {"orderId": order.id, "returnLineItems": lines}
-    await mutate(api, "OpenReturn", input=opened)
 
 
 async def _recipient(api: ShopifyApi, order: ShopifyOrder) -> _Recipient:

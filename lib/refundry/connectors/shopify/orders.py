@@ -6,11 +6,11 @@ from refundry.connectors.shopify.api import N, Node, ShopifyApi, quoted, quoted_
 from refundry.connectors.shopify.basics import Named
 from refundry.connectors.shopify.lines import MoreLines
 from refundry.connectors.shopify.records import ShopifyOrder
+from refundry.connectors.shopify.shipments import FulfillmentLines
 from refundry.ports.errors import Inconclusive, Unavailable
 
 # A search that matches more than this has ignored its filter.
 _MOST_PAGES_SEARCHED = 10
-_MOST_LINES = 1000
 
 
 class _Scope(Node):
@@ -21,13 +21,30 @@ class _Installation(Node):
     access_scopes: tuple[_Scope, ...]
 
 
+class _Accounts(Node):
+    customer_accounts_version: str
+
+
+class _Shop(Node):
+    customer_accounts_v2: _Accounts
+
+
+async def can_grant_credit(api: ShopifyApi) -> bool:
+    """Says whether the shop has the accounts that hold store credit, and we may see who has one."""
+    accounts = (await api.demand("ReadAccounts", _Shop)).customer_accounts_v2
+    may_see = {"read_customers", "write_customers"} & await granted_scopes(api)
+    return bool(may_see) and accounts.customer_accounts_version == "NEW_CUSTOMER_ACCOUNTS"
+
+
 async def granted_scopes(api: ShopifyApi) -> set[str]:
     """Returns the scopes that the shop has granted to our app."""
     installation = await api.demand("Scopes", _Installation)
     return {scope.handle for scope in installation.access_scopes}
 
 
-async def find_order(api: ShopifyApi, number: str) -> ShopifyOrder | None:
+async def find_order(
+    api: ShopifyApi, number: str, *, with_customer: bool = False
+) -> ShopifyOrder | None:
     """Reads the order with exactly this name, with all its lines. None if there is none."""
     named = await search_orders(api, "FindOrder", Named, f"name:{quoted(number)}")
     exact = {order.id for order in named if order.name.upper() == number.upper()}
@@ -35,15 +52,28 @@ async def find_order(api: ShopifyApi, number: str) -> ShopifyOrder | None:
         raise Inconclusive("several orders have this name")
     if not exact:
         return None
-    order = await api.demand("ReadOrder", ShopifyOrder, id=exact.pop())
-    page, lines = order.line_items, list(order.line_items.nodes)
-    while page.page_info.has_next_page:
-        if len(lines) > _MOST_LINES:
-            raise Inconclusive("the order has too many lines")
-        after = page.page_info.end_cursor
-        page = (await api.demand("MoreLines", MoreLines, id=order.id, after=after)).line_items
-        lines += page.nodes
-    return order.model_copy(update={"line_items": page.model_copy(update={"nodes": tuple(lines)})})
+    return await read_order(api, exact.pop(), with_customer=with_customer)
+
+
+async def read_order(
+    api: ShopifyApi, order_id: str, *, with_customer: bool = False
+) -> ShopifyOrder:
+    """Reads an order by its global id, with all its lines and all that its fulfilments hold."""
+    order = await api.demand("ReadOrder", ShopifyOrder, id=order_id, withCustomer=with_customer)
+    lines = await api.all_of(
+        order.line_items, "MoreLines", MoreLines, lambda more: more.line_items, id=order_id
+    )
+    fulfillments = []
+    for one in order.fulfillments:
+        held = await api.all_of(
+            one.fulfillment_line_items,
+            "MoreShippedLines",
+            FulfillmentLines,
+            lambda more: more.fulfillment_line_items,
+            id=one.id,
+        )
+        fulfillments.append(one.model_copy(update={"fulfillment_line_items": held}))
+    return order.model_copy(update={"line_items": lines, "fulfillments": tuple(fulfillments)})
 
 
 async def require_order(api: ShopifyApi, number: str) -> ShopifyOrder:

@@ -1,40 +1,47 @@
-"""Shopify's objects, reduced to the fields that are read, and what they mean as an order."""
+"""A Shopify order, reduced to the fields that are read, and what it means as one of ours."""
 
-import re
-from collections.abc import Mapping
-from datetime import datetime
-from typing import Any
+from collections import Counter
+from collections.abc import Sequence
 
 from pydantic import AwareDatetime, Field
 
 from refundry.connectors.shopify.api import Connection, Node
-from refundry.connectors.shopify.basics import Identified, MoneyBag, Named, has_tag
-from refundry.connectors.shopify.lines import LineItem
+from refundry.connectors.shopify.basics import Identified, MoneyBag, has_tag, whole
+from refundry.connectors.shopify.lines import (
+    LineItem,
+    ShippingLine,
+    counts_of,
+    shipping_lines,
+    units_of,
+)
+from refundry.connectors.shopify.shipments import (
+    NOT_BEGUN,
+    NOTHING_TO_SEND,
+    Fulfillment,
+    shipments_by_line,
+)
+from refundry.connectors.shopify.transactions import BookedRefund, OrderTransactions, key_in
 from refundry.contracts.codes import Action
-from refundry.contracts.ids import is_order_change_key, our_key
 from refundry.contracts.orders import (
     Dispute,
     Fulfilment,
-    Method,
+    Line,
     Order,
     OrderChangeMade,
-    Payment,
-    PaymentStatus,
-    Refund,
     RefundStatus,
+    Return,
+    ReturnStatus,
+    Units,
     balance_lines,
+    with_fulfilment,
 )
 from refundry.contracts.personal_data import Parcel
 from refundry.ports.commerce import oldest_first
 from refundry.ports.errors import Inconclusive
 from refundry.runtime.config.backend_settings import OrderTags
 
-# Shopify cuts its plain lists off at the length asked for, and has no way to ask for the rest.
+# Shopify's plain lists have no pages, so nothing would show that a long one had been cut off.
 _LIST_LENGTH = 100
-# A refund has no metadata, so our key travels in its note.
-_NOTE = re.compile(r"Refundry (\S+)")
-_FAILED = ("FAILURE", "ERROR")
-_METHODS = {"CardPaymentDetails": Method.CARD, "PaypalWalletPaymentDetails": Method.WALLET}
 _DISPUTES = {
     "WON": Dispute.WON,
     "LOST": Dispute.LOST,
@@ -42,170 +49,72 @@ _DISPUTES = {
     "PREVENTED": Dispute.LOST,
     "CHARGE_REFUNDED": Dispute.WON,
 }
-_RECEIVED = ("DELIVERED", "PICKED_UP")
-_ON_ITS_WAY = (
-    "ATTEMPTED_DELIVERY",
-    "CARRIER_PICKED_UP",
-    "CONFIRMED",
-    "DELAYED",
-    "IN_TRANSIT",
-    "LABEL_PRINTED",
-    "LABEL_PURCHASED",
-    "OUT_FOR_DELIVERY",
-    "READY_FOR_PICKUP",
-)
-_NOT_BEGUN = ("UNFULFILLED", "OPEN", "ON_HOLD", "SCHEDULED", "RESTOCKED", "REQUEST_DECLINED")
-
-
-def note_for(key: str) -> str:
-    """Returns the note that carries our key."""
-    return f"Refundry {key}"
-
-
-def key_in(note: str | None) -> str | None:
-    """Returns our key from a note, if the note carries one."""
-    match = _NOTE.fullmatch(note or "")
-    return our_key(match[1]) if match else None
-
-
-class ShopifyTransaction(Identified):
-    """One movement of money on an order."""
-
-    kind: str
-    status: str
-    created_at: AwareDatetime
-    amount_set: MoneyBag
-    parent_transaction: Identified | None = None
-    gateway: str | None = None
-    manual_payment_gateway: bool = False
-    test: bool = False
-    payment_details: dict[str, Any] | None = None
-
-    def as_payment(self) -> Payment:
-        settled = self.status == "SUCCESS" and self.kind != "AUTHORIZATION"
-        if settled and self.manual_payment_gateway:
-            raise Inconclusive("it was paid outside any gateway, so a refund would move no money")
-        unsettled = PaymentStatus.FAILED if self.status in _FAILED else PaymentStatus.PENDING
-        return Payment(
-            id=self.number,
-            amount=self.amount_set.as_money(),
-            status=PaymentStatus.SETTLED if settled else unsettled,
-            method=_METHODS.get((self.payment_details or {}).get("__typename", ""), Method.OTHER),
-            at=self.created_at,
-        )
-
-    def as_refund(self, key: str | None) -> Refund:
-        """Converts it to a refund. Only a transaction says whether money moved."""
-        unsettled = RefundStatus.FAILED if self.status in _FAILED else RefundStatus.PENDING
-        return Refund(
-            id=self.number,
-            payment_id=(self.parent_transaction or self).number,
-            amount=self.amount_set.as_money(),
-            status=RefundStatus.SUCCEEDED if self.status == "SUCCESS" else unsettled,
-            at=self.created_at,
-            key=key,
-        )
-
-
-class RefundRecord(Node):
-    """A refund's note, and which transactions are its own."""
-
-    note: str | None = Field(default=None, repr=False)
-    transactions: Connection[Identified]
-
-
-class OrderTransactions(Named):
-    """An order with only its transactions and refunds."""
-
-    email: str | None = Field(repr=False)
-    transactions: tuple[ShopifyTransaction, ...]
-    refunds: tuple[RefundRecord, ...]
-
-    def money_back(self) -> tuple[Refund, ...]:
-        """Returns the refunds in cash. Shopify counts our store credit as a refund too."""
-        return tuple(r for r in self.refund_transactions() if not is_order_change_key(r.key))
-
-    def refund_transactions(self) -> tuple[Refund, ...]:
-        keys = {
-            t.id: key_in(refund.note) for refund in self.refunds for t in refund.transactions.nodes
-        }
-        back = (t for t in self.transactions if t.kind == "REFUND")
-        return oldest_first(t.as_refund(keys.get(t.id)) for t in back)
-
-    def money_in(self) -> tuple[Payment, ...]:
-        """Returns the payments. An authorisation counts until it is captured or voided."""
-        followed = {t.parent_transaction.id for t in self.transactions if t.parent_transaction}
-        return oldest_first(
-            t.as_payment()
-            for t in self.transactions
-            if t.kind in ("SALE", "CAPTURE") or (t.kind == "AUTHORIZATION" and t.id not in followed)
-        )
-
-
-class _Tracking(Node):
-    company: str | None
-    number: str | None
-    url: str | None
 
 
 class _Cancellation(Node):
     staff_note: str | None = Field(repr=False)
 
 
-class Shipment(Node):
-    status: str
-    display_status: str | None
-    created_at: AwareDatetime
-    delivered_at: AwareDatetime | None
-    tracking_info: tuple[_Tracking, ...]
-
-
 class OrderDispute(Node):
     status: str
 
 
+class _ListedReturn(Identified):
+    status: str
+
+
 class ShopifyOrder(OrderTransactions):
-    """An order with all that the rules need."""
+    """An order with all that the rules need, but for the contents of its returns."""
 
     tags: tuple[str, ...] = Field(repr=False)
     cancelled_at: AwareDatetime | None
     cancel_reason: str | None
     display_fulfillment_status: str
     total_price_set: MoneyBag
-    fulfillments: tuple[Shipment, ...]
+    fulfillments: tuple[Fulfillment, ...]
+    refunds: tuple[BookedRefund, ...]
     disputes: tuple[OrderDispute, ...]
     cancellation: _Cancellation | None
     taxes_included: bool
-    return_status: str
+    duties_included: bool
+    merchant_editable: bool
+    returns: Connection[_ListedReturn]
     line_items: Connection[LineItem]
+    shipping_lines: Connection[ShippingLine]
+    # Asked for only if the shop can grant store credit, and lets us see its customers.
+    customer: Identified | None = None
 
-    def as_order(self, tags: OrderTags, received: Mapping[str, int]) -> Order:
+    def items(self) -> dict[str, LineItem]:
+        """Returns its line items, by the ids that our lines have."""
+        return {item.number: item for item in self.line_items.nodes if item.quantity}
+
+    def as_order(
+        self, tags: OrderTags, returns: Sequence[Return], received: Sequence[Units]
+    ) -> Order:
         if max(map(len, (self.transactions, self.refunds, self.fulfillments))) >= _LIST_LENGTH:
-            raise Inconclusive("the order's history is longer than Shopify lists")
-        total, payments, refunds = (
-            self.total_price_set.as_money(),
-            self.money_in(),
-            self.money_back(),
-        )
+            raise Inconclusive("the order's history is longer than Shopify lists", "too_large")
+        total = self.total_price_set.as_money()
+        payments, refunds = self.money_in(), self.refund_transactions()
         amounts = [*(p.amount for p in payments), *(refund.amount for refund in refunds)]
         if any(amount.currency != total.currency for amount in amounts):
             raise Inconclusive("the order was paid in more than one currency")
-        lines = [
-            item.as_line(
-                received.get(item.number, 0), tags.final_sale, taxes_included=self.taxes_included
-            )
-            for item in self.line_items.nodes
-            if item.quantity
-        ]
-        fulfilment, since = self._fulfilment(tags)
+        goods, fulfilment, since = with_fulfilment(self._goods(tags, counts_of(received)))
+        if self.cancelled_at:
+            asked = self.cancel_reason == "CUSTOMER"
+            fulfilment = Fulfilment.CUSTOMER_CANCELLED if asked else Fulfilment.SELLER_CANCELLED
+            goods, since = tuple(line.replace(shipments=()) for line in goods), self.cancelled_at
+        lines = (*goods, *self.duty_lines().values(), *self.shipping())
         return Order(
             id=self.name,
-            lines=balance_lines(lines, total) if lines else (),
+            lines=balance_lines(lines, total) if goods else (),
             deeds=self.changes(),
-            return_open=self.return_status in ("IN_PROGRESS", "INSPECTION_COMPLETE"),
+            returns=tuple(returns),
+            return_open=any(one.status is ReturnStatus.OPEN for one in returns),
+            unit_actions=self._unit_actions(),
+            no_store_credit=self.customer is None,
             total=total,
             payments=payments,
-            refunds=refunds,
+            refunds=self.money_back(),
             fulfilment=fulfilment,
             fulfilled_at=since,
             technical_failure=has_tag(self.tags, tags.technical_failure),
@@ -215,12 +124,42 @@ class ShopifyOrder(OrderTransactions):
             ),
         )
 
+    def shipping(self) -> list[Line]:
+        return shipping_lines(whole(self.shipping_lines), taxes_included=self.taxes_included)
+
+    def duty_lines(self) -> dict[str, Line]:
+        """Returns a line for each duty that was charged on top of the goods, by Shopify's id."""
+        refunded = Counter[str]()
+        for part in (part for refund in self.refunds for part in refund.duties or ()):
+            if part.original_duty:
+                refunded[part.original_duty.id] += part.amount_set.as_money().minor
+        return {
+            duty.id: item.duty_line(duty, refunded[duty.id], taxes_included=self.taxes_included)
+            for item in self.items().values()
+            for duty in item.duties
+            if not self.duties_included and duty.price.as_money()
+        }
+
     def changes(self) -> tuple[OrderChangeMade, ...]:
-        """Returns the changes that carry our key. A replacement leaves none on the order."""
+        """Returns anyone's store credit, and our own replacements and cancellation."""
+        records = {t.number: refund for refund in self.refunds for t in refund.transactions.nodes}
         done = [
-            OrderChangeMade(id=credit.id, action=Action.CREDIT, at=credit.at, key=credit.key)
-            for credit in self.refund_transactions()
-            if is_order_change_key(credit.key) and credit.status is RefundStatus.SUCCEEDED
+            OrderChangeMade(
+                id=credit.id,
+                action=Action.CREDIT,
+                at=credit.at,
+                key=credit.key,
+                amount=credit.amount,
+                lines=_units_in(records.get(credit.id)),
+            )
+            for credit in self.store_credits()
+            if credit.status is RefundStatus.SUCCEEDED
+            or (credit.status is RefundStatus.PENDING and not credit.key)
+        ]
+        done += [
+            OrderChangeMade(id=key, action=Action.RESHIP, at=mark.at, key=key, lines=mark.reshipped)
+            for key, mark in self.marks().items()
+            if mark.reshipped
         ]
         key = key_in(self.cancellation.staff_note if self.cancellation else None)
         if key and self.cancelled_at:
@@ -239,23 +178,27 @@ class ShopifyOrder(OrderTransactions):
             for one in shipment.tracking_info
         )
 
-    def _fulfilment(self, tags: OrderTags) -> tuple[Fulfilment, datetime | None]:
-        sent = [s for s in self.fulfillments if s.status in ("SUCCESS", "OPEN", "PENDING")]
-        last_sent = max((shipment.created_at for shipment in sent), default=None)
-        if self.cancelled_at:
-            asked = self.cancel_reason == "CUSTOMER"
-            by = Fulfilment.CUSTOMER_CANCELLED if asked else Fulfilment.SELLER_CANCELLED
-            return by, self.cancelled_at
-        if has_tag(self.tags, tags.lost):
-            return Fulfilment.LOST, last_sent
-        if not sent:
-            not_begun = self.display_fulfillment_status in _NOT_BEGUN
-            return Fulfilment.PENDING if not_begun else Fulfilment.UNKNOWN, None
-        if all(shipment.display_status in _ON_ITS_WAY for shipment in sent):
-            return Fulfilment.SHIPPED, last_sent
-        received = all(shipment.display_status in _RECEIVED for shipment in sent)
-        if received and self.display_fulfillment_status == "FULFILLED":
-            times = (shipment.delivered_at for shipment in sent if shipment.delivered_at)
-            return Fulfilment.DELIVERED, max(times, default=None)
-        # "Fulfilled" only says that it left. Without tracking, nobody knows whether it arrived.
-        return Fulfilment.UNKNOWN, None
+    def _goods(self, tags: OrderTags, received: Counter[str]) -> list[Line]:
+        items, lost = list(self.items().values()), has_tag(self.tags, tags.lost)
+        progress = self.display_fulfillment_status
+        shipments = shipments_by_line(items, self.fulfillments, progress, lost=lost)
+        return [
+            item.as_line(taxes_included=self.taxes_included).replace(
+                returned=received[item.number],
+                final_sale=item.is_final_sale(tags.final_sale),
+                shipments=tuple(shipments.get(item.number, ())),
+            )
+            for item in items
+        ]
+
+    def _unit_actions(self) -> tuple[Action, ...]:
+        """An exchange of goods that have left is a return, and needs no edit of the order."""
+        progress = self.display_fulfillment_status
+        if self.merchant_editable and progress in (*NOT_BEGUN, *NOTHING_TO_SEND):
+            return Action.CANCEL_ITEMS, Action.EXCHANGE, Action.RESHIP
+        return (Action.EXCHANGE, Action.RESHIP) if progress == "FULFILLED" else (Action.RESHIP,)
+
+
+def _units_in(refund: BookedRefund | None) -> tuple[Units, ...]:
+    listed = whole(refund.refund_line_items) if refund else ()
+    return units_of((units.line_item.number, units.quantity) for units in listed)

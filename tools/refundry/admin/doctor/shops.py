@@ -18,7 +18,7 @@ from refundry.connectors.shopify.api import ShopifyApi
 from refundry.connectors.shopify.orders import granted_scopes
 from refundry.connectors.stripe.api import StripeApi
 from refundry.contracts.base import Record
-from refundry.contracts.codes import Action, Mode
+from refundry.contracts.codes import Action, Mode, Rule
 from refundry.contracts.reconciliation import Period
 from refundry.ports.backend import Backend
 from refundry.ports.errors import Unavailable
@@ -30,9 +30,12 @@ _NO_SUCH_ORDER = "REFUNDRY-DOCTOR-0"
 
 _SHOPIFY_READS = {"read_orders", "read_products", "read_returns", "read_draft_orders"}
 _SHOPIFY_WRITES = {
-    Action.RESHIP: "write_draft_orders",
-    Action.OPEN_RETURN: "write_returns",
-    Action.CREDIT: "write_store_credit_account_transactions",
+    Action.OPEN_RETURN: {"write_returns"},
+    Action.CHANGE_ADDRESS: {"read_customers"},
+    Action.EXCHANGE: {"write_returns", "write_order_edits"},
+    Action.CREDIT: {"write_store_credit_account_transactions"},
+    Action.RESHIP: {"write_draft_orders", "read_customers"},
+    Action.CANCEL_ITEMS: {"write_order_edits"},
 }
 _DISPUTES = "shopify_payments_dispute"
 _SHOPIFY_EXTRAS = {
@@ -136,10 +139,13 @@ async def _shopify(settings: Settings, name: str, access: Access, resources: Asy
     shop = await ShopifyApi.open(settings, name, access, resources)
     held = await granted_scopes(shop)
     held |= {scope.replace("write_", "read_", 1) for scope in held}
-    needed = set(_SHOPIFY_READS)
+    needed, policy = set(_SHOPIFY_READS), policy_of(settings, name)
     if access == "write":
-        actions = policy_of(settings, name).actions
-        needed |= {"write_orders", *(s for a, s in _SHOPIFY_WRITES.items() if a in actions)}
+        needed.update(["write_orders"], *(_SHOPIFY_WRITES.get(a, ()) for a in policy.actions))
+        if Rule.RETURNED in policy.rules:
+            needed.add("write_returns")
+    elif Action.CREDIT in policy.actions or settings.shops[name].labels:
+        needed.add("read_customers")
     mend = f"Grant that to the `{access}` app: see docs/backends.md."
     if lacking := needed - held:
         raise CheckFailed(f"the app lacks {', '.join(sorted(lacking))}", mend)

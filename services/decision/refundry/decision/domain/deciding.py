@@ -5,7 +5,7 @@ from refundry.contracts.codes import ClickAction, Reason, State, Trigger
 from refundry.contracts.decisions import CaseMoved
 from refundry.contracts.facts import Facts, ReviewSnapshot, Verdict
 from refundry.contracts.notices import GrantedRemedy, Note, Placement, Reply
-from refundry.contracts.payouts import ActionOrdered, PayoutResult, PayoutStatus
+from refundry.contracts.payouts import ActionOrdered, PayoutResult, PayoutStatus, state_of_units
 from refundry.contracts.snapshots import Awaiting
 from refundry.decision.domain.case import CasePayout
 from refundry.decision.domain.claims import with_concerns
@@ -176,6 +176,7 @@ def payout_for(moved: CaseMoved) -> CasePayout:
         lines=proposal.lines,
         breakdown=proposal.breakdown,
         fulfilment_seen=order.fulfilment,
+        units_seen=state_of_units(order, proposal.lines, proposal.deed),
         deeds_seen=tuple(deed.id for deed in order.deeds),
         refunded_seen=order.refunded,
         refunds_seen=tuple(refund.id for refund in order.standing_refunds),

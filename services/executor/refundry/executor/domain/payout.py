@@ -1,5 +1,6 @@
 """The state machine of a payout: an order change if it has one, then a refund on each payment."""
 
+from collections.abc import Set
 from datetime import datetime
 from typing import Any, Self
 
@@ -18,6 +19,7 @@ from refundry.contracts.payouts import (
     PayoutStatus,
     ShareResult,
     VoidCause,
+    state_of_units,
 )
 from refundry.executor.domain.entries import entry_for, for_difference
 
@@ -132,10 +134,10 @@ class Payout(BaseModel):
         # Lines belong to the order as a whole, so only the first refund names them.
         return () if in_part or removed or step.key != self.shares[0].key else command.lines
 
-    def is_at_provider(self, order: Order) -> bool:
+    def is_at_provider(self, order: Order, begun: Set[str] = frozenset()) -> bool:
         """Returns whether the order already shows one of the steps that are to be sent next."""
         keys = {refund.key for refund in order.refunds} | {change.key for change in order.deeds}
-        return any(step.key in keys for step in self.stage)
+        return any(step.key in keys or step.key in begun for step in self.stage)
 
     def changed_in(self, order: Order) -> VoidCause | None:
         """Returns why the payout must be voided, or None if the order is as the decision saw it.
@@ -157,7 +159,13 @@ class Payout(BaseModel):
         moved_on = (
             self.deed and not self.change_is_done and order.fulfilment != command.fulfilment_seen
         )
-        return VoidCause.ORDER_MOVED_ON if moved_on else None
+        if moved_on:
+            return VoidCause.ORDER_MOVED_ON
+        # Once a step has been answered, the units are as this payout has left them.
+        if command.units_seen and all(step.status in (RESERVED, SENDING) for step in self.steps):
+            now = state_of_units(order, command.lines, self.deed)
+            return None if now == command.units_seen else VoidCause.FACTS_CHANGED
+        return None
 
     def void(self, cause: VoidCause) -> None:
         """Stops the steps that have not been sent, and releases their amounts."""

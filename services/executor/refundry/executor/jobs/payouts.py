@@ -6,16 +6,15 @@ from datetime import datetime, timedelta
 from functools import partial
 from typing import TypeVar
 
-from refundry.contracts.orders import Order, OrderChangeMade, Refund
+from refundry.contracts.orders import OrderChangeMade, Refund
 from refundry.contracts.payouts import ActionOrdered, PayoutStatus, ShareResult, VoidCause
-from refundry.contracts.personal_data import Address
 from refundry.executor.domain.payout import Payout, Step
+from refundry.executor.jobs.requests import change_request, refund_request
 from refundry.executor.store import ledger, pauses
 from refundry.executor.store.ledger import LoadedPayout
 from refundry.ports.backend import Backend
-from refundry.ports.commerce import OrderChangeRequest, OrderDetails
+from refundry.ports.commerce import OrderDetails
 from refundry.ports.errors import Declined, Inconclusive, Unavailable
-from refundry.ports.gateway import RefundRequest
 from refundry.runtime.db.changes import Conflict
 from refundry.runtime.db.database import Transaction, now
 from refundry.runtime.jobs.retry import RetryLater
@@ -94,7 +93,7 @@ class PayoutProcessor:
             cause = VoidCause.LIVE_NOT_ALLOWED
         cause = cause or (payout.changed_in(details.order) if details else VoidCause.FACTS_CHANGED)
         # Our key can be there already only if this database was restored from a backup.
-        already_there = details is not None and payout.is_at_provider(details.order)
+        already_there = details is not None and payout.is_at_provider(details.order, details.begun)
         if job.key in self._maybe_sent and cause is not VoidCause.LIVE_NOT_ALLOWED:
             # Finding nothing proves nothing, and its key may be as old as its command.
             payout.begin_sending(payout.command.issued_at)
@@ -125,34 +124,37 @@ class PayoutProcessor:
         payout = (await self._payouts.ask(job.key)).payout
         if not payout.having(PayoutStatus.SENDING):
             return []
-        order, done = await self._look(job, payout)
-        keyless = (
-            payout.deed
-            and not payout.change_is_done
-            and not self._backend.commerce.takes_key(payout.deed)
-        )
+        details, done = await self._look(job, payout)
 
         def take_in_or_give_up(payout: Payout) -> None:
-            _take_in(order, done, payout)
+            _take_in(details, done, payout)
             assert payout.sent_at is not None
             waited = now() - payout.sent_at
-            fits = order is not None and payout.changed_in(order) is None
+            fits = details is not None and payout.changed_in(details.order) is None
             if (
                 waited > self._confirm_within
-                if keyless
+                if self._was_sent_without_key(payout, details)
                 else not (fits and waited < self._terms.key_lifetime / 2)
             ):
                 payout.give_up()
 
         payout = await self._change(job, take_in_or_give_up)
         unsent = payout.having(PayoutStatus.SENDING)
-        if unsent and keyless:
+        if self._was_sent_without_key(payout, details):
             raise RetryLater("a call that takes no key is made only once")
         if unsent:
             await self._lag.require_caught_up()
             if pauses.stops((await self._payouts.ask(job.key)).pause, payout.command):
                 raise RetryLater("payouts are paused")
         return unsent
+
+    def _was_sent_without_key(self, payout: Payout, details: OrderDetails | None) -> bool:
+        """Says whether a call is unanswered that the shop would carry out a second time."""
+        begun, commerce = details.begun if details else (), self._backend.commerce
+        return any(
+            step.key in begun or not (isinstance(step, ShareResult) or commerce.takes_key(step))
+            for step in payout.having(PayoutStatus.SENDING)
+        )
 
     async def _send(
         self, job: Job, payout: Payout, step: Step, loaded: LoadedPayout | None
@@ -161,9 +163,9 @@ class PayoutProcessor:
         result: Refund | OrderChangeMade | None = None
         try:
             if isinstance(step, ShareResult):
-                result = await self._backend.gateway.refund(_refund_request(payout, step))
+                result = await self._backend.gateway.refund(refund_request(payout, step))
             else:
-                result = await self._backend.commerce.change(_change_request(job, payout))
+                result = await self._backend.commerce.change(change_request(payout, job.payload))
         except Declined:
             pass
         except Inconclusive as error:
@@ -185,13 +187,13 @@ class PayoutProcessor:
         """Reads a refund again until it can change no more, as the provider may not announce it."""
         payout = (await self._payouts.ask(job.key)).payout
         try:
-            order, done = await self._look(job, payout)
+            details, done = await self._look(job, payout)
         except Unavailable:
-            order = done = None
+            details = done = None
 
         def take_in(transaction: Transaction, loaded: LoadedPayout) -> None:
             before = loaded.payout.steps
-            payout = self._apply(partial(_take_in, order, done), transaction, loaded)
+            payout = self._apply(partial(_take_in, details, done), transaction, loaded)
             if payout.steps == before:
                 # Only to check the version: the timer must not come from a stale payout.
                 ledger.save(transaction, self._shop, payout, version_read=loaded.version)
@@ -200,13 +202,19 @@ class PayoutProcessor:
 
         await self._step(job, take_in)
 
-    async def _look(self, job: Job, payout: Payout) -> tuple[Order | None, OrderChangeMade | None]:
-        details = await self._order(payout.command)
+    async def _look(
+        self, job: Job, payout: Payout
+    ) -> tuple[OrderDetails | None, OrderChangeMade | None]:
+        """Reads what became of the calls, and has the connector finish any that was cut short."""
+        details, backend = await self._order(payout.command), self._backend
         if details and payout.deed and not payout.deed.status.resolved:
-            return details.order, await self._backend.commerce.confirm(
-                _change_request(job, payout), details
+            return details, await backend.commerce.confirm(
+                change_request(payout, job.payload), details
             )
-        return details.order if details else None, None
+        for share in payout.shares:
+            if details and share.key in details.begun and not share.status.resolved:
+                await backend.gateway.finish(refund_request(payout, share))
+        return details, None
 
     async def _read_announced_refund(self, job: Job) -> None:
         """Reads the refund that an event named, as events come late, twice and out of order."""
@@ -265,25 +273,8 @@ class PayoutProcessor:
             return None
 
 
-def _change_request(job: Job, payout: Payout) -> OrderChangeRequest:
-    assert payout.deed is not None
-    address = Address.model_validate_json(job.payload) if job.payload else None
-    command, change = payout.command, payout.deed
-    return OrderChangeRequest(
-        command.order, change, change.key, payout.lines_of(change), address, command.breakdown
-    )
-
-
-def _refund_request(payout: Payout, share: ShareResult) -> RefundRequest:
-    command = payout.command
-    breakdown = command.breakdown if share.key == payout.shares[0].key else None
-    return RefundRequest(
-        command.order, share.payment_id, share.amount, share.key, payout.lines_of(share), breakdown
-    )
-
-
-def _take_in(order: Order | None, done: OrderChangeMade | None, payout: Payout) -> None:
-    if order:
-        payout.found_in(order)
+def _take_in(details: OrderDetails | None, done: OrderChangeMade | None, payout: Payout) -> None:
+    if details:
+        payout.found_in(details.order)
     if done:
         payout.change_done(done.id)

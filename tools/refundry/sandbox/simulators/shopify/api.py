@@ -11,11 +11,18 @@ from refundry.sandbox.simulators.shopify.graph import GraphOperation, Json
 from refundry.sandbox.simulators.shopify.store import StoreResolvers
 
 _DEAREST_QUERY = 1000
+_LONGEST_INPUT = 250
 
 
 def error(code: str) -> Json:
     """Builds the body of a GraphQL error."""
     return {"errors": [{"message": code.title(), "extensions": {"code": code}}]}
+
+
+def _longest_list(given: object) -> int:
+    if isinstance(given, dict):
+        return max(map(_longest_list, given.values()), default=0)
+    return len(given) if isinstance(given, list) else 0
 
 
 class SimulatedShopify(Simulator):
@@ -61,6 +68,8 @@ class SimulatedShopify(Simulator):
         self._counted_at = now
         if cost > _DEAREST_QUERY:
             answer = error("MAX_COST_EXCEEDED")
+        elif _longest_list(asked["variables"]) > _LONGEST_INPUT:
+            answer = error("MAX_INPUT_SIZE_EXCEEDED")
         elif self._spent + cost > self.bucket:
             self.throttled += 1
             answer = error("THROTTLED")

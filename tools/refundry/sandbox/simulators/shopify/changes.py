@@ -1,68 +1,52 @@
-"""The mutations that take no idempotency key: sent twice, each happens twice."""
+"""Cancels, readdresses and replaces orders at a simulated store. Sent twice, each happens twice."""
 
-from collections.abc import Callable
+from collections import Counter
 from datetime import UTC, datetime
-from functools import partial
 from typing import Any
 
-from refundry.sandbox.simulators.order_store import OrderStore, SimulatedOrder
-from refundry.sandbox.simulators.shop_documents import ActionInput, AddressDocument, LineInput
-from refundry.sandbox.simulators.shopify import objects
+from refundry.sandbox.simulators.shop_documents import ActionInput, AddressDocument
 from refundry.sandbox.simulators.shopify.graph import Json, connection
+from refundry.sandbox.simulators.shopify.order_view import OrderView
+from refundry.sandbox.simulators.shopify.orders import (
+    StoreOrders,
+    UserError,
+    as_lines,
+    mutation,
+    reference_in,
+)
+from refundry.sandbox.simulators.shopify.scalars import gid, number_of, stamp
 
 
-class OrderMutations:
-    """Resolves the mutations that cancel, readdress, return or replace an order."""
+class ChangeResolvers:
+    """Resolves the mutations that cancel, readdress, replace or mark an order."""
 
-    def __init__(self, order_store: OrderStore) -> None:
-        self.order_store = order_store
-        self.drafts: list[Json] = []
-        # Set by a mutation whose answer is to be lost on the way.
-        self.loses_reply = False
-        # While this is set, cancellations wait in it, as Shopify's own run in the background.
-        self.slow_jobs: list[Callable[[], object]] | None = None
-
-    def order(self, global_id: str) -> SimulatedOrder:
-        return self.order_store.orders[bytes.fromhex(objects.number_of(global_id)).decode()]
+    def __init__(self, store: StoreOrders) -> None:
+        self._store = store
+        self._drafts: list[Json] = []
 
     def fields(self) -> Json:
         return {
-            "orderCancel": self._cancel,
-            "orderUpdate": lambda **given: self._update(given["input"]),
-            "returnCreate": lambda **given: self._open_return(given["returnInput"]),
-            "draftOrderCreate": lambda **given: self._draft(given["input"]),
-            "draftOrderComplete": lambda **given: self._complete(given["id"]),
+            "orderCancel": mutation(self._cancel),
+            "orderUpdate": mutation(lambda **given: self._update(given["input"])),
+            "metafieldsSet": mutation(self._set_metafields),
+            "draftOrderCreate": mutation(lambda **given: self._draft(given["input"])),
+            "draftOrderComplete": mutation(lambda **g: self._complete(g["id"]), "draftOrder"),
             "draftOrders": lambda first, query, **_: connection(
-                [draft for draft in self.drafts if any(tag in query for tag in draft["tags"])],
+                [draft for draft in self._drafts if any(tag in query for tag in draft["tags"])],
                 first,
             ),
-            "returnableFulfillments": self._returnable,
         }
 
-    def attempt(self, order: SimulatedOrder, asked: ActionInput) -> list[Json]:
-        """Applies a change unless it is declined, and returns the user errors."""
-        fault = order.next_fault(asked)
-        # Shopify saves a new address even after the parcel has left.
-        if fault == "decline" or not (order.can_apply(asked) or asked.address):
-            return [{"message": "This cannot be done"}]
-        self.loses_reply = fault == "lose_reply"
-        if asked.action == "cancel_order" and self.slow_jobs is not None:
-            self.slow_jobs.append(partial(self.order_store.apply_action, order, asked))
-        else:
-            self.order_store.apply_action(order, asked)
-        return []
-
-    def _cancel(self, **given: Any) -> Json:
+    def _cancel(self, **given: Any) -> None:
         if given["refundMethod"]["originalPaymentMethodsRefund"] or not given["restock"]:
-            return {"orderCancelUserErrors": [{"message": "Not simulated"}]}
-        reference = given["staffNote"].removeprefix("Refundry ")
-        asked = ActionInput(action="cancel_order", reference=reference)
-        return {"orderCancelUserErrors": self.attempt(self.order(given["orderId"]), asked)}
+            raise UserError("Not simulated")
+        asked = ActionInput(action="cancel_order", reference=reference_in(given["staffNote"]))
+        self._store.attempt(self._store.view(given["orderId"]).order, asked)
 
-    def _update(self, given: Json) -> Json:
+    def _update(self, given: Json) -> None:
         new = given["shippingAddress"]
         if not new.get("lastName"):
-            return {"userErrors": [{"message": "Enter a last name"}]}
+            raise UserError("Enter a last name")
         address = AddressDocument(
             line1=new["address1"],
             line2=new["address2"],
@@ -72,43 +56,39 @@ class OrderMutations:
             country=new["countryCode"],
         )
         asked = ActionInput(action="change_address", reference="none", address=address)
-        return {"userErrors": self.attempt(self.order(given["id"]), asked)}
+        self._store.attempt(self._store.view(given["id"]).order, asked)
 
-    def _returnable(self, first: int, **given: str) -> Json:
-        lines = [
-            {"quantity": line.quantity, "fulfillmentLineItem": objects.shipped_line(line)}
-            for line in objects.lines_of(self.order(given["orderId"]))
-        ]
-        return connection([{"returnableFulfillmentLineItems": partial(connection, lines)}], first)
-
-    def _open_return(self, given: Json) -> Json:
-        lines = tuple(
-            LineInput(
-                id=objects.number_of(line["fulfillmentLineItemId"]), quantity=line["quantity"]
-            )
-            for line in given["returnLineItems"]
-        )
-        asked = ActionInput(action="open_return", reference="none", lines=lines)
-        return {"userErrors": self.attempt(self.order(given["orderId"]), asked)}
+    def _set_metafields(self, metafields: list[Json]) -> None:
+        (given,) = metafields
+        kept = self._store.view(given["ownerId"]).kept.metafields
+        name = given["namespace"], given["key"]
+        # A null digest asks that the metafield does not exist yet.
+        if "compareDigest" in given and name in kept:
+            raise UserError("The resource has been updated since it was loaded.", "STALE_OBJECT")
+        kept[name] = given["value"]
 
     def _draft(self, given: Json) -> Json:
         draft = given | {
-            "id": objects.gid("DraftOrder", str(len(self.drafts))),
-            "createdAt": objects.stamp(datetime.now(UTC)),
+            "id": gid("DraftOrder", str(len(self._drafts))),
+            "createdAt": stamp(datetime.now(UTC)),
             "order": None,
         }
-        self.drafts.append(draft)
-        return {"draftOrder": draft, "userErrors": []}
+        self._drafts.append(draft)
+        return {"draftOrder": draft}
 
     def _complete(self, draft_id: str) -> Json:
-        draft = self.drafts[int(objects.number_of(draft_id))]
-        order = self.order_store.orders[draft["note"].removeprefix("Replaces ").upper()]
-        lines = tuple(
-            LineInput(id=objects.number_of(line["variantId"]), quantity=line["quantity"])
-            for line in draft["lineItems"]
-        )
-        asked = ActionInput(action="reship", reference="none", lines=lines)
-        errors = self.attempt(order, asked)
-        if not errors:
-            draft["order"] = {"id": objects.gid("Order", f"9{len(self.drafts)}"), "name": "#9"}
-        return {"draftOrder": draft, "userErrors": errors}
+        draft = self._drafts[int(number_of(draft_id))]
+        order = self._store.order_store.orders[draft["note"].removeprefix("Replaces ").upper()]
+        lines = as_lines(_units_copied(self._store.view_of(order), draft["lineItems"]))
+        self._store.attempt(order, ActionInput(action="reship", reference="none", lines=lines))
+        draft["order"] = {"id": gid("Order", f"9{len(self._drafts)}"), "name": "#9"}
+        return {"draftOrder": draft}
+
+
+def _units_copied(view: OrderView, drafted: list[Json]) -> Counter[str]:
+    """Finds the lines that sold a draft's variants."""
+    sold = {x.product.bought.id: x.id for x in reversed(view.goods.values()) if x.product}
+    units = Counter[str]()
+    for line in drafted:
+        units[sold[number_of(line["variantId"])]] += line["quantity"]
+    return units

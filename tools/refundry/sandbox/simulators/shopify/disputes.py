@@ -8,16 +8,17 @@ from typing import Any
 from refundry.sandbox.simulators.chargebacks import Chargeback
 from refundry.sandbox.simulators.order_store import OrderStore, SimulatedOrder
 from refundry.sandbox.simulators.shopify import objects
-from refundry.sandbox.simulators.shopify.changes import OrderMutations
 from refundry.sandbox.simulators.shopify.graph import Json, connection
+from refundry.sandbox.simulators.shopify.orders import StoreOrders
+from refundry.sandbox.simulators.shopify.scalars import gid, money, number_of, stamp
 
 
-def dispute_fields(store: OrderMutations) -> Json:
+def dispute_fields(store: StoreOrders) -> Json:
     """Returns the resolvers of the queries and mutations about disputes."""
     order_store = store.order_store
 
     def one(**given: str) -> Json | None:
-        found = order_store.chargebacks.get(objects.number_of(given["id"]))
+        found = order_store.chargebacks.get(number_of(given["id"]))
         return _dispute(*found) if found else None
 
     def listed(first: int, after: str | None = None, **_: object) -> Json:
@@ -26,7 +27,7 @@ def dispute_fields(store: OrderMutations) -> Json:
         )
 
     def update(**given: Any) -> Json:
-        order, chargeback = order_store.chargebacks[objects.number_of(given["id"])]
+        order, chargeback = order_store.chargebacks[number_of(given["id"])]
         if not chargeback.waits:
             return {"userErrors": [{"message": "The dispute can no longer be changed"}]}
         chargeback.staged |= {k: v for k, v in given["input"].items() if k != "submitEvidence"}
@@ -45,17 +46,17 @@ def dispute_fields(store: OrderMutations) -> Json:
 
 def _dispute(order: SimulatedOrder, one: Chargeback) -> Json:
     return {
-        "id": objects.gid("ShopifyPaymentsDispute", one.id),
+        "id": gid("ShopifyPaymentsDispute", one.id),
         "status": objects.dispute_status(one),
         "type": "INQUIRY" if one.is_inquiry else "CHARGEBACK",
-        "amount": objects.money(one.amount, order.record.currency),
+        "amount": money(one.amount, order.record.currency),
         "reasonDetails": {"reason": one.reason.upper().replace("CANCELED", "CANCELLED")},
-        "initiatedAt": objects.stamp(one.opened_at),
-        "finalizedOn": objects.stamp(one.ended_at),
-        "evidenceDueBy": objects.stamp(one.due_at),
-        "evidenceSentOn": objects.stamp(one.submitted_at),
+        "initiatedAt": stamp(one.opened_at),
+        "finalizedOn": stamp(one.ended_at),
+        "evidenceDueBy": stamp(one.due_at),
+        "evidenceSentOn": stamp(one.submitted_at),
         "disputeEvidence": {
-            "id": objects.gid("ShopifyPaymentsDisputeEvidence", one.id),
+            "id": gid("ShopifyPaymentsDisputeEvidence", one.id),
             "submitted": bool(one.submitted),
         },
         "order": {
@@ -70,7 +71,7 @@ def _balance(
     order_store: OrderStore, first: int, query: str, after: str | None = None, **_: object
 ) -> Json:
     def signed(minor: int, currency: str) -> Json:
-        amount = objects.money(abs(minor), currency)
+        amount = money(abs(minor), currency)
         return amount | {"amount": "-" * (minor < 0) + amount["amount"]}
 
     movements = [

@@ -3,6 +3,7 @@
 There is no schema here. A field is a key of a dictionary, and a function if it takes arguments.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any
@@ -45,46 +46,59 @@ class GraphOperation:
         directives = (
             d for f in self._fields(self._operation.selection_set) for d in f.directives or ()
         )
-        return next((self._arguments(d)["key"] for d in directives), None)
+        keyed = (d for d in directives if d.name.value == "idempotent")
+        return next((self._arguments(d)["key"] for d in keyed), None)
 
     @property
     def cost(self) -> int:
         return _MUTATION_COST if self.mutates else self._cost(self._operation.selection_set)
 
     def answer(self, root: Json) -> Any:
-        return self._select(root, self._operation.selection_set)
+        return self._select(root, [self._operation.selection_set])
 
-    def _select(self, value: Any, wanted: SelectionSetNode | None) -> Any:
-        if value is None or wanted is None:
+    def _select(self, value: Any, wanted: list[SelectionSetNode]) -> Any:
+        if value is None or not wanted:
             return value
         if isinstance(value, list):
             return [self._select(item, wanted) for item in value]
+        # A field that is named twice is answered once, with all that either asks for.
+        merged: dict[str, list[FieldNode]] = {}
+        for field in (f for one in wanted for f in self._fields(one, value.get("__typename"))):
+            merged.setdefault((field.alias or field.name).value, []).append(field)
         selected = {}
-        for field in self._fields(wanted):
-            member = value[field.name.value]
-            resolved = member(**self._arguments(field)) if callable(member) else member
-            selected[field.name.value] = self._select(resolved, field.selection_set)
+        for name, fields in merged.items():
+            member = value[fields[0].name.value]
+            resolved = member(**self._arguments(fields[0])) if callable(member) else member
+            inside = [field.selection_set for field in fields if field.selection_set]
+            selected[name] = self._select(resolved, inside)
         return selected
 
     def _cost(self, wanted: SelectionSetNode) -> int:
-        """An object costs one. A connection costs two, and its nodes as often as are asked for."""
+        """An object costs one. A connection costs two, and its node a few times: see `_weight`."""
         total = 0
         for field in self._fields(wanted):
             if field.selection_set is None or field.name.value == "pageInfo":
                 continue
             inside = self._cost(field.selection_set)
             if any(child.name.value == "nodes" for child in self._fields(field.selection_set)):
-                total += 2 + self._arguments(field)["first"] * inside
+                total += 2 + _weight(self._arguments(field)["first"]) * inside
             else:
                 total += 1 + inside
         return total
 
-    def _fields(self, wanted: SelectionSetNode) -> Iterator[FieldNode]:
+    def _fields(self, wanted: SelectionSetNode, of_type: str | None = None) -> Iterator[FieldNode]:
         for selection in wanted.selections:
             if isinstance(selection, FieldNode):
-                yield selection
+                conditions = (d for d in selection.directives or () if d.name.value == "include")
+                if all(self._arguments(condition).get("if", True) for condition in conditions):
+                    yield selection
             elif isinstance(selection, graphql.FragmentSpreadNode):
-                yield from self._fields(self._fragments[selection.name.value].selection_set)
+                fragment = self._fragments[selection.name.value]
+                yield from self._fields(fragment.selection_set, of_type)
+            elif isinstance(selection, graphql.InlineFragmentNode):
+                condition = selection.type_condition
+                if not (condition and of_type) or condition.name.value == of_type:
+                    yield from self._fields(selection.selection_set, of_type)
 
     def _arguments(self, node: FieldNode | graphql.DirectiveNode) -> Json:
         given = {
@@ -94,3 +108,8 @@ class GraphOperation:
         return {
             name: value for name, value in given.items() if value not in (None, graphql.Undefined)
         }
+
+
+def _weight(first: int) -> int:
+    """Returns how often a node is charged for. It is fitted to the costs that live stores gave."""
+    return max(1, int(2 * math.log(first)))

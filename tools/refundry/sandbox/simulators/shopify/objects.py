@@ -1,11 +1,13 @@
 """Writes simulated orders as Shopify's objects."""
 
+from collections import Counter
 from datetime import UTC, datetime
-from decimal import Decimal
 from functools import partial
+from typing import Any
 
 from refundry.contracts.money import Money
 from refundry.sandbox.simulators.chargebacks import Chargeback
+from refundry.sandbox.simulators.order_effects import counted
 from refundry.sandbox.simulators.order_store import SimulatedOrder
 from refundry.sandbox.simulators.shop_documents import (
     AddressDocument,
@@ -14,9 +16,11 @@ from refundry.sandbox.simulators.shop_documents import (
     RefundDocument,
 )
 from refundry.sandbox.simulators.shopify.graph import Json, connection
+from refundry.sandbox.simulators.shopify.order_view import STORE_CREDIT, Booked, OrderView, Parcel
+from refundry.sandbox.simulators.shopify.return_objects import return_object, units_named
+from refundry.sandbox.simulators.shopify.scalars import bag, gid, money, number_of, stamp
 
-GATEWAY = "shopify_payments"
-
+_GATEWAYS = {"gift_card": "gift_card", STORE_CREDIT: "shopify_store_credit"}
 _STATUS = {"settled": "SUCCESS", "succeeded": "SUCCESS", "pending": "PENDING", "failed": "FAILURE"}
 _DISPUTES = {"open": "NEEDS_RESPONSE", "won": "WON", "lost": "LOST"}
 _CANCELLED = {"seller_cancelled": "INVENTORY", "customer_cancelled": "CUSTOMER"}
@@ -24,32 +28,10 @@ _TRACKING = {
     "shipped": "IN_TRANSIT",
     "lost": "IN_TRANSIT",
     "delivered": "DELIVERED",
-    "unknown": "FULFILLED",
+    "sent": "FULFILLED",
+    "no_shipping": "FULFILLED",
+    "unknown": "SUBMITTED",
 }
-
-
-def gid(kind: str, number: str) -> str:
-    return f"gid://shopify/{kind}/{number}"
-
-
-def number_of(global_id: str) -> str:
-    return global_id.split("/", 4)[4]
-
-
-def stamp(moment: datetime | None) -> str | None:
-    return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ") if moment else None
-
-
-def money(minor: int, currency: str) -> Json:
-    return {"amount": str(Money(minor=minor, currency=currency).major), "currencyCode": currency}
-
-
-def bag(minor: int, currency: str) -> Json:
-    """Builds a `MoneyBag`. The shop's side is in dollars, whatever the customer paid in."""
-    paid = money(minor, currency)
-    booked = f"{Decimal(paid['amount']) * Decimal('1.1'):.2f}"
-    shop_money = paid if currency == "USD" else {"amount": booked, "currencyCode": "USD"}
-    return {"presentmentMoney": paid, "shopMoney": shop_money}
 
 
 def updated_at(order: SimulatedOrder) -> datetime:
@@ -57,45 +39,56 @@ def updated_at(order: SimulatedOrder) -> datetime:
     return max((*paid, *(r.created_at for r in order.refunds)), default=datetime.now(UTC))
 
 
-def transaction(moved: PaymentDocument | RefundDocument, currency: str, *, live: bool) -> Json:
-    parent = moved.payment_id if isinstance(moved, RefundDocument) else None
+def transaction(view: OrderView, moved: PaymentDocument | RefundDocument, *, live: bool) -> Json:
+    is_refund = isinstance(moved, RefundDocument)
+    paid = view.order.payment(moved.payment_id) if isinstance(moved, RefundDocument) else moved
+    gateway = _GATEWAYS.get(paid.method if paid else STORE_CREDIT)
+    parent = {"id": gid("OrderTransaction", paid.id)} if is_refund and paid else None
     return {
         "id": gid("OrderTransaction", moved.id),
-        "kind": "REFUND" if parent else "SALE",
+        "kind": "REFUND" if is_refund else "SALE",
         "status": _STATUS[moved.status],
-        "gateway": GATEWAY,
+        "gateway": gateway or "shopify_payments",
         "manualPaymentGateway": False,
         "test": not live,
         "createdAt": stamp(moved.created_at),
-        "amountSet": bag(moved.amount, currency),
-        "parentTransaction": {"id": gid("OrderTransaction", parent)} if parent else None,
-        "paymentDetails": {"__typename": "CardPaymentDetails"},
+        "amountSet": bag(moved.amount, view.currency),
+        "parentTransaction": parent,
+        "paymentDetails": None if gateway else {"__typename": "CardPaymentDetails"},
     }
 
 
-def refund(made: RefundDocument, *, live: bool) -> Json:
+def refund(view: OrderView, made: RefundDocument, *, live: bool) -> Json:
+    """Builds a refund. One that a return made has no note, as nothing promises that it does."""
+    booked = view.kept.booked.get(made.id, Booked())
+    note = f"Refundry {made.reference}" if made.reference else "Sorry for the trouble"
+    of_return = booked.return_id and {"id": gid("Return", f"{view.id}-{booked.return_id}")}
     return {
-        "note": f"Refundry {made.reference}" if made.reference else "Sorry for the trouble",
-        "transactions": partial(connection, [transaction(made, made.currency, live=live)]),
+        "note": None if of_return else note,
+        "return": of_return,
+        "transactions": partial(connection, [transaction(view, made, live=live)]),
+        "refundLineItems": partial(connection, _line_units(counted(made.lines))),
+        "duties": [
+            {"amountSet": bag(minor, view.currency), "originalDuty": {"id": gid("Duty", duty)}}
+            for duty, minor in booked.duties.items()
+        ],
     }
 
 
-def order_object(order: SimulatedOrder, *, live: bool) -> Json:
-    record, refunds = order.current, [*order.refunds, *credits_of(order)]
+def order_object(view: OrderView, *, live: bool) -> Json:
+    order, record = view.order, view.record
+    refunds = [*order.refunds, *view.credits]
     moved: list[PaymentDocument | RefundDocument] = [*record.payments, *refunds]
     cancelled = next((a for a in record.actions if a.action == "cancel_order"), None)
-    returning = return_status(order) != "NO_RETURN"
-    items = [_line_item(line, record.currency) for line in lines_of(order)]
     flags = {
         "technical_failure": record.technical_failure,
         "Manual_Review": record.manual_review,
-        "lost": record.fulfilment == "lost",
+        "lost": any(parcel.status == "lost" for parcel in view.parcels),
     }
-    shipments = [_shipment(order)] if record.fulfilment in _TRACKING else []
     disputes = [_DISPUTES.get(record.dispute), *map(dispute_status, order.chargebacks)]
     cancelled_at = record.fulfilled_at or updated_at(order)
     return {
-        "id": gid("Order", record.id.upper().encode().hex()),
+        "id": gid("Order", view.id),
         "name": record.id,
         "email": record.email,
         "tags": [tag for tag, is_set in flags.items() if is_set],
@@ -103,48 +96,58 @@ def order_object(order: SimulatedOrder, *, live: bool) -> Json:
         "cancelReason": _CANCELLED.get(record.fulfilment),
         "cancellation": {"staffNote": f"Refundry {cancelled.reference}"} if cancelled else None,
         "createdAt": stamp(min((p.created_at for p in record.payments), default=updated_at(order))),
-        "customer": {"id": gid("Customer", "1")},
+        "customer": None if record.no_store_credit else {"id": gid("Customer", "1")},
         "shippingAddress": _address(order),
-        "taxesIncluded": False,
-        "lineItems": partial(connection, items),
-        "returnStatus": return_status(order),
-        "returns": partial(connection, [_return(order)] if returning else []),
-        "displayFulfillmentStatus": "FULFILLED" if shipments else "UNFULFILLED",
-        "totalPriceSet": bag(record.total, record.currency),
-        "transactions": lambda first: [
-            transaction(m, record.currency, live=live) for m in moved[:first]
-        ],
-        "refunds": lambda first: [refund(made, live=live) for made in refunds[:first]],
-        "fulfillments": lambda first: shipments[:first],
+        "taxesIncluded": view.taxes_included,
+        "dutiesIncluded": False,
+        "merchantEditable": view.is_editable,
+        "lineItems": partial(_line_items, view),
+        "shippingLines": partial(connection, _shipping_lines(view)),
+        "returns": lambda first: connection([return_object(view, r) for r in view.returns], first),
+        "displayFulfillmentStatus": _progress(view),
+        "totalPriceSet": bag(record.total, view.currency),
+        "transactions": lambda: [transaction(view, one, live=live) for one in moved],
+        "refunds": lambda: [refund(view, made, live=live) for made in refunds],
+        "fulfillments": lambda: [fulfillment(view, parcel) for parcel in view.parcels],
         "disputes": [{"status": status} for status in filter(None, disputes)],
+        "metafields": partial(_metafields, view),
+        "suggestedRefund": partial(_suggested_refund, view),
     }
 
 
-def return_status(order: SimulatedOrder) -> str:
-    """Returns the order's summary of its returns: inspected once every unit is back."""
-    lines = lines_of(order)
-    if lines and all(line.returned == line.quantity for line in lines):
-        return "INSPECTION_COMPLETE"
-    returning = order.current.return_open or any(line.returned for line in lines)
-    return "IN_PROGRESS" if returning else "NO_RETURN"
-
-
-def _shipment(order: SimulatedOrder) -> Json:
-    record = order.record
-    delivered = record.fulfilment == "delivered"
+def fulfillment(view: OrderView, parcel: Parcel) -> Json:
+    record = view.record
+    paid_at = record.payments[0].created_at if record.payments else updated_at(view.order)
+    tracked = record.parcels if parcel is view.parcels[0] else ()
     return {
-        "status": "SUCCESS",
-        "displayStatus": _TRACKING[record.fulfilment],
-        "createdAt": stamp(
-            record.fulfilled_at or record.payments[0].created_at
-            if record.payments
-            else updated_at(order)
-        ),
-        "trackingInfo": lambda first: [
-            {"company": parcel.carrier, "number": parcel.number, "url": parcel.url}
-            for parcel in record.parcels[:first]
-        ],
-        "deliveredAt": stamp(record.fulfilled_at) if delivered else None,
+        "id": gid("Fulfillment", parcel.id),
+        "status": "OPEN" if parcel.status == "unknown" else "SUCCESS",
+        "displayStatus": _TRACKING[parcel.status],
+        "createdAt": stamp(parcel.at or paid_at),
+        "trackingInfo": [{"company": t.carrier, "number": t.number, "url": t.url} for t in tracked],
+        "deliveredAt": stamp(parcel.at) if parcel.status == "delivered" else None,
+        "fulfillmentLineItems": partial(connection, _line_units(parcel.units)),
+    }
+
+
+def product(view: OrderView, line: LineDocument) -> Json:
+    """Builds the product that a line sold, with its prices in the order's currency."""
+    variants = [
+        {
+            "id": gid("ProductVariant", one.id),
+            "title": one.name or "Default Title",
+            "availableForSale": one.stock != 0,
+            "inventoryQuantity": one.stock,
+            "inventoryPolicy": "DENY",
+            "inventoryItem": {"tracked": one.stock is not None},
+            "contextualPricing": partial(_pricing, view.listed(line, one.price), view.currency),
+        }
+        for one in (line.product.variants if line.product else ())
+    ]
+    return {
+        "id": gid("Product", f"{view.id}-{line.id}"),
+        "tags": ["final_sale"] if line.final_sale else [],
+        "variants": partial(connection, variants),
     }
 
 
@@ -152,61 +155,102 @@ def dispute_status(one: Chargeback) -> str:
     return one.status.removeprefix("warning_").upper().replace("CLOSED", "CHARGE_REFUNDED")
 
 
-def lines_of(order: SimulatedOrder) -> list[LineDocument]:
-    """Returns an order's line items, which shipping and fees are not."""
-    whole = LineDocument(id="1", name="Goods", price=order.record.total)
-    return [line for line in order.record.lines or (whole,) if line.kind == "goods"]
+def duties_refunded(view: OrderView, asked: list[Json], units: Counter[str]) -> Counter[str]:
+    """Works out what a request for duties comes to, by the id of each duty's line."""
+    charged = {line.id: line for line in view.of_kind("duties")}
+    before = sum((booked.duties for booked in view.kept.booked.values()), Counter[str]())
+    amounts = Counter[str]()
+    for one in asked:
+        duty = charged[number_of(one["dutyId"])]
+        goods, left = view.goods[duty.for_line or ""], duty.price - before[duty.id]
+        in_full = one["refundType"] == "FULL" or 0 < units[goods.id] >= view.held[goods.id]
+        amounts[duty.id] = left if in_full else duty.price * units[goods.id] // goods.quantity
+    return amounts
 
 
-def credits_of(order: SimulatedOrder) -> list[RefundDocument]:
-    """Returns an order's store credits, which to Shopify are refunds."""
-    return [
-        RefundDocument(
-            **action.model_dump(include={"id", "created_at", "reference"}),
-            payment_id="store_credit",
-            amount=asked.amount or 0,
-            currency=order.record.currency,
-            status="succeeded",
-        )
-        for asked, action in order.done
-        if asked.action == "credit"
-    ]
+def shipping_with_tax(view: OrderView, listed: int) -> int:
+    lines = view.of_kind("shipping")
+    whole = sum(view.listed(line, line.price) for line in lines)
+    return whole and listed * sum(line.price for line in lines) // whole
 
 
-def shipped_line(line: LineDocument) -> Json:
-    return {"id": gid("FulfillmentLineItem", line.id), "lineItem": {"id": gid("LineItem", line.id)}}
+def _suggested_refund(view: OrderView, **given: Any) -> Json:
+    units = units_named(given.get("refundLineItems", []), "lineItemId")
+    shipping = Money.of(given.get("shippingAmount", "0"), view.currency).minor
+    amount = sum(view.worth(line_id, count) for line_id, count in (units & view.held).items())
+    amount += shipping_with_tax(view, shipping)
+    amount += duties_refunded(view, given.get("refundDuties", []), units).total()
+    return {"amountSet": bag(min(amount, view.net_payment), view.currency)}
 
 
-def _line_item(line: LineDocument, currency: str) -> Json:
+def _pricing(minor: int, currency: str, **_: object) -> Json:
+    return {"price": money(minor, currency)}
+
+
+def _progress(view: OrderView) -> str:
+    if view.record.fulfilment == "unknown":
+        return "IN_PROGRESS"
+    if not view.parcels:
+        return "UNFULFILLED"
+    return "PARTIALLY_FULFILLED" if view.held - view.sent else "FULFILLED"
+
+
+def _metafields(view: OrderView, namespace: str, first: int) -> Json:
+    kept = view.kept.metafields.items()
+    return connection([{"key": k, "value": v} for (n, k), v in kept if n == namespace], first)
+
+
+def _line_units(units: Counter[str]) -> list[Json]:
+    return [{"quantity": n, "lineItem": {"id": gid("LineItem", id_)}} for id_, n in units.items()]
+
+
+def _line_items(view: OrderView, first: int, after: str | None = None) -> Json:
+    page = connection(list(view.goods.values()), first, after)
+    duties = {line.for_line: line for line in view.of_kind("duties")}
+    return page | {"nodes": [_line_item(view, line, duties.get(line.id)) for line in page["nodes"]]}
+
+
+def _line_item(view: OrderView, line: LineDocument, duty: LineDocument | None) -> Json:
     """Builds a line item whose list price, discount and tax the connector must sum."""
-    discount, tax = line.price // 5, line.price // 11
+    bought, currency = line.product.bought if line.product else None, view.currency
+    paid = view.listed(line, line.price)
+    unit = view.listed(line, bought.price) if bought else paid // line.quantity
+    discount = max(0, unit * line.quantity - paid)
+    digital = any(p.status == "no_shipping" and line.id in p.units for p in view.parcels)
     return {
         "id": gid("LineItem", line.id),
         "name": line.name,
         "quantity": line.quantity,
-        "refundableQuantity": line.quantity - line.refunded,
+        "currentQuantity": view.held[line.id],
+        "refundableQuantity": view.held[line.id],
+        "requiresShipping": not digital,
         "isGiftCard": False,
-        "variant": {"id": gid("ProductVariant", line.id)},
-        "product": {"tags": ["final_sale"] if line.final_sale else []},
-        "originalTotalSet": bag(line.price + discount - tax, currency),
+        "variant": {"id": gid("ProductVariant", bought.id)} if bought else None,
+        "product": partial(product, view, line),
+        "originalUnitPriceSet": bag(unit, currency),
+        "originalTotalSet": bag(paid + discount, currency),
         "discountAllocations": [{"allocatedAmountSet": bag(discount, currency)}],
-        "taxLines": [{"priceSet": bag(tax, currency)}],
+        "taxLines": _tax_lines(line, currency),
+        "duties": [
+            {"id": gid("Duty", one.id), "price": bag(one.price, currency), "taxLines": []}
+            for one in filter(None, [duty])
+        ],
     }
 
 
-def _return(order: SimulatedOrder) -> Json:
-    lines = [
+def _shipping_lines(view: OrderView) -> list[Json]:
+    return [
         {
-            "fulfillmentLineItem": shipped_line(line),
-            "dispositions": [
-                {"type": "RESTOCKED", "quantity": line.returned},
-                {"type": "MISSING", "quantity": line.quantity - line.returned},
-            ],
+            "discountedPriceSet": bag(view.listed(line, line.price), view.currency),
+            "currentDiscountedPriceSet": bag(view.shipping_left, view.currency),
+            "taxLines": _tax_lines(line, view.currency),
         }
-        for line in lines_of(order)
+        for line in view.of_kind("shipping")
     ]
-    parcel = {"lineItems": partial(connection, lines)}
-    return {"reverseFulfillmentOrders": partial(connection, [parcel])}
+
+
+def _tax_lines(line: LineDocument, currency: str) -> list[Json]:
+    return [{"priceSet": bag(line.tax, currency)}] if line.tax else []
 
 
 def _address(order: SimulatedOrder) -> Json:

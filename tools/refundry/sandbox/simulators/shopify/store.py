@@ -1,51 +1,68 @@
 """The queries and mutations of one store. Its search is as loose as the real one."""
 
-import json
 import re
 from datetime import UTC, datetime, timedelta
+from functools import partial
+from typing import Any
 
-from refundry.contracts.money import Money
-from refundry.sandbox.simulators.idempotency import IdempotencyKeys, KeyReused
-from refundry.sandbox.simulators.order_store import OrderStore, SimulatedOrder
-from refundry.sandbox.simulators.shop_documents import ActionInput, RefundInput
+from refundry.sandbox.simulators.idempotency import IdempotencyKeys
+from refundry.sandbox.simulators.order_store import OrderStore
 from refundry.sandbox.simulators.shopify import objects
-from refundry.sandbox.simulators.shopify.changes import OrderMutations
+from refundry.sandbox.simulators.shopify.changes import ChangeResolvers
 from refundry.sandbox.simulators.shopify.disputes import dispute_fields
 from refundry.sandbox.simulators.shopify.graph import Json, connection
+from refundry.sandbox.simulators.shopify.order_edits import EditResolvers
+from refundry.sandbox.simulators.shopify.order_view import OrderView
+from refundry.sandbox.simulators.shopify.orders import StoreOrders, mutation
+from refundry.sandbox.simulators.shopify.refunds import create_refund
+from refundry.sandbox.simulators.shopify.return_objects import return_status
+from refundry.sandbox.simulators.shopify.returns import ReturnResolvers
+from refundry.sandbox.simulators.shopify.scalars import last_part
 
 _TERM = re.compile(r"""(\w+):(?:>=)?(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|(\S+))""")
 _VISIBLE = timedelta(days=60)
 
 
-class _UserError(Exception):
-    pass
-
-
-class StoreResolvers(OrderMutations):
+class StoreResolvers(StoreOrders):
     """Resolves every top-level field of one store."""
 
     def __init__(self, order_store: OrderStore) -> None:
         super().__init__(order_store)
         self.keys = IdempotencyKeys[str]()
-        self.live = False
-        self.scopes = ["read_orders", "read_all_orders", "write_orders"]
+        self.scopes = ["read_orders", "read_all_orders", "write_orders", "read_customers"]
+        self.accounts = "NEW_CUSTOMER_ACCOUNTS"
         # Changes to how orders are shown, by name, for what the order store cannot express.
         self.overrides: dict[str, Json] = {}
+        self._fields = {
+            **ChangeResolvers(self).fields(),
+            **ReturnResolvers(self).fields(),
+            **EditResolvers(self).fields(),
+        }
 
     def root(self, key: str | None) -> Json:
-        return (
-            self.fields()
-            | dispute_fields(self)
-            | {
-                "orders": self._orders,
-                "order": lambda id: self._shown(self.order(id)),  # noqa: A006
-                "currentAppInstallation": {"accessScopes": [{"handle": s} for s in self.scopes]},
-                "refundCreate": lambda input: self._refund(input, key),  # noqa: A006
-            }
-        )
+        return {
+            **self._fields,
+            **dispute_fields(self),
+            "orders": self._orders,
+            "order": lambda **given: self._shown(self.view(given["id"])),
+            "fulfillment": self._fulfillment,
+            "product": self._product,
+            "shop": {"customerAccountsV2": {"customerAccountsVersion": self.accounts}},
+            "currentAppInstallation": {"accessScopes": [{"handle": s} for s in self.scopes]},
+            "refundCreate": mutation(partial(create_refund, self, self.keys, key), "refund"),
+        }
 
-    def _shown(self, order: SimulatedOrder) -> Json:
-        return objects.order_object(order, live=self.live) | self.overrides.get(order.record.id, {})
+    def _shown(self, view: OrderView) -> Json:
+        changes = self.overrides.get(view.order.record.id, {})
+        return objects.order_object(view, live=self.live) | changes
+
+    def _fulfillment(self, **given: Any) -> Json:
+        view = self.view(given["id"])
+        return objects.fulfillment(view, view.parcels[int(last_part(given["id"]))])
+
+    def _product(self, **given: Any) -> Json:
+        view = self.view(given["id"])
+        return objects.product(view, view.goods[last_part(given["id"])])
 
     def _orders(self, first: int, query: str, after: str | None = None, **_: object) -> Json:
         terms = {
@@ -65,53 +82,9 @@ class StoreResolvers(OrderMutations):
             since = datetime.fromisoformat(terms["updated_at"])
             found = [order for order in found if order.changed_since(since)]
         if status := terms.get("return_status"):
-            found = [order for order in found if objects.return_status(order) == status.upper()]
+            found = [o for o in found if return_status(self.view_of(o)) == status.upper()]
         if "read_all_orders" not in self.scopes:
             oldest = datetime.now(UTC) - _VISIBLE
             found = [s for s in found if all(p.created_at > oldest for p in s.record.payments)]
         page = connection(found[::-1], first, after)
-        return page | {"nodes": [self._shown(order) for order in page["nodes"]]}
-
-    def _refund(self, asked: Json, key: str | None) -> Json:
-        order = self.order(asked["orderId"])
-        try:
-            if key is None:
-                raise _UserError("The @idempotent directive is required for this mutation")
-            if asked.get("currency", "USD") != order.record.currency:
-                raise _UserError("Currency must be the order's presentment currency")
-            make = self._credit if asked.get("refundMethods") else self._cash
-            made = self.keys.recall(key, json.dumps(asked)) or make(order, asked)
-        except KeyReused:
-            return {"refund": None, "userErrors": [{"message": "The key has other parameters"}]}
-        except _UserError as error:
-            return {"refund": None, "userErrors": [{"message": str(error)}]}
-        self.keys.remember(key, json.dumps(asked), made)
-        # A replay is built from the records as they are now.
-        current = next(r for r in (*order.made, *objects.credits_of(order)) if r.id == made)
-        return {"refund": objects.refund(current, live=self.live), "userErrors": []}
-
-    def _cash(self, order: SimulatedOrder, asked: Json) -> str:
-        (transaction,) = asked["transactions"]
-        request = RefundInput(
-            payment_id=objects.number_of(transaction["parentId"]),
-            amount=Money.of(transaction["amount"], order.record.currency).minor,
-            currency=order.record.currency,
-            reference=asked["note"].removeprefix("Refundry "),
-        )
-        if transaction["gateway"] != objects.GATEWAY or not order.can_refund(request):
-            raise _UserError("Refund amount is greater than net payment received")
-        fault = order.next_fault()
-        self.loses_reply = fault == "lose_reply"
-        return self.order_store.refund(order, request, fault).id
-
-    def _credit(self, order: SimulatedOrder, asked: Json) -> str:
-        credit = asked["refundMethods"][0]["storeCreditRefund"]
-        request = ActionInput(
-            action="credit",
-            reference=asked["note"].removeprefix("Refundry "),
-            amount=Money.of(credit["amount"]["amount"], order.record.currency).minor,
-            expires_at=credit["expiresAt"],
-        )
-        if self.attempt(order, request):
-            raise _UserError("This order cannot be refunded to store credit")
-        return order.done[-1][1].id
+        return page | {"nodes": [self._shown(self.view_of(order)) for order in page["nodes"]]}
