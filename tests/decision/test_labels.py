@@ -8,8 +8,8 @@ import pytest
 from refundry.admin.rebuild.restoring import CaseInput
 from refundry.contracts.decisions import CaseMoved
 from refundry.contracts.labels import AboutLabel, LabelChanged, LabelIssued, LabelOrdered
-from refundry.contracts.orders import Line
-from refundry.contracts.personal_data import Parcel
+from refundry.contracts.orders import Line, Variant
+from refundry.contracts.personal_data import Mention, Parcel
 from refundry.decision.domain.labels import on_label_changed, on_label_issued
 from tests.builders import a_policy, ago, an_order, usd
 from tests.decision.test_case_life import ORDER, replies, standing
@@ -23,12 +23,17 @@ WAITING = ("waiting", "awaiting_return")
 class ShopWithLabels(CheckedWorld):
     """One customer has just had a return opened. The test plays the executor's part for labels."""
 
-    def __init__(self, refund_on="receipt"):
+    def __init__(self, refund_on="receipt", **request):
         super().__init__(a_policy("retail", returns={"refund_on": refund_on}))
         socks = Line(id="1", price=usd("45"), quantity=3)
         self.sell(an_order(lines=[socks], fulfilment="delivered", fulfilled_at=ago(3), paid=ago(5)))
+        self.change(ORDER, unit_actions=["exchange"])
+        sizes = [
+            Variant(id=s, line_id="1", price=usd("15"), available=9, bought=s == "s") for s in "sl"
+        ]
+        self.stock(ORDER, sizes, {"s": "Small", "l": "Large"})
         self.reports = 0
-        self.ticket = self.open(order=ORDER, reason="changed_mind")
+        self.ticket = self.open(order=ORDER, reason="changed_mind", **request)
         self.settle()
 
     def _step(self, ticket, step, *arguments):
@@ -166,6 +171,35 @@ def test_without_a_label_the_customer_still_gets_instructions_and_their_refund(p
     shop.receive(ORDER, **{"1": 3})
     shop.pass_days(1)
     assert (shop.refunded, shop.commands, shop.notes) == (usd("45"), ["buy"], notes)
+
+
+def test_an_exchange_gets_a_label_and_is_released_only_on_receipt():
+    all_three = [Mention(words=(), place=1, count=3, on_form=True)]
+    shop = ShopWithLabels("first_scan", intent="exchange", mentions=all_three)
+    assert shop.commands == []
+    shop.write(shop.ticket, picks=[1])
+    shop.settle()
+    shop.issue()
+    letter = WORDING.reply(shop.letters[-1])
+    assert (LINK.url in letter, "has scanned" in letter) == (True, False)
+    shop.announce("delivered")
+    assert (standing(shop.ticket), shop.refunded) == (WAITING, usd("0"))
+    shop.receive(ORDER, **{"1": 3})
+    shop.pass_days(1)
+    assert [change.action for change in shop.orders[ORDER].deeds] == [
+        "exchange",
+        "release_exchange",
+    ]
+    assert (standing(shop.ticket), shop.commands) == (("completed",), ["buy"])
+
+
+def test_a_reviewer_of_an_early_refund_is_not_told_that_the_goods_are_back():
+    shop = labelled("first_scan")
+    shop.change(ORDER, manual_review=True)
+    shop.announce("in_transit")
+    note = WORDING.note(shop.notices(shop.ticket)[-1])
+    assert ("is carrying" in note, "may not have seen the goods" in note) == (True, True)
+    assert "goods back" not in note
 
 
 def test_a_label_that_comes_too_late_is_voided_and_never_sent():
