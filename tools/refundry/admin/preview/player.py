@@ -115,7 +115,11 @@ class ExamplePlayer:
         if step.click is None:
             prompts = [n.prompt for n in self._notices if n.reply is Reply.QUESTION] or [None]
             mentions = [Mention(words=word_digests(name)) for name in step.about]
-            said = {"read_by": "model", "answers": prompts[-1], "mentions": mentions}
+            said: dict[str, object] = {
+                "read_by": "model",
+                "answers": prompts[-1],
+                "mentions": mentions,
+            }
             if terms := term_digests(variant_terms(step.wants)):
                 said["variant"] = VariantWords(wanted=terms, plain=terms)
             entry = Reading.model_validate(place | said | (step.reading or {}))
