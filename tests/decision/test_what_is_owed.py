@@ -250,7 +250,7 @@ def test_a_return_says_what_is_not_accepted_and_by_when_the_rest_is_due():
     notice = shop.notices(ticket)[-1]
     assert notice.verdict.awaited == units(towel=1)
     assert [(one.line_id, one.cause) for one in notice.verdict.left_out] == [("vase", "final_sale")]
-    assert (notice.send_by - NOW).days == 21
+    assert (notice.send_by - NOW).days == 14
     shop.receive(NUMBER, vase=1, towel=1)
     shop.says(ticket)
     told = shop.notices(ticket)[-1].granted.left_out

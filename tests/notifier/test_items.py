@@ -66,9 +66,9 @@ def test_a_return_says_what_is_accepted_what_is_not_and_why_and_the_fee(jug, why
 
 def test_the_last_day_to_send_a_return_is_the_shops():
     notice = returning(a_mug(), "mug").write(phrase="yes").notice
-    assert "The last day to send your parcel is July 6, 2026." in WORDING.reply(notice)
+    assert "The last day to send your parcel is June 29, 2026." in WORDING.reply(notice)
     far_east = notice.replace(facts=notice.facts.replace(time_zone="Pacific/Kiritimati"))
-    assert "July 7, 2026" in WORDING.reply(far_east)
+    assert "June 30, 2026" in WORDING.reply(far_east)
 
 
 def test_a_first_parcels_refund_does_not_sound_final_and_what_follows_is_no_copy():

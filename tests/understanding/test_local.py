@@ -4,6 +4,7 @@
 import json
 import re
 from contextlib import AsyncExitStack
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -167,7 +168,8 @@ async def test_outside_messages_are_read_well_enough(outside):
     score, numbers = reading.ReaderScore(), OrderNumbers("(?!)")
     for source in SOURCES:
         with outside(f"data/{source}.jsonl").open() as lines:
-            for sample in reading.samples(lines, source):
+            # Every fifth is enough to notice a collapse. `refundry read` scores them all.
+            for sample in islice(reading.samples(lines, source), 0, None, 5):
                 if sample.intent:
                     score.add(sample, await reading.read(sample, numbers, local_reader()))
     print("", *score.report(), sep="\n")

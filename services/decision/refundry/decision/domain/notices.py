@@ -1,5 +1,7 @@
 """Builds the notice that tells the ticket of a case's latest transition."""
 
+from datetime import datetime
+
 from refundry.contracts.codes import Reason
 from refundry.contracts.decisions import CaseMoved
 from refundry.contracts.facts import Facts
@@ -79,8 +81,15 @@ def notice_for(
         refund_on=policy.returns.refund_on if moved.facts.return_parcel else None,
         label_problem=case.labels[-1].problem if note is Note.NO_LABEL else None,
         would_ask=note is Note.SHADOW and _would_ask(moved.facts, policy),
-        send_by=case.goods_due_at if Reason.AWAITING_RETURN in moved.reasons else None,
+        send_by=_send_by(update) if Reason.AWAITING_RETURN in moved.reasons else None,
     )
+
+
+def _send_by(update: CaseUpdate) -> datetime | None:
+    """Returns when to post a return, leaving a third of its time for the carrier and the shop."""
+    due_at = update.case.goods_due_at
+    last = due_at and due_at - update.policy.deadlines.receive_return / 3
+    return last if last and last > update.now else None
 
 
 def _would_ask(facts: Facts, policy: Policy) -> bool:
