@@ -1,5 +1,6 @@
 """Whatever is killed, frozen or down, a ticket ends with one refund and one reply."""
 
+import asyncio
 import signal
 from contextlib import asynccontextmanager, suppress
 from functools import partial
@@ -15,10 +16,14 @@ from refundry.runtime.messaging.kafka import partitions_of
 from refundry.sandbox.processes import eventually
 from refundry.sandbox.simulators.base import Hold, answer
 from refundry.sandbox.simulators.model import SimulatedModel
+from refundry.sandbox.stores import ShopPlan
+from tests.connectors.shopify import GRAPHQL, SHIRTS, sent
 from tests.integration.shop_driver import (
+    PLANS,
     READ_ORDER,
     READ_TICKET,
     REFUND,
+    ROOMY,
     UPDATE_TICKET,
     ShopDriver,
     database,
@@ -39,7 +44,8 @@ async def system(deploy, model):
     settings = {
         "model": {"name": "m", "base_url": f"{model.url}/v1", "api_key": "k", "timeout": "90s"}
     }
-    async with deploy(settings=settings | {"timing": {"http_timeout": "90s"}}) as started:
+    plans = PLANS | {"shopify": ShopPlan("retail", ROOMY, {"order_pattern": r"ORD-\d+"}, "shopify")}
+    async with deploy(plans, settings=settings | {"timing": {"http_timeout": "90s"}}) as started:
         yield started
 
 
@@ -69,6 +75,78 @@ async def test_kill_9_during_an_outside_call(system, academy, service, route, af
     # The dead process's request arrives after all, when its successor has finished.
     hold.release.set()
     await academy.paid_and_told_once(sale, ticket)
+
+
+CAP, CAP_BACK = {"name": "Cap", "price": "10"}, {"name": "Cap", "price": "10", "returned": 1}
+HERE, BACK = {"fulfilment": "delivered"}, {"fulfilment": "delivered", "lines": [SHIRTS, CAP_BACK]}
+REQUESTED = HERE | {"returns": {"items": "Cap", "status": "requested"}}
+TWO_PAYMENTS = {"payments": [{"amount": "4", "method": "gift_card"}, "66"]}
+RETURN = {"reason": "changed_mind", "items": "Cap"}
+SWAP = {"request": "exchange", "items": "1 x Shirt", "variant": "S"}
+CANCEL = {"request": "cancel_items", "items": "Cap"}
+RESHIP = {"request": "reship", "reason": "damaged", "items": "Cap"}
+# By name: the call, the order and the form; then what is done and paid, and the returns' states.
+SHOPIFY_CALLS = {
+    "create": ("OpenReturn", HERE, RETURN, "open_return", "", "OPEN"),
+    "approve": ("ApproveReturn", REQUESTED, RETURN, "open_return", "", "OPEN"),
+    "process": ("ProcessReturn", BACK | TWO_PAYMENTS, RETURN, "", "4.00 6.00", "CLOSED"),
+    "credit": ("ProcessReturn", BACK, RETURN | {"remedy": "credit"}, "credit", "", "CLOSED"),
+    "close": ("CloseReturn", BACK, RETURN, "", "10.00", "CLOSED"),
+    "remove": ("CommitEdit", {}, CANCEL, "cancel_items", "10.00", ""),
+    "swap": ("CommitEdit", {}, SWAP, "exchange", "5.00", ""),
+    "exchange": ("OpenReturn", HERE, SWAP, "exchange", "", "OPEN"),
+    "release": ("ProcessReturn", HERE, SWAP, "exchange release_exchange", "5.00", "CLOSED"),
+    "reship": ("SendReplacement", HERE, RESHIP, "reship", "", ""),
+}
+
+
+async def test_kill_9_just_after_each_call_that_shopify_takes_no_key_for(mended):
+    shop = ShopDriver(mended, "shopify")
+    store, holds = shop.shop.store, {name: Hold(after_effect=True) for name in SHOPIFY_CALLS}
+    sales = {
+        name: shop.sell("70", **{"lines": [SHIRTS, CAP]} | order)
+        for name, (_, order, *_) in SHOPIFY_CALLS.items()
+    }
+
+    def is_for(name, variables):
+        return name == "reship" or store.view_of(sales[name]).id in str(variables)
+
+    async def never_answer(request, proceed):
+        body = await request.json()
+        for name, (operation, *_) in SHOPIFY_CALLS.items():
+            if operation == body["operationName"] and is_for(name, body["variables"]):
+                return await holds[name](request, proceed)
+        return await proceed()
+
+    async def bring_to_its_call(name, form):
+        ticket = shop.ask(sales[name], **form)
+        if form in (SWAP, CANCEL):
+            await eventually("the question", lambda: shop.helpdesk.replies(ticket))
+            shop.helpdesk.reply(ticket, "Yes")
+        if name == "release":
+            await eventually("the instructions", lambda: shop.helpdesk.replies(ticket)[1:])
+            shop.change(sales[name], **HERE, lines=[SHIRTS | {"returned": 1}, CAP])
+            shop.helpdesk.reply(ticket, "Any news?")
+        await reached(holds[name])
+        return ticket
+
+    shop.shop.inject(GRAPHQL, never_answer, times=10**9)
+    tickets = await asyncio.gather(*(bring_to_its_call(n, c[2]) for n, c in SHOPIFY_CALLS.items()))
+    assert await mended.stop("executor", how=signal.SIGKILL) == [-signal.SIGKILL]
+    for hold in holds.values():
+        hold.release.set()
+    await mended.start("executor")
+    for ticket, (name, (operation, _, _, *expected)) in zip(
+        tickets, SHOPIFY_CALLS.items(), strict=True
+    ):
+        sale, waits = sales[name], expected[-1] == "OPEN"
+        state = await shop.standing(ticket)
+        assert state == (("waiting", "awaiting_return") if waits else ("completed",)), name
+        done = [action.action for _, action in sale.done]
+        returns = [one.status for one in store.view_of(sale).returns]
+        assert [" ".join(found) for found in (done, paid(sale), returns)] == expected, name
+        assert sum(is_for(name, call) for call in sent(shop.shop, operation)) == 1, name
+    assert sales["reship"].items_moved == ["Cap"]
 
 
 async def test_kill_9_while_the_model_reads_and_no_other_ticket_waits(system, academy, model):
