@@ -14,6 +14,7 @@ PENS = ("Pen", 5)
         ([PENS], "I paid for 5 pens and got 3. Please send the others", "reship 2 Pen"),
         ([PENS, BELL], "We are one pen short, could you post it?", "reship 1 Pen"),
         ([PENS], "Ich habe 5 bestellt, es waren nur 4 im Paket. Bitte nachliefern", "reship 1 Pen"),
+        ([PENS], "Il manque un stylo dans mon colis. Pouvez-vous me l'envoyer ?", "reship 1 Pen"),
         ([LAMP, BELL], "Only the lamp was in the box. Can you send the rest?", "reship 1 Bell"),
         ([LAMP, BELL], "I received 1 lamp but not the bell. Please send it", "reship 1 Bell"),
         (
@@ -43,6 +44,11 @@ def test_only_the_units_that_are_meant_are_made_good(customer, lines, text, done
             "1 Bell, 1 Pump",
         ),
         ([PENS, BELL], "I ordered one pen too many, can you take it off?", "1 Pen"),
+        (
+            [("Gants", 1), ("Bonnet", 1)],
+            "Je veux annuler le bonnet et garder les gants",
+            "1 Bonnet",
+        ),
         ([PENS], "Could you take 2 off my order?", "2 Pen"),
         ([PENS], "I ordered 5 pens by accident and only need one. Can you fix it?", "4 Pen"),
         ([PENS], "Bitte die Menge von 5 auf 2 reduzieren", "3 Pen"),

@@ -70,6 +70,11 @@ def count_in(clause: str) -> int | None:
     return None
 
 
+def has_surplus(clause: str) -> bool:
+    """Returns whether a flat clause says how many there are too many, or too few."""
+    return _SURPLUS.search(clause) is not None
+
+
 def how_many_came(clause: str) -> int | None:
     """Returns the 3 of "I paid for 4 and got 3"."""
     if _SURPLUS.search(clause) or (_LACKS.search(clause) and not _ONLY_WORD.search(clause)):

@@ -10,7 +10,7 @@ from dataclasses import replace
 from refundry.contracts.codes import Action, ClaimReason, Intent, Reason
 from refundry.contracts.personal_data import Mention, VariantWords
 from refundry.understanding.domain import counts, items, requests, variants
-from refundry.understanding.domain.intents import FAULTS, POSSIBLE, SURE
+from refundry.understanding.domain.intents import FAULTS, LIKELY, POSSIBLE, SURE
 from refundry.understanding.domain.labels import WANTS, Label, Role
 from refundry.understanding.domain.prediction import Prediction, Prose
 from refundry.understanding.domain.vocabulary import flat, words_for
@@ -100,7 +100,9 @@ def _wants_another(prediction: Prediction, text: str) -> bool:
     ):
         return False
     wants_one, gives_one_up = variants.names_another(text)
-    return wants_one and (changed_mind or gives_one_up)
+    return wants_one and (
+        changed_mind or gives_one_up or Label.EXCHANGE in prediction.scoring(LIKELY)
+    )
 
 
 def _with(

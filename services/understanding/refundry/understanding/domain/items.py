@@ -113,7 +113,8 @@ def _role_in_a_cancellation(clause: str, role: Role, before: str) -> Role:
     takes_off, stays = affirmed(_TAKING_OFF, clause), affirmed(_STILL_WANTED, clause)
     if stays and not (takes_off or role == "background" or _DENIAL.search(clause)):
         return "kept"
-    return "affected" if takes_off and role == "background" and counts.count_in(clause) else role
+    gives_count = counts.has_surplus(clause) or (takes_off and counts.count_in(clause))
+    return "affected" if gives_count and role == "background" else role
 
 
 def _others(clause: str, role: Role, numbers: Numbers) -> int | None:
