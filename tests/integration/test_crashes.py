@@ -44,7 +44,8 @@ async def system(deploy, model):
     settings = {
         "model": {"name": "m", "base_url": f"{model.url}/v1", "api_key": "k", "timeout": "90s"}
     }
-    plans = PLANS | {"shopify": ShopPlan("retail", ROOMY, {"order_pattern": r"ORD-\d+"}, "shopify")}
+    numbers = {"order_pattern": r"ORD-\d+"}
+    plans = PLANS | {kind: ShopPlan("retail", ROOMY, numbers, kind) for kind in ("http", "shopify")}
     async with deploy(plans, settings=settings | {"timing": {"http_timeout": "90s"}}) as started:
         yield started
 
@@ -60,7 +61,6 @@ async def kill_and_restart(system, service):
         ("intake", READ_TICKET, False),
         ("decision", READ_ORDER, False),
         ("executor", REFUND, False),
-        ("executor", REFUND, True),
         ("notifier", UPDATE_TICKET, True),
     ],
 )
@@ -147,6 +147,53 @@ async def test_kill_9_just_after_each_call_that_shopify_takes_no_key_for(mended)
         assert [" ".join(found) for found in (done, paid(sale), returns)] == expected, name
         assert sum(is_for(name, call) for call in sent(shop.shop, operation)) == 1, name
     assert sales["reship"].items_moved == ["Cap"]
+
+
+async def test_kill_9_just_after_a_refund_or_an_action_on_units_whose_reply_is_lost(
+    mended, academy
+):
+    shop = ShopDriver(mended, "http")
+    sizes = ["M", {"name": "S", "price": "12.00"}]
+    caps = {"name": "Cap", "price": "30.00", "quantity": 2, "variant": "M", "variants": sizes}
+    lines, delivered = [caps, {"name": "Mug", "price": "15.00"}], {"fulfilment": "delivered"}
+    one_cap = {"items": "1 x Cap"}
+    exchange = one_cap | {"request": "exchange", "variant": "S"}
+    edited, cancelled = shop.sell(lines=lines), shop.sell(lines=lines)
+    opened, released, reshipped = (shop.sell(lines=lines, **delivered) for _ in range(3))
+    agreed = [
+        shop.ask(edited, **exchange),
+        shop.ask(cancelled, request="cancel_items", **one_cap),
+        shop.ask(opened, **exchange),
+        shop.ask(released, **exchange),
+    ]
+    await mended.idle()
+    shop.helpdesk.reply(agreed[3], "Yes")
+    assert await shop.standing(agreed[3]) == ("waiting", "awaiting_return")
+    shop.change(released, lines=[caps | {"returned": 1}, lines[1]], **delivered)
+
+    sales = (edited, cancelled, opened, released, reshipped)
+    holds = [Hold(after_effect=True) for _ in sales]
+    for sale, hold in zip(sales, holds, strict=True):
+        shop.shop.inject(f"POST /orders/{sale.record.id}/actions", hold)
+    for ticket, text in zip(agreed, ["Yes", "Yes", "Yes", "Any news?"], strict=True):
+        shop.helpdesk.reply(ticket, text)
+    tickets = [*agreed, shop.ask(reshipped, request="reship", reason="damaged", **one_cap)]
+    academy.shop.inject(REFUND, refund_hold := Hold(after_effect=True))
+    refund_ticket = academy.ask(refunded := academy.sell())
+    for hold in (*holds, refund_hold):
+        await reached(hold)
+    await kill_and_restart(mended, "executor")
+
+    await academy.paid_and_told_once(refunded, refund_ticket)
+    done, awaiting = ("completed",), ("waiting", "awaiting_return")
+    assert [await shop.standing(ticket) for ticket in tickets] == [done, done, awaiting, done, done]
+    assert [([a.action for _, a in s.done], s.items_moved, paid(s)) for s in sales] == [
+        (["exchange"], ["Cap/S"], ["3.00"]),
+        (["cancel_items"], ["Cap/M"], ["15.00"]),
+        (["exchange"], ["Cap/S"], []),
+        (["exchange", "release_exchange"], ["Cap/S"], ["3.00"]),
+        (["reship"], ["Cap/M"], []),
+    ]
 
 
 async def test_kill_9_while_the_model_reads_and_no_other_ticket_waits(system, academy, model):

@@ -28,6 +28,8 @@ ELSEWHERE = {
         "disputes",
         "ordinary-words",
         "labels",
+        "what-is-owed",
+        "single-items",
     ),
 }
 SCRIPTS = {

@@ -97,6 +97,25 @@ SAMPLE_CASES = (
         "As you cannot deliver the table, please refund it.",
         {"request": "refund"},
     ),
+    SampleCase(
+        "asked",
+        "Not sent yet, and wants another size. Answer with a size.",
+        "gia",
+        {"Linen apron": "28.00"},
+        "28.00",
+        {
+            "lines": [
+                {
+                    "name": "Linen apron",
+                    "price": "28.00",
+                    "variant": "Medium",
+                    "variants": ["Small", "Medium", "Large"],
+                }
+            ]
+        },
+        "I chose the wrong size.",
+        {"request": "exchange"},
+    ),
 )
 
 
