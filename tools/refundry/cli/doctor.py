@@ -7,6 +7,7 @@ import logging
 import sys
 from collections import Counter
 from dataclasses import asdict
+from typing import Annotated
 
 import typer
 
@@ -15,18 +16,33 @@ from refundry.cli.options import DEFAULT_CONFIG, AsJson, Config
 _COLOURS = {"ok": "green", "warn": "yellow", "fail": "red", "skip": None}
 
 
-def doctor(config: Config = DEFAULT_CONFIG, as_json: AsJson = False) -> None:
-    """Check Kafka, PostgreSQL, Zendesk, shop, gateway, model, policy and keys. It only reads.
+_WHAT_WRITING_DOES = """\
+With --write, the doctor makes one private ticket in Zendesk, attaches a small file, and solves it.
+It also tries each shop's write credentials, with requests that cannot move money."""
 
-    Exits with 1 if any check fails.
+
+def doctor(
+    config: Config = DEFAULT_CONFIG,
+    as_json: AsJson = False,
+    write: Annotated[
+        bool, typer.Option("--write", help="Also prove that each account can be written to.")
+    ] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask before writing.")] = False,
+) -> None:
+    """Check Kafka, PostgreSQL, Zendesk, shop, gateway, model, policy and keys.
+
+    Without --write, it only reads. Exits with 1 if any check fails.
     """
     from refundry.admin.doctor.checks import run_checks
 
+    if write and not yes:
+        typer.echo(_WHAT_WRITING_DOES, err=True)
+        typer.confirm("Go on?", abort=True, err=True)
     # It would report, in its own words, the failures that are about to be explained.
     logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
     # Connectors log as they would in a service, and that must not mix with the report.
     with contextlib.redirect_stdout(sys.stderr):
-        findings = asyncio.run(run_checks(config))
+        findings = asyncio.run(run_checks(config, write=write))
     counts = Counter(finding.status for finding in findings)
     width = max(len(finding.check) for finding in findings)
     for finding in findings:

@@ -28,7 +28,7 @@ from refundry.understanding.jobs.readers import open_model
 _LOADING_A_MODEL_S = 60
 
 
-async def run_checks(file: Path) -> list[Finding]:
+async def run_checks(file: Path, *, write: bool = False) -> list[Finding]:
     """Returns a finding for each check of the deployment that this settings file describes."""
     try:
         settings = UnfinishedSettings.load(file)
@@ -43,7 +43,7 @@ async def run_checks(file: Path) -> list[Finding]:
         check_kafka(settings),
         check_postgres(settings),
         check_zendesk(settings),
-        *(check_shop(settings, name) for name in settings.shops),
+        *(check_shop(settings, name, write=write) for name in settings.shops),
         *(check_labels(settings, name) for name in settings.shops),
     )
     # Last, because loading its libraries would use up the other checks' time.

@@ -49,7 +49,7 @@ _SHOPIFY_EXTRAS = {
 }
 
 
-async def check_shop(settings: Settings, name: str) -> list[Finding]:
+async def check_shop(settings: Settings, name: str, *, write: bool = False) -> list[Finding]:
     key, kind = f"shops.{name}.backend", settings.shops[name].backend.kind
     mend = f"Check {key} and its secrets against docs/backends.md."
     probes = {
