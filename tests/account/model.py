@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from itertools import combinations
 from math import ceil
 
+PLACES = ("delivered", "back", "lost", "unsent")
+
 
 @dataclass
 class Item:
@@ -72,14 +74,12 @@ class Model:
     def count(self, units):
         return dict(Counter(unit.item.id for unit in units))
 
-    def pick(self, counts, places, *, elsewhere_too):
-        """Returns the units that a remedy is for: as far as there are any."""
+    def pick(self, counts, places, *, promised=False):
+        """Returns the units that a remedy is for, as far as there are any. Earlier places first."""
         picked = []
         for name, count in counts.items():
-            there = self.held(name, *places)
-            others = [u for u in self.held(name) if elsewhere_too and u not in there]
-            units = sorted(there + others, key=lambda u: (u not in there, u.promised_in_exchange))
-            picked += units[:count]
+            units = [u for u in self.held(name, *places) if u.promised_in_exchange == promised]
+            picked += sorted(units, key=lambda unit: places.index(unit.place))[:count]
         return picked
 
     def end(self, units, how):
@@ -123,9 +123,6 @@ class Model:
                 for more in combinations(others, size):
                     over = -self.left_of([*lines, *more])
                     assert over <= self.odd_cents, f"{over} more than {[*lines, *more]} cost"
-
-
-PLACES = ("unsent", "delivered", "lost", "back")
 
 
 def random_order(random):

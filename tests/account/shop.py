@@ -15,7 +15,7 @@ from refundry.contracts.orders import (
     Variant,
     with_fulfilment,
 )
-from tests.account.model import Item, Unit, random_order
+from tests.account.model import PLACES, Item, Unit, random_order
 from tests.builders import ago
 
 NUMBER = "ORD-1001"
@@ -164,12 +164,11 @@ class Shop:
                 self.counted.update(counts)
             case "exchange" if change.with_return:
                 for unit in self._pick(counts, "delivered", "back"):
-                    assert not unit.promised_in_exchange, "one unit is in two exchanges"
                     unit.promised_in_exchange = True
             case "exchange":
                 self._exchange(self._pick(counts, "unsent"), command)
             case "release_exchange":
-                self._exchange(self._pick(counts, "back"), command)
+                self._exchange(self._released(counts), command)
             case "credit":
                 self._make_good(command, change.credit.minor, "credited")
             case "reship":
@@ -178,8 +177,14 @@ class Shop:
                 self._make_good(command, command.amount.minor, "reshipped")
         return self._add_change(change.action, key, counts, change.credit)
 
+    def _released(self, counts):
+        """Any of a line's units that is back will do for the one that was promised."""
+        for unit in self.model.pick(counts, PLACES, promised=True):
+            unit.promised_in_exchange = False
+        return self._pick(counts, "back")
+
     def _exchange(self, units, command):
-        model, old = self.model, units[0].item
+        model, old = self.model, self.model.item(command.lines[0].line_id)
         model.end(units, "exchanged")
         if self.habits.exchange_adds_line:
             worth = old.price * len(units) // old.quantity
@@ -224,11 +229,14 @@ class Shop:
         if (in_part or place == "lost") and counts == model.count(model.held()):
             # With the last of the goods, it may be for the order's other charges too.
             model.give(for_lines)
+        elif in_part and counts:
+            model.give(for_lines, [*counts, *(item.id for item in model.bought("duties"))])
         else:
             assert not counts or for_lines <= price + model.odd_cents, f"they cost only {price}"
             model.give(for_lines, counts)
         if in_part:
             model.lowered |= set(counts)
+            self.unclear |= any(count > 1 for count in counts.values())
         elif how:
             if not (parts and parts.rule):
                 self._note_doubt(counts)
@@ -244,8 +252,10 @@ class Shop:
         return not (self.unclear or self.model.unassigned or self.model.lowered & set(counts))
 
     def _pick(self, counts, *places, elsewhere_too=False):
-        units = self.model.pick(counts, places, elsewhere_too=elsewhere_too or self.unclear)
-        assert self.unclear or self.model.count(units) == counts, f"no such units are {places}"
+        others = PLACES if elsewhere_too or self.unclear else ()
+        units = self.model.pick(counts, (*places, *others))
+        found = self.model.count(units) == counts
+        assert found or self.unclear or self.cancelled, f"no such units are {places}"
         return units
 
     def _note_doubt(self, counts):
@@ -269,7 +279,9 @@ class Shop:
             self.unclear |= not self.habits.lists_details
         self._note_doubt(counts)
         model.end(units, f"{what} by hand")
-        model.give(amount, counts)
+        # Unless the shop counts all of ours, its count of a line's units may be ours or its own.
+        counts_ours = self.habits.counts_refunds and self.habits.counts_credits
+        model.give(amount, () if what == "refund" and self.unclear and not counts_ours else counts)
         # An amount that would pay for a whole unit may have been for any of them.
         self.unclear |= model.unassigned >= min(
             item.at_most(1) - 1 for item in model.bought("goods")

@@ -131,6 +131,33 @@ def test_a_part_refund_is_not_set_against_a_unit_that_was_replaced_before_it():
     assert shop.paid == ["7.00", "60.00", "13.00"]
 
 
+def test_sending_a_unit_again_that_was_made_good_already_counts_against_the_order():
+    order = order_of(
+        "100", line("lamp", "40"), line("rug", "60"), deeds=[by_hand("reship", lamp=1)]
+    )
+    facts = facts_of(order, usage=earlier("40", units(lamp=1), "credit"), claim={"reason": "other"})
+    assert decide(facts, POLICY).account.left == usd("20")
+
+
+def test_the_rest_of_a_cancellations_failed_refund_is_never_declined():
+    shop = ShopThatDeclinesRefunds(order_of("48", fulfilment="pending"), DECLINING)
+    ticket = shop.ask(intent="cancel_order")
+    shop.says(ticket, phrase="yes")
+    shop.approves(ticket, amount="40")
+    assert shop.verdict(shop.ask("other")).proposal.amount == usd("8")
+
+
+def test_when_one_share_of_a_part_refund_fails_only_that_share_is_tried_again():
+    shop = ShopThatDeclinesRefunds(order_of("48", line("vase", "48"), payments=["40", "8"]))
+    shop.approves(shop.ask("damaged", "10", vase=1))
+    assert shop.paid == ["2.00", "8.00"]
+
+
+def test_credit_of_an_unknown_amount_may_have_been_for_the_shipping_too():
+    shop = Shop(order_of("48", line("vase", "40"), deeds=[by_hand("credit")]))
+    assert shop.approves(shop.ask("other")).refusal == "amount_required"
+
+
 def test_credit_for_what_has_no_value_left_needs_a_typed_amount():
     shop = Shop(order_of("100", line("lamp", "40"), line("rug", "60"), refunds=[a_refund("40")]))
     ticket = shop.ask("damaged", remedy="credit", lamp=1)

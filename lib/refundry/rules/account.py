@@ -114,10 +114,11 @@ class Account:
         minor = max(0, min(whole - self.unexplained - self.unpaid, self.left.minor))
         taxed = ((self._lines[id_], value) for id_, value in values.items())
         tax = sum(li.tax.minor * value // li.price.minor for li, value in taxed if li.tax and value)
+        for_duties, with_tax = max(0, min(for_duties, minor - for_shipping)), goods + for_shipping
         breakdown = Breakdown(
             shipping=self._if_any(min(for_shipping, minor)),
-            duties=self._if_any(min(for_duties, minor - for_shipping)),
-            tax=self._if_any(tax and tax * minor // whole),
+            duties=self._if_any(for_duties),
+            tax=self._if_any(tax and tax * (minor - for_duties) // with_tax),
         )
         prices = sum(self.price_of(id_, count) for id_, count in counts.items())
         return Valuation(self.money(minor), breakdown, self.money(whole - goods + prices))
@@ -216,10 +217,14 @@ class Account:
             self._exchange(counts, self.closed_returned)
             return
         value = sum(self.price_of(id_, count) for id_, count in counts.items())
+        # Sending a replacement once more costs as much again.
+        again = without(as_counts(change.lines), counts)
+        lines = (line for line in self.goods_lines.values() if line.id in again)
+        value += sum(line.price.minor * again[line.id] // line.quantity for line in lines)
         self._close(counts, self.closed_unplaced)
         if change.action is Action.CREDIT:
             self.credit += value
-            self.credit_is_assumed = True
+            self.credit_is_assumed |= not change.lines
         else:
             self.goods += value
             self._sent_again.update(counts)
@@ -264,6 +269,8 @@ class Account:
         self._replacements = max(0, self._exchanged - beyond_payments)
         values = {id_: self._value(line) for id_, line in self._lines.items()}
         self._net = paid - self.cash - self.credit - self.goods - self.fees
+        if self.credit_is_assumed:
+            self.credit, self._net = self.credit + max(0, self._net), 0
         balance = self._net - sum(values.values()) - self._replacements
         self.overpaid = max(0, balance)
         self.unpaid = min(max(0, -balance), max(0, beyond_payments - self._exchanged))

@@ -42,7 +42,7 @@ def plan_for(goods: Goods) -> Plan | Stop:
     claim, action = goods.claim, asked_for(goods.claim)
     if action is None:
         return State.IN_REVIEW, (Reason.ACTION_OFF,)
-    if rest := refund.after_change(goods):
+    if rest := refund.what_failed(goods):
         return rest
     if ACTIONS[action].effect is Effect.ANSWER:
         plan = _remedy_owed(goods) or ACTIONS[action].check(goods)

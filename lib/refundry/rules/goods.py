@@ -91,12 +91,12 @@ class Goods:
     def is_in_doubt(self) -> bool:
         """Whether something may be owed that no rule can see, so that a refusal could be wrong."""
         account = self.account
-        never_refunded = account.closed_unplaced or any(p.unpaid for p in account.payouts)
         asked = as_counts(self.claim.lines) or self.lines
         return (
             account.has_replacements
             or any(account.closed_unplaced[id_] for id_ in asked)
-            or bool(account.overpaid and never_refunded)
+            or bool(account.overpaid and account.closed_unplaced)
+            or any(payout.unpaid and not payout.failed for payout in account.payouts)
         )
 
     @property

@@ -50,18 +50,19 @@ def check(goods: Goods) -> Plan | Stop:
     )
 
 
-def after_change(goods: Goods) -> Plan | Stop | None:
-    """Plans the refund that is still due if this request's order change is made already.
+def what_failed(goods: Goods) -> Plan | Stop | None:
+    """Plans the refund that is still due, if this request has a payout that must not be repeated.
 
-    The change itself is never planned again: that would take other units of the same line.
+    An order change that was made would take other units of the same line. A part refund of which
+    one share was paid would come to more than was asked for.
     """
     own, account = goods.own_payouts, goods.account
-    made = next((payout for payout in own if _is_made(payout)), None)
+    made = next((payout for payout in own if _is_never_repeated(payout)), None)
     if made is None:
         return None
     since = Money.total((p.amount for p in own[own.index(made) + 1 :]), account.currency)
     amount = min((made.unpaid or nothing(goods.order)).less(since), account.left)
-    if made.action is not Action.CANCEL_ORDER:
+    if made.action in (Action.CANCEL_ITEMS, Action.EXCHANGE, Action.RELEASE_EXCHANGE):
         # Staff may have refunded it by hand meanwhile.
         amount = min(amount, account.money(account.overpaid))
     if not amount:
@@ -70,10 +71,11 @@ def after_change(goods: Goods) -> Plan | Stop | None:
     return Plan(Action.REFUND, amount, pays_cash=True, stop=stop)
 
 
-def _is_made(payout: PastPayout) -> bool:
+def _is_never_repeated(payout: PastPayout) -> bool:
+    parts = payout.breakdown or Breakdown()
     if payout.action is Action.EXCHANGE:
         return not (payout.change and payout.change.with_return)
-    if payout.action is Action.CANCEL_ORDER:
+    if payout.action is Action.CANCEL_ORDER or parts.in_part or parts.rule is Rule.SERVICE_FAILED:
         return bool(payout.unpaid)
     return payout.action in (Action.CANCEL_ITEMS, Action.RELEASE_EXCHANGE)
 

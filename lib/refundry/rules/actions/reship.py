@@ -3,8 +3,8 @@
 from refundry.contracts.codes import Action, Reason, Rule, State
 from refundry.contracts.money import Money
 from refundry.contracts.orders import Fulfilment
-from refundry.contracts.payouts import OrderChange
-from refundry.rules.account import Counts, as_counts, as_units, within, without
+from refundry.contracts.payouts import Breakdown, OrderChange
+from refundry.rules.account import Counts, Valuation, as_counts, as_units, within, without
 from refundry.rules.actions import refund
 from refundry.rules.goods import Goods
 from refundry.rules.plans import (
@@ -14,6 +14,7 @@ from refundry.rules.plans import (
     Stop,
     made_good,
     not_eligible,
+    nothing,
     nothing_left,
 )
 from refundry.rules.policy import (
@@ -63,7 +64,9 @@ def _plan(goods: Goods, lines: Counts, rule: Rule | None, stop: Stop | None) -> 
     value = goods.valuation(within(lines, goods.open))
     if without(lines, goods.open):
         prices = (goods.lines[id_].worth(count) for id_, count in lines.items())
-        value = value._replace(in_full=Money.total(prices, goods.order.currency))
+        value = Valuation(
+            nothing(goods.order), Breakdown(), Money.total(prices, goods.order.currency)
+        )
     if value.amount < value.in_full and not asks:
         # They were made good in part or in full already, so new ones are more than is owed.
         state, reasons = stop or (State.IN_REVIEW, ())
