@@ -158,6 +158,16 @@ def test_credit_of_an_unknown_amount_may_have_been_for_the_shipping_too():
     assert shop.approves(shop.ask("other")).refusal == "amount_required"
 
 
+def test_a_failed_cancellation_from_an_earlier_release_is_tried_again_whole():
+    facts = facts_of(
+        order_of("48", fulfilment="pending"),
+        claim={"intent": "cancel_order", "hold": "payout_failed"},
+        usage=earlier("0", (), "cancel_order", unpaid=usd("48")),
+        own_payouts=["po_1"],
+    )
+    assert decide(facts, POLICY).proposal.action == "cancel_order"
+
+
 def test_credit_for_what_has_no_value_left_needs_a_typed_amount():
     shop = Shop(order_of("100", line("lamp", "40"), line("rug", "60"), refunds=[a_refund("40")]))
     ticket = shop.ask("damaged", remedy="credit", lamp=1)

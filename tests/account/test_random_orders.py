@@ -4,15 +4,19 @@ import os
 
 import pytest
 
+from refundry.decision.store.payouts import changed_rows
 from tests.account.play import Play
 
 # For a longer run: `REFUNDRY_SEEDS=5000 pytest tests/account`.
-SEEDS = int(os.environ.get("REFUNDRY_SEEDS", "60"))
+SEEDS = int(os.environ.get("REFUNDRY_SEEDS", "100"))
 
 
 def check(play):
     play.take_steps()
     play.claim_the_rest()
+    # The database refuses a second one, and the case would then never be decided.
+    rows = (changed_rows("shop", t.case.replace(payouts=()), t.case) for t in play.tickets)
+    assert sum(row.automatic and row.status != "voided" for some in rows for row in some) <= 1
     if play.owed > 0:
         assert any(map(play.reached_a_person, play.tickets)), f"{play.owed} vanished"
         assert play.shop.unclear, f"{play.owed} is owed, and approving does not give it"

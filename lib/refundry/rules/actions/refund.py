@@ -75,7 +75,10 @@ def _is_never_repeated(payout: PastPayout) -> bool:
     parts = payout.breakdown or Breakdown()
     if payout.action is Action.EXCHANGE:
         return not (payout.change and payout.change.with_return)
-    if payout.action is Action.CANCEL_ORDER or parts.in_part or parts.rule is Rule.SERVICE_FAILED:
+    if payout.action is Action.CANCEL_ORDER:
+        # One that was stored without its change does not say whether that was made.
+        return bool(payout.unpaid and payout.change)
+    if parts.in_part or parts.rule is Rule.SERVICE_FAILED:
         return bool(payout.unpaid)
     return payout.action in (Action.CANCEL_ITEMS, Action.RELEASE_EXCHANGE)
 
