@@ -3,14 +3,12 @@
 from datetime import timedelta
 from random import Random
 
+from refundry.contracts.decisions import CaseMoved
 from refundry.contracts.personal_data import Mention, word_digests
 from refundry.contracts.typed_amount import TypedAmount
-from refundry.decision.domain.deciding import on_verdict
-from refundry.decision.domain.lookup import gather
-from refundry.rules.verdict import decide
 from tests.account.shop import NUMBER, Shop, counts_of
 from tests.builders import a_policy
-from tests.decision.world import OWNER, REVIEWERS, World
+from tests.decision.world import OWNER, World
 
 POLICIES = [
     a_policy("retail", returns=returns, damage={"photo_over": "1000"}, not_eligible=otherwise)
@@ -33,7 +31,7 @@ class Play(World):
         self.random = Random(seed)
         super().__init__(self.random.choice(POLICIES))
         self.shop = Shop(self.random, lambda: self.now)
-        self.model, self.variants, self.failure_rate = self.shop.model, {}, 0.12
+        self.model, self.failure_rate, self.wants_all = self.shop.model, 0.12, False
         self.changed = set()
         self.story = [
             self.shop.habits,
@@ -46,22 +44,17 @@ class Play(World):
 
     def _publish(self):
         self.sell(self.shop.record(), names={item.id: item.id for item in self.model.items})
+        variants = self.shop.variants()
+        self.stock(NUMBER, variants, {variant.id: variant.id.split("_")[1] for variant in variants})
 
     def decide(self, ticket):
-        def step(update):
-            variant, variants = self.variants.get(ticket.case.id, (None, ()))
-            update, facts = gather(
-                update.with_claim(variant=variant), self._look_up(ticket), REVIEWERS
-            )
-            facts = facts.replace(variants=variants)
-            verdict = decide(facts, self.policy)
-            amount = verdict.proposal and verdict.proposal.amount.minor
-            told = [verdict.state, verdict.refusal, *verdict.reasons, amount]
-            self.story.append(f"  #{ticket.case.ticket_id} {' '.join(str(t) for t in told if t)}")
-            return on_verdict(update, facts, verdict)
-
-        if ticket.case.needs_deciding:
-            self._step(ticket, step)
+        told = len(self.events)
+        super().decide(ticket)
+        for verdict in (e.verdict for e in self.events[told:] if isinstance(e, CaseMoved)):
+            if verdict:
+                amount = verdict.proposal and verdict.proposal.amount.minor
+                parts = filter(None, [verdict.state, verdict.refusal, *verdict.reasons, amount])
+                self.story.append(f"  #{ticket.case.ticket_id} {' '.join(map(str, parts))}")
 
     def _call_gateway(self, payout, step, gateway):
         if self.random.random() < self.failure_rate:
@@ -103,15 +96,13 @@ class Play(World):
                 self.report(self.unreported.pop(0))
         raise AssertionError("the cases never come to rest")
 
-    def ask(self, counts, place, variant=None, **said):
-        self.story.append(f"#{len(self.tickets) + 1} asks {counts} {variant or ''} {said}")
+    def ask(self, counts, place, **said):
+        self.story.append(f"#{len(self.tickets) + 1} asks {counts} {said}")
         mentions = [Mention(words=word_digests(n), count=counts[n], on_form=True) for n in counts]
         if amount := said.pop("amount", None):
             said["amount"] = TypedAmount.read(f"{amount / 100:.2f}")
         ticket = self.open(order=NUMBER, mentions=mentions, remedy_on_form="remedy" in said, **said)
         self.shop.places_meant[ticket.case.id] = place
-        if variant:
-            self.variants[ticket.case.id] = (variant, self.shop.variants(*counts))
         self.settle()
         return ticket
 
@@ -120,7 +111,10 @@ class Play(World):
         for _ in range(6):
             case = ticket.case
             if case.question and case.question.lines:
-                self.write(ticket, picks=(self.random.randint(0, len(case.question.lines)),))
+                most = 0 if self.wants_all else len(case.question.lines)
+                self.write(ticket, picks=(self.random.randint(0, most),))
+            elif case.question and "variant_missing" in case.reasons:
+                self.write(ticket, picks=(self.random.randint(1, len(case.question.options)),))
             elif case.question and "confirm_action" in case.reasons:
                 self.write(ticket, phrase="yes")
             elif case.review and case.review.proposal:
@@ -175,8 +169,7 @@ class Play(World):
     def exchange(self):
         units = self._some(self.random.choice(["unsent", "delivered"])) or self.model.units[:1]
         name, count = self.random.choice(list(self.model.count(units).items()))
-        variant = self.random.choice(["even", "cheaper"])
-        self.go_on(self.ask({name: count}, units[0].place, variant, intent="exchange"))
+        self.go_on(self.ask({name: count}, units[0].place, intent="exchange"))
 
     def send_back(self):
         promised = [
@@ -224,7 +217,7 @@ class Play(World):
     def claim_the_rest(self):
         """Claims every unit that is left, and then the rest, and has all of it approved."""
         self.story.append("-- the rest")
-        self.failure_rate = 0
+        self.failure_rate, self.wants_all = 0, True
         self._receive([u for u in self.model.held(None, "delivered") if u.promised_in_exchange])
         for ticket in self.tickets:
             self.go_on(ticket)

@@ -107,13 +107,18 @@ class Shop:
             ],
         )
 
-    def variants(self, name):
-        each = self.model.item(name).at_most(1)
-        prices = {"same": each, "even": each, "cheaper": each * 3 // 4}
-        return tuple(
-            Variant(id=id_, line_id=name, price=cents(price), available=None, bought=id_ == "same")
-            for id_, price in prices.items()
-        )
+    def variants(self):
+        return [
+            Variant(
+                id=f"{item.id}_{colour}",
+                line_id=item.id,
+                price=cents(item.at_most(1) * quarters // 4),
+                available=None,
+                bought=colour == "red",
+            )
+            for item in self.model.items
+            for colour, quarters in (("red", 4), ("blue", 4), ("grey", 3))
+        ]
 
     def dispatch(self, units, place):
         for unit in units:

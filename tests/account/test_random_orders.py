@@ -2,16 +2,19 @@
 
 import os
 
-import pytest
-
 from refundry.decision.store.payouts import changed_rows
 from tests.account.play import Play
 
 # For a longer run: `REFUNDRY_SEEDS=5000 pytest tests/account`.
 SEEDS = int(os.environ.get("REFUNDRY_SEEDS", "100"))
+REMEDIES = {
+    *("refund", "credit", "reship", "open_return"),
+    *("cancel_order", "cancel_items", "exchange", "release_exchange"),
+}
 
 
 def check(play):
+    """Each payout is held against the model as it is made. What remains is checked here."""
     play.take_steps()
     play.claim_the_rest()
     # The database refuses a second one, and the case would then never be decided.
@@ -22,11 +25,14 @@ def check(play):
         assert play.shop.unclear, f"{play.owed} is owed, and approving does not give it"
 
 
-@pytest.mark.parametrize("seed", range(SEEDS))
-def test_no_more_is_made_good_than_was_paid_and_nothing_owed_vanishes(seed):
-    play = Play(seed)
-    try:
-        check(play)
-    except AssertionError as failure:
-        failure.add_note("\n".join(map(str, play.story)))
-        raise
+def test_no_more_is_made_good_than_was_paid_and_nothing_owed_vanishes():
+    made = set()
+    for seed in range(SEEDS):
+        play = Play(seed)
+        try:
+            check(play)
+        except Exception as failure:
+            failure.add_note("\n".join(map(str, [f"Seed {seed}", *play.story])))
+            raise
+        made |= {p.command.action for p in play.payouts.values() if p.status == "succeeded"}
+    assert made >= REMEDIES
