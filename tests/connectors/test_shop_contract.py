@@ -170,8 +170,6 @@ SHIPMENT = {"quantity": 1, "status": "sent"}
         ({"lines": [LINE | {"shipments": [SHIPMENT] * 2}]}, "lines.0: shipments hold more units"),
         ({"lines": [LINE | {"for_line": "9"}]}, "`for_line` is not one of"),
         ({"lines": [], "fulfilment": "mixed"}, "`mixed` needs lines"),
-        ({"returns": [RETURN | {"lines": [{"id": "9", "quantity": 1}]}]}, "returns.0.lines: the"),
-        ({"returns": [RETURN | {"lines": [{"id": "1", "quantity": 2}]}]}, "returns.0.lines: the"),
         ({"unit_actions": ["refund"]}, "unit_actions.0: Input should be 'exchange'"),
     ],
 )
@@ -180,6 +178,16 @@ async def test_an_order_that_contradicts_itself_is_refused_by_name(bench_on, mem
     shop_says(bench, bench.sell(lines=[MUG]), **members)
     with pytest.raises(Unavailable, match=said):
         await bench.order()
+
+
+async def test_what_names_a_line_that_the_order_lacks_counts_as_the_whole_order(bench_on):
+    bench, gone = await bench_on("http"), {"lines": [{"id": "9", "quantity": 1}]}
+    reship = {"id": "a", "action": "reship", "created_at": "2026-01-01T00:00:00Z"}
+    shop_says(
+        bench, bench.sell(lines=[CAPS, MUG]), actions=[reship | gone], returns=[RETURN | gone]
+    )
+    order = await bench.order()
+    assert order.deeds[0].lines == order.returns[0].lines == order.goods
 
 
 async def test_variants_must_say_which_was_bought(bench_on):

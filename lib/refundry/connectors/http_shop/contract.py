@@ -1,7 +1,6 @@
 """The documents that a shop answers with under the shop contract."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Annotated, Literal, Self
 
 from pydantic import (
@@ -111,7 +110,8 @@ class ShopLine(Record):
 class ShopAction(Record):
     """Something that was done about an order, by anyone, other than a refund.
 
-    A credit or a reship with neither `amount` nor `lines` counts as the whole order.
+    A credit or a reship with neither `amount` nor `lines` counts as the whole order. So does an
+    action or a return with a line that the order does not list.
     """
 
     id: Reference
@@ -193,26 +193,16 @@ class ShopOrder(Record):
     def entries(self) -> int:
         """The number that `MOST_ENTRIES` limits."""
         shipments = sum(len(line.shipments) for line in self.lines)
-        return shipments + sum(len(lines) for _, lines in self._lists_of_units())
-
-    def _lists_of_units(self) -> Iterator[tuple[str, tuple[LineRequest, ...]]]:
-        yield from ((f"actions.{n}", action.lines) for n, action in enumerate(self.actions))
-        yield from ((f"returns.{n}", one.lines) for n, one in enumerate(self.returns))
+        listed = [*(one.lines for one in self.actions), *(one.lines for one in self.returns)]
+        return shipments + sum(map(len, listed))
 
     @model_validator(mode="after")
     def _lines_are_its_own(self) -> Self:
-        bought = {line.id: line.quantity for line in self.lines}
+        bought = {line.id for line in self.lines}
         if self.fulfilment is Fulfilment.MIXED and not bought:
             raise ValueError("fulfilment: `mixed` needs lines, with their shipments")
         if any(line.for_line and line.for_line not in bought for line in self.lines):
             raise ValueError("lines: a `for_line` is not one of the order's lines")
-        # An order that lists no lines is sent one that stands for all of it.
-        for place, lines in self._lists_of_units() if bought else ():
-            counts = Counter[str]()
-            for line in lines:
-                counts[line.id] += line.quantity
-            if any(count > bought.get(id_, 0) for id_, count in counts.items()):
-                raise ValueError(f"{place}.lines: the order has no such line, or fewer units of it")
         return self
 
     @model_validator(mode="after")

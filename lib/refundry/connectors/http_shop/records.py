@@ -1,6 +1,7 @@
 """Converts between the shop contract's documents and our own records."""
 
 from collections.abc import Collection
+from typing import TypeVar
 
 from refundry.connectors.http_shop.contract import (
     LineRequest,
@@ -17,6 +18,7 @@ from refundry.contracts.money import Money
 from refundry.contracts.orders import (
     Fulfilment,
     Line,
+    LineKind,
     Order,
     OrderChangeMade,
     Payment,
@@ -32,6 +34,8 @@ from refundry.contracts.payouts import Breakdown
 from refundry.ports.commerce import oldest_first
 
 _CANCELLED = (Fulfilment.SELLER_CANCELLED, Fulfilment.CUSTOMER_CANCELLED)
+
+_OfLines = TypeVar("_OfLines", OrderChangeMade, Return)
 
 
 def as_order(found: ShopOrder, listed_actions: Collection[Action]) -> Order:
@@ -53,15 +57,26 @@ def as_order(found: ShopOrder, listed_actions: Collection[Action]) -> Order:
         lines = tuple(line.replace(shipments=()) for line in lines)
     elif fulfilment is Fulfilment.MIXED or any(line.shipments for line in lines):
         lines, fulfilment, fulfilled_at = with_fulfilment(lines)
-    by_unit = (action for action in listed_actions if lines and action in found.unit_actions)
-    returns = sorted((_as_return(one, found.currency) for one in found.returns), key=lambda r: r.id)
+    by_unit = (action for action in listed_actions if found.lines and action in found.unit_actions)
+    lines = balance_lines(lines, total) if lines else ()
+    goods = (line for line in lines or balance_lines((), total) if line.kind is LineKind.GOODS)
+    whole = tuple(Units(line_id=line.id, count=line.quantity) for line in goods)
+    ids = {units.line_id for units in whole} | {line.id for line in lines}
+
+    def with_known_lines(one: _OfLines) -> _OfLines:
+        """Takes what names an unknown line to be for everything, so that none is given twice."""
+        known = all(units.line_id in ids for units in one.lines)
+        return one if known else one.model_copy(update={"lines": whole})
+
+    changes = (with_known_lines(as_change(action, found.currency)) for action in found.actions)
+    returns = [with_known_lines(_as_return(one, found.currency)) for one in found.returns]
     return Order(
         id=found.id,
         total=total,
-        lines=balance_lines(lines, total) if lines else (),
-        deeds=oldest_first(as_change(action, found.currency) for action in found.actions),
+        lines=lines,
+        deeds=oldest_first(changes),
         return_open=found.return_open or any(r.status is ReturnStatus.OPEN for r in returns),
-        returns=tuple(returns),
+        returns=tuple(sorted(returns, key=lambda one: one.id)),
         unit_actions=tuple(sorted(by_unit)),
         no_store_credit=found.no_store_credit,
         payments=oldest_first(payments),
