@@ -226,8 +226,8 @@ async def test_only_units_that_have_not_left_are_cancelled_and_no_money_moves(be
     with pytest.raises(Declined):
         await change(bench, "cancel_items", {"1": 2}, refund=usd("50"))
     await change(bench, "cancel_items", {"1": 2}, refund=usd("40"))
-    order = await bench.order()
-    assert (order.lines[0].refunded, order.fulfilment, sale.paid_out) == (2, "shipped", [])
+    assert ((await bench.order()).lines[0].refunded, sale.paid_out) == (2, [])
+    assert sale.items_moved == ["Shirt/M"] * 2
 
 
 @pytest.mark.parametrize("with_return", [False, True])
