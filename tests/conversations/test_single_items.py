@@ -15,6 +15,11 @@ PENS = ("Pen", 5)
         ([PENS, BELL], "We are one pen short, could you post it?", "reship 1 Pen"),
         ([PENS], "Ich habe 5 bestellt, es waren nur 4 im Paket. Bitte nachliefern", "reship 1 Pen"),
         ([PENS], "Il manque un stylo dans mon colis. Pouvez-vous me l'envoyer ?", "reship 1 Pen"),
+        (
+            [LAMP, BELL],
+            "The lamp is great. I'd like to send just the bell back",
+            "open_return 1 Bell",
+        ),
         ([LAMP, BELL], "Only the lamp was in the box. Can you send the rest?", "reship 1 Bell"),
         ([LAMP, BELL], "I received 1 lamp but not the bell. Please send it", "reship 1 Bell"),
         (

@@ -39,6 +39,9 @@ def settled(prediction: Prediction, prose: Prose, *, has_number: bool) -> Predic
         return _with(prediction, unlikely=Label.CANCEL_ITEMS)
     if Label.CANCEL_ORDER in prediction.scoring(SURE) and _PART.search(text):
         return _with(prediction, sure=Label.CANCEL_ITEMS)
+    if prediction.scoring(SURE) & {Label.RETURN, Label.CANCEL_ITEMS} == {Label.RETURN}:
+        # "Send just the hat back" is a return, which names its items too.
+        prediction = _with(prediction, unlikely=Label.CANCEL_ITEMS)
     if _wants_fewer(prediction, prose, text):
         return _with(prediction, sure=Label.CANCEL_ITEMS, unlikely=Label.EXCHANGE)
     may_be_browsing = possible == {Label.EXCHANGE} and not (has_number or prose.is_reply)
