@@ -52,8 +52,8 @@ class Model:
     units: list[Unit]
     paid: int
     gifts: list[Gift] = field(default_factory=list)
-    # The lines that have had a part of their price back.
-    lowered: set[str] = field(default_factory=set)
+    # For each line, the part refunds that were for it, alone or with others.
+    lowered: Counter[str] = field(default_factory=Counter)
     # Nobody says which of a line's units has the odd cent, when one is made good by hand.
     odd_cents: int = 0
 
@@ -107,6 +107,11 @@ class Model:
         """Returns the price of these lines, less all that was given for no other line."""
         given = (gift.cents for gift in self.gifts if gift.lines and gift.lines <= set(names))
         return sum(self.item(name).price for name in names) - sum(given)
+
+    def at_least(self, counts):
+        """Returns what some units are worth if every earlier part refund is set against them."""
+        each = (self.item(n).at_most(count) - 1 - self.lowered[n] for n, count in counts.items())
+        return sum(each) - self.unassigned - self.odd_cents
 
     def left_besides(self, *kinds):
         """Returns what is left when the shop keeps what remains of these kinds of charges."""

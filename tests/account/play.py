@@ -191,7 +191,7 @@ class Play(World):
         self.shop.dispatch(units, place)
 
     def by_hand(self):
-        what = self.random.choice(["refund", "refund", "credit", "reship"])
+        what = self.random.choice(["refund", "refund", "credit", "credit", "reship"])
         units = [u for u in self._some("delivered", "lost", "back") if not u.promised_in_exchange]
         units = units[:2] if what == "reship" or self.random.random() < 0.5 else []
         before = self.model.left
@@ -234,7 +234,7 @@ class Play(World):
             price = sum(self.model.item(name).at_most(count) for name, count in unpaid.items())
             if place == "back" and price <= self.policy.return_fee("USD").minor:
                 return
-            assert not self.shop.is_plain(unpaid), f"approving does not give {unpaid}"
+            assert self.shop.unclear or self.model.at_least(unpaid) <= 0, f"{unpaid} is not given"
             origins = self.model.origins(unpaid)
             owed = self.model.left_of(origins) - self.model.unassigned - self.model.odd_cents
             assert owed <= 0 or self.reached_a_person(ticket), f"{unpaid} ended unpaid and unseen"

@@ -229,8 +229,7 @@ class Shop:
         price = sum(model.item(name).at_most(count) for name, count in counts.items())
         place = PLACE_BY_RULE.get(parts and parts.rule)
         in_part = parts and parts.in_part
-        if self.is_plain(counts) and not in_part:
-            assert for_lines >= price - len(counts) - model.odd_cents, f"they cost {price}"
+        assert in_part or self.unclear or for_lines >= model.at_least(counts), "less than is owed"
         if (in_part or place == "lost") and counts == model.count(model.held()):
             # With the last of the goods, it may be for the order's other charges too.
             model.give(for_lines)
@@ -240,7 +239,7 @@ class Shop:
             assert not counts or for_lines <= price + model.odd_cents, f"they cost only {price}"
             model.give(for_lines, counts)
         if in_part:
-            model.lowered |= set(counts)
+            model.lowered.update(dict.fromkeys(counts, for_lines))
             self.unclear |= any(count > 1 for count in counts.values())
         elif how:
             if not (parts and parts.rule):
@@ -251,10 +250,6 @@ class Shop:
                 how
             ):
                 self.counted.update(counts)
-
-    def is_plain(self, counts):
-        """Whether these units are certainly worth their price, no more and no less."""
-        return not (self.unclear or self.model.unassigned or self.model.lowered & set(counts))
 
     def _pick(self, counts, *places, elsewhere_too=False):
         others = PLACES if elsewhere_too or self.unclear else ()
@@ -274,7 +269,9 @@ class Shop:
         amount = amount or self.random.choice([self.random.randint(50, 900), *self._prices()])
         order = self.record()
         payment = max(order.settled, key=order.left_on)
-        if set(counts) & model.lowered or amount > min(model.left, order.left_on(payment).minor):
+        if set(counts) & set(model.lowered) or amount > min(
+            model.left, order.left_on(payment).minor
+        ):
             return
         if what == "refund":
             self.add_refund(payment.id, cents(amount))

@@ -6,7 +6,7 @@ from refundry.decision.store.payouts import changed_rows
 from tests.account.play import Play
 
 # For a longer run: `REFUNDRY_SEEDS=5000 pytest tests/account`.
-SEEDS = int(os.environ.get("REFUNDRY_SEEDS", "100"))
+SEEDS = int(os.environ.get("REFUNDRY_SEEDS", "120"))
 REMEDIES = {
     *("refund", "credit", "reship", "open_return"),
     *("cancel_order", "cancel_items", "exchange", "release_exchange"),
