@@ -55,7 +55,11 @@ groups:
 
       - alert: RefundryQueueStuck
         # A reconciliation may wait for hours, and opens a break of its own if it gives up.
-        expr: max by (service, queue) (refundry_queue_age_seconds{queue!~"reconcile:.*"}) > 600
+        # Payouts that wait for a permission have an alert of their own.
+        expr: |
+          max by (service, queue) (refundry_queue_age_seconds{queue!~"reconcile:.*"}) > 600
+          unless on (queue)
+          label_replace(refundry_permission_missing == 1, "queue", "pay:$1", "shop", "(.*)")
         for: 5m
         labels: {severity: warning}
         annotations:
@@ -100,8 +104,13 @@ groups:
         annotations:
           summary: "{{ $labels.shop }} has used {{ $value | humanizePercentage }} of today's limit."
 
+      - alert: RefundryPermissionMissing
+        expr: max by (shop) (refundry_permission_missing) == 1
+        labels: {severity: critical}
+        annotations: {summary: "{{ $labels.shop }} is paused: its write credential is refused."}
+
       - alert: RefundryPaused
-        expr: max by (shop) (refundry_paused) == 1
+        expr: max by (shop) (refundry_paused) == 1 unless on (shop) refundry_permission_missing == 1
         for: 1h
         labels: {severity: warning}
         annotations: {summary: "The payouts of {{ $labels.shop }} are still paused."}

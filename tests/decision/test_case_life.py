@@ -103,6 +103,22 @@ def test_a_refund_that_stays_pending_goes_to_a_person():
     assert replies(world, ticket) == ["on_its_way", "handed_over"]
 
 
+def test_a_kept_payout_never_becomes_unknown_and_completes_its_case_when_it_is_sent():
+    world = shop()
+    ticket = world.open(order=ORDER)
+    world.decide(ticket)
+    (payout,) = world.payouts.values()
+    payout.kept = True
+    world.report(payout.outcome())
+    for _ in range(4):
+        world.decide(ticket)
+        world.deliver(ticket)
+        world.wait(hours=1)
+    assert standing(ticket)[:2] == ("in_review", "payout_kept")
+    world.settle()
+    assert (standing(ticket), replies(world, ticket)) == (("completed",), ["handed_over", "done"])
+
+
 def test_an_older_outcome_never_undoes_a_newer():
     world = shop()
     ticket = world.open(order=ORDER)

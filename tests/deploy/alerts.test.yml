@@ -153,3 +153,25 @@ tests:
         exp_alerts:
           - exp_labels: {shop: homes, severity: warning}
             exp_annotations: {summary: homes has used 80% of today's limit.}
+
+  - name: a missing permission is one alert, and hides no other shop's
+    interval: 1m
+    input_series:
+      - {series: 'refundry_permission_missing{shop="homes"}', values: 1x70}
+      - {series: 'refundry_permission_missing{shop="academy"}', values: 0x70}
+      - {series: 'refundry_paused{shop="homes"}', values: 1x70}
+      - {series: 'refundry_queue_age_seconds{queue="pay:homes"}', values: 0+60x70}
+      - {series: 'refundry_queue_age_seconds{queue="pay:academy"}', values: 0+60x70}
+    alert_rule_test:
+      - alertname: RefundryPermissionMissing
+        eval_time: 1m
+        exp_alerts:
+          - exp_labels: {shop: homes, severity: critical}
+            exp_annotations: {summary: "homes is paused: its write credential is refused."}
+      - alertname: RefundryPaused
+        eval_time: 70m
+      - alertname: RefundryQueueStuck
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {queue: "pay:academy", severity: warning}
+            exp_annotations: {summary: "A job in pay:academy has waited 20m 0s."}

@@ -1,20 +1,23 @@
-"""Deeds that take no key, the expiring table, public retail tasks, and abuse."""
+"""Deeds that take no key, the expiring table, public retail tasks, abuse, and refusals."""
 
 import json
 from collections import Counter as Tally
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
+import httpx
 import pytest
 
 from refundry.contracts import topics
+from refundry.contracts.decisions import CaseMoved
+from refundry.sandbox.processes import eventually
 from refundry.sandbox.scenarios.format import ScenarioFile
 from refundry.sandbox.scenarios.loading import LoadedScenarioFile
 from refundry.sandbox.scenarios.player import play
-from refundry.sandbox.simulators.base import answer
+from refundry.sandbox.simulators.base import Hold, answer, hang_up
 from refundry.sandbox.simulators.zendesk.brand import INLINE_PHOTO, PHOTO
 from refundry.sandbox.stores import ShopPlan
-from tests.integration.shop_driver import ROOMY, ShopDriver, paid, query
+from tests.integration.shop_driver import ROOMY, ShopDriver, entries, logs, paid, query, reached
 
 UNBOUNDED = {
     "limits": dict.fromkeys(("band_0", "band_1", "band_2", "per_customer", "per_day"), "1000000")
@@ -265,3 +268,112 @@ async def test_the_lists_in_the_settings_block_and_allow(wary):
     names = ("kim@blocked.example", "regular", "regular+2")
     tickets = [claim(wary, delivered(wary, name)) for name in names]
     assert await outcomes(wary, *tickets) == ["customer_blocked", "completed", "completed"]
+
+
+async def paused_for_permission(shop, alerts_before):
+    """Waits for the owner's next ticket about a missing permission, and returns its text."""
+
+    def alerts():
+        return shop.team_tickets("refundry_permission")[alerts_before:]
+
+    await eventually("the owner to be alerted", alerts)
+    return shop.helpdesk.notes(alerts()[0])[0]
+
+
+async def resume(shop):
+    assert (await shop.run("ops", "resume", "--reason", "resolved")).stdout.startswith("Done.")
+
+
+async def test_a_key_that_cannot_write_pauses_the_shop_and_loses_none_of_50_refunds(mended):
+    shop = ShopDriver(mended, "wary")
+    large = shop.sell("400.00", fulfilment="seller_cancelled")
+    await shop.reaches(approved := shop.ask(large), "in_review")
+    sales = [shop.sell(fulfilment="seller_cancelled") for _ in range(49)]
+    shop.stripe.writable.remove("refunds")
+    shop.helpdesk.click(approved, shop.helpdesk.approver, "approve")
+    tickets = list(map(shop.ask, sales))
+    alert = await paused_for_permission(shop, 0)
+    for ticket in tickets:
+        await shop.reaches(ticket, "in_review")
+    assert "rak_charge_write" in alert
+    assert "under API keys" in alert
+    assert "rak_charge_write" in logs(mended, "executor")
+    assert "rk_test_" not in alert + logs(mended)
+    async with httpx.AsyncClient(trust_env=False) as client:
+        metrics = await client.get(f"{mended.of('decision')[0].url}/metrics")
+    assert 'refundry_permission_missing{shop="wary"} 1.0' in metrics.text
+    assert not any(map(paid, [large, *sales]))
+
+    shop.stripe.writable.add("refunds")
+    await resume(shop)
+    await mended.idle()
+    assert list(map(paid, [large, *sales])) == [["400.00"]] + [["45.00"]] * 49
+    assert {ticket.status for ticket in [approved, *tickets]} == {"solved"}
+    assert len(shop.team_tickets("refundry_permission")) == 1
+    assert await entries(mended, large) == ["reserve", "post"]
+    ours = {ticket.id for ticket in [approved, *tickets]}
+    moves = await (await mended.topic(topics.DECISIONS)).read(CaseMoved, shop.name)
+    reasons = {reason for move in moves if move.ticket_id in ours for reason in move.reasons}
+    assert "payout_kept" in reasons
+    assert not reasons & {"payout_unknown", "payout_failed", "payout_not_sent", "order_limit"}
+    assert "waits for a permission" in shop.helpdesk.notes(approved)[1]
+
+
+async def test_a_refused_cancellation_and_then_its_refused_refund_each_wait(mended):
+    shop = ShopDriver(mended, "tau")
+    sale, shop.shop.may_write = shop.sell(), False
+    ticket = await agreed_to_cancel(shop, sale)
+    assert "403 read_only: This token cannot write." in await paused_for_permission(shop, 0)
+    await shop.reaches(ticket, "in_review")
+
+    shop.shop.may_write = True
+    shop.shop.inject("POST .*/refunds", answer(401), times=99)
+    await resume(shop)
+    assert "the shop answered 401" in await paused_for_permission(shop, 1)
+    assert (sale.current.fulfilment, paid(sale)) == ("customer_cancelled", [])
+
+    shop.shop.clear_faults()
+    await resume(shop)
+    assert (await shop.standing(ticket), paid(sale)) == (("completed",), ["45.00"])
+    assert await entries(mended, sale) == ["reserve", "post"]
+    assert len(shop.helpdesk.replies(ticket)) == 3
+
+
+async def test_a_refusal_says_nothing_of_an_earlier_attempt_so_only_the_unsent_is_voided(mended):
+    shop = ShopDriver(mended, "wary")
+    before, key = len(shop.team_tickets("refundry_permission")), shop.stripe.write_key
+    doubtful, unsent = (shop.sell(fulfilment="seller_cancelled") for _ in range(2))
+
+    async def lose_request_and_permission(request, proceed):
+        shop.stripe.writable.discard("refunds")
+        return hang_up(request)
+
+    shop.stripe.inject("POST /v1/refunds", lose_request_and_permission)
+    shop.ask(doubtful)
+    await paused_for_permission(shop, before)
+    shop.stripe.writable.add("refunds")
+    shop.shop.inject(f"GET /orders/{doubtful.record.id}", hold := Hold(), times=99)
+    await reached(hold)
+    # A revoked key fails already at the read that comes before a refund.
+    shop.stripe.write_key = "revoked"
+    await resume(shop)
+    ticket = shop.ask(unsent)
+    assert "401: Invalid API Key" in await paused_for_permission(shop, before + 1)
+    await shop.reaches(ticket, "in_review")
+
+    hold.release.set()
+    await shop.run("ops", "pause", "--reason", "incident")
+
+    async def is_voided():
+        return await entries(mended, unsent) == ["reserve", "void"]
+
+    await eventually("the kept payout to be voided", is_voided)
+    assert await entries(mended, doubtful) == ["reserve"]
+    shop.stripe.write_key = key
+    await resume(shop)
+    assert (await shop.standing(ticket))[:2] == ("in_review", "payout_not_sent")
+    assert (paid(doubtful), paid(unsent)) == (["45.00"], [])
+    file = mended.configuration.file
+    keys = [f"--key={file.with_name(f'{name}.pub.pem')}" for name in ("decision", "executor")]
+    verified = await shop.run("audit", "verify", "--config", file, *keys)
+    assert verified.exit_code == 0, verified.output

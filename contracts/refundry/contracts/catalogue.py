@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from refundry.contracts.alerts import OversightAlert, SpikeAlert
+from refundry.contracts.alerts import OversightAlert, PermissionAlert, PermissionRefused, SpikeAlert
 from refundry.contracts.base import Record
 from refundry.contracts.dead_letters import DeadLetter
 from refundry.contracts.decisions import (
@@ -83,6 +83,8 @@ PAYLOADS: tuple[type[Payload], ...] = (
     LabelOrdered,
     LabelChanged,
     LabelIssued,
+    PermissionRefused,
+    PermissionAlert,
 )
 
 _BY_TYPE = {payload.event_type: payload for payload in PAYLOADS}

@@ -115,6 +115,7 @@ class Reason(StrEnum):
     PAYOUT_FAILED = auto()
     PAYOUT_UNKNOWN = auto()
     PAYOUT_OVERDUE = auto()
+    PAYOUT_KEPT = auto()
     PAYOUT_NOT_SENT = auto()
     PAYOUT_CORRECTED = auto()
     LIVE_NOT_ALLOWED = auto()
@@ -343,7 +344,7 @@ class Operation(StrEnum):
 class OperationReason(StrEnum):
     """An operator's reason for a command.
 
-    `spike` and `restored` are also the reasons of automatic pauses.
+    `spike`, `restored` and `permission_missing` are also the reasons of automatic pauses.
     """
 
     SPIKE = auto()
@@ -360,4 +361,5 @@ class OperationReason(StrEnum):
     WRITTEN_OFF = auto()
     CUSTOMER_ASKED = auto()
     RESTORED = auto()
+    PERMISSION_MISSING = auto()
     OTHER = auto()

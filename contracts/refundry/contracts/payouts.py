@@ -133,6 +133,7 @@ class PauseSet(Payload):
 
     paused: bool
     sequence: int
+    keeps_payouts: bool = if_set("Those that are unsent wait, and are not voided.", default=False)
 
     @property
     def identity(self) -> str:
@@ -235,6 +236,7 @@ class PayoutResult(Record):
     deed: OrderChangeResult | None = None
     shares: tuple[ShareResult, ...]
     void_cause: VoidCause | None = None
+    kept: bool = if_set("What is reserved waits for a missing permission.", default=False)
 
     @property
     def steps(self) -> tuple[OrderChangeResult | ShareResult, ...]:

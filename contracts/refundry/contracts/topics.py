@@ -37,7 +37,7 @@ SIGNALS = Topic("signals", ("intake",), ("decision",), "order or shop")
 RECEIPTS = Topic("receipts", ("decision", "executor"), ("intake",), "shop")
 COMMANDS = Topic("commands", ("decision",), ("executor",), "order or shop", signed=True)
 NOTICES = Topic("notices", ("decision",), ("notifier",), "case or shop")
-# The executor writes the links to return labels here, because its outcomes are kept for ever.
+# The executor writes labels' links and providers' words here, as its outcomes are kept for ever.
 DELIVERIES = Topic("deliveries", ("notifier", "executor"), ("decision",), "case")
 OUTCOMES = Topic(
     "outcomes", ("executor",), ("decision", "auditors"), "order or shop", None, signed=True

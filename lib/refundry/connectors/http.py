@@ -21,7 +21,7 @@ from pydantic import BaseModel, ValidationError
 
 from refundry.connectors.transport import KEEP_ALIVE_S, DirectTransport, ResponseTooLarge
 from refundry.contracts.documents import problems
-from refundry.ports.errors import TooLarge, Unavailable
+from refundry.ports.errors import TooLarge, Unavailable, Unreachable
 
 MAX_ANSWER_BYTES = 32 * 2**20
 _LONGEST_RETRY_AFTER = timedelta(minutes=15)
@@ -161,7 +161,8 @@ class Http:
         except ResponseTooLarge:
             raise TooLarge(f"{self._peer} sent too large an answer") from None
         except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError, zlib.error) as error:
-            raise Unavailable(f"{self._peer} did not answer: {_kind_of(error)}") from None
+            kind = Unreachable if isinstance(error, httpx.ConnectError) else Unavailable
+            raise kind(f"{self._peer} did not answer: {_kind_of(error)}") from None
         return HttpResponse(self._peer, response.status_code, response.headers, received)
 
     def _client(self, proxy: str | None) -> httpx.AsyncClient:

@@ -1,7 +1,7 @@
 """Sends the shop contract's requests."""
 
 from collections.abc import AsyncIterator
-from contextlib import AsyncExitStack
+from contextlib import AsyncExitStack, suppress
 from typing import Self, TypeVar
 from urllib.parse import quote
 
@@ -11,7 +11,8 @@ from refundry.connectors.http_shop.contract import (
     RefundPage,
 )
 from refundry.connectors.http_shop.requests import ActionRequest, RefundRequest
-from refundry.ports.errors import Declined, Unavailable
+from refundry.contracts.base import Record
+from refundry.ports.errors import Declined, Forbidden, Unavailable, in_their_words, sending
 from refundry.runtime.config.backend_settings import Access, ContractShop
 from refundry.runtime.config.settings import Settings
 
@@ -20,11 +21,16 @@ _MOST_PAGES = 100_000
 Page = TypeVar("Page", RefundPage, ChangedOrderPage)
 
 
+class _Refusal(Record):
+    error: str = ""
+    message: str = ""
+
+
 class ShopApi:
     """A connection to one shop's implementation of the contract."""
 
-    def __init__(self, terms: ContractShop, http: Http) -> None:
-        self.terms, self._url, self._http = terms, terms.url, http
+    def __init__(self, terms: ContractShop, http: Http, access: Access) -> None:
+        self.terms, self._url, self._http, self._access = terms, terms.url, http, access
 
     @classmethod
     async def open(
@@ -35,11 +41,11 @@ class ShopApi:
         http = Http("the shop", settings.timing.http_timeout, token)
         terms = settings.shops[shop].backend
         assert isinstance(terms, ContractShop)
-        return cls(terms, await resources.enter_async_context(http))
+        return cls(terms, await resources.enter_async_context(http), access)
 
     async def get(self, path: str, params: dict[str, str] | None = None) -> HttpResponse:
         """Reads one of the contract's routes."""
-        return await self._http.request("GET", self._url + path, params=params)
+        return self._permitted(await self._http.request("GET", self._url + path, params=params))
 
     async def pages(
         self, path: str, params: dict[str, str], model: type[Page]
@@ -57,15 +63,33 @@ class ShopApi:
 
     async def post(self, path: str, request: RefundRequest | ActionRequest) -> HttpResponse:
         """Sends a request under its idempotency key. Raises `Declined` if the shop declines."""
-        answer = await self._http.request(
-            "POST",
-            self._url + path,
-            headers={"idempotency-key": request.reference},
-            body=request.model_dump(mode="json", exclude_defaults=True),
-        )
+        with sending():
+            answer = await self._http.request(
+                "POST",
+                self._url + path,
+                headers={"idempotency-key": request.reference},
+                body=request.model_dump(mode="json", exclude_defaults=True),
+            )
+            self._permitted(answer)
         if answer.status == 422 and answer.error_code == "declined":
-            raise Declined
+            raise Declined("the shop answered 422 declined")
         return answer
+
+    def _permitted(self, answer: HttpResponse) -> HttpResponse:
+        """Returns the answer, or raises `Forbidden` if it refuses the token."""
+        if answer.status not in (401, 403):
+            return answer
+        said = _Refusal()
+        with suppress(ValueError):
+            said = _Refusal.model_validate_json(answer.body)
+        may = (
+            "read orders" if self._access == "read" else "read orders, and post refunds and actions"
+        )
+        raise Forbidden(
+            in_their_words("the shop", f"{answer.status} {said.error}".strip(), said.message),
+            f"Have the shop let `{self._access}_token` {may}. "
+            "If you change the token, restart the services that hold it.",
+        )
 
 
 def order_path(number: str) -> str:

@@ -54,6 +54,10 @@ def openapi() -> dict[str, Any]:
         "A key that was seen in the last 24 hours makes nothing happen again, even while the first "
         "request is still running.",
     )
+    refused = {
+        status: {"description": "The token is refused, and this request did nothing."}
+        for status in ("401", "403")
+    }
     read = {
         "operationId": "readOrder",
         "summary": "Read an order. Both tokens may.",
@@ -70,6 +74,7 @@ def openapi() -> dict[str, Any]:
         "requestBody": {"required": True, **body(RefundRequest, "The refund to make.")},
         "responses": {
             "201": body(ShopRefund, "The refund, new or already made under this key."),
+            **refused,
             "422": body(RefundDeclined, "No money moved, and none will under this key."),
             "default": {"description": "The result is unknown. Refundry reads the order to learn."},
         },
@@ -81,6 +86,7 @@ def openapi() -> dict[str, Any]:
         "requestBody": {"required": True, **body(ActionRequest, "What to do.")},
         "responses": {
             "201": body(ShopAction, "It is done, now or earlier under this key."),
+            **refused,
             "422": body(RefundDeclined, "Nothing was done, and nothing will be under this key."),
             "default": {"description": "The result is unknown. Refundry reads the order to learn."},
         },

@@ -11,24 +11,40 @@ from pydantic import ValidationError
 from refundry.connectors.http import Http
 from refundry.contracts.base import Record
 from refundry.contracts.documents import problems
-from refundry.ports.errors import Unavailable
+from refundry.ports.errors import Forbidden, Unavailable, Unreachable, in_their_words
 
 R = TypeVar("R", bound=Record)
 
 _AFTER_429 = timedelta(seconds=1)
+_REMEDIES = {
+    401: "Make a new restricted key in Stripe's dashboard, put it in the shop's settings, and "
+    "restart the services that hold it.",
+    403: "Edit the key in Stripe's dashboard, under API keys, and grant what the message names. "
+    "`write_key` must write refunds, disputes and files.",
+}
 
 
 class Refused(Exception):
     """Stripe understood the request and did not carry it out."""
 
-    def __init__(self, code: str | None) -> None:
-        super().__init__(code)
-        self.missing = code == "resource_missing"
+    def __init__(self, cause: str, code: str | None, *, replayed: bool) -> None:
+        super().__init__(cause)
+        self.cause, self.missing = cause, code == "resource_missing"
+        # It is the answer that Stripe has stored under the key, so no request under it did more.
+        self.replayed = replayed
 
 
 class _List(Record):
     data: list[dict[str, Any]]
     has_more: bool
+
+
+class _NoAnswer(stripe.APIConnectionError):
+    """Carries our error through the SDK, which would wrap any kind but its own."""
+
+    def __init__(self, error: Unavailable) -> None:
+        super().__init__(error.cause)  # type: ignore[no-untyped-call]
+        self.ours = error
 
 
 class _SdkClient(stripe.HTTPClient):
@@ -48,7 +64,7 @@ class _SdkClient(stripe.HTTPClient):
         try:
             answer = await self._http.request(method, url, headers=sent, content=content)
         except Unavailable as error:
-            raise stripe.APIConnectionError(error.cause) from None  # type: ignore[no-untyped-call]
+            raise _NoAnswer(error) from None
         return answer.body, answer.status, answer.headers
 
 
@@ -85,7 +101,7 @@ class StripeApi:
         except Refused as refused:
             if refused.missing:
                 return None
-            raise Unavailable("Stripe refused a read") from None
+            raise Unavailable(refused.cause) from None
 
     async def pages(
         self,
@@ -122,13 +138,18 @@ def _parsed(document: object, model: type[R]) -> R:
 
 def _translated(error: stripe.StripeError) -> Exception:
     """Converts the SDK's error to ours. A 500 or a clash of keys leaves the result unknown."""
+    status = error.http_status
+    if status is None:
+        return error.ours if isinstance(error, _NoAnswer) else Unavailable("Stripe did not answer")
+    # A body that is not Stripe's own error, such as a proxy's page, is not quoted.
+    message = str(error.error.message or "") if error.error else ""
+    cause = in_their_words("Stripe", f"{status} {error.code or ''}".strip(), message)
+    if status in _REMEDIES:
+        return Forbidden(cause, _REMEDIES[status])
+    if isinstance(error, stripe.RateLimitError):
+        return Unreachable(cause, _AFTER_429)
     understood = isinstance(error, stripe.InvalidRequestError | stripe.CardError)
-    if understood and error.http_status in (400, 402):
-        return Refused(error.code)
-    if understood and error.code == "resource_missing":
-        return Refused(error.code)
-    if error.http_status is None:
-        lost = isinstance(error, stripe.APIConnectionError)
-        return Unavailable(str(error) if lost else "Stripe did not answer")
-    wait = _AFTER_429 if error.http_status == 429 else None
-    return Unavailable(f"Stripe answered {error.http_status}", wait)
+    if understood and (status in (400, 402) or error.code == "resource_missing"):
+        replayed = (error.headers or {}).get("idempotent-replayed") == "true"
+        return Refused(cause, error.code, replayed=replayed)
+    return Unavailable(cause, _AFTER_429 if status == 429 else None)

@@ -225,8 +225,8 @@ class StripeDisputes(Disputes):
     async def _or_declined(self, request: Any) -> _Named:
         try:
             return await self._api.call(request, _Named)
-        except Refused:
-            raise Declined from None
+        except Refused as error:
+            raise Declined(error.cause) from None
 
 
 def _totals(moved: Sequence[_BalanceTransaction]) -> tuple[Money | None, Money | None]:

@@ -25,7 +25,7 @@ from refundry.contracts.orders import (
 )
 from refundry.contracts.reconciliation import Period, ReportedRefund
 from refundry.ports.commerce import OrderDetails, oldest_first
-from refundry.ports.errors import Declined, Inconclusive
+from refundry.ports.errors import Declined, Inconclusive, Rejected, sending
 from refundry.ports.gateway import Gateway, RefundRequest, as_reported
 from refundry.ports.support import supports
 
@@ -110,9 +110,13 @@ class StripeGateway(Gateway):
                 },
                 {"idempotency_key": request.key},
             )
-            made = await self._api.call(call, StripeRefund)
-        except (Refused, Inconclusive):
-            raise Declined from None
+            with sending():
+                made = await self._api.call(call, StripeRefund)
+        except Refused as error:
+            # Stripe makes some of its checks before it looks the key up.
+            raise (Declined if error.replayed else Rejected)(error.cause) from None
+        except Inconclusive as error:
+            raise Declined(error.cause) from None
         return made.as_refund()
 
     async def refunds_in(self, period: Period) -> AsyncIterator[list[ReportedRefund]]:

@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from refundry.contracts.alerts import OversightAlert, SpikeAlert
+from refundry.contracts.alerts import OversightAlert, PermissionAlert, SpikeAlert
 from refundry.contracts.disputes import DisputeNotice
 from refundry.contracts.envelope import Payload
 from refundry.contracts.notices import Notice
@@ -20,6 +20,7 @@ def subscribe(router: ServiceRouter) -> None:
         await batch.each(Notice, partial(_enqueue, "notices"))
         await batch.each(DisputeNotice, partial(_enqueue, "disputes"))
         await batch.each(SpikeAlert, partial(_enqueue, "alerts"))
+        await batch.each(PermissionAlert, partial(_enqueue, "permissions"))
         await batch.each(BreakAlert, partial(_enqueue, "breaks"))
         await batch.each(OversightAlert, partial(_enqueue, "oversight"))
 

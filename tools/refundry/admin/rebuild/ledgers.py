@@ -72,6 +72,7 @@ async def _apply_outcome(
     changed = [share.key for share in outcome.shares if share not in payout.shares]
     payout.deed, payout.shares = outcome.deed, list(outcome.shares)
     payout.void_cause, payout.outcomes = outcome.void_cause, outcome.sequence
+    payout.kept = payout.kept or outcome.kept
     unsent = (PayoutStatus.RESERVED, PayoutStatus.VOIDED)
     if payout.sent_at is None and any(step.status not in unsent for step in payout.steps):
         # No record has the moment itself. The earliest that it can be is the safe one for a key.

@@ -28,6 +28,7 @@ class SimulatedShop(Simulator):
         super().__init__()
         self.order_store, self._has_gateway, self._basic = order_store, has_gateway, basic
         self.read_token, self.write_token = secrets.token_hex(16), secrets.token_hex(16)
+        self.may_write = True
         self.keys = IdempotencyKeys[tuple[int, Any]]()
         self.app.router.add_get("/orders/{number}", self._read)
         self.app.router.add_get("/orders", self._recent)
@@ -43,6 +44,9 @@ class SimulatedShop(Simulator):
         tokens = [self.write_token, *[self.read_token] * (request.method == "GET")]
         if request.headers.get("authorization") not in [f"Bearer {token}" for token in tokens]:
             raise web.HTTPUnauthorized
+        if request.method != "GET" and not self.may_write:
+            refusal = '{"error": "read_only", "message": "This token cannot write."}'
+            raise web.HTTPForbidden(text=refusal, content_type="application/json")
 
     def _order(self, request: web.Request) -> SimulatedOrder:
         self._authorise(request)

@@ -29,6 +29,8 @@ def on_payout_changed(update: CaseUpdate, outcome: PayoutChanged) -> CaseUpdate:
     result = result_of(outcome)
     payout, before = old.replace(outcomes_seen=outcome.sequence, result=result), old.result.status
     update = update.with_case(payouts=update.case.payouts_with(payout))
+    if outcome.kept and not old.result.kept:
+        return update.hand_over(Trigger.OUTCOME, Reason.PAYOUT_KEPT)
     if outcome.status is before and payout.standing == old.standing:
         return update
     match outcome.status:

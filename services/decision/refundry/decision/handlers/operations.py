@@ -11,6 +11,7 @@ from refundry.contracts.operations import (
     OperationAsked,
 )
 from refundry.decision.domain.case import Case
+from refundry.decision.handlers.permissions import keeps_payouts
 from refundry.decision.jobs import reconciliation
 from refundry.decision.store import cases, customers, oversight, payouts
 from refundry.decision.store.shops import LockedShop, release_held_cases
@@ -36,7 +37,7 @@ async def operate(shop: LockedShop, asked: OperationAsked) -> None:
         erasure = await customers.erase(shop.transaction.sql, shop.context.shop, asked.customer)
     changes = {
         Operation.ERASE: bool(erasure and erasure.erased),
-        Operation.PAUSE: shop.pause is None,
+        Operation.PAUSE: shop.pause is None or keeps_payouts(shop.pause),
         Operation.RESUME: shop.pause is not None and shop.pause.reconcile_from is None,
         Operation.RESET_ORDER: asked.order is not None,
         Operation.ACCEPT_AUTONOMY: oversight.is_recommended(shop, asked.action),

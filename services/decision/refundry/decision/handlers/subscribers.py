@@ -1,5 +1,6 @@
 """Declares decision's subscribers, and which handler each type of event goes to."""
 
+from refundry.contracts.alerts import PermissionRefused
 from refundry.contracts.disputes import DisputeBooked, ResponseEnded
 from refundry.contracts.operations import OperationAsked
 from refundry.contracts.provider_news import ProviderNews
@@ -16,6 +17,7 @@ from refundry.contracts.topics import DELIVERIES, OUTCOMES, REQUESTS, SIGNALS
 from refundry.decision.handlers import cases, disputes, restores
 from refundry.decision.handlers.cases import Shops
 from refundry.decision.handlers.operations import operate
+from refundry.decision.handlers.permissions import pause_for_permission
 from refundry.decision.store import oversight
 from refundry.decision.store.shops import LockedShop
 from refundry.runtime.db.database import Transaction
@@ -31,9 +33,10 @@ def subscribe(shops: Shops, router: ServiceRouter) -> None:
 
     @router.topic(DELIVERIES)
     async def on_deliveries(batch: Batch) -> None:
-        """Takes in what the notifier has written, and the links to return labels."""
+        """Takes in what the notifier has written, the links to return labels, and refusals."""
         await cases.on_deliveries(batch, shops)
         await cases.on_labels_issued(batch, shops)
+        await batch.each(PermissionRefused, on_refused)
 
     @router.topic(OUTCOMES)
     async def on_outcomes(batch: Batch) -> None:
@@ -54,6 +57,9 @@ def subscribe(shops: Shops, router: ServiceRouter) -> None:
 
     async def on_operation(transaction: Transaction, shop: str, asked: OperationAsked) -> None:
         await operate(await LockedShop.lock(transaction, shops[shop]), asked)
+
+    async def on_refused(transaction: Transaction, shop: str, refused: PermissionRefused) -> None:
+        await pause_for_permission(await LockedShop.lock(transaction, shops[shop]), refused)
 
     async def on_statement_page(transaction: Transaction, shop: str, page: StatementPage) -> None:
         transaction.publish(shop, StatementListed(**dict(page)))

@@ -19,7 +19,8 @@ async def shop_gauges(contexts: Mapping[str, ShopContext], sql: Sql) -> list[Gau
     ]
     shops = await sql.fetch(
         "SELECT id, (pause IS NOT NULL)::int, "
-        "(SELECT count(*) FROM cases WHERE shop = shops.id AND state = 'in_review') "
+        "(SELECT count(*) FROM cases WHERE shop = shops.id AND state = 'in_review'), "
+        "coalesce(pause ->> 'reason' = 'permission_missing', false)::int "
         "FROM shops WHERE id = ANY ($1)",
         list(contexts),
     )
@@ -27,4 +28,5 @@ async def shop_gauges(contexts: Mapping[str, ShopContext], sql: Sql) -> list[Gau
         gauge("daily_limit_used_ratio", "Of today's limit.", ["shop", "currency"], used),
         gauge("paused", "Whether payouts are paused.", ["shop"], (row[:2] for row in shops)),
         gauge("cases_in_review", "Cases with a person.", ["shop"], (row[::2] for row in shops)),
+        gauge("permission_missing", "Paused for one.", ["shop"], (row[::3] for row in shops)),
     ]

@@ -69,8 +69,8 @@ class LockedShop:
         )
         self.transaction.publish(self.context.shop, record)
 
-    async def set_pause(self, done: OperationDone, *, paused: bool) -> None:
-        """Pauses or resumes the shop, and tells the executor."""
+    async def set_pause(self, done: OperationDone, *, paused: bool, keeps: bool = False) -> None:
+        """Pauses or resumes the shop, and tells the executor whether it `keeps` what is unsent."""
         pause = Pause(since=self.now, operator=done.operator, reason=done.reason)
         self.pause, self.pause_sequence = pause if paused else None, done.sequence
         self.resumed_at = self.resumed_at if paused else self.now
@@ -81,7 +81,8 @@ class LockedShop:
             done.sequence,
             self.resumed_at,
         )
-        self.transaction.publish(self.context.shop, PauseSet(paused=paused, sequence=done.sequence))
+        command = PauseSet(paused=paused, sequence=done.sequence, keeps_payouts=keeps)
+        self.transaction.publish(self.context.shop, command)
 
     async def announce_terms(self) -> None:
         """Publishes the policy and the reviewers, if they are not what was last published."""

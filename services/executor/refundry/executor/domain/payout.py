@@ -34,7 +34,7 @@ FAILED = PayoutStatus.FAILED
 VOIDED = PayoutStatus.VOIDED
 
 # Where a step may go next, and the entry that this makes. Any other news about it is stale.
-# Once it is `sending`, only the provider's own word can release its money.
+# Once it is `sending`, only the provider's own word can release its money. See also `take_back`.
 _STEPS: dict[PayoutStatus, dict[PayoutStatus, EntryKind | None]] = {
     RESERVED: {SENDING: None, VOIDED: EntryKind.VOID},
     SENDING: {UNKNOWN: None, PENDING: None, SUCCEEDED: EntryKind.POST, FAILED: EntryKind.VOID},
@@ -65,6 +65,8 @@ class Payout(BaseModel):
     shares: list[ShareResult]
     void_cause: VoidCause | None = None
     sent_at: datetime | None = None
+    # It has had to wait for a missing permission.
+    kept: bool = False
     outcomes: int = 0
     # For each step's key, the ids of its entries, oldest first. Each follows the one before.
     entry_ids: dict[str, list[str]] = Field(default_factory=dict)
@@ -137,7 +139,7 @@ class Payout(BaseModel):
     def is_at_provider(self, order: Order, begun: Set[str] = frozenset()) -> bool:
         """Returns whether the order already shows one of the steps that are to be sent next."""
         keys = {refund.key for refund in order.refunds} | {change.key for change in order.deeds}
-        return any(step.key in keys or step.key in begun for step in self.stage)
+        return any(s.key in keys or s.key in begun for s in self.stage if s.status is RESERVED)
 
     def changed_in(self, order: Order) -> VoidCause | None:
         """Returns why the payout must be voided, or None if the order is as the decision saw it.
@@ -176,6 +178,13 @@ class Payout(BaseModel):
     def begin_sending(self, now: datetime) -> None:
         self.sent_at = now
         self._move_all(self.stage, SENDING)
+
+    def take_back(self) -> None:
+        """Makes the steps that are being sent reserved again, as no call for them did anything."""
+        for step in self.having(SENDING):
+            self._replace(step.model_copy(update={"status": RESERVED}))
+        if len(self.having(RESERVED)) == len(self.steps):
+            self.sent_at = None
 
     def give_up(self) -> None:
         """Marks the steps that are being sent as unknown. Their amounts stay reserved."""
@@ -256,6 +265,7 @@ class Payout(BaseModel):
             deed=self.deed,
             shares=tuple(self.shares),
             void_cause=self.void_cause,
+            kept=self.kept and self.is_ready,
             entries=entries,
         )
 

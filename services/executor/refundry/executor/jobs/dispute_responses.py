@@ -12,7 +12,7 @@ from refundry.contracts.documents import BadInput, decode_text
 from refundry.executor.store import disputes
 from refundry.ports import dispute_attachments
 from refundry.ports.disputes import DisputeDetails, Disputes, EvidenceFile
-from refundry.ports.errors import Declined
+from refundry.ports.errors import Declined, Forbidden
 from refundry.ports.helpdesk import Helpdesk, TicketGone
 from refundry.runtime.config.settings import Settings
 from refundry.runtime.db.database import now
@@ -52,11 +52,9 @@ class DisputeResponseSender:
         try:
             result = await (self._send_again(command) if sent_at else self._send(job, command))
         except (_MustNotSend, Declined, TicketGone, BadInput) as error:
-            log.warning(
-                "response_not_sent",
-                case=command.case_id,
-                cause=str(error) if isinstance(error, _MustNotSend) else type(error).__name__,
-            )
+            said = isinstance(error, _MustNotSend | Declined)
+            cause = str(error) if said else type(error).__name__
+            log.warning("response_not_sent", case=command.case_id, cause=cause)
             result = "not_sent"
         except LeaseLost:
             raise
@@ -91,7 +89,10 @@ class DisputeResponseSender:
             await provider.stage(file, *await self._fetch_approved(command))
         async with job.transaction() as transaction:
             await disputes.mark_response_sent(transaction.sql, self._shop, command.identity)
-        return await self._call(provider, file, command)
+        try:
+            return await self._call(provider, file, command)
+        except Forbidden as error:
+            raise _MustNotSend(error.cause) from None
 
     async def _send_again(self, command: ResponseOrdered) -> Result:
         """Finds out whether an earlier call landed, and repeats it only if that is safe."""

@@ -6,20 +6,23 @@ from datetime import datetime, timedelta
 from functools import partial
 from typing import TypeVar
 
+from refundry.contracts.alerts import PermissionRefused
 from refundry.contracts.orders import OrderChangeMade, Refund
-from refundry.contracts.payouts import ActionOrdered, PayoutStatus, ShareResult, VoidCause
+from refundry.contracts.payouts import ActionOrdered, PauseSet, PayoutStatus, ShareResult, VoidCause
+from refundry.executor.domain import pauses
 from refundry.executor.domain.payout import Payout, Step
 from refundry.executor.jobs.requests import change_request, refund_request
-from refundry.executor.store import ledger, pauses
+from refundry.executor.store import ledger
 from refundry.executor.store.ledger import LoadedPayout
 from refundry.ports.backend import Backend
 from refundry.ports.commerce import OrderDetails
-from refundry.ports.errors import Declined, Inconclusive, Unavailable
+from refundry.ports.errors import Declined, Forbidden, Inconclusive, NotSent, Rejected, Unavailable
 from refundry.runtime.db.changes import Conflict
 from refundry.runtime.db.database import Transaction, now
 from refundry.runtime.jobs.retry import RetryLater
 from refundry.runtime.jobs.workers import Job, Queue
 from refundry.runtime.service import Context
+from refundry.runtime.telemetry.logs import log
 
 # Providers say that a refund which succeeded can still fail for this long.
 _WATCHED_FOR = timedelta(days=30)
@@ -50,7 +53,7 @@ class PayoutProcessor:
 
     async def _pay(self, job: Job) -> None:
         if isinstance(job.loaded, Payout):
-            payout, pause = job.loaded, None
+            payout, pause = job.loaded, pauses.NEVER_PAUSED
         else:
             found = await self._payouts.ask(job.key)
             payout, pause = found.payout, found.pause
@@ -61,22 +64,29 @@ class PayoutProcessor:
             else:
                 unsent = await self._look_before_resending(job)
             for place, step in enumerate(unsent):
-                await self._send(job, payout, step, None if place else sending)
-        except Exception:
+                await self._send(job, payout, step, None if place else sending, bool(sending))
+        except Exception as error:
+            cause = error.error if isinstance(error, NotSent) else error
+            if isinstance(cause, Forbidden):
+                await self._step(job, partial(self._ask_for_pause, cause, pause))
             # Whatever keeps going wrong, a person must hear of it in the end.
             if payout.is_ready or payout.sent_at is None or now() - payout.sent_at < self._expiry:
                 raise
             await self._change(job, Payout.give_up)
 
     async def _clear_for_sending(
-        self, job: Job, payout: Payout, pause: int | None
+        self, job: Job, payout: Payout, pause: PauseSet
     ) -> LoadedPayout | None:
         """Reads the order again, and commits, under our lease, that it is being sent or is void.
 
         Returns the payout as committed, or None if the provider has it already, or may have.
         """
-        details = None
-        if job.key in self._maybe_sent or not self._reason_to_void(job, payout, pause):
+        details, in_doubt = None, job.key in self._maybe_sent
+        if in_doubt or not self._reason_to_void(job, payout, pause):
+            if pauses.stops(pause, payout.command) and not in_doubt:
+                if not payout.kept:
+                    await self._step(job, self._keep)
+                raise RetryLater("payouts are paused until a permission is granted")
             details = await self._order(payout.command)
             if now() - payout.command.issued_at > _FRESH_FOR:
                 await self._lag.require_caught_up()
@@ -103,18 +113,34 @@ class PayoutProcessor:
             payout.void(cause)
             ledger.report(transaction, self._shop, payout, version_read=version)
             return loaded
+        if pauses.stops(loaded.pause, payout.command) and not already_there:
+            raise RetryLater("payouts were paused meanwhile")
         payout.begin_sending(now())
         ledger.save(
             transaction, self._shop, payout, version_read=version, unless_paused=not already_there
         )
         return None if already_there else replace(loaded, version=version + 1)
 
-    def _reason_to_void(self, job: Job, payout: Payout, pause: int | None) -> VoidCause | None:
-        if pauses.stops(pause, payout.command):
-            return VoidCause.PAUSED
-        # The money that follows a deed has its own time, however long the deed took to confirm.
-        waited = job.age if payout.change_is_done else now() - payout.command.issued_at
-        return VoidCause.EXPIRED if waited > self._expiry else None
+    def _reason_to_void(self, job: Job, payout: Payout, pause: PauseSet) -> VoidCause | None:
+        return pauses.reason_to_void(payout, pause, now(), job.age, self._expiry)
+
+    def _ask_for_pause(
+        self, error: Forbidden, pause: PauseSet, transaction: Transaction, loaded: LoadedPayout
+    ) -> None:
+        """Tells decision of a missing permission. It acts on one report after each resume."""
+        seen = max(pause.sequence, loaded.payout.command.pause_seen)
+        refused = PermissionRefused(pause_seen=seen, cause=error.cause, remedy=error.remedy)
+        transaction.publish(self._shop, refused)
+        self._keep(transaction, loaded)
+
+    def _keep(self, transaction: Transaction, loaded: LoadedPayout) -> None:
+        """Reports that the payout waits for a permission, if it is certainly unsent."""
+        payout = loaded.payout
+        if payout.is_ready and not (payout.kept or payout.command.payout_id in self._maybe_sent):
+            payout.kept = True
+            ledger.report(
+                transaction, self._shop, payout, version_read=loaded.version, is_queued=True
+            )
 
     async def _look_before_resending(self, job: Job) -> list[Step]:
         """Looks for an earlier call's effect, and returns what can safely be sent again.
@@ -157,17 +183,26 @@ class PayoutProcessor:
         )
 
     async def _send(
-        self, job: Job, payout: Payout, step: Step, loaded: LoadedPayout | None
+        self, job: Job, payout: Payout, step: Step, loaded: LoadedPayout | None, is_first: bool
     ) -> None:
-        """Makes one call to the provider, and posts or voids the step by its answer."""
+        """Makes one attempt at a step, and posts or voids it by the answer.
+
+        That an attempt did nothing says nothing of an earlier one, so it counts only `is_first`.
+        """
         result: Refund | OrderChangeMade | None = None
         try:
             if isinstance(step, ShareResult):
                 result = await self._backend.gateway.refund(refund_request(payout, step))
             else:
                 result = await self._backend.commerce.change(change_request(payout, job.payload))
-        except Declined:
-            pass
+        except (Declined, Rejected) as error:
+            if isinstance(error, Rejected) and not is_first:
+                raise
+            log.warning("step_declined", key=step.key, cause=error.cause)
+        except NotSent:
+            if is_first:
+                await self._step(job, self._take_back, loaded)
+            raise
         except Inconclusive as error:
             raise Unavailable(error.cause) from None
 
@@ -182,6 +217,10 @@ class PayoutProcessor:
                 job.finish()
 
         await self._change(job, post_or_void, loaded)
+
+    def _take_back(self, transaction: Transaction, loaded: LoadedPayout) -> None:
+        loaded.payout.take_back()
+        ledger.save(transaction, self._shop, loaded.payout, version_read=loaded.version)
 
     async def _watch(self, job: Job) -> None:
         """Reads a refund again until it can change no more, as the provider may not announce it."""

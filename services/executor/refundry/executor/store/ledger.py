@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from refundry.contracts.envelope import Event
-from refundry.contracts.payouts import ActionOrdered
+from refundry.contracts.payouts import ActionOrdered, PauseSet
 from refundry.contracts.personal_data import Address
+from refundry.executor.domain.pauses import NEVER_PAUSED
 from refundry.executor.domain.payout import Payout
 from refundry.executor.store.rows import EntryRow, ExecutorRows, ShareRow, StoredPayoutRow
 from refundry.runtime.audit_log.signing import ChainHead
@@ -13,7 +14,7 @@ from refundry.runtime.db.database import Sql, Transaction
 
 _LOAD = """
     SELECT id, body, version,
-        (SELECT sequence FROM pauses WHERE shop = payouts.shop AND paused) AS pause,
+        (SELECT (to_jsonb(pauses) - 'shop')::text FROM pauses WHERE shop = payouts.shop) AS pause,
         (SELECT head FROM chains WHERE key = shop || ':' || (body #>> '{command,order}')) AS head,
         coalesce((SELECT open FROM periods WHERE shop = payouts.shop), 1) AS period
     FROM payouts WHERE id = ANY ($1)
@@ -38,8 +39,8 @@ class LoadedPayout:
 
     payout: Payout
     version: int
-    # The sequence number of the shop's pause, if it has one.
-    pause: int | None
+    # The shop's last pause or resume.
+    pause: PauseSet
     chain_head: ChainHead
 
 
@@ -62,7 +63,7 @@ async def load_all(sql: Sql, ids: list[str]) -> list[LoadedPayout]:
         LoadedPayout(
             Payout.model_validate_json(row["body"]),
             row["version"],
-            row["pause"],
+            PauseSet.model_validate_json(row["pause"]) if row["pause"] else NEVER_PAUSED,
             ChainHead(row["head"], row["period"]),
         )
         for row in (rows[payout_id] for payout_id in ids)
@@ -185,9 +186,10 @@ def report(
     address: Address | None = None,
     *,
     version_read: int | None = None,
+    is_queued: bool = False,
 ) -> None:
     """Saves the payout, writes its new entries, publishes both, and queues what is to be sent."""
-    if payout.is_ready:
+    if payout.is_ready and not is_queued:
         # An address lives only as long as the job that needs it.
         payload = address.model_dump_json() if address else ""
         transaction.enqueue(paying_queue(shop), payout.command.payout_id, payload, loaded=payout)

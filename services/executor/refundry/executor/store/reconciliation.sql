@@ -98,11 +98,14 @@ SELECT key, s.order_key, case_id, provider_id, s.currency, s.minor, status
 FROM run JOIN shares s USING (shop) JOIN payouts p ON p.id = s.payout_id
 WHERE status IN ('reserved', 'sending', 'pending', 'unknown') AND coalesce(sent_at, issued_at)
     < now() - CASE status WHEN 'pending' THEN run.pending_for ELSE run.unknown_for END
+    -- What waits for a permission has an alert of its own.
+    AND NOT (status = 'reserved' AND body @> '{"kept": true}')
 UNION ALL
 -- A deed that moves no cash has no share.
 SELECT p.id || '.0', order_key, case_id, NULL, currency, minor, 'unknown'
 FROM run JOIN payouts p USING (shop)
-WHERE NOT resolved AND body -> 'shares' = '[]' AND issued_at < now() - run.unknown_for;
+WHERE NOT resolved AND body -> 'shares' = '[]' AND issued_at < now() - run.unknown_for
+    AND NOT body @> '{"kept": true, "deed": {"status": "reserved"}}';
 
 -- name: external
 SELECT currency, count(*), sum(minor)::bigint AS minor FROM external GROUP BY 1 ORDER BY 1;

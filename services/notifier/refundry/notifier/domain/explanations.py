@@ -242,6 +242,7 @@ REASONS = {
     Reason.PAYOUT_FAILED: "the shop or the provider declined it, or it failed afterwards",
     Reason.PAYOUT_UNKNOWN: "it may or may not have been done; do not do it by hand",
     Reason.PAYOUT_OVERDUE: "the refund is still pending at the provider; do not refund by hand",
+    Reason.PAYOUT_KEPT: "it has not been sent, because Refundry lacks a permission",
     Reason.PAYOUT_NOT_SENT: "the refund was stopped before it was sent",
     Reason.PAYOUT_CORRECTED: "the owner corrected this refund in the ledger; tell the customer",
     Reason.LIVE_NOT_ALLOWED: "this is real money, and the shop's settings lack `live = true`",

@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
-from refundry.contracts.alerts import OversightAlert, SpikeAlert
+from refundry.contracts.alerts import OversightAlert, PermissionAlert, SpikeAlert
 from refundry.contracts.decisions import People
 from refundry.contracts.notices import (
     Delivery,
@@ -64,6 +64,7 @@ class NoticeSender:
         self.queues = (
             Queue(f"notices:{shop}", self._deliver, limiter.jobs_worth_starting),
             Queue(f"alerts:{shop}", self._report_spike),
+            Queue(f"permissions:{shop}", self._report_permission),
             Queue(f"oversight:{shop}", self._report_oversight),
             Queue(f"breaks:{shop}", self._report_break, limiter.jobs_worth_starting),
         )
@@ -173,6 +174,16 @@ class NoticeSender:
             f"Refundry paused payouts for {self._shop}",
             self._wording.fill("spike", shop=self._shop, spike=alert.spike),
             self._for_owners(alert.owners) | {"priority": "urgent", "tags": [f"{TAG_PREFIX}spike"]},
+        )
+
+    async def _report_permission(self, job: Job) -> None:
+        alert = PermissionAlert.model_validate_json(job.payload)
+        urgent = {"priority": "urgent", "tags": [f"{TAG_PREFIX}permission"]}
+        await self._open_ticket(
+            f"{self._shop}/permission/{alert.pause_seen}",
+            f"Refundry paused payouts for {self._shop}: a permission is missing",
+            self._wording.fill("permission", shop=self._shop, alert=alert),
+            self._for_owners(alert.owners) | urgent,
         )
 
     async def _report_oversight(self, job: Job) -> None:

@@ -20,10 +20,16 @@ from refundry.sandbox.simulators.stripe.objects import Json
 
 Stored = tuple[int, Json]
 
+_NOT_PERMITTED = (
+    "The provided key '{key}' does not have the required permissions for this endpoint on account "
+    "'acct_1'. Having the 'rak_{needed}_write' permission would allow this request to continue."
+)
 
-def failure(status: int, kind: str, code: str | None = None) -> Stored:
+
+def failure(status: int, kind: str, code: str | None = None, message: str = "") -> Stored:
     """Builds the status and body of an error."""
-    return status, {"error": {"type": kind, "message": kind, **({"code": code} if code else {})}}
+    error = {"type": kind, "message": message or kind}
+    return status, {"error": error | ({"code": code} if code else {})}
 
 
 def _missing() -> web.HTTPError:
@@ -44,6 +50,8 @@ class SimulatedStripe(Simulator):
         self.read_key = f"rk_test_{secrets.token_hex(12)}"
         self.write_key = f"rk_test_{secrets.token_hex(12)}"
         self.live = False
+        # What the write key may write, by the first part of the path.
+        self.writable = {"refunds", "disputes", "files"}
         # The next refunds that are asked for end in a 500, which is stored under their key. Each
         # leaves behind a way to complete it after all.
         self.crashes = 0
@@ -82,9 +90,15 @@ class SimulatedStripe(Simulator):
     @web.middleware
     async def _authorise(self, request: web.Request, handler: Handler) -> web.StreamResponse:
         key = request.headers.get("authorization", "").removeprefix("Bearer ")
-        if key == self.write_key or (key == self.read_key and request.method == "GET"):
+        resource, shown = request.path.split("/")[2], f"{key[:8]}{'*' * 20}{key[-4:]}"
+        if key not in (self.read_key, self.write_key):
+            status, message = 401, f"Invalid API Key provided: {shown}"
+        elif request.method == "GET" or (key == self.write_key and resource in self.writable):
             return await handler(request)
-        status, body = failure(403 if key == self.read_key else 401, "invalid_request_error")
+        else:
+            needed = {"refunds": "charge"}.get(resource, resource.removesuffix("s"))
+            status, message = 403, _NOT_PERMITTED.format(key=shown, needed=needed)
+        _, body = failure(status, "invalid_request_error", message=message)
         return web.json_response(body, status=status)
 
     def _payment(self, charge_id: str) -> tuple[SimulatedOrder, PaymentDocument]:
