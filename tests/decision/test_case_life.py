@@ -114,7 +114,7 @@ def test_a_kept_payout_never_becomes_unknown_and_completes_its_case_when_it_is_s
         world.decide(ticket)
         world.deliver(ticket)
         world.wait(hours=1)
-    assert standing(ticket)[:2] == ("in_review", "payout_kept")
+    assert standing(ticket) == ("in_review", "payout_kept")
     world.settle()
     assert (standing(ticket), replies(world, ticket)) == (("completed",), ["handed_over", "done"])
 

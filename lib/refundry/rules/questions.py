@@ -28,6 +28,9 @@ _FOR_GOODS = {Reason.AWAITING_RETURN, Reason.RETURN_OVERDUE}
 
 def judge(facts: Facts, policy: Policy) -> Verdict:
     """Returns the verdict on a case that no reviewer has clicked on."""
+    if facts.claim.hold is Reason.PAYOUT_KEPT and facts.payout and facts.payout.kept:
+        # It has been granted already, and a second proposal would be judged against the first.
+        return Verdict(state=State.IN_REVIEW, reasons=(*facts.claim.concerns, Reason.PAYOUT_KEPT))
     claim, plan = facts.claim, plan_claim(facts, policy)
     proposal = propose(facts, policy, plan)
     state, reasons = next(_stops(facts, policy, plan, proposal))
