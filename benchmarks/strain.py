@@ -163,7 +163,7 @@ async def zendesk_limit(servers: Servers, cases: int) -> None:
         print(
             f"{per_minute:.1f} cases a minute, {per_minute / share:.0%} of the share. "
             f"{len(system.zendesk.calls_to(UPDATE))} updates for {cases} cases, "
-            f"{system.zendesk.throttled} of them answered 429"
+            f"{system.zendesk.updates.refused} of them answered 429"
         )
 
 

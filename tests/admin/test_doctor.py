@@ -71,6 +71,9 @@ async def test_what_was_broken_in_zendesk_is_named_and_its_remedy_mends_it(ana):
 
 async def test_a_login_that_works_but_falls_short_fails(ana):
     ana.zendesk.allowed_scopes = {"read"}
+    said = (await faults(ana))["zendesk notifier"]
+    assert "400 invalid_scope: The requested scope is invalid" in said
+    ana.zendesk.other_scopes = "dropped"
     assert "its token lacks tickets:write" in (await faults(ana))["zendesk notifier"]
     ana.edit(f"user_id = {ana.zendesk.refundry.id}", f"user_id = {ana.helpdesk.owner.id}")
     ana.zendesk.token_is_an_administrators = False

@@ -227,3 +227,17 @@ def test_text_beyond_what_an_event_holds_is_marked_as_unread():
     count = MAX_TEXT_BYTES_PER_EVENT // 60_000 + 1
     found = entries(*[audit(CUSTOMER, says(CUSTOMER, "x" * 60_000 + "\0"))] * count)
     assert [message.text for message in found] == ["x" * 60_000] * (count - 1) + [None]
+
+
+@pytest.mark.parametrize(
+    ("via", "counts"),
+    [
+        ({"channel": "rule", "source": {"rel": "macro"}}, True),
+        ({"channel": "Macro"}, True),
+        ({"channel": "rule", "source": {"rel": "trigger"}}, False),
+    ],
+)
+def test_what_a_macro_sets_is_the_agents_own_act_and_what_a_trigger_sets_is_not(via, counts):
+    (click,) = entries(audit(AGENT, APPROVE | {"via": via}))
+    replied = entries(audit(AGENT, says(AGENT, via=via)))
+    assert (click.by_independent_agent, bool(replied)) == (counts, counts)

@@ -9,7 +9,7 @@ import pytest
 
 from refundry.sandbox.processes import eventually
 from refundry.sandbox.scenarios.player import dispute_tickets, latest_transitions
-from refundry.sandbox.simulators.base import Hold
+from refundry.sandbox.simulators.base import Hold, answer
 from refundry.sandbox.stores import ShopPlan
 from tests.integration.shop_driver import READ_ORDER, ROOMY, ShopDriver, query, reached
 
@@ -103,6 +103,21 @@ async def test_the_pack_the_reviewers_file_and_their_own_words_go_and_nothing_el
     # Stripe would take an update that does not say for a submission.
     updates = shop.stripe.calls_to(f"POST /v1/disputes/{chargeback.id}")
     assert [call.body["submit"].lower() for call in updates] == ["false", "true"]
+
+
+async def test_a_pack_that_cannot_be_uploaded_holds_up_no_note_and_no_older_one_is_sent(shop):
+    sale = shop.sell("120.00", fulfilment="delivered")
+    chargeback, ticket = await disputed(shop, sale)
+    assert ticket.properties["ticket_form_id"] == shop.helpdesk.form_id
+    shop.zendesk.inject("POST /api/v2/uploads", answer(403, {"error": "Forbidden"}), times=2)
+    shop.change(sale, fulfilment="delivered", refunded={"amount": "20.00"})
+    shop.order_store.set_dispute_status(chargeback, "needs_response")
+    await eventually("the note", lambda: "could not attach" in shop.helpdesk.notes(ticket)[-1])
+    assert len(attachments(ticket)) == 2
+
+    shop.helpdesk.click(ticket, shop.helpdesk.approver, "submit")
+    await eventually("a new pack", lambda: len(attachments(ticket)) == 4)
+    assert chargeback.submitted == []
 
 
 async def test_a_reviewers_response_outlives_a_new_pack_and_the_note_says_so(shop):

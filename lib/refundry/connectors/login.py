@@ -1,12 +1,16 @@
 """Credentials that are sent with each call: a fixed one, or a token that expires."""
 
 import asyncio
+import re
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Protocol
 
+from pydantic import ValidationError
+
 from refundry.connectors.http import Http, HttpResponse
 from refundry.contracts.base import Record
+from refundry.ports.errors import Forbidden, in_their_words
 
 LIFETIME_S = 1800
 
@@ -33,6 +37,11 @@ class _Grant(Record):
     expires_in: int | None = None
 
 
+class _OAuthError(Record):
+    error: str = ""
+    error_description: str = ""
+
+
 class ClientCredentials:
     """An OAuth token from the client credentials grant, renewed before it expires."""
 
@@ -50,10 +59,24 @@ class ClientCredentials:
         async with self._lock:
             if self._credential in ("", refused) or time.monotonic() >= self._renew_at:
                 answer = await self._http.request("POST", self._url, body=self._request)
+                if answer.status in (400, 401, 403):
+                    raise self._denial(answer)
                 grant = answer.parse(_Grant)
                 self._credential = self._prefix + grant.access_token
                 self._renew_at = time.monotonic() + (grant.expires_in or LIFETIME_S) * 0.9
             return self._credential
+
+    def _denial(self, answer: HttpResponse) -> Forbidden:
+        try:
+            said = _OAuthError.model_validate_json(answer.body)
+        except ValidationError:
+            said = _OAuthError()
+        code = f" {said.error}" if re.fullmatch(r"[a-z_]{1,40}", said.error) else ""
+        words = said.error_description.replace(str(self._request.get("client_secret")), "***")
+        cause = in_their_words(answer.peer, f"{answer.status}{code}", words)
+        return Forbidden(
+            cause, "Check the client's id, its secret and the scopes that it may have."
+        )
 
 
 async def logged_in(login: Login, send: Callable[[str], Awaitable[HttpResponse]]) -> HttpResponse:

@@ -36,8 +36,8 @@ def dispute_on(history: History, own_user: int) -> str | None:
 def attached_before(history: History, position: int, own_user: int) -> list[DisputeAttachment]:
     """Lists our latest pack, the agents' latest response or else our draft, and their files."""
     audits = history.audits[:position]
-    # Even if it was redacted: an older pack is not what the click answers.
-    latest = [a for a in audits if a.author_id == own_user and a.comment and a.comment.attachments]
+    # Even if it was redacted or never uploaded: an older pack is not what the click answers.
+    latest = [audit for audit in audits if _announces_a_pack(audit, own_user)]
     ours = [attached for audit in latest[-1:] for attached in _attached_in(audit, ours=True)]
     theirs = _from_agents(history, position, own_user)
     single = {attached.kind: attached for attached in (*ours, *theirs) if attached.kind != "file"}
@@ -78,6 +78,13 @@ async def fetch(
             content = await helpdesk.download(attachment)
             return None if content is None else (attachment.file_name, content)
     return None
+
+
+def _announces_a_pack(audit: Audit, own_user: int) -> bool:
+    if audit.author_id != own_user or audit.comment is None:
+        return False
+    mark = audit.mark(own_user)
+    return bool(audit.comment.attachments) or (mark is not None and mark.prompt is not None)
 
 
 def _is_response(content: bytes) -> bool:

@@ -23,16 +23,23 @@ class UpdateConflict(Unavailable):
 
 
 class UpdateRefused(Exception):
-    """Zendesk will never accept this update as it stands."""
+    """Zendesk will never accept this update as it stands.
+
+    `cause` has only codes and ids, for the log. As text, it adds Zendesk's own words.
+    """
+
+    def __init__(self, cause: str, words: str = "") -> None:
+        super().__init__(f"{cause}: {words}" if words else cause)
+        self.cause = cause
 
 
 class RateLimited(Unavailable):
-    """Zendesk's rate limit is used up, for one ticket or for the whole account."""
+    """One of Zendesk's rate limits is used up. `stops_updates` if no ticket can be updated."""
 
-    def __init__(self, after: timedelta, *, whole_account: bool) -> None:
+    def __init__(self, after: timedelta, *, stops_updates: bool) -> None:
         super().__init__("Zendesk's rate limit is used up", after)
         self.wait = after
-        self.whole_account = whole_account
+        self.stops_updates = stops_updates
 
 
 class NotAnAdministrator(Exception):

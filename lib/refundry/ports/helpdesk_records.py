@@ -123,8 +123,13 @@ class AuditEvent(Record):
     via: Via | None = None
 
     @property
+    def by_hand(self) -> bool:
+        """Whether the audit's author made it, as they also do by applying a macro."""
+        return self.via is None or "macro" in (str(self.via.channel).lower(), self.via.source.rel)
+
+    @property
     def by_rule(self) -> bool:
-        return self.via is not None and self.via.channel == "rule"
+        return self.via is not None and self.via.channel == "rule" and not self.by_hand
 
     @property
     def has_inline_image(self) -> bool:

@@ -1,35 +1,32 @@
 """Implements the helpdesk port on Zendesk's REST API."""
 
-import contextlib
-import time
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import AsyncExitStack
-from datetime import datetime, timedelta
+from datetime import datetime
 from functools import partial
 from typing import Any, Self, TypeVar
 from urllib.parse import urljoin
 
 from refundry.connectors.http import Http, HttpResponse
 from refundry.connectors.login import Login, logged_in
-from refundry.connectors.zendesk.login import Party, login_for
+from refundry.connectors.zendesk.login import UPLOAD_SCOPES, Party, login_for
+from refundry.connectors.zendesk.rate_limits import RateLimits
+from refundry.connectors.zendesk.refusals import reason_for
 from refundry.contracts.base import Record
-from refundry.ports.errors import Unavailable
+from refundry.ports.errors import Forbidden, Unavailable
 from refundry.ports.helpdesk import (
     ChangedTickets,
     NotAnAdministrator,
-    RateLimited,
     TicketGone,
     UpdateConflict,
     UpdateRefused,
 )
 from refundry.ports.helpdesk_records import Attachment, Audit, History, Ticket, User
 from refundry.runtime.config.settings import Settings
-from refundry.runtime.telemetry.metrics import HEADROOM
 
 # 10,000 audits. Zendesk itself stops a ticket at 5,000 comments.
 MAX_PAGES = 100
 _MOST_REDIRECTS = 3
-_WAIT_IF_NOT_TOLD = timedelta(seconds=10)
 
 
 class _Meta(Record):
@@ -95,27 +92,31 @@ PageType = TypeVar("PageType", bound=_Page)
 class ZendeskClient:
     """Reads and writes one account's tickets. `Helpdesk` describes its methods."""
 
-    def __init__(self, url: str, http: Http, login: Login) -> None:
+    def __init__(
+        self, url: str, http: Http, login: Login, upload_login: Login | None = None
+    ) -> None:
         self._site, self._api = f"{url}/", f"{url}/api/v2"
         self._http = http
-        self._login = login
-        self._quiet_until = 0.0
+        self._login, self._upload_login = login, upload_login
+        self.limits = RateLimits()
 
     @classmethod
-    async def open(cls, settings: Settings, party: Party, resources: AsyncExitStack) -> Self:
+    async def open(
+        cls, settings: Settings, party: Party, resources: AsyncExitStack, scope: str | None = None
+    ) -> Self:
         http = await resources.enter_async_context(Http("Zendesk", settings.timing.http_timeout))
-        return cls(settings.zendesk.url, http, login_for(settings, party, http))
+        uploads = login_for(settings, party, http, UPLOAD_SCOPES) if party == "notifier" else None
+        return cls(settings.zendesk.url, http, login_for(settings, party, http, scope), uploads)
 
     async def history(self, ticket_id: int) -> History:
         """Reads a ticket's history, in one call unless the side-loads leave something out."""
         path = f"/tickets/{ticket_id}"
         pages = [p async for p in self._pages(f"{path}/audits", _Audits, include="users,tickets")]
-        if not pages[0].tickets:
+        ticket = next((t for t in pages[0].tickets if t.id == ticket_id), None)
+        if ticket is None:
             # The stamp that guards an update must not be newer than the audits that were checked.
             ticket = (await self.get(path)).parse(_OneTicket).ticket
             pages = [p async for p in self._pages(f"{path}/audits", _Audits, include="users")]
-        else:
-            ticket = next(t for t in pages[0].tickets if t.id == ticket_id)
         audits = tuple(audit for page in pages for audit in page.audits)
         users = {user.id: user for page in pages for user in page.users}
         authors = {audit.author_id for audit in audits if audit.author_id and audit.author_id > 0}
@@ -170,6 +171,8 @@ class ZendeskClient:
             return found.tickets[0].id
         body = {"ticket": {**ticket, "external_id": key}}
         answer = await self.call("POST", "/tickets", body=body, headers={"idempotency-key": key})
+        if 400 <= answer.status < 500:
+            raise Unavailable(reason_for(answer).codes)
         return answer.parse(_OneTicket).ticket.id
 
     async def tickets_of(self, email: str) -> tuple[Ticket, ...]:
@@ -186,15 +189,16 @@ class ZendeskClient:
         return ()
 
     async def upload(self, name: str, content_type: str, content: bytes) -> str:
-        """Returns the token with which a comment attaches it."""
-        answer = await self.call(
-            "POST",
-            "/uploads",
-            params={"filename": name},
-            headers={"content-type": content_type},
-            content=content,
-        )
-        return answer.parse(_Uploaded).upload.token
+        """Returns the token with which a comment attaches it.
+
+        Only if the usual token may not upload is one with the scope for attachments asked for.
+        """
+        params, headers = {"filename": name}, {"content-type": content_type}
+        send = partial(self.call, "POST", "/uploads", params=params, headers=headers)
+        answer = await send(content=content)
+        if answer.status == 403 and self._upload_login:
+            answer = await send(content=content, login=self._upload_login)
+        return _written(answer).parse(_Uploaded).upload.token
 
     async def download(self, attachment: Attachment) -> bytes | None:
         """Fetches a file, or returns None. Our token goes only to the account's own address."""
@@ -247,10 +251,10 @@ class ZendeskClient:
         headers: Mapping[str, str] | None = None,
         body: Any = None,
         content: bytes | None = None,
+        login: Login | None = None,
     ) -> HttpResponse:
         """Calls a path of the API. Raises `RateLimited` while the account's limit is used up."""
-        if (wait_s := self._quiet_until - time.monotonic()) > 0:
-            raise RateLimited(timedelta(seconds=wait_s), whole_account=True)
+        self.limits.require_room()
 
         async def send(authorization: str) -> HttpResponse:
             signed = {**(headers or {}), "authorization": authorization}
@@ -259,26 +263,9 @@ class ZendeskClient:
                 method, url, params=params, headers=signed, body=body, content=content
             )
 
-        answer = await logged_in(self._login, send)
-        _note_headroom(answer)
-        if answer.status == 429:
-            raise self._rate_limited(answer)
+        answer = await logged_in(login or self._login, send)
+        self.limits.take_in(method, answer)
         return answer
-
-    def _rate_limited(self, answer: HttpResponse) -> RateLimited:
-        wait = answer.retry_after or _WAIT_IF_NOT_TOLD
-        if "remaining=0;" in answer.headers.get("zendesk-ratelimit-per-ticket-updates", ""):
-            return RateLimited(wait, whole_account=False)
-        self._quiet_until = time.monotonic() + wait.total_seconds()
-        return RateLimited(wait, whole_account=True)
-
-
-def _note_headroom(answer: HttpResponse) -> None:
-    with contextlib.suppress(KeyError, ValueError, ZeroDivisionError):
-        left = int(answer.headers["x-rate-limit-remaining"]) / int(answer.headers["x-rate-limit"])
-        HEADROOM.labels("zendesk").set(left)
-    if answer.status == 429:
-        HEADROOM.labels("zendesk").set(0)
 
 
 def _is_gone(answer: HttpResponse) -> bool:
@@ -292,5 +279,8 @@ def _written(answer: HttpResponse) -> HttpResponse:
     if answer.status == 409:
         raise UpdateConflict("the ticket changed under our update")
     if answer.status in (400, 422):
-        raise UpdateRefused
+        raise UpdateRefused(*reason_for(answer))
+    if answer.status in (401, 403):
+        said = ": ".join(filter(None, reason_for(answer)))
+        raise Forbidden(said, f"Give the client's owner a full seat, and allow it {UPLOAD_SCOPES}.")
     return answer

@@ -5,9 +5,9 @@ from typing import Any, Literal, Self
 
 from pydantic import RootModel
 
-from refundry.connectors.http import Http, HttpResponse
 from refundry.connectors.zendesk.client import MAX_PAGES, ZendeskClient
-from refundry.connectors.zendesk.login import Party, login_for
+from refundry.connectors.zendesk.login import Party
+from refundry.connectors.zendesk.refusals import reason_for
 from refundry.contracts.base import Record
 from refundry.ports.errors import Unavailable
 from refundry.ports.helpdesk_records import User
@@ -26,8 +26,6 @@ ObjectKind = Literal[
     "macro",
     "view",
 ]
-
-_LONGEST_QUOTE = 500
 
 
 class ConfigurationRefused(Exception):
@@ -57,9 +55,7 @@ class ZendeskConfiguration:
     async def open(
         cls, settings: Settings, party: Party, resources: AsyncExitStack, scope: str | None = None
     ) -> Self:
-        http = await resources.enter_async_context(Http("Zendesk", settings.timing.http_timeout))
-        login = login_for(settings, party, http, scope)
-        return cls(ZendeskClient(settings.zendesk.url, http, login))
+        return cls(await ZendeskClient.open(settings, party, resources, scope))
 
     async def own_user(self) -> User:
         """Returns our own user. For a wrong API token, Zendesk gives one with no id."""
@@ -99,13 +95,17 @@ class ZendeskConfiguration:
 
     async def _listed(self, kind: ObjectKind, path: str) -> list[Json]:
         found: list[Json] = []
-        params = {"page[size]": "100"}
-        for _ in range(MAX_PAGES):
+        # Forms are not documented as having pages. Whichever kind an answer has is followed.
+        params = {} if kind == "ticket_form" else {"page[size]": "100"}
+        for number in range(1, MAX_PAGES + 1):
             page = await self._send("GET", path, params=params)
             found += _member(page, f"{kind}s", list)
-            if not (meta := page.get("meta", {})).get("has_more"):
+            if (meta := page.get("meta") or {}).get("has_more"):
+                params["page[after]"] = meta["after_cursor"]
+            elif page.get("next_page"):
+                params = {"page": str(number + 1)}
+            else:
                 return found
-            params["page[after]"] = meta["after_cursor"]
         raise Unavailable(f"Zendesk has more than {MAX_PAGES} pages for {path}")
 
     async def _one(self, name: str, method: str, path: str, body: Json | None = None) -> Json:
@@ -114,9 +114,8 @@ class ZendeskConfiguration:
     async def _send(self, method: str, path: str, **request: Any) -> Json:
         answer = await self.client.call(method, path, **request)
         if 400 <= answer.status < 500:
-            raise ConfigurationRefused(
-                f"Zendesk answered {method} {path} with {answer.status}{_why(answer)}"
-            )
+            codes, words = reason_for(answer)
+            raise ConfigurationRefused(f"{codes} to {method} {path}{words and f': {words}'}")
         return {} if answer.status == 204 else answer.parse(_Document).root
 
 
@@ -132,10 +131,3 @@ def _written(kind: ObjectKind, values: Json) -> Json:
         values = dict(values)
         values |= values.pop("conditions")
     return {kind: values}
-
-
-def _why(answer: HttpResponse) -> str:
-    """Only for a refused object, which holds no secret. Another answer might repeat a login."""
-    if answer.status not in (400, 422):
-        return ""
-    return ": " + " ".join(answer.body.decode(errors="replace").split())[:_LONGEST_QUOTE]

@@ -10,6 +10,9 @@ from refundry.runtime.config.settings import Settings, ZendeskLogin
 Party = Literal["intake", "notifier", "executor"]
 
 SCOPES = {"intake": "read", "executor": "read", "notifier": "read tickets:write"}
+# Asked for in a token of its own, which only uploads use. A client that is not allowed a scope may
+# be refused the token, or be given one that is good for nothing.
+UPLOAD_SCOPES = "read tickets:write ticket_attachments:write"
 
 
 def login_for(settings: Settings, party: Party, http: Http, scope: str | None = None) -> Login:

@@ -12,7 +12,11 @@ from refundry.runtime.service import Context, Service
 async def build(context: Context) -> Service:
     settings = context.settings
     zendesk = await ZendeskClient.open(settings, "notifier", context.resources)
-    limiter = RateLimiter(context.database.pool, settings.zendesk.updates_per_minute)
+    limiter = RateLimiter(
+        context.database.pool,
+        settings.zendesk.updates_per_minute,
+        lambda: zendesk.limits.updates_per_minute,
+    )
     model = None
     if any(shop.model_worded for shop in settings.shops.values()):
         from refundry.connectors.model import ChatModel

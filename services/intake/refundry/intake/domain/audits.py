@@ -80,7 +80,7 @@ class AuditReader:
         changed = {}
         for event in audit.events:
             if event.type in ("Create", "Change"):
-                by_hand = event.type == "Change" and event.via is None
+                by_hand = event.type == "Change" and event.by_hand
                 value = _clean(str(event.value or ""))[:_MAX_FIELD_CHARACTERS].strip()
                 name = str(event.field_name)
                 self._values[name] = _FieldValue(value, audit.author_id if by_hand else None)
@@ -166,7 +166,7 @@ class AuditReader:
             and not user.suspended
             and user_id not in (self._own_user, self._history.ticket.requester_id)
             and audit.via.channel == "web"
-            and event.via is None
+            and event.by_hand
         )
         reason = self._values.get(str(self._fields.click_reason), _FieldValue("", None))
         return Click(
@@ -193,7 +193,7 @@ class AuditReader:
         if agent is None or agent == self._own_user or not self._history.is_agent(agent):
             return None
         solved = any(
-            event.field_name == "status" and event.value in ("solved", "closed") and not event.via
+            event.field_name == "status" and event.value in ("solved", "closed") and event.by_hand
             for event in audit.events
         )
         if solved and not clicked:

@@ -265,7 +265,7 @@ REASONS = {
     "the settings do not allow it. The executor's log says which",
     Reason.RESPONSE_UNKNOWN: "the response may or may not have gone; check with the provider",
     Reason.RESPONSE_NOT_RECEIVED: "the provider shows no response, so it may be sent again",
-    Reason.PACK_REDACTED: "the last pack or its draft was redacted, so here is a new one",
+    Reason.PACK_REDACTED: "the last pack or its draft is missing or redacted, so here is a new one",
     Reason.EVIDENCE_SUBMITTED: "the evidence is with the bank",
     Reason.DISPUTE_ACCEPTED: "the dispute will not be fought",
     Reason.DISPUTE_WON: "the bank decided for the shop",

@@ -114,7 +114,8 @@ class TicketUpdateBuilder:
         if notice.placement is Placement.SOLVED:
             update["tags"].append(_UNSOLVED_TAG)
         if notice.placement in (Placement.SOLVED, Placement.REVIEW):
-            update |= {"status": "open", **self._to_review_group(history)}
+            # What was refused may have been a group that the assignee is not in.
+            update |= {"status": "open", "group_id": self._review_group, "assignee_id": None}
         return update
 
     def late(

@@ -20,14 +20,18 @@ from refundry.notifier.domain.updates import is_ours
 from refundry.notifier.domain.wording import Wording
 from refundry.notifier.store import RateLimiter
 from refundry.ports import dispute_attachments
+from refundry.ports.errors import Forbidden, Unavailable
 from refundry.ports.helpdesk import Helpdesk, TicketGone, UpdateRefused
 from refundry.ports.helpdesk_records import MARK_KEY, TAG_PREFIX, History, Mark
 from refundry.runtime.config.published_terms import load_published_terms
 from refundry.runtime.config.settings import Settings
 from refundry.runtime.db.database import now
 from refundry.runtime.jobs.workers import Job, Queue
+from refundry.runtime.telemetry.logs import log
 
 _MOST_CONVERSATIONS = 10
+# Later notices, with the deadline's reminders, wait behind one whose files cannot be uploaded.
+_TRIES_FOR_THE_FILES = 5
 _FOR_THE_OWNER = {Reason.OWNER_TOLD, Reason.DEADLINE_MISSED}
 # One pack at a time. More threads would only take the interpreter from the event loop, and
 # PostgreSQL ends a transaction that is kept waiting.
@@ -55,10 +59,12 @@ class DisputeTicketWriter:
         key = f"{self._namespace}/{external_id}"
         ticket_id = notice.ticket_id or await self._create_ticket(key, notice)
         try:
-            await self._write(ticket_id, notice)
-        except (TicketGone, UpdateRefused):
+            await self._write(ticket_id, notice, job.attempts)
+        except (TicketGone, UpdateRefused) as error:
+            cause = error.cause if isinstance(error, UpdateRefused) else "the ticket is gone"
+            log.warning("dispute_ticket_replaced", case=notice.case_id, cause=cause)
             ticket_id = await self._create_ticket(f"{key}/{notice.sequence}", notice)
-            await self._write(ticket_id, notice)
+            await self._write(ticket_id, notice, job.attempts)
         delivery = Delivery(
             case_id=notice.case_id,
             ticket_id=ticket_id,
@@ -79,13 +85,15 @@ class DisputeTicketWriter:
             "comment": private_comment(f"{subject}. Its id is {dispute.id}."),
             "requester_id": self._own_user,
             "brand_id": self._settings.brand_id,
+            # The default form may lack the reviewers' fields.
+            "ticket_form_id": self._settings.form_id,
             "group_id": self._settings.review_group_id,
             "priority": "high",
             "tags": [f"{TAG_PREFIX}dispute"],
         }
         return await self._zendesk.create_once(key, ticket)
 
-    async def _write(self, ticket_id: int, notice: DisputeNotice) -> None:
+    async def _write(self, ticket_id: int, notice: DisputeNotice, attempt: int) -> None:
         """Adds the notice to the ticket, with a pack if it needs one, unless it is there."""
         history = await self._zendesk.history(ticket_id)
         marks = [mark for audit in history.audits if (mark := audit.mark(self._own_user))]
@@ -112,7 +120,16 @@ class DisputeTicketWriter:
                 corrected=dispute_attachments.has_own_response(history, self._own_user),
                 labels=FILE_LABELS,
             )
-            uploads = await self._upload(evidence) if evidence else []
+            try:
+                uploads = await self._upload(evidence) if evidence else []
+            except (Unavailable, UpdateRefused) as error:
+                if attempt < _TRIES_FOR_THE_FILES and not isinstance(
+                    error, Forbidden | UpdateRefused
+                ):
+                    raise
+                log.error("pack_not_attached", case=notice.case_id, cause=error.cause)
+                body = f"{self._wording.fill('no_pack', cause=error.cause)}\n\n{body}"
+                uploads = []
             comment = {"comment": private_comment(body) | {"uploads": uploads}}
         await self._limiter.wait_for_slot()
         await self._zendesk.update(

@@ -74,10 +74,13 @@ class NoticeSender:
         notice = handed if isinstance(handed, Notice) else Notice.model_validate_json(job.payload)
         try:
             result = await self._write(job, notice)
-        except (TicketGone, UpdateRefused):
+        except UpdateRefused as refusal:
+            log.warning("notice_refused", case=notice.case_id, cause=refusal.cause)
+            result = DeliveryResult.UNDELIVERABLE
+        except TicketGone:
             result = DeliveryResult.UNDELIVERABLE
         except RateLimited as limit:
-            if limit.whole_account:
+            if limit.stops_updates:
                 await self._limiter.hold_off(limit.wait)
             raise
         except Unavailable:
@@ -150,8 +153,9 @@ class NoticeSender:
             return await self._zendesk.update(
                 ticket, self._updates.full(notice, part, comment, history)
             )
-        except UpdateRefused:
-            log.warning("update_refused", case=notice.case_id, placement=notice.placement)
+        except UpdateRefused as refusal:
+            about = {"case": notice.case_id, "placement": notice.placement}
+            log.warning("update_refused", **about, cause=refusal.cause)
             await self._limiter.wait_for_slot()
             return await self._zendesk.update(
                 ticket, self._updates.fallback(notice, part, comment, history)

@@ -51,8 +51,8 @@ class FieldIds(BaseModel):
 class Invalid(Exception):
     """A change that Zendesk answers with 422."""
 
-    def __init__(self, member: str, description: str) -> None:
-        self.details = {member: [{"description": description}]}
+    def __init__(self, member: str, description: str, **more: object) -> None:
+        self.details = {member: [{"description": description, **more}]}
 
 
 def stamp(moment: datetime | None = None) -> str:
@@ -184,8 +184,9 @@ class Account:
         if properties["status"] == "solved" != ticket.status:
             if not properties["assignee_id"]:
                 raise Invalid("base", "Assignee: is required when solving a ticket")
-            if not all(map(fields.get, self.required_to_solve)):
-                raise Invalid("base", "A field is required when solving a ticket")
+            for id_ in (id_ for id_ in self.required_to_solve if not fields.get(id_)):
+                said = f"Field {id_}: is required when solving a ticket"
+                raise Invalid("base", said, error=None, ticket_field_id=id_)
         if properties["priority"] not in _PRIORITIES:
             raise Invalid("priority", "Priority: is not a valid value")
         via = via or via_channel("web")

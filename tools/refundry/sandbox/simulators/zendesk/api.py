@@ -2,12 +2,9 @@
 
 import base64
 import json
-import math
 import secrets
-import time
-from collections import deque
 from datetime import UTC, datetime, timedelta
-from typing import Any, Self
+from typing import Literal, Self
 
 from aiohttp import web
 
@@ -22,20 +19,11 @@ from refundry.sandbox.simulators.zendesk.account import (
     via_channel,
 )
 from refundry.sandbox.simulators.zendesk.admin_centre import AdminCentre
+from refundry.sandbox.simulators.zendesk.answers import RouteLimit, error, page_of
+from refundry.sandbox.simulators.zendesk.users import UserRoutes
 from refundry.sandbox.simulators.zendesk.webhooks import ZendeskWebhookSender
 
 _VIA_API = via_channel("api")
-
-
-def _error(kind: type[web.HTTPError], error: str, **members: Any) -> web.HTTPError:
-    return kind(text=json.dumps({"error": error, **members}), content_type="application/json")
-
-
-def _page(request: web.Request, name: str, items: list[Json]) -> Json:
-    start = int(request.query.get("page[after]", 0))
-    end = start + min(100, int(request.query.get("page[size]", 100)))
-    meta = {"has_more": end < len(items), "after_cursor": str(end)}
-    return {name: items[start:end], "meta": meta}
 
 
 class SimulatedZendesk(Simulator):
@@ -52,14 +40,18 @@ class SimulatedZendesk(Simulator):
         self.side_loads = True
         self.tells_token_lifetime = True
         self.updates_per_minute: int | None = None
-        self.throttled = 0
+        self.exports_per_minute: int | None = None
         self.token_is_an_administrators = True
-        self.allowed_scopes = {"read", "write", "tickets:write"}
+        self.allowed_scopes = {"read", "write", "tickets:write", "ticket_attachments:write"}
+        # What asking for any other scope brings: no token, one without it, or a useless one.
+        self.other_scopes: Literal["refused", "dropped", "void"] = "refused"
+        self.upload_scope = "ticket_attachments:write"
         self.export_page_size = 1000
         self.export_withholds = timedelta(minutes=1)
         # Where the page that people use is served, if it is.
         self.helpdesk_ui_url: str | None = None
-        self._updates: deque[float] = deque()
+        self.updates = RouteLimit("zendesk-rate-limit-tickets-update")
+        self._exports = RouteLimit("zendesk-ratelimit-incremental-exports")
         self.files: dict[int, bytes] = {}
         self._uploads: dict[str, Json] = {}
         self._scopes: dict[str, list[str]] = {}
@@ -78,10 +70,7 @@ class SimulatedZendesk(Simulator):
                 web.get("/attachments/token/{id}/", self._download),
                 web.get("/api/v2/oauth/tokens/current", self._current_token),
                 web.get("/api/v2/users/me", self._me),
-                web.get("/api/v2/users/search", self._search_users),
-                web.get("/api/v2/users/{id}/tickets/requested", self._requested),
-                web.get("/api/v2/users/{id}", self._user),
-                web.get("/api/v2/users/{id}/group_memberships", self._memberships),
+                *UserRoutes(self.account, self._authorise).routes(),
                 *self.admin.routes(),
             ]
         )
@@ -112,11 +101,14 @@ class SimulatedZendesk(Simulator):
             "client_credentials",
             self.client_secret,
         ):
-            raise _error(web.HTTPUnauthorized, "invalid_client")
-        token = secrets.token_hex(16)
-        self._scopes[f"Bearer {token}"] = [
-            scope for scope in asked["scope"].split() if scope in self.allowed_scopes
-        ]
+            raise error(web.HTTPUnauthorized, "invalid_client")
+        token, wanted = secrets.token_hex(16), asked["scope"].split()
+        granted = [scope for scope in wanted if scope in self.allowed_scopes]
+        if granted != wanted and self.other_scopes == "refused":
+            words = "The requested scope is invalid, unknown, or malformed."
+            raise error(web.HTTPBadRequest, "invalid_scope", error_description=words)
+        is_void = granted != wanted and self.other_scopes == "void"
+        self._scopes[f"Bearer {token}"] = [] if is_void else granted
         lifetime = (
             {"expires_in": asked.get("expires_in", 1800)} if self.tells_token_lifetime else {}
         )
@@ -128,15 +120,16 @@ class SimulatedZendesk(Simulator):
         if shown == f"Basic {legacy}":
             return
         if shown not in self._scopes:
-            raise _error(web.HTTPUnauthorized, "invalid_token")
+            raise error(web.HTTPUnauthorized, "invalid_token")
         enough = {"read"} if request.method == "GET" else {"write", to_write}
         if enough.isdisjoint(self._scopes[shown]):
-            raise _error(web.HTTPForbidden, "Forbidden")
+            words = f"You are missing the following required scopes: {', '.join(sorted(enough))}"
+            raise error(web.HTTPForbidden, "Forbidden", description=words)
 
     def _authorise_administrator(self, request: web.Request) -> None:
         self._authorise(request, "write")
         if not self.token_is_an_administrators:
-            raise _error(web.HTTPForbidden, "Forbidden")
+            raise error(web.HTTPForbidden, "Forbidden")
 
     async def _current_token(self, request: web.Request) -> web.Response:
         self._authorise(request)
@@ -155,7 +148,7 @@ class SimulatedZendesk(Simulator):
         self._authorise(request)
         ticket = self.account.tickets.get(int(request.match_info["id"]))
         if ticket is None or ticket.deleted:
-            raise _error(web.HTTPNotFound, "RecordNotFound", description="Not found")
+            raise error(web.HTTPNotFound, "RecordNotFound", description="Not found")
         return ticket
 
     async def _show(self, request: web.Request) -> web.Response:
@@ -163,7 +156,7 @@ class SimulatedZendesk(Simulator):
 
     async def _audits(self, request: web.Request) -> web.Response:
         ticket = self._ticket(request)
-        page = _page(request, "audits", ticket.audits)
+        page = page_of(request, "audits", ticket.audits)
         wanted = request.query.get("include", "").split(",") if self.side_loads else []
         if "tickets" in wanted:
             page["tickets"] = [ticket.as_json()]
@@ -175,11 +168,12 @@ class SimulatedZendesk(Simulator):
     async def _comments(self, request: web.Request) -> web.Response:
         asked = request.query.get("include_inline_images") == "true"
         listed = self._ticket(request).listed_comments(with_inline_images=asked)
-        return web.json_response(_page(request, "comments", listed))
+        return web.json_response(page_of(request, "comments", listed))
 
     async def _export(self, request: web.Request) -> web.Response:
         """Lists tickets by time of change, so one that changes again is listed again."""
         self._authorise_administrator(request)
+        limit = self._exports.count(self.exports_per_minute)
         if cursor := request.query.get("cursor"):
             after = tuple(json.loads(base64.b64decode(cursor)))
         else:
@@ -194,7 +188,8 @@ class SimulatedZendesk(Simulator):
         ]
         onward = base64.b64encode(json.dumps(page[-1]).encode()).decode() if page else None
         return web.json_response(
-            {"tickets": tickets, "after_cursor": onward, "end_of_stream": page == due}
+            {"tickets": tickets, "after_cursor": onward, "end_of_stream": page == due},
+            headers=limit,
         )
 
     async def _open_for_an_agent(self, request: web.Request) -> web.Response:
@@ -205,20 +200,20 @@ class SimulatedZendesk(Simulator):
     async def _update(self, request: web.Request) -> web.Response:
         changes = (await request.json())["ticket"]
         ticket = self._ticket(request)
-        self._count_update()
+        limit = self.updates.count(self.updates_per_minute)
         if "safe_update" in changes and changes.get("updated_stamp") != ticket.updated_at:
-            raise _error(web.HTTPConflict, "UpdateConflict")
+            raise error(web.HTTPConflict, "UpdateConflict")
         if comment := changes.get("comment"):
             comment["attachments"] = [self._uploads[token] for token in comment.get("uploads", ())]
         audit = self._change(ticket, changes)
         return web.json_response(
-            {"ticket": ticket.as_json(), **({"audit": audit} if audit else {})}
+            {"ticket": ticket.as_json(), **({"audit": audit} if audit else {})}, headers=limit
         )
 
     async def _add_tags(self, request: web.Request) -> web.Response:
         added = (await request.json())["tags"]
         ticket = self._ticket(request)
-        self._count_update()
+        self.updates.count(self.updates_per_minute)
         self._change(ticket, {"tags": ticket.tags + added})
         return web.json_response({"tags": ticket.tags})
 
@@ -226,18 +221,8 @@ class SimulatedZendesk(Simulator):
         try:
             return self.account.change(ticket, self.refundry, changes, via=_VIA_API)
         except Invalid as invalid:
-            refusal = _error(web.HTTPUnprocessableEntity, "RecordInvalid", details=invalid.details)
+            refusal = error(web.HTTPUnprocessableEntity, "RecordInvalid", details=invalid.details)
             raise refusal from None
-
-    def _count_update(self) -> None:
-        now = time.monotonic()
-        while self._updates and self._updates[0] <= now - 60:
-            self._updates.popleft()
-        if self.updates_per_minute and len(self._updates) >= self.updates_per_minute:
-            self.throttled += 1
-            wait = str(math.ceil(self._updates[0] + 60 - now))
-            raise web.HTTPTooManyRequests(text="Too many updates", headers={"retry-after": wait})
-        self._updates.append(now)
 
     async def _find(self, request: web.Request) -> web.Response:
         self._authorise(request)
@@ -261,7 +246,7 @@ class SimulatedZendesk(Simulator):
         }
 
     async def _upload(self, request: web.Request) -> web.Response:
-        self._authorise(request)
+        self._authorise(request, self.upload_scope)
         token = secrets.token_hex(8)
         self._uploads[token] = self.attachment(request.query["filename"], await request.read())
         return web.json_response({"upload": {"token": token}}, status=201)
@@ -269,32 +254,3 @@ class SimulatedZendesk(Simulator):
     async def _download(self, request: web.Request) -> web.Response:
         self._authorise(request)
         return web.Response(body=self.files[int(request.match_info["id"])])
-
-    async def _search_users(self, request: web.Request) -> web.Response:
-        self._authorise(request)
-        wanted = request.query["query"].lower()
-        found = [
-            user for user in self.account.users.values() if wanted in (user.email or "").lower()
-        ]
-        return web.json_response({"users": list(map(vars, found[:100]))})
-
-    async def _requested(self, request: web.Request) -> web.Response:
-        user, tickets = self._known_user(request), reversed(self.account.tickets.values())
-        found = [
-            ticket.as_json() for ticket in tickets if ticket.properties["requester_id"] == user.id
-        ]
-        return web.json_response({"tickets": found[:100]})
-
-    def _known_user(self, request: web.Request) -> SimulatedUser:
-        self._authorise(request)
-        if user := self.account.users.get(int(request.match_info["id"])):
-            return user
-        raise _error(web.HTTPNotFound, "RecordNotFound")
-
-    async def _user(self, request: web.Request) -> web.Response:
-        return web.json_response({"user": vars(self._known_user(request))})
-
-    async def _memberships(self, request: web.Request) -> web.Response:
-        user = self._known_user(request)
-        memberships = [{"user_id": user.id, "group_id": group} for group in user.groups]
-        return web.json_response({"group_memberships": memberships, "meta": {"has_more": False}})
