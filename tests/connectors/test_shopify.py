@@ -159,24 +159,6 @@ async def test_a_full_refund_is_what_was_captured_not_what_the_lines_add_up_to(b
     assert sale.paid_out == [usd("87.96")]
 
 
-async def test_an_order_paid_outside_any_gateway_goes_to_a_person(bench):
-    sale = bench.sell()
-    cash = shown_order(bench, sale)["transactions"]()[0]
-    bench.shop.store.overrides["#1001"] = {"transactions": [cash | {"manualPaymentGateway": True}]}
-    with pytest.raises(Inconclusive, match="move no money"):
-        await bench.order()
-
-
-async def test_an_authorisation_and_its_capture_are_one_payment(bench):
-    sale = bench.sell()
-    held = shown_order(bench, sale)["transactions"]()[0] | {"kind": "AUTHORIZATION"}
-    taken = held | {"id": "gid://shopify/OrderTransaction/2", "kind": "CAPTURE"}
-    bench.shop.store.overrides["#1001"] = {"transactions": [held]}
-    assert not (await bench.order()).paid
-    bench.shop.store.overrides["#1001"]["transactions"].append(taken | {"parentTransaction": held})
-    assert [(p.id, p.status) for p in (await bench.order()).payments] == [("2", "settled")]
-
-
 @pytest.mark.parametrize(
     "fulfilment",
     [

@@ -6,7 +6,17 @@ from refundry.contracts.ids import payout_id, refund_key
 from refundry.contracts.payouts import PayoutResult
 from refundry.rules.authority import GATES
 from refundry.rules.verdict import decide
-from tests.builders import a_past_payout, a_policy, a_refund, ago, an_order, clicked, facts_of, usd
+from tests.builders import (
+    a_past_payout,
+    a_payment,
+    a_policy,
+    a_refund,
+    ago,
+    an_order,
+    clicked,
+    facts_of,
+    usd,
+)
 
 POLICY = a_policy(limits={"repeat_customer": "allow"})
 LARGE = facts_of(an_order("280"))
@@ -47,6 +57,7 @@ CASES = {
     "rule_check_unanswered": (facts_of(rule_check=check("unanswered")), "approver"),
     "daily_limit": (facts_of(usage={"today": usd("2500")}), "owner"),
     "currency_unlimited": (facts_of(an_order("500", currency="JPY")), "owner"),
+    "paid_offline": (facts_of(an_order(payments=[a_payment("45").replace(offline=True)])), None),
     "open_dispute": (facts_of(an_order(dispute="open")), None),
     "dispute_lost": (facts_of(an_order(dispute="lost")), None),
     "paused": (facts_of(usage={"paused": True}), None),

@@ -61,6 +61,8 @@ class Reason(StrEnum):
     ALREADY_CREDITED = auto()
     ALREADY_REPLACED = auto()
     PAYMENTS_SHORT = auto()
+    CANCELLATION_UNCLEAR = auto()
+    REMOVED_NOT_REFUNDED = auto()
     # Question 5: does a rule apply?
     NOT_ELIGIBLE = auto()
     REASON_MISSING = auto()
@@ -104,6 +106,7 @@ class Reason(StrEnum):
     RULE_CHECK_UNANSWERED = auto()
     DAILY_LIMIT = auto()
     CURRENCY_UNLIMITED = auto()
+    PAID_OFFLINE = auto()
     OPEN_DISPUTE = auto()
     DISPUTE_LOST = auto()
     PAUSED = auto()

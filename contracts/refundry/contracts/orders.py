@@ -81,6 +81,8 @@ class Payment(Record):
     status: PaymentStatus
     method: Method
     at: AwareDatetime
+    offline: bool = if_set("No gateway took it, so a refund would move no money.", default=False)
+    authorised: bool = if_set("It is only a hold, which cancelling releases.", default=False)
 
 
 class Refund(Record):
@@ -276,6 +278,9 @@ class Order(Record):
         "Which of `exchange`, `cancel_items` and `reship` the shop can do for single units.", ()
     )
     no_store_credit: bool = if_set("The shop cannot give this customer credit.", default=False)
+    cancellation_unclear: bool = if_set(
+        "The shop cancelled it for a reason that does not show the money to be owed.", default=False
+    )
 
     @property
     def currency(self) -> str:

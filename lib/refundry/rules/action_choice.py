@@ -44,6 +44,8 @@ def plan_for(goods: Goods) -> Plan | Stop:
         return State.IN_REVIEW, (Reason.ACTION_OFF,)
     if rest := refund.what_failed(goods):
         return rest
+    if goods.order.cancellation_unclear and (goods.order.left or not goods.order.paid):
+        return _after_unclear_cancellation(goods, action)
     if ACTIONS[action].effect is Effect.ANSWER:
         plan = _remedy_owed(goods) or ACTIONS[action].check(goods)
     elif action in (Action.CANCEL_ORDER, Action.CANCEL_ITEMS):
@@ -58,6 +60,16 @@ def plan_for(goods: Goods) -> Plan | Stop:
         # Granting the others alone would end the case without an answer about these.
         plan = replace(plan, stop=(State.IN_REVIEW, (Reason.ALREADY_REPLACED,)))
     return _unless_undelivered(goods, plan)
+
+
+def _after_unclear_cancellation(goods: Goods, action: Action) -> Plan | Stop:
+    """Stops at a person, who is shown what would be owed if no other order has the payment."""
+    plan = ACTIONS[action if action is Action.CREDIT else Action.REFUND].check(goods)
+    if not isinstance(plan, Plan):
+        return State.IN_REVIEW, (Reason.CANCELLATION_UNCLEAR,)
+    others = plan.stop[1] if plan.stop and plan.stop[0] is not State.WAITING else ()
+    stop = State.IN_REVIEW, (Reason.CANCELLATION_UNCLEAR, *others)
+    return replace(plan, stop=stop, suggested=plan.action is not action)
 
 
 def _cancellation(goods: Goods) -> Plan | Stop:
@@ -173,7 +185,7 @@ def _comes_to_cancelling(goods: Goods) -> bool:
     return (
         bool(goods.meant)
         and not without(goods.meant, goods.unsent)
-        and bool(goods.account.left)
+        and (bool(goods.account.left) or any(p.authorised for p in goods.order.payments))
         and claim.reason in (None, ClaimReason.CHANGED_MIND, ClaimReason.NOT_ARRIVED)
         and claim.remedy in (None, Remedy.REFUND)
         and not (claim.amount or claim.share)

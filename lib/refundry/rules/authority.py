@@ -43,6 +43,7 @@ GATES: dict[Reason, Role | None] = {
     Reason.RULE_CHECK_UNANSWERED: Role.APPROVER,
     Reason.DAILY_LIMIT: Role.OWNER,
     Reason.CURRENCY_UNLIMITED: Role.OWNER,
+    Reason.PAID_OFFLINE: None,
     Reason.OPEN_DISPUTE: None,
     Reason.DISPUTE_LOST: None,
     Reason.PAUSED: None,
@@ -127,6 +128,9 @@ def authority(goods: Goods, plan: Plan, usage: Usage) -> Authority:
         Reason.RULE_CHECK_UNANSWERED: check == "unanswered",
         Reason.DAILY_LIMIT: ceilings and (usage.today + amount).major > ceilings.per_day,
         Reason.CURRENCY_UNLIMITED: ceilings is None,
+        Reason.PAID_OFFLINE: plan.pays_cash
+        and amount
+        and any(payment.offline and order.left_on(payment) for payment in order.settled),
         Reason.OPEN_DISPUTE: order.dispute is Dispute.OPEN,
         Reason.DISPUTE_LOST: order.dispute is Dispute.LOST,
         Reason.PAUSED: usage.paused,

@@ -100,6 +100,13 @@ class Goods:
         )
 
     @property
+    def has_unrefunded_removal(self) -> bool:
+        """Whether the shop took units off the order, and no money at all has gone back."""
+        account = self.account
+        removed = account.overpaid and account.closed_unplaced.total()
+        return bool(removed) and not (account.cash or account.credit or account.goods)
+
+    @property
     def names_a_replacement(self) -> bool:
         """Whether the claim names more units than are open, and the rest may be replacements."""
         beyond = without(as_counts(self.claim.lines), self.open)

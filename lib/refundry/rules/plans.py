@@ -84,7 +84,9 @@ def nothing_left(order: Order) -> Stop | None:
     if order.left:
         return None
     if not order.paid:
-        return State.REJECTED, (Reason.NOT_PAID,)
+        # The courier may have taken the cash, and a hold may be captured at any moment.
+        may_be_paid = any(payment.offline or payment.authorised for payment in order.payments)
+        return State.IN_REVIEW if may_be_paid else State.REJECTED, (Reason.NOT_PAID,)
     if any(refund.status is RefundStatus.PENDING for refund in order.refunds):
         # It would be untrue to say "already refunded" while that refund can still fail.
         return State.IN_REVIEW, (Reason.ORDER_LIMIT,)

@@ -134,6 +134,8 @@ class ShopifyCommerce(Commerce):
     @changes_order(Action.CANCEL_ORDER, takes_key=False, find=_find_by_key)
     async def _cancel(self, request: OrderChangeRequest) -> OrderChangeMade:
         order = await self._order(request)
+        if order.is_captured_and_unrefunded and not request.refund:
+            raise Declined("the payment has been captured, and this cancellation refunds nothing")
         await mutate(self._api, "Cancel", id=order.id, note=note_for(request.key))
         return shown(await self._find_by_key(request))
 

@@ -15,7 +15,7 @@ from refundry.contracts.codes import Action
 from refundry.contracts.orders import Refund
 from refundry.contracts.payouts import Breakdown
 from refundry.contracts.reconciliation import Period, ReportedRefund
-from refundry.ports.errors import Unavailable
+from refundry.ports.errors import Declined, Unavailable
 from refundry.ports.gateway import Gateway, RefundRequest, as_reported
 from refundry.ports.support import supports
 
@@ -33,6 +33,8 @@ class ShopifyGateway(Gateway):
         paid = next((t for t in found.transactions if t.number == request.payment_id), None)
         if paid is None:
             raise Unavailable("Shopify no longer shows the payment")
+        if paid.is_offline:
+            raise Declined("it was paid outside any gateway, so a refund would move no money")
         breakdown = request.breakdown or Breakdown()
         asked = MoneyBack(request.key, request.amount, request.lines, breakdown, paid)
         return await give_back(self._api, found, asked)

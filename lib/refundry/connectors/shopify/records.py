@@ -94,7 +94,7 @@ class ShopifyOrder(OrderTransactions):
         if max(map(len, (self.transactions, self.refunds, self.fulfillments))) >= _LIST_LENGTH:
             raise Inconclusive("the order's history is longer than Shopify lists", "too_large")
         total = self.total_price_set.as_money()
-        payments, refunds = self.money_in(), self.refund_transactions()
+        payments, refunds = self.money_in(total), self.refund_transactions()
         amounts = [*(p.amount for p in payments), *(refund.amount for refund in refunds)]
         if any(amount.currency != total.currency for amount in amounts):
             raise Inconclusive("the order was paid in more than one currency")
@@ -112,6 +112,9 @@ class ShopifyOrder(OrderTransactions):
             return_open=any(one.status is ReturnStatus.OPEN for one in returns),
             unit_actions=self._unit_actions(),
             no_store_credit=self.customer is None,
+            # Apps that edit an order cancel it, and carry its payment over to a copy.
+            cancellation_unclear=fulfilment is Fulfilment.SELLER_CANCELLED
+            and self.cancel_reason != "INVENTORY",
             total=total,
             payments=payments,
             refunds=self.money_back(),

@@ -10,9 +10,9 @@ from refundry.connectors.shopify.basics import Identified, MoneyBag, Named, whol
 from refundry.connectors.shopify.lines import LineUnits, RefundedDuty
 from refundry.connectors.shopify.marks import ExpectedRefund, MarkedOrder
 from refundry.contracts.ids import is_order_change_key, our_key
+from refundry.contracts.money import Money
 from refundry.contracts.orders import Method, Payment, PaymentStatus, Refund, RefundStatus
 from refundry.ports.commerce import oldest_first
-from refundry.ports.errors import Inconclusive
 
 # Neither a refund nor a return has metadata, so our key travels in a note.
 _NOTE = re.compile(r"Refundry (\S+)")
@@ -46,11 +46,15 @@ class ShopifyTransaction(Identified):
     test: bool = False
     payment_details: dict[str, Any] | None = None
 
+    @property
+    def is_offline(self) -> bool:
+        """Whether it only records money that moved elsewhere, such as cash on delivery."""
+        manual = self.manual_payment_gateway or self.gateway == "manual"
+        return manual and self.gateway not in _GATEWAYS
+
     def as_payment(self) -> Payment:
         settled = self.status == "SUCCESS" and self.kind != "AUTHORIZATION"
         stored_value = _GATEWAYS.get(self.gateway or "")
-        if settled and self.manual_payment_gateway and not stored_value:
-            raise Inconclusive("it was paid outside any gateway, so a refund would move no money")
         unsettled = PaymentStatus.FAILED if self.status in _FAILED else PaymentStatus.PENDING
         details = (self.payment_details or {}).get("__typename", "")
         return Payment(
@@ -59,6 +63,8 @@ class ShopifyTransaction(Identified):
             status=PaymentStatus.SETTLED if settled else unsettled,
             method=stored_value or _METHODS.get(details, Method.OTHER),
             at=self.created_at,
+            offline=self.is_offline,
+            authorised=self.status == "SUCCESS" and not settled,
         )
 
     def as_refund(self, key: str | None) -> Refund:
@@ -96,6 +102,11 @@ class OrderTransactions(Named, MarkedOrder):
     transactions: tuple[ShopifyTransaction, ...]
     refunds: tuple[RefundRecord, ...]
 
+    @property
+    def is_captured_and_unrefunded(self) -> bool:
+        kinds = {t.kind for t in self.transactions if t.status not in _FAILED}
+        return "CAPTURE" in kinds and "REFUND" not in kinds
+
     def money_back(self) -> tuple[Refund, ...]:
         """Returns the refunds to a payment. Shopify counts new store credit as a refund too."""
         granted = {credit.id for credit in self.store_credits()}
@@ -121,14 +132,18 @@ class OrderTransactions(Named, MarkedOrder):
         """Returns the refund or store credit that was made under a key."""
         return next((refund for refund in self.refund_transactions() if refund.key == key), None)
 
-    def money_in(self) -> tuple[Payment, ...]:
-        """Returns the payments. An authorisation counts until it is captured or voided."""
-        followed = {t.parent_transaction.id for t in self.transactions if t.parent_transaction}
-        return oldest_first(
-            t.as_payment()
-            for t in self.transactions
-            if t.kind in ("SALE", "CAPTURE") or (t.kind == "AUTHORIZATION" and t.id not in followed)
-        )
+    def money_in(self, total: Money) -> tuple[Payment, ...]:
+        """Returns the payments. One that is open counts until a later transaction ends it."""
+        listed = [t for t in self.transactions if t.kind in ("SALE", "CAPTURE", "AUTHORIZATION")]
+        listed = [t for t in listed if not any(_ends(later, t) for later in self.transactions)]
+        successes = [t for t in listed if t.status == "SUCCESS"]
+        if sum(t.amount_set.as_money().minor for t in successes) >= total.minor:
+            # A gateway may add a row for the result, and not link it to the one that was pending.
+            linked = {t.id for t in listed if t.parent_transaction}
+            for result in (t for t in successes if t.id not in linked):
+                if pending := next((t for t in listed if _repeats(result, t)), None):
+                    listed.remove(pending)
+        return oldest_first(t.as_payment() for t in listed)
 
     def _keys(self) -> dict[str, str]:
         """Returns our keys by transaction: from a refund's note, or else from a mark."""
@@ -144,6 +159,24 @@ class OrderTransactions(Named, MarkedOrder):
                 if made := next(fitting, None):
                     keys[made.id] = key
         return keys
+
+
+def _ends(later: ShopifyTransaction, earlier: ShopifyTransaction) -> bool:
+    """Whether a transaction takes the place of a hold, or of a payment that was pending."""
+    if later.parent_transaction != Identified(id=earlier.id) or later.kind == "REFUND":
+        return False
+    if later.status in _FAILED:
+        # A capture or a void that failed leaves things as they were.
+        return earlier.status == "PENDING" and later.kind == earlier.kind
+    return earlier.status == "PENDING" or earlier.kind == "AUTHORIZATION"
+
+
+def _repeats(result: ShopifyTransaction, earlier: ShopifyTransaction) -> bool:
+    return (
+        earlier.status == "PENDING"
+        and earlier.created_at <= result.created_at
+        and (earlier.gateway, earlier.amount_set) == (result.gateway, result.amount_set)
+    )
 
 
 def _is_expected(made: ShopifyTransaction, record: RefundRecord, expected: ExpectedRefund) -> bool:

@@ -27,7 +27,7 @@ def check(goods: Goods) -> Plan | Stop:
     if is_for_some_items(goods):
         # Cancelling some items must never be taken for cancelling all.
         return State.IN_REVIEW, (Reason.UNSUPPORTED_REQUEST,)
-    if any(payment.status is PaymentStatus.PENDING for payment in order.payments):
+    if any(p.status is PaymentStatus.PENDING and not p.authorised for p in order.payments):
         # It could still settle after the cancellation, and nobody would refund it.
         return State.IN_REVIEW, (Reason.NOT_PAID,)
     value = goods.account.valuation_of_all()

@@ -36,7 +36,12 @@ def check(goods: Goods) -> Plan | Stop:
         return made_good(goods) if goods.account.unpaid and goods.order.paid else stop
     if not goods.account.left:
         return Plan(Action.REFUND, nothing(goods.order), pays_cash=True, stop=made_good(goods))
-    if (due := owed(goods)) is None:
+    due = owed(goods)
+    if _may_be_for_removed_units(goods, due):
+        amount = min(goods.account.money(goods.account.overpaid), goods.account.left)
+        stop = State.IN_REVIEW, (Reason.REMOVED_NOT_REFUNDED,)
+        return Plan(Action.REFUND, amount, pays_cash=True, stop=stop)
+    if due is None:
         return _as_asked(goods)
     return Plan(
         Action.REFUND,
@@ -91,6 +96,17 @@ def without_a_rule(goods: Goods) -> Stop:
         # Goods that were sent back may be in the post, or lying unrecorded.
         return State.IN_REVIEW, (Reason.NOT_ELIGIBLE,)
     return not_eligible(goods.policy)
+
+
+def _may_be_for_removed_units(goods: Goods, due: Owed | None) -> bool:
+    """Whether the claim may be for units that were paid for and taken off the order."""
+    if not goods.has_unrefunded_removal:
+        return False
+    if goods.claim.lines and goods.account.closed_unplaced.keys().isdisjoint(
+        units.line_id for units in goods.claim.lines
+    ):
+        return False
+    return due is None or due.rule is Rule.MISSING_ITEM
 
 
 def _stop(goods: Goods, due: Owed) -> Stop | None:

@@ -23,6 +23,8 @@ def check(goods: Goods) -> Plan | Stop:
             return State.IN_REVIEW, (Reason.PAYOUT_IN_PROGRESS,)
         if goods.account.credit and not goods.account.left:
             return State.REJECTED, (Reason.ALREADY_CREDITED,)
+        if goods.has_unrefunded_removal:
+            return State.IN_REVIEW, (Reason.REMOVED_NOT_REFUNDED,)
         if facts.usage.open_complaint:
             return State.IN_REVIEW, (Reason.OPEN_COMPLAINT,)
         if not facts.claim.chosen_on_form:

@@ -187,6 +187,10 @@ REASONS = {
     Reason.ALREADY_REPLACED: "this has been replaced already",
     Reason.PAYMENTS_SHORT: "more is owed than can go back through the order's payments; make the "
     "rest good by hand",
+    Reason.CANCELLATION_UNCLEAR: "the shop cancelled the order, but not for lack of stock; check "
+    "that another order has not taken over its payment",
+    Reason.REMOVED_NOT_REFUNDED: "items were taken off the order, and the money for them has not "
+    "gone back; check that nothing was given in their place",
     Reason.BEYOND_ACCOUNT: "to give anything goes beyond what the order's account has left "
     "for this, so it needs a typed amount and a reason code",
     Reason.VARIANT_MISSING: "the customer has not said which size or colour they want",
@@ -232,6 +236,8 @@ REASONS = {
     Reason.RULE_CHECK_UNANSWERED: "the outside rule check did not answer",
     Reason.DAILY_LIMIT: "it would take the shop over today's limit",
     Reason.CURRENCY_UNLIMITED: "the policy sets no limits for this currency",
+    Reason.PAID_OFFLINE: "it was paid outside any gateway, so a refund from here would move no "
+    "money; pay it by hand",
     Reason.OPEN_DISPUTE: "the payment is disputed, so a refund could pay it back twice",
     Reason.DISPUTE_LOST: "the bank has already taken this payment back",
     Reason.PAUSED: "payouts are paused",
