@@ -226,7 +226,8 @@ async def test_nobody_marks_a_payer_by_getting_rejected_in_their_name(wary):
     assert before == ["identity_mismatch", "asked_for_person", "request_withdrawn"]
     await reject(wary, respelt, forged, disowned)
     own = claim(wary, delivered(wary, "ida+1"))
-    assert await outcomes(wary, own, claim(wary, sale)) == ["rejected_for_abuse", "completed"]
+    assert await outcomes(wary, own) == ["rejected_for_abuse"]
+    assert await outcomes(wary, claim(wary, sale)) == ["completed"]
 
 
 async def test_a_chargeback_for_fraud_marks_a_customer_who_never_wrote(wary):

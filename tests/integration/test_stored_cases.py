@@ -42,9 +42,19 @@ days = lambda n: lambda w, t: w.wait(days=n)
 live("45", lambda w, t: w.wait(minutes=11), lambda w, t: w.settle("pending"))
 live("45", settle)
 live("45", settle, reason="changed_mind")
+live("45", lambda w, t: w.settle("declined"), reason="changed_mind")
 live("45", settle, days(3), settle, days(4), order=None)
 live("45", lambda w, t: w.agent(t, "replied"), lambda w, t: w.agent(t, "solved"), order=None)
 live("400", settle, lambda w, t: w.click(t, action="reject"), settle)
+"""
+
+DECLINED_RETURN = """
+    INSERT INTO payouts (id, shop, case_id, order_key, currency, minor, ordered, status, automatic,
+        asked_at, issued_at, action)
+    SELECT body #>> '{payouts,0,command,payout_id}', shop, id, id, 'USD', 0, 0, 'resolved', false,
+        now(), now(), 'open_return'
+    FROM cases WHERE body #>> '{payouts,0,command,action}' = 'open_return'
+    ORDER BY id DESC LIMIT 1
 """
 
 
@@ -73,6 +83,8 @@ async def migrated(connection, bodies):
         if migration.name == "decision/0007_stages.sql":
             rows = [(f"{number:06}", body) for number, body in enumerate(bodies)]
             await connection.executemany("INSERT INTO cases VALUES ($1, 'shop', 1, $2)", rows)
+        if migration.name == "decision/0010_account.sql":
+            await connection.execute(DECLINED_RETURN)
         await connection.execute(migration.sql)
     return [row["body"] for row in await connection.fetch("SELECT body FROM cases ORDER BY id")]
 
@@ -106,6 +118,7 @@ async def test_a_case_in_any_state_keeps_all_that_it_held(schema, commit, tmp_pa
     for case, body in zip(cases, bodies, strict=True):
         assert holds(in_the_old_shape(case), json.loads(body)), body
     assert {case.state for case in cases} == set(State)
+    assert await schema.fetchval("SELECT failed FROM payouts") is True
     assert {case.deadline.awaiting for case in cases if case.deadline} == set(Awaiting)
     assert {case.takeover for case in cases} == {None, *Takeover}
 

@@ -4,18 +4,16 @@ It counts cash, credit and goods, whoever granted them. Sums are in minor units.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from refundry.contracts.codes import Action, Rule
 from refundry.contracts.facts import AccountSummary, Facts, PastPayout
 from refundry.contracts.ids import payout_of
 from refundry.contracts.money import Money
-from refundry.contracts.orders import Line, LineKind, Order, OrderChangeMade, Units
+from refundry.contracts.orders import LineKind, Order, OrderChangeMade
 from refundry.contracts.payouts import Breakdown
-
-# A number of units for each of some lines, by their ids.
-Counts = dict[str, int]
+from refundry.rules.counts import Counts, as_counts, within, without
+from refundry.rules.line_values import LineValues
 
 _IN_KIND = (Action.RESHIP, Action.REDO)
 
@@ -29,38 +27,15 @@ class Valuation(NamedTuple):
     in_full: Money
 
 
-def as_units(counts: Mapping[str, int]) -> tuple[Units, ...]:
-    return tuple(Units(line_id=id_, count=count) for id_, count in counts.items())
+class Account(LineValues):
+    """One order's account: its lines' values after every remedy, set against its payments.
 
-
-def as_counts(lines: Iterable[Units]) -> Counts:
-    counts: Counts = {}
-    for units in lines:
-        counts[units.line_id] = counts.get(units.line_id, 0) + units.count
-    return counts
-
-
-def without(counts: Mapping[str, int], taken: Mapping[str, int]) -> Counts:
-    return {id_: rest for id_, n in counts.items() if (rest := n - taken.get(id_, 0)) > 0}
-
-
-def within(counts: Mapping[str, int], most: Mapping[str, int]) -> Counts:
-    return {id_: min(n, most[id_]) for id_, n in counts.items() if most.get(id_, 0) > 0}
-
-
-class Account:
-    """One order's account.
-
-    A unit is *open* until it is made good in full, cancelled or exchanged. A part refund lowers the
-    value of its line and leaves the units open. Money that was given for no known line is taken
-    off whatever is claimed next, so the whole never comes to more than was paid.
+    Money that was given for no known line is taken off whatever is claimed next, so the whole never
+    comes to more than was paid.
     """
 
     def __init__(self, facts: Facts, order: Order) -> None:
-        self._order, self.currency = order, order.currency
-        self.goods_lines = {line.id: line for line in order.lines_of(LineKind.GOODS)}
-        self._lines = self.goods_lines | {line.id: line for line in order.lines}
-        self._closed, self._lowered = Counter[str](), Counter[str]()
+        super().__init__(order)
         self.cash = self.credit = self.goods = self.fees = self._exchanged = 0
         # Of the closed units: those that were lost, never left, came back, or may be any of these.
         self.closed_lost, self.closed_unsent = Counter[str](), Counter[str]()
@@ -77,30 +52,9 @@ class Account:
         return self.money(min(self._net, self._order.left.minor))
 
     @property
-    def open_goods(self) -> Counts:
-        counts = {id_: line.quantity for id_, line in self.goods_lines.items()}
-        return without(counts, self._closed) if self._closed else counts
-
-    @property
     def has_replacements(self) -> bool:
         """Whether the customer holds goods that are on none of the order's lines."""
         return bool(self.goods or self._replacements)
-
-    def money(self, minor: int) -> Money:
-        return Money(minor=max(0, minor), currency=self.currency)
-
-    def price_of(self, line_id: str, count: int) -> int:
-        """Returns the price of a line's next open units. All of them add up to the line's."""
-        line, closed = self._lines[line_id], self._closed.get(line_id, 0)
-        price, through = line.price.minor, min(closed + count, line.quantity)
-        return price * through // line.quantity - price * closed // line.quantity
-
-    def value_of(self, line_id: str, count: int) -> int:
-        """Returns their price, less all that was refunded in part on that line."""
-        return max(0, self.price_of(line_id, count) - self._lowered.get(line_id, 0))
-
-    def value_of_kind(self, kind: LineKind) -> int:
-        return sum(self._value(line) for line in self._of_kind(kind))
 
     def valuation(self, counts: Counts, *, shipping: bool, duties: bool) -> Valuation:
         """Values some open units, with their duties and all the shipping if those are to go too."""
@@ -229,37 +183,11 @@ class Account:
             self.goods += value
             self._sent_again.update(counts)
 
-    def _is_a_part(self, amount: Money, counts: Counts) -> bool:
-        """Whether an amount is less than the units are worth, by more than their odd cents."""
-        return amount.minor < sum(self.value_of(id_, count) - 1 for id_, count in counts.items())
-
-    def _lower_charges(self, counts: Counts, parts: Breakdown) -> None:
-        self._lower(self._of_kind(LineKind.SHIPPING), parts.shipping.minor if parts.shipping else 0)
-        self._lower(self._duties_first_on(counts), parts.duties.minor if parts.duties else 0)
-
     def _exchange(self, counts: Counts, kind: Counter[str]) -> None:
         self._exchanged += sum(
             self.price_of(id_, n) for id_, n in counts.items() if id_ in self._lines
         )
         self._close(counts, kind)
-
-    def _close(self, counts: Counts, kind: Counter[str] | None = None) -> None:
-        for id_, wanted in counts.items():
-            if line := self._lines.get(id_):
-                count = min(wanted, line.quantity - self._closed[id_])
-                self._lowered[id_] = max(0, self._lowered[id_] - self.price_of(id_, count))
-                self._closed[id_] += count
-                if kind is not None:
-                    kind[id_] += count
-
-    def _lower(self, lines: list[Line], minor: int, *, evenly: bool = False) -> None:
-        """Lowers the lines' values by an amount: in proportion, or else one after another."""
-        values = [self._value(line) for line in lines]
-        parts = self.money(minor).allocate(values) if evenly else None
-        for place, line in enumerate(lines):
-            taken = min(values[place], parts[place].minor if parts else minor)
-            self._lowered[line.id] += taken
-            minor -= taken
 
     def _balance(self) -> None:
         """Compares what is left of the payments with the value of what the order still holds."""
@@ -285,32 +213,6 @@ class Account:
             if len(fitting) == 1:
                 self._lowered[fitting[0]] += self.unexplained
                 self.unexplained, self._attributed = 0, self.unexplained
-
-    def _value(self, line: Line) -> int:
-        if line.id in self._closed or line.id in self._lowered:
-            return self.value_of(line.id, line.quantity)
-        return line.price.minor
-
-    def _of_kind(self, kind: LineKind) -> list[Line]:
-        return [line for line in self._order.lines if line.kind is kind]
-
-    def _duties_first_on(self, counts: Counts) -> list[Line]:
-        return sorted(self._of_kind(LineKind.DUTIES), key=lambda line: line.for_line not in counts)
-
-    def _duties_on(self, counts: Counts) -> int:
-        """Returns these units' share of the duties. Those on no line go with the last unit."""
-        if not (charged := self._of_kind(LineKind.DUTIES)):
-            return 0
-        still_open, total = self.open_goods, 0
-        for duty in charged:
-            if duty.for_line in self.goods_lines:
-                count, of = counts.get(duty.for_line, 0), self.goods_lines[duty.for_line].quantity
-                closed = self._closed.get(duty.for_line, 0)
-                share = duty.price.minor * (closed + count) // of - duty.price.minor * closed // of
-                total += min(share, self._value(duty))
-            elif counts == still_open:
-                total += self._value(duty)
-        return total
 
     def _if_any(self, minor: int) -> Money | None:
         return self.money(minor) if minor > 0 else None

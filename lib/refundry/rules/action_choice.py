@@ -6,7 +6,6 @@ from refundry.contracts.codes import Action, ClaimReason, Intent, Mode, Reason, 
 from refundry.contracts.facts import Claim
 from refundry.contracts.orders import Fulfilment
 from refundry.contracts.payouts import Breakdown
-from refundry.rules.account import as_units, within, without
 from refundry.rules.actions import (
     ACTIONS,
     cancel_items,
@@ -19,6 +18,7 @@ from refundry.rules.actions import (
     track_order,
 )
 from refundry.rules.concerns import delivery_concern, is_on_its_way
+from refundry.rules.counts import as_units, within, without
 from refundry.rules.goods import Goods
 from refundry.rules.plans import (
     Effect,

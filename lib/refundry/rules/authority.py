@@ -9,8 +9,8 @@ from refundry.contracts.facts import Facts, Usage
 from refundry.contracts.money import Money
 from refundry.contracts.orders import Dispute, Fulfilment
 from refundry.rules import abuse, returns
-from refundry.rules.account import as_counts, without
 from refundry.rules.actions import ACTIONS, is_remedy
+from refundry.rules.counts import as_counts, without
 from refundry.rules.days import day_of
 from refundry.rules.goods import Goods, shipments_of
 from refundry.rules.history import (

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from refundry.contracts.codes import ClaimReason, Intent, Priority, Reason
 from refundry.contracts.orders import Fulfilment
-from refundry.rules.account import within
+from refundry.rules.counts import within
 from refundry.rules.days import days_between
 from refundry.rules.goods import Goods, shipments_of
 from refundry.rules.policy import GOODS_RULES

@@ -7,7 +7,8 @@ from functools import cached_property
 from refundry.contracts.codes import Action
 from refundry.contracts.facts import Facts, PastPayout
 from refundry.contracts.orders import Fulfilment, Line, Order, Shipment, Units
-from refundry.rules.account import Account, Counts, Valuation, as_counts, within, without
+from refundry.rules.account import Account, Valuation
+from refundry.rules.counts import Counts, as_counts, within, without
 from refundry.rules.days import days_between
 from refundry.rules.terms import Policy
 

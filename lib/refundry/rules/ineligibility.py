@@ -3,7 +3,7 @@
 from refundry.contracts.codes import ClaimReason, Ineligibility, Intent, Remedy, Rule
 from refundry.contracts.facts import Claim, Ineligible
 from refundry.contracts.orders import Fulfilment, LineKind
-from refundry.rules.account import within
+from refundry.rules.counts import within
 from refundry.rules.days import days_between
 from refundry.rules.goods import Goods
 from refundry.rules.policy import GOODS_RULES, days_since_delivery, last_day

@@ -11,7 +11,8 @@ from refundry.contracts.money import Money
 from refundry.contracts.orders import Fulfilment, Order, Payment, Units
 from refundry.contracts.payouts import Breakdown
 from refundry.rules import returns
-from refundry.rules.account import Counts, Valuation, within, without
+from refundry.rules.account import Valuation
+from refundry.rules.counts import Counts, within, without
 from refundry.rules.days import days_between
 from refundry.rules.goods import Goods, shipments_of
 from refundry.rules.terms import Policy

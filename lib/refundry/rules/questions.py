@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from refundry.contracts.codes import Action, Intent, Mode, Reason, Rule, State
 from refundry.contracts.facts import Claim, Facts, LeftOut, Option, Proposal, Verdict
 from refundry.rules import customer_questions, returns
-from refundry.rules.account import as_counts, as_units
 from refundry.rules.action_choice import asked_for
 from refundry.rules.actions import ACTIONS, exchange
 from refundry.rules.authority import mode_of
 from refundry.rules.concerns import CONCERNS
+from refundry.rules.counts import as_counts, as_units
 from refundry.rules.goods import Goods
 from refundry.rules.ineligibility import why_ineligible
 from refundry.rules.order_choice import infer_order

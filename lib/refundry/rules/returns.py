@@ -4,7 +4,7 @@ from refundry.contracts.codes import Action, Ineligibility, Rule
 from refundry.contracts.facts import LeftOut, PastPayout
 from refundry.contracts.money import Money
 from refundry.contracts.orders import Return, ReturnStatus
-from refundry.rules.account import Counts, as_counts, within, without
+from refundry.rules.counts import Counts, as_counts, within, without
 from refundry.rules.goods import Goods
 
 # What the carrier must have said, for each setting of `returns.refund_on`.

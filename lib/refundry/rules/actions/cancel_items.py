@@ -3,7 +3,7 @@
 from refundry.contracts.codes import Action, Reason, State
 from refundry.contracts.orders import PaymentStatus
 from refundry.contracts.payouts import OrderChange
-from refundry.rules.account import as_units, within
+from refundry.rules.counts import as_units, within
 from refundry.rules.goods import Goods
 from refundry.rules.plans import (
     ActionType,

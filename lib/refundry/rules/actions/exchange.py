@@ -10,8 +10,9 @@ from refundry.contracts.money import Money
 from refundry.contracts.orders import Variant
 from refundry.contracts.payouts import OrderChange
 from refundry.rules import returns
-from refundry.rules.account import Account, Counts, as_units, within, without
+from refundry.rules.account import Account
 from refundry.rules.actions import release_exchange
+from refundry.rules.counts import Counts, as_units, within, without
 from refundry.rules.goods import Goods
 from refundry.rules.plans import (
     ActionType,

@@ -3,7 +3,7 @@
 from refundry.contracts.codes import Action, ClaimReason, Reason, Rule, State
 from refundry.contracts.payouts import OrderChange
 from refundry.rules import returns
-from refundry.rules.account import as_units, within, without
+from refundry.rules.counts import as_units, within, without
 from refundry.rules.goods import Goods
 from refundry.rules.plans import (
     ActionType,

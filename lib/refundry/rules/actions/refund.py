@@ -5,7 +5,7 @@ from refundry.contracts.facts import PastPayout
 from refundry.contracts.money import Money
 from refundry.contracts.orders import Fulfilment
 from refundry.contracts.payouts import Breakdown
-from refundry.rules.account import as_units, within, without
+from refundry.rules.counts import as_units, within, without
 from refundry.rules.goods import Goods, shipments_of
 from refundry.rules.plans import (
     ActionType,

@@ -4,8 +4,9 @@ from refundry.contracts.codes import Action, Reason, Rule, State
 from refundry.contracts.money import Money
 from refundry.contracts.orders import Fulfilment
 from refundry.contracts.payouts import Breakdown, OrderChange
-from refundry.rules.account import Counts, Valuation, as_counts, as_units, within, without
+from refundry.rules.account import Valuation
 from refundry.rules.actions import refund
+from refundry.rules.counts import Counts, as_counts, as_units, within, without
 from refundry.rules.goods import Goods
 from refundry.rules.plans import (
     ActionType,

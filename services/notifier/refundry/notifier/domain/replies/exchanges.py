@@ -6,8 +6,9 @@ from refundry.contracts.facts import Option, Proposal
 from refundry.contracts.orders import Units
 from refundry.contracts.payouts import OrderChange
 from refundry.notifier.domain.replies.parts import MOST_CHOICES, ReplyWriter, lines, numbered
-from refundry.rules.account import Account, as_counts
+from refundry.rules.account import Account
 from refundry.rules.actions.exchange import difference_for
+from refundry.rules.counts import as_counts
 
 
 class ExchangeWriter(ReplyWriter):
