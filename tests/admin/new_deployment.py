@@ -45,8 +45,8 @@ class NewDeployment:
         assert status == 0, said
         return said
 
-    async def doctor(self):
-        status, said = await self.run("doctor", "--json")
+    async def doctor(self, *more):
+        status, said = await self.run("doctor", "--json", *more)
         findings = [json.loads(line) for line in said.splitlines() if line.startswith("{")]
         assert status == any(finding["status"] == "fail" for finding in findings)
         assert all(f["mend"] for f in findings if f["status"] in ("warn", "fail")), said
@@ -59,6 +59,9 @@ class NewDeployment:
         text = (self.folder / name).read_text()
         assert old in text
         (self.folder / name).write_text(text.replace(old, new, 1))
+
+    def go_live(self):
+        self.edit('refund = "shadow"', 'refund = "auto"', "homewares.policy.toml")
 
     def keep(self, key, secret):
         (self.folder / "secrets" / key).write_text(secret)

@@ -53,7 +53,7 @@ async def test_it_shows_its_plan_and_does_nothing_unless_told_to(ana, typed):
 async def test_it_does_what_it_planned_and_a_second_run_has_nothing_to_do(ana):
     ana.admin.page_size, before = 4, ana.file.read_text()
     status, said = await ana.run("zendesk", "setup", *TEAM, typed="y\n")
-    assert (status, len(ana.writes())) == (0, said.count("  create "))
+    assert (status, len(ana.zendesk.calls_to("POST /api/.*"))) == (0, said.count("  create "))
     assert set(before.splitlines()) < set(ana.file.read_text().splitlines())
 
     settings, (sender,) = load_settings(ana.file), ana.admin.senders.values()
@@ -122,7 +122,8 @@ async def test_it_touches_nothing_else(ana):
     assert 'Your own field "Order" (type, ' in await ana.set_up()
     for kind, objects in before.items():
         assert objects.items() <= ana.admin.objects[kind].items()
-    assert {call.method for call in ana.writes()} == {"POST"}
+    theirs = {id_ for objects in before.values() for id_ in objects}
+    assert theirs.isdisjoint(call.path.rpartition("/")[2] for call in ana.writes())
     assert ana.made("ticket_field", "Refundry: Order number") is None
     assert field["id"] in ana.made("ticket_form", "Refundry (homewares)")["ticket_field_ids"]
     assert ana.settings()["shops"]["homewares"]["reviewers"]["approver_groups"] == [group["id"]]
@@ -197,7 +198,7 @@ async def test_an_interrupted_run_is_finished_by_the_next_with_nothing_made_twic
     assert (status, "Run setup again" in said) == (2, True)
     await ana.set_up()
     counts = [len(ana.admin.objects[kind]) for kind in ("trigger", "webhook", "group", "macro")]
-    assert counts == [2, 1, 2, 5]
+    assert counts == [4, 1, 2, 5]
 
 
 async def test_each_shop_gets_its_own_form_and_rules_and_a_brand_is_never_guessed(ready):
@@ -219,7 +220,7 @@ async def test_each_shop_gets_its_own_form_and_rules_and_a_brand_is_never_guesse
     settings = load_settings(ready.file)
     forms = [ready.admin.objects["ticket_form"][str(s.form_id)] for s in settings.shops.values()]
     asks_address = [settings.zendesk.fields.address_city in f["ticket_field_ids"] for f in forms]
-    assert (asks_address, len(ready.admin.objects["trigger"])) == ([True, False], 4)
+    assert (asks_address, len(ready.admin.objects["trigger"])) == ([True, False], 6)
     assert await ready.set_up() == "Nothing to do.\n"
 
 

@@ -13,9 +13,11 @@ from refundry.sandbox.stores import ShopPlan
 from tests.admin.new_deployment import new_deployment
 from tests.integration.shop_driver import ShopDriver
 
-# The document lacks the Webhooks API, and the lists that are nested under a group or a user.
+# The document lacks the Webhooks API, and the conversation log, downloads, and the lists that are
+# nested under a group or a user.
 LEFT_OUT = re.compile(
     r"/api/v2/(webhooks.*|groups/\d+/memberships|users/\d+/(group_memberships|tickets/requested))"
+    r"|/api/v2/tickets/\d+/conversation_log|/attachments/token/.*"
 )
 # It describes these objects, but does not attach them to the routes that take them.
 OBJECTS = {
@@ -96,10 +98,17 @@ async def test_what_setup_and_the_doctor_send_fits_the_spec(spec, tmp_path):
         for kind in mendable:
             list(ana.admin.objects[kind].values())[-1]["active"] = False
         await ana.set_up()
-        await ana.doctor()
+        await ana.doctor("--write", "--yes")
+        ana.go_live()
+        await ana.set_up()
+        for more in ((), ("--delete",)):
+            assert (await ana.run("zendesk", "undo", "--yes", *more))[0] == 0
     used = spec.check(ana.zendesk.calls)
     assert {f"POST /{kind}s" for kind in (*mendable, *OBJECTS)} <= used
     assert {f"PUT /{kind}s/{{{kind}_id}}" for kind in mendable} <= used
+
+    assert {f"DELETE /{kind}s/{{{kind}_id}}" for kind in (*mendable, "group")} <= used
+    assert {"POST /imports/tickets", "POST /uploads", "GET /triggers/definitions"} <= used
 
     for kind, wrong in [("trigger", {"title": 1}), ("group", {"name": "A", "colour": "red"})]:
         sent = ana.zendesk.calls_to(f"POST /api/v2/{kind}s")[0]

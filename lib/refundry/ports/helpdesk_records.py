@@ -86,6 +86,7 @@ class Ticket(Record):
     brand_id: int | None = None
     ticket_form_id: int | None = None
     assignee_id: int | None = None
+    group_id: int | None = None
     tags: tuple[str, ...] = ()
     custom_fields: tuple[FieldValue, ...] = ()
     via: Via = Via()

@@ -18,6 +18,7 @@ _COLOURS = {"ok": "green", "warn": "yellow", "fail": "red", "skip": None}
 
 _WHAT_WRITING_DOES = """\
 With --write, the doctor makes one private ticket in Zendesk, attaches a small file, and solves it.
+No customer is mailed. Your own triggers may mail agents about it, and the doctor says if one did.
 It also tries each shop's write credentials, with requests that cannot move money."""
 
 

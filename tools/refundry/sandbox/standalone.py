@@ -49,6 +49,7 @@ async def start_simulators(
     zendesk.client_secret = CLIENT_SECRET
     shop.read_token, shop.write_token = READ_TOKEN, WRITE_TOKEN
     helpdesk.brand_id = zendesk.admin.save("brand", {"name": "Homewares"})["id"]
+    zendesk.admin.add_defaults()
     zendesk.admin.on_change = lambda: _use_what_setup_made(zendesk, helpdesk)
     store = SandboxShop(
         sample_orders.SHOP, sample_orders.plan("http"), helpdesk, order_store, shop, None
@@ -74,7 +75,8 @@ def _use_what_setup_made(zendesk: SimulatedZendesk, helpdesk: SimulatedBrand) ->
     ids = {key: field["id"] for key, field in found.items() if field}
     account.fields = account.fields.model_copy(update=ids)
     for form in admin.objects["ticket_form"].values():
-        helpdesk.form_id = form["id"]
+        if desired_state.is_a_deployments(form["name"]):
+            helpdesk.form_id = form["id"]
     for group in admin.objects["group"].values():
         if group["name"].startswith("Refundry review"):
             helpdesk.review_group = group["id"]

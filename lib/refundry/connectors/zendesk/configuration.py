@@ -1,5 +1,6 @@
 """Reads and writes how the account is configured. Only setup and the doctor come here."""
 
+from collections.abc import Collection, Sequence
 from contextlib import AsyncExitStack
 from typing import Any, Literal, Self
 
@@ -10,7 +11,7 @@ from refundry.connectors.zendesk.login import Party
 from refundry.connectors.zendesk.refusals import reason_for
 from refundry.contracts.base import Record
 from refundry.ports.errors import Unavailable
-from refundry.ports.helpdesk_records import User
+from refundry.ports.helpdesk_records import Ticket, User
 from refundry.runtime.config.settings import Settings
 
 Json = dict[str, Any]
@@ -78,8 +79,12 @@ class ZendeskConfiguration:
         return await self._listed(kind, f"/{kind}s")
 
     async def members_of(self, group_id: int) -> set[int]:
+        return set(await self.memberships_of(group_id))
+
+    async def memberships_of(self, group_id: int) -> dict[int, int]:
+        """Returns the id of each of a group's memberships, by its agent's."""
         memberships = await self._listed("group_membership", f"/groups/{group_id}/memberships")
-        return {membership["user_id"] for membership in memberships}
+        return {membership["user_id"]: membership["id"] for membership in memberships}
 
     async def create(self, kind: ObjectKind, values: Json) -> Json:
         return await self._one(kind, "POST", f"/{kind}s", _written(kind, values))
@@ -88,6 +93,43 @@ class ZendeskConfiguration:
         # A webhook's PUT would drop whatever it does not repeat.
         method = "PATCH" if kind == "webhook" else "PUT"
         await self._send(method, f"/{kind}s/{id_}", body=_written(kind, values))
+
+    async def delete(self, kind: ObjectKind, id_: int | str) -> None:
+        await self._send("DELETE", f"/{kind}s/{id_}")
+
+    async def change_form(
+        self, id_: int, *, add: Sequence[int] = (), remove: Collection[int] = ()
+    ) -> None:
+        """Adds and removes fields. The form is read afresh, since an update lists them all."""
+        there = (await self._one("ticket_form", "GET", f"/ticket_forms/{id_}"))["ticket_field_ids"]
+        wanted = [field for field in dict.fromkeys([*there, *add]) if field not in remove]
+        if wanted != there:
+            await self.update("ticket_form", id_, {"ticket_field_ids": wanted})
+
+    async def lacking_in_plan(self) -> list[str]:
+        """Names the features that Refundry needs, and that the account's plan does not have."""
+        defined = await self._one("definitions", "GET", "/triggers/definitions")
+        conditions = {one["subject"] for one in _member(defined, "conditions_all", list)}
+        lacking = [] if "brand_id" in conditions else ["the Brand condition in triggers"]
+        # An account that has yet to make a second form may not be offered the condition.
+        if "ticket_form_id" not in conditions:
+            settings = await self._one("settings", "GET", "/account/settings")
+            if not settings.get("active_features", {}).get("ticket_forms"):
+                lacking.append("several ticket forms")
+        return lacking
+
+    async def tickets_with(self, external_id: str) -> list[Ticket]:
+        found = await self._send("GET", "/tickets", params={"external_id": external_id})
+        return list(map(Ticket.model_validate, _member(found, "tickets", list)))
+
+    async def add_ticket(self, path: Literal["/tickets", "/imports/tickets"], ticket: Json) -> int:
+        return int((await self._one("ticket", "POST", path, {"ticket": ticket}))["id"])
+
+    async def side_loads(self, ticket_id: int) -> set[str]:
+        """Returns the lists that come with a ticket's audits, if side-loads are asked for."""
+        asked = {"include": "users,tickets", "page[size]": "100"}
+        page = await self._send("GET", f"/tickets/{ticket_id}/audits", params=asked)
+        return {name for name, listed in page.items() if listed}
 
     async def signing_secret(self, webhook_id: int | str) -> str:
         found = await self._one("signing_secret", "GET", f"/webhooks/{webhook_id}/signing_secret")
@@ -116,7 +158,7 @@ class ZendeskConfiguration:
         if 400 <= answer.status < 500:
             codes, words = reason_for(answer)
             raise ConfigurationRefused(f"{codes} to {method} {path}{words and f': {words}'}")
-        return {} if answer.status == 204 else answer.parse(_Document).root
+        return {} if answer.ok and not answer.body.strip() else answer.parse(_Document).root
 
 
 def _member(document: Json, name: str, kind: type) -> Any:

@@ -42,7 +42,7 @@ async def run_checks(file: Path, *, write: bool = False) -> list[Finding]:
         _check_files(settings),
         check_kafka(settings),
         check_postgres(settings),
-        check_zendesk(settings),
+        check_zendesk(settings, write=write),
         *(check_shop(settings, name, write=write) for name in settings.shops),
         *(check_labels(settings, name) for name in settings.shops),
     )

@@ -8,8 +8,10 @@ from typing import Literal
 from refundry.connectors.zendesk.configuration import ConfigurationRefused
 from refundry.contracts.documents import BadInput
 from refundry.ports.errors import Unavailable
+from refundry.ports.helpdesk import UpdateRefused
 
 TIMEOUT_S = 5
+_MOST_NAMED = 3
 
 Status = Literal["ok", "warn", "fail", "skip"]
 
@@ -44,7 +46,7 @@ async def run_check(
             return Finding(check, "ok", await probe)
     except CheckFailed as failure:
         return Finding(check, failure.status, _one_line(failure.detail), failure.mend)
-    except (BadInput, Unavailable, ConfigurationRefused) as error:
+    except (BadInput, Unavailable, ConfigurationRefused, UpdateRefused) as error:
         return Finding(check, "fail", _one_line(str(error)), mend)
     except TimeoutError:
         return Finding(check, "fail", "no answer in time", mend)
@@ -56,6 +58,12 @@ async def run_check(
 def skipped(checks: tuple[str, ...], needs: str) -> list[Finding]:
     """Returns findings for checks that cannot run because the check `needs` failed."""
     return [Finding(check, "skip", f"needs {needs}") for check in checks]
+
+
+def some_of(items: list[str]) -> str:
+    """Lists the first few items, and counts the rest."""
+    more = len(items) - _MOST_NAMED
+    return "; ".join(items[:_MOST_NAMED]) + (f"; and {more} more" if more > 0 else "")
 
 
 def _one_line(text: str) -> str:

@@ -10,6 +10,7 @@ from refundry.contracts.codes import (
     FORM_REASONS,
     Action,
     ClickAction,
+    Mode,
     Remedy,
     ReviewReason,
     Rule,
@@ -22,6 +23,7 @@ UNATTENDED_TAG = f"{TAG_PREFIX}unattended"
 # Each says that somebody has the ticket. A dropdown's tags begin alike, and say nothing of that.
 _OWNED_TAGS = " ".join([*(f"{TAG_PREFIX}{mark}" for mark in (*State, "shadow")), UNATTENDED_TAG])
 _NOTE = "Made by `refundry zendesk setup`, which knows it by its name."
+HIDDEN = {"visible_in_portal": False, "editable_in_portal": False}
 _ABOUT_ITEMS = {
     *(Rule.DAMAGED, Rule.WRONG_ITEM, Rule.MISSING_ITEM, Rule.RETURNED),
     *(Action.EXCHANGE, Action.CANCEL_ITEMS),
@@ -107,6 +109,16 @@ def label_of(namespace: str, shop: str) -> str:
     return shop if namespace == "refundry" else f"{namespace}/{shop}"
 
 
+def is_a_deployments(name: str) -> bool:
+    """Says whether a form or a webhook has a name that setup gives, in any deployment."""
+    return name == "Refundry" or (name.startswith("Refundry (") and name.endswith(")"))
+
+
+def is_live(policy: Policy) -> bool:
+    """Says whether a shop has left shadow with any action."""
+    return not set(policy.actions.values()) <= {Mode.SHADOW, Mode.OFF}
+
+
 def webhook(namespace: str, endpoint: str | None) -> DesiredObject:
     kept = {
         "status": "active",
@@ -138,6 +150,13 @@ def form_name(label: str) -> str:
     return f"Refundry ({label})"
 
 
+def empty_form(label: str, system: list[int]) -> DesiredObject:
+    """Returns a shop's ticket form as it is first made: hidden, and with none of our fields."""
+    initial = {"display_name": "Refunds and orders", "end_user_visible": False}
+    kept = {"active": True, "ticket_field_ids": system}
+    return DesiredObject("ticket_form", form_name(label), kept, initial)
+
+
 def form(label: str, policy: Policy, fields: Mapping[str, int], system: list[int]) -> DesiredObject:
     """Returns a shop's ticket form, which asks only for what its policy can use."""
     needless = set()
@@ -150,12 +169,7 @@ def form(label: str, policy: Policy, fields: Mapping[str, int], system: list[int
     if Action.CHANGE_ADDRESS not in policy.actions:
         needless |= {name for name in fields if name.startswith("address_")}
     shown = [id_ for name, id_ in fields.items() if name not in needless]
-    return DesiredObject(
-        "ticket_form",
-        form_name(label),
-        {"active": True, "ticket_field_ids": system + shown},
-        {"display_name": "Refunds and orders", "end_user_visible": True},
-    )
+    return empty_form(label, system + shown)
 
 
 def triggers(label: str, brand: int, own_user: int, webhook_id: str) -> Iterator[DesiredObject]:

@@ -10,7 +10,9 @@ import tomlkit
 
 from refundry.admin.private_files import write_private
 from refundry.admin.unfinished import UnfinishedSettings, require_filled_in
-from refundry.admin.zendesk.builder import SetupRun, Team
+from refundry.admin.zendesk.builder import SetupRun, Team, policy_of
+from refundry.admin.zendesk.desired_state import is_live
+from refundry.admin.zendesk.journal import SetupJournal
 from refundry.admin.zendesk.snapshot import AccountSnapshot
 from refundry.connectors.zendesk.configuration import ConfigurationRefused, ZendeskConfiguration
 from refundry.connectors.zendesk.login import Party
@@ -34,13 +36,15 @@ async def set_up(
     Returns whether Zendesk and the settings now are as they should be.
     """
     _require_addresses(settings)
+    journal = SetupJournal.of(settings)
     async with AsyncExitStack() as resources:
         _, writer = await log_in(settings, "notifier", resources)
-        # Intake's client must be an administrator's anyway, so setup needs no login of its own.
-        zendesk, administrator = await log_in(settings, "intake", resources, "read write")
-        if administrator.role != "admin":
-            raise settings.mistake("zendesk.intake", "must belong to an administrator")
+        zendesk = await log_in_to_configure(settings, resources)
         try:
+            if lacking := await zendesk.lacking_in_plan():
+                raise ConfigurationRefused(
+                    f"This Zendesk plan lacks {' and '.join(lacking)}. Refundry needs a larger one"
+                )
             team = Team(
                 await _agents(zendesk, approvers, writer), await _agents(zendesk, owners, writer)
             )
@@ -51,20 +55,35 @@ async def set_up(
         for step in plan.steps:
             if step.verb == "leave":
                 say(f"Your own {step} differs from what Refundry expects, and is left as it is.")
+            elif step.verb == "wait":
+                say(f"The {step} is public, so it is left as it is until the shop leaves shadow.")
         if not (lines := _described(plan)):
             say("Nothing to do.")
             return True
         say("\n".join([f"The plan for {settings.zendesk.url}:", *(f"  {x}" for x in lines)]))
         if not agreed():
             return False
-        work = replace(plan, applies=True)
+        journal.save()
+        work = replace(plan, journal=journal)
         try:
             await work.run()
         except (ConfigurationRefused, Unavailable) as error:
             raise BadInput(f"{error}\nRun setup again: it keeps what has been made.") from None
     _record(work, say)
+    if not all(is_live(policy_of(settings, shop)) for shop in settings.shops):
+        say("In shadow, setup shows customers no form. Run it again when a shop leaves shadow.")
     say("Done. Next: refundry doctor")
     return True
+
+
+async def log_in_to_configure(
+    settings: Settings, resources: AsyncExitStack
+) -> ZendeskConfiguration:
+    """Logs in with intake's client, which must be an administrator's anyway, and may write."""
+    zendesk, administrator = await log_in(settings, "intake", resources, "read write")
+    if administrator.role != "admin":
+        raise settings.mistake("zendesk.intake", "must belong to an administrator")
+    return zendesk
 
 
 async def log_in(
@@ -103,7 +122,7 @@ async def _agents(zendesk: ZendeskConfiguration, emails: Sequence[str], ours: Us
 
 
 def _described(plan: SetupRun) -> list[str]:
-    lines = [f"{step.verb:<6} {step}" for step in plan.steps if step.verb != "leave"]
+    lines = [f"{step.verb:<6} {step}" for step in plan.steps if step.verb in ("create", "mend")]
     if plan.changes:
         keys = (key.rpartition(".")[0] if ".fields." in key else key for key in plan.changes)
         lines += [f"write  {key} in {plan.settings.file}" for key in dict.fromkeys(keys)]

@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel
 
@@ -143,6 +143,8 @@ class Account:
         self.fields = FieldIds(**{name: self.new_id() for name in FieldIds.model_fields})
         self.default_form_id = self.new_id()
         self.required_to_solve: set[int] = set()
+        # What becomes of an assignee who is not in a ticket's new group is not documented.
+        self.assignee_outside_group: Literal["kept", "dropped", "refused"] = "kept"
 
     def new_id(self) -> int:
         return next(self._ids)
@@ -181,6 +183,12 @@ class Account:
         if ticket.status == "closed":
             raise Invalid("status", "Status: closed prevents ticket update")
         properties, fields = self._after(ticket, author, changes)
+        assignee = self.users.get(properties["assignee_id"])
+        if assignee and changes.get("group_id") not in (None, *assignee.groups):
+            if self.assignee_outside_group == "refused":
+                raise Invalid("assignee", "Assignee: is not a member of the group")
+            if self.assignee_outside_group == "dropped":
+                properties["assignee_id"] = None
         if properties["status"] == "solved" != ticket.status:
             if not properties["assignee_id"]:
                 raise Invalid("base", "Assignee: is required when solving a ticket")

@@ -52,6 +52,7 @@ class SimulatedZendesk(Simulator):
         self.helpdesk_ui_url: str | None = None
         self.updates = RouteLimit("zendesk-rate-limit-tickets-update")
         self._exports = RouteLimit("zendesk-ratelimit-incremental-exports")
+        self._is_importing = False
         self.files: dict[int, bytes] = {}
         self._uploads: dict[str, Json] = {}
         self._scopes: dict[str, list[str]] = {}
@@ -60,6 +61,7 @@ class SimulatedZendesk(Simulator):
                 web.post("/oauth/tokens", self._grant),
                 web.get("/api/v2/tickets", self._find),
                 web.post("/api/v2/tickets", self._create),
+                web.post("/api/v2/imports/tickets", self._import),
                 web.get("/api/v2/tickets/{id}", self._show),
                 web.put("/api/v2/tickets/{id}", self._update),
                 web.put("/api/v2/tickets/{id}/tags", self._add_tags),
@@ -90,6 +92,8 @@ class SimulatedZendesk(Simulator):
 
     def _trigger(self, ticket: SimulatedTicket, author: SimulatedUser) -> None:
         """Runs the triggers. With no webhook set up, it announces every change but ours."""
+        if self._is_importing:
+            return
         if self.admin.senders:
             self.admin.run_triggers(ticket, author)
         elif author is not self.refundry:
@@ -234,6 +238,18 @@ class SimulatedZendesk(Simulator):
     async def _create(self, request: web.Request) -> web.Response:
         self._authorise(request)
         ticket = self.account.create(self.refundry, (await request.json())["ticket"], _VIA_API)
+        return web.json_response({"ticket": ticket.as_json()}, status=201)
+
+    async def _import(self, request: web.Request) -> web.Response:
+        """Creates a ticket with one comment, for which no trigger runs."""
+        self._authorise(request)
+        given = (await request.json())["ticket"]
+        (given["comment"],) = given.pop("comments")
+        self._is_importing = True
+        try:
+            ticket = self.account.create(self.refundry, given, _VIA_API)
+        finally:
+            self._is_importing = False
         return web.json_response({"ticket": ticket.as_json()}, status=201)
 
     def attachment(self, name: str, content: bytes) -> Json:

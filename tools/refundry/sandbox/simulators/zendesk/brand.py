@@ -7,6 +7,7 @@ from itertools import takewhile
 
 from refundry.sandbox.simulators.zendesk.account import (
     ORDINARY_REPLY,
+    Invalid,
     Json,
     SimulatedTicket,
     SimulatedUser,
@@ -129,6 +130,9 @@ class SimulatedBrand:
         reason: str | None = None,
     ) -> None:
         typed = {"click_action": action, "click_amount": amount, "click_reason": reason}
+        for field in self.field_values(typed | {"click_action": None}):
+            if not self._zendesk.admin.is_on_screen(ticket, field["id"]):
+                raise Invalid("base", "That field is not on this ticket's form")
         self._account.change(ticket, by, {"custom_fields": self.field_values(typed)})
 
     def follow_up(self, closed: SimulatedTicket, text: str) -> SimulatedTicket:

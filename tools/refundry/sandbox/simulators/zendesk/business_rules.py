@@ -18,11 +18,11 @@ _SAME = {"is": eq, "is_not": ne}
 _ORDERED = _SAME | {"less_than": lt, "greater_than": gt}
 _IDS = ("brand_id", "ticket_form_id", "group_id", "assignee_id")
 _OPERATORS: dict[str, dict[str, Callable[[Any, Any], object]]] = {
-    **dict.fromkeys((*_IDS, "role", "update_type"), _SAME),
+    **dict.fromkeys((*_IDS, "role", "update_type", "comment_is_public"), _SAME),
     **dict.fromkeys(("status", "NEW"), _ORDERED),
     "current_tags": {"includes": lambda a, b: a & b, "not_includes": lambda a, b: not a & b},
 }
-_ACTIONS = ("notification_webhook", "group_id", "current_tags", "remove_tags", "custom_fields_")
+_ACTIONS = ("notification_", "group_id", "current_tags", "remove_tags", "custom_fields_")
 _NARROWING = {"status", "type", "group_id", "assignee_id", "requester_id"}
 
 
@@ -55,11 +55,20 @@ class RuleContext:
                 return set(ticket.tags), set(value.split())
             case "update_type":
                 return "Create" if len(ticket.audits) == 1 else "Change", value
+            case "comment_is_public":
+                events = ticket.audits[-1]["events"]
+                return str(any(event.get("public") for event in events)).lower(), value
             case "role":
                 assert self.author is not None
                 role = "end_user" if self.author.role == "end-user" else "agent"
                 return str(self.author.id) if value.isdigit() else role, value
         return str(ticket.properties[field] or ""), value
+
+
+def conditions_offered(*, large_plan: bool) -> list[Json]:
+    """Lists the conditions that a trigger may have. The smallest plan has no brands or forms."""
+    withheld = {"NEW"} if large_plan else {"NEW", "brand_id", "ticket_form_id"}
+    return [{"subject": field} for field in _OPERATORS if field not in withheld]
 
 
 def changes_by(rule: Json, ticket: SimulatedTicket) -> Json:
