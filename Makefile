@@ -3,7 +3,7 @@ PYTHON ?= python3
 INFRA ?= local
 BIN := .venv/bin
 
-.PHONY: install demo test lint schemas weights
+.PHONY: install demo test lint schemas weights stripe-mock
 
 install: .venv/.installed
 
@@ -19,6 +19,15 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict
 	$(BIN)/lint-imports
+
+# Each Stripe request, through Stripe's own mock. Needs Go. The first build takes four minutes.
+STRIPE_MOCK_VERSION := v0.203.0
+STRIPE_MOCK := $(or $(REFUNDRY_CACHE),$(HOME)/.cache/refundry)/stripe-mock-$(STRIPE_MOCK_VERSION)/stripe-mock
+stripe-mock: .venv/.installed-dev $(STRIPE_MOCK)
+	$(BIN)/pytest tests/connectors/test_stripe_mock.py --stripe-mock=$(STRIPE_MOCK)
+
+$(STRIPE_MOCK):
+	GOBIN=$(@D) go install github.com/stripe/stripe-mock@$(STRIPE_MOCK_VERSION)
 
 schemas: install
 	$(BIN)/refundry schemas contracts/schemas

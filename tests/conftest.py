@@ -31,6 +31,7 @@ def pytest_addoption(parser):
         default=os.environ.get("REFUNDRY_OUTSIDE"),
         help="A folder with other people's `specs/` and `data/`. Tests that need it skip without.",
     )
+    parser.addoption("--stripe-mock", type=Path, help="Stripe's own mock server, as a program.")
     parser.addoption(
         "--three-brokers", action="store_true", help="Also run chaos on three Kafka brokers."
     )

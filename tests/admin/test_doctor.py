@@ -161,6 +161,9 @@ async def test_each_stripe_key_must_read_all_that_it_needs(tmp_path):
             "fail: Stripe answered 403 for early fraud warnings"
         )
         assert {call.method for call in stripe.calls} == {"GET"}
+        stripe.writable.clear()
+        status, said = await ana.run("doctor", "--write", "--yes")
+        assert (status, "'rak_charge_write' permission" in said) == (1, True)
 
 
 async def test_each_shopify_app_must_hold_the_scopes_that_the_policy_needs(tmp_path):

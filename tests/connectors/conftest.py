@@ -25,15 +25,19 @@ class Bench:
         self.store, self._resources = store, resources
         self.shop, self.stripe, self.order_store = store.shop, store.stripe, store.order_store
 
-    async def connect(self, access="write"):
+    def settings(self, *services):
         values = read_toml(EXAMPLE.read_bytes(), "example")
         values["shops"]["academy"]["backend"] = self.store.backend_values()
-        secrets = self.store.secrets_of("executor" if access == "write" else "decision")
+        secrets = {k: v for name in services for k, v in self.store.secrets_of(name).items()}
         for key, secret in secrets.items():
             for part in reversed(key.split(".")):
                 secret = {part: secret}
             values = merged(values, secret)
-        return await open_backend(Settings(**values), "academy", access, self._resources)
+        return Settings(**values)
+
+    async def connect(self, access="write"):
+        settings = self.settings("executor" if access == "write" else "decision")
+        return await open_backend(settings, "academy", access, self._resources)
 
     def sell(self, total="45.00", **details):
         spec = OrderSpec(**{"id": "#1001", "email": "ana@example.com", "total": total} | details)

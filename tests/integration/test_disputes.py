@@ -75,7 +75,7 @@ def pack_of(shop, ticket):
 
 
 async def test_the_pack_the_reviewers_file_and_their_own_words_go_and_nothing_else(system, shop):
-    sale = shop.sell("120.00", fulfilment="delivered")
+    sale = shop.sell("120.00", fulfilment="delivered", lines=[{"name": "Lamp", "price": "120.00"}])
     talk = shop.helpdesk.submit(
         sale.record.email, "Спасибо, получил. Card 4242424242424242", form=None
     )
@@ -87,7 +87,9 @@ async def test_the_pack_the_reviewers_file_and_their_own_words_go_and_nothing_el
     assert all(words in text for words in ("Спасибо, получил", "Our terms.", sale.record.id))
     assert not any(words in text for words in ("troublemaker", "4242", "Old terms", "Next."))
 
-    chargeback.staged["product_description"] = "Typed in the dashboard, unseen"
+    assert "Customer purchase ip: 192.0.2.7" in shop.helpdesk.notes(ticket)[-1]
+    assert "Stripe may submit a response of its own" in shop.helpdesk.notes(ticket)[-1]
+    chargeback.staged["refund_policy_disclosure"] = "Typed in the dashboard, unseen"
     added = shop.zendesk.attachment("customer_signature.png", PNG)
     shop.helpdesk.agent_writes(
         ticket, "Response: They signed for it.", public=False, attachments=[added]
@@ -98,6 +100,11 @@ async def test_the_pack_the_reviewers_file_and_their_own_words_go_and_nothing_el
     assert {name: shop.stripe.files.get(value, value) for name, value in sent.items()} == {
         "uncategorized_file": pack_of(shop, ticket),
         "customer_signature": PNG,
+        "customer_email_address": sale.record.email,
+        "customer_purchase_ip": "192.0.2.7",
+        "product_description": "Lamp",
+        "shipping_carrier": "Example Post",
+        "shipping_tracking_number": "EP" + sale.record.id.replace("-", ""),
         "uncategorized_text": "They signed for it.",
     }
     # Stripe would take an update that does not say for a submission.
@@ -244,7 +251,10 @@ async def test_a_dispute_that_opens_while_a_refund_waits_to_be_sent_stops_it(sho
     )
 
 
-async def test_an_early_fraud_warning_flags_the_order(system, shop):
+async def test_an_early_fraud_warning_flags_the_order_even_if_no_charge_names_it(
+    system, shop, monkeypatch
+):
+    monkeypatch.setattr(shop.stripe, "labelled", "nothing")
     sale = shop.sell()
     warning = {"object": "radar.early_fraud_warning", "id": f"issfr_{sale.record.payments[0].id}"}
     shop.stripe.events.announce("radar.early_fraud_warning.created", warning)

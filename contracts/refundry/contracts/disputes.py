@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from pydantic import AwareDatetime, Field, StringConstraints
 
 from refundry.contracts import topics
-from refundry.contracts.base import Digest, OrderNumber, Record, Reference, ZendeskId
+from refundry.contracts.base import Digest, OrderNumber, Record, Reference, ZendeskId, if_set
 from refundry.contracts.codes import Reason, Refusal, Role, State, Trigger
 from refundry.contracts.decisions import People
 from refundry.contracts.envelope import AboutCase
@@ -35,6 +35,7 @@ FILE_LABELS = (
 
 Code = Annotated[str, StringConstraints(pattern=r"^[a-z0-9_]{1,64}$")]
 Part = Literal["charge", "evidence", "movements"]
+Programme = Literal["smart_disputes", "compelling_evidence", "compliance_fee"]
 Advice = Literal["fight", "accept", "investigate"]
 
 
@@ -70,6 +71,7 @@ class DisputeRecord(Record):
     withdrawn: Money | None = Field(default=None, description="What the provider holds back now.")
     fees: Money | None = Field(default=None, description="Less any that it has returned.")
     checks_passed: tuple[Literal["three_d_secure", "cvc", "postcode"], ...] = ()
+    programmes: tuple[Programme, ...] = if_set("What the provider says also applies.", ())
     takes_files: bool = True
     can_concede: bool = True
     unread: tuple[Part, ...] = Field(default=(), description="Nothing is known from these parts.")

@@ -143,6 +143,12 @@ class PersonalData(Record):
     )
     variant_words: tuple[VariantWords, ...] = if_set("Until their line is known.", ())
     shipped_to: SanitizedText = Field(default="", repr=False)
+    prefilled: dict[str, SanitizedText] = Field(
+        default_factory=dict,
+        exclude_if=not_,
+        repr=False,
+        description="The evidence that a dispute's provider has filled in, by its names.",
+    )
     label: Parcel | None = Field(
         default=None, exclude_if=not_, repr=False, description="A return label: `url` is its file."
     )

@@ -7,11 +7,21 @@ from datetime import datetime, timedelta
 
 from refundry.contracts.disputes import DisputeRecord, DisputeStatus
 from refundry.contracts.money import Money
+from refundry.contracts.personal_data import Parcel
 
 # Money can still move for this long after the bank's decision.
 SETTLES_WITHIN = timedelta(days=14)
 
 _SIGNATURES = {b"%PDF-": "pdf", b"\x89PNG": "png", b"\xff\xd8\xff": "jpg"}
+
+
+@dataclass(frozen=True, repr=False)
+class Sale:
+    """What was sold and how it was sent, for a provider that has fields for these."""
+
+    products: tuple[str, ...] = ()
+    parcels: tuple[Parcel, ...] = ()
+    shipped_to: str = ""
 
 
 @dataclass(frozen=True)
@@ -23,6 +33,10 @@ class DisputeDetails:
     live: bool = False
     # Where a provider keeps the evidence apart from the dispute.
     evidence_id: str | None = None
+    # What the provider has put in the evidence about the customer. It goes with the response.
+    prefilled: dict[str, str] = field(default_factory=dict, repr=False)
+    # The executor adds this from the order, before it stages.
+    sale: Sale = Sale()
 
 
 @dataclass(frozen=True)
@@ -101,6 +115,6 @@ class Disputes(ABC):
     async def accept(self, dispute: DisputeDetails, key: str) -> None:
         """Concedes the dispute."""
 
-    async def order_warned_of(self, warning_id: str) -> str | None:
-        """Returns the order that an early fraud warning is about, while the warning stands."""
+    async def payment_warned_of(self, warning_id: str) -> str | None:
+        """Returns the payment that an early fraud warning is about, while the warning stands."""
         return None

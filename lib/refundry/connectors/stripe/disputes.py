@@ -9,15 +9,17 @@ from typing import Any, Literal
 from pydantic import AwareDatetime, Field
 
 from refundry.connectors.stripe.api import Refused, StripeApi
+from refundry.connectors.stripe.orders import LabelledCharge, order_of
 from refundry.connectors.stripe.units import from_stripe
-from refundry.contracts.base import ORDER_NUMBER, Record, Reference
-from refundry.contracts.disputes import DisputeRecord, DisputeStatus, Part
+from refundry.contracts.base import Record, Reference
+from refundry.contracts.disputes import DisputeRecord, DisputeStatus, Part, Programme
 from refundry.contracts.money import Money
 from refundry.ports.disputes import (
     DisputeDetails,
     Disputes,
     DisputeSummary,
     EvidenceFile,
+    Sale,
     extension_of,
 )
 from refundry.ports.errors import Declined, Inconclusive, Unavailable
@@ -31,6 +33,12 @@ _STATUS = {
     "prevented": DisputeStatus.LOST,
     "closed": DisputeStatus.CLOSED,
 }
+# Stripe fills these in, and asks for them in every response.
+_PREFILLED = ("customer_name", "customer_email_address", "billing_address", "customer_purchase_ip")
+# Under these, Stripe would send its own packet in place of the one that was approved.
+_PREFERS_ITS_OWN = ("prefer_smart_disputes", "smart_disputes")
+# Stripe takes 5,000 characters in the shortest of these fields.
+_LONGEST_FIELD = 5000
 
 
 class _Named(Record):
@@ -46,6 +54,7 @@ class _BalanceTransaction(Record):
 class _Details(Record):
     due_by: int | None = None
     submission_count: int = 0
+    enhanced_eligibility: dict[str, dict[str, Any] | None] | None = None
 
 
 class _Dispute(_Named):
@@ -59,6 +68,19 @@ class _Dispute(_Named):
     evidence: dict[str, Any] = Field(repr=False)
     evidence_details: _Details
     balance_transactions: tuple[_BalanceTransaction, ...]
+    intended_submission_method: str | None = None
+
+    @property
+    def programmes(self) -> tuple[Programme, ...]:
+        eligibility = self.evidence_details.enhanced_eligibility or {}
+        statuses = {name: (one or {}).get("status") for name, one in eligibility.items()}
+        applies: dict[Programme, bool] = {
+            "smart_disputes": self.intended_submission_method not in (None, "manual"),
+            "compelling_evidence": statuses.get("visa_compelling_evidence_3")
+            in ("qualified", "requires_action"),
+            "compliance_fee": "requires_fee_acknowledgement" in statuses.values(),
+        }
+        return tuple(name for name in applies if applies[name])
 
     @property
     def standing(self) -> DisputeStatus:
@@ -95,8 +117,7 @@ class _Dispute(_Named):
             return DisputeSummary(self.id, self.created, self.standing)
 
 
-class _Charge(Record):
-    metadata: dict[str, str] = Field(default_factory=dict, repr=False)
+class _Charge(LabelledCharge):
     payment_method_details: dict[str, Any] | None = None
     shipping: dict[str, Any] | None = Field(default=None, repr=False)
 
@@ -140,9 +161,10 @@ class StripeDisputes(Disputes):
         if (found := await self._dispute(dispute_id)) is None:
             return None
         unread: list[Part] = []
-        charge, withdrawn, fees = _Charge(), None, None
+        charge, order, withdrawn, fees = _Charge(), None, None, None
         try:
             charge = await self._charge(found.charge)
+            order = await order_of(self._api, charge, self._order_metadata)
         except Unavailable as error:
             log.warning("dispute_charge_unread", dispute=found.id, cause=error.cause)
             unread.append("charge")
@@ -153,7 +175,7 @@ class StripeDisputes(Disputes):
         record = DisputeRecord(
             id=found.id,
             payment_id=found.charge,
-            order=self._order_of(charge),
+            order=order,
             amount=from_stripe(found.amount, found.currency),
             reason=found.reason_code,
             status=found.standing,
@@ -165,8 +187,10 @@ class StripeDisputes(Disputes):
             fees=fees,
             unread=tuple(unread),
             checks_passed=charge.checks_passed,
+            programmes=found.programmes,
         )
-        return DisputeDetails(record, charge.shipped_to, found.livemode)
+        prefilled = {name: str(value) for name in _PREFILLED if (value := found.evidence.get(name))}
+        return DisputeDetails(record, charge.shipped_to, found.livemode, prefilled=prefilled)
 
     async def stage(
         self, dispute: DisputeDetails, text: str, files: Sequence[EvidenceFile]
@@ -177,8 +201,8 @@ class StripeDisputes(Disputes):
         evidence = {
             name: ""
             for name, value in (staged.evidence if staged else {}).items()
-            if value and isinstance(value, str)
-        }
+            if value and isinstance(value, str) and name not in _PREFILLED
+        } | _evidence_of(dispute.sale)
         for file in files:
             content = io.BytesIO(file.content)
             content.name = f"{file.label or 'evidence'}.{extension_of(file.content)}"
@@ -187,6 +211,8 @@ class StripeDisputes(Disputes):
             )
             evidence[file.label or "uncategorized_file"] = (await self._or_declined(upload)).id
         changes: Any = {"evidence": evidence | {"uncategorized_text": text}, "submit": False}
+        if staged and staged.intended_submission_method in _PREFERS_ITS_OWN:
+            changes["intended_submission_method"] = "manual"
         await self._or_declined(self._api.v1.disputes.update_async(dispute_id, changes))
 
     async def submit(self, dispute: DisputeDetails, key: str) -> None:
@@ -200,14 +226,10 @@ class StripeDisputes(Disputes):
             self._api.v1.disputes.close_async(dispute.record.id, None, {"idempotency_key": key})
         )
 
-    async def order_warned_of(self, warning_id: str) -> str | None:
+    async def payment_warned_of(self, warning_id: str) -> str | None:
         request = self._api.v1.radar.early_fraud_warnings.retrieve_async(warning_id)
         warning = await self._api.find(request, _Warning)
-        return (
-            self._order_of(await self._charge(warning.charge))
-            if warning and warning.actionable
-            else None
-        )
+        return warning.charge if warning and warning.actionable else None
 
     async def _dispute(self, dispute_id: str) -> _Dispute | None:
         return await self._api.find(self._api.v1.disputes.retrieve_async(dispute_id), _Dispute)
@@ -218,15 +240,21 @@ class StripeDisputes(Disputes):
             or _Charge()
         )
 
-    def _order_of(self, charge: _Charge) -> str | None:
-        number = charge.metadata.get(self._order_metadata, "").strip()
-        return number if re.fullmatch(ORDER_NUMBER, number) else None
-
     async def _or_declined(self, request: Any) -> _Named:
         try:
             return await self._api.call(request, _Named)
         except Refused as error:
             raise Declined(error.cause) from None
+
+
+def _evidence_of(sale: Sale) -> dict[str, str]:
+    fields = {
+        "product_description": "; ".join(sale.products),
+        "shipping_address": sale.shipped_to,
+        "shipping_carrier": ", ".join(dict.fromkeys(p.carrier for p in sale.parcels if p.carrier)),
+        "shipping_tracking_number": ", ".join(p.number for p in sale.parcels if p.number),
+    }
+    return {name: value[:_LONGEST_FIELD] for name, value in fields.items() if value}
 
 
 def _totals(moved: Sequence[_BalanceTransaction]) -> tuple[Money | None, Money | None]:

@@ -71,6 +71,8 @@ class StripeGateway(Gateway):
         booked = [(p, c) for p in payments for c in await self._charges_of(p)]
         # A shop may list both a payment intent and its charge.
         charges = {charge.id: charge for _, charge in booked}.values()
+        if any(charge.captured and charge.is_transferred for charge in charges):
+            raise Inconclusive("a payment was transferred to or from another Stripe account")
         refunds: list[StripeRefund] = []
         disputes: list[StripeDispute] = []
         v1, listed = self._api.v1, self._api.listed

@@ -51,6 +51,15 @@ class Charge(Record):
     livemode: bool
     created: AwareDatetime
     payment_method_details: MethodDetails | None = None
+    transfer: object = None
+    transfer_data: object = None
+    transfer_group: object = None
+    source_transfer: object = None
+
+    @property
+    def is_transferred(self) -> bool:
+        """Whether Connect moves its money between accounts, which a refund would not undo."""
+        return any((self.transfer, self.transfer_data, self.transfer_group, self.source_transfer))
 
     def as_payment(self) -> Payment:
         settled = self.status == "succeeded" and self.captured

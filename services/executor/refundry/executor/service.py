@@ -30,7 +30,7 @@ async def build(context: Context) -> Service:
         backend = await open_backend(context.settings, name, "write", context.resources)
         processor = PayoutProcessor(context, name, backend, maybe_sent)
         books = DisputeLedger(name, backend.disputes)
-        sender = DisputeResponseSender(settings, name, backend.disputes, zendesk)
+        sender = DisputeResponseSender(settings, name, backend, zendesk)
         reconciler = Reconciler(
             name, shop.reconciling, backend, ledger.watching_queue(name), books.reconcile
         )

@@ -11,6 +11,7 @@ from refundry.admin.doctor.kafka import check_kafka
 from refundry.admin.doctor.labels import check_labels
 from refundry.admin.doctor.postgres import check_postgres
 from refundry.admin.doctor.shops import check_shop
+from refundry.admin.doctor.writes import check_writes
 from refundry.admin.doctor.zendesk import check_zendesk
 from refundry.admin.unfinished import UnfinishedSettings
 from refundry.admin.zendesk.builder import policy_of
@@ -44,6 +45,7 @@ async def run_checks(file: Path, *, write: bool = False) -> list[Finding]:
         check_postgres(settings),
         check_zendesk(settings, write=write),
         *(check_shop(settings, name, write=write) for name in settings.shops),
+        *(check_writes(settings, name) for name in settings.shops if write),
         *(check_labels(settings, name) for name in settings.shops),
     )
     # Last, because loading its libraries would use up the other checks' time.

@@ -32,6 +32,8 @@ class Chargeback:
     withdrawn_at: datetime | None = None
     submitted_at: datetime | None = None
     staged: dict[str, Any] = field(default_factory=dict)
+    # Stripe's `intended_submission_method`.
+    method: str = "prefer_manual"
     submitted: list[dict[str, Any]] = field(default_factory=list)
 
     @property

@@ -32,6 +32,7 @@ class DisputeFactsReader:
     ) -> tuple[DisputeFacts, PersonalData]:
         """Returns the facts. While `may_retry`, a part that has newly failed raises instead."""
         dispute = _with_last_known(found.record, known, may_retry=may_retry)
+        known_to_provider = PersonalData(prefilled=found.prefilled)
         try:
             file = await _order_of(self.backend, dispute)
         except (Unavailable, Inconclusive) as error:
@@ -40,9 +41,9 @@ class DisputeFactsReader:
             last = known or DisputeFacts(dispute=dispute, order=None)
             return last.model_copy(
                 update={"dispute": dispute, "order_unread": True}
-            ), PersonalData()
+            ), known_to_provider
         if file is None:
-            return DisputeFacts(dispute=dispute, order=None), PersonalData()
+            return DisputeFacts(dispute=dispute, order=None), known_to_provider
         bought_on = day_of(file.order.settled[0].at, self.time_zone)
         payouts = await disputes.order_change_payouts(sql, self.shop, file.order.id)
         facts = DisputeFacts(
@@ -52,7 +53,8 @@ class DisputeFactsReader:
             terms_of=max((day for day in self.terms if day <= bought_on), default=None),
         )
         details = {"line_names": file.line_names, "parcels": file.parcels, "email": file.email}
-        return facts, PersonalData.model_validate(details | {"shipped_to": found.shipped_to})
+        at_provider = {"shipped_to": found.shipped_to, "prefilled": found.prefilled}
+        return facts, PersonalData.model_validate(details | at_provider)
 
 
 def with_our_changes(order: Order, payouts: Sequence[CasePayout]) -> Order:

@@ -68,8 +68,8 @@ class DisputeProcessor:
         await job.database.nudge(dispute_queue(self._context.shop), job.key)
 
     async def _record_fraud_warning(self, job: Job) -> None:
-        if order := await self._provider.order_warned_of(job.key) if self._provider else None:
-            await disputes.add_fraud_warning(job.database.pool, self._context.shop, order)
+        if self._provider and (payment_id := await self._provider.payment_warned_of(job.key)):
+            await disputes.add_fraud_warning(job.database.pool, self._context.shop, payment_id)
 
     async def _refresh(self, job: Job) -> None:
         """Reads the dispute and its order, and moves the case on what they say."""

@@ -46,7 +46,8 @@ class DecisionRequest:
     def subject(self) -> Subject:
         case, order = self.stored.case, self.lookup.order
         first_audit = case.claim.audit_id if case.claim else 0
-        return Subject(case.id, order.id.upper() if order else None, self.payer, first_audit)
+        key, payments = (order.id.upper(), order.payments) if order else (None, ())
+        return Subject(case.id, key, self.payer, first_audit, tuple(p.id for p in payments))
 
 
 class VerdictWriter:

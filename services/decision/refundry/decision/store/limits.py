@@ -35,6 +35,9 @@ _READ = f"""
         ) AS open_complaint,
         EXISTS (
             SELECT FROM warned_orders WHERE shop = $1 AND order_key = asked.order_key OFFSET 0
+        ) OR EXISTS (
+            SELECT FROM warned_payments
+            WHERE shop = $1 AND payment_id = ANY (string_to_array(asked.payments, ' ')) OFFSET 0
         ) AS warned,
         ARRAY(
             SELECT (id, case_id, order_key, action, lines, minor, currency, issued_at, status,
@@ -46,8 +49,9 @@ _READ = f"""
                     AND issued_at >= now() - make_interval(days => $3 + 2)
             ) AS related WHERE status IN ('unresolved', 'resolved') ORDER BY issued_at, id
         ) AS payouts
-    FROM unnest($5::text[], $6::text[], $7::bigint[], $8::text[], $9::text[], $10::text[])
-        WITH ORDINALITY AS asked (case_id, order_key, first_audit, older, newer, mailbox, place),
+    FROM unnest($5::text[], $6::text[], $7::bigint[], $8::text[], $9::text[], $10::text[],
+        $11::text[]) WITH ORDINALITY
+        AS asked (case_id, order_key, first_audit, older, newer, mailbox, payments, place),
     LATERAL (
         SELECT *, coalesce(older, newer) AS id FROM (
             SELECT (SELECT id FROM customers WHERE shop = $1 AND fingerprint = asked.older),
@@ -75,11 +79,13 @@ class Subject(NamedTuple):
     payer: Payer
     # Where the ticket's present claim began. Photos from before belong to an earlier one.
     first_audit: int
+    payments: tuple[str, ...]
 
     @property
     def as_asked(self) -> tuple[object, ...]:
         address, mailbox = self.payer.address, " ".join(self.payer.mailbox)
-        return self.case_id, self.order_key, self.first_audit, *address, mailbox
+        payments = " ".join(self.payments)
+        return self.case_id, self.order_key, self.first_audit, *address, mailbox, payments
 
 
 class Limits:

@@ -50,6 +50,8 @@ class SimulatedStripe(Simulator):
         self.read_key = f"rk_test_{secrets.token_hex(12)}"
         self.write_key = f"rk_test_{secrets.token_hex(12)}"
         self.live = False
+        # The object whose metadata has the order number: "charge", "intent" or "session".
+        self.labelled = "charge"
         # What the write key may write, by the first part of the path.
         self.writable = {"refunds", "disputes", "files"}
         # The next refunds that are asked for end in a 500, which is stored under their key. Each
@@ -70,6 +72,8 @@ class SimulatedStripe(Simulator):
             [
                 web.get("/v1/charges", self._charges),
                 web.get("/v1/charges/{id}", self._charge),
+                web.get("/v1/payment_intents/{id}", self._intent),
+                web.get("/v1/checkout/sessions", self._sessions),
                 web.get("/v1/refunds", self._refunds),
                 web.get("/v1/refunds/{id}", self._one_refund),
                 web.post("/v1/refunds", self._create_refund),
@@ -109,12 +113,26 @@ class SimulatedStripe(Simulator):
         return order, payment
 
     async def _charge(self, request: web.Request) -> web.Response:
-        order, payment = self._payment(request.match_info["id"])
-        return web.json_response(objects.charge(order, payment, live=self.live))
+        return web.json_response(self._as_charge(request.match_info["id"]))
 
     async def _charges(self, request: web.Request) -> web.Response:
+        if intent := request.query.get("payment_intent"):
+            return page_of(request, [self._as_charge(intent.removeprefix("pi_"))])
+        return page_of(request, list(map(self._as_charge, reversed(self.order_store.by_payment))))
+
+    def _as_charge(self, charge_id: str) -> Json:
+        labelled = self.labelled == "charge"
+        return objects.charge(*self._payment(charge_id), live=self.live, labelled=labelled)
+
+    async def _intent(self, request: web.Request) -> web.Response:
+        order, _ = self._payment(request.match_info["id"].removeprefix("pi_"))
+        metadata = objects.metadata(order) if self.labelled == "intent" else {}
+        return web.json_response({"id": request.match_info["id"], "metadata": metadata})
+
+    async def _sessions(self, request: web.Request) -> web.Response:
         order, payment = self._payment(request.query["payment_intent"].removeprefix("pi_"))
-        return page_of(request, [objects.charge(order, payment, live=self.live)])
+        session = {"id": f"cs_{payment.id}", "metadata": objects.metadata(order)}
+        return page_of(request, [session] * (self.labelled == "session"))
 
     async def _disputes(self, request: web.Request) -> web.Response:
         if "charge" in request.query:
@@ -146,13 +164,17 @@ class SimulatedStripe(Simulator):
             given = {
                 name[9:-1]: value for name, value in form.items() if name.startswith("evidence[")
             }
-            one.staged = {name: value for name, value in (one.staged | given).items() if value}
+            one.staged = objects.evidence(order, one) | given
+            one.method = form.get("intended_submission_method", one.method)
             # As at Stripe, leaving `submit` out submits.
             if form.get("submit", "true").lower() == "false":
                 return (200, objects.dispute(order, one)), False
             if request.path.endswith("/close"):
                 one.status = "lost"
             else:
+                if one.method.endswith("smart_disputes"):
+                    one.staged = {"uncategorized_text": "Stripe's own packet"}
+                one.staged = {name: value for name, value in one.staged.items() if value}
                 one.submit()
             self.order_store.set_dispute_status(one, one.status)
             return (200, objects.dispute(order, one)), order.next_fault() == "lose_reply"

@@ -24,7 +24,7 @@ def seconds(moment: datetime) -> int:
     return int(moment.timestamp())
 
 
-def charge(order: SimulatedOrder, payment: PaymentDocument, *, live: bool) -> Json:
+def charge(order: SimulatedOrder, payment: PaymentDocument, *, live: bool, labelled: bool) -> Json:
     currency, settled = order.record.currency, payment.status == "settled"
     amount = in_stripe_units(payment.amount, currency)
     return {
@@ -43,8 +43,18 @@ def charge(order: SimulatedOrder, payment: PaymentDocument, *, live: bool) -> Js
             "type": payment.method,
             "card": {"checks": {"cvc_check": "pass"}},
         },
-        "metadata": {"order_id": order.record.id},
+        "metadata": metadata(order) if labelled else {},
     }
+
+
+def metadata(order: SimulatedOrder) -> Json:
+    return {"order_id": order.record.id}
+
+
+def evidence(order: SimulatedOrder, one: Chargeback) -> Json:
+    """Returns a dispute's evidence: what Stripe filled in, unless that was changed or erased."""
+    filled = {"customer_email_address": order.record.email, "customer_purchase_ip": "192.0.2.7"}
+    return {name: value or None for name, value in (filled | one.staged).items()}
 
 
 def refund(made: RefundDocument) -> Json:
@@ -86,7 +96,8 @@ def dispute(order: SimulatedOrder, one: Chargeback) -> Json:
         "status": one.status,
         "created": seconds(one.opened_at),
         "livemode": False,
-        "evidence": one.staged | {"enhanced_evidence": {}},
+        "evidence": evidence(order, one) | {"enhanced_evidence": {}},
+        "intended_submission_method": one.method,
         "evidence_details": {
             "due_by": seconds(one.due_at) if one.due_at else 0,
             "submission_count": len(one.submitted),
