@@ -10,6 +10,8 @@ from refundry.executor.handlers.subscribers import subscribe
 from refundry.executor.jobs.dispute_ledger import DisputeLedger
 from refundry.executor.jobs.dispute_responses import DisputeResponseSender
 from refundry.executor.jobs.labels import LabelProcessor
+from refundry.executor.jobs.payout_steps import PayoutSteps
+from refundry.executor.jobs.payout_watch import PayoutWatcher
 from refundry.executor.jobs.payouts import PayoutProcessor
 from refundry.executor.jobs.reconciliation import Reconciler
 from refundry.executor.store import ledger
@@ -28,13 +30,15 @@ async def build(context: Context) -> Service:
 
     for name, shop in context.settings.shops.items():
         backend = await open_backend(context.settings, name, "write", context.resources)
-        processor = PayoutProcessor(context, name, backend, maybe_sent)
+        steps = PayoutSteps(context, name, backend)
+        processor = PayoutProcessor(context, name, backend, steps, maybe_sent)
         books = DisputeLedger(name, backend.disputes)
         sender = DisputeResponseSender(settings, name, backend, zendesk)
         reconciler = Reconciler(
             name, shop.reconciling, backend, ledger.watching_queue(name), books.reconcile
         )
-        queues += [books.queue, sender.queue, reconciler.queue, *processor.queues]
+        queues += [books.queue, sender.queue, reconciler.queue, processor.queue]
+        queues += PayoutWatcher(name, backend, steps).queues
         if shop.labels:
             easypost = EasyPostLabels.open(settings, name, context.resources)
             queues += LabelProcessor(settings, name, backend.commerce, easypost).queues

@@ -1,42 +1,43 @@
 """Carries out one shop's reserved payouts: looks again, sends, and then posts or voids."""
 
-from collections.abc import Callable, Set
+from collections.abc import Set
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import timedelta
 from functools import partial
-from typing import TypeVar
 
 from refundry.contracts.alerts import PermissionRefused
 from refundry.contracts.orders import OrderChangeMade, Refund
-from refundry.contracts.payouts import ActionOrdered, PauseSet, PayoutStatus, ShareResult, VoidCause
+from refundry.contracts.payouts import PauseSet, PayoutStatus, ShareResult, VoidCause
 from refundry.executor.domain import pauses
 from refundry.executor.domain.payout import Payout, Step
+from refundry.executor.jobs.payout_steps import PayoutSteps, take_in_results
 from refundry.executor.jobs.requests import change_request, refund_request
 from refundry.executor.store import ledger
 from refundry.executor.store.ledger import LoadedPayout
 from refundry.ports.backend import Backend
 from refundry.ports.commerce import OrderDetails
 from refundry.ports.errors import Declined, Forbidden, Inconclusive, NotSent, Rejected, Unavailable
-from refundry.runtime.db.changes import Conflict
 from refundry.runtime.db.database import Transaction, now
 from refundry.runtime.jobs.retry import RetryLater
 from refundry.runtime.jobs.workers import Job, Queue
 from refundry.runtime.service import Context
 from refundry.runtime.telemetry.logs import log
 
-# Providers say that a refund which succeeded can still fail for this long.
-_WATCHED_FOR = timedelta(days=30)
 # A command older than this may have a pause behind it in Kafka, which must be read first.
 _FRESH_FOR = timedelta(seconds=1)
-_MOST_CONFLICTS = 3
-
-T = TypeVar("T")
 
 
 class PayoutProcessor:
-    """Handles one shop's queues for sending payouts, and for following them at the provider."""
+    """Handles one shop's queue for sending payouts."""
 
-    def __init__(self, context: Context, shop: str, backend: Backend, maybe_sent: Set[str]) -> None:
+    def __init__(
+        self,
+        context: Context,
+        shop: str,
+        backend: Backend,
+        steps: PayoutSteps,
+        maybe_sent: Set[str],
+    ) -> None:
         self._shop = shop
         self._maybe_sent = maybe_sent
         self._backend = backend
@@ -44,18 +45,14 @@ class PayoutProcessor:
         self._expiry = context.settings.timing.command_expiry
         self._confirm_within = context.settings.timing.confirm_within
         self._lag = context.lag
-        self._payouts = context.database.batcher(partial(ledger.load_all, context.database.pool))
-        self.queues = (
-            Queue(ledger.paying_queue(shop), self._pay),
-            Queue(ledger.watching_queue(shop), self._watch),
-            Queue(ledger.news_queue(shop), self._read_announced_refund),
-        )
+        self._steps = steps
+        self.queue = Queue(ledger.paying_queue(shop), self._pay)
 
     async def _pay(self, job: Job) -> None:
         if isinstance(job.loaded, Payout):
             payout, pause = job.loaded, pauses.NEVER_PAUSED
         else:
-            found = await self._payouts.ask(job.key)
+            found = await self._steps.load(job.key)
             payout, pause = found.payout, found.pause
         try:
             sending = await self._clear_for_sending(job, payout, pause) if payout.is_ready else None
@@ -68,11 +65,11 @@ class PayoutProcessor:
         except Exception as error:
             cause = error.error if isinstance(error, NotSent) else error
             if isinstance(cause, Forbidden):
-                await self._step(job, partial(self._ask_for_pause, cause, pause))
+                await self._steps.run(job, partial(self._ask_for_pause, cause, pause))
             # Whatever keeps going wrong, a person must hear of it in the end.
             if payout.is_ready or payout.sent_at is None or now() - payout.sent_at < self._expiry:
                 raise
-            await self._change(job, Payout.give_up)
+            await self._steps.change(job, Payout.give_up)
 
     async def _clear_for_sending(
         self, job: Job, payout: Payout, pause: PauseSet
@@ -85,12 +82,12 @@ class PayoutProcessor:
         if in_doubt or not self._reason_to_void(job, payout, pause):
             if pauses.stops(pause, payout.command) and not in_doubt:
                 if not payout.kept:
-                    await self._step(job, self._keep)
+                    await self._steps.run(job, self._keep)
                 raise RetryLater("payouts are paused until a permission is granted")
-            details = await self._order(payout.command)
+            details = await self._steps.order(payout.command)
             if now() - payout.command.issued_at > _FRESH_FOR:
                 await self._lag.require_caught_up()
-        return await self._step(job, partial(self._begin_or_void, job, details))
+        return await self._steps.run(job, partial(self._begin_or_void, job, details))
 
     def _begin_or_void(
         self, job: Job, details: OrderDetails | None, transaction: Transaction, loaded: LoadedPayout
@@ -147,13 +144,13 @@ class PayoutProcessor:
 
         Finding nothing does not prove that the call had none.
         """
-        payout = (await self._payouts.ask(job.key)).payout
+        payout = (await self._steps.load(job.key)).payout
         if not payout.having(PayoutStatus.SENDING):
             return []
-        details, done = await self._look(job, payout)
+        details, done = await self._steps.look(job, payout)
 
         def take_in_or_give_up(payout: Payout) -> None:
-            _take_in(details, done, payout)
+            take_in_results(details, done, payout)
             assert payout.sent_at is not None
             waited = now() - payout.sent_at
             fits = details is not None and payout.changed_in(details.order) is None
@@ -164,13 +161,13 @@ class PayoutProcessor:
             ):
                 payout.give_up()
 
-        payout = await self._change(job, take_in_or_give_up)
+        payout = await self._steps.change(job, take_in_or_give_up)
         unsent = payout.having(PayoutStatus.SENDING)
         if self._was_sent_without_key(payout, details):
             raise RetryLater("a call that takes no key is made only once")
         if unsent:
             await self._lag.require_caught_up()
-            if pauses.stops((await self._payouts.ask(job.key)).pause, payout.command):
+            if pauses.stops((await self._steps.load(job.key)).pause, payout.command):
                 raise RetryLater("payouts are paused")
         return unsent
 
@@ -201,7 +198,7 @@ class PayoutProcessor:
             log.warning("step_declined", key=step.key, cause=error.cause)
         except NotSent:
             if is_first:
-                await self._step(job, self._take_back, loaded)
+                await self._steps.run(job, self._take_back, loaded)
             raise
         except Inconclusive as error:
             raise Unavailable(error.cause) from None
@@ -216,104 +213,8 @@ class PayoutProcessor:
             if not payout.having(PayoutStatus.SENDING):
                 job.finish()
 
-        await self._change(job, post_or_void, loaded)
+        await self._steps.change(job, post_or_void, loaded)
 
     def _take_back(self, transaction: Transaction, loaded: LoadedPayout) -> None:
         loaded.payout.take_back()
         ledger.save(transaction, self._shop, loaded.payout, version_read=loaded.version)
-
-    async def _watch(self, job: Job) -> None:
-        """Reads a refund again until it can change no more, as the provider may not announce it."""
-        payout = (await self._payouts.ask(job.key)).payout
-        try:
-            details, done = await self._look(job, payout)
-        except Unavailable:
-            details = done = None
-
-        def take_in(transaction: Transaction, loaded: LoadedPayout) -> None:
-            before = loaded.payout.steps
-            payout = self._apply(partial(_take_in, details, done), transaction, loaded)
-            if payout.steps == before:
-                # Only to check the version: the timer must not come from a stale payout.
-                ledger.save(transaction, self._shop, payout, version_read=loaded.version)
-            transaction.set_timer(job.queue, job.key, self._next_look(payout))
-            job.finish()
-
-        await self._step(job, take_in)
-
-    async def _look(
-        self, job: Job, payout: Payout
-    ) -> tuple[OrderDetails | None, OrderChangeMade | None]:
-        """Reads what became of the calls, and has the connector finish any that was cut short."""
-        details, backend = await self._order(payout.command), self._backend
-        if details and payout.deed and not payout.deed.status.resolved:
-            return details, await backend.commerce.confirm(
-                change_request(payout, job.payload), details
-            )
-        for share in payout.shares:
-            if details and share.key in details.begun and not share.status.resolved:
-                await backend.gateway.finish(refund_request(payout, share))
-        return details, None
-
-    async def _read_announced_refund(self, job: Job) -> None:
-        """Reads the refund that an event named, as events come late, twice and out of order."""
-        refund = await self._backend.gateway.announced_refund(job.payload)
-        if refund and (key := refund.key):
-            await self._change(job, lambda payout: payout.reported(key, refund))
-
-    async def _change(
-        self, job: Job, change: Callable[[Payout], None], loaded: LoadedPayout | None = None
-    ) -> Payout:
-        """Commits a change to the job's payout, reports it, and returns the payout."""
-        return await self._step(job, partial(self._apply, change), loaded)
-
-    def _apply(
-        self, change: Callable[[Payout], None], transaction: Transaction, loaded: LoadedPayout
-    ) -> Payout:
-        payout, before = loaded.payout, loaded.payout.steps
-        change(payout)
-        if payout.steps != before:
-            ledger.report(transaction, self._shop, payout, version_read=loaded.version)
-            queue = ledger.watching_queue(self._shop)
-            transaction.set_timer(queue, payout.command.payout_id, self._next_look(payout))
-        return payout
-
-    async def _step(
-        self,
-        job: Job,
-        work: Callable[[Transaction, LoadedPayout], T],
-        loaded: LoadedPayout | None = None,
-        conflicts_left: int = _MOST_CONFLICTS,
-    ) -> T:
-        """Runs a step on the job's payout. If it was overtaken, it is loaded and run again."""
-        loaded = loaded or await self._payouts.ask(job.key)
-        try:
-            async with job.transaction() as transaction:
-                chain = loaded.payout.command.partition_key(self._shop)
-                transaction.chain_heads[chain] = loaded.chain_head
-                return work(transaction, loaded)
-        except Conflict:
-            if not conflicts_left:
-                raise
-        return await self._step(job, work, None, conflicts_left - 1)
-
-    def _next_look(self, payout: Payout) -> datetime | None:
-        if payout.having(PayoutStatus.PENDING) or payout.having(PayoutStatus.UNKNOWN):
-            return now() + self._terms.poll_pending
-        recent = payout.sent_at is not None and now() - payout.sent_at < _WATCHED_FOR
-        if recent and payout.shares and payout.having(PayoutStatus.SUCCEEDED):
-            return now() + self._terms.poll_succeeded
-        return None
-
-    async def _order(self, command: ActionOrdered) -> OrderDetails | None:
-        try:
-            return await self._backend.order(command.order)
-        except Inconclusive:
-            return None
-
-
-def _take_in(details: OrderDetails | None, done: OrderChangeMade | None, payout: Payout) -> None:
-    if details:
-        payout.found_in(details.order)
-    if done:
-        payout.change_done(done.id)
