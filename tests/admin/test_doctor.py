@@ -8,7 +8,6 @@ from refundry.sandbox.simulators.base import Hold, answer
 from refundry.sandbox.simulators.easypost import SimulatedEasyPost
 from refundry.sandbox.simulators.model import SimulatedModel
 from refundry.sandbox.simulators.order_store import OrderStore
-from refundry.sandbox.simulators.shopify.api import SimulatedShopify
 from refundry.sandbox.simulators.stripe.api import SimulatedStripe
 from tests.admin.new_deployment import new_deployment
 
@@ -164,31 +163,6 @@ async def test_each_stripe_key_must_read_all_that_it_needs(tmp_path):
         stripe.writable.clear()
         status, said = await ana.run("doctor", "--write", "--yes")
         assert (status, "'rak_charge_write' permission" in said) == (1, True)
-
-
-async def test_each_shopify_app_must_hold_the_scopes_that_the_policy_needs(tmp_path):
-    async with (
-        SimulatedShopify(OrderStore()) as shopify,
-        new_deployment(tmp_path, "--backend", "shopify", "--shop-url", shopify.url) as ana,
-    ):
-        for app, secret in shopify.secrets.items():
-            ana.edit(f'{app}.client_id = ""', f'{app}.client_id = "{app}"')
-            ana.keep(f"{BACKEND}.{app}.client_secret", secret)
-        await ana.set_up()
-        shopify.store.scopes = [
-            "write_orders",
-            "read_products",
-            "write_returns",
-            "write_draft_orders",
-        ]
-        assert "lacks read_customers ->" in (await faults(ana))["shop homewares read"]
-        shopify.store.scopes.append("read_customers")
-        found = await faults(ana)
-    assert found["shop homewares read"].startswith("warn: old orders or disputes need a person")
-    assert (
-        "lacks write_order_edits, write_store_credit_account_transactions ->"
-        in found["shop homewares write"]
-    )
 
 
 async def test_labels_need_a_key_that_easypost_takes_and_a_real_one_needs_live(ana):

@@ -1,10 +1,13 @@
 """A production connector in front of its simulators, with no services between."""
 
+import gzip
 import itertools
+import json
 from contextlib import AsyncExitStack
 from datetime import UTC, datetime
 from pathlib import Path
 
+import graphql
 import pytest
 
 from refundry.connectors.backends import open_backend
@@ -53,6 +56,18 @@ class Bench:
         return await self.backend.gateway.refund(
             RefundRequest(sale.record.id, sale.record.payments[0].id, amount, key, **booked_as)
         )
+
+
+@pytest.fixture(scope="session")
+def introspection(outside):
+    """Shopify's published schema, with what each type and field requires."""
+    with gzip.open(outside("specs/shopify-admin-2026-10.json.gz")) as file:
+        return json.load(file)["data"]
+
+
+@pytest.fixture(scope="session")
+def schema(introspection):
+    return graphql.build_client_schema(introspection, assume_valid=True)
 
 
 @pytest.fixture

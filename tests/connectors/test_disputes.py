@@ -14,6 +14,7 @@ from refundry.ports.errors import Unavailable
 from refundry.ports.helpdesk_records import Audit, History, User
 from refundry.sandbox.simulators.base import answer
 from tests.builders import NOW, an_order, usd
+from tests.connectors.shopify import on_operation, sent
 from tests.decision.test_dispute import facts_for
 
 US = 1
@@ -89,6 +90,20 @@ async def test_money_that_shopify_moves_midway_through_a_dispute_is_found(bench_
     bench.order_store.set_dispute_status(chargeback, "lost")
     file = await bench.backend.disputes.read(chargeback.id, with_money=True)
     assert file.record.withdrawn == usd("45")
+
+
+@pytest.mark.parametrize("filter_works", [True, False])
+async def test_a_disputes_money_is_searched_for_without_reading_every_sale(bench_on, filter_works):
+    bench = await bench_on("shopify")
+    chargeback = disputed(bench)
+    for number in range(200):
+        bench.sell(id=f"#{number}", paid="-1h")
+    if not filter_works:
+        nothing = {"shopifyPaymentsAccount": {"balanceTransactions": {"nodes": []}}}
+        on_operation(bench.shop, "ListBalance", answer(200, {"data": nothing}))
+    file = await bench.backend.disputes.read(chargeback.id, with_money=True)
+    assert file.record.withdrawn == usd("45")
+    assert len(sent(bench.shop, "ListBalance")) == (1 if filter_works else 3)
 
 
 async def test_submitting_to_shopify_is_one_call_with_no_read_that_could_fail_first(bench_on):

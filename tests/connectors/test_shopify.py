@@ -1,37 +1,39 @@
 import asyncio
-import gzip
 import json
 from datetime import UTC, datetime, timedelta
 
 import graphql
 import pytest
 
-from refundry.connectors.shopify.api import quoted
+from refundry.connectors.shopify.api import Connection, quoted
+from refundry.connectors.shopify.basics import Named
 from refundry.connectors.shopify.documents import documents
 from refundry.contracts.orders import MOST_LINES, LineKind
 from refundry.contracts.payouts import Breakdown
 from refundry.contracts.personal_data import Address
-from refundry.ports.errors import Declined, Inconclusive, Unavailable
+from refundry.contracts.reconciliation import Period
+from refundry.ports.errors import Declined, Inconclusive, NotSent, Unavailable
 from refundry.ports.gateway import RefundRequest
-from refundry.sandbox.simulators.base import answer
+from refundry.sandbox.simulators.base import answer, lose_reply
 from refundry.sandbox.simulators.shopify import api
 from refundry.sandbox.simulators.shopify.api import error
 from refundry.sandbox.simulators.shopify.graph import GraphOperation
 from refundry.sandbox.simulators.shopify.scalars import bag
 from tests.builders import NOW, usd
-from tests.connectors.shopify import GRAPHQL, SHIRTS, change, shown_order, units, variant
+from tests.connectors.shopify import (
+    GRAPHQL,
+    SHIRTS,
+    change,
+    on_operation,
+    shown_order,
+    units,
+    variant,
+)
 
 
 @pytest.fixture
 async def bench(bench_on):
     return await bench_on("shopify")
-
-
-@pytest.fixture(scope="module")
-def schema(outside):
-    with gzip.open(outside("specs/shopify-admin-2026-10.json.gz")) as file:
-        introspection = json.load(file)
-    return graphql.build_client_schema(introspection.get("data", introspection), assume_valid=True)
 
 
 @pytest.mark.parametrize("name", documents())
@@ -118,6 +120,12 @@ async def test_what_is_sent_and_what_the_simulator_answers_fit_the_schema(bench,
     await bench.backend.disputes.stage(file, "Our response", [])
     assert (chargeback.staged, chargeback.submitted) == ({"uncategorizedText": "Our response"}, [])
     assert len((await bench.order("#1003")).lines_of(LineKind.GOODS)) == 24
+    await bench.backend.commerce._api.demand("NewestOrder", Connection[Named])
+    bench.sell("60", id="#1004", lines=[SHIRTS], fulfilment="delivered")
+    on_operation(bench.shop, "Mark", lose_reply)
+    bench.shop.denied.add("returnCreate")
+    with pytest.raises(NotSent):
+        await change(bench, "open_return", {"1": 1}, "#1004")
     assert {call.body["operationName"] for call in bench.shop.calls_to(GRAPHQL)} == set(documents())
 
 
@@ -195,6 +203,21 @@ async def test_an_error_inside_a_200_is_not_an_empty_result(bench, body):
     bench.shop.inject(GRAPHQL, answer(200, body))
     with pytest.raises(Unavailable):
         await bench.backend.order("#1001")
+
+
+async def test_a_list_of_changes_is_sorted_by_what_it_is_filtered_on_and_has_no_repeats(bench):
+    await bench.refund(bench.sell(), usd("5"))
+
+    async def once_more(_, proceed):
+        body = json.loads((await proceed()).body)
+        body["data"]["orders"]["pageInfo"] = {"hasNextPage": True, "endCursor": "0"}
+        return await answer(200, body)(_, proceed)
+
+    on_operation(bench.shop, "ListMovements", once_more)
+    now = datetime.now(UTC)
+    pages = bench.backend.gateway.refunds_in(Period(start=now - timedelta(1), end=now))
+    assert [len(page) async for page in pages] == [1, 0]
+    assert all("UPDATED_AT" in documents()[name] for name in ("ListMovements", "ListOrderNames"))
 
 
 async def test_a_token_that_has_expired_is_renewed_once(bench):

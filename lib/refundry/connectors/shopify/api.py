@@ -13,10 +13,11 @@ from pydantic.alias_generators import to_camel
 from refundry.connectors.http import Http, HttpResponse
 from refundry.connectors.login import ClientCredentials, FixedLogin, Login, logged_in
 from refundry.connectors.shopify.documents import documents
+from refundry.connectors.shopify.failures import GraphError, graph_failure, status_failure
 from refundry.contracts.base import Record
 from refundry.contracts.documents import problems
 from refundry.contracts.orders import MOST_LINES
-from refundry.ports.errors import Inconclusive, Unavailable
+from refundry.ports.errors import Forbidden, Inconclusive, Unavailable, Unreachable
 from refundry.runtime.config.backend_settings import Access, ShopifyApp
 from refundry.runtime.config.settings import Settings
 
@@ -66,7 +67,12 @@ class _Extensions(Node):
 
 
 class _Error(Node):
+    message: str = Field(default="", repr=False)
+    path: tuple[str | int, ...] | None = None
     extensions: _Extensions = _Extensions()
+
+    def as_graph_error(self) -> GraphError:
+        return GraphError(self.extensions.code or "an error", self.message, len(self.path or ()))
 
 
 class _Reply(Node):
@@ -94,7 +100,7 @@ class _Bucket:
         left = points - self._costs.get(operation, 0)
         wait_s = max(0, -left / rate)
         if wait_s > _LONGEST_WAIT_S:
-            raise Unavailable("Shopify's cost limit is used up", timedelta(seconds=wait_s))
+            raise Unreachable("Shopify's cost limit is used up", timedelta(seconds=wait_s))
         self._points, self._counted_at = left, now
         await asyncio.sleep(wait_s)
 
@@ -187,23 +193,43 @@ class ShopifyApi:
 
     async def _data(self, operation: str, variables: Mapping[str, object]) -> dict[str, Any]:
         body = {"query": documents()[operation], "operationName": operation, "variables": variables}
-
-        async def post(token: str) -> HttpResponse:
-            headers = {"x-shopify-access-token": token}
-            return await self.http.request("POST", self._url, headers=headers, body=body)
-
         for _ in range(_TRIES_WHILE_THROTTLED):
             await self._bucket.take(operation)
-            reply = (await logged_in(self._login, post)).parse(_Reply)
+            reply = (await self._post(body)).parse(_Reply)
             if reply.extensions.cost:
                 self._bucket.record_cost(operation, reply.extensions.cost)
-            codes = {error.extensions.code or "an error" for error in reply.errors}
+            errors = [error.as_graph_error() for error in reply.errors]
             # A throttled call was never begun, so even a mutation may be sent again.
-            if codes != {"THROTTLED"}:
+            if {error.code for error in errors} != {"THROTTLED"}:
                 break
-        if codes or not reply.data:
-            raise Unavailable(f"Shopify answered {operation} with {min(codes, default='no data')}")
+        if errors or not reply.data:
+            changes = documents()[operation].startswith("mutation")
+            if changes and any((reply.data or {}).values()):
+                # It has a result, so it was run, wherever Shopify says that the error is.
+                errors = [error._replace(depth=2) for error in errors]
+            raise graph_failure(operation, errors, changes=changes)
         return reply.data
+
+    async def _post(self, body: Mapping[str, object]) -> HttpResponse:
+        unanswered = False
+
+        async def post(token: str) -> HttpResponse:
+            nonlocal unanswered
+            unanswered, headers = True, {"x-shopify-access-token": token}
+            answer = await self.http.request("POST", self._url, headers=headers, body=body)
+            unanswered = False
+            return answer
+
+        try:
+            answer = await logged_in(self._login, post)
+        except Unavailable as error:
+            if unanswered or isinstance(error, Forbidden):
+                raise
+            # Only the request for a token failed.
+            raise Unreachable(error.cause, error.after) from None
+        if not answer.ok:
+            raise status_failure(answer)
+        return answer
 
 
 def quoted(value: str) -> str:

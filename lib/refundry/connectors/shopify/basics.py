@@ -8,12 +8,13 @@ from pydantic import Field
 
 from refundry.connectors.shopify.api import Connection, N, Node, ShopifyApi
 from refundry.contracts.money import MAX_MINOR_UNITS, Money
-from refundry.ports.errors import Declined, Inconclusive, Unavailable
+from refundry.ports.errors import Declined, Inconclusive, Unavailable, in_their_words
 
 # Shopify refuses a longer list in a request.
 MOST_INPUTS = 250
 # An error with one of these codes does not say that nothing was done.
 _UNCERTAIN = ("INTERNAL_ERROR", "NOTIFICATION_FAILED")
+_WITH_PERSONAL_DATA = ("ChangeAddress", "DraftReplacement", "UpdateEvidence")
 
 T = TypeVar("T")
 
@@ -58,8 +59,11 @@ class MoneyBag(Node):
 
 
 class UserError(Node):
+    """A reason why a mutation was refused. `field` is the path to the input at fault."""
+
     message: str
     code: str | None = None
+    field: tuple[str, ...] | None = None
 
 
 class Result(Node):
@@ -68,14 +72,28 @@ class Result(Node):
     user_errors: tuple[UserError, ...] = ()
     order_cancel_user_errors: tuple[UserError, ...] = ()
 
+    @property
+    def errors(self) -> tuple[UserError, ...]:
+        return self.user_errors or self.order_cancel_user_errors
+
+    def refusal(self, operation: str) -> str:
+        """Quotes the errors. Of one that may repeat personal data, it gives only the field."""
+        said = (
+            f"{'.'.join(error.field or ('input',))} is refused"
+            if operation in _WITH_PERSONAL_DATA
+            else error.message
+            for error in self.errors
+        )
+        return in_their_words("Shopify", operation, "; ".join(said))
+
 
 async def mutate(api: ShopifyApi, operation: str, **variables: object) -> None:
     """Sends a mutation. Raises `Declined` if Shopify refuses it."""
     result = await api.demand(operation, Result, **variables)
-    if any(error.code in _UNCERTAIN for error in result.user_errors):
-        raise Unavailable(f"Shopify did not say for certain what became of {operation}")
-    if result.user_errors or result.order_cancel_user_errors:
-        raise Declined
+    if any(error.code in _UNCERTAIN for error in result.errors):
+        raise Unavailable(result.refusal(operation))
+    if result.errors:
+        raise Declined(result.refusal(operation))
 
 
 def shown(made: T | None) -> T:

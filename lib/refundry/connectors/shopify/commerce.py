@@ -39,7 +39,7 @@ from refundry.ports.commerce import (
     newest_few,
     oldest_first,
 )
-from refundry.ports.errors import Declined, Inconclusive
+from refundry.ports.errors import Declined, Inconclusive, before_sending, sending
 from refundry.ports.support import supports
 from refundry.runtime.config.backend_settings import OrderTags
 
@@ -133,10 +133,11 @@ class ShopifyCommerce(Commerce):
 
     @changes_order(Action.CANCEL_ORDER, takes_key=False, find=_find_by_key)
     async def _cancel(self, request: OrderChangeRequest) -> OrderChangeMade:
-        order = await self._order(request)
+        order = await self._order_to_change(request)
         if order.is_captured_and_unrefunded and not request.refund:
             raise Declined("the payment has been captured, and this cancellation refunds nothing")
-        await mutate(self._api, "Cancel", id=order.id, note=note_for(request.key))
+        with sending():
+            await mutate(self._api, "Cancel", id=order.id, note=note_for(request.key))
         return shown(await self._find_by_key(request))
 
     async def _find_credit(self, request: OrderChangeRequest) -> OrderChangeMade | None:
@@ -152,7 +153,7 @@ class ShopifyCommerce(Commerce):
         asked = MoneyBack(
             request.key, change.credit, request.lines, breakdown, expires_at=change.expires_at
         )
-        made = await give_back(self._api, await self._order(request), asked)
+        made = await give_back(self._api, await self._order_to_change(request), asked)
         if made.status is RefundStatus.FAILED:
             raise Declined
         return shown(await self._find_by_key(request))
@@ -167,7 +168,8 @@ class ShopifyCommerce(Commerce):
     async def _change_address(self, request: OrderChangeRequest) -> OrderChangeMade:
         if request.address is None:
             raise Declined
-        await order_changes.change_address(self._api, await self._order(request), request.address)
+        order = await self._order_to_change(request)
+        await order_changes.change_address(self._api, order, request.address)
         return shown(await self._find_address(request))
 
     async def _find_replacement(self, request: OrderChangeRequest) -> OrderChangeMade | None:
@@ -180,7 +182,7 @@ class ShopifyCommerce(Commerce):
 
     @changes_order(Action.RESHIP, takes_key=False, find=_find_replacement)
     async def _reship(self, request: OrderChangeRequest) -> OrderChangeMade:
-        order = await self._order(request)
+        order = await self._order_to_change(request)
         await order_changes.send_replacement(self._api, order, request.key, request.lines)
         return shown(await self._find_replacement(request))
 
@@ -197,10 +199,14 @@ class ShopifyCommerce(Commerce):
         find=_find_marked,
     )
     async def _send_marked(self, request: OrderChangeRequest) -> OrderChangeMade:
-        order = await self._order(request)
+        order = await self._order_to_change(request)
         prepare = partial(_steps(request.change)[0], self._api, order, request)
         await send_once(self._api, order, request.key, prepare)
         return shown(await self._find_marked(request))
+
+    async def _order_to_change(self, request: OrderChangeRequest) -> ShopifyOrder:
+        with before_sending():
+            return await self._order(request)
 
     async def _order(self, request: OrderChangeRequest) -> ShopifyOrder:
         return await require_order(self._api, request.order)

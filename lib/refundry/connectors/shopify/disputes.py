@@ -8,7 +8,7 @@ from decimal import Decimal
 from pydantic import AwareDatetime, Field
 
 from refundry.connectors.shopify.api import Connection, Node, ShopifyApi, quoted_time
-from refundry.connectors.shopify.basics import Amount, Identified, UserError
+from refundry.connectors.shopify.basics import Amount, Identified, mutate
 from refundry.contracts.base import ORDER_NUMBER
 from refundry.contracts.disputes import DisputeRecord, DisputeStatus, Part
 from refundry.contracts.money import Money
@@ -19,7 +19,7 @@ from refundry.ports.disputes import (
     DisputeSummary,
     EvidenceFile,
 )
-from refundry.ports.errors import Declined, Inconclusive, Unavailable
+from refundry.ports.errors import Inconclusive, Unavailable
 from refundry.runtime.telemetry.logs import log
 
 _STATUS = {
@@ -105,10 +105,6 @@ class _Account(Node):
     balance_transactions: Connection[_BalanceEntry]
 
 
-class _Updated(Node):
-    user_errors: tuple[UserError, ...]
-
-
 class ShopifyDisputes(Disputes):
     """The disputes of a store that uses Shopify Payments."""
 
@@ -170,11 +166,7 @@ class ShopifyDisputes(Disputes):
     async def _update(self, dispute: DisputeDetails, changes: dict[str, object]) -> None:
         if dispute.evidence_id is None:
             raise Unavailable("Shopify did not show the dispute's evidence")
-        done = await self._api.demand(
-            "UpdateEvidence", _Updated, id=dispute.evidence_id, input=changes
-        )
-        if done.user_errors:
-            raise Declined
+        await mutate(self._api, "UpdateEvidence", id=dispute.evidence_id, input=changes)
 
     async def _evidence(self, dispute: _PaymentsDispute) -> _Evidence | None:
         """Reads the evidence in a call of its own, since it needs a scope of its own."""
@@ -208,16 +200,20 @@ class ShopifyDisputes(Disputes):
         search = f"processed_at:>={quoted_time(dispute.initiated_at - _EARLY)}"
         if dispute.finalized_on:
             search += f" processed_at:<{quoted_time(dispute.finalized_on + SETTLES_WITHIN)}"
+        # Nearly all rows are sales. The filter's values are not documented, so it only leaves those
+        # out, and is not believed if it leaves nothing.
+        rows = await self._search(f"{search} -transaction_type:charge") or await self._search(
+            search
+        )
+        return [m for m in rows if (m.source_type, str(m.source_id)) == ("DISPUTE", dispute.number)]
+
+    async def _search(self, search: str) -> list[_BalanceEntry]:
         found: list[_BalanceEntry] = []
         after = None
         for _ in range(_MOST_PAGES):
             account = await self._api.demand("ListBalance", _Account, search=search, after=after)
             page = account.balance_transactions
-            found += [
-                movement
-                for movement in page.nodes
-                if (movement.source_type, str(movement.source_id)) == ("DISPUTE", dispute.number)
-            ]
+            found += page.nodes
             if not page.page_info.has_next_page:
                 return found
             after = page.page_info.end_cursor

@@ -15,7 +15,7 @@ from refundry.contracts.codes import Action
 from refundry.contracts.orders import Refund
 from refundry.contracts.payouts import Breakdown
 from refundry.contracts.reconciliation import Period, ReportedRefund
-from refundry.ports.errors import Declined, Unavailable
+from refundry.ports.errors import Declined, Unavailable, before_sending
 from refundry.ports.gateway import Gateway, RefundRequest, as_reported
 from refundry.ports.support import supports
 
@@ -29,10 +29,11 @@ class ShopifyGateway(Gateway):
     # Not `waive_fee`: a Shopify order has no fee lines.
     @supports(Action.REFUND)
     async def refund(self, request: RefundRequest) -> Refund:
-        found = await require_order(self._api, request.order)
-        paid = next((t for t in found.transactions if t.number == request.payment_id), None)
-        if paid is None:
-            raise Unavailable("Shopify no longer shows the payment")
+        with before_sending():
+            found = await require_order(self._api, request.order)
+            paid = next((t for t in found.transactions if t.number == request.payment_id), None)
+            if paid is None:
+                raise Unavailable("Shopify no longer shows the payment")
         if paid.is_offline:
             raise Declined("it was paid outside any gateway, so a refund would move no money")
         breakdown = request.breakdown or Breakdown()
@@ -43,11 +44,14 @@ class ShopifyGateway(Gateway):
         await finish_refund(self._api, await require_order(self._api, request.order), request.key)
 
     async def refunds_in(self, period: Period) -> AsyncIterator[list[ReportedRefund]]:
-        search = changed_since(period.start)
+        search, listed = changed_since(period.start), set[str]()
         async for page in self._api.pages("ListMovements", OrderTransactions, search=search):
-            yield [
+            found = [
                 as_reported(refund, order.name if re.fullmatch(ORDER_NUMBER, order.name) else None)
                 for order in page
                 for refund in order.money_back()
                 if period.start <= refund.at < period.end
             ]
+            # An order that is updated meanwhile comes again, on a later page.
+            yield [refund for refund in found if refund.id not in listed]
+            listed.update(refund.id for refund in found)

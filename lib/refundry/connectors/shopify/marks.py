@@ -2,9 +2,11 @@
 
 Just before such a call, a mark is written on the order: a metafield named after the key, which
 Shopify lets only one caller create. It says what the call will do, so that any reader can tell its
-effect from an earlier one. Only the mark's creator sends the call.
+effect from an earlier one. Only the mark's creator sends the call. If Shopify turns the call away,
+the creator takes the mark off again, so that the same key can be tried later.
 """
 
+import secrets
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -19,7 +21,16 @@ from refundry.contracts.base import Record
 from refundry.contracts.ids import our_key
 from refundry.contracts.money import Money
 from refundry.contracts.orders import Units
-from refundry.ports.errors import Declined, Unavailable
+from refundry.ports.errors import (
+    Declined,
+    Forbidden,
+    NotSent,
+    Rejected,
+    Unavailable,
+    Unreachable,
+    before_sending,
+    sending,
+)
 
 _NAMESPACE = "refundry"
 
@@ -39,6 +50,8 @@ class Mark(Record):
     """What one call is about to do. A call that was refused leaves an empty mark."""
 
     at: AwareDatetime = Field(default_factory=lambda: datetime.now(UTC))
+    # By this, a writer whose answer was lost knows its own mark.
+    attempt: str = Field(default_factory=lambda: secrets.token_hex(8))
     refund: ExpectedRefund | None = None
     # For each return, how many units of each of its lines will then have been processed.
     processed: dict[str, dict[str, int]] = Field(default_factory=dict)
@@ -90,12 +103,13 @@ async def send_once(
     if key in order.marks():
         return
     try:
-        call = await prepare()
+        with before_sending():
+            call = await prepare()
     except Declined:
         # A refusal is certain only once no slower attempt can still send the call.
-        await write_mark(api, order, key, Mark(), first=True)
+        await _claim(api, order, key, Mark())
         raise
-    await write_mark(api, order, key, call.mark, first=True)
+    await _claim(api, order, key, call.mark)
     try:
         await mutate(api, call.operation, **call.variables)
     except Declined:
@@ -103,21 +117,42 @@ async def send_once(
         with suppress(Unavailable):
             await write_mark(api, order, key, Mark())
         raise
+    except (Forbidden, Unreachable) as error:
+        try:
+            await mutate(api, "Unmark", metafields=[_identifier(order, key)])
+        except (Unavailable, Declined):
+            # With its mark in place the call is never sent, so the step has failed.
+            raise Rejected(error.cause) from None
+        raise NotSent(error) from None
 
 
-async def write_mark(
-    api: ShopifyApi, order: Identified, key: str, mark: Mark, *, first: bool = False
-) -> None:
-    """Writes a mark. With `first`, raises `Unavailable` if the key has one already."""
-    metafield = {
-        "ownerId": order.id,
-        "namespace": _NAMESPACE,
-        "key": key.replace(".", "-"),
-        "type": "json",
-        "value": mark.model_dump_json(),
-        **({"compareDigest": None} if first else {}),
-    }
+async def write_mark(api: ShopifyApi, order: Identified, key: str, mark: Mark) -> None:
+    """Writes a mark, over any that the key has."""
     try:
-        await mutate(api, "Mark", metafields=[metafield])
-    except Declined:
-        raise Unavailable("Shopify would not mark the order") from None
+        await mutate(api, "Mark", metafields=[_metafield(order, key, mark)])
+    except Declined as refusal:
+        raise Unavailable(refusal.cause) from None
+
+
+async def _claim(api: ShopifyApi, order: Identified, key: str, mark: Mark) -> None:
+    """Writes a key's first mark. Raises `Unavailable` unless this attempt's is then in place."""
+    try:
+        with sending():
+            first = _metafield(order, key, mark) | {"compareDigest": None}
+            await mutate(api, "Mark", metafields=[first])
+    except NotSent:
+        raise
+    except (Unavailable, Declined) as error:
+        found = (await api.demand("ReadMarks", MarkedOrder, id=order.id)).marks().get(key)
+        if found is None and isinstance(error, Declined):
+            raise NotSent(Unavailable(error.cause)) from None
+        if found is None or found.attempt != mark.attempt:
+            raise Unavailable(error.cause) from None
+
+
+def _identifier(order: Identified, key: str) -> dict[str, object]:
+    return {"ownerId": order.id, "namespace": _NAMESPACE, "key": key.replace(".", "-")}
+
+
+def _metafield(order: Identified, key: str, mark: Mark) -> dict[str, object]:
+    return _identifier(order, key) | {"type": "json", "value": mark.model_dump_json()}

@@ -8,7 +8,7 @@ from refundry.connectors.shopify.lines import counts_of, units_of
 from refundry.connectors.shopify.records import ShopifyOrder
 from refundry.contracts.orders import Units
 from refundry.contracts.personal_data import Address, Recipient
-from refundry.ports.errors import Declined, Unavailable
+from refundry.ports.errors import Declined, Unavailable, before_sending, sending
 
 
 class _Draft(Identified):
@@ -22,7 +22,7 @@ class _Drafted(Result):
 
 
 class _Recipient(Node):
-    customer: Identified | None
+    customer: Identified | None = None
     shipping_address: dict[str, str | None] | None = Field(repr=False)
 
     @property
@@ -34,7 +34,9 @@ class _Recipient(Node):
 
 async def sent_to(api: ShopifyApi, order: ShopifyOrder) -> Recipient | None:
     """Returns whom the order was sent to, or None if it has no whole address."""
-    shown = {part: value or "" for part, value in (await _recipient(api, order)).address.items()}
+    shown = {
+        part: value or "" for part, value in (await read_recipient(api, order)).address.items()
+    }
     try:
         return Recipient(
             name=f"{shown['firstName']} {shown['lastName']}",
@@ -52,7 +54,7 @@ async def sent_to(api: ShopifyApi, order: ShopifyOrder) -> Recipient | None:
 
 async def has_address(api: ShopifyApi, order: ShopifyOrder, address: Address) -> bool:
     """Says whether the order is going to this address."""
-    shown, wanted = (await _recipient(api, order)).address, _address_input(address).items()
+    shown, wanted = (await read_recipient(api, order)).address, _address_input(address).items()
     # Shopify tidies letter case and spacing, and may add a province of its own.
     return all(_plain(shown.get(part)) == _plain(value) for part, value in wanted if value)
 
@@ -66,8 +68,10 @@ async def replacement_sent(api: ShopifyApi, key: str) -> str | None:
 async def change_address(api: ShopifyApi, order: ShopifyOrder, address: Address) -> None:
     """Changes an order's shipping address."""
     # The whole address is overwritten, so the recipient's name is sent again.
-    whole = (await _recipient(api, order)).address | _address_input(address)
-    await mutate(api, "ChangeAddress", input={"id": order.id, "shippingAddress": whole})
+    with before_sending():
+        whole = (await read_recipient(api, order)).address | _address_input(address)
+    with sending():
+        await mutate(api, "ChangeAddress", input={"id": order.id, "shippingAddress": whole})
 
 
 def units_to_replace(order: ShopifyOrder, lines: tuple[Units, ...]) -> tuple[Units, ...]:
@@ -79,8 +83,19 @@ def units_to_replace(order: ShopifyOrder, lines: tuple[Units, ...]) -> tuple[Uni
 async def send_replacement(
     api: ShopifyApi, order: ShopifyOrder, key: str, lines: tuple[Units, ...]
 ) -> None:
-    """Drafts a free order of these units, tagged with the key, and completes the draft."""
-    recipient, items = await _recipient(api, order), order.items()
+    """Completes a free draft order of these units, which is tagged with the key."""
+    # A draft sends nothing by itself, and an attempt that was turned away may have left one.
+    with before_sending():
+        draft = await _replacement(api, key) or await _draft(api, order, key, lines)
+    if draft.order is None:
+        with sending():
+            await mutate(api, "SendReplacement", id=draft.id)
+
+
+async def _draft(
+    api: ShopifyApi, order: ShopifyOrder, key: str, lines: tuple[Units, ...]
+) -> _Draft:
+    recipient, items = await read_recipient(api, order, with_customer=True), order.items()
     counts = counts_of(units_to_replace(order, lines))
     sent = [
         {"variantId": item.variant.id, "quantity": count}
@@ -88,7 +103,7 @@ async def send_replacement(
         if (item := items.get(id_)) and item.variant and not item.is_gift_card
     ]
     if not (recipient.address and 0 < len(sent) == len(counts) <= MOST_INPUTS):
-        raise Declined
+        raise Declined("the order has no address, or these units cannot be ordered again")
     draft = {
         "email": order.email,
         "purchasingEntity": {"customerId": recipient.customer.id} if recipient.customer else None,
@@ -101,23 +116,27 @@ async def send_replacement(
     try:
         drafted = await api.demand("DraftReplacement", _Drafted, input=draft)
     except Unavailable:
-        # A draft sends nothing by itself, so one whose answer was lost can be picked up.
-        drafted = _Drafted.model_construct(draft_order=await _replacement(api, key))
-        if drafted.draft_order is None:
-            raise
+        if unanswered := await _replacement(api, key):
+            return unanswered
+        raise
     if drafted.draft_order is None:
-        raise Declined
-    await mutate(api, "SendReplacement", id=drafted.draft_order.id)
+        raise Declined(drafted.refusal("DraftReplacement"))
+    return drafted.draft_order
 
 
-async def _recipient(api: ShopifyApi, order: ShopifyOrder) -> _Recipient:
-    return await api.demand("ReadRecipient", _Recipient, id=order.id)
+async def read_recipient(
+    api: ShopifyApi, order: ShopifyOrder, *, with_customer: bool = False
+) -> _Recipient:
+    """Reads an order's shipping address. Its customer needs a scope of its own."""
+    return await api.demand("ReadRecipient", _Recipient, id=order.id, withCustomer=with_customer)
 
 
 async def _replacement(api: ShopifyApi, key: str) -> _Draft | None:
     search = f"tag:{quoted(_tag(key))}"
     drafts = await api.demand("FindReplacement", Connection[_Draft], search=search)
-    return next((draft for draft in drafts.nodes if _tag(key) in draft.tags), None)
+    tagged = (draft for draft in drafts.nodes if _tag(key) in draft.tags)
+    # The search lags, so a retry may have made a second draft. At most one is completed.
+    return min(tagged, key=lambda draft: draft.order is None, default=None)
 
 
 def _tag(key: str) -> str:

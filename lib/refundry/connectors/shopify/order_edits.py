@@ -45,8 +45,10 @@ class _Edit:
         cls, api: ShopifyApi, order: ShopifyOrder, request: OrderChangeRequest
     ) -> Self:
         """Begins an edit that takes the units off the order, and puts them back in stock."""
-        calculated = (await api.demand("BeginEdit", _Staged, id=order.id)).calculated_order
-        if calculated is None or not request.lines:
+        begun = await api.demand("BeginEdit", _Staged, id=order.id)
+        if (calculated := begun.calculated_order) is None:
+            raise Declined(begun.refusal("BeginEdit"))
+        if not request.lines:
             raise Declined
         listed = await api.all_of(
             calculated.line_items,
@@ -67,7 +69,7 @@ class _Edit:
         """Stages one change, and returns the id of the line that it added."""
         staged = await self._api.demand(operation, _Staged, id=self.id, **variables)
         if staged.user_errors or staged.calculated_order is None:
-            raise Declined
+            raise Declined(staged.refusal(operation))
         self.total = staged.calculated_order.total_price_set.as_money().minor
         return staged.calculated_line_item.id if staged.calculated_line_item else None
 

@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 
 from refundry.connectors.shopify.api import Connection, Node, ShopifyApi
-from refundry.connectors.shopify.basics import UserError, money_input, shown
+from refundry.connectors.shopify.basics import Result, money_input, shown
 from refundry.connectors.shopify.booking import Booking
 from refundry.connectors.shopify.marks import Call, ExpectedRefund, Mark, send_once
 from refundry.connectors.shopify.orders import read_order
@@ -22,23 +22,23 @@ from refundry.contracts.codes import Rule
 from refundry.contracts.money import Money
 from refundry.contracts.orders import Refund, RefundStatus, Units
 from refundry.contracts.payouts import Breakdown
-from refundry.ports.errors import Declined, Unavailable
+from refundry.ports.errors import Declined, Rejected, Unavailable, before_sending, sending
 
-# These errors have no code. Any other, a clash of keys included, leaves the result unknown.
+# These errors have no code. They are about the refund itself, so a retry would get the same.
 _CERTAIN_REFUSAL = re.compile(
     r"greater than (the )?net payment|cannot be refunded|not refundable|order does not exist"
-    r"|cannot refund more items|require a parent_id",
+    r"|cannot refund more items|require a parent_id|is not a valid transaction",
     re.IGNORECASE,
 )
+_ABOUT_THE_KEY = re.compile(r"idempoten|\bkey\b|concurrent|in progress", re.IGNORECASE)
 
 
 class _CreatedRefund(Node):
     transactions: Connection[ShopifyTransaction]
 
 
-class _RefundPayload(Node):
+class _RefundPayload(Result):
     refund: _CreatedRefund | None
-    user_errors: tuple[UserError, ...]
 
 
 @dataclass(frozen=True)
@@ -65,13 +65,17 @@ async def give_back(api: ShopifyApi, order: ShopifyOrder, asked: MoneyBack) -> R
     if asked.key in order.marks() or (made and made.amount == asked.amount):
         return shown(await finish_refund(api, order, asked.key))
     booking = Booking.of(order, asked.lines, asked.breakdown)
-    if not await booking.is_confirmed(api, order, asked.amount):
-        # An earlier attempt may have just arrived, and be the reason.
-        if made := await finish_refund(api, await read_order(api, order.id), asked.key):
-            return made
-        raise Declined
     returned = asked.breakdown.rule is Rule.RETURNED and asked.lines
-    if returned and (settlements := allot(await read_returns(api, order), asked.lines)):
+    with before_sending():
+        is_confirmed = await booking.is_confirmed(api, order, asked.amount)
+        settlements = allot(await read_returns(api, order), asked.lines) if returned else []
+        latest = order if is_confirmed else await read_order(api, order.id)
+    if not is_confirmed:
+        # An earlier attempt may have just arrived, and be the reason.
+        if made := await finish_refund(api, latest, asked.key):
+            return made
+        raise Declined("Shopify values these units at less than the refund")
+    if settlements:
         prepare = partial(_process_call, order, asked, booking, settlements)
         await send_once(api, order, asked.key, prepare)
         return shown(await finish_refund(api, await read_order(api, order.id), asked.key))
@@ -139,10 +143,14 @@ async def _create_refund(
         refund["refundDuties"] = booking.duties
     if asked.breakdown.fee:
         refund["discrepancyReason"] = "RESTOCK"
-    result = await api.demand("Refund", _RefundPayload, input=refund, key=asked.key)
+    with sending():
+        result = await api.demand("Refund", _RefundPayload, input=refund, key=asked.key)
     if result.refund and len(result.refund.transactions.nodes) == 1:
         return result.refund.transactions.nodes[0].as_refund(asked.key)
-    errors = result.user_errors
-    if errors and all(_CERTAIN_REFUSAL.search(error.message) for error in errors):
-        raise Declined
-    raise Unavailable("Shopify did not say for certain what became of the refund")
+    if result.refund or not result.errors:
+        raise Unavailable("Shopify did not say for certain what became of the refund")
+    if all(_CERTAIN_REFUSAL.search(error.message) for error in result.errors):
+        raise Declined(result.refusal("Refund"))
+    # An error that names an input comes from checking it. Any other may come from the gateway.
+    is_invalid = all(e.field and not _ABOUT_THE_KEY.search(e.message) for e in result.errors)
+    raise (Rejected if is_invalid else Unavailable)(result.refusal("Refund"))

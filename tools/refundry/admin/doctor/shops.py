@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import Any
 
+from refundry.admin.doctor import shopify
 from refundry.admin.doctor.findings import CheckFailed, Finding, run_check
 from refundry.admin.unfinished import require_filled_in
 from refundry.admin.zendesk.builder import policy_of
@@ -15,10 +16,9 @@ from refundry.connectors.http_shop.api import ShopApi, order_path
 from refundry.connectors.http_shop.commerce import HttpCommerce
 from refundry.connectors.http_shop.gateway import HttpGateway
 from refundry.connectors.shopify.api import ShopifyApi
-from refundry.connectors.shopify.orders import granted_scopes
 from refundry.connectors.stripe.api import StripeApi
 from refundry.contracts.base import Record
-from refundry.contracts.codes import Action, Mode, Rule
+from refundry.contracts.codes import Action, Mode
 from refundry.contracts.reconciliation import Period
 from refundry.ports.backend import Backend
 from refundry.ports.errors import Unavailable
@@ -28,50 +28,34 @@ from refundry.runtime.config.settings import Settings
 _ACCESSES: tuple[Access, ...] = ("read", "write")
 _NO_SUCH_ORDER = "REFUNDRY-DOCTOR-0"
 
-_SHOPIFY_READS = {"read_orders", "read_products", "read_returns", "read_draft_orders"}
-_SHOPIFY_WRITES = {
-    Action.OPEN_RETURN: {"write_returns"},
-    Action.CHANGE_ADDRESS: {"read_customers"},
-    Action.EXCHANGE: {"write_returns", "write_order_edits"},
-    Action.CREDIT: {"write_store_credit_account_transactions"},
-    Action.RESHIP: {"write_draft_orders", "read_customers"},
-    Action.CANCEL_ITEMS: {"write_order_edits"},
-}
-_DISPUTES = "shopify_payments_dispute"
-_SHOPIFY_EXTRAS = {
-    "read": {"read_all_orders", f"read_{_DISPUTES}s", f"read_{_DISPUTES}_evidences"},
-    "write": {
-        "read_all_orders",
-        f"read_{_DISPUTES}s",
-        f"write_{_DISPUTES}_evidences",
-        "read_shopify_payments_accounts",
-    },
-}
-
 
 async def check_shop(settings: Settings, name: str, *, write: bool = False) -> list[Finding]:
     key, kind = f"shops.{name}.backend", settings.shops[name].backend.kind
     mend = f"Check {key} and its secrets against docs/backends.md."
-    probes = {
+    kinds: dict[str, dict[str, shopify.Probe]] = {
         "http": {"shop": _orders, "gateway": _refunds},
         "stripe": {"shop": _orders, "gateway": _stripe},
-        "shopify": {"shop": _shopify},
-    }[kind]
+        "shopify": {
+            "shop": shopify.on_store(_shopify),
+            "order": shopify.on_store(shopify.check_order),
+        },
+    }
+    checks = {
+        f"{part} {name} {access}": (probe, access)
+        for part, probe in kinds[kind].items()
+        for access in _ACCESSES
+        # On the shop contract, only the executor ever lists refunds.
+        if (kind, part, access) != ("http", "gateway", "read")
+    }
+    if write and kind == "shopify":
+        checks[f"shop {name} can write"] = shopify.on_store(shopify.check_writing), "write"
 
-    async def probing(part: str, access: Access) -> str:
+    async def probing(probe: shopify.Probe, access: Access) -> str:
         require_filled_in(settings, f"{key}.url", settings.shops[name].backend.url)
         async with AsyncExitStack() as resources:
-            return await probes[part](settings, name, access, resources)
+            return await probe(settings, name, access, resources)
 
-    return await asyncio.gather(
-        *(
-            run_check(f"{part} {name} {access}", probing(part, access), mend)
-            for part in probes
-            for access in _ACCESSES
-            # On the shop contract, only the executor ever lists refunds.
-            if (kind, part, access) != ("http", "gateway", "read")
-        )
-    )
+    return await asyncio.gather(*(run_check(c, probing(*how), mend) for c, how in checks.items()))
 
 
 async def _orders(settings: Settings, name: str, access: Access, resources: AsyncExitStack) -> str:
@@ -135,26 +119,11 @@ async def _stripe(settings: Settings, name: str, access: Access, resources: Asyn
     return f"Stripe lets it read {', '.join(reads)}{untried}"
 
 
-async def _shopify(settings: Settings, name: str, access: Access, resources: AsyncExitStack) -> str:
-    shop = await ShopifyApi.open(settings, name, access, resources)
-    held = await granted_scopes(shop)
-    held |= {scope.replace("write_", "read_", 1) for scope in held}
-    needed, policy = set(_SHOPIFY_READS), policy_of(settings, name)
-    if access == "write":
-        needed.update(["write_orders"], *(_SHOPIFY_WRITES.get(a, ()) for a in policy.actions))
-        if Rule.RETURNED in policy.rules:
-            needed.add("write_returns")
-    elif Action.CREDIT in policy.actions or settings.shops[name].labels:
-        needed.add("read_customers")
-    mend = f"Grant that to the `{access}` app: see docs/backends.md."
-    if lacking := needed - held:
-        raise CheckFailed(f"the app lacks {', '.join(sorted(lacking))}", mend)
+async def _shopify(api: ShopifyApi, settings: Settings, name: str, access: Access) -> str:
+    held = await shopify.require_scopes(api, policy_of(settings, name), access)
     if access == "write":
         _require_live(settings, name)
-    if lacking := _SHOPIFY_EXTRAS[access] - held:
-        detail = f"old orders or disputes need a person without {', '.join(sorted(lacking))}"
-        raise CheckFailed(detail, mend, "warn")
-    return "Shopify grants every scope"
+    return shopify.check_optional_scopes(held, access)
 
 
 def _require_live(settings: Settings, name: str) -> None:

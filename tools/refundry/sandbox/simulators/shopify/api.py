@@ -12,11 +12,19 @@ from refundry.sandbox.simulators.shopify.store import StoreResolvers
 
 _DEAREST_QUERY = 1000
 _LONGEST_INPUT = 250
+_PROTECTED = ("email", "firstName", "lastName", "phone", "address1", "address2", "zip")
 
 
 def error(code: str) -> Json:
     """Builds the body of a GraphQL error."""
     return {"errors": [{"message": code.title(), "extensions": {"code": code}}]}
+
+
+def _denial(path: list[str]) -> Json:
+    message = f"Access denied for {path[-1]} field."
+    if path[-1] in _PROTECTED:
+        message = f"This app is not approved to use the {path[-1]} field."
+    return {"message": message, "path": path, "extensions": {"code": "ACCESS_DENIED"}}
 
 
 def _longest_list(given: object) -> int:
@@ -35,7 +43,7 @@ class SimulatedShopify(Simulator):
         # The bucket's size, and what flows back each second. A real store has 2,000 and 100.
         self.bucket, self.restore_rate = 10**9, 10**9
         self.throttled = 0
-        # Fields that the apps lack the scope for.
+        # Fields that the apps lack the scope, or the approval, for.
         self.denied: set[str] = set()
         self._spent, self._counted_at = 0.0, time.monotonic()
         self._tokens: dict[str, str] = {}
@@ -44,6 +52,18 @@ class SimulatedShopify(Simulator):
 
     def expire_tokens(self) -> None:
         self._tokens.clear()
+
+    def _run(self, operation: GraphOperation, app: str) -> Json:
+        """Answers an operation. A mutation is run even if a field of its result is denied."""
+        denied = self.denied | (set() if "read_customers" in self.store.scopes else {"customer"})
+        path = next((p for p in operation.paths() if p[-1] in denied), None) if denied else None
+        if operation.mutates and app != "write":
+            path = next(operation.paths())
+        if path is None or (operation.mutates and len(path) > 1):
+            data = operation.answer(self.store.root(operation.idempotency_key))
+            if path is None:
+                return {"data": data}
+        return {"data": {path[0]: None}, "errors": [_denial(path)]}
 
     async def _grant(self, request: web.Request) -> web.Response:
         asked = await request.json()
@@ -73,13 +93,9 @@ class SimulatedShopify(Simulator):
         elif self._spent + cost > self.bucket:
             self.throttled += 1
             answer = error("THROTTLED")
-        elif (operation.mutates and app != "write") or any(
-            name in asked["query"] for name in self.denied
-        ):
-            answer = {"data": None, **error("ACCESS_DENIED")}
         else:
             self._spent += cost
-            answer = {"data": operation.answer(self.store.root(operation.idempotency_key))}
+            answer = self._run(operation, app)
         if self.store.loses_reply:
             self.store.loses_reply = False
             return hang_up(request)

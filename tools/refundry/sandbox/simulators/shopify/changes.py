@@ -29,6 +29,7 @@ class ChangeResolvers:
             "orderCancel": mutation(self._cancel),
             "orderUpdate": mutation(lambda **given: self._update(given["input"])),
             "metafieldsSet": mutation(self._set_metafields),
+            "metafieldsDelete": mutation(self._delete_metafields),
             "draftOrderCreate": mutation(lambda **given: self._draft(given["input"])),
             "draftOrderComplete": mutation(lambda **g: self._complete(g["id"]), "draftOrder"),
             "draftOrders": lambda first, query, **_: connection(
@@ -46,7 +47,7 @@ class ChangeResolvers:
     def _update(self, given: Json) -> None:
         new = given["shippingAddress"]
         if not new.get("lastName"):
-            raise UserError("Enter a last name")
+            raise UserError("Enter a last name", field=["shippingAddress", "lastName"])
         address = AddressDocument(
             line1=new["address1"],
             line2=new["address2"],
@@ -67,6 +68,11 @@ class ChangeResolvers:
             raise UserError("The resource has been updated since it was loaded.", "STALE_OBJECT")
         kept[name] = given["value"]
 
+    def _delete_metafields(self, metafields: list[Json]) -> None:
+        for given in metafields:
+            kept = self._store.view(given["ownerId"]).kept.metafields
+            kept.pop((given["namespace"], given["key"]), None)
+
     def _draft(self, given: Json) -> Json:
         draft = given | {
             "id": gid("DraftOrder", str(len(self._drafts))),
@@ -77,7 +83,9 @@ class ChangeResolvers:
         return {"draftOrder": draft}
 
     def _complete(self, draft_id: str) -> Json:
-        draft = self._drafts[int(number_of(draft_id))]
+        draft = next((one for one in self._drafts if one["id"] == draft_id), None)
+        if draft is None:
+            raise UserError("Draft order does not exist", field=["id"])
         order = self._store.order_store.orders[draft["note"].removeprefix("Replaces ").upper()]
         lines = as_lines(_units_copied(self._store.view_of(order), draft["lineItems"]))
         self._store.attempt(order, ActionInput(action="reship", reference="none", lines=lines))

@@ -85,7 +85,18 @@ def _balance(
         for amount, fee in one.movements
         if _within(query, (one.ended_at if amount > 0 else one.withdrawn_at) or one.opened_at)
     ]
-    return connection(movements, first, after)
+    sales = [
+        {
+            "sourceId": payment.id,
+            "sourceType": "CHARGE",
+            "amount": signed(payment.amount, order.record.currency),
+            "fee": signed(0, order.record.currency),
+        }
+        for order in order_store.orders.values()
+        for payment in order.record.payments
+        if "-transaction_type:charge" not in query.split() and _within(query, payment.created_at)
+    ]
+    return connection([*sales, *movements], first, after)
 
 
 def _within(query: str, moment: datetime) -> bool:

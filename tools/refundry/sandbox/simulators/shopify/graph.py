@@ -53,6 +53,13 @@ class GraphOperation:
     def cost(self) -> int:
         return _MUTATION_COST if self.mutates else self._cost(self._operation.selection_set)
 
+    def paths(self, within: SelectionSetNode | None = None) -> Iterator[list[str]]:
+        """Yields the path to each field that is asked for, a parent before its children."""
+        for field in self._fields(within or self._operation.selection_set):
+            yield [field.name.value]
+            if field.selection_set:
+                yield from ([field.name.value, *path] for path in self.paths(field.selection_set))
+
     def answer(self, root: Json) -> Any:
         return self._select(root, [self._operation.selection_set])
 

@@ -14,9 +14,12 @@ from refundry.sandbox.simulators.shopify.scalars import number_of
 class UserError(Exception):
     """Shopify refuses a mutation, and has changed nothing."""
 
-    def __init__(self, message: str, code: str = "INVALID") -> None:
+    def __init__(self, message: str, code: str = "INVALID", field: list[str] | None = None) -> None:
         super().__init__(message)
-        self.code = code
+        self.code, self.field = code, field
+
+    def as_json(self) -> Json:
+        return {"message": str(self), "code": self.code, "field": self.field}
 
 
 class StoreOrders:
@@ -68,7 +71,7 @@ def mutation(resolve: Callable[..., Json | None], *payload: str) -> Callable[...
         try:
             made, errors = resolve(**given) or {}, []
         except UserError as error:
-            made, errors = dict.fromkeys(payload), [{"message": str(error), "code": error.code}]
+            made, errors = dict.fromkeys(payload), [error.as_json()]
         return made | {"userErrors": errors, "orderCancelUserErrors": errors}
 
     return answer

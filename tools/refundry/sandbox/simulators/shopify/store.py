@@ -64,7 +64,7 @@ class StoreResolvers(StoreOrders):
         view = self.view(given["id"])
         return objects.product(view, view.goods[last_part(given["id"])])
 
-    def _orders(self, first: int, query: str, after: str | None = None, **_: object) -> Json:
+    def _orders(self, first: int, query: str = "", after: str | None = None, **_: object) -> Json:
         terms = {
             m[1]: re.sub(r"\\(.)", r"\1", m[2] or m[3] or m[4] or "") for m in _TERM.finditer(query)
         }
