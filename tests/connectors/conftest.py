@@ -58,14 +58,14 @@ class Bench:
         )
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def introspection(outside):
     """Shopify's published schema, with what each type and field requires."""
     with gzip.open(outside("specs/shopify-admin-2026-10.json.gz")) as file:
         return json.load(file)["data"]
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def schema(introspection):
     return graphql.build_client_schema(introspection, assume_valid=True)
 

@@ -63,6 +63,13 @@ async def test_someone_elses_return_shows_its_terms(bench, theirs, terms, at_mos
     assert (one.refund_at_most, order.lines[0].returned) == (usd(at_most), 1)
 
 
+async def test_units_are_returned_from_however_many_parcels(bench):
+    parcels = [{"fulfilment": "delivered", "fulfilled": f"-{days}d"} for days in range(1, 13)]
+    bench.sell("12", lines=[{"name": "Mug", "price": "12", "quantity": 12, "shipments": parcels}])
+    await change(bench, "open_return", {"1": 12})
+    assert len(sent(bench.shop, "OpenReturn")[0]["input"]["returnLineItems"]) == 12
+
+
 async def test_many_returns_are_all_read(bench):
     returns = [{"items": "Mug", "status": "closed"}] * 9
     mugs = {"name": "Mug", "price": "45", "quantity": 9, "returned": 9}

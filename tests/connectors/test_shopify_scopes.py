@@ -20,9 +20,9 @@ USES = {
         set(),
         scopes.READING,
         (
-            "Scopes ReadAccounts NewestOrder FindOrder ReadOrder MoreLines MoreShippedLines ReadReturn "
+            "Scopes ReadAccounts NewestOrder FindOrder ReadOrder MoreLines MoreShippedLines "
             "SuggestOutcome RecentOrders ListOrderNames ListMovements ReadRecipient ReadCountry "
-            "ReadVariants"
+            "ReadVariants ReadReturn"
         ),
     ),
     "offering credit": (scopes.READING, scopes.OFFERING_CREDIT, "ReadOrder+"),

@@ -44,7 +44,7 @@ class ShopifyGateway(Gateway):
         await finish_refund(self._api, await require_order(self._api, request.order), request.key)
 
     async def refunds_in(self, period: Period) -> AsyncIterator[list[ReportedRefund]]:
-        search, listed = changed_since(period.start), set[str]()
+        search, listed = changed_since(period.start), set[str | None]()
         async for page in self._api.pages("ListMovements", OrderTransactions, search=search):
             found = [
                 as_reported(refund, order.name if re.fullmatch(ORDER_NUMBER, order.name) else None)
