@@ -109,8 +109,13 @@ def test_the_plain_layout_takes_synonyms_and_a_currency_from_the_header(read):
     ]
 
 
+@pytest.mark.parametrize("row", ["re_1,,", f"7,{KEY},"])
+def test_a_row_without_a_type_is_a_refund_if_its_id_or_our_key_shows_it(read, row):
+    assert len(read(f"id,reference,date,amount\n{row}2026-03-05,€2\n")) == 1
+
+
 def test_a_file_without_a_currency_needs_to_be_told_it(read):
-    text = "order,date,amount\n7,2026-03-05,$2\n"
+    text = "order,refund date,amount\n7,2026-03-05,$2\n"
     assert read(text, currency="cad")[0].amount == Money.of("2", "CAD")
     with pytest.raises(BadInput, match="--currency"):
         read(text)
@@ -203,7 +208,7 @@ def test_a_file_covers_only_the_span_that_is_certain(save, header, dates, span):
     [("1001.0", "1001"), ("1,001", "1001"), ('="007"', "007"), ("'1.001", "1.001"), ("N/A", None)],
 )
 def test_an_id_is_freed_of_what_a_spreadsheet_added(read, cell, meant):
-    assert read(f"{PLAIN}{cell};2026-03-05;1;USD\n")[0].id == meant
+    assert read(f"{PLAIN}{cell};2026-03-05;1;USD\n", only_refunds=True)[0].id == meant
 
 
 @pytest.mark.parametrize(
@@ -216,7 +221,7 @@ def test_totals_remarks_and_repeated_headers_are_not_rows(save, aside):
 
 
 def test_a_customer_called_total_is_still_refunded(read):
-    assert len(read("name,order,date,amount\nTotal,7,2026-03-05,€2\n")) == 1
+    assert len(read("name,order,date,amount\nTotal,7,2026-03-05,€2\n", only_refunds=True)) == 1
 
 
 @pytest.mark.parametrize(
@@ -245,8 +250,15 @@ def test_a_customer_called_total_is_still_refunded(read):
         (COMMAS + "r1,2026-03-05,USD,10,\nr2,2026-03-05,USD,1", "row 3: the file ends"),
         ("id,date,amount,type\nr1,2026-03-05,€1,payment reversal\n", "may be a refund"),
         (BALANCE + "txn_1,refnd,re_1,-1,0,-1,usd,2026-03-02,,,\n", "may be a refund"),
-        ("id,date,amount,status\nr1,2026-03-05,€1,odd\n", "column D (status)"),
-        ("order,date,amount\n1,2026-03-05,€1\n1,2026-03-05,-€1\n", "both signs"),
+        ("refund_id,date,amount,status\nr1,2026-03-05,€1,odd\n", "column D (status)"),
+        ("order,refund date,amount\n1,2026-03-05,€1\n1,2026-03-05,-€1\n", "both signs"),
+        ("id,date,amount,type\n1,2026-03-05,-€1,refund\n2,2026-03-05,€1,refund\n", "received"),
+        ("order,date,amount\n1,2026-03-05,€1\n", "--only-refunds"),
+        ("id,date,amount,description\n1,2026-03-05,-€1,Postage\n", "--only-refunds"),
+        ("order,date,amount,status\n1,2026-03-05,€1,partially refunded\n", "--only-refunds"),
+        (plain() + ";2026-03-05;1;USD\n", "row 3, column A (refund_id): nothing shows"),
+        ("balance_transaction_id,created_utc,currency,gross,reporting_category\n", "no source_id"),
+        ("balance_transaction_id,created_utc,gross,source_id\n", "no reporting_category"),
         ("id,date,amount\nch_1,2026-03-05,€1\n", "that of a payment"),
     ],
 )
@@ -275,7 +287,7 @@ def test_a_first_accent_far_down_the_file_is_read(read, encoding, offset):
 )
 def test_a_mix_of_encodings_never_changes_an_amount_or_its_currency(read, mixed):
     with pytest.raises(BadInput, match=r"garbled|not an amount"):
-        read(mixed + "Zoë\n".encode("cp1252"), currency="USD")
+        read(mixed + "Zoë\n".encode("cp1252"), currency="USD", only_refunds=True)
 
 
 def test_a_missing_file_is_bad_input(tmp_path):

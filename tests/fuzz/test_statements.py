@@ -24,7 +24,7 @@ AMOUNTS = ["-1250.00", "1.250,00 €", "(USD 12,34,567.5)", "30,-", '="12.5"', "
 STATEMENTS = [
     "refund_id;created_at;amount;currency\nr1;2026-03-05;1,50;EUR\nr2;13.03.2026;2;EUR\nSum;;3,5;",
     (
-        "sep=,\nRefunds in March\nid,date,order,status,amount (USD)\n"
+        "sep=,\nRefunds in March\nrefund id,date,order,status,amount (USD)\n"
         '7,3/13/2026,#1001,failed,"1,250.00"\n'
     ),
     (
@@ -37,6 +37,14 @@ STATEMENTS = [
     (
         "Transaction Date,Type,Order,Amount,Fee,Net,Currency\n"
         "2026-03-05 10:00:00 -0500,refund,#1001,-5,0,-5,USD\n"
+    ),
+    (
+        "Date,Time,TimeZone,Type,Currency,Gross,Transaction ID,Reference Txn ID,Invoice Number\n"
+        "13/03/2026,09:00:00,Europe/Paris,Payment Refund,EUR,-5.00,1AB,2CD,1001\n"
+    ),
+    (
+        "Psp Reference,Creation Date,TimeZone,Type,Gross Currency,Gross Debit (GC)\n"
+        "8815000000000011,2026-03-05 10:00:00,CET,Refunded,EUR,5\n"
     ),
 ]
 MARKS = [*',;\t"\n', "\r\n", ",,", "Total", "amount", "date", "sep=\n", *DATES, *AMOUNTS]

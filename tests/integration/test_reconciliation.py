@@ -26,6 +26,7 @@ async def system(deploy):
     plans["patient"] = ShopPlan("academy", ROOMY)
     for backend in ("stripe", "shopify"):
         plans[backend] = ShopPlan("academy", ROOMY, {"reconciling": INSTANT}, backend)
+    plans |= {"gateways": plans["shopify"], "methods": plans["planted"]}
     writer = {"token_sha256": hashlib.sha256(b"clerk").hexdigest()}
     async with deploy(plans, settings={"operators": {"clerk": writer}}) as started:
         yield started
@@ -37,6 +38,15 @@ async def refunded(shop, count, total="45.00", **details):
         shop.ask(sale)
     await shop.system.idle()
     return sales
+
+
+def paid_with(shop, **how):
+    """Sells an order that was paid in a certain way, and asks for its refund."""
+    record = shop.sell("30.00").record
+    paid = (record.payments[0].model_copy(update=how),)
+    sale = shop.order_store.put(record.model_copy(update={"payments": paid}))
+    shop.ask(sale)
+    return sale
 
 
 async def reconcile(shop, *options):
@@ -197,12 +207,75 @@ async def test_a_stripe_statement_matches_by_refund_or_by_charge(system, tmp_pat
     clean = await reconcile(shop, "--statement", file, *DAYS)
     assert (found(clean), clean["reconciled"]["matched"][0]["count"]) == ([], 3)
 
+    file.write_text(header + rows[0])
+    other = await reconcile(shop, "--statement", file, "--gateway", "klarna", *DAYS)
+    assert (found(other), other["reconciled"]["other_gateways"]) == ([], 2)
+
     file.write_text(header + rows[0].replace("30,00", "3,00") + rows[1] * 2, "cp1252")
     assert found(await reconcile(shop, "--statement", file, *DAYS)) == [
         ("duplicate", second.record.id),
         ("missing_at_provider", third.record.id),
         ("wrong_amount", first.record.id),
     ]
+
+
+async def test_a_statement_is_held_only_to_the_refunds_of_its_own_gateway(system, tmp_path):
+    shop, file = ShopDriver(system, "gateways"), tmp_path / "statement.csv"
+    gateways = ("shopify_payments", "gift_card", "paypal", "paypal", "Adyen - Cards")
+    sales = [paid_with(shop, gateway=gateway) for gateway in gateways]
+    await system.idle()
+    card, _, first, second, adyen = (sale.record.id for sale in sales)
+    now = datetime.now(UTC) + timedelta(seconds=1)
+
+    async def compared(header, *rows, options=DAYS):
+        """Returns the refunds matched, those matched by time, those elsewhere, and new breaks."""
+        file.write_text("\n".join([header, *rows, ""]))
+        run = (await reconcile(shop, "--statement", file, *options))["reconciled"]
+        counts = (run.get(name, 0) for name in ("by_time", "other_gateways", "breaks"))
+        return sum(one["count"] for one in run["matched"]), *counts
+
+    payouts = "Transaction Date,Type,Order,Amount,Net,Currency"
+    assert await compared(payouts, f"{now},refund,{card},-30.00,-30.00,USD") == (1, 0, 4, 0)
+
+    def paypal(id_, invoice, at=now):
+        return f"{at:%Y-%m-%d,%H:%M:%S},GMT,Payment Refund,USD,-30.00,{id_},9{id_},{invoice}"
+
+    activity = "Date,Time,TimeZone,Type,Currency,Gross,Transaction ID,Reference Txn ID,Invoice ID"
+    assert await compared(activity, paypal("A", first), paypal("B", second)) == (2, 0, 3, 0)
+    # On a Shopify store, the invoice is not the order.
+    unnamed = [paypal("A", "c1.1"), paypal("B", "c2.1"), paypal("C", "c3.1", now - 2 * DAY)]
+    assert await compared(activity, *unnamed) == (2, 2, 3, 0)
+    assert await compared(activity, unnamed[0], unnamed[2]) == (1, 1, 3, 1)
+    assert await compared(activity, paypal("A", first), paypal("B", "ORD-0")) == (1, 0, 3, 1)
+
+    details = (
+        "Psp Reference,Merchant Reference,Creation Date,Type,Modification Reference,"
+        "Gross Currency,Gross Debit (GC),Gross Credit (GC)"
+    )
+    made = f"P1,{adyen},{now},Refunded,M1,USD,30,"
+    assert await compared(details, made, options=()) == (1, 0, 0, 0)
+    for id_ in ("M1", "M2"):
+        back = f"P1,{adyen},{now},RefundedReversed,{id_},USD,,30"
+        assert await compared(details, made, back) == (0, 0, 4, 1)
+
+    named = (*DAYS, "--gateway", "Adyen")
+    plain = "refund_id,order,date,amount,currency", f"M1,{adyen},{now},30,USD"
+    assert await compared(*plain, options=named) == (1, 0, 4, 0)
+    open_breaks = found(await reconcile(shop))
+    assert {kind for kind, _ in open_breaks} == {"missing_at_provider"}
+    assert {second, adyen} <= {order for _, order in open_breaks} <= {first, second, adyen}
+
+
+async def test_where_a_shop_names_no_gateway_the_means_of_payment_rules_refunds_out(
+    system, tmp_path
+):
+    shop, file = ShopDriver(system, "methods"), tmp_path / "paypal.csv"
+    sales = [paid_with(shop, method=method) for method in ("card", "gift_card", "wallet")]
+    sales.append(paid_with(shop, method="card", gateway="PayPal"))
+    await system.idle()
+    file.write_text("Date,Type,Gross,Transaction ID,Reference Txn ID\n")
+    receipt = await reconcile(shop, "--statement", file, *DAYS)
+    assert found(receipt) == sorted(("missing_at_provider", sale.record.id) for sale in sales[2:])
 
 
 async def test_a_statement_of_another_account_opens_no_flood_of_tickets(system, tmp_path):

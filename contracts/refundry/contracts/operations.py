@@ -6,7 +6,7 @@ from enum import StrEnum, auto
 from pydantic import AwareDatetime, Field
 
 from refundry.contracts import topics
-from refundry.contracts.base import Digest, Name, OrderNumber, Record, Reference, ZendeskId
+from refundry.contracts.base import Digest, Name, OrderNumber, Record, Reference, ZendeskId, if_set
 from refundry.contracts.codes import Action, Operation, OperationReason, Reason, Rule, State
 from refundry.contracts.envelope import Payload
 from refundry.contracts.money import Money
@@ -31,6 +31,7 @@ class Coverage(Record):
     last_day: date | None = None
     span: Period | None = None
     statement_pages: int | None = Field(default=None, ge=0, description="Null: ask the provider.")
+    gateway: Name | None = if_set("Whose statement it is, if that is known.")
 
 
 class OperationDetails(Payload):

@@ -5,7 +5,7 @@ from enum import StrEnum, auto
 
 from pydantic import AwareDatetime, Field
 
-from refundry.contracts.base import OrderNumber, Record, Reference, if_set
+from refundry.contracts.base import Name, OrderNumber, Record, Reference, if_set
 from refundry.contracts.codes import Action
 from refundry.contracts.money import Money
 
@@ -83,6 +83,7 @@ class Payment(Record):
     at: AwareDatetime
     offline: bool = if_set("No gateway took it, so a refund would move no money.", default=False)
     authorised: bool = if_set("It is only a hold, which cancelling releases.", default=False)
+    gateway: Name | None = if_set("Who took it, such as `paypal`, if the shop says.")
 
 
 class Refund(Record):

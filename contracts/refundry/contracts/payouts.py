@@ -22,6 +22,7 @@ class Share(Record):
     amount: Money
     settled: Money = Field(description="What that payment took.")
     method: Method
+    gateway: Name | None = if_set("Who took that payment, and so whose statement shows the refund.")
 
 
 class OrderChange(Record):

@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import AwareDatetime, Field
 
 from refundry.contracts import topics
-from refundry.contracts.base import Name, OrderNumber, Record, Reference, ZendeskId
+from refundry.contracts.base import Name, OrderNumber, Record, Reference, ZendeskId, if_set
 from refundry.contracts.codes import OperationReason
 from refundry.contracts.envelope import Payload
 from refundry.contracts.money import Currency, Money
@@ -108,6 +108,7 @@ class ReconciliationOrdered(ReconciliationRun):
     settlement_currency: Currency
     decided_pages: int
     statement_pages: int
+    gateway: Name | None = if_set("Whose statement it is, if that is known.")
 
 
 class BreakKind(StrEnum):
@@ -208,6 +209,8 @@ class Reconciled(ReconciliationRun):
     matched: tuple[Sum, ...] = Field(default=(), description="Our refunds that agree, by currency.")
     external: tuple[Sum, ...] = Field(default=(), description="Made by hand, by currency.")
     converted: int = Field(default=0, description="Matched by id, in another currency's amount.")
+    by_time: int = if_set("Matched by amount and time alone.", default=0)
+    other_gateways: int = if_set("Our refunds that this statement would not show.", default=0)
     in_flight: int = 0
     breaks: int = Field(default=0, description="Found by this run, including those found before.")
     new_breaks: int = 0

@@ -1,5 +1,6 @@
 """The port to a payment gateway: making refunds, and listing them."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
@@ -33,6 +34,9 @@ class RefundRequest:
 
 class Gateway(ABC):
     """A shop's payments. Any answer that is not certain raises `Unavailable`."""
+
+    # Set if all of its refunds go through one provider. Otherwise each payment may name its own.
+    name: str | None = None
 
     @abstractmethod
     async def refund(self, request: RefundRequest) -> Refund:
@@ -74,6 +78,11 @@ class GatewayEvent(Record):
     @abstractmethod
     def as_news(self) -> ProviderNews | None:
         """Returns what the event is about, or None if Refundry has no use for it."""
+
+
+def gateway_name(text: str | None) -> str | None:
+    """Returns a gateway's name as a code: `PayPal Express` becomes `paypal_express`."""
+    return "_".join(re.findall("[a-z0-9]+", (text or "").lower()))[:64] or None
 
 
 def as_reported(refund: Refund, order: str | None = None) -> ReportedRefund:

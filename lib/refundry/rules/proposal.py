@@ -189,6 +189,7 @@ def shares(order: Order, amount: Money) -> tuple[Share, ...]:
                     amount=part,
                     settled=payment.amount,
                     method=payment.method,
+                    gateway=payment.gateway,
                 )
             )
             amount = amount.less(part)

@@ -57,6 +57,12 @@ def reconcile(
     ] = None,
     dates: Annotated[Literal["dmy", "mdy"] | None, typer.Option(help="The file's dates.")] = None,
     currency: Annotated[str | None, typer.Option(help="For a file that names none.")] = None,
+    only_refunds: Annotated[
+        bool, typer.Option("--only-refunds", help="Every row is a refund, though none says so.")
+    ] = False,
+    gateway: Annotated[
+        str | None, typer.Option(help="Whose statement it is, as the shop's payments name it.")
+    ] = None,
     url: Url = LOCAL_INTAKE,
     as_json: AsJson = False,
 ) -> None:
@@ -65,27 +71,29 @@ def reconcile(
     Without --day it covers yesterday and today, or the span of the statement's rows.
     """
     from refundry.admin.statements.reading import FormatHints, Statement
+    from refundry.ports.gateway import gateway_name
 
-    if check and statement is None:
-        raise BadInput("--check: give --statement too")
+    if (check or gateway) and statement is None:
+        raise BadInput(f"{'--check' if check else '--gateway'}: give --statement too")
     if shop is None and not check:
         raise BadInput("--shop: missing. To see how a statement is read without one, add --check")
     with progress_bars() as bars:
         file = None
         if statement:
             bar = bars.add_task(f"Reading {statement.name}", total=1)
-            hints = FormatHints(decimal, dates, currency)
+            hints = FormatHints(decimal, dates, currency, only_refunds)
             file = Statement(statement, hints, lambda done: bars.update(bar, completed=done))
         if file and check:
             _show_reading(file, as_json=as_json)
             return
-        days = {
+        coverage = {
+            "gateway": gateway_name(gateway),
             "first_day": first.date() if first else None,
             "last_day": last.date() if last else None,
         }
         reason = OperationReason.ROUTINE_CHECK
         request = request_for(
-            operation=Operation.RECONCILE, shop=shop, reason=reason, coverage=days
+            operation=Operation.RECONCILE, shop=shop, reason=reason, coverage=coverage
         )
         bars.add_task("Comparing", total=None)
         receipt = asyncio.run(_run(url, request, file))
@@ -103,7 +111,8 @@ async def _run(url: str, request: "OperationRequest", file: "Statement | None") 
     async with intake_at(url) as intake:
         if file and request.coverage:
             pages = await intake.upload(request.shop, request.operation_id, file.refunds())
-            sent = {"statement_pages": pages, "span": file.covers}
+            gateway = request.coverage.gateway or file.gateway
+            sent = {"statement_pages": pages, "span": file.covers, "gateway": gateway}
             request = request.model_copy(
                 update={"coverage": request.coverage.model_copy(update=sent)}
             )
@@ -124,6 +133,8 @@ def _show_reading(file: "Statement", *, as_json: bool) -> None:
     for (status, currency), count in sorted(counts.items()):
         total = Money(minor=totals[status, currency], currency=currency)
         typer.echo(f"Refunds, {status}: {count:,} for {total}")
+    if not counts:
+        typer.echo("Refunds: none")
     skipped = ", ".join(f"{count:,} {kind}" for kind, count in sorted(file.skipped.items()))
     typer.echo(f"Rows: {file.rows:,}. Not refunds: {skipped or 'none'}.")
 
@@ -137,10 +148,13 @@ def _summary(result: "Reconciled") -> str:
     if period.end <= period.start:
         span = "none that the file is sure to cover. Give --day to find refunds that it lacks"
     converted = f" ({result.converted:,} by id only: converted)" if result.converted else ""
+    by_time = f" ({result.by_time:,} by amount and time only)" if result.by_time else ""
+    elsewhere = f"Elsewhere  {result.other_gateways:,} went through other gateways\n"
     return (
         f"Period     {span}\n"
-        f"Matched    {sums(result.matched)}{converted}\n"
+        f"Matched    {sums(result.matched)}{converted}{by_time}\n"
         f"External   {sums(result.external)}\n"
+        f"{elsewhere if result.other_gateways else ''}"
         f"In flight  {result.in_flight:,}\n"
         f"Breaks     {result.breaks:,}, of which {result.new_breaks:,} new"
     )

@@ -46,6 +46,7 @@ class ShopPayment(Record):
     amount: MinorUnits = Field(description=IN_MINOR_UNITS)
     status: PaymentStatus
     method: Method = Method.OTHER
+    gateway: str | None = Field(default=None, description="Who took it, such as `paypal`.")
     created_at: AwareDatetime
 
 

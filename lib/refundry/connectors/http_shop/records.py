@@ -32,6 +32,7 @@ from refundry.contracts.orders import (
 )
 from refundry.contracts.payouts import Breakdown
 from refundry.ports.commerce import oldest_first
+from refundry.ports.gateway import gateway_name
 
 _CANCELLED = (Fulfilment.SELLER_CANCELLED, Fulfilment.CUSTOMER_CANCELLED)
 
@@ -47,6 +48,7 @@ def as_order(found: ShopOrder, listed_actions: Collection[Action]) -> Order:
             status=payment.status,
             method=payment.method,
             at=payment.created_at,
+            gateway=gateway_name(payment.gateway),
         )
         for payment in found.payments
     )

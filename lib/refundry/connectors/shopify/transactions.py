@@ -13,6 +13,7 @@ from refundry.contracts.ids import is_order_change_key, our_key
 from refundry.contracts.money import Money
 from refundry.contracts.orders import Method, Payment, PaymentStatus, Refund, RefundStatus
 from refundry.ports.commerce import oldest_first
+from refundry.ports.gateway import gateway_name
 
 # Neither a refund nor a return has metadata, so our key travels in a note.
 _NOTE = re.compile(r"Refundry (\S+)")
@@ -65,6 +66,8 @@ class ShopifyTransaction(Identified):
             at=self.created_at,
             offline=self.is_offline,
             authorised=self.status == "SUCCESS" and not settled,
+            # The name of a manual gateway is the merchant's free text.
+            gateway="manual" if self.is_offline else gateway_name(self.gateway),
         )
 
     def as_refund(self, key: str | None) -> Refund:

@@ -60,6 +60,8 @@ class _PaymentEvent(Record):
 class StripeGateway(Gateway):
     """The payments of a shop that takes them through Stripe."""
 
+    name = "stripe"
+
     def __init__(self, api: StripeApi, *, live_key: bool) -> None:
         self._api, self._live_key = api, live_key
 

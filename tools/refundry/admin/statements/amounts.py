@@ -14,6 +14,7 @@ _USUAL = re.compile(r"(-?)([0-9]{1,15}|[1-9][0-9]{0,2}([.,])[0-9]{3})(?!\3)([.,]
 _PARTS = re.compile(r"([^0-9]*?)((?<![^\W\d])[.,][0-9]+|[0-9](?:[0-9.,' ]*[0-9])?)([^0-9]*)")
 _EXPONENT = re.compile(r"[0-9][Ee][-+]?[0-9]")
 _AROUND = re.compile(r"[-+() ]|\b(?:CR|DR)\b", re.IGNORECASE)
+_NEGATIVE = re.compile(r"[-(]|\bDR\b", re.IGNORECASE)
 _PLAIN_FORMS = str.maketrans(dict.fromkeys(_MINUS, "-") | dict.fromkeys("\u2019\u02bc", "'"))
 # Groups of three, or India's groups of two before the last three.
 _WHOLE = r"[0-9]*|[1-9][0-9]{0,2}(?P<gap>[%s' ])(?:(?:[0-9]{3}(?P=gap))*|(?:[0-9]{2}(?P=gap))+)"
@@ -56,7 +57,8 @@ def _split_amount(cell: str) -> _AmountParts | None:
         if (number := pattern.fullmatch(parts[2]))
     }
     sign = min(signs, key=lambda sign: len(currencies.possible_codes(sign)), default="")
-    return _AmountParts(candidates, "-" in around or "(" in around, sign) if candidates else None
+    negative = _NEGATIVE.search(around) is not None
+    return _AmountParts(candidates, negative, sign) if candidates else None
 
 
 def is_amount(cell: str) -> bool:

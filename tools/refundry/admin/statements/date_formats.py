@@ -1,9 +1,10 @@
 """Parses the many ways to write a date and time, leaving the order of day and month open."""
 
 import re
-from datetime import UTC, date, datetime, time, timedelta, timezone
+from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 from functools import cache, lru_cache
 from typing import NamedTuple
+from zoneinfo import ZoneInfo, available_timezones
 
 from babel.dates import get_day_names, get_month_names
 
@@ -56,6 +57,25 @@ def parse_date_time(cell: str) -> tuple[DayCandidates, time | None] | None:
     except (ValueError, KeyError):
         return None
     return (day, clock) if day.candidates else None
+
+
+def parse_clock(cell: str) -> time | None:
+    """Returns a time of day that has a cell of its own, where it may be a fraction of a day."""
+    text = clean_text(cell)
+    if fraction := re.fullmatch(r"0(?:[.,]([0-9]+))?", text):
+        return _parse_serial("40000", float(f"0.{fraction[1] or 0}"))[1] or time()
+    moment = parse_date_time(f"2000-01-01 {text}") or parse_date_time(text)
+    return moment[1] if moment else None
+
+
+@lru_cache(maxsize=64)
+def parse_zone(cell: str) -> tzinfo | None:
+    """Returns the zone in `PST`, `GMT+01:00` or `Europe/Paris`, or None if it is not certain."""
+    name = clean_text(cell)
+    if "/" in name:
+        return ZoneInfo(name) if name in available_timezones() else None
+    clock = parse_clock(f"00:00 {name}")
+    return clock.tzinfo if clock else None
 
 
 def _parse_serial(whole: str, fraction: float) -> tuple[DayCandidates, time | None]:

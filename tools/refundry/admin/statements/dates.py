@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from datetime import UTC, date, datetime, time, timedelta
+from datetime import UTC, date, datetime, time, timedelta, tzinfo
 
 from refundry.admin.statements.cells import DateCell, InvalidCell, clean_text, quote_if_safe
 from refundry.admin.statements.date_formats import DayCandidates, parse_date_time
@@ -46,11 +46,18 @@ class DateParser:
             if day.ends:
                 self._short_year_ends.add(day.ends)
 
-    def read(self, cell: str) -> datetime:
-        """Returns the moment in UTC, which is assumed if there is no zone. A day is its start."""
+    def read(self, cell: str, clock: time | None = None, zone: tzinfo | None = None) -> datetime:
+        """Returns the moment in UTC, which is assumed if there is no zone. A day is its start.
+
+        Some layouts give the time of day and the zone in cells of their own.
+        """
         if self._first_rows and isinstance(cell, DateCell):
             self._refuse_half_converted(cell)
         at, timed = self._parse(cell)
+        if clock is not None:
+            at, timed = datetime.combine(at, clock), True
+        if zone and not at.tzinfo:
+            at = at.replace(tzinfo=zone)
         zoned = at.tzinfo is not None
         at = at.astimezone(UTC) if zoned else datetime.combine(at, at.time(), UTC)
         known = (zoned or self._in_utc, timed)

@@ -17,6 +17,42 @@ _MANGLED = re.compile(r"[0-9]+(?:[.,][0-9]+e[-+]?|e\+)[0-9]+|#n/a|#+", re.IGNORE
 _AS_A_FLOAT = re.compile(r"([0-9]+)[.,]00?")
 _WITH_THOUSANDS = re.compile(r"[1-9][0-9]{0,2}([.,' ])[0-9]{3}(?:\1[0-9]{3})*")
 _DIGITS_A_SPREADSHEET_KEEPS = 15
+_SIXTEEN_DIGITS = re.compile(r"([0-9](?:[.,'\s]?[0-9]{3}){5})(?:[.,]00?)?")
+_LARGEST_EXACT_FLOAT = 2**53
+# So many true ids all end in 0 once in a million files.
+_ENOUGH_ZEROS = 6
+_ROUNDED = (
+    "a spreadsheet has turned {} into a rounded number, a date or an error;"
+    " use the file as it was exported, or import this column as text"
+)
+
+
+class LongIds:
+    """Tells from a whole column whether a spreadsheet has rounded its ids of 16 digits."""
+
+    def __init__(self) -> None:
+        self._ending_in_zero = 0
+        self._intact = False
+
+    def observe(self, cell: str) -> None:
+        if digits := _long_number(cell):
+            self._ending_in_zero += digits.endswith("0")
+            self._intact |= not digits.endswith("0")
+
+    def reference(self, cell: str) -> str | None:
+        """Returns the id in a cell of the column, as `reference` does."""
+        if digits := _long_number(cell):
+            if self._intact and int(digits) <= _LARGEST_EXACT_FLOAT:
+                return digits
+            if not self._intact and self._ending_in_zero >= _ENOUGH_ZEROS:
+                raise InvalidCell(_ROUNDED.format("an id"))
+        return reference(cell)
+
+
+def _long_number(cell: str) -> str | None:
+    """Returns a whole number's 16 digits, without what a number format has added."""
+    number = _SIXTEEN_DIGITS.fullmatch(cell)
+    return re.sub("[^0-9]", "", number[1]) if number else None
 
 
 def reference(cell: str) -> str | None:
@@ -27,6 +63,14 @@ def reference(cell: str) -> str | None:
 def order(cell: str) -> str | None:
     """Returns an order number, or None if the cell is empty."""
     return _parse_id(cell, _ORDER, "an order number")
+
+
+def invoice(cell: str) -> str | None:
+    """Returns the shop's own text about a payment, if it has the form of an order number."""
+    text = clean_text(cell)
+    plausible = _ORDER.fullmatch(text) and any(map(str.isdigit, text))
+    numeric = any(form.fullmatch(text) for form in (_MANGLED, _AS_A_FLOAT, _WITH_THOUSANDS))
+    return order(cell) if plausible or numeric else None
 
 
 def key(cell: str) -> str | None:
@@ -59,10 +103,7 @@ def _parse_id(cell: str, shape: re.Pattern[str], what: str) -> str | None:
     lost_digits = was_a_number and len(text) > _DIGITS_A_SPREADSHEET_KEEPS
     fractional = isinstance(cell, NumberCell) and "." in text
     if lost_digits or fractional or isinstance(cell, DateCell) or _MANGLED.fullmatch(text):
-        raise InvalidCell(
-            f"a spreadsheet has turned {what} into a rounded number, a date or an error;"
-            " use the file as it was exported, or import this column as text"
-        )
+        raise InvalidCell(_ROUNDED.format(what))
     if not shape.fullmatch(text):
         raise InvalidCell(f"not {what}: it is too long, or has spaces or unusual signs; correct it")
     return text

@@ -3,21 +3,26 @@
 import re
 import unicodedata
 from dataclasses import dataclass
-from enum import Enum, auto
+from enum import Enum
 
 from refundry.admin.statements import currencies
 from refundry.admin.statements.cells import InvalidCell
 
 EXPECTED = (
-    "expected Stripe's balance report or balance export, Shopify's payout transactions, or the"
-    " columns refund_id, payment_id, order, reference, amount, currency, status, created_at"
+    "expected Stripe's balance report or balance export, Shopify's payout transactions, PayPal's"
+    " activity or monthly statement in English, Adyen's settlement details, or the columns"
+    " refund_id, payment_id, order, reference, amount, currency, status, created_at"
 )
 
 
 class Provider(Enum):
-    STRIPE = auto()
-    SHOPIFY = auto()
-    OTHER = auto()
+    """Who made a file. The value is the name of its gateway."""
+
+    STRIPE = "stripe"
+    SHOPIFY = "shopify_payments"
+    PAYPAL = "paypal"
+    ADYEN = "adyen"
+    OTHER = None
 
 
 class NotAHeader(Exception):
@@ -30,7 +35,11 @@ class NotAHeader(Exception):
 
 @dataclass(frozen=True, slots=True)
 class Layout:
-    """Which column, counted from 0, holds what. `paid` is in the customer's own currency."""
+    """Which column, counted from 0, holds what.
+
+    `paid` is in the customer's own currency. `credit` is money that came in, where `amount` is only
+    what went out. `invoice` is the shop's own text about a payment, often its order number.
+    """
 
     provider: Provider
     row: int
@@ -39,6 +48,10 @@ class Layout:
     header_currency: str | None
     at: int
     amount: int
+    clock: int | None = None
+    zone: int | None = None
+    credit: int | None = None
+    impact: int | None = None
     currency: int | None = None
     paid: int | None = None
     paid_currency: int | None = None
@@ -52,6 +65,7 @@ class Layout:
     source: int | None = None
     payment_id: int | None = None
     order: int | None = None
+    invoice: int | None = None
     key: int | None = None
 
     def column(self, index: int) -> str:
@@ -94,6 +108,33 @@ _HEADERS = {
         "type": "type",
         "order": "order, order name",
     },
+    Provider.PAYPAL: _COMMON
+    | {
+        "at": "date",
+        "clock": "time",
+        "zone": "time zone",
+        "amount": "gross, amount",
+        "impact": "balance impact",
+        "type": "type, description",
+        "status": "status",
+        "any_id": "transaction id",
+        "payment_id": "reference txn id",
+        "invoice": "invoice number, invoice id",
+        "key": "custom number, custom field",
+    },
+    Provider.ADYEN: {
+        "at": "creation date",
+        "zone": "time zone",
+        "amount": "gross debit gc",
+        "credit": "gross credit gc",
+        "currency": "gross currency",
+        "net": "net credit nc",
+        "type": "type",
+        "any_id": "modification reference",
+        "payment_id": "psp reference",
+        "invoice": "merchant reference",
+        "key": "modification merchant reference",
+    },
     Provider.OTHER: _COMMON
     | {
         "at": ", ".join(
@@ -135,6 +176,15 @@ _NEEDED = {
         *("refund_id", "any_id", "source", "payment_id", "order", "key")
     },
 }
+# Without one of each set, a provider's refunds cannot be found or matched.
+_NEEDED_FROM = {
+    Provider.STRIPE: {
+        "reporting_category": {"category", "type"},
+        "source_id": {"source", "refund_id", "payment_id", "key"},
+    },
+    Provider.PAYPAL: {"Type": {"type"}},
+    Provider.ADYEN: {"Type": {"type"}, "Gross Currency": {"currency"}},
+}
 # A byte order mark, or a sign that the names above use, decoded with the wrong encoding.
 _GARBLED = re.compile("\ufffd|ï»¿|â\u201a¬|Â£|[Ww]Ã[¤„]")
 _WITH_CURRENCY = re.compile(r"(.+?)(?: in)? ([a-z]{3})")
@@ -151,14 +201,19 @@ def recognise(row: int, cells: list[str]) -> Layout:
     for meaning, known in _NAMES[provider].items():
         if name := next((name for name in known if name in names), None):
             columns[meaning] = names.index(name)
+    if provider is Provider.STRIPE and {"id", "amount", "currency", "convertedamount"} <= {*names}:
+        # The export of one payout. Its amount is the customer's, and its id a refund or a charge.
+        columns |= {"paid": columns["amount"], "paid_currency": columns["currency"]}
+        columns.setdefault("source", names.index("id"))
+    for header, meanings in _NEEDED_FROM.get(provider, {}).items():
+        if {"at", "amount"} <= columns.keys() and not meanings & columns.keys():
+            raise InvalidCell(f"no {header} column; export the report again with it ticked")
     if missing := [need for need, meanings in _NEEDED.items() if not meanings & columns.keys()]:
         _refuse_unsplit(cells)
         raise NotAHeader(f"no column for {', or for '.join(missing)}; {EXPECTED}", len(columns))
     if any(map(_GARBLED.search, cells)):
         # A column of amounts or currencies could be missed, and another read in its place.
         raise InvalidCell("a header is garbled by a mix of text encodings; type it again")
-    if provider is Provider.STRIPE and not {"category", "type"} & columns.keys():
-        raise InvalidCell("no reporting_category column; export the report again with it")
     layout = Layout(
         provider,
         row,
@@ -197,8 +252,12 @@ def _provider(names: set[str]) -> Provider:
     dated_as_stripe = names & {*_NAMES[Provider.STRIPE]["at"]}
     if {"type", "source"} <= names and dated_as_stripe and names & {"net", "createdutc"}:
         return Provider.STRIPE
-    if {"type", "availableonutc"} <= names:
+    if {"type", "availableonutc"} <= names or {"type", "id", "created", "convertedamount"} <= names:
         return Provider.STRIPE
+    if "grossdebitgc" in names:
+        return Provider.ADYEN
+    if "referencetxnid" in names or {"date", "time", "timezone", "transactionid"} <= names:
+        return Provider.PAYPAL
     only_shopify = names & {"presentmentamount", "payoutstatus", "payoutdate", "cardbrand", "net"}
     only_plain = names & {"refundid", "paymentid", "reference", "status"}
     if {"transactiondate", "type", "order"} <= names and only_shopify and not only_plain:

@@ -16,7 +16,7 @@ from refundry.admin.statements.cells import InvalidCell, Table
 from refundry.admin.statements.data_rows import data_rows
 from refundry.admin.statements.dates import DateParser
 from refundry.admin.statements.file_types import open_table
-from refundry.admin.statements.layouts import Layout
+from refundry.admin.statements.layouts import Layout, Provider
 from refundry.admin.statements.refund_rows import RefundRowParser
 from refundry.contracts.documents import BadInput
 from refundry.contracts.reconciliation import Period, ReportedRefund
@@ -32,10 +32,11 @@ class FormatHints:
     decimal: Literal[".", ","] | None = None
     dates: Literal["dmy", "mdy"] | None = None
     currency: str | None = None
+    only_refunds: bool = False
 
 
 class Statement:
-    """A statement file. `rows`, `skipped` and `covers` are final once `refunds()` is exhausted."""
+    """A statement file. Its attributes are final once `refunds()` is exhausted."""
 
     def __init__(
         self,
@@ -50,6 +51,7 @@ class Statement:
         self.rows = 0
         self.skipped: Counter[str] = Counter()
         self.covers: Period | None = None
+        self.gateway: str | None = None
 
     def refunds(self) -> Iterator[ReportedRefund]:
         """Yields the refunds in order. `BadInput` can come at any row, so act after the last."""
@@ -61,25 +63,18 @@ class Statement:
             with open_table(self._path) as (table, layout):
                 amounts = AmountParser(self._hints.decimal)
                 dates = DateParser(self._hints.dates, in_utc=layout.in_utc)
-                self._scan_formats(table, layout, amounts, dates)
-                yield from self._read(
-                    table, layout, RefundRowParser(layout, amounts, dates, currency)
+                reader = RefundRowParser(
+                    layout, amounts, dates, currency, only_refunds=self._hints.only_refunds
                 )
+                for row in data_rows(table, layout, lambda part: self._advance(part * _FIRST_PASS)):
+                    reader.observe(*row)
+                yield from self._read(table, layout, reader)
         except OSError as error:
             raise BadInput(f"{self._path}: cannot be read: {error.strerror}") from None
-        self.covers = dates.covered()
+        # Adyen's batch holds what has settled, so a refund of the same day may be in the next.
+        self.covers = None if layout.provider is Provider.ADYEN else dates.covered()
+        self.gateway = layout.provider.value
         self._advance(1.0)
-
-    def _scan_formats(
-        self, table: Table, layout: Layout, amounts: AmountParser, dates: DateParser
-    ) -> None:
-        columns = [c for c in (layout.amount, layout.paid, layout.fee, layout.net) if c is not None]
-        for number, cells in data_rows(
-            table, layout, lambda part: self._advance(part * _FIRST_PASS)
-        ):
-            dates.observe(number, cells[layout.at])
-            for column in columns:
-                amounts.observe(number, cells[column])
 
     def _read(
         self, table: Table, layout: Layout, reader: RefundRowParser

@@ -9,6 +9,7 @@ from refundry.contracts.orders import RefundStatus
 
 REFUND = "refund"
 REFUND_FAILURE = "refund_failure"
+REFUND_RECEIVED = "refund_received"
 ADJUSTMENT = "adjustment"
 
 
@@ -19,15 +20,21 @@ def _set(names: str) -> frozenset[str]:
 _REFUNDS = _set(
     "refund refunds refunded payment_refund partial_refund full_refund partially_refunded"
     " erstattung ruckerstattung remboursement reembolso rimborso terugbetaling"
+    " refunded_bulk refunded_externally refunded_externally_with_info refunded_installment"
 )
-_FAILURES = _set("refund_failure refund_failed failed_refund refund_reversal refund_reversed")
+_FAILURES = _set(
+    "refund_failure refund_failed failed_refund refund_reversal refund_reversed refunded_reversed"
+    " refund_not_cleared"
+)
 # Their names speak of refunds or reversals, but they are not a refund of a customer's payment.
 _NOT_CUSTOMER_REFUNDS = _set(
     "application_fee_refund platform_earning_refund transfer_refund payment_failure_refund"
     " climate_order_refund chargeback_fee_refund fee_refund refund_fee refund_adjustment"
     " shop_cash_refund_debit shop_cash_refund_debit_reversal partial_capture_reversal"
     " dispute_reversal chargeback_reversal payout_reversal transfer_reversal topup_reversal"
-    " charge_failure"
+    " charge_failure import_tax_refund vat_refund_credit vat_refund_credit_reversal"
+    " lending_capital_refund lending_capital_refund_reversal lending_credit_refund"
+    " lending_credit_refund_reversal mass_pay_refund"
 )
 # Providers keep adding types, so the others are known by a word, which is also their code.
 # The more telling words come first: a "payment dispute" is a dispute.
@@ -37,10 +44,11 @@ _OTHERS = (
     *("contribution", "earning", "obligation", "billing", "label", "authorization", "capture"),
     *("charge", "payment", "sale", "purchase", "deposit", "withdrawal", "settlement", "other"),
 )
-# From Stripe and Shopify, which call a refund a refund, these are safe to pass over too.
+# From the providers that we know, which call a refund a refund, these are safe to pass over too.
 _PROVIDERS_OTHERS = (
     *("credit", "debit", "cost", "fx", "conversion", "repayment", "balance", "hold", "funds"),
-    *("validation", "transaction", "anomaly"),
+    *("validation", "transaction", "anomaly", "lending", "duty", "risk", "settled", "item"),
+    *("authorisation", "order", "invoice", "request"),
 )
 _LIKE_A_REFUND = re.compile("refund|erstatt|rembours|reembols|rimbors")
 _ELSEWHERE_LIKE_A_REFUND = re.compile("return|revers|credit|void|cancel|reimburs|repay|\\bback")
@@ -53,15 +61,18 @@ _STATUSES = {
         RefundStatus.PENDING: "pending processing in_progress submitted queued requires_action"
         " submitted_for_settlement settling created initiated ausstehend",
         RefundStatus.FAILED: "failed failure error canceled cancelled declined denied rejected"
-        " refused voided expired fehlgeschlagen",
+        " refused reversed voided expired fehlgeschlagen",
     }.items()
     for name in names.split()
 }
 
 
 @lru_cache(maxsize=256)
-def parse_type(cell: str, provider: Provider) -> str:
-    """Returns a code from the lists above, and so never the cell's own text."""
+def parse_type(cell: str, provider: Provider, *, may_be_refund: bool = True) -> str:
+    """Returns a code from the lists above, and so never the cell's own text.
+
+    A type that is not known is refused, unless the row's amount shows that it is no refund.
+    """
     text = normalise_words(re.sub("(?<=[a-z])(?=[A-Z][a-z])", " ", cell))
     code = text.replace(" ", "_")
     if code in _REFUNDS:
@@ -75,7 +86,9 @@ def parse_type(cell: str, provider: Provider) -> str:
         present = text.split()
         for word in _OTHERS if plain else _OTHERS + _PROVIDERS_OTHERS:
             if word in present:
-                return word
+                return "reversal" if word == "payment" and "reversal" in present else word
+        if code and not may_be_refund:
+            return "other"
     raise InvalidCell(
         f"the type is {'not known' if code else 'missing'}, and the row may be a refund;"
         ' write "refund" if it is one, or "other"'

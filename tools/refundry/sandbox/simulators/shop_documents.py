@@ -35,6 +35,7 @@ class PaymentDocument(ShopDocument):
     amount: int
     status: Literal["settled", "pending", "failed"]
     method: Literal["card", "bank", "wallet", "gift_card", "store_credit", "other"] = "other"
+    gateway: str | None = None
     created_at: AwareDatetime
 
 

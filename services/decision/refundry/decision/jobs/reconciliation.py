@@ -28,7 +28,7 @@ def order_on_demand(shop: LockedShop, asked: OperationAsked) -> None:
         period = _days(shop.context, today - _DAY, today)
     else:
         period = coverage.span or Period(start=shop.now, end=shop.now)
-    _order(shop, asked.operation_id, period, asked.operator, pages)
+    _order(shop, asked.operation_id, period, asked.operator, pages, coverage.gateway)
 
 
 async def order_those_due(shop: LockedShop) -> None:
@@ -74,7 +74,12 @@ def _days(context: ShopContext, first: date, last: date) -> Period:
 
 
 def _order(
-    shop: LockedShop, run_id: str, period: Period, operator: str | None, statement_pages: int | None
+    shop: LockedShop,
+    run_id: str,
+    period: Period,
+    operator: str | None,
+    statement_pages: int | None,
+    gateway: str | None = None,
 ) -> None:
     """Queues the listing of decision's payouts, with which a run begins."""
     in_flight_for = shop.context.in_flight_for
@@ -89,5 +94,6 @@ def _order(
         settlement_currency=shop.context.policy.currency,
         decided_pages=0,
         statement_pages=statement_pages or 0,
+        gateway=gateway,
     )
     shop.transaction.enqueue(shop.context.listing_queue, run_id, run.model_dump_json())

@@ -66,7 +66,9 @@ class Reconciler:
                 await self._check_disputes(job, run.period) if run.source == "provider" else []
             )
             async with job.transaction() as transaction:
-                findings = await compare_books(transaction, self._shop, run, self._terms, listed_at)
+                findings = await compare_books(
+                    transaction, self._shop, run, self._terms, listed_at, self._backend.gateway.name
+                )
                 findings.breaks += len(misbooked)
                 findings.new_breaks |= {one.id: one for one in misbooked}
                 await self._conclude(transaction, run, findings)
@@ -115,6 +117,8 @@ class Reconciler:
             matched=findings.matched_sums,
             external=findings.external,
             converted=findings.agreements[Agreement.CONVERTED],
+            by_time=findings.by_time,
+            other_gateways=findings.other_gateways,
             in_flight=findings.agreements[Agreement.IN_FLIGHT]
             + findings.agreements[Agreement.FAILED_LATELY],
             breaks=findings.breaks,

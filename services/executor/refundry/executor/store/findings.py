@@ -48,6 +48,8 @@ class Findings:
     agreements: Counter[Agreement] = field(default_factory=Counter)
     matched: dict[str, list[int]] = field(default_factory=dict)
     external: tuple[Sum, ...] = ()
+    by_time: int = 0
+    other_gateways: int = 0
     to_read_again: set[str] = field(default_factory=set)
 
     @property
@@ -64,10 +66,11 @@ async def compare_books(
     run: ReconciliationOrdered,
     terms: Reconciling,
     listed_at: datetime,
+    only_gateway: str | None,
 ) -> Findings:
     """Compares decision's list, the ledger and the provider's refunds. May raise TooManyBreaks."""
     return await _BookComparison(await transaction.bulk_connection(), shop, run).compare(
-        terms, listed_at
+        terms, listed_at, only_gateway
     )
 
 
@@ -78,22 +81,28 @@ class _BookComparison:
         self._sql, self._shop, self._run = sql, shop, run
         self._findings = Findings()
 
-    async def compare(self, terms: Reconciling, listed_at: datetime) -> Findings:
+    async def compare(
+        self, terms: Reconciling, listed_at: datetime, only_gateway: str | None
+    ) -> Findings:
         run, from_statement = self._run, self._run.source == "statement"
         await self._sql.execute(
             """
             CREATE TEMPORARY TABLE run (
                 run_id text, shop text, start timestamptz, stop timestamptz,
                 settled_before timestamptz, from_statement boolean,
-                pending_for interval, unknown_for interval
+                pending_for interval, unknown_for interval, gateway text, only_gateway text,
+                -- Whether the shop may know a refund by another id than the statement gives.
+                ids_differ boolean GENERATED ALWAYS AS (
+                    coalesce(gateway NOT IN ('stripe', 'shopify_payments'), false)
+                ) STORED
             ) ON COMMIT DROP;
             SET LOCAL cursor_tuple_fraction = 1; SET LOCAL jit = off; SET LOCAL work_mem = '32MB';
             """
         )
         await self._sql.execute(
-            "INSERT INTO run VALUES ($1, $2, $3, $4, $5, $6, $7, $8)",
+            "INSERT INTO run VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)",
             *(run.run_id, self._shop, run.period.start, run.period.end, run.settled_before),
-            *(from_statement, terms.pending_for, terms.unknown_for),
+            *(from_statement, terms.pending_for, terms.unknown_for, run.gateway, only_gateway),
         )
         await self._sql.execute("ANALYZE run;" + _QUERIES["match"], timeout=LONGEST_QUERY_S)
         as_of = run.settled_before if from_statement else listed_at
@@ -112,6 +121,8 @@ class _BookComparison:
             async for currency, count, minor in self._rows("external")
         ]
         self._findings.external = tuple(external)
+        async for counts in self._rows("counts"):
+            self._findings.by_time, self._findings.other_gateways = counts
         return self._findings
 
     async def _compare_decisions(self) -> None:

@@ -42,7 +42,7 @@ def updated_at(order: SimulatedOrder) -> datetime:
 def transaction(view: OrderView, moved: PaymentDocument | RefundDocument, *, live: bool) -> Json:
     is_refund = isinstance(moved, RefundDocument)
     paid = view.order.payment(moved.payment_id) if isinstance(moved, RefundDocument) else moved
-    gateway = _GATEWAYS.get(paid.method if paid else STORE_CREDIT)
+    gateway = _GATEWAYS.get(paid.method if paid else STORE_CREDIT) or (paid and paid.gateway)
     parent = {"id": gid("OrderTransaction", paid.id)} if is_refund and paid else None
     return {
         "id": gid("OrderTransaction", moved.id),
