@@ -127,6 +127,14 @@ async def test_a_pack_that_cannot_be_uploaded_holds_up_no_note_and_no_older_one_
     assert chargeback.submitted == []
 
 
+async def test_a_concession_that_the_key_may_not_make_is_not_in_doubt(shop, monkeypatch):
+    chargeback, ticket = await disputed(shop)
+    monkeypatch.setattr(shop.stripe, "writable", set())
+    shop.helpdesk.click(ticket, shop.helpdesk.approver, "accept")
+    assert await standing(shop, ticket) == ("in_review", "response_failed")
+    assert chargeback.status == "needs_response"
+
+
 async def test_a_reviewers_response_outlives_a_new_pack_and_the_note_says_so(shop):
     sale = shop.sell("120.00", fulfilment="delivered")
     chargeback, ticket = await disputed(shop, sale)

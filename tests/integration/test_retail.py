@@ -24,6 +24,7 @@ UNBOUNDED = {
 }
 UNBOUNDED["limits"]["repeat_customer"] = "allow"
 PATTERN = {"order_pattern": r"ORD-\d+|#W\d{7}-\d+"}
+IMPATIENT = {"reconciling": {"unknown_for": "0.001s"}}
 LISTS = {"blocked": ["@blocked.example"], "allowed": ["regular@example.com"]}
 
 
@@ -35,7 +36,7 @@ async def system(deploy, tmp_path_factory):
     plans = {
         "shopify": ShopPlan("retail", UNBOUNDED, PATTERN, "shopify"),
         "tau": ShopPlan("retail", talks, PATTERN | {"articles": str(articles)}),
-        "wary": ShopPlan("retail", ROOMY, PATTERN | {"customers": LISTS}, "stripe"),
+        "wary": ShopPlan("retail", ROOMY, PATTERN | {"customers": LISTS} | IMPATIENT, "stripe"),
     }
     async with deploy(plans) as started:
         yield started
@@ -304,6 +305,7 @@ async def test_a_key_that_cannot_write_pauses_the_shop_and_loses_none_of_50_refu
         metrics = await client.get(f"{mended.of('decision')[0].url}/metrics")
     assert 'refundry_permission_missing{shop="wary"} 1.0' in metrics.text
     assert not any(map(paid, [large, *sales]))
+    assert json.loads((await shop.run("reconcile", "--json")).stdout)["open_breaks"] == 0
 
     shop.stripe.writable.add("refunds")
     await resume(shop)
@@ -321,23 +323,37 @@ async def test_a_key_that_cannot_write_pauses_the_shop_and_loses_none_of_50_refu
 
 
 async def test_a_refused_cancellation_and_then_its_refused_refund_each_wait(mended):
-    shop = ShopDriver(mended, "tau")
-    sale, shop.shop.may_write = shop.sell(), False
-    ticket = await agreed_to_cancel(shop, sale)
-    assert "403 read_only: This token cannot write." in await paused_for_permission(shop, 0)
-    await shop.reaches(ticket, "in_review")
+    contract, shopify = ShopDriver(mended, "tau"), ShopDriver(mended, "shopify")
 
-    shop.shop.may_write = True
-    shop.shop.inject("POST .*/refunds", answer(401), times=99)
-    await resume(shop)
-    assert "the shop answered 401" in await paused_for_permission(shop, 1)
-    assert (sale.current.fulfilment, paid(sale)) == ("customer_cancelled", [])
+    def refuse_on_the_contract(step):
+        contract.shop.clear_faults()
+        contract.shop.may_write = step != "orderCancel"
+        if step == "refundCreate":
+            contract.shop.inject("POST .*/refunds", answer(401), times=99)
 
-    shop.shop.clear_faults()
-    await resume(shop)
-    assert (await shop.standing(ticket), paid(sale)) == (("completed",), ["45.00"])
-    assert await entries(mended, sale) == ["reserve", "post"]
-    assert len(shop.helpdesk.replies(ticket)) == 3
+    def refuse_on_shopify(step):
+        shopify.shop.denied = {step} - {None}
+
+    async def cancel(shop, refuse, *said):
+        sale = shop.sell()
+        refuse("orderCancel")
+        ticket = await agreed_to_cancel(shop, sale)
+        assert said[0] in await paused_for_permission(shop, 0)
+        await shop.reaches(ticket, "in_review")
+
+        refuse("refundCreate")
+        await resume(shop)
+        assert said[1] in await paused_for_permission(shop, 1)
+        assert (sale.current.fulfilment, paid(sale)) == ("customer_cancelled", [])
+
+        refuse(None)
+        await resume(shop)
+        await shop.reaches(ticket, "completed")
+        assert (paid(sale), await entries(mended, sale)) == (["45.00"], ["reserve", "post"])
+        assert len(shop.helpdesk.replies(ticket)) == 3
+
+    await cancel(contract, refuse_on_the_contract, "403 read_only: This token", "answered 401")
+    await cancel(shopify, refuse_on_shopify, "denied for orderCancel", "denied for refundCreate")
 
 
 async def test_a_refusal_says_nothing_of_an_earlier_attempt_so_only_the_unsent_is_voided(mended):
