@@ -170,6 +170,7 @@ tests:
             exp_annotations: {summary: "homes is paused: its write credential is refused."}
       - alertname: RefundryPaused
         eval_time: 70m
+        exp_alerts: []
       - alertname: RefundryQueueStuck
         eval_time: 20m
         exp_alerts:
