@@ -1,127 +1,20 @@
 """`refundry eval import`, against the simulators over HTTP. No Kafka or PostgreSQL is there."""
 
-import asyncio
 import gzip
 import json
 import re
-from contextlib import AsyncExitStack
-from datetime import UTC, datetime, timedelta
 
 import pytest
-import tomli_w
 
 from refundry.admin.evaluation.cases import read_cases
+from refundry.admin.evaluation.trial_settings import TrialSettings
 from refundry.contracts.documents import BadInput
 from refundry.ports.helpdesk import ChangedTicket, ChangedTickets
-from refundry.rules.presets import ORDER_PATTERNS
 from refundry.runtime.config.settings import variable_for
-from refundry.sandbox.scenarios.order_format import OrderSpec
-from refundry.sandbox.scenarios.orders import shop_record
-from refundry.sandbox.scenarios.times import ScenarioClock
 from refundry.sandbox.simulators.base import answer
-from refundry.sandbox.simulators.zendesk.api import SimulatedZendesk
 from refundry.sandbox.simulators.zendesk.brand import SimulatedBrand
-from refundry.sandbox.stores import SandboxShop, ShopPlan
 from tests.evaluation.command import refundry
-
-NOON = datetime.now(UTC).replace(hour=12, minute=0, second=0, microsecond=0)
-EXPORT = "GET /api/v2/incremental/tickets/cursor"
-
-
-def day(number):
-    return NOON + timedelta(days=number)
-
-
-class Past:
-    """A shop whose people worked the queue by hand. Days count back from today."""
-
-    def __init__(self, zendesk, store, folder):
-        self.zendesk, self.store, self.folder = zendesk, store, folder
-        self.cases = folder / "cases.jsonl"
-
-    def sell(self, number, total="45.00", refunded=None, **details):
-        refunds = [{"amount": refunded[0], "at": f"{refunded[1]}d"}] if refunded else []
-        usual = {"email": f"buyer{number}@example.com", "paid": "-22d"}
-        spec = OrderSpec(id=f"ORD-{number}", total=total, refunded=refunds, **usual | details)
-        self.store.order_store.put(shop_record(spec, "USD", ScenarioClock(NOON, "UTC")))
-
-    def ask(self, number, on=-20, text=None, solved=True, helpdesk=None, sender=None, **form):
-        ticket = (helpdesk or self.store.helpdesk).submit(
-            sender or f"buyer{number}@example.com",
-            text or "Hello.",
-            form=None if text else {"order": f"ORD-{number}", **form},
-            at=day(on) - timedelta(hours=1),
-        )
-        if solved:
-            self.solve(ticket, on + 1)
-        return ticket
-
-    def reply(self, ticket, text, on):
-        account, comment = self.zendesk.account, {"comment": {"body": text, "public": True}}
-        account.change(
-            ticket, account.users[ticket.properties["requester_id"]], comment, at=day(on)
-        )
-
-    def solve(self, ticket, on):
-        agent, comment = self.store.helpdesk.outsider, {"body": "Done.", "public": True}
-        changes = {"status": "solved", "assignee_id": agent.id, "comment": comment}
-        self.zendesk.account.change(ticket, agent, changes, at=day(on))
-
-    async def run(self, *more, shop="academy", since=None):
-        options = ["--shop", shop, "--since", since or day(-60).date(), "--cases", self.cases]
-        config = ["--config", self.folder / "refundry.toml"]
-        return (
-            await asyncio.to_thread(refundry, "eval", "import", *options, *config, *more)
-        ).stdout
-
-    async def report(self):
-        return json.loads(await self.run("--json"))
-
-
-@pytest.fixture
-async def past_of(tmp_path, monkeypatch):
-    # It would bind the whole process's log to this one run's captured output.
-    monkeypatch.setattr("refundry.runtime.telemetry.logs.configure_logging", lambda *_: None)
-    async with AsyncExitStack() as resources:
-
-        async def made(preset="academy", backend="http"):
-            zendesk = await resources.enter_async_context(SimulatedZendesk())
-            zendesk.webhooks.withheld, zendesk.export_withholds = [], timedelta(0)
-            helpdesk = SimulatedBrand(zendesk, "academy")
-            store = await SandboxShop.open(
-                "academy", ShopPlan(backend=backend), helpdesk, resources
-            )
-            shop = {
-                "brand_id": helpdesk.brand_id,
-                "form_id": helpdesk.form_id,
-                "review_group_id": helpdesk.review_group,
-                "order_pattern": ORDER_PATTERNS["academy"],
-                "policy": "policy.toml",
-                "backend": store.backend_values(),
-            }
-            settings = {
-                "kafka": {"brokers": "kafka.invalid:9092"},
-                "postgres": {"url": "postgresql://postgres.invalid/refundry"},
-                "zendesk": {
-                    "url": zendesk.url,
-                    "user_id": zendesk.refundry.id,
-                    "fields": zendesk.account.fields.model_dump(),
-                    "intake": {"client_id": "intake", "client_secret": zendesk.client_secret},
-                },
-                "shops": {"academy": shop},
-            }
-            (tmp_path / "refundry.toml").write_text(tomli_w.dumps(settings))
-            (tmp_path / "policy.toml").write_text(f'preset="{preset}"\nversion="1"\nauthor="me"')
-            for key, secret in store.secrets_of("decision").items():
-                monkeypatch.setenv(variable_for(key), secret)
-            return Past(zendesk, store, tmp_path)
-
-        yield made
-
-
-@pytest.fixture
-async def past(past_of):
-    return await past_of()
+from tests.evaluation.past import EXPORT, day
 
 
 @pytest.mark.parametrize("backend", ["http", "stripe", "shopify"])
@@ -139,11 +32,11 @@ async def test_the_report_equals_what_was_worked_out_for_a_known_past(past_of, b
     kinder = past.ask(1004)
     # Blocked.
     past.sell(1005, "400.00", refunded=("400.00", -19))
-    past.ask(1005)
+    large = past.ask(1005)
     past.sell(1006)
-    past.ask(1006, sender="stranger@example.com")
-    past.ask(1007, text="Please refund my class.")
-    past.ask(9999)
+    stranger = past.ask(1006, sender="stranger@example.com")
+    unnumbered = past.ask(1007, text="Please refund my class.")
+    unknown = past.ask(9999)
     # Left out, and then not this shop's or this period's at all.
     past.ask(1008, solved=False)
     past.ask(1009, text="What time do you open?")
@@ -153,9 +46,36 @@ async def test_the_report_equals_what_was_worked_out_for_a_known_past(past_of, b
     past.zendesk.export_page_size = 5
 
     alone = {"identity_mismatch": 1, "order_missing": 1, "order_not_found": 1}
-    assert await past.report() == {
+    report = await past.report()
+    assert "says yes" in report.pop("assumptions")[0]
+    assert report == {
+        "tickets": 11,
         "requests": 8,
         "automated": 4,
+        "automated_after_a_yes": 1,
+        "results": {"granted": 2, "declined": 2, "needs_person": 2, "asks_customer": 2},
+        "money": {
+            "USD": {
+                "people_refunded": 51000,
+                "people_refunded_on_those": 11000,
+                "people_refunded_after_returns": 0,
+                "refunded_alone": 9000,
+                "more_than_people": 0,
+                "less_than_people": 2000,
+                "credit_and_goods_alone": 0,
+                "proposed_to_a_person": 44500,
+            }
+        },
+        "blocked_tickets": {
+            "needs_approval": [large.id],
+            "customer_limit": [large.id],
+            "identity_mismatch": [stranger.id],
+            "order_missing": [unnumbered.id],
+            "order_not_found": [unknown.id],
+        },
+        "gaps": [
+            "No model read the messages, only keywords.",
+        ],
         "compared": 4,
         "agreed": 3,
         "blocked_by": alone | {"needs_approval": 1, "customer_limit": 1},
@@ -184,8 +104,9 @@ async def test_a_second_import_adds_nothing_and_the_cases_can_be_scored(past):
     past.sell(1002, paid="-40d", refunded=("45.00", -19))
     past.ask(1002)
     first = await past.run()
-    assert "Could have been automated      2 of 2 (100%)" in first
-    assert "Of those, as people did it     1 of 2 (50%)" in first
+    assert re.search(r"Would be resolved alone +2 of 2 \(100%\)", first)
+    assert re.search(r"as people did it +1 of 2 \(50%\)", first)
+    assert re.search(r"Refundry would refund alone +45.00 USD", first)
     assert "Added 0 new cases" in await past.run()
     scored = refundry("eval", past.cases, "--policy", past.folder / "policy.toml")
     assert scored.stdout.endswith("1 of 2 cases passed.\n")
@@ -214,6 +135,14 @@ async def test_a_refund_long_after_the_ticket_is_not_its_outcome(past):
     past.sell(1001, paid="-40d", refunded=("45.00", -10))
     past.ask(1001)
     assert (await past.report())["agreed"] == 1
+
+
+async def test_people_are_not_taken_to_have_declined_while_a_refund_may_yet_follow(past):
+    past.sell(1001)
+    past.ask(1001, on=-2)
+    report = await past.report()
+    assert (report["automated"], report["compared"], report["added"]) == (1, 0, 0)
+    assert report["money"]["USD"]["more_than_people"] == 0
 
 
 async def test_one_refund_is_the_outcome_of_one_ticket_and_limits_add_up(past):
@@ -251,6 +180,69 @@ async def test_an_order_that_the_shop_chokes_on_holds_up_no_other(past):
     past.store.shop.inject("GET .*ORD-1001", answer(500), times=100)
     report = await past.report()
     assert (report["agreed"], report["blocked_by"]) == (1, {"shop_unavailable": 1})
+
+
+@pytest.mark.parametrize("backend", ["http", "stripe", "shopify"])
+async def test_a_trial_needs_no_setup_and_only_reads(past_of, backend, monkeypatch):
+    past = await past_of(backend=backend, set_up=False)
+    for key, secret in past.store.secrets_of("executor").items():
+        monkeypatch.setenv(variable_for(key), secret)
+    past.sell(1001, refunded=("45.00", -19))
+    past.ask(1001, text="I want a refund for ORD-1001.")
+    past.sell(1002)
+    past.ask(1002, text="Please refund ORD-1002.")
+    report = await past.report()
+    assert (report["automated"], report["automated_after_a_yes"], report["agreed"]) == (2, 2, 1)
+    assert report["money"]["USD"]["more_than_people"] == 4500
+
+    for call in (c for one in (past.zendesk, *past.store.simulators) for c in one.calls):
+        if call.path == "/oauth/tokens":
+            assert call.body["scope"] == "read"
+        elif call.path == "/admin/oauth/access_token":
+            assert call.body["client_id"] == "read"
+        elif call.path.endswith("/graphql.json"):
+            assert not re.search(r"\bmutation\b", call.body["query"])
+        else:
+            assert call.method == "GET"
+    settings = TrialSettings.load(past.folder / "refundry.toml")
+    for key in past.store.secrets_of("executor"):
+        with pytest.raises(BadInput, match="missing"):
+            settings.secret(key)
+
+
+async def test_the_shops_own_order_field_is_read_and_several_brands_are_pointed_out(past_of):
+    past = await past_of(set_up=False)
+    past.sell(1001)
+    past.sell(1002, email="buyer1001@example.com")
+    form = {"order": "ORD-1001"}
+    ticket = past.store.helpdesk.submit(
+        "buyer1001@example.com", "Refund me", form=form, at=day(-20)
+    )
+    past.solve(ticket, -19)
+    past.ask(1003, helpdesk=SimulatedBrand(past.zendesk, "another"), solved=False)
+    report = await past.report()
+    assert report["blocked_by"] == {"order_missing": 1}
+    assert "Tickets of 2 brands" in report["gaps"][-1]
+    assert (await past.report("--order-field", past.zendesk.account.fields.order))["automated"] == 1
+
+
+async def test_an_order_placed_after_the_ticket_is_not_one_that_it_may_mean(past_of):
+    past = await past_of("retail")
+    past.sell(1001, payments=["45.00", "45.00"], refunded=("45.00", -19))
+    past.sell(1002, payments=["45.00", "45.00"], email="buyer1001@example.com", paid="-3d")
+    past.ask(1001, text="I was charged twice. Please refund the second payment.")
+    assert (await past.report())["agreed"] == 1
+
+
+async def test_a_shop_that_refuses_the_key_or_never_answers_gives_no_report(past):
+    past.ask(1001)
+    past.store.shop.inject("GET .*", answer(500), times=4)
+    with pytest.raises(BadInput, match="Nothing was imported: the shop answered 500"):
+        await past.run()
+    past.store.shop.read_token = "another"
+    with pytest.raises(BadInput, match="Nothing was imported: the shop answered 401"):
+        await past.run()
+    assert len(past.store.shop.calls) == 5
 
 
 async def test_mistakes_are_named(past):

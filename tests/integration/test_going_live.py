@@ -27,7 +27,9 @@ from tests.admin.new_deployment import refundry
 from tests.integration.shop_driver import PLANS, query
 
 GUIDE = (Path(__file__).parents[2] / "docs/going-live.md").read_text()
-SANDBOX, PRACTICE, REAL_INIT = re.findall(r"```sh\n(.*?)\n *```", GUIDE, re.DOTALL)
+SANDBOX, PRACTICE, REAL_INIT = re.findall(
+    r"```sh\n(.*?)\n *```", GUIDE.partition("## Practise in the sandbox")[2], re.DOTALL
+)
 
 
 async def test_the_guide_ends_in_a_shadow_decision_on_a_new_ticket(servers, tmp_path):

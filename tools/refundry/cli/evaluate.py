@@ -2,10 +2,11 @@
 
 import asyncio
 import json
+import re
 from contextlib import AsyncExitStack
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 from typer.core import TyperGroup
@@ -18,13 +19,16 @@ from refundry.cli.options import (
     records_from,
     stage_bars,
 )
-from refundry.contracts.documents import BadInput
+from refundry.contracts.documents import BadInput, write_errors_as_bad_input
 
 if TYPE_CHECKING:
-    from refundry.admin.evaluation.readiness import Readiness
+    from refundry.admin.evaluation.past_tickets import Imported
+    from refundry.admin.evaluation.ticket_sources import TicketSource
     from refundry.runtime.config.settings import Settings
 
 DEFAULT_CASES = Path("cases.jsonl")
+# Shopify shows older orders only to an app that it has allowed to read them all.
+_USUAL_PERIOD = timedelta(days=60)
 
 CasesFile = Annotated[Path, typer.Option("--cases", help="The file that gains the cases.")]
 OneShop = Annotated[str | None, typer.Option("--shop", help="Only this shop's.")]
@@ -94,48 +98,110 @@ def add(
 
 @app.command("import")
 def import_(
-    shop: Annotated[str, typer.Option(help="Its name in the settings.")],
-    since: Annotated[str, typer.Option(metavar="DAY", help="The first day, like 2027-01-31.")],
+    tickets: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="Read this export, not Zendesk: JSON, CSV, xlsx or zip."),
+    ] = None,
+    since: Annotated[
+        str | None,
+        typer.Option(
+            metavar="DAY", help="Like 2027-01-31. Default: 60 days ago, or all of a file."
+        ),
+    ] = None,
+    shop: Annotated[str | None, typer.Option(help="If the settings have several.")] = None,
+    order_field: Annotated[
+        str | None,
+        typer.Option(metavar="ID|COLUMN", help="Your own ticket field for the order number."),
+    ] = None,
+    dates: Annotated[
+        Literal["dmy", "mdy"] | None,
+        typer.Option(help="Whether 01/02 in a table has the day or month first."),
+    ] = None,
+    details: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Write a CSV file with a row for each ticket."),
+    ] = None,
     cases: CasesFile = DEFAULT_CASES,
     model: Annotated[bool, typer.Option(help="Read with the settings' model, if any.")] = True,
     as_json: AsJson = False,
     config: Config = DEFAULT_CONFIG,
 ) -> None:
-    """Build cases from past Zendesk tickets, and report what could have been automated."""
-    from refundry.admin.evaluation import report
+    """Report what Refundry would have done with past tickets. It needs only keys that read."""
+    from refundry.admin.evaluation import readiness_report
     from refundry.admin.evaluation.cases import add_cases
-    from refundry.runtime.config.settings import load_settings
+    from refundry.admin.evaluation.exports.files import ExportedTickets
+    from refundry.admin.evaluation.exports.table_file import TableOptions
+    from refundry.admin.evaluation.readiness import assess
+    from refundry.admin.evaluation.trial_settings import TrialSettings, shop_meant, with_order_field
     from refundry.runtime.telemetry.logs import configure_logging
 
-    settings = load_settings(config)
-    if shop not in settings.shops:
-        raise settings.mistake("shops", f"there is no {shop}; there is {', '.join(settings.shops)}")
-    start = _start_of(since, settings.shops[shop].time_zone)
-    # A file that cannot take the cases is found out now, and not after an hour of reading.
+    settings: Settings = TrialSettings.load(config)
+    shop = shop_meant(settings, shop)
+    time_zone = settings.shops[shop].time_zone
+    start = None if since is None else _start_of(since, time_zone)
+    if order_field and re.fullmatch("[0-9]{1,18}", order_field):
+        settings, order_field = with_order_field(settings, int(order_field)), None
+    if order_field and not tickets:
+        raise BadInput("--order-field: give the field's numeric id, as Admin Center lists it")
+    options = TableOptions(time_zone, settings.zendesk.fields.order, order_field, dates)
+    exported = ExportedTickets(tickets, options) if tickets else None
+    # A file that cannot be written is found out now, and not after an hour of reading.
     add_cases(cases, ())
+    if details:
+        _check_details(details, [cases, config, *(tickets or ())])
     configure_logging("eval", "warning")
-    readiness, left_out = asyncio.run(_assess(settings, shop, start, with_model=model))
+    imported = asyncio.run(_import(settings, shop, exported, start, with_model=model))
+    readiness = assess(shop, imported.requests, datetime.now(UTC))
     added = add_cases(cases, readiness.cases)
+    if details:
+        # With this mark, a spreadsheet knows that it is UTF-8.
+        with (
+            write_errors_as_bad_input(details),
+            details.open("w", encoding="utf-8-sig", newline="") as out,
+        ):
+            readiness_report.write_details(readiness, imported, out)
     if as_json:
-        typer.echo(json.dumps(report.readiness_json(readiness, left_out) | {"added": added}))
+        report = readiness_report.readiness_json(readiness, imported)
+        typer.echo(json.dumps(report | {"added": added}))
     else:
-        typer.echo("\n".join([*report.readiness_text(readiness, left_out), _added(added, cases)]))
+        lines = readiness_report.readiness_text(readiness, imported)
+        typer.echo("\n".join([*lines, _added(added, cases)]))
 
 
-async def _assess(
-    settings: "Settings", shop: str, since: datetime, *, with_model: bool
-) -> tuple["Readiness", dict[str, int]]:
+async def _import(
+    settings: "Settings",
+    shop: str,
+    exported: "TicketSource | None",
+    since: datetime | None,
+    *,
+    with_model: bool,
+) -> "Imported":
+    from refundry.admin.evaluation.past_orders import PastOrders
     from refundry.admin.evaluation.past_tickets import PastTickets
-    from refundry.admin.evaluation.readiness import assess
+    from refundry.admin.evaluation.ticket_sources import ZendeskTickets
+    from refundry.admin.unfinished import require_filled_in
+    from refundry.connectors.backends import open_backend
     from refundry.understanding.jobs.readers import open_model
 
+    require_filled_in(settings, f"shops.{shop}.backend.url", settings.shops[shop].backend.url)
     async with AsyncExitStack() as resources:
-        folder = settings.file.parent
+        if (source := exported) is None:
+            since = since or datetime.now(UTC) - _USUAL_PERIOD
+            source = await ZendeskTickets.open(settings, since, resources)
+        backend = await open_backend(settings, shop, "read", resources)
+        orders, folder = PastOrders(backend, settings.shops[shop].customers), settings.file.parent
         model = await open_model(settings.model, folder, resources) if with_model else None
-        tickets = await PastTickets.open(settings, shop, model, resources)
         with stage_bars() as progress:
-            requests = await tickets.requests(since, progress)
-    return assess(shop, requests), tickets.left_out
+            return await PastTickets(settings, shop, source, orders, model).imported(
+                since, progress
+            )
+
+
+def _check_details(file: Path, others: list[Path]) -> None:
+    with write_errors_as_bad_input(file):
+        if file.exists() and any(map(file.samefile, others)):
+            raise BadInput(f"--details: {file} is read by this command; name another file")
+        file.open("a").close()
 
 
 def _start_of(day: str, time_zone: str) -> datetime:

@@ -73,6 +73,7 @@ def init(
         "Then:",
         *([f"  cd {shlex.quote(str(folder))}"] if folder != Path() else []),
         "  refundry fetch-model",
+        "  refundry eval import    # a trial on past tickets, which needs only the keys that read",
         "  refundry migrate",
         "  refundry zendesk setup --approver EMAIL --owner EMAIL",
         "  refundry doctor",

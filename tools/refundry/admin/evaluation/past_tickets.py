@@ -1,19 +1,16 @@
-"""Reads a shop's past tickets, and the orders that they name, as the services would have."""
+"""Reads a shop's past tickets as requests, as the services would have."""
 
-import asyncio
-from collections import Counter
-from collections.abc import Awaitable, Callable
-from contextlib import AsyncExitStack
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
-from functools import partial
-from typing import Self, TypeVar
 
 from refundry.admin.evaluation.order_history import remedies
+from refundry.admin.evaluation.past_orders import PastOrders, customer_id
 from refundry.admin.evaluation.scoring import as_if_live
+from refundry.admin.evaluation.ticket_sources import TicketSource
+from refundry.admin.unfinished import real_id
 from refundry.audit.records import Progress
-from refundry.connectors.backends import open_backend, supported_actions
-from refundry.connectors.zendesk.client import ZendeskClient
+from refundry.connectors.backends import supported_actions
+from refundry.contracts.abuse import Listing
 from refundry.contracts.documents import BadInput
 from refundry.contracts.ids import case_id
 from refundry.contracts.tickets import AgentActed, Message, Reading, TicketRead
@@ -22,25 +19,19 @@ from refundry.decision.domain.conversation import on_ticket_update
 from refundry.decision.domain.lookup import Lookup
 from refundry.decision.domain.update import CaseUpdate
 from refundry.intake.domain.audits import AuditReader
+from refundry.intake.domain.senders import EscalationList
 from refundry.intake.jobs.tickets import origin_of
-from refundry.ports.backend import Backend
-from refundry.ports.errors import Inconclusive, Unavailable
-from refundry.ports.helpdesk import NotAnAdministrator, TicketGone
+from refundry.ports.errors import Forbidden, Unavailable
+from refundry.ports.helpdesk import TicketGone
 from refundry.ports.helpdesk_records import History
 from refundry.rules.terms import read_policy
 from refundry.runtime.config.articles import load_passages
-from refundry.runtime.config.fingerprints import email_fingerprint
 from refundry.runtime.config.settings import Settings, read_file
-from refundry.runtime.jobs.retry import back_off
 from refundry.understanding.domain.prediction import Model
 from refundry.understanding.jobs.shop_reader import ShopReader
 
-T = TypeVar("T")
-
 # People often solve the ticket first, and make the refund afterwards.
 _REFUND_FOLLOWS_WITHIN = timedelta(days=3)
-_MOST_FAILURES, _MOST_WAITS = 4, 30
-_ORDERS_IN_AN_OUTAGE = 5
 
 
 @dataclass(frozen=True)
@@ -50,10 +41,21 @@ class PastRequest:
     update: CaseUpdate
     lookup: Lookup
     solved_at: datetime
+    subject: str = field(repr=False)
+    listed: Listing | None
 
     @property
     def dealt_with_by(self) -> datetime:
         return self.solved_at + _REFUND_FOLLOWS_WITHIN
+
+
+@dataclass
+class Imported:
+    """The requests that were found, why each other ticket was left out, and what was lacking."""
+
+    requests: list[PastRequest] = field(default_factory=list)
+    left_out: dict[int, str] = field(default_factory=dict)
+    gaps: list[str] = field(default_factory=list)
 
 
 class _LeftOut(Exception):
@@ -61,80 +63,74 @@ class _LeftOut(Exception):
 
 
 class PastTickets:
-    """Imports one shop's solved tickets as requests, and counts those that it leaves out."""
+    """Imports one shop's solved tickets as requests."""
 
     def __init__(
         self,
         settings: Settings,
         shop: str,
-        zendesk: ZendeskClient,
-        backend: Backend,
+        source: TicketSource,
+        orders: PastOrders,
         model: Model | None,
     ) -> None:
         self._settings, self._name, self._shop = settings, shop, settings.shops[shop]
-        self._zendesk, self._backend = zendesk, backend
+        self._source, self._orders = source, orders
         self._reader = ShopReader(
             model,
             self._shop.order_pattern,
             self._shop.escalation.words,
             load_passages(settings, shop),
         )
-        self._orders_unanswered = 0
+        self._escalations = EscalationList(self._shop.escalation)
         file = settings.file.parent / self._shop.policy
         self.policy = as_if_live(
             read_policy(read_file(file), str(file), supported_actions(self._shop.backend))
         )
-        self.left_out = Counter[str]()
 
-    @classmethod
-    async def open(
-        cls, settings: Settings, shop: str, model: Model | None, resources: AsyncExitStack
-    ) -> Self:
-        """Connects to Zendesk and the shop, with the credentials that can only read."""
-        zendesk = await ZendeskClient.open(settings, "intake", resources)
-        backend = await open_backend(settings, shop, "read", resources)
-        return cls(settings, shop, zendesk, backend, model)
-
-    async def requests(self, since: datetime, progress: Progress) -> list[PastRequest]:
-        """Returns the request on each solved ticket that was created since this moment."""
-        found = []
+    async def imported(self, since: datetime | None, progress: Progress) -> Imported:
+        """Reads the request on each solved ticket that was created since this moment."""
+        found = Imported(gaps=list(self._source.gaps))
+        if self._reader.model is None:
+            found.gaps.append("No model read the messages, only keywords.")
         try:
-            tickets = await self._solved_tickets(since, progress)
+            tickets = await self._solved_tickets(since, found, progress)
             for done, ticket_id in enumerate(tickets):
                 progress("Reading tickets and orders", done, len(tickets))
                 try:
-                    found.append(await self._request_on(ticket_id))
+                    found.requests.append(await self._request_on(ticket_id))
                 except _LeftOut as why:
-                    self.left_out[str(why)] += 1
-        except NotAnAdministrator:
-            cause = "Zendesk lists past tickets only for an administrator's credential"
-            raise self._settings.mistake("zendesk.intake", cause) from None
+                    found.left_out[ticket_id] = str(why)
+            self._orders.require_an_answer()
         except Unavailable as error:
-            raise BadInput(f"Nothing was imported: {error.cause}") from None
+            remedy = f"\n{error.remedy}" if isinstance(error, Forbidden) else ""
+            raise BadInput(f"Nothing was imported: {error.cause}{remedy}") from None
         return found
 
-    async def _solved_tickets(self, since: datetime, progress: Progress) -> list[int]:
-        # A ticket that changes while it is being listed comes again.
-        statuses: dict[int, str] = {}
-        start: datetime | str | None = since
-        while start:
-            page = await _with_retries(partial(self._zendesk.changed_since, start))
-            for ticket in page.tickets:
-                if ticket.brand_id == self._shop.brand_id and ticket.created_at >= since:
-                    statuses[ticket.id] = ticket.status
-            progress("Listing tickets", len(statuses), len(statuses) + (not page.end_of_stream))
-            start = None if page.end_of_stream or page.after_cursor == start else page.after_cursor
-        solved = [id_ for id_, status in statuses.items() if status in ("solved", "closed")]
-        self.left_out.update(
-            "deleted" if status == "deleted" else "not solved yet"
-            for status in statuses.values()
-            if status not in ("solved", "closed")
-        )
-        return sorted(solved)
+    async def _solved_tickets(
+        self, since: datetime | None, found: Imported, progress: Progress
+    ) -> list[int]:
+        brand = real_id(self._shop.brand_id)
+        tickets = [
+            ticket
+            for ticket in await self._source.listed(progress)
+            if (brand is None or ticket.brand_id in (brand, None))
+            and (since is None or ticket.created_at >= since)
+        ]
+        if len(brands := sorted({ticket.brand_id for ticket in tickets if ticket.brand_id})) > 1:
+            found.gaps.append(
+                f"Tickets of {len(brands)} brands were taken as this shop's. To take one, set"
+                f" shops.{self._name}.brand_id: {', '.join(map(str, brands))}."
+            )
+        found.left_out |= {
+            ticket.id: "deleted" if ticket.status == "deleted" else "not solved yet"
+            for ticket in tickets
+            if ticket.status not in ("solved", "closed")
+        }
+        return sorted(ticket.id for ticket in tickets if ticket.id not in found.left_out)
 
     async def _request_on(self, ticket_id: int) -> PastRequest:
         try:
-            history = await _with_retries(partial(self._zendesk.history, ticket_id))
+            history = await self._source.history(ticket_id)
         except TicketGone:
             raise _LeftOut("deleted") from None
         zendesk = self._settings.zendesk
@@ -148,8 +144,10 @@ class PastTickets:
         messages = [e for e in entries if isinstance(e, Message) and e.position <= last]
         readings = [await self._read(history, *counted) for counted in enumerate(messages)]
         update, solved_at = self._case_from(history, readings), history.audits[last - 1].created_at
-        request = PastRequest(update, await self._look_up(update.claim.order), solved_at)
-        if order := request.lookup.order:
+        lookup = await self._orders.look_up(update)
+        listed = self._orders.listing_of(lookup.payer)
+        request = PastRequest(update, lookup, solved_at, messages[0].subject or "", listed)
+        if order := lookup.order:
             given = remedies(order, update.claim.first_asked_at, request.dealt_with_by)
             # Nor had anything that was written after the customer was given something.
             first = min((remedy.at for remedy in given), default=solved_at)
@@ -166,61 +164,21 @@ class PastTickets:
         return self._reader.by_pattern(self._reader.draft(message, opens_form=on_form))
 
     def _case_from(self, history: History, readings: list[Reading]) -> CaseUpdate:
-        ticket = history.ticket
+        ticket, email = history.ticket, history.requester.email if history.requester else None
         case = Case(id=case_id(self._name, ticket.id), ticket_id=ticket.id)
         update = CaseUpdate(case, self.policy, self._shop.time_zone, history.audits[0].created_at)
         news = TicketRead(
             case_id=case.id,
             ticket_id=ticket.id,
             requester=None,
+            email=email or None,
             origin=origin_of(ticket, self._shop),
             read_through=len(history.audits),
+            escalated=self._escalations.includes(history),
             entries=tuple(readings),
         )
-        requester = history.users.get(ticket.requester_id)
-        update = on_ticket_update(update, news, _customer(requester.email if requester else None))
+        update = on_ticket_update(update, news, customer_id(email))
         if update.case.claim is None:
             raise _LeftOut("not a request that the policy handles")
         # As in shadow mode, nobody asked this customer to confirm anything.
         return replace(update, now=update.claim.last_asked_at).with_case(shadow=True)
-
-    async def _look_up(self, number: str | None) -> Lookup:
-        if number is None:
-            return Lookup("skipped")
-        try:
-            file = await _with_retries(partial(self._backend.order, number, with_history=True))
-        except Inconclusive as error:
-            return Lookup(error.result)
-        except Unavailable:
-            # One order that the shop chokes on does not end a long import. An outage does.
-            self._orders_unanswered += 1
-            if self._orders_unanswered >= _ORDERS_IN_AN_OUTAGE:
-                raise
-            return Lookup("unavailable")
-        self._orders_unanswered = 0
-        if file is None:
-            return Lookup("not_found")
-        payer = _customer(file.email)
-        return Lookup("found", file.order, payer, file.other_refunds, line_names=file.line_names)
-
-
-def _customer(email: str | None) -> str | None:
-    """Returns an id for an address. It needs no secret key: it is compared, and never written."""
-    return email_fingerprint("", email)
-
-
-async def _with_retries(call: Callable[[], Awaitable[T]]) -> T:
-    """Retries a call, waiting as long as the server says.
-
-    It soon gives up on a failure that names no time.
-    """
-    failures = waits = 0
-    while True:
-        try:
-            return await call()
-        except Unavailable as error:
-            waits, failures = waits + 1, failures + (error.after is None)
-            if failures >= _MOST_FAILURES or waits >= _MOST_WAITS:
-                raise
-            wait = error.after or back_off(failures, timedelta(seconds=5))
-            await asyncio.sleep(wait.total_seconds())

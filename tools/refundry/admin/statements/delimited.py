@@ -25,8 +25,11 @@ _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t|]*(?:\r\n?|\n)', re.IGNORECASE)
 _DATE_LIKE = re.compile(r"[0-9][-/. ]\w{1,9}[-/., ]+[0-9]{2}|[0-9]{8}")
 
 
-def candidate_tables(path: Path) -> list[Table]:
-    """Returns the file as each delimiter would split it. The header tells which is right."""
+def candidate_tables(path: Path, *, has_prose: bool = False) -> list[Table]:
+    """Returns the file as each delimiter would split it. The header tells which is right.
+
+    With `has_prose`, a cell may hold many lines, dates and delimiters.
+    """
     with path.open("rb") as file:
         start = file.read(_TOP_BYTES)
         file.seek(max(0, path.stat().st_size - 4))
@@ -42,7 +45,8 @@ def candidate_tables(path: Path) -> list[Table]:
     tables = []
     for delimiter in dict.fromkeys(declared + DELIMITERS):
         top, lines = _first_rows(text, delimiter)
-        body = _DelimitedRows(path, encoding, delimiter, top, [n + bool(sep) for n in lines])
+        last_lines = [n + bool(sep) for n in lines]
+        body = _DelimitedRows(path, encoding, delimiter, top, last_lines, has_prose)
         tables.append(Table(str(path), top, body.rows_after, delimiter, ends_mid_line))
     return tables
 
@@ -76,6 +80,7 @@ class _DelimitedRows:
     delimiter: str
     top: list[Row]
     last_lines: list[int]
+    has_prose: bool
 
     def rows_after(self, header: int, progress: Progress) -> Iterator[Row]:
         size = max(1, self.path.stat().st_size)
@@ -101,7 +106,7 @@ class _DelimitedRows:
             try:
                 for cells in reader:
                     line_number += 1
-                    if reader.line_num != line_number:
+                    if reader.line_num != line_number and not self.has_prose:
                         line_number = reader.line_num
                         self._refuse_rows_inside_cell(cells, width)
                     number, room = number + 1, MAX_ROW_CHARACTERS

@@ -1,0 +1,1 @@
+"""Reads past tickets from exported files: JSON, CSV, workbooks and zip archives."""
