@@ -34,7 +34,7 @@ def test_the_shipped_set_passes_and_covers_every_preset_and_rule():
     assert result.stdout.endswith(f"{len(cases)} of {len(cases)} cases passed.\n")
     assert len({case.name for case in cases}) == len(cases)
     assert {case.preset for case in cases} == set(ORDER_PATTERNS)
-    # No preset sets `returns.keep_up_to`, which switches that one on.
+    # In every preset `returns.keep_up_to` is zero, which keeps that one off.
     assert {case.known.rule for case in cases} >= set(Rule) - {Rule.RETURNLESS}
 
 
