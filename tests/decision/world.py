@@ -40,6 +40,7 @@ class Ticket:
     question: int | None = None
     proposal: int | None = None
     delivered: int = 0
+    chat_position: int = 0
     personal_data: PersonalData = field(default_factory=PersonalData)
 
 
@@ -84,6 +85,18 @@ class World:
             ticket, Reading, origin, **{"read_by": "form", "answers": ticket.question} | said
         )
 
+    def open_chat(self, sender, **said):
+        number = len(self.tickets) + 1
+        self.tickets.append(Ticket(Case(id=f"shop:{number}", ticket_id=number), sender, position=1))
+        self.chat(self.tickets[-1], Reading, **said)
+        return self.tickets[-1]
+
+    def chat(self, ticket, kind, **details):
+        """Passes on a chat's entry, which has no audit of its own."""
+        ticket.chat_position += 1
+        details |= {"read_by": "pattern", "flagged": True} if kind is Reading else {}
+        self._update_ticket(ticket, kind, "plain", chat_position=ticket.chat_position, **details)
+
     def click(self, ticket, user=APPROVER, action="approve", amount=None, **more):
         details = {"by_independent_agent": True, "answers": ticket.proposal, "reason": "other"}
         typed = TypedAmount.read(amount) if amount else None
@@ -95,7 +108,7 @@ class World:
         self._update_ticket(ticket, AgentActed, act=did, agent_id=OUTSIDER)
 
     def _update_ticket(self, ticket, kind, origin="form", **details):
-        ticket.position += 1
+        ticket.position += "chat_position" not in details
         news = TicketRead(
             case_id=ticket.case.id,
             ticket_id=ticket.case.ticket_id,
@@ -104,6 +117,7 @@ class World:
             escalated=ticket.sender in self.listed,
             origin=origin,
             read_through=ticket.position,
+            chat_through=ticket.chat_position,
             entries=[
                 kind(position=ticket.position, audit_id=ticket.position, at=self.now, **details)
             ],

@@ -202,3 +202,23 @@ async def test_bad_records_are_set_aside_alone_and_good_ones_behind_them_are_han
     letters.sort(key=lambda letter: letter.offset)
     assert [base64.b64decode(letter.value_base64) or None for letter in letters] == bad
     assert "shop is not in this service's settings" in letters[3].cause
+
+
+async def test_a_quiet_chat_is_prepared_and_is_paid_only_on_a_yes_by_email(system, academy):
+    sale, helpdesk = academy.sell(), academy.helpdesk
+    words = f"I changed my mind. Please refund {sale.record.id}."
+    ticket = helpdesk.messaging.start(sale.record.email, words)
+    await eventually("the question", lambda: helpdesk.replies(ticket))
+    assert "**Proposal:** Refund 45.00 USD" in helpdesk.notes(ticket)[0]
+
+    helpdesk.messaging.say(ticket, "Yes")
+    helpdesk.messaging.end_session(ticket)
+    await eventually("the question again", lambda: len(helpdesk.replies(ticket)) == 2)
+    assert sale.made == []
+    helpdesk.reply(ticket, "Yes")
+    await eventually("the proposal", lambda: len(helpdesk.replies(ticket)) == 3)
+    helpdesk.reply(ticket, "Yes")
+    await academy.reaches(ticket, "completed")
+    assert len(sale.made) == 1
+    async with aiohttp.request("GET", f"{system.of('intake')[0].url}/metrics") as metrics:
+        assert 'chat_tickets_total{shop="academy"} 1.0' in await metrics.text()

@@ -127,6 +127,7 @@ class Reason(StrEnum):
     CUSTOMER_REPLIED = auto()
     MESSAGE_UNREADABLE = auto()
     OTHERS_REPLIED = auto()
+    NO_EMAIL_ADDRESS = auto()
     REVIEWER_INVOLVED = auto()
     REVIEWER_REJECTED = auto()
     AGENT_TOOK_OVER = auto()

@@ -82,6 +82,7 @@ class Claim(Record):
     )
     language: LanguageCode | None = None
     variant: Reference | None = if_set("The variant that they want in exchange.")
+    by_chat: bool = if_set("The latest message came in a chat.", default=False)
 
 
 class PastPayout(Record):

@@ -9,7 +9,7 @@ from refundry.contracts import topics
 from refundry.contracts.base import Record, ZendeskId, if_set
 from refundry.contracts.codes import Priority, Reason, ReviewReason, Rule, State
 from refundry.contracts.envelope import AboutCase
-from refundry.contracts.facts import Facts, LeftOut, Verdict
+from refundry.contracts.facts import Facts, LeftOut, Proposal, Verdict
 from refundry.contracts.labels import LabelProblem
 from refundry.contracts.money import Money
 from refundry.contracts.orders import Units
@@ -41,6 +41,7 @@ class Note(StrEnum):
     PERSON_WANTED = auto()
     SHADOW = auto()
     NO_LABEL = auto()
+    CHAT = auto()
 
 
 class Placement(StrEnum):
@@ -117,6 +118,7 @@ class Notice(AboutCase):
         "While the case has a label: when the policy refunds its parcel."
     )
     label_problem: LabelProblem | None = if_set("With `no_label`: why there is none.")
+    prepared: Proposal | None = if_set("With `chat`: what the customer's yes would lead to.")
 
     @property
     def identity(self) -> str:

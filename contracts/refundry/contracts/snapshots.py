@@ -61,6 +61,7 @@ class CaseSnapshot(Record):
     """What a case remembers at the end of a step, beyond what its transitions already say."""
 
     read_through: int = Field(description="How many of the ticket's audits it has taken in.")
+    chat_through: int = if_set("How many of its chat's messages it has taken in.", 0)
     claim: Claim | None = if_set("The claim, if it is no longer the one in the facts.")
     prompt: int | None = if_set("The transition whose question or review note stands.")
     deadline: Deadline | None = if_set("What the case waits for, and until when.")

@@ -36,6 +36,7 @@ class Entry(Record):
     position: int = Field(ge=1, description="The audit's place in the ticket's history.")
     audit_id: ZendeskId
     at: AwareDatetime
+    chat_position: int = if_set("If it is from a chat: how many messages that had by then.", 0)
 
 
 class AskedQuestion(Record):
@@ -188,10 +189,12 @@ class TicketEvent(AboutCase):
     origin: Literal["form", "follow_up", "plain", "dispute"]
     read_through: int = Field(ge=1, description="How many of the ticket's audits were read.")
     escalated: bool = Field(default=False, description="The shop lists its tag or its sender.")
+    chat_through: int = if_set("How many of its chat's messages were read.", 0)
 
     @property
     def identity(self) -> str:
-        return f"{self.ticket_id}/{self.read_through}"
+        chat = f"+{self.chat_through}" if self.chat_through else ""
+        return f"{self.ticket_id}/{self.read_through}{chat}"
 
 
 class TicketUpdated(TicketEvent):

@@ -11,6 +11,7 @@ from pydantic import AwareDatetime
 
 from refundry.contracts.base import Record
 from refundry.ports.errors import Unavailable
+from refundry.ports.helpdesk_chats import ChatMessage
 from refundry.ports.helpdesk_records import Attachment, Audit, History, Ticket
 
 
@@ -73,6 +74,9 @@ class Helpdesk(Protocol):
 
     async def attachments(self, ticket_id: int) -> dict[int, tuple[Attachment, ...]]:
         """Lists each comment's files by its audit's id, with the images that audits leave out."""
+
+    async def chat_messages(self, ticket_id: int) -> list[ChatMessage] | None:
+        """Lists a conversation's messages, oldest first. None if the account will not show them."""
 
     async def download(self, attachment: Attachment) -> bytes | None:
         """Returns a file's content, or None if it is gone."""

@@ -89,6 +89,8 @@ class Ticket(Record):
     group_id: int | None = None
     tags: tuple[str, ...] = ()
     custom_fields: tuple[FieldValue, ...] = ()
+    from_messaging_channel: bool | None = None
+    support_type: str | None = None
     via: Via = Via()
 
 

@@ -9,10 +9,21 @@ from urllib.parse import urljoin
 
 from refundry.connectors.http import Http, HttpResponse
 from refundry.connectors.login import Login, logged_in
+from refundry.connectors.zendesk.answers import (
+    AuditsPage,
+    CommentsPage,
+    LogPage,
+    MembershipsPage,
+    OneTicket,
+    OneUser,
+    Page,
+    TicketList,
+    Uploaded,
+    UserList,
+)
 from refundry.connectors.zendesk.login import UPLOAD_SCOPES, Party, login_for
 from refundry.connectors.zendesk.rate_limits import RateLimits
 from refundry.connectors.zendesk.refusals import reason_for
-from refundry.contracts.base import Record
 from refundry.ports.errors import Forbidden, Unavailable
 from refundry.ports.helpdesk import (
     ChangedTickets,
@@ -21,7 +32,8 @@ from refundry.ports.helpdesk import (
     UpdateConflict,
     UpdateRefused,
 )
-from refundry.ports.helpdesk_records import Attachment, Audit, History, Ticket, User
+from refundry.ports.helpdesk_chats import ChatMessage
+from refundry.ports.helpdesk_records import Attachment, Audit, History, Ticket
 from refundry.runtime.config.settings import Settings
 
 # 10,000 audits. Zendesk itself stops a ticket at 5,000 comments.
@@ -29,64 +41,7 @@ MAX_PAGES = 100
 _MOST_REDIRECTS = 3
 
 
-class _Meta(Record):
-    has_more: bool = False
-    after_cursor: str | None = None
-
-
-class _Page(Record):
-    meta: _Meta = _Meta()
-
-
-class _Audits(_Page):
-    audits: tuple[Audit, ...]
-    tickets: tuple[Ticket, ...] = ()
-    users: tuple[User, ...] = ()
-
-
-class _Comment(Record):
-    audit_id: int
-    attachments: tuple[Attachment, ...] = ()
-
-
-class _Comments(_Page):
-    comments: tuple[_Comment, ...]
-
-
-class _Membership(Record):
-    group_id: int
-
-
-class _Memberships(_Page):
-    group_memberships: tuple[_Membership, ...]
-
-
-class _OneTicket(Record):
-    ticket: Ticket
-    audit: Audit | None = None
-
-
-class _Tickets(Record):
-    tickets: tuple[Ticket, ...]
-
-
-class _OneUser(Record):
-    user: User
-
-
-class _Users(Record):
-    users: tuple[User, ...]
-
-
-class _Upload(Record):
-    token: str
-
-
-class _Uploaded(Record):
-    upload: _Upload
-
-
-PageType = TypeVar("PageType", bound=_Page)
+PageType = TypeVar("PageType", bound=Page)
 
 
 class ZendeskClient:
@@ -111,29 +66,38 @@ class ZendeskClient:
     async def history(self, ticket_id: int) -> History:
         """Reads a ticket's history, in one call unless the side-loads leave something out."""
         path = f"/tickets/{ticket_id}"
-        pages = [p async for p in self._pages(f"{path}/audits", _Audits, include="users,tickets")]
+        pages = [
+            p async for p in self._pages(f"{path}/audits", AuditsPage, include="users,tickets")
+        ]
         ticket = next((t for t in pages[0].tickets if t.id == ticket_id), None)
         if ticket is None:
             # The stamp that guards an update must not be newer than the audits that were checked.
-            ticket = (await self.get(path)).parse(_OneTicket).ticket
-            pages = [p async for p in self._pages(f"{path}/audits", _Audits, include="users")]
+            ticket = (await self.get(path)).parse(OneTicket).ticket
+            pages = [p async for p in self._pages(f"{path}/audits", AuditsPage, include="users")]
         audits = tuple(audit for page in pages for audit in page.audits)
         users = {user.id: user for page in pages for user in page.users}
         authors = {audit.author_id for audit in audits if audit.author_id and audit.author_id > 0}
         for user_id in ({ticket.requester_id} | authors) - users.keys():
             answer = await self.call("GET", f"/users/{user_id}")
             if answer.status != 404:
-                users[user_id] = answer.parse(_OneUser).user
+                users[user_id] = answer.parse(OneUser).user
         return History(ticket, audits, users)
 
     async def attachments(self, ticket_id: int) -> dict[int, tuple[Attachment, ...]]:
         """Lists each comment's files by its audit's id, with pasted images."""
         path = f"/tickets/{ticket_id}/comments"
-        pages = self._pages(path, _Comments, include_inline_images="true")
+        pages = self._pages(path, CommentsPage, include_inline_images="true")
         return {one.audit_id: one.attachments async for page in pages for one in page.comments}
 
+    async def chat_messages(self, ticket_id: int) -> list[ChatMessage] | None:
+        pages = self._pages(f"/tickets/{ticket_id}/conversation_log", LogPage)
+        try:
+            return [m async for page in pages for event in page.events if (m := event.message)]
+        except (Forbidden, TicketGone):
+            return None
+
     async def groups_of(self, user_id: int) -> tuple[int, ...]:
-        pages = self._pages(f"/users/{user_id}/group_memberships", _Memberships)
+        pages = self._pages(f"/users/{user_id}/group_memberships", MembershipsPage)
         return tuple([member.group_id async for page in pages for member in page.group_memberships])
 
     async def changed_since(self, start: datetime | str) -> ChangedTickets:
@@ -154,7 +118,7 @@ class ZendeskClient:
         """Applies only if the ticket is as it was read. Returns the audit, if anything changed."""
         guarded = {**changes, "safe_update": True, "updated_stamp": ticket.updated_at}
         answer = await self.call("PUT", f"/tickets/{ticket.id}", body={"ticket": guarded})
-        return _written(answer).parse(_OneTicket).audit
+        return _written(answer).parse(OneTicket).audit
 
     async def add_tags(self, ticket_id: int, tags: Sequence[str]) -> None:
         answer = _written(await self.call("PUT", f"/tickets/{ticket_id}/tags", body={"tags": tags}))
@@ -166,24 +130,24 @@ class ZendeskClient:
 
         Zendesk forgets an idempotency key in two hours, so that alone would not do.
         """
-        found = (await self.call("GET", "/tickets", params={"external_id": key})).parse(_Tickets)
+        found = (await self.call("GET", "/tickets", params={"external_id": key})).parse(TicketList)
         if found.tickets:
             return found.tickets[0].id
         body = {"ticket": {**ticket, "external_id": key}}
         answer = await self.call("POST", "/tickets", body=body, headers={"idempotency-key": key})
         if 400 <= answer.status < 500:
             raise Unavailable(reason_for(answer).codes)
-        return answer.parse(_OneTicket).ticket.id
+        return answer.parse(OneTicket).ticket.id
 
     async def tickets_of(self, email: str) -> tuple[Ticket, ...]:
         """Returns the hundred newest tickets that were requested from exactly this address."""
-        found = (await self.call("GET", "/users/search", params={"query": email})).parse(_Users)
+        found = (await self.call("GET", "/users/search", params={"query": email})).parse(UserList)
         for user in found.users:
             if (user.email or "").lower() == email.strip().lower():
                 newest = {"sort_by": "created_at", "sort_order": "desc"}
                 return (
                     (await self.get(f"/users/{user.id}/tickets/requested", newest))
-                    .parse(_Tickets)
+                    .parse(TicketList)
                     .tickets
                 )
         return ()
@@ -198,7 +162,7 @@ class ZendeskClient:
         answer = await send(content=content)
         if answer.status == 403 and self._upload_login:
             answer = await send(content=content, login=self._upload_login)
-        return _written(answer).parse(_Uploaded).upload.token
+        return _written(answer).parse(Uploaded).upload.token
 
     async def download(self, attachment: Attachment) -> bytes | None:
         """Fetches a file, or returns None. Our token goes only to the account's own address."""
@@ -228,7 +192,10 @@ class ZendeskClient:
         # The cursor is followed, not the link: our token goes to no address that an answer names.
         params["page[size]"] = "100"
         for _ in range(MAX_PAGES):
-            page = (await self.get(path, params)).parse(model)
+            answer = await self.get(path, params)
+            if answer.status in (403, 404) and answer.error_code:
+                raise Forbidden(reason_for(answer).codes, "Check the plan and the client's scopes.")
+            page = answer.parse(model)
             yield page
             if not (page.meta.has_more and page.meta.after_cursor):
                 return

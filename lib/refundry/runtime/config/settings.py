@@ -139,6 +139,7 @@ class Zendesk(Section):
     previous_signing_secret: Secret | None = None
     previous_shared_secret: Secret | None = None
     catch_up_every: Duration = timedelta(minutes=1)
+    chat_idle: Duration = timedelta(minutes=10)
     intake: ZendeskLogin = ZendeskLogin()
     notifier: ZendeskLogin = ZendeskLogin()
     executor: ZendeskLogin = ZendeskLogin()

@@ -7,7 +7,7 @@ from refundry.intake.handlers.provider_events import provider_routes
 from refundry.intake.handlers.subscribers import subscribe
 from refundry.intake.handlers.webhook import QUEUE, WebhookSecrets, webhook_routes
 from refundry.intake.jobs.catch_up import CatchUp
-from refundry.intake.jobs.tickets import TicketFollower
+from refundry.intake.jobs.tickets import CHAT_TIMERS, TicketFollower
 from refundry.runtime.jobs.workers import Queue
 from refundry.runtime.service import Context, Service
 
@@ -34,4 +34,6 @@ async def build(context: Context) -> Service:
     catch_up = CatchUp(settings, zendesk, QUEUE)
     await catch_up.start(database)
     follower = TicketFollower(settings, zendesk, database, catch_up.switched_on)
-    return Service(subscribe, [Queue(QUEUE, follower.follow), catch_up.queue], routes)
+    # A queue of their own, since a ticket's jobs would wait behind its timer.
+    chats = Queue(CHAT_TIMERS, lambda job: database.nudge(QUEUE, job.key))
+    return Service(subscribe, [Queue(QUEUE, follower.follow), chats, catch_up.queue], routes)

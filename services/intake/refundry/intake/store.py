@@ -45,6 +45,21 @@ def advance(transaction: Transaction, ticket: TicketRow) -> None:
     transaction.rows(IntakeRows).tickets.append(ticket)
 
 
+async def chat_messages_passed_on(sql: Sql, ticket_id: int) -> int | None:
+    """Returns how many of a chat's messages have been passed on, or None if the chat is new."""
+    query = "SELECT read_through FROM chats WHERE ticket_id = $1"
+    count: int | None = await sql.fetchval(query, ticket_id)
+    return count
+
+
+async def advance_chat(sql: Sql, ticket_id: int, read_through: int) -> None:
+    await sql.execute(
+        "INSERT INTO chats VALUES ($1, $2) ON CONFLICT (ticket_id) DO UPDATE SET read_through = $2",
+        ticket_id,
+        read_through,
+    )
+
+
 async def add_operation(sql: Sql, operation_id: str, shop: str, request: str) -> bool:
     """Stores an operator's command. Returns False, and changes nothing, if its id is taken."""
     add = "INSERT INTO operations VALUES ($1, $2, $3) ON CONFLICT DO NOTHING RETURNING true"

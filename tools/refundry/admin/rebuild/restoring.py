@@ -83,11 +83,19 @@ def _read_snapshot(
     # No lasting record holds personal data, so that is taken from the messages once more.
     read, later = start, []
     for given in before.inputs:
-        if type(given.data) is TicketRead and given.data.read_through <= snapshot.read_through:
-            read = on_ticket_update(read, given.data, last.facts.claim.sender)
+        data = given.data
+        if (
+            type(data) is TicketRead
+            and data.read_through <= snapshot.read_through
+            and data.chat_through <= snapshot.chat_through
+        ):
+            read = on_ticket_update(read, data, last.facts.claim.sender)
         else:
             later.append(given)
-    if read.case.read_through != snapshot.read_through:
+    if (
+        read.case.read_through != snapshot.read_through
+        or read.case.chat_through != snapshot.chat_through
+    ):
         return None
     case = after_step(start, step, snapshot)
     personal_data = _still_true(read.personal_data, read.case, case)
@@ -121,11 +129,12 @@ def _hand_over(
     for result in filter(None, (moved.facts.payout for moved in moves)):
         payouts[result.payout_id] = payouts[result.payout_id].replace(result=result)
     # What the transitions already reflect must not move the case again.
-    read_through, later = case.read_through, []
+    read_through, chat_through, later = case.read_through, case.chat_through, []
     for given in before.inputs:
         data = given.data
         if type(data) is TicketRead and given.at <= last.facts.now:
             read_through = max(read_through, data.read_through)
+            chat_through = max(chat_through, data.chat_through)
             continue
         later.append(given)
         if type(data) is PayoutChanged and (payout := payouts.get(data.payout_id)):
@@ -137,6 +146,7 @@ def _hand_over(
         rule=last.rule,
         sequence=last.sequence,
         read_through=read_through,
+        chat_through=chat_through,
         claim=last.facts.claim,
         shadow=last.facts.shadow,
         had_concerns=case.had_concerns or any(moved.facts.claim.concerns for moved in moves),

@@ -29,6 +29,7 @@ def after_step(before: CaseUpdate, step: Sequence[CaseMoved], snapshot: CaseSnap
         rule=last.rule,
         sequence=last.sequence,
         read_through=snapshot.read_through,
+        chat_through=snapshot.chat_through,
         claim=snapshot.claim or last.facts.claim,
         shadow=last.facts.shadow,
         takeover=snapshot.takeover,

@@ -87,6 +87,7 @@ class Case(Record):
     rule: Rule | None = None
     sequence: int = 0
     read_through: int = 0
+    chat_through: int = 0
 
     # Without a claim, the ticket is not ours and is left untouched.
     claim: Claim | None = None

@@ -58,10 +58,14 @@ def take_message(update: CaseUpdate, reading: Reading, sender: str | None) -> Ca
     update = take_objections(update, reading)
     if asked and _takes_it_back(asked, reading):
         update = update.with_claim(wish=Reason.REQUEST_WITHDRAWN)
+    if reading.chat_position and sender is None:
+        # Refundry does not write in chats, so no question of ours would reach them.
+        update = update.with_hold(Reason.NO_EMAIL_ADDRESS)
     before = update.claim
     update = update.with_claim(
         sender=sender,
         verified=not reading.flagged,
+        by_chat=reading.chat_position > 0,
         last_asked_at=reading.at,
         order=order,
         questions=before.questions

@@ -37,8 +37,20 @@ _ENDED = (State.COMPLETED, State.REJECTED, State.CLOSED)
 @follows_labels
 def on_ticket_update(update: CaseUpdate, news: TicketRead, sender: str | None) -> CaseUpdate:
     """Takes in every new entry on a ticket. Nothing is decided until all have been taken in."""
-    entries = [entry for entry in news.entries if entry.position > update.case.read_through]
-    update = update.with_case(read_through=max(update.case.read_through, news.read_through))
+    case = update.case
+    entries = [
+        entry
+        for entry in news.entries
+        if (
+            entry.chat_position > case.chat_through
+            if entry.chat_position
+            else entry.position > case.read_through
+        )
+    ]
+    update = update.with_case(
+        read_through=max(case.read_through, news.read_through),
+        chat_through=max(case.chat_through, news.chat_through),
+    )
     for entry in entries:
         update = _on_entry(update, entry, news, sender)
     case = update.case

@@ -80,7 +80,8 @@ def _ask(update: CaseUpdate, verdict: Verdict) -> CaseUpdate:
     deadline = CustomerDeadline(awaiting=Awaiting.ANSWER, at=remind_at)
     update = update.with_stage(Waiting(question=question_for(update.last_move), deadline=deadline))
     update = update.with_claim(asked_for=(*update.claim.asked_for, verdict.reasons[0]))
-    return notify(_await_goods(update), Placement.PENDING, reply=Reply.QUESTION)
+    note = Note.CHAT if update.claim.by_chat else None
+    return notify(_await_goods(update), Placement.PENDING, reply=Reply.QUESTION, note=note)
 
 
 def question_for(moved: CaseMoved) -> Question:

@@ -15,7 +15,7 @@ from refundry.decision.domain.update import CaseUpdate
 from refundry.rules.concerns import priority_of
 from refundry.rules.days import day_of
 from refundry.rules.plans import Plan
-from refundry.rules.proposal import has_consent, plan_claim
+from refundry.rules.proposal import has_consent, plan_claim, propose
 from refundry.rules.terms import Policy
 
 # Given outright, because pydantic would make a deep copy of the default.
@@ -80,6 +80,9 @@ def notice_for(
         limits=_limits(update, currency) if currency and note else None,
         refund_on=policy.returns.refund_on if moved.facts.return_parcel else None,
         label_problem=case.labels[-1].problem if note is Note.NO_LABEL else None,
+        prepared=propose(moved.facts, policy, plan_claim(moved.facts, policy))
+        if note is Note.CHAT
+        else None,
         would_ask=note is Note.SHADOW and _would_ask(moved.facts, policy),
         send_by=_send_by(update) if Reason.AWAITING_RETURN in moved.reasons else None,
     )

@@ -10,6 +10,7 @@ def snapshot_of(case: Case, facts: Facts) -> CaseSnapshot:
     prompted = case.question or case.review
     return CaseSnapshot(
         read_through=case.read_through,
+        chat_through=case.chat_through,
         claim=None if case.claim == facts.claim else case.claim,
         prompt=prompted.prompt if prompted else None,
         deadline=case.deadline,

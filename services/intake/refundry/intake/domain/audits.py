@@ -20,6 +20,7 @@ from refundry.contracts.typed_amount import TypedAmount
 from refundry.intake.domain.photos import is_photo
 from refundry.intake.domain.senders import is_automatic, is_doubted
 from refundry.intake.domain.signatures import SignatureDetector
+from refundry.ports.helpdesk_chats import is_chat
 from refundry.ports.helpdesk_records import Audit, AuditEvent, History, Mark, chosen
 from refundry.runtime.config.settings import Zendesk
 
@@ -49,7 +50,7 @@ class AuditReader:
         self, history: History, zendesk: Zendesk, is_order: Callable[[str], bool] = lambda _: False
     ) -> None:
         self._is_order = is_order
-        self._history = history
+        self._history, self._is_chat = history, is_chat(history)
         self._own_user = zendesk.user_id
         self._fields = zendesk.fields
         self._question: int | None = None
@@ -104,13 +105,14 @@ class AuditReader:
     def _note_signature(self, audit: Audit) -> None:
         comment = audit.comment
         if comment and comment.public and comment.author_id == self._history.ticket.requester_id:
-            self._signatures.repeated_lines(self._safe(comment.text))
+            self._signatures.repeated_lines(self.safe(comment.text))
 
     def _message(
         self, audit: Audit, changed: dict[str, AuditEvent], place: dict[str, Any]
     ) -> Message | OtherReplied | None:
         comment, requester = audit.comment, self._history.ticket.requester_id
-        if not (comment and comment.public):
+        # A transcript repeats the conversation, and is not the words of its author.
+        if not (comment and comment.public) or audit.via.channel == "chat_transcript":
             return None
         if comment.author_id != requester:
             author = self._history.users.get(comment.author_id or 0)
@@ -120,31 +122,35 @@ class AuditReader:
                 # An absence note from someone in copy calls for nobody. Its words are not read.
                 return Message(**place, text="", flagged=True, automatic=True)
             return OtherReplied(**place)
-        text = self._safe(comment.text)
+        text = self.safe(comment.text)
         name = self._history.requester.name if self._history.requester else None
         subject = self._history.ticket.subject if place["position"] == 1 else None
         self._text_budget -= len(text.encode())
         form = {
-            name: self._safe(self._values[key].value)
+            name: self.safe(self._values[key].value)
             for name in Form.model_fields
             if (key := str(getattr(self._fields, name))) in changed and not changed[key].by_rule
         }
         return Message(
             **place,
             text=text if self._text_budget >= 0 else None,
-            subject=self._safe(subject) if subject else None,
+            subject=self.safe(subject) if subject else None,
             photos=sum(map(is_photo, comment.attachments)),
             form=Form(**form) if form else None,
+            flagged=is_doubted(audit)
             # An agent can write in the requester's name. The audit's author gives that away.
-            flagged=is_doubted(audit) or audit.author_id != requester,
+            or audit.author_id != requester
+            # Whoever typed an address into a chat can go on as its owner, but cannot mail from it.
+            or (self._is_chat and audit.via.channel != "email"),
             automatic=is_automatic(audit),
             answers=self._question,
             asked=self._asked,
-            author=self._safe(name)[:_MAX_NAME_CHARACTERS] if name else None,
+            author=self.safe(name)[:_MAX_NAME_CHARACTERS] if name else None,
             repeated_lines=self._signatures.repeated_lines(text),
         )
 
-    def _safe(self, text: str) -> str:
+    def safe(self, text: str) -> str:
+        """Returns a customer's text without card numbers or control characters."""
         return mask_card_numbers(_clean(text), self._is_order)[:MAX_COMMENT_CHARACTERS]
 
     def _click(

@@ -215,6 +215,7 @@ REASONS = {
     Reason.NO_ARTICLE: "no help article fits the question",
     Reason.OFFER_MADE: "the customer has not clearly accepted or declined our offer",
     Reason.PHOTO_CLAIM: "the policy wants a person to look at the photo",
+    Reason.NO_EMAIL_ADDRESS: "they wrote in a chat and gave no e-mail address, so answer there",
     Reason.OTHERS_REPLIED: "someone in copy wrote on the ticket",
     Reason.REVIEWER_INVOLVED: "a person has begun on this, so Refundry does not go on by itself",
     Reason.CONFIRM_ACTION: "the customer has not confirmed this",

@@ -59,7 +59,7 @@ def parts_of(notice: Notice) -> list[UpdatePart]:
         asked = notice.asked if kind == "reply" else None
         return UpdatePart(kind, Mark(key=key, sequence=notice.sequence, prompt=prompt, asked=asked))
 
-    parts = [part("note", prompts=True)] if notice.note else []
+    parts = [part("note", prompts=notice.note is not Note.CHAT)] if notice.note else []
     if notice.reply:
         parts.append(part("reply", prompts=notice.reply is Reply.QUESTION))
     return parts or [part("silent")]

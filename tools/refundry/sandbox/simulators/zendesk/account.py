@@ -51,7 +51,7 @@ class FieldIds(BaseModel):
 class Invalid(Exception):
     """A change that Zendesk answers with 422."""
 
-    def __init__(self, member: str, description: str, **more: object) -> None:
+    def __init__(self, member: str, description: str, **more: Any) -> None:
         self.details = {member: [{"description": description, **more}]}
 
 
@@ -94,6 +94,7 @@ class SimulatedTicket:
     audits: list[Json] = field(default_factory=list)
     # By audit. Only the list of comments shows them, and only if asked to.
     inline_images: dict[int, list[Json]] = field(default_factory=dict)
+    chat: list[Json] = field(default_factory=list)
     updated_at: str = ""
     deleted: bool = False
 
@@ -115,7 +116,8 @@ class SimulatedTicket:
     def as_json(self) -> Json:
         fields = [{"id": id_, "value": value} for id_, value in self.fields.items()]
         own = {"id": self.id, "via": self.via, "updated_at": self.updated_at}
-        created = {"created_at": self.audits[0]["created_at"], "from_messaging_channel": False}
+        created = {"created_at": self.audits[0]["created_at"]}
+        created["from_messaging_channel"] = self.via["channel"] == "native_messaging"
         return self.properties | own | created | {"custom_fields": fields}
 
     def listed_comments(self, *, with_inline_images: bool) -> list[Json]:

@@ -67,6 +67,7 @@ class SimulatedZendesk(Simulator):
                 web.put("/api/v2/tickets/{id}/tags", self._add_tags),
                 web.get("/api/v2/tickets/{id}/audits", self._audits),
                 web.get("/api/v2/tickets/{id}/comments", self._comments),
+                web.get("/api/v2/tickets/{id}/conversation_log", self._conversation_log),
                 web.get("/api/v2/incremental/tickets/cursor", self._export),
                 web.post("/api/v2/uploads", self._upload),
                 web.get("/attachments/token/{id}/", self._download),
@@ -173,6 +174,17 @@ class SimulatedZendesk(Simulator):
         asked = request.query.get("include_inline_images") == "true"
         listed = self._ticket(request).listed_comments(with_inline_images=asked)
         return web.json_response(page_of(request, "comments", listed))
+
+    async def _conversation_log(self, request: web.Request) -> web.Response:
+        ticket = self._ticket(request)
+        comments: list[Json] = [
+            {"id": str(one["id"]), "type": "Comment", "created_at": one["created_at"]}
+            | {"author": {"type": "user", "zen:support:user_id": one["author_id"]}}
+            | {"content": {"type": "html", "body": one["html_body"]}}
+            for one in ticket.listed_comments(with_inline_images=False)
+        ]
+        events = sorted(comments + ticket.chat, key=lambda event: event["created_at"])
+        return web.json_response(page_of(request, "events", events))
 
     async def _export(self, request: web.Request) -> web.Response:
         """Lists tickets by time of change, so one that changes again is listed again."""

@@ -14,6 +14,7 @@ from refundry.sandbox.simulators.zendesk.account import (
     via_channel,
 )
 from refundry.sandbox.simulators.zendesk.api import SimulatedZendesk
+from refundry.sandbox.simulators.zendesk.messaging import SimulatedMessaging
 
 NEUTRAL_TEXT = "Hello, please see my request."
 
@@ -49,6 +50,10 @@ class SimulatedBrand:
         self.approver = account.user(f"approver@{name}.example", "agent", [self.review_group])
         self.owner = account.user(f"owner@{name}.example", "admin", [self.owner_group])
         self.outsider = account.user(f"agent@{name}.example", "agent", [account.new_id()])
+
+    @property
+    def messaging(self) -> SimulatedMessaging:
+        return SimulatedMessaging(self._account, self.brand_id)
 
     def submit(
         self,
