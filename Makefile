@@ -1,9 +1,10 @@
 PYTHON ?= python3
 # Where the tests get Kafka and PostgreSQL: `local` child processes, or `containers`.
 INFRA ?= local
+CODEC ?= zstd
 BIN := .venv/bin
 
-.PHONY: install demo test lint schemas weights stripe-mock
+.PHONY: install demo test test-pgbouncer test-compression lint schemas weights stripe-mock
 
 install: .venv/.installed
 
@@ -13,6 +14,13 @@ demo: install
 # The tests wait a good deal, so three workers keep two cores busy.
 test: .venv/.installed-dev
 	$(BIN)/pytest -n 3 --dist loadfile --infra=$(INFRA) $(ARGS)
+
+# The integration tests again: through PgBouncer, or with a broker that compresses. Not in CI.
+test-pgbouncer: .venv/.installed-dev
+	$(BIN)/pytest -n 3 --dist loadfile --pgbouncer tests/integration $(ARGS)
+
+test-compression: .venv/.installed-dev
+	$(BIN)/pytest -n 3 --dist loadfile --compression=$(CODEC) tests/integration $(ARGS)
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .

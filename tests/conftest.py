@@ -33,6 +33,17 @@ def pytest_addoption(parser):
     )
     parser.addoption("--stripe-mock", type=Path, help="Stripe's own mock server, as a program.")
     parser.addoption(
+        "--pgbouncer",
+        action="store_true",
+        help="Have the services reach PostgreSQL through PgBouncer, in transaction mode.",
+    )
+    parser.addoption(
+        "--compression",
+        choices=("producer", "gzip", "lz4", "snappy", "zstd"),
+        default="producer",
+        help="Have the local Kafka broker compress every topic.",
+    )
+    parser.addoption(
         "--three-brokers", action="store_true", help="Also run chaos on three Kafka brokers."
     )
 

@@ -19,6 +19,7 @@ PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 EXTRAS = PROJECT["optional-dependencies"]
 # Libraries that the source never imports, by the module that loads each if it is installed.
 LOADED_BY = {
+    "aiokafka": {"cramjam"},
     "fpdf": {"uharfbuzz"},
     "openpyxl": {"defusedxml"},
     "uvicorn": {"httptools"},

@@ -2,7 +2,7 @@ import pytest
 
 from refundry.contracts.tickets import AskedQuestion
 from refundry.contracts.typed_amount import TypedAmount
-from refundry.intake.domain.audits import MAX_TEXT_BYTES_PER_EVENT, AuditReader
+from refundry.intake.domain.audits import AuditReader
 from refundry.ports.helpdesk_records import Audit, History, Ticket, User
 from refundry.runtime.config.settings import Zendesk, ZendeskFields
 from tests.builders import NOW
@@ -41,14 +41,14 @@ def ours(public, prompt=None, author=REFUNDRY, asked=None):
     return audit(author, says(author, public=public), channel="api", custom=mark)
 
 
-def entries(*audits, after=0, requester=CUSTOMER):
+def entries(*audits, after=0, requester=CUSTOMER, **options):
     history = History(
         Ticket(id=1, status="open", requester_id=requester, updated_at=""),
         tuple(Audit(id=n, created_at=NOW, **a) for n, a in enumerate(audits, start=1)),
         {user.id: user for user in USERS},
     )
     zendesk = Zendesk(url="https://help.example", user_id=REFUNDRY, fields=FIELDS)
-    return list(AuditReader(history, zendesk).entries(after))
+    return list(AuditReader(history, zendesk, **options).entries(after))
 
 
 APPROVE = sets(ACTION, "refundry_action_approve")
@@ -224,7 +224,7 @@ def test_submitting_a_click_as_solved_does_not_take_the_case_over():
 
 
 def test_text_beyond_what_an_event_holds_is_marked_as_unread():
-    count = MAX_TEXT_BYTES_PER_EVENT // 60_000 + 1
+    count = 2 * 2**20 // 60_000 + 1
     found = entries(*[audit(CUSTOMER, says(CUSTOMER, "x" * 60_000 + "\0"))] * count)
     assert [message.text for message in found] == ["x" * 60_000] * (count - 1) + [None]
 
@@ -241,3 +241,9 @@ def test_what_a_macro_sets_is_the_agents_own_act_and_what_a_trigger_sets_is_not(
     (click,) = entries(audit(AGENT, APPROVE | {"via": via}))
     replied = entries(audit(AGENT, says(AGENT, via=via)))
     assert (click.by_independent_agent, bool(replied)) == (counts, counts)
+
+
+def test_less_text_is_read_where_the_brokers_take_smaller_events():
+    found = entries(*[audit(CUSTOMER, says(CUSTOMER, '"' * 60_000))] * 40, max_event_bytes=2**21)
+    assert [message.text is None for message in found] == [False] * 8 + [True] * 32
+    assert sum(len(message.model_dump_json()) for message in found) < 2**21

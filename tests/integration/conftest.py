@@ -1,23 +1,34 @@
 import secrets
-from contextlib import ExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import replace
 
 import pytest
 
 from refundry.sandbox.deployment import deployment
 from refundry.sandbox.servers.startup import start_servers
+from tests.integration.pgbouncer import PGBOUNCER, pgbouncer
 from tests.integration.shop_driver import PLANS, ShopDriver
 
 
 @pytest.fixture(scope="session")
 async def servers(request):
-    with ExitStack() as stack:
+    option = request.config.getoption
+    async with AsyncExitStack() as stack:
         given = ()
-        if request.config.getoption("--infra") == "containers":
+        if option("--infra") == "containers":
+            if option("--compression") != "producer":
+                pytest.exit("--compression needs --infra=local", 4)
             from tests.integration.containers import containers
 
             given = stack.enter_context(containers())
-        async with start_servers(print, *given) as started:
-            yield started
+        starting = start_servers(print, *given, compression=option("--compression"))
+        started = await stack.enter_async_context(starting)
+        if option("--pgbouncer"):
+            if not PGBOUNCER:
+                pytest.exit("--pgbouncer needs pgbouncer on the PATH", 4)
+            url = await stack.enter_async_context(pgbouncer(started))
+            started = replace(started, pooler_url=url)
+        yield started
 
 
 @pytest.fixture(scope="session")

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -64,11 +65,11 @@ def unpacked(commit, folder):
 
 
 async def migrate_afresh(system):
-    """A deployment comes with today's tables, which the first release never had."""
+    """A deployment comes with tables and role settings that the first release never had."""
     settings = system.settings
     connection = await asyncpg.connect(system.servers.admin_url)
-    for service in topics.SERVICES:
-        await connection.execute(f'DROP SCHEMA "{settings.role(service)}" CASCADE')
+    for role in map(settings.role, topics.SERVICES):
+        await connection.execute(f'DROP SCHEMA "{role}" CASCADE; ALTER ROLE "{role}" RESET ALL')
     await connection.close()
     keys = ["postgres.admin_url", *(f"postgres.passwords.{name}" for name in topics.SERVICES)]
     child = system.servers.process_group.spawn(
@@ -133,6 +134,9 @@ async def upgraded(servers, tmp_path_factory):
         shop = ShopDriver(system, "shop")
         # The first release's form had no such field.
         system.configuration.rewrite(lambda values: values["zendesk"]["fields"].pop("variant"))
+        # Nor could it connect through a pooler.
+        direct = re.sub(r"//.*@", "//", servers.admin_url)
+        system.configuration.rewrite(lambda values: values["postgres"].update(url=direct))
         with pytest.MonkeyPatch.context() as patch:
             patch.setenv("PYTHONPATH", path)
             await migrate_afresh(system)
@@ -149,6 +153,8 @@ async def upgraded(servers, tmp_path_factory):
             moves = await shop.moves(ticket)
             assert {move.rules_version for move in moves} <= {FIRST.rules}
             left[name] = (moves[-1].state, *moves[-1].reasons) if moves else ()
+        usual = system.settings.postgres.url
+        system.configuration.rewrite(lambda values: values["postgres"].update(url=usual))
         await migrate_database(system.settings)
         await create_topics(system.settings)
         await system.start()

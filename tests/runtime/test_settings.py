@@ -47,6 +47,12 @@ def test_a_missing_secret_names_its_variable(load):
         ("Europe/Madrid", "Madrid", "shops.academy.time_zone: not a time zone"),
         (r"ORD-\d{4,}", "ORD-(", "shops.academy.order_pattern: not a regular expression"),
         (r"ORD-\d{4,}", r"\d*", "shops.academy.order_pattern: an order pattern must not match"),
+        ("[kafka]", "[kafka]\nmax_event_bytes = 1000000", "kafka.max_event_bytes: Input should"),
+        (
+            "[postgres]",
+            '[postgres]\nusers = {intake = "refundry_decision"}',
+            "postgres.users: a login must not be used twice",
+        ),
         ("https://", "", "zendesk.url: must be an address"),
         ("[kafka]", '_env_file = "x"\n[kafka]', "_env_file: unknown key"),
         (

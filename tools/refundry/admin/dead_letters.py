@@ -59,7 +59,7 @@ async def replay(settings: Settings, letter: DeadLetter) -> None:
         raise BadInput(f"{short_id(letter)}: it did not come from one of this deployment's topics")
     with _reaching_kafka(settings):
         value = await _whole(settings, letter)
-        options = {"acks": "all", "max_request_size": topics.MAX_EVENT_BYTES}
+        options = {"acks": "all", "max_request_size": settings.kafka.max_event_bytes}
         async with AIOKafkaProducer(**access(settings, "admin"), **options) as producer:
             key = letter.key.encode() if letter.key else None
             await producer.send_and_wait(letter.source_topic, value, key, letter.partition)

@@ -6,66 +6,41 @@ import asyncpg
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.errors import KafkaError, NoError, TopicAlreadyExistsError, for_code
 
-from refundry.contracts.topics import MAX_EVENT_BYTES, SERVICES, TOPICS, Topic
+from refundry.admin.roles import provide_role
+from refundry.contracts.topics import SERVICES, TOPICS, Topic
 from refundry.runtime.config.settings import Settings
 from refundry.runtime.db import schema
-from refundry.runtime.db.database import DATABASE_ERRORS, Connection
+from refundry.runtime.db.connection import connect_as_administrator
 from refundry.runtime.messaging.kafka import access, cause_of
 
 _DAY_MS = 86_400_000
+_RIGHTS = "It takes CREATE on the database, and CREATEROLE unless postgres.users names five roles."
 
 
 async def migrate_database(settings: Settings) -> list[str]:
     """Migrates every service's schema in one transaction. Returns the migrations applied."""
-    passwords = {service: settings.secret(f"postgres.passwords.{service}") for service in SERVICES}
-    try:
-        connection = await asyncpg.connect(settings.secret("postgres.admin_url"), timeout=10)
-    except (*DATABASE_ERRORS, ValueError) as error:
-        raise settings.mistake("postgres.admin_url", f"cannot connect: {error}") from None
+    # Any that is missing is named before a connection is tried.
+    for service in SERVICES:
+        settings.secret(f"postgres.passwords.{service}")
+    connection = await connect_as_administrator(settings)
     applied = []
     try:
         async with connection.transaction():
             await connection.execute("SELECT pg_advisory_xact_lock(hashtext('refundry migrate'))")
-            for service, password in passwords.items():
-                names = await _migrate_service(
-                    connection, settings.role(service), service, password
+            for service in SERVICES:
+                # The administrator owns the tables, so a service cannot drop a trigger or
+                # constraint. The settings allow only letters, digits and underscores in the name.
+                name = settings.role(service)
+                await connection.execute(
+                    f'CREATE SCHEMA IF NOT EXISTS "{name}"; SET LOCAL search_path = "{name}"'
                 )
-                applied += [f"{service}: {name}" for name in names]
+                applied += [f"{service}: {one}" for one in await schema.apply(connection, service)]
+                await provide_role(connection, settings, service)
     except asyncpg.InsufficientPrivilegeError as error:
-        raise settings.mistake("postgres.admin_url", f"needs more rights: {error}") from None
+        cause = f"needs more rights: {error}. {_RIGHTS}"
+        raise settings.mistake("postgres.admin_url", cause) from None
     finally:
         await connection.close()
-    return applied
-
-
-async def _migrate_service(
-    connection: Connection, role: str, service: str, password: str
-) -> list[str]:
-    """Creates or updates one service's role and schema.
-
-    The administrator owns the tables, so that a service cannot drop a trigger or constraint.
-    """
-    exists = await connection.fetchval("SELECT true FROM pg_roles WHERE rolname = $1", role)
-    await connection.execute(
-        await connection.fetchval(
-            "SELECT format('%s ROLE %I LOGIN PASSWORD %L', $1::text, $2::text, $3::text)",
-            "ALTER" if exists else "CREATE",
-            role,
-            password,
-        )
-    )
-    # A role's name holds only letters, digits and underscores: the settings see to that.
-    await connection.execute(
-        f'CREATE SCHEMA IF NOT EXISTS "{role}"; SET LOCAL search_path = "{role}"'
-    )
-    applied = await schema.apply(connection, service)
-    await connection.execute(
-        f"""
-        GRANT USAGE ON SCHEMA "{role}" TO "{role}";
-        GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA "{role}" TO "{role}";
-        REVOKE INSERT, UPDATE, DELETE ON migrations FROM "{role}";
-        """
-    )
     return applied
 
 
@@ -88,7 +63,9 @@ async def create_topics(settings: Settings) -> list[str]:
         if for_code(code) is NoError:
             created.append(name)
         elif for_code(code) is not TopicAlreadyExistsError:
-            raise settings.mistake("kafka", f"cannot create {name}: {' '.join(map(str, detail))}")
+            cause = " ".join(map(str, detail))
+            key = "kafka.max_event_bytes" if "max.message.bytes" in cause else "kafka"
+            raise settings.mistake(key, f"cannot create {name}: {cause}")
     return created
 
 
@@ -106,7 +83,7 @@ def _described(settings: Settings, topic: Topic) -> NewTopic:
     configs = retention_of(topic) | {
         # Kafka deletes whole segments only, so a quiet topic would keep text far beyond its time.
         "segment.ms": _DAY_MS if topic.kept_days else 30 * _DAY_MS,
-        "max.message.bytes": MAX_EVENT_BYTES,
+        "max.message.bytes": kafka.max_event_bytes,
         "min.insync.replicas": min(2, kafka.replication),
     }
     return NewTopic(

@@ -80,7 +80,7 @@ class Configuration:
         return {variable_for(key): value for key, value in own.items()}
 
     def _values(self) -> dict[str, Any]:
-        database = urlsplit(self._servers.admin_url)
+        database = urlsplit(self._servers.pooler_url or self._servers.admin_url)
         return {
             "namespace": self._namespace,
             "kafka": {

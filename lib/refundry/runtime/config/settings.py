@@ -17,7 +17,7 @@ from refundry.contracts.documents import (
     Section,
 )
 from refundry.contracts.shop import Shop
-from refundry.contracts.topics import SERVICES, ServiceName
+from refundry.contracts.topics import MAX_EVENT_BYTES, SERVICES, ServiceName
 from refundry.runtime.config.backend_settings import BackendSettings
 from refundry.runtime.config.label_settings import LabelSettings
 from refundry.runtime.config.setting_types import Secret, WebAddress, url_of
@@ -40,6 +40,7 @@ class Kafka(Section):
     brokers: Annotated[str, StringConstraints(pattern=r"^[^\s,/]+:[0-9]+(,[^\s,/]+:[0-9]+)*$")]
     partitions: int = Field(default=6, ge=1, le=1000)
     replication: int = Field(default=3, ge=1, le=9)
+    max_event_bytes: int = Field(default=MAX_EVENT_BYTES, ge=2 * 2**20, le=MAX_EVENT_BYTES)
     session_timeout: Duration = timedelta(seconds=10)
     tls: bool = False
     ca_file: Path | None = None
@@ -262,11 +263,16 @@ class Settings(FileSettings):
     def _unambiguous(self) -> Self:
         _require_distinct("shops: brand_id", (shop.brand_id for shop in self.shops.values()))
         _require_distinct("operators: token", (o.token_sha256 for o in self.operators.values()))
+        _require_distinct("postgres.users: a login", map(self.login, SERVICES))
         return self
 
     def role(self, service: str) -> str:
-        """Returns the name of a service's PostgreSQL role, and of its schema."""
+        """Returns the name of a service's PostgreSQL schema, and of the role made for it."""
         return f"{self.namespace}_{service}"
+
+    def login(self, service: ServiceName) -> str:
+        """Returns the name under which a service logs in to PostgreSQL."""
+        return self.postgres.users.get(service, self.role(service))
 
 
 def load_settings(path: Path) -> Settings:

@@ -10,24 +10,28 @@ from refundry.contracts.signatures import SigningKey
 from refundry.contracts.topics import ServiceName
 from refundry.runtime.audit_log import signing
 from refundry.runtime.config.settings import Settings
+from refundry.runtime.db import role_settings
 from refundry.runtime.db.batching import A, Batcher, Q, Serve, each_alone_on_failure
 from refundry.runtime.db.changes import Changes, Committed, NewJob
+from refundry.runtime.db.connection import (
+    DATABASE_ERRORS,
+    PoolerSafeConnection,
+    identify_session,
+    refused_option,
+)
 from refundry.runtime.db.sql import Connection, Pool, Sql
 from refundry.runtime.db.transaction import Transaction, now
 
 __all__ = ["DATABASE_ERRORS", "Connection", "Database", "Pool", "Sql", "Transaction", "now"]
 
-DATABASE_ERRORS = (asyncpg.PostgresError, asyncpg.InterfaceError, OSError)
-
-# Nearly every statement looks rows up by a key, so one plan serves it whatever its values. But a
-# plan that was made for an empty table can be poor once a rush has filled it, so none is kept long.
-_PLANNING = {
-    "plan_cache_mode": "force_generic_plan",
-    "enable_seqscan": "off",
-    "max_parallel_workers_per_gather": "0",
-    "jit": "off",
-}
+# A plan that was made for an empty table can be poor once a rush has filled it.
 _PLAN_KEPT_S = 10
+# What Kafka adds to an event: its key, its headers and a batch's own fields.
+_RECORD_OVERHEAD_BYTES = 2048
+
+
+class EventTooLarge(Exception):
+    """Refuses a step with an event that Kafka would not take, and that would block the outbox."""
 
 
 class JobRunner(Protocol):
@@ -58,35 +62,37 @@ class Database:
     ) -> None:
         self.pool, self.lease = pool, settings.timing.lease
         self._service, self._namespace, self._key = service, settings.namespace, key
+        self._largest_event = settings.kafka.max_event_bytes - _RECORD_OVERHEAD_BYTES
         self._group_commit = self.batcher(each_alone_on_failure(self._commit_together))
         self.job_runner: JobRunner | None = None
         self.event_sender: EventSender | None = None
 
     @classmethod
     async def open(cls, settings: Settings, service: ServiceName) -> Self:
-        role, key = settings.role(service), signing.own_key(settings, service)
-        lease_ms = int(settings.timing.lease.total_seconds() * 1000)
+        """Connects. Raises BadInput if it cannot, or if the role lacks its settings."""
+        url, login = settings.postgres.url, settings.login(service)
+        key = signing.own_key(settings, service)
         try:
             pool = await asyncpg.create_pool(
-                settings.postgres.url,
-                user=settings.postgres.users.get(service, role),
+                url,
+                user=login,
                 password=settings.secret(f"postgres.passwords.{service}"),
                 min_size=1,
                 max_size=settings.postgres.pool_size,
                 timeout=10,
                 command_timeout=60,
                 max_cached_statement_lifetime=_PLAN_KEPT_S,
+                connection_class=PoolerSafeConnection,
+                init=identify_session,
                 reset=_no_session_state,
-                server_settings={
-                    "search_path": role,
-                    # A frozen process must not hold its row locks for longer than its leases.
-                    "idle_in_transaction_session_timeout": str(lease_ms),
-                    **_PLANNING,
-                },
             )
+            wrong = await role_settings.not_in_force(pool, settings, service)
         except DATABASE_ERRORS as error:
-            cause = f"cannot connect as {role}: {error}. Has `refundry migrate` been run?"
-            raise settings.mistake("postgres.url", cause) from None
+            cause = f"cannot connect as {login}: {error}. Has `refundry migrate` been run?"
+            raise settings.mistake("postgres.url", refused_option(error, url) or cause) from None
+        if wrong:
+            pool.terminate()
+            raise settings.mistake("postgres.url", f"for {login}, {wrong}. {role_settings.MEND}")
         return cls(pool, settings, service, key)
 
     @asynccontextmanager
@@ -101,6 +107,8 @@ class Database:
 
             yield (transaction := Transaction(self._service, self.pool, begin))
             changes = await transaction.finish(self._namespace, self._key)
+            if any(len(event.value) > self._largest_event for event in changes.events):
+                raise EventTooLarge("an event is larger than kafka.max_event_bytes allows")
             if transaction.begun:
                 hand_over = await self._write(transaction.begun, changes)
                 transaction.once_committed.append(hand_over)

@@ -11,7 +11,7 @@ from faststream.kafka.publisher import DefaultPublisher
 from faststream.message import StreamMessage
 from faststream.security import BaseSecurity, SASLPlaintext, SASLScram256, SASLScram512
 
-from refundry.contracts.topics import MAX_EVENT_BYTES, TOPICS, ServiceName, Topic
+from refundry.contracts.topics import TOPICS, ServiceName, Topic
 from refundry.runtime.config.settings import Kafka, Settings
 from refundry.runtime.messaging.batch import BatchHandler
 from refundry.runtime.messaging.kafka import access
@@ -99,7 +99,7 @@ def new_broker(settings: Settings, service: ServiceName, *, consumer_only: bool)
         enable_idempotence=False,
         # A burst would otherwise take a request for every few records.
         max_batch_size=2**18,
-        max_request_size=MAX_EVENT_BYTES,
+        max_request_size=settings.kafka.max_event_bytes,
         graceful_timeout=5,
         logger=None,
         apply_types=False,

@@ -20,7 +20,7 @@ from refundry.contracts.dead_letters import UNKNOWN_SHOP, DeadLetter
 from refundry.contracts.documents import problems
 from refundry.contracts.envelope import Event
 from refundry.contracts.signatures import BadSignature
-from refundry.contracts.topics import MAX_EVENT_BYTES, TOPICS
+from refundry.contracts.topics import TOPICS
 from refundry.runtime.audit_log.signing import trusted_keys
 from refundry.runtime.config.settings import Settings
 from refundry.runtime.db.changes import Conflict, ReadOffset, ReceivedEvent
@@ -29,8 +29,6 @@ from refundry.runtime.messaging.batch import Batch, BatchHandler
 from refundry.runtime.telemetry.logs import log
 from refundry.runtime.telemetry.metrics import DEAD_LETTERS
 
-# Base64 adds a third, and the dead letter must still fit in a record.
-_MOST_BYTES_KEPT = MAX_EVENT_BYTES // 2
 # A day less than the ids are kept, for clocks that differ.
 _REMEMBERED_FOR = timedelta(days=30)
 _MOST_CONFLICTS = 3
@@ -58,6 +56,8 @@ class Inbox:
         self._service = service
         self._database = database
         self._shops = settings.shops
+        # Base64 adds a third, and the dead letter must still fit in a record.
+        self._most_bytes_kept = settings.kafka.max_event_bytes // 2
         self._signers = {
             topic: trusted_keys(settings, topic.writers[0])
             for topic in TOPICS
@@ -150,8 +150,8 @@ class Inbox:
             partition=record.partition,
             offset=record.offset,
             key=(record.key or b"")[:500].decode(errors="replace").replace("\0", "") or None,
-            value_base64=base64.b64encode(value[:_MOST_BYTES_KEPT]).decode(),
-            truncated=len(value) > _MOST_BYTES_KEPT,
+            value_base64=base64.b64encode(value[: self._most_bytes_kept]).decode(),
+            truncated=len(value) > self._most_bytes_kept,
             cause=cause,
         )
         transaction.publish(received.event.shop if received.event else UNKNOWN_SHOP, letter)

@@ -12,7 +12,7 @@ from aiokafka.errors import KafkaError
 from refundry.admin.doctor.findings import TIMEOUT_S, CheckFailed, Finding, run_check, skipped
 from refundry.admin.migrate import retention_of
 from refundry.admin.unfinished import require_filled_in
-from refundry.contracts.topics import MAX_EVENT_BYTES, SERVICES, TOPICS, ServiceName, Topic
+from refundry.contracts.topics import SERVICES, TOPICS, ServiceName, Topic
 from refundry.runtime.config.settings import KafkaParty, Settings
 from refundry.runtime.messaging.kafka import access, cause_of
 
@@ -94,27 +94,35 @@ async def _read_topics(settings: Settings, kept: list[_TopicState]) -> str:
             raise CheckFailed(f"the configuration of {address} cannot be read", _GRANTING)
         if any(partition["leader"] < 0 for partition in found[address]):
             raise CheckFailed(f"a partition of {address} has no leader", "Start its brokers.")
-        configs = {name: value for name, value, *_ in entries}
-        if int(configs["max.message.bytes"]) < MAX_EVENT_BYTES:
-            mend = _alter(address, {"max.message.bytes": MAX_EVENT_BYTES})
-            raise CheckFailed(f"{address} would refuse a long ticket", mend)
+        # Other makers' brokers leave settings out: Redpanda has no min.insync.replicas.
+        configs = {name: value for name, value, *_ in entries if value is not None}
+        largest = settings.kafka.max_event_bytes
+        if (takes := int(configs.get("max.message.bytes", largest))) < largest:
+            mend = _alter(address, {"max.message.bytes": largest})
+            detail = f"{address} would refuse a long ticket: it takes {takes} bytes"
+            raise CheckFailed(detail, f"Lower kafka.max_event_bytes, or run {mend}")
         copies = min(len(partition["replicas"]) for partition in found[address])
         kept.append(_TopicState(wanted[address], address, copies, configs))
     return f"all {len(kept)} exist"
 
 
 def _retention(kept: list[_TopicState]) -> Finding:
-    details, mends = [], []
+    details, mends, unreported = [], [], set[str]()
     for one in kept:
         days, right = one.topic.kept_days, retention_of(one.topic)
-        if wrong := {name: v for name, v in right.items() if one.configs[name] != str(v)}:
+        unreported |= right.keys() - one.configs.keys()
+        if wrong := {n: v for n, v in right.items() if one.configs.get(n, str(v)) != str(v)}:
             has = ", ".join(f"{name}={one.configs[name]}" for name in wrong)
             must = f"for {days} days" if days else "for ever"
             details.append(f"{one.address} has {has}, and must be kept {must}")
             mends.append(_alter(one.address, wrong))
     if details:
         return Finding("retention", "fail", "; ".join(details), " && ".join(mends))
-    return Finding("retention", "ok", "decisions and outcomes for ever, the rest for seven days")
+    promise = "decisions and outcomes for ever, the rest for seven days"
+    if unreported:
+        detail = f"the brokers do not report {', '.join(sorted(unreported))}"
+        return Finding("retention", "warn", detail, f"Make sure that they keep {promise}.")
+    return Finding("retention", "ok", promise)
 
 
 def _replication(settings: Settings, kept: list[_TopicState]) -> Finding:
@@ -125,7 +133,8 @@ def _replication(settings: Settings, kept: list[_TopicState]) -> Finding:
     if few := [one.address for one in kept if one.copies < copies]:
         mend = "Add replicas with kafka-reassign-partitions.sh."
         return finding(f"fewer than {copies} copies of {', '.join(few)}", mend)
-    for one in kept:
+    reporting = [one for one in kept if "min.insync.replicas" in one.configs]
+    for one in reporting:
         needed = int(one.configs["min.insync.replicas"])
         if not in_sync <= needed <= one.copies:
             mend = _alter(one.address, {"min.insync.replicas": in_sync})
@@ -133,6 +142,9 @@ def _replication(settings: Settings, kept: list[_TopicState]) -> Finding:
     if copies < 3:
         mend = "In production use three brokers, and kafka.replication = 3."
         return Finding("replication", "warn", f"copies of each record: {copies}", mend)
+    if len(reporting) < len(kept):
+        detail = f"{copies} copies; the brokers do not report min.insync.replicas"
+        return Finding("replication", "ok", detail)
     return Finding("replication", "ok", f"{copies} copies, at least {in_sync} in sync")
 
 

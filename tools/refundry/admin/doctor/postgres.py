@@ -1,4 +1,4 @@
-"""Checks that each service's PostgreSQL role logs in, and finds its schema current."""
+"""Checks that each service's PostgreSQL role logs in, has its settings, and finds its schema."""
 
 import asyncio
 
@@ -8,8 +8,13 @@ from refundry.admin.doctor.findings import TIMEOUT_S, CheckFailed, Finding, run_
 from refundry.admin.unfinished import require_filled_in
 from refundry.contracts.topics import SERVICES, ServiceName
 from refundry.runtime.config.settings import Settings
-from refundry.runtime.db import schema
-from refundry.runtime.db.database import DATABASE_ERRORS
+from refundry.runtime.db import role_settings, schema
+from refundry.runtime.db.connection import (
+    DATABASE_ERRORS,
+    PoolerSafeConnection,
+    connect,
+    refused_option,
+)
 
 _CONNECTING = "Check postgres.url, and that the server is up."
 
@@ -20,27 +25,40 @@ async def check_postgres(settings: Settings) -> list[Finding]:
 
 
 async def _role(settings: Settings, service: ServiceName) -> str:
-    require_filled_in(settings, "postgres.url", settings.postgres.url)
-    role = settings.role(service)
-    user = settings.postgres.users.get(service, role)
-    try:
-        connection = await asyncpg.connect(
-            settings.postgres.url,
-            user=user,
-            password=settings.secret(f"postgres.passwords.{service}"),
-            timeout=TIMEOUT_S,
-            server_settings={"search_path": role},
-        )
-    except asyncpg.InvalidAuthorizationSpecificationError as error:
-        mend = "Run `refundry migrate`, which makes the role and sets its password."
-        raise CheckFailed(str(error), mend) from None
-    except DATABASE_ERRORS as error:
-        raise CheckFailed(f"cannot connect: {str(error) or 'no answer'}", _CONNECTING) from None
+    connection = await _logged_in(settings, service)
     try:
         if await connection.fetchval("SHOW transaction_read_only") == "on":
             raise CheckFailed("the server is read-only", "Point postgres.url at the primary.")
+        if wrong := await role_settings.not_in_force(connection, settings, service):
+            raise CheckFailed(wrong, role_settings.MEND)
         if due := await schema.outstanding(connection, service):
             raise CheckFailed(f"migrations not applied: {len(due)}", "Run `refundry migrate`.")
+        timeout = await connection.fetchval(f"SHOW {role_settings.IDLE_TIMEOUT}")
     finally:
         connection.terminate()
-    return f"{user} logs in, and its schema is current"
+    how = "" if connection.has_own_session else " through a pooler"
+    return (
+        f"{settings.login(service)} logs in{how}, its schema is current, "
+        f"and an idle transaction ends after {timeout}"
+    )
+
+
+async def _logged_in(settings: Settings, service: ServiceName) -> PoolerSafeConnection:
+    url, user = settings.postgres.url, settings.login(service)
+    require_filled_in(settings, "postgres.url", url)
+    password = settings.secret(f"postgres.passwords.{service}")
+    try:
+        return await connect(url, user=user, password=password, timeout=TIMEOUT_S)
+    except DATABASE_ERRORS as error:
+        if option := refused_option(error, url):
+            raise CheckFailed(option, "Change postgres.url.") from None
+        mend = "Run `refundry migrate`, which makes the role and sets its password."
+        if user != settings.role(service):
+            mend = f"Make the role {user} with this password, then run `refundry migrate`."
+        if isinstance(error, asyncpg.InvalidAuthorizationSpecificationError):
+            raise CheckFailed(str(error), mend) from None
+        # PgBouncer gives this code to every refusal of its own.
+        if isinstance(error, asyncpg.ProtocolViolationError):
+            mend += " The pooler must know the login, and reach the database."
+            raise CheckFailed(str(error), mend) from None
+        raise CheckFailed(f"cannot connect: {str(error) or 'no answer'}", _CONNECTING) from None

@@ -33,7 +33,8 @@ from refundry.executor.store.pauses import set_pause
 from refundry.rules.days import day_of
 from refundry.runtime.config.settings import Settings
 from refundry.runtime.db import schema
-from refundry.runtime.db.database import DATABASE_ERRORS, Connection, Sql, Transaction, now
+from refundry.runtime.db.connection import connect_as_administrator
+from refundry.runtime.db.database import Connection, Sql, Transaction, now
 from refundry.runtime.messaging.kafka import access, cause_of
 from refundry.runtime.recovery.restore_detector import RestoreDetector
 from refundry.runtime.recovery.restore_guard import GUARDED, mark_restored
@@ -47,13 +48,12 @@ _UNRECORDED = """
 
 async def rebuild(settings: Settings) -> RebuildReport | None:
     """Rebuilds every schema from the topics. Returns None if nothing was lost."""
+    connection = await connect_as_administrator(settings)
     try:
-        # One statement runs in several schemas, each with its own types, so none may be cached.
-        url = settings.secret("postgres.admin_url")
-        connection = await asyncpg.connect(url, timeout=10, statement_cache_size=0)
-    except (*DATABASE_ERRORS, ValueError) as error:
-        raise settings.mistake("postgres.admin_url", f"cannot connect: {error}") from None
-    try:
+        # The lock that keeps a second rebuild out lasts for a session.
+        if not connection.has_own_session:
+            cause = "leads to a pooler; a rebuild needs the server's own address"
+            raise settings.mistake("postgres.admin_url", cause)
         return await _Rebuild(settings, connection).run()
     except (KafkaError, TimeoutError) as error:
         cause = await cause_of(error, access(settings, "admin"))

@@ -55,8 +55,10 @@ class LocalKafka:
         """Writes the node's settings and formats its storage. It fetches Java and Kafka once."""
         java = await programs.java(progress)
         libraries = await programs.kafka_libraries(self._process_group, progress)
-        # Without its performance file, a JVM that is killed leaves nothing outside our folder.
-        self._java = [str(java), *_JAVA_OPTIONS, "-XX:-UsePerfData", "-cp", f"{libraries}/*"]
+        # A JVM that is killed must leave nothing outside our folder: no performance file, and
+        # none of the native code that it unpacks to compress with.
+        tidy = ["-XX:-UsePerfData", f"-Djava.io.tmpdir={self._process_group.folder}"]
+        self._java = [str(java), *_JAVA_OPTIONS, *tidy, "-cp", f"{libraries}/*"]
         settings = single_node(self.brokers, self.brokers, self.controller) | dict(changes or {})
         settings["log.dirs"] = self._process_group.folder / self._name
         self._config.write_text("".join(f"{name}={value}\n" for name, value in settings.items()))
@@ -92,7 +94,10 @@ class LocalCluster:
     Each node is a broker and a controller, and holds a copy of every partition.
     """
 
-    def __init__(self, process_group: ProcessGroup, size: int) -> None:
+    def __init__(
+        self, process_group: ProcessGroup, size: int, compression: str = "producer"
+    ) -> None:
+        self._compression = compression
         self.nodes = tuple(LocalKafka(process_group, number) for number in range(1, size + 1))
         self.brokers = ",".join(node.brokers for node in self.nodes)
 
@@ -101,6 +106,7 @@ class LocalCluster:
             "controller.quorum.voters": ",".join(f"{n.number}@{n.controller}" for n in self.nodes),
             "offsets.topic.replication.factor": len(self.nodes),
             "min.insync.replicas": min(2, len(self.nodes)),
+            "compression.type": self._compression,
         }
         cluster = _new_id()
         # In turn, because the first may have to fetch Java and Kafka.

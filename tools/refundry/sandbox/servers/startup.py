@@ -22,6 +22,8 @@ class Servers:
     postgres: LocalPostgres | None
     # Every local Kafka node. `kafka` is the first of them.
     nodes: tuple[LocalKafka, ...] = ()
+    # Where the services reach PostgreSQL, if not where the administrator does.
+    pooler_url: str | None = None
 
     @property
     def replication(self) -> int:
@@ -30,7 +32,12 @@ class Servers:
 
 @asynccontextmanager
 async def start_servers(
-    progress: Progress, brokers: str | None = None, admin_url: str | None = None, *, nodes: int = 1
+    progress: Progress,
+    brokers: str | None = None,
+    admin_url: str | None = None,
+    *,
+    nodes: int = 1,
+    compression: str = "producer",
 ) -> AsyncIterator[Servers]:
     """Starts a local server for each address that is not given, and stops it on exit."""
 
@@ -40,7 +47,7 @@ async def start_servers(
         await server.start()
 
     async with ProcessGroup() as process_group:
-        kafka = None if brokers else LocalCluster(process_group, nodes)
+        kafka = None if brokers else LocalCluster(process_group, nodes, compression)
         postgres = None if admin_url else LocalPostgres(process_group)
         local = {"Apache Kafka": kafka, "PostgreSQL": postgres}
         starting = [asyncio.create_task(bring_up(s, name)) for name, s in local.items() if s]

@@ -16,6 +16,7 @@ from refundry.contracts.tickets import (
     NonMessageEntry,
     OtherReplied,
 )
+from refundry.contracts.topics import MAX_EVENT_BYTES
 from refundry.contracts.typed_amount import TypedAmount
 from refundry.intake.domain.photos import is_photo
 from refundry.intake.domain.senders import is_automatic, is_doubted
@@ -25,7 +26,6 @@ from refundry.ports.helpdesk_records import Audit, AuditEvent, History, Mark, ch
 from refundry.runtime.config.settings import Zendesk
 
 MAX_COMMENT_CHARACTERS = 64 * 1024
-MAX_TEXT_BYTES_PER_EVENT = 2 * 2**20
 _MAX_FIELD_CHARACTERS = 4000
 _MAX_NAME_CHARACTERS = 255
 
@@ -47,7 +47,11 @@ class AuditReader:
     """
 
     def __init__(
-        self, history: History, zendesk: Zendesk, is_order: Callable[[str], bool] = lambda _: False
+        self,
+        history: History,
+        zendesk: Zendesk,
+        is_order: Callable[[str], bool] = lambda _: False,
+        max_event_bytes: int = MAX_EVENT_BYTES,
     ) -> None:
         self._is_order = is_order
         self._history, self._is_chat = history, is_chat(history)
@@ -58,7 +62,8 @@ class AuditReader:
         self._proposal: int | None = None
         self._signatures = SignatureDetector()
         self._values: dict[str, _FieldValue] = {}
-        self._text_budget = MAX_TEXT_BYTES_PER_EVENT
+        # JSON can double the text, and the entries need room too.
+        self._text_budget = max_event_bytes // 4
 
     def entries(self, after: int) -> Iterator[Message | NonMessageEntry]:
         """Yields the entries of the audits that follow the first `after`."""

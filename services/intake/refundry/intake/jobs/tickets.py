@@ -93,7 +93,8 @@ class TicketFollower:
         passed_on, has_chat = await self._passed_on.ask(ticket.id), is_chat(history)
         if read_through < passed_on or (read_through == passed_on and not has_chat):
             return
-        reader = AuditReader(history, self._settings.zendesk, self._numbers[shop].is_one)
+        largest = self._settings.kafka.max_event_bytes
+        reader = AuditReader(history, self._settings.zendesk, self._numbers[shop].is_one, largest)
         entries = await self._entries(job, history, reader, passed_on)
         known = chat = None
         if has_chat:
