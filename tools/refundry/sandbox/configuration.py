@@ -100,7 +100,6 @@ class Configuration:
                 "url": self._zendesk.url,
                 "user_id": self._zendesk.refundry.id,
                 "updates_per_minute": 10_000_000,
-                "chat_idle": "1s",
                 "fields": self._zendesk.account.fields.model_dump(),
                 "intake": {"client_id": "refundry_intake"},
                 "executor": {"client_id": "refundry_executor"},
