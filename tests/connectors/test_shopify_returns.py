@@ -175,6 +175,18 @@ async def test_of_two_attempts_at_once_only_one_is_sent(bench):
     assert sale.paid_out == [usd("20")]
 
 
+@pytest.mark.parametrize("operation", ["SuggestRefund", "ReadReturn"])
+async def test_an_attempt_that_finds_its_return_settled_makes_no_plain_refund(bench, operation):
+    sale, slow = sell(bench, 1), Hold()
+    on_operation(bench.shop, operation, slow)
+    asked = refund_of(sale, "20", {"1": 1})
+    frozen = asyncio.ensure_future(bench.backend.gateway.refund(asked))
+    await slow.reached.wait()
+    made = await bench.backend.gateway.refund(asked)
+    slow.release.set()
+    assert (await frozen, sale.paid_out) == (made, [usd("20")])
+
+
 @pytest.mark.parametrize(
     ("action", "state", "operation"),
     [

@@ -61,25 +61,30 @@ class MoneyBack:
 
 async def give_back(api: ShopifyApi, order: ShopifyOrder, asked: MoneyBack) -> Refund:
     """Refunds once for each key."""
-    made = order.refund_with(asked.key)
-    if asked.key in order.marks() or (made and made.amount == asked.amount):
+    if _is_begun(order, asked):
         return shown(await finish_refund(api, order, asked.key))
     booking = Booking.of(order, asked.lines, asked.breakdown)
     returned = asked.breakdown.rule is Rule.RETURNED and asked.lines
     with before_sending():
         is_confirmed = await booking.is_confirmed(api, order, asked.amount)
         settlements = allot(await read_returns(api, order), asked.lines) if returned else []
-        latest = order if is_confirmed else await read_order(api, order.id)
+        as_expected = is_confirmed and (settlements or not returned)
+        latest = order if as_expected else await read_order(api, order.id)
+    # Another attempt may have just arrived, and be the reason. Its mark came before its effect.
+    if _is_begun(latest, asked):
+        return shown(await finish_refund(api, latest, asked.key))
     if not is_confirmed:
-        # An earlier attempt may have just arrived, and be the reason.
-        if made := await finish_refund(api, latest, asked.key):
-            return made
         raise Declined("Shopify values these units at less than the refund")
     if settlements:
         prepare = partial(_process_call, order, asked, booking, settlements)
         await send_once(api, order, asked.key, prepare)
         return shown(await finish_refund(api, await read_order(api, order.id), asked.key))
     return await _create_refund(api, order, asked, booking)
+
+
+def _is_begun(order: ShopifyOrder, asked: MoneyBack) -> bool:
+    made = order.refund_with(asked.key)
+    return asked.key in order.marks() or (made is not None and made.amount == asked.amount)
 
 
 async def finish_refund(api: ShopifyApi, order: ShopifyOrder, key: str) -> Refund | None:
