@@ -102,4 +102,4 @@ class Customer:
         return changes + [str(r.amount.major) for order in orders for r in order.refunds]
 
 
-_PLACE = ("kind", "position", "audit_id", "at")
+_PLACE = ("kind", "position", "chat_position", "audit_id", "at")
