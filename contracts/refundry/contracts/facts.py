@@ -37,6 +37,7 @@ class ConsentTerms(Record):
     lines: tuple[Units, ...] = ()
     address_from: int | None = None
     variant: Reference | None = if_set("What an exchange would send.")
+    with_return: bool = if_set("For an exchange: the goods must come back first.", default=False)
 
 
 class Claim(Record):

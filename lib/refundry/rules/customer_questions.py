@@ -31,7 +31,8 @@ def question_key(verdict: Verdict) -> str:
     offered: list[list[object]] = [
         [proposal.action, proposal.amount.minor] for proposal in proposals if proposal
     ]
-    offered += [[p.deed.variant] for p in proposals if p and p.deed and p.deed.variant]
+    changes = (proposal.deed for proposal in proposals if proposal and proposal.deed)
+    offered += [[change.variant, change.with_return] for change in changes if change.variant]
     return digest([verdict.reasons[0], offered, [units.count for units in verdict.choices]])[:12]
 
 

@@ -133,6 +133,7 @@ def consent_terms(claim: Claim, plan: Plan | Proposal) -> ConsentTerms:
         lines=plan.lines,
         address_from=claim.address_from if ACTIONS[plan.action].needs_address else None,
         variant=change.variant if change else None,
+        with_return=change is not None and change.with_return,
     )
 
 
