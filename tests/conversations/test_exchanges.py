@@ -163,3 +163,28 @@ def test_asking_after_an_exchange_keeps_it_waiting_for_the_goods(has, text):
 def test_another_wish_while_the_goods_are_awaited_goes_to_a_person(has, text):
     ana = has(COAT).write("Can I swap it for a large?").write("Yes").write(text)
     assert (ana.standing[:2], ana.got) == (("in_review", "second_request"), ["exchange"])
+
+
+def test_a_yes_to_an_exchange_before_dispatch_opens_no_return(has):
+    ana = has(CAP, fulfilment="pending").write("Can I swap it for red?")
+    ana.world.change(NUMBER, **{key: DELIVERED[key] for key in ("fulfilment", "fulfilled_at")})
+    assert (ana.write("Yes").done, ana.standing) == ([], ("waiting", "confirm_action"))
+    assert ana.write("Yes").standing == ("waiting", "awaiting_return")
+
+
+@pytest.mark.parametrize("request_", ["Can I swap it for red?", "I'd like to return the cap"])
+@pytest.mark.parametrize("number", ["88123456", "#2072"])
+def test_another_number_does_not_end_the_wait_for_the_goods(has, request_, number):
+    ana = has(CAP).write(request_).write("Yes")
+    ana.buy("#2072", {"Scarf - Red": "12"}, **DELIVERED)
+    assert ana.write(number).standing == ("waiting", "awaiting_return")
+    ana.world.receive(NUMBER, a=1)
+    ana.world.wait(days=1)
+    ana.world.settle()
+    assert (ana.standing, len(ana.done)) == (("completed",), 2)
+
+
+def test_a_request_about_another_order_goes_to_a_person_while_goods_are_awaited(has):
+    ana = has(CAP).write("Can I swap it for red?").write("Yes")
+    assert ana.write("Where is my order #2072?").standing[:2] == ("in_review", "second_request")
+    assert ana.ticket.case.claim.order == NUMBER

@@ -2,6 +2,7 @@
 
 import pytest
 
+from refundry.contracts.personal_data import Mention, word_digests
 from tests.conversations.customer import DELIVERED, NUMBER
 
 LAMP, BELL, PUMP = ("Lamp", 1), ("Bell", 1), ("Pump", 1)
@@ -68,6 +69,15 @@ def test_a_part_is_never_taken_for_the_whole_order(customer):
     ana = customer().buy_lines(LAMP, BELL).write("I'd like to cancel part of my order")
     assert ana.standing[:2] == ("waiting", "items_missing")
     assert ana.write("Cancel the bell").offered == "cancel_items 1 Bell"
+
+
+@pytest.mark.parametrize(("named", "agrees"), [("bell", False), ("bell and pump", True)])
+def test_a_yes_that_names_only_some_of_the_items_is_none(customer, named, agrees):
+    ana = customer().buy_lines(LAMP, BELL, PUMP)
+    ana.write("Remove the bell and the pump, and just send the lamp")
+    ana.world.write(ana.ticket, phrase="yes", mentions=[Mention(words=word_digests(named))])
+    ana.world.settle()
+    assert ana.done == ["cancel_items 1 Bell, 1 Pump"] * agrees
 
 
 def test_a_count_of_orders_is_none_of_units(customer):

@@ -43,7 +43,7 @@ def take_message(update: CaseUpdate, reading: Reading, sender: str | None) -> Ca
     case, asked = update.case, update.case.question
     # Like a click, an answer counts only for our latest question before it.
     answered = asked if asked and reading.answers == asked.prompt and not reading.flagged else None
-    reading = exchanges.as_answer(update, reading, asked)
+    reading = exchanges.as_answer(update, for_the_same_order(update, reading), asked)
     reading = answers.unless_for_other_items(update, reading, asked)
     changes_items = reading.intent in {Intent.EXCHANGE, Intent.CANCEL_ITEMS} - {update.claim.intent}
     if reading.corrects or reading.phrase is Phrase.NO or changes_items:
@@ -84,6 +84,21 @@ def take_message(update: CaseUpdate, reading: Reading, sender: str | None) -> Ca
     # A payout's outcome, which is still to be decided on, has the rules consulted anyway.
     due = case.due if case.due is Trigger.OUTCOME else Trigger.CUSTOMER
     return update.decide_again(due)
+
+
+def for_the_same_order(update: CaseUpdate, reading: Reading) -> Reading:
+    """Drops any other order's number, once something has been done for the request.
+
+    It may be a parcel's tracking number. With a request beside it, a person must see it.
+    """
+    names_another = reading.several_orders or reading.order not in (None, update.claim.order)
+    if not names_another or all(payout.did_nothing for payout in update.case.own_payouts):
+        return reading
+    reading = reading.replace(order=None, several_orders=False)
+    if reading.intent in (None, Intent.HUMAN, Intent.OTHER) and not reading.corrects:
+        return reading
+    concerns = (*reading.needs_person, Reason.SECOND_REQUEST)
+    return reading.replace(intent=None, reason=None, mentions=(), needs_person=concerns)
 
 
 def take_objections(update: CaseUpdate, reading: Reading) -> CaseUpdate:

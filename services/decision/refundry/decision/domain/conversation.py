@@ -16,7 +16,13 @@ from refundry.contracts.tickets import (
     Reading,
     TicketRead,
 )
-from refundry.decision.domain.claims import new_claim, take_message, take_objections, with_concerns
+from refundry.decision.domain.claims import (
+    for_the_same_order,
+    new_claim,
+    take_message,
+    take_objections,
+    with_concerns,
+)
 from refundry.decision.domain.labels import follows_labels
 from refundry.decision.domain.notices import notify
 from refundry.decision.domain.update import CaseUpdate
@@ -116,6 +122,7 @@ def _reply_while_waiting(update: CaseUpdate, reading: Reading, sender: str | Non
     for_goods = Reason.AWAITING_RETURN in update.case.reasons
     if for_goods and _asks_nothing(reading) and not update.case.due:
         return _restore_placement(update)
+    reading = for_the_same_order(update, reading)
     about_return = reading.intent in _ABOUT_A_RETURN and reading.reason not in GOODS_RULES
     if for_goods and update.claim.intent is Intent.EXCHANGE:
         about_return = _is_about_the_exchange(update, reading)
