@@ -47,7 +47,7 @@ def test_an_exchange_after_delivery_has_no_fee_and_refunds_the_difference_only_a
     for reply in (proposal, letter):
         assert "with no fee" in reply
         assert "the difference of $8.00 when we send it" in reply
-    assert "The last day to send your parcel is July 6, 2026." in letter
+    assert "The last day to send your parcel is June 29, 2026." in letter
     assert ("has reached us" in released, "- $8.00 to the card" in released) == (True, True)
     assert "$5.00" not in proposal + letter + released
 
