@@ -38,19 +38,20 @@ BUGS = {
     "paid_twice": Bug(
         "a refund whose reply is lost is sent again at once, under a new key",
         "lib/refundry/connectors/http_shop/gateway.py",
-        '        answer = await self._api.post(f"{order_path(order)}/refunds", request)\n',
+        '        answer = await self._api.post(f"{order_path(request.order)}/refunds", body)\n',
         "        from refundry.ports.errors import Unavailable\n"
         "        try:\n"
-        '            answer = await self._api.post(f"{order_path(order)}/refunds", request)\n'
+        '            path = f"{order_path(request.order)}/refunds"\n'
+        "            answer = await self._api.post(path, body)\n"
         "        except Unavailable:\n"
-        '            again = request.model_copy(update={"reference": f"{key}0"})\n'
-        '            answer = await self._api.post(f"{order_path(order)}/refunds", again)\n',
+        '            again = body.replace(reference=f"{request.key}0")\n'
+        "            answer = await self._api.post(path, again)\n",
     ),
     "overpaid": Bug(
         "a withdrawal is judged by the window for returns",
         "lib/refundry/rules/policy.py",
-        "days <= policy.windows.withdrawal_days",
-        "days <= policy.windows.return_days",
+        "policy.windows.withdrawal_days",
+        "policy.windows.return_days",
     ),
     "limit_breaches": Bug(
         "the daily limit leaves out the amount that is being asked for",
