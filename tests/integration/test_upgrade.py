@@ -139,6 +139,8 @@ async def upgraded(servers, tmp_path_factory):
         system.configuration.rewrite(lambda values: values["postgres"].update(url=direct))
         with pytest.MonkeyPatch.context() as patch:
             patch.setenv("PYTHONPATH", path)
+            # The earlier release does not ask for the scope for attachments.
+            system.zendesk.upload_scope = "tickets:write"
             await migrate_afresh(system)
             await system.start()
         waiting = await leave_cases_waiting(shop)

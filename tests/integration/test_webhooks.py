@@ -20,7 +20,8 @@ SHARED_SECRET = "a shared secret of some length"
 
 @pytest.fixture(scope="module")
 async def system(deploy):
-    async with deploy(settings={"zendesk": {"shared_secret": SHARED_SECRET}}) as started:
+    zendesk = {"shared_secret": SHARED_SECRET, "chat_idle": "1s"}
+    async with deploy(settings={"zendesk": zendesk}) as started:
         yield started
 
 
