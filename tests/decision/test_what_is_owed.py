@@ -13,6 +13,7 @@ from refundry.contracts.orders import (
     balance_lines,
     with_fulfilment,
 )
+from refundry.contracts.payouts import PayoutRecalled
 from refundry.contracts.personal_data import Mention, word_digests
 from refundry.contracts.typed_amount import TypedAmount
 from refundry.rules.verdict import decide
@@ -476,3 +477,31 @@ def test_after_delivery_the_difference_waits_for_the_goods():
 def test_an_exchange_that_cannot_be_made_goes_to_a_person(variant, fulfilment, reason):
     verdict = exchange_for(variant, fulfilment)
     assert (verdict.state, verdict.reasons, verdict.proposal) == ("in_review", (reason,), None)
+
+
+@pytest.mark.parametrize(
+    ("happens", "recalled"),
+    [
+        (lambda shop, ticket: shop.write(ticket, phrase="never_mind"), True),
+        (lambda shop, ticket: shop.agent(ticket, "replied"), True),
+        (lambda shop, ticket: shop.click(ticket, action="reject"), True),
+        (lambda shop, ticket: shop.write(ticket, phrase="thanks"), False),
+        (lambda shop, ticket: shop.write(ticket, asks_status=True), False),
+    ],
+)
+def test_a_payout_that_waits_for_a_permission_is_recalled_if_people_speak(happens, recalled):
+    shop = Shop(order_of("30", fulfilment="lost"))
+    shop.decide(ticket := shop.open(order=NUMBER))
+    (payout,) = shop.payouts.values()
+    payout.kept = True
+    shop.report(payout.outcome())
+    happens(shop, ticket)
+    assert any(isinstance(event, PayoutRecalled) for event in shop.events) is recalled
+
+
+def test_a_request_does_not_go_on_behind_an_agent_who_answered_during_its_first_part():
+    shop = Shop(order_of("50", line("cap", "10"), line("scarf", "40"), payments=["50", "50"]))
+    shop.decide(ticket := shop.open(order=NUMBER, reason="changed_mind"))
+    shop.agent(ticket, "replied")
+    shop.settle()
+    assert (shop.paid, shop.changes, ticket.case.state) == (["50.00"], [], "in_review")

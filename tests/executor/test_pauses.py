@@ -30,6 +30,12 @@ def test_only_a_missing_permission_keeps_a_payout_and_for_three_days(pause, kept
     assert reason_to_void(payout, pause, NOW + age, age, timedelta(minutes=5)) == cause
 
 
+def test_a_payout_that_is_recalled_is_voided():
+    payout = reserved()
+    payout.kept = payout.recalled = True
+    assert reason_to_void(payout, KEEPING, NOW, timedelta(0), timedelta(minutes=5)) == "recalled"
+
+
 def test_a_payout_that_is_taken_back_is_as_if_it_had_never_been_sent():
     payout = sent()
     payout.take_back()

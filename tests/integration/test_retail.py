@@ -356,6 +356,22 @@ async def test_a_refused_cancellation_and_then_its_refused_refund_each_wait(mend
     await cancel(shopify, refuse_on_shopify, "denied for orderCancel", "denied for refundCreate")
 
 
+async def test_a_cancellation_that_is_taken_back_while_it_waits_is_never_made(mended):
+    shop = ShopDriver(mended, "tau")
+    sale, before = shop.sell(), len(shop.team_tickets("refundry_permission"))
+    shop.shop.may_write = False
+    ticket = await agreed_to_cancel(shop, sale)
+    await paused_for_permission(shop, before)
+    await shop.reaches(ticket, "in_review")
+    shop.helpdesk.reply(ticket, "Never mind")
+    recalled = "SELECT FROM payouts WHERE body ->> 'recalled' = 'true'"
+    await eventually("the payout to be recalled", lambda: query(mended, "executor", recalled))
+    shop.shop.may_write = True
+    await resume(shop)
+    assert (await shop.standing(ticket))[:2] == ("in_review", "request_withdrawn")
+    assert (sale.current.fulfilment, paid(sale)) == ("pending", [])
+
+
 async def test_a_refusal_says_nothing_of_an_earlier_attempt_so_only_the_unsent_is_voided(mended):
     shop = ShopDriver(mended, "wary")
     before, key = len(shop.team_tickets("refundry_permission")), shop.stripe.write_key

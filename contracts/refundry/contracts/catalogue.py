@@ -28,7 +28,7 @@ from refundry.contracts.operations import (
     OperationAnswered,
     OperationAsked,
 )
-from refundry.contracts.payouts import ActionOrdered, PauseSet, PayoutChanged
+from refundry.contracts.payouts import ActionOrdered, PauseSet, PayoutChanged, PayoutRecalled
 from refundry.contracts.provider_news import ProviderNews, ProviderNewsRelayed
 from refundry.contracts.reconciliation import (
     BreakAlert,
@@ -49,6 +49,7 @@ PAYLOADS: tuple[type[Payload], ...] = (
     OperationAsked,
     OperationAnswered,
     ActionOrdered,
+    PayoutRecalled,
     PauseSet,
     Notice,
     SpikeAlert,

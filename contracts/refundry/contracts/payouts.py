@@ -126,6 +126,17 @@ class ActionOrdered(AboutPayout):
         return self
 
 
+class PayoutRecalled(AboutPayout):
+    """A command to void a payout that waits for a permission, unless part of it has been done."""
+
+    event_type = "refundry.payout_recalled.v1"
+    topic = topics.COMMANDS
+
+    @property
+    def identity(self) -> str:
+        return self.payout_id
+
+
 class PauseSet(Payload):
     """A command to pause or resume a shop. While it is paused, the executor sends nothing new."""
 
@@ -165,6 +176,7 @@ class VoidCause(StrEnum):
     EXPIRED = auto()
     PAUSED = auto()
     LIVE_NOT_ALLOWED = auto()
+    RECALLED = auto()
 
 
 class PayoutStep(Record):

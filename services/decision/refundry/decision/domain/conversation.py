@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from refundry.contracts.codes import Intent, Mode, Phrase, Reason, State, Trigger
+from refundry.contracts.codes import ClickAction, Intent, Mode, Phrase, Reason, State, Trigger
 from refundry.contracts.notices import Note, Placement, Reply
 from refundry.contracts.payouts import PayoutStatus
 from refundry.contracts.personal_data import PersonalData
@@ -25,6 +25,7 @@ from refundry.decision.domain.claims import (
 )
 from refundry.decision.domain.labels import follows_labels
 from refundry.decision.domain.notices import notify
+from refundry.decision.domain.outcomes import recall_kept_payout
 from refundry.decision.domain.update import CaseUpdate
 from refundry.decision.domain.variants import VariantNames
 from refundry.rules.action_choice import asked_for
@@ -59,6 +60,8 @@ def on_ticket_update(update: CaseUpdate, news: TicketRead, sender: str | None) -
     )
     for entry in entries:
         update = _on_entry(update, entry, news, sender)
+    if any(map(_may_change_things, entries)):
+        update = recall_kept_payout(update)
     case = update.case
     if case.claim is None:
         return update
@@ -69,6 +72,16 @@ def on_ticket_update(update: CaseUpdate, news: TicketRead, sender: str | None) -
     if update.case.due and may_lack_order and update.policy.offer_recent_orders:
         update = update.with_personal_data(email=news.email or update.personal_data.email)
     return update
+
+
+def _may_change_things(entry: Reading | NonMessageEntry) -> bool:
+    """Whether a person has said anything but thanks, yes, or to ask where the refund is."""
+    if isinstance(entry, Click):
+        return entry.action is ClickAction.REJECT and entry.by_independent_agent
+    if not isinstance(entry, Reading):
+        return isinstance(entry, AgentActed)
+    harmless = entry.phrase in (Phrase.YES, Phrase.THANKS) or entry.asks_status
+    return not entry.automatic and (not harmless or entry.corrects or bool(entry.needs_person))
 
 
 def _on_entry(

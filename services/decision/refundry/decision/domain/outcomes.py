@@ -2,7 +2,13 @@
 
 from refundry.contracts.codes import Reason, State, Trigger
 from refundry.contracts.notices import Note, Placement, Reply
-from refundry.contracts.payouts import PayoutChanged, PayoutResult, PayoutStatus, VoidCause
+from refundry.contracts.payouts import (
+    PayoutChanged,
+    PayoutRecalled,
+    PayoutResult,
+    PayoutStatus,
+    VoidCause,
+)
 from refundry.contracts.snapshots import Awaiting
 from refundry.decision.domain.case import CasePayout
 from refundry.decision.domain.labels import follows_labels
@@ -30,6 +36,9 @@ def on_payout_changed(update: CaseUpdate, outcome: PayoutChanged) -> CaseUpdate:
     payout, before = old.replace(outcomes_seen=outcome.sequence, result=result), old.result.status
     update = update.with_case(payouts=update.case.payouts_with(payout))
     if outcome.kept and not old.result.kept:
+        claim = update.claim
+        if claim.wish or claim.concerns or claim.hold is Reason.REVIEWER_INVOLVED:
+            update = recall_kept_payout(update)
         return update.hand_over(Trigger.OUTCOME, Reason.PAYOUT_KEPT)
     if outcome.status is before and payout.standing == old.standing:
         return update
@@ -51,6 +60,17 @@ def on_payout_changed(update: CaseUpdate, outcome: PayoutChanged) -> CaseUpdate:
     return update
 
 
+def recall_kept_payout(update: CaseUpdate) -> CaseUpdate:
+    """Asks the executor not to send the payout that waits for a permission, if there is one."""
+    payout = update.case.payout_in_flight
+    if payout is None or not payout.result.kept:
+        return update
+    command = payout.command
+    return update.send(
+        PayoutRecalled(case_id=command.case_id, payout_id=command.payout_id, order=command.order)
+    )
+
+
 def result_of(outcome: PayoutChanged) -> PayoutResult:
     """Returns where the payout stands, without the rest of the report."""
     return PayoutResult.model_validate(vars(outcome))
@@ -58,12 +78,14 @@ def result_of(outcome: PayoutChanged) -> PayoutResult:
 
 def _succeeded(update: CaseUpdate, payout: CasePayout) -> CaseUpdate:
     wish, concerns = update.claim.wish, update.claim.concerns
+    agent_has_it = update.claim.hold is Reason.REVIEWER_INVOLVED
     update = update.with_case(due=None).with_claim(hold=None)
     if not payout.concludes:
         moved = update.move(Trigger.OUTCOME, State.UNDECIDED)
         if payout.command.amount:
             moved = notify(moved, Placement.KEEP, reply=Reply.DONE)
-        return moved.with_claim(wish=wish).with_case(due=Trigger.OUTCOME)
+        hold = Reason.REVIEWER_INVOLVED if agent_has_it else None
+        return moved.with_claim(wish=wish, hold=hold).with_case(due=Trigger.OUTCOME)
     wants_person = update.case.state is State.EXECUTING and wish is Reason.ASKED_FOR_PERSON
     unseen = wants_person or set(concerns) - set(update.case.reasons)
     update = update.with_claim(wish=None)

@@ -12,7 +12,7 @@ from refundry.contracts.envelope import Payload
 from refundry.contracts.facts import Claim, Facts, Verdict
 from refundry.contracts.labels import LabelOrdered
 from refundry.contracts.notices import Notice
-from refundry.contracts.payouts import ActionOrdered
+from refundry.contracts.payouts import ActionOrdered, PayoutRecalled
 from refundry.contracts.personal_data import PersonalData
 from refundry.decision.domain.case import Case
 from refundry.decision.domain.snapshots import snapshot_of
@@ -100,7 +100,7 @@ class CaseUpdate:
         stage = Waiting(question=question) if question else EMPTY_STAGES[self.case.state]
         return self.with_case(stage=stage, due=due)
 
-    def send(self, event: Notice | ActionOrdered | LabelOrdered) -> CaseUpdate:
+    def send(self, event: Notice | ActionOrdered | PayoutRecalled | LabelOrdered) -> CaseUpdate:
         """Publishes an event with the personal data that the case's own lasting copy lacks."""
         if isinstance(event, Notice):
             shown = self.personal_data.replace(email=None, mentions=(), variant_words=())

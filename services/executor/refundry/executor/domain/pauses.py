@@ -20,6 +20,9 @@ def reason_to_void(
 ) -> VoidCause | None:
     """Returns why the payout must not be sent, now or later, whatever its order shows."""
     stopped, age = stops(pause, payout.command), now - payout.command.issued_at
+    # The refund of a change that has been made is owed, whatever is said afterwards.
+    if payout.recalled and not payout.change_is_done:
+        return VoidCause.RECALLED
     if stopped and not pause.keeps_payouts:
         return VoidCause.PAUSED
     if stopped or payout.kept:

@@ -67,6 +67,8 @@ class Payout(BaseModel):
     sent_at: datetime | None = None
     # It has had to wait for a missing permission.
     kept: bool = False
+    # While it waited, its ticket said something that a person must see first.
+    recalled: bool = False
     outcomes: int = 0
     # For each step's key, the ids of its entries, oldest first. Each follows the one before.
     entry_ids: dict[str, list[str]] = Field(default_factory=dict)

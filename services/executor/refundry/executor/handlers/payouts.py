@@ -1,7 +1,7 @@
 """Handles commands to pay, and what a provider announces."""
 
 from refundry.contracts.ids import payout_of
-from refundry.contracts.payouts import ActionOrdered
+from refundry.contracts.payouts import ActionOrdered, PayoutRecalled
 from refundry.contracts.provider_news import ProviderNewsRelayed
 from refundry.executor.handlers.labels import on_shipment_news
 from refundry.executor.jobs.dispute_ledger import booking_queue
@@ -18,6 +18,14 @@ async def on_actions_ordered(batch: Batch) -> None:
         for command in commands:
             with traced(command):
                 reservations.reserve(command.shop, command.data)
+
+
+async def on_payout_recalled(transaction: Transaction, shop: str, recall: PayoutRecalled) -> None:
+    """Marks an unsent payout, which its job then voids."""
+    payout = await ledger.locked(transaction, recall.payout_id)
+    if payout and payout.is_ready:
+        payout.recalled = True
+        ledger.save(transaction, shop, payout)
 
 
 async def on_provider_news(transaction: Transaction, shop: str, news: ProviderNewsRelayed) -> None:

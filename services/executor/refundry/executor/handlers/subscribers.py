@@ -3,7 +3,7 @@
 from refundry.contracts.disputes import ResponseOrdered
 from refundry.contracts.labels import LabelOrdered
 from refundry.contracts.operations import BookOperationOrdered
-from refundry.contracts.payouts import PauseSet
+from refundry.contracts.payouts import PauseSet, PayoutRecalled
 from refundry.contracts.provider_news import ProviderNewsRelayed
 from refundry.contracts.reconciliation import (
     DecisionsListed,
@@ -22,6 +22,7 @@ def subscribe(router: ServiceRouter) -> None:
     async def on_commands(batch: Batch) -> None:
         """Takes in what decision has ordered."""
         await payouts.on_actions_ordered(batch)
+        await batch.each(PayoutRecalled, payouts.on_payout_recalled)
         await batch.each(LabelOrdered, labels.on_label_ordered)
         await batch.each(ProviderNewsRelayed, payouts.on_provider_news)
         await batch.each(PauseSet, set_pause)

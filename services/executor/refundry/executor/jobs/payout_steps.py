@@ -13,7 +13,7 @@ from refundry.executor.store import ledger
 from refundry.executor.store.ledger import LoadedPayout
 from refundry.ports.backend import Backend
 from refundry.ports.commerce import OrderDetails
-from refundry.ports.errors import Inconclusive
+from refundry.ports.errors import Inconclusive, Unavailable
 from refundry.runtime.db.changes import Conflict
 from refundry.runtime.db.database import Transaction, now
 from refundry.runtime.jobs.workers import Job
@@ -21,6 +21,7 @@ from refundry.runtime.service import Context
 
 # Providers say that a refund which succeeded can still fail for this long.
 _WATCHED_FOR = timedelta(days=30)
+_FINISHED_WITHIN = timedelta(minutes=1)
 _MOST_CONFLICTS = 3
 
 T = TypeVar("T")
@@ -45,7 +46,12 @@ class PayoutSteps:
             )
         for share in payout.shares:
             if details and share.key in details.begun and not share.status.resolved:
-                await backend.gateway.finish(refund_request(payout, share))
+                try:
+                    await backend.gateway.finish(refund_request(payout, share))
+                except Unavailable:
+                    # Tidying up at the shop must not hide for long that the money has moved.
+                    if payout.sent_at and now() - payout.sent_at < _FINISHED_WITHIN:
+                        raise
         return details, None
 
     async def change(
