@@ -43,6 +43,9 @@ async def compose():
                     output_of("bash", "-c", step, folder=compose.folder)
             policy = settings / "my_shop.policy.toml"
             policy.write_text(policy.read_text().replace('refund = "shadow"', 'refund = "auto"'))
+            # A shop that leaves shadow runs setup again, to show its form.
+            setup = next(step for step in steps if "zendesk setup" in step)
+            await compose.run("cli", *shlex.split(setup)[1:])
 
             await compose.run("secrets")
             await servers
