@@ -7,11 +7,10 @@ from refundry.contracts.codes import ClaimReason, Intent, Priority, Reason
 from refundry.contracts.orders import Fulfilment
 from refundry.rules.counts import within
 from refundry.rules.days import days_between
-from refundry.rules.goods import Goods, shipments_of
+from refundry.rules.goods import PROVIDED, Goods, shipments_of
 from refundry.rules.policy import GOODS_RULES
 
 _UNDER_WAY = (Fulfilment.SHIPPED, Fulfilment.SENT)
-_PROVIDED = {Fulfilment.DELIVERED, Fulfilment.NO_SHIPPING}
 
 # A case with any of these goes to a person, and Refundry never solves its ticket.
 CONCERNS = {
@@ -57,7 +56,7 @@ def delivery_concern(goods: Goods) -> Reason | None:
     since = [at or paid_at for status, at in shipments if status in _UNDER_WAY]
     if within(goods.meant, goods.unsent):
         since.append(paid_at)
-    if {status for status, _ in shipments} <= _PROVIDED and not since:
+    if {status for status, _ in shipments} <= PROVIDED and not since:
         return Reason.NOT_RECEIVED if never_came else None
     if claim.reason in GOODS_RULES and not never_came and not is_on_its_way(goods):
         return None

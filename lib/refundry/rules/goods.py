@@ -14,6 +14,8 @@ from refundry.rules.terms import Policy
 
 # The customer may have these. Those that are not known to be delivered fail `delivery_unknown`.
 ARRIVED = (Fulfilment.DELIVERED, Fulfilment.SENT, Fulfilment.NO_SHIPPING, Fulfilment.UNKNOWN)
+# The customer is known to have these.
+PROVIDED = {Fulfilment.DELIVERED, Fulfilment.NO_SHIPPING}
 
 
 class Goods:
@@ -129,7 +131,7 @@ class Goods:
         return self.account.valuation(counts, shipping=shipping, duties=duties)
 
     def is_whole_order(self, counts: Counts) -> bool:
-        return counts == {id_: line.quantity for id_, line in self.lines.items()}
+        return counts == self.account.bought
 
     def _sent(
         self, statuses: Collection[Fulfilment], closed: Counts, within_days: int | None = None

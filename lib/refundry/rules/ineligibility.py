@@ -2,10 +2,10 @@
 
 from refundry.contracts.codes import ClaimReason, Ineligibility, Intent, Remedy, Rule
 from refundry.contracts.facts import Claim, Ineligible
-from refundry.contracts.orders import Fulfilment, LineKind
+from refundry.contracts.orders import LineKind
 from refundry.rules.counts import within
 from refundry.rules.days import days_between
-from refundry.rules.goods import Goods
+from refundry.rules.goods import PROVIDED, Goods
 from refundry.rules.policy import GOODS_RULES, days_since_delivery, last_day
 from refundry.rules.terms import Policy
 
@@ -22,7 +22,7 @@ def why_ineligible(goods: Goods) -> Ineligible:
     rule = _rule_sought(claim, policy)
     if rule is None or not order.settled:
         return Ineligible(cause=Ineligibility.NOT_COVERED)
-    delivered = order.fulfilment in (Fulfilment.DELIVERED, Fulfilment.NO_SHIPPING)
+    delivered = order.fulfilment in PROVIDED
     if rule is Rule.WITHDRAWAL:
         days: int | None = days_between(order.settled[0].at, facts.asked_at, facts.time_zone)
     else:

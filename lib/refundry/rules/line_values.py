@@ -22,9 +22,12 @@ class LineValues:
         self._closed, self._lowered = Counter[str](), Counter[str]()
 
     @property
+    def bought(self) -> Counts:
+        return {id_: line.quantity for id_, line in self.goods_lines.items()}
+
+    @property
     def open_goods(self) -> Counts:
-        counts = {id_: line.quantity for id_, line in self.goods_lines.items()}
-        return without(counts, self._closed) if self._closed else counts
+        return without(self.bought, self._closed) if self._closed else self.bought
 
     def money(self, minor: int) -> Money:
         return Money(minor=max(0, minor), currency=self.currency)

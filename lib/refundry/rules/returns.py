@@ -41,11 +41,10 @@ def has_own_return(goods: Goods) -> bool:
 def in_open_return(goods: Goods) -> Counts:
     """Returns the open units that are in a return already, whether or not they have come back."""
     order = goods.order
-    ours = [p for p in goods.account.payouts if p.action is Action.OPEN_RETURN and not p.failed]
     if order.returns:
         still_open = (one for one in order.returns if one.status is ReturnStatus.OPEN)
         listed = as_counts(units for one in still_open if not one.exchange for units in one.lines)
-    elif order.return_open and ours:
+    elif order.return_open and (ours := _opened_by_us(goods)):
         opened = as_counts(units for payout in ours for units in payout.lines)
         listed = without(opened, goods.account.closed_returned)
     else:
@@ -91,12 +90,7 @@ def returns_holding(goods: Goods, counts: Counts) -> list[Return]:
 
 def is_on_other_terms(goods: Goods, counts: Counts) -> bool:
     """Whether someone else arranged the return of these units, perhaps on other terms."""
-    ours = as_counts(
-        units
-        for payout in goods.account.payouts
-        if payout.action is Action.OPEN_RETURN and not payout.failed
-        for units in payout.lines
-    )
+    ours = as_counts(units for payout in _opened_by_us(goods) for units in payout.lines)
     unknown = bool(without(counts, ours))
     return any(
         one.exchange or one.has_fees or (one.outside and unknown)
@@ -112,7 +106,7 @@ def left_out(goods: Goods, covered: Counts, rule: Rule, last_day: int) -> tuple[
         asked = without(as_counts(claim.lines), as_counts(done))
     else:
         asked = goods.open if is_return else {}
-    missing = without(within(asked, {id_: li.quantity for id_, li in goods.lines.items()}), covered)
+    missing = without(within(asked, goods.account.bought), covered)
     if not missing:
         return ()
     arrived, in_time, returnable = (
@@ -134,6 +128,11 @@ def left_out(goods: Goods, covered: Counts, rule: Rule, last_day: int) -> tuple[
         return Ineligibility.RETURN_NOT_RECEIVED if is_return else Ineligibility.NOT_COVERED
 
     return tuple(LeftOut(line_id=id_, count=n, cause=cause(id_)) for id_, n in missing.items())
+
+
+def _opened_by_us(goods: Goods) -> list[PastPayout]:
+    """Returns the returns that Refundry has opened on the order, for any request."""
+    return [p for p in goods.account.payouts if p.action is Action.OPEN_RETURN and not p.failed]
 
 
 def _own_return(goods: Goods) -> Counts:

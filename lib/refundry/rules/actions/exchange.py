@@ -83,9 +83,7 @@ def _for_variant(goods: Goods, lines: Counts, *, with_return: bool) -> Plan | St
     )
     value = goods.account.valuation(lines, shipping=False, duties=False)
     if value.amount < value.in_full:
-        return State.IN_REVIEW, made_good(goods)[1] if goods.account.unpaid else (
-            Reason.ORDER_LIMIT,
-        )
+        return made_good(goods) if goods.account.unpaid else _for_a_person(Reason.ORDER_LIMIT)
     if bought is None or wanted is None or wanted.bought:
         if not choices(goods):
             return _for_a_person(Reason.VARIANT_UNAVAILABLE)

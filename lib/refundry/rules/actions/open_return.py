@@ -40,11 +40,12 @@ def check(goods: Goods) -> Plan | Stop:
     claim = goods.claim
     if not (accepted := returns.accepted(goods)):
         return not_eligible(goods.policy, Reason.FINAL_SALE)
-    lines = without(without(accepted, returns.received(goods)), returns.awaited(goods))
+    awaited = returns.awaited(goods)
+    lines = without(without(accepted, returns.received(goods)), awaited)
     joins = not claim.lines or claim.reason is ClaimReason.SENT_BACK
-    if not lines or returns.has_own_return(goods) or (joins and returns.awaited(goods)):
+    if not lines or returns.has_own_return(goods) or (joins and awaited):
         # With nothing awaited, all of it is back and the fee has left nothing to refund.
-        return _AWAITING if returns.awaited(goods) else (State.IN_REVIEW, (Reason.NOT_ELIGIBLE,))
+        return _AWAITING if awaited else (State.IN_REVIEW, (Reason.NOT_ELIGIBLE,))
     # The form has a field for items, so leaving it empty means all. Prose has to say so.
     known = goods.named or (claim.chosen_on_form and (claim.lines or not claim.some_items))
     stop: Stop | None = None if known else (State.WAITING, (Reason.ITEMS_MISSING,))

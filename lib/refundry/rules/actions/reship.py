@@ -43,7 +43,7 @@ def check(goods: Goods) -> Plan | Stop:
         # A policy may replace lost parcels without refunding them.
         return _plan(goods, lost, None, None)
     if not goods.meant or not goods.account.left:
-        everything = {id_: line.quantity for id_, line in goods.lines.items()}
+        everything = goods.account.bought
         again = within(as_counts(claim.lines), everything) or everything
         return _plan(goods, again, None, made_good(goods))
     if order.fulfilment is Fulfilment.UNKNOWN and not about_goods:

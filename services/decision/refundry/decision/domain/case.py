@@ -162,7 +162,7 @@ class Case(Record):
         """The label of the ticket's present request."""
         if not self.labels:
             return None
-        own = (payout.command.payout_id for payout in self.payouts[self.earlier_payouts :])
+        own = (payout.command.payout_id for payout in self.own_payouts)
         return self.labels[-1] if self.labels[-1].payout_id in own else None
 
     def command_of(self, label: CaseLabel) -> ActionOrdered:

@@ -150,8 +150,7 @@ class MentionedItems:
 
 
 def all_items(order: Order) -> Items:
-    goods = order.lines_of(LineKind.GOODS)
-    return Items(tuple(Units(line_id=line.id, count=line.quantity) for line in goods))
+    return Items(order.goods)
 
 
 def orders_named(

@@ -89,7 +89,7 @@ def _order_if_due(update: CaseUpdate) -> CaseUpdate:
     case = update.case
     if case.state is not State.UNDECIDED or case.due is not Trigger.OUTCOME or case.own_label:
         return update
-    payout = case.payouts[-1] if len(case.payouts) > case.earlier_payouts else None
+    payout = case.own_payouts[-1] if case.own_payouts else None
     if not (payout and _opened_a_return(payout)) or update.claim.wish or _is_over(update):
         return update
     label = CaseLabel(
